@@ -1,0 +1,87 @@
+"""Crawl a website once, politely and durably, and get every answer from that crawl."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from sitecomb.model.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from sitecomb.engine.frontier import Progress as Progress
+    from sitecomb.engine.summary import Summary as Summary
+    from sitecomb.fetch.network import Resolver as Resolver
+    from sitecomb.fetch.protocol import Fetcher as Fetcher
+    from sitecomb.fetch.protocol import Reply as Reply
+    from sitecomb.formats.elements import Element as Element
+    from sitecomb.formats.page import Link as Link
+    from sitecomb.formats.page import Page as Page
+    from sitecomb.formats.robots import Robots as Robots
+    from sitecomb.formats.robots import Verdict as Verdict
+    from sitecomb.formats.sitemap.reader import parse_sitemap as parse_sitemap
+    from sitecomb.model.entries import ChangeFreq as ChangeFreq
+    from sitecomb.model.entries import SitemapEntry as SitemapEntry
+    from sitecomb.model.errors import Interrupted as Interrupted
+    from sitecomb.model.errors import ProjectBusyError as ProjectBusyError
+    from sitecomb.model.errors import RequestError as RequestError
+    from sitecomb.model.errors import SitecombError as SitecombError
+    from sitecomb.model.errors import SitemapError as SitemapError
+    from sitecomb.model.errors import StoreError as StoreError
+    from sitecomb.model.errors import UsageError as UsageError
+    from sitecomb.model.options import Options as Options
+    from sitecomb.model.reasons import Reason as Reason
+    from sitecomb.model.request import Request as Request
+    from sitecomb.model.response import Headers as Headers
+    from sitecomb.model.response import Response as Response
+    from sitecomb.model.scope import EnqueueStrategy as EnqueueStrategy
+    from sitecomb.reports.exports import export_items as export_items
+    from sitecomb.reports.exports import export_pages as export_pages
+    from sitecomb.reports.status import project_status as project_status
+    from sitecomb.spiders.context import Context as Context
+    from sitecomb.spiders.crawler import Crawler as Crawler
+    from sitecomb.spiders.loader import SitemapRequestLoader as SitemapRequestLoader
+    from sitecomb.spiders.queue import RequestManagerTandem as RequestManagerTandem
+    from sitecomb.spiders.queue import RequestQueue as RequestQueue
+    from sitecomb.spiders.site import crawl_site as crawl_site
+    from sitecomb.spiders.site import retry_failed as retry_failed
+    from sitecomb.spiders.sitemap import Sitemap as Sitemap
+    from sitecomb.store.projects import project_names as project_names
+
+# Each name is imported on first use, so that a program pays only for what it needs.
+_MODULES = {
+    "engine.frontier": "Progress",
+    "engine.summary": "Summary",
+    "fetch.network": "Resolver",
+    "fetch.protocol": "Fetcher Reply",
+    "formats.elements": "Element",
+    "formats.page": "Link Page",
+    "formats.robots": "Robots Verdict",
+    "formats.sitemap.reader": "parse_sitemap",
+    "model.entries": "ChangeFreq SitemapEntry",
+    "model.errors": "Interrupted ProjectBusyError RequestError SitecombError SitemapError StoreError UsageError",
+    "model.options": "Options",
+    "model.reasons": "Reason",
+    "model.request": "Request",
+    "model.response": "Headers Response",
+    "model.scope": "EnqueueStrategy",
+    "reports.exports": "export_items export_pages",
+    "reports.status": "project_status",
+    "spiders.context": "Context",
+    "spiders.crawler": "Crawler",
+    "spiders.loader": "SitemapRequestLoader",
+    "spiders.queue": "RequestManagerTandem RequestQueue",
+    "spiders.site": "crawl_site retry_failed",
+    "spiders.sitemap": "Sitemap",
+    "store.projects": "project_names",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sitecomb' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"sitecomb.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,57 @@
+import shlex
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sitecomb.cli import options, terminal
+from sitecomb.cli.summaries import conclude, describe, plural, progress_shower
+from sitecomb.engine.crawl import run_blocking
+from sitecomb.engine.summary import Summary
+from sitecomb.model.options import Options
+from sitecomb.model.run import Run, RunState
+from sitecomb.reports.exports import checked_fields, write_pages
+from sitecomb.spiders.results import check_output
+from sitecomb.spiders.site import crawl_site
+from sitecomb.store.protocol import Store
+
+
+@click.command()
+@click.argument("urls", nargs=-1, metavar="URL...")
+@click.option("-o", "--output", metavar="FILE", help="A .jsonl, .json or .csv file, or - for standard output.")
+@options.fields
+@options.crawling
+def crawl(urls: tuple[str, ...], output: str | None, fields: str | None, quiet: bool, **chosen: Any) -> int:
+    """Crawl a site from its links and sitemaps. Run it again to resume after a stop or a crash."""
+    if output is not None:
+        check_output(output)
+    if fields is not None:
+        checked_fields(fields)
+    started, written = time.monotonic(), []
+
+    def deliver(store: Store, run: Run, summary: Summary) -> None:
+        terminal.erase_line()
+        if output and not summary.ok and output != "-" and Path(output).exists():
+            written.append(f"Left {output} as it was.")  # a site that is down must not empty a good file
+        elif output:
+            with terminal.stopping_at_closed_pipe():
+                count = write_pages(store, run, output, fields)
+                written.append(f"Wrote {plural(count, 'record')} to {'standard output' if output == '-' else output}.")
+
+    summary = run_blocking(crawl_site(urls, Options(**chosen), on_progress=progress_shower(quiet), deliver=deliver))
+    project = shlex.join([summary.project, *(["--storage", chosen["storage"]] if chosen["storage"] else [])])
+    if not quiet:
+        terminal.say(
+            f"Run {summary.run} of {summary.project}: {summary.state} after {time.monotonic() - started:.1f} s"
+        )
+        for line in describe(summary) + (
+            written if output else [f"To write a file: sitecomb export {project} -o pages.csv"]
+        ):
+            terminal.say(line)
+    status = conclude(summary)
+    if summary.state is RunState.UNFINISHED:
+        terminal.say("To resume after that, run the same command again.")
+    elif summary.failed and summary.ok and not quiet:
+        terminal.say(f"To try them again: sitecomb retry {project}")
+    return status

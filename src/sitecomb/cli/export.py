@@ -1,0 +1,55 @@
+import click
+
+from sitecomb.cli import options, terminal
+from sitecomb.cli.summaries import plural
+from sitecomb.model.errors import UsageError
+from sitecomb.model.run import Run, RunState
+from sitecomb.reports.exports import export_items, export_pages
+
+
+@click.command()
+@click.argument("project")
+@click.option("-o", "--output", default="-", metavar="FILE", help="A .jsonl, .json or .csv file.  [default: -]")
+@options.fields
+@click.option("--queued", is_flag=True, help="Add the URLs that are still queued.")
+@click.option("--skipped", is_flag=True, help="Add the URLs that were skipped, each with its reason.")
+@click.option("--dataset", metavar="NAME", help="Write what handlers saved there, in all runs, in place of pages.")
+@options.run
+@options.storage
+@options.quiet
+def export(
+    project: str,
+    output: str,
+    fields: str | None,
+    queued: bool,
+    skipped: bool,
+    dataset: str | None,
+    run: int | None,
+    storage: str | None,
+    quiet: bool,
+) -> None:
+    """Write the pages of a project's latest finished run to a file."""
+    if dataset and (fields or queued or skipped):
+        raise UsageError("--fields, --queued and --skipped are for pages, not for a --dataset")
+    with terminal.stopping_at_closed_pipe():
+        if dataset:
+            what = plural(export_items(project, output, dataset=dataset, storage=storage, run=run), "item")
+        else:
+            count, chosen = export_pages(
+                project, output, storage=storage, run=run, fields=fields, queued=queued, skipped=skipped
+            )
+            what = f"{plural(count, 'record')} of run {chosen.id}{_limits(chosen)}"
+        if not quiet:
+            terminal.say(f"Wrote {what} to {'standard output' if output == '-' else output}.")
+
+
+def _limits(run: Run) -> str:
+    filters = run.job.filters
+    limits = [
+        *(["unfinished"] if run.state is RunState.UNFINISHED else []),
+        *([f"--max-pages {run.settings.max_pages}"] if run.state is RunState.LIMITED else []),
+        *([] if run.job.max_depth is None else [f"--max-depth {run.job.max_depth}"]),
+        *(f"--include {pattern}" for pattern in filters.include),
+        *(f"--exclude {pattern}" for pattern in filters.exclude),
+    ]
+    return f" ({', '.join(limits)})" if limits else ""

@@ -1,0 +1,57 @@
+"""The `sitecomb` command, and how each kind of error ends it."""
+
+import gc
+import importlib
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from sitecomb.cli import terminal
+from sitecomb.model.errors import SitecombError, UsageError
+from sitecomb.model.version import __version__
+
+COMMANDS = ("crawl", "export", "status", "retry")
+
+
+class _Commands(click.Group):
+    """Each command is a module, imported only when it is used."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            hint = f"sitecomb crawl {cmd_name}" if "." in cmd_name else f"one of {', '.join(COMMANDS)}"
+            raise UsageError(f"there is no command {cmd_name!r}: try {hint}")
+        command: click.Command = getattr(importlib.import_module(f"sitecomb.cli.{cmd_name}"), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, message="sitecomb %(version)s")
+def sitecomb() -> None:
+    """Crawl a website once, politely and durably, and get every answer from that crawl."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    gc.set_threshold(20_000)  # a crawl makes many short-lived objects and hardly any cycles
+    terminal.show_log()
+    try:
+        status = sitecomb.main(arguments, prog_name="sitecomb", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = 2
+    except click.ClickException as error:
+        status = _fail(error.format_message(), 2)
+    except SitecombError as error:
+        status = _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except (click.Abort, KeyboardInterrupt):
+        status = 130
+    sys.exit(status or 0)
+
+
+def _fail(message: str, status: int) -> int:
+    terminal.say(f"sitecomb: {message}")
+    return status

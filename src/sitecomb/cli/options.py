@@ -1,0 +1,101 @@
+"""The options that commands share, each declared once. Their names are those of `Options`."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from sitecomb.cli import terminal
+from sitecomb.model.options import Options
+from sitecomb.model.scope import EnqueueStrategy
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def _headers(context: click.Context, parameter: click.Parameter, lines: tuple[str, ...]) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for line in lines:
+        name, colon, value = line.partition(":")
+        if not colon:
+            raise click.BadParameter("write it as 'Name: value'")
+        name = name.strip().lower()
+        earlier = [headers[name]] if name in headers else []
+        headers[name] = ("; " if name == "cookie" else ", ").join([*earlier, value.strip()])
+    return headers
+
+
+def _quiet(context: click.Context, parameter: click.Parameter, quiet: bool) -> bool:
+    if quiet:
+        terminal.be_quiet()
+    return quiet
+
+
+def _seconds(name: str, default: float, text: str) -> Callable[[F], F]:
+    return click.option(name, type=float, default=default, metavar="SECONDS", show_default=True, help=text)
+
+
+storage = click.option("--storage", metavar="DIR", help="Where projects are kept.  [default: ./sitecomb-data]")
+run = click.option("--run", type=click.IntRange(min=1), metavar="N", help="The number of another run.")
+quiet = click.option("-q", "--quiet", is_flag=True, callback=_quiet, help="Print only what went wrong.")
+fields = click.option("--fields", metavar="A,B", help="The fields to write, such as url,title,text,markdown,links.")
+header = click.option(
+    "-H",
+    "--header",
+    "headers",
+    multiple=True,
+    callback=_headers,
+    metavar="'NAME: VALUE'",
+    help="A request header. Credentials go only to the origins that you name.",
+)
+user_agent = click.option("--user-agent", default=Options.user_agent, metavar="TEXT", show_default=True)
+
+selecting = together(
+    click.option("--include", multiple=True, metavar="GLOB", help="Only URLs that match, such as '/docs/**'."),
+    click.option(
+        "--exclude", multiple=True, metavar="GLOB", help="No URLs that match. 're:...' is a regular expression."
+    ),
+    click.option(
+        "--scope",
+        type=click.Choice([scope.value for scope in EnqueueStrategy], case_sensitive=False),
+        help="What counts as the same site.  [default: same-hostname]",
+    ),
+)
+
+fetching = together(
+    click.option(
+        "--concurrency", type=int, metavar="N", help="Requests at once to a host.  [default: 2, growing to 8]"
+    ),
+    _seconds("--delay", Options.delay, "The least time between requests to a host."),
+    _seconds("--timeout", Options.timeout, "The time that a page may take."),
+    click.option(
+        "--retries", type=int, default=Options.retries, metavar="N", show_default=True, help="After a passing fault."
+    ),
+    header,
+    user_agent,
+    click.option("--ignore-robots", is_flag=True, help="Disregard robots.txt and nofollow. For sites that are yours."),
+)
+
+crawling = together(
+    click.option("--max-pages", type=int, metavar="N", help="Finish after this many pages."),
+    click.option("--max-depth", type=int, metavar="N", help="Follow this many clicks. 0 is the start page alone."),
+    selecting,
+    click.option("--sitemap", "sitemaps", multiple=True, metavar="URL", help="Read this sitemap too."),
+    click.option(
+        "--no-sitemaps", "discover_sitemaps", flag_value=False, default=True, help="Do not look for sitemaps."
+    ),
+    fetching,
+    storage,
+    click.option("--project", metavar="NAME", help="The project's name.  [default: the first URL's host]"),
+    click.option("--fresh", is_flag=True, help="Begin a new run, even if one is unfinished."),
+    click.option("--resume", is_flag=True, help="Carry on the last run, even if its page limit ended it."),
+    quiet,
+)

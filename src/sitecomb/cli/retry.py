@@ -1,0 +1,38 @@
+import click
+
+from sitecomb.cli import options, terminal
+from sitecomb.cli.summaries import conclude, describe, plural, progress_shower
+from sitecomb.engine.crawl import run_blocking
+from sitecomb.spiders.site import retry_failed
+
+
+@click.command()
+@click.argument("project")
+@click.option("--no-crawl", is_flag=True, help="Only queue them, for the next start of the same crawl.")
+@options.header
+@options.run
+@options.storage
+@options.quiet
+def retry(
+    project: str, no_crawl: bool, headers: dict[str, str], run: int | None, storage: str | None, quiet: bool
+) -> int:
+    """Try the failed pages and sitemaps of a project's latest run again."""
+    count, summary = run_blocking(
+        retry_failed(
+            project,
+            storage=storage,
+            run=run,
+            crawl=not no_crawl,
+            headers=headers,
+            on_progress=progress_shower(quiet),
+        )
+    )
+    if summary:
+        lines = [f"Tried {plural(count, 'request')} again.", *describe(summary)]
+    elif count:
+        lines = [f"Queued {plural(count, 'request')} again. Run the same command or program to fetch them."]
+    else:
+        lines = ["Nothing has failed in this run."]
+    for line in () if quiet else lines:
+        terminal.say(line)
+    return conclude(summary) if summary else 0

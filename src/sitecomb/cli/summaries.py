@@ -1,0 +1,42 @@
+"""A run's progress and summary in words."""
+
+from collections.abc import Callable
+
+from sitecomb.cli import terminal
+from sitecomb.engine.frontier import Progress
+from sitecomb.engine.summary import Summary
+from sitecomb.model.run import RunState
+
+_PROBLEMS_SHOWN = 10
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def progress_shower(quiet: bool) -> Callable[[Progress], None] | None:
+    line = terminal.ProgressLine()
+    return None if quiet else lambda progress: line.show(progress.done, progress.queued, progress.failed)
+
+
+def describe(summary: Summary) -> list[str]:
+    other = summary.done - summary.ok - summary.redirects
+    answers = {"ok": summary.ok, "redirected": summary.redirects, "not found or refused": other}
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in answers.items() if count)
+    lines = [f"{plural(summary.done, 'page')} done{f' ({kinds})' if kinds else ''}, {summary.failed:,} failed"]
+    lines[0] += f", {summary.queued:,} queued" if summary.queued else ""
+    lines[0] += f", {plural(summary.sitemaps_read, 'sitemap')} read" if summary.sitemaps_read else ""
+    if summary.skipped:
+        lines.append("Skipped: " + ", ".join(f"{count:,} {reason}" for reason, count in summary.skipped.items()))
+    if summary.state is RunState.LIMITED:
+        lines.append("The page limit ended this run: --resume with a higher --max-pages, or none, carries it on.")
+    return lines
+
+
+def conclude(summary: Summary) -> int:
+    """Say what kept a job from being complete, and return its exit status."""
+    for problem in summary.problems[:_PROBLEMS_SHOWN]:
+        terminal.say(f"sitecomb: {problem}")
+    if len(summary.problems) > _PROBLEMS_SHOWN:
+        terminal.say(f"sitecomb: and {plural(len(summary.problems) - _PROBLEMS_SHOWN, 'more problem')}")
+    return 0 if summary.complete else 1

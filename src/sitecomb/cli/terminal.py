@@ -1,0 +1,87 @@
+"""Messages and progress, on standard error."""
+
+import logging
+import os
+import re
+import shutil
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_ERASE_LINE = "\r\x1b[K"
+_RATE_WINDOW = 25
+_PLAIN_INTERVAL = 10.0
+
+_lock = threading.RLock()  # the worker logs from its own thread
+
+
+def printable(text: str) -> str:
+    """Crawled text must not reach a terminal as an escape sequence."""
+    return _CONTROL.sub(lambda control: f"\\x{ord(control[0]):02x}", text)
+
+
+def say(message: str) -> None:
+    _write(f"{_ERASE_LINE if _is_live() else ''}{printable(message)}\n")
+
+
+def show_log() -> None:
+    logger = logging.getLogger("sitecomb")
+    logger.handlers = [_Sayer()]
+    logger.setLevel(logging.INFO)
+
+
+def be_quiet() -> None:
+    logging.getLogger("sitecomb").setLevel(logging.ERROR)
+
+
+class _Sayer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+class ProgressLine:
+    """One line that rewrites itself on a terminal, and elsewhere a plain line now and then."""
+
+    def __init__(self) -> None:
+        self._samples: deque[tuple[float, int]] = deque(maxlen=_RATE_WINDOW)
+        self._last_plain = time.monotonic()
+
+    def show(self, done: int, queued: int, failed: int) -> None:
+        now = time.monotonic()
+        self._samples.append((now, done))
+        then, done_then = self._samples[0]
+        rate = (done - done_then) / (now - then) if now > then else 0
+        line = f"{done:,} done, {queued:,} queued, {failed:,} failed, {rate:,.{0 if rate >= 10 else 1}f} pages/s"
+        if _is_live():
+            _write(_ERASE_LINE + line[: shutil.get_terminal_size().columns - 1])
+        elif now - self._last_plain >= _PLAIN_INTERVAL:
+            self._last_plain = now
+            say(line)
+
+
+def erase_line() -> None:
+    if _is_live():
+        _write(_ERASE_LINE)
+
+
+@contextmanager
+def stopping_at_closed_pipe() -> Iterator[None]:
+    """`| head` closes standard output when it has had enough, which is no error."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _is_live() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def _write(text: str) -> None:
+    with _lock:
+        sys.stderr.write(text)
+        sys.stderr.flush()

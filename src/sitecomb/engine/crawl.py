@@ -1,0 +1,161 @@
+"""One crawl from start to end.
+
+The worker runs in a thread of its own. The caller's thread is left for handlers, so one that blocks
+holds up no download, and objects that are tied to that thread or to its event loop keep working.
+"""
+
+import asyncio
+import concurrent.futures
+import logging
+import sys
+import threading
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from sitecomb.engine.frontier import Progress
+from sitecomb.engine.interrupts import Interrupts
+from sitecomb.engine.loop import Worker
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.runs import open_run
+from sitecomb.engine.summary import Summary, summarise
+from sitecomb.fetch.http import HttpFetcher
+from sitecomb.fetch.network import AddressGuard, Resolver
+from sitecomb.model.errors import UsageError
+from sitecomb.model.request import Lead
+from sitecomb.model.run import Run, RunState
+from sitecomb.model.urls import hostname_of
+from sitecomb.store.protocol import Store
+
+if sys.platform == "win32":
+    from asyncio import new_event_loop
+else:
+    from uvloop import new_event_loop
+
+log = logging.getLogger("sitecomb")
+
+T = TypeVar("T")
+
+_PROGRESS_INTERVAL = 0.2
+
+
+def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        coroutine.close()
+        raise UsageError("an event loop is running here already: use `await run()` in place of run_sync()")
+    with asyncio.Runner(loop_factory=new_event_loop) as runner:
+        return runner.run(coroutine)
+
+
+class Crawl:
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self.interrupts = Interrupts(self.stop)
+        self.stopped_by: BaseException | None = None
+        self._plan, self._store = plan, store
+        self._task: asyncio.Task[Any] | None = None
+        self._worker: concurrent.futures.Future[Worker] = concurrent.futures.Future()
+        self._result: concurrent.futures.Future[Run] = concurrent.futures.Future()
+        for future in (self._worker, self._result):
+            future.set_running_or_notify_cancel()  # so that a cancelled waiter cannot cancel them
+
+    async def run(
+        self,
+        on_progress: Callable[[Progress], None] | None = None,
+        deliver: Callable[[Store, Run, Summary], None] | None = None,
+    ) -> Summary:
+        """Crawl, and let `deliver` write the results. A crash before it is done leaves the run to resume."""
+        self._store.lock()
+        try:
+            with self.interrupts.catching():
+                run = await self.drive(on_progress)
+                summary = summarise(self._store, run)
+                self.interrupts.breaking_in = True
+                if deliver:
+                    deliver(self._store, run, summary)
+                self.interrupts.breaking_in = False
+        except (KeyboardInterrupt, asyncio.CancelledError):
+            again = "without fresh" if self._plan.options.fresh else "unchanged"
+            log.warning("Stopped, with everything so far stored. To resume, run the same command again, %s.", again)
+            raise
+        self._store.update_run(run)
+        return summary
+
+    async def drive(self, on_progress: Callable[[Progress], None] | None = None) -> Run:
+        """Only the work: it takes no lock and no signal, and leaves the run's new state unsaved."""
+        thread = threading.Thread(target=self._thread, name="sitecomb", daemon=True)
+        thread.start()
+        result = asyncio.wrap_future(self._result)
+        result.add_done_callback(lambda done: done.cancelled() or done.exception())  # it is raised below
+        try:
+            while not (await asyncio.wait([result], timeout=_PROGRESS_INTERVAL))[0]:
+                if on_progress and self._worker.done() and not self._worker.exception():
+                    on_progress(self._worker.result().frontier.progress)
+        except BaseException as error:
+            self.stop(error)
+            raise
+        finally:
+            result.cancel()
+            concurrent.futures.wait([self._result])  # the store is the worker's until then
+            thread.join(1)
+        if self.stopped_by:
+            raise self.stopped_by
+        return self._result.result()
+
+    def stop(self, cause: BaseException) -> None:
+        """From any thread: make `run` raise `cause` once what has finished is stored."""
+        if self.stopped_by is None:
+            self.stopped_by = cause
+            if self._task:
+                with suppress(RuntimeError):  # it has ended by itself
+                    self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+
+    async def add(self, leads: Sequence[Lead]) -> bool:
+        """Queue requests from the caller's loop. Returns False if the crawl ended first."""
+        added: concurrent.futures.Future[bool] = concurrent.futures.Future()
+
+        def add_there(worker: Worker) -> None:
+            try:
+                added.set_result(worker.add(leads))
+            except Exception as error:
+                added.set_exception(error)
+
+        with suppress(Exception):  # the worker never began, or its loop has closed
+            worker = await asyncio.wrap_future(self._worker)
+            assert self._task
+            self._task.get_loop().call_soon_threadsafe(add_there, worker)
+        either: list[concurrent.futures.Future[Any]] = [added, self._result]
+        await asyncio.to_thread(concurrent.futures.wait, either, return_when=concurrent.futures.FIRST_COMPLETED)
+        return added.done() and added.result()
+
+    def _thread(self) -> None:
+        with asyncio.Runner(loop_factory=new_event_loop) as runner:
+            try:
+                self._result.set_result(runner.run(self._work()))
+            except BaseException as error:
+                error = RuntimeError("the crawl was stopped") if self.stopped_by else error
+                if not self._worker.done():
+                    self._worker.set_exception(error)
+                self._result.set_exception(error)
+
+    async def _work(self) -> Run:
+        self._task = asyncio.current_task()
+        if self.stopped_by:
+            raise asyncio.CancelledError
+        plan = self._plan
+        named = [f"{origin}/" for origin in plan.run.origins] if plan.run else [each.url for each in plan.addresses]
+        http = HttpFetcher(AddressGuard(plan.resolver or Resolver(), map(hostname_of, named)))
+        try:
+            fetcher = plan.fetcher or http
+            run = await open_run(self._store, plan, fetcher)
+            worker = Worker(plan, self._store, run, fetcher)
+            self._worker.set_result(worker)
+            run.state = await worker.work()
+        finally:
+            http.close()
+        run.finished_at = None if run.state is RunState.UNFINISHED else time.time()
+        return run

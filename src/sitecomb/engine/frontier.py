@@ -1,0 +1,185 @@
+"""Which requests to claim next, and when the run is over. Hosts come first, URLs second."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct
+
+from sitecomb.engine.pacer import Pacer
+from sitecomb.model.outcome import Outcome
+from sitecomb.model.request import Lane, Lead, Lease, State
+from sitecomb.model.run import Run, RunState
+from sitecomb.model.urls import host_of
+from sitecomb.store.protocol import Store, Want
+
+_SITEMAPS_AT_ONCE = 4
+_LONGEST_PAUSE = 15 * 60.0  # with nothing else to do, a longer one ends the process and not the run
+
+
+class Progress(Struct):
+    """Pages done and failed, and requests still to do, since the run began."""
+
+    done: int = 0
+    failed: int = 0
+    queued: int = 0
+
+
+class Frontier:
+    def __init__(self, store: Store, run: Run, pacer: Pacer, on_add: Callable[[], None]) -> None:
+        self._store, self._run, self._pacer, self._on_add = store, run.id, pacer, on_add
+        self._budget = (run.settings.max_pages or math.inf) - run.pages_tried  # less what is claimed
+        # Under a depth limit a level is finished before the next, so each page gets its shortest route.
+        self._level = None if run.job.max_depth is None else 0
+        self._waiting: dict[str, set[Lane]] = {}
+        self._due: dict[Lane, float] = {}
+        self._pages_out = 0
+        self._sitemaps_out: Counter[str] = Counter()
+        self._pages_turn: set[str] = set()  # hosts whose last claim was a sitemap
+        self.progress = Progress()
+        store.requeue(run.id, State.LEASED)  # we hold the lock, so whoever leased them is gone
+        for tally in store.tallies(run.id):
+            self.progress.queued += tally.count
+            self._count(tally.lane, tally.state, tally.count)
+        for host, until in store.paused_hosts(time.time()).items():
+            pacer.pause(host, until - time.time())
+        self._refresh()
+
+    def add(self, leads: Sequence[Lead], anchors: Sequence[str] = ()) -> None:
+        self.progress.queued += self._store.add(self._run, leads, anchors)
+        self._expect(leads)
+        self._on_add()
+
+    def claim(self) -> list[Lease]:
+        if self._due and min(self._due.values()) <= time.time():
+            self._refresh()
+        leases: list[Lease] = []
+        while True:
+            while wants := self._wants():
+                for want, claimed in zip(wants, self._store.claim(self._run, wants), strict=True):
+                    self._note_claim(want, len(claimed))
+                    leases += claimed
+            if self._level is None or not self._is_idle() or not self._refresh():
+                return leases
+            self._level += 1
+
+    def commit(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+        """Returns those that the store accepted."""
+        receipt = self._store.commit(self._run, outcomes)
+        self.progress.queued += receipt.queued
+        for outcome in outcomes:
+            lease = outcome.lease
+            self._pacer.committed(lease.host)
+            if lease.lane is Lane.SITEMAP:
+                self._sitemaps_out -= Counter([lease.host])
+            else:
+                self._pages_out -= 1
+                self._budget += lease.lane is Lane.NEW and not outcome.tried
+        for outcome in receipt.accepted:
+            lease = outcome.lease
+            self._count(lease.lane, outcome.state, 1)
+            self._expect(outcome.leads)
+            if outcome.state is State.QUEUED:
+                self._waiting.setdefault(lease.host, set()).add(lease.lane)
+            elif outcome.due:
+                lane = Lane.BEGUN if lease.lane is Lane.NEW else lease.lane
+                self._due[lane] = min(outcome.due, self._due.get(lane, math.inf))
+        return receipt.accepted
+
+    def ending(self) -> RunState | None:
+        """The state that the run is left in, once there is nothing more to do now."""
+        if self._pages_out:
+            return None
+        if self._is_idle():
+            return RunState.FINISHED
+        hosts = list(self._waiting)
+        if self._budget <= 0:  # only what was counted already goes on
+            hosts = [host for host in hosts if Lane.BEGUN in self._waiting[host]]
+            if Lane.BEGUN in self._due:
+                return None
+            if not hosts:
+                return RunState.LIMITED
+        elif self._sitemaps_out or self._due:
+            return None
+        return RunState.UNFINISHED if all(self._pacer.pause_left(h) > _LONGEST_PAUSE for h in hosts) else None
+
+    def patience(self) -> float | None:
+        """Seconds until the mere passing of time may let a request start."""
+        waits = [due - time.time() for due in self._due.values()]
+        if self._pacer.capacity > 0:
+            for host, lanes in self._waiting.items():
+                if wait := self._pacer.wait(host) or self._pacer.gap(host):
+                    waits.append(wait)
+                elif self._want(host, lanes, self._pacer.capacity, self._budget):
+                    waits.append(0)  # its pause ended just after the claim
+        return max(0.001, min(waits)) if waits else None
+
+    def _wants(self) -> list[Want]:
+        wants: list[Want] = []
+        capacity, budget = self._pacer.capacity, self._budget
+        for host, lanes in self._waiting.items():
+            if capacity <= 0:
+                break
+            if want := self._want(host, lanes, capacity, budget):
+                wants.append(want)
+                capacity -= want.count
+                budget -= want.count if want.lane is Lane.NEW else 0
+        return wants
+
+    def _want(self, host: str, lanes: set[Lane], capacity: int, budget: float) -> Want | None:
+        if not (count := min(capacity, self._pacer.allowance(host))):
+            return None
+        pages = None
+        if Lane.BEGUN in lanes:
+            pages = Want(host, Lane.BEGUN, count)
+        elif Lane.NEW in lanes and budget > 0:
+            pages = Want(host, Lane.NEW, int(min(count, budget)), self._level)
+        if Lane.SITEMAP in lanes and budget > 0:
+            # While pages wait too, sitemaps are read one at a time and take turns with them.
+            reading = self._sitemaps_out[host]
+            if (not reading and host not in self._pages_turn) if pages else reading < _SITEMAPS_AT_ONCE:
+                return Want(host, Lane.SITEMAP, 1)
+        return pages
+
+    def _note_claim(self, want: Want, count: int) -> None:
+        host = want.host
+        lanes = self._waiting.pop(host)  # it goes to the back, so that hosts take turns
+        if count < want.count:
+            lanes.discard(want.lane)
+        if lanes:
+            self._waiting[host] = lanes
+        if not count:
+            return
+        self._pacer.claimed(host, count)
+        if want.lane is Lane.SITEMAP:
+            self._sitemaps_out[host] += count
+            self._pages_turn.add(host)
+        else:
+            self._pages_out += count
+            self._pages_turn.discard(host)
+            self._budget -= count if want.lane is Lane.NEW else 0
+
+    def _expect(self, leads: Iterable[Lead]) -> None:
+        for lead in leads:
+            lane = lead.lane
+            too_soon = lane is Lane.NEW and self._level is not None and lead.request.depth > self._level
+            if not lead.reason and not too_soon:
+                self._waiting.setdefault(host_of(lead.request.url), set()).add(lane)
+
+    def _refresh(self) -> bool:
+        backlog = self._store.backlog(self._run, time.time())
+        self._due = backlog.due
+        for host, lane in backlog.ready:
+            self._waiting.setdefault(host, set()).add(lane)
+        return bool(backlog.ready)
+
+    def _is_idle(self) -> bool:
+        return not (self._pages_out or self._sitemaps_out or self._waiting or self._due)
+
+    def _count(self, lane: Lane, state: State, count: int) -> None:
+        if state in (State.DONE, State.FAILED, State.SKIPPED):
+            self.progress.queued -= count
+        if lane is not Lane.SITEMAP:
+            self.progress.done += count if state is State.DONE else 0
+            self.progress.failed += count if state is State.FAILED else 0

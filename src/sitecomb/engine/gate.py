@@ -1,0 +1,117 @@
+"""Which URLs join the run. Each one that does not is given its reason."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from sitecomb.engine.frontier import Frontier
+from sitecomb.engine.plan import Follow
+from sitecomb.engine.traps import repeats_a_segment
+from sitecomb.model import limits
+from sitecomb.model.filters import UrlFilter
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Lead, Request, Source
+from sitecomb.model.run import Job, Run
+from sitecomb.model.scope import EnqueueStrategy, Scope, domain_of, www_twin
+from sitecomb.model.urls import folder_of, host_of, origin_of, target_of
+from sitecomb.store.protocol import Store
+
+log = logging.getLogger("sitecomb")
+
+_MAX_REMEMBERED = 150_000
+_NO_FILTER = UrlFilter()
+
+
+def anchor_for(job: Job, start: str) -> str:
+    """What a start URL puts in scope."""
+    return start if job.stay_in_folder and start == folder_of(start) else f"{origin_of(start)}/"
+
+
+class Gate:
+    def __init__(self, store: Store, run: Run, frontier: Frontier) -> None:
+        self._store, self._run, self._job, self._frontier = store, run, run.job, frontier
+        self._anchors = store.anchors(run.id)
+        self._scopes: dict[EnqueueStrategy, Scope] = {}
+        # By handler, links that the store is known to hold. It de-duplicates anyway: these only spare it.
+        self._queued: defaultdict[str, set[str]] = defaultdict(set)
+        self._skipped: defaultdict[str, set[str]] = defaultdict(set)
+
+    def links(self, page: Request, follow: Follow) -> list[Lead]:
+        queued, skipped = self._queued[follow.handler], self._skipped[follow.handler]
+        leads = []
+        for url in [url for url in follow.urls if url not in queued]:
+            request = Request(url, follow.meta, follow.priority, page.depth + 1, None, follow.handler, Source.LINK)
+            lead = self._judge(request, follow.strategy, follow.filters)
+            if not lead.reason and repeats_a_segment(url):
+                lead.reason = Reason.REPEATING_PATH
+            if not lead.reason or url not in skipped:
+                leads.append(lead)
+        return leads
+
+    def redirect(self, request: Request) -> Lead:
+        """The lead for the target of a redirect."""
+        url, first = request.url, request.redirects[0]
+        if request.source is Source.START and len(url) <= limits.URL_LENGTH:
+            return Lead(request)
+        # A page that a handler or a program let in from outside the scope may move within its own site.
+        stays_outside = not self.scope().folders(first) and domain_of(url) == domain_of(first)
+        return self._judge(request, EnqueueStrategy.ALL if stays_outside else None)
+
+    def entry(self, request: Request) -> Lead:
+        """The lead for a page that a sitemap lists."""
+        lead = self._judge(request, self._job.sitemap_scope, self._job.sitemap_filters)
+        if lead.reason is Reason.OUT_OF_SCOPE and not self.scope().folders(request.url):
+            for folder in self.scope().folders(www_twin(request.url)):
+                self._widen(origin_of(request.url) + folder, "the sitemap uses it")
+                lead = self._judge(request, self._job.sitemap_scope, self._job.sitemap_filters)
+        return lead
+
+    def arrive(self, start: Request) -> bool:
+        """Tie the scope to where a start URL has redirected. Returns whether that is now in scope."""
+        url, first = start.url, start.redirects[0]
+        # One page of a long list that points elsewhere does not make that other site part of the crawl.
+        stands_for_site = self._job.start_urls.count == 1 or target_of(first) == "/"
+        if not self.scope().admits(url) and (stands_for_site or domain_of(url) == domain_of(first)):
+            in_folder = target_of(anchor_for(self._job, first)) != "/"
+            self._widen(folder_of(url) if in_folder else f"{origin_of(url)}/", f"{first} redirects there")
+        return self.scope().admits(url)
+
+    def remember(self, leads: Iterable[Lead]) -> None:
+        """Only for leads that have been committed."""
+        for lead in leads:
+            if lead.request.source is Source.LINK:
+                known = (self._skipped if lead.reason else self._queued)[lead.request.handler]
+                if len(known) >= _MAX_REMEMBERED:
+                    known.clear()
+                known.add(lead.request.url)
+
+    def scope(self, strategy: EnqueueStrategy | None = None) -> Scope:
+        strategy = strategy or self._job.scope
+        if strategy not in self._scopes:
+            self._scopes[strategy] = Scope(strategy, self._anchors)
+        return self._scopes[strategy]
+
+    def _judge(self, request: Request, strategy: EnqueueStrategy | None, filters: UrlFilter = _NO_FILTER) -> Lead:
+        url, job = request.url, self._job
+        if len(url) > limits.URL_LENGTH:
+            shown = f"{origin_of(url)[:300]}{target_of(url)[:1000]}..."
+            return Lead(replace(request, url=shown), Reason.URL_TOO_LONG, f"{len(url):,} characters")
+        if not self.scope(strategy).admits(url):
+            return Lead(request, Reason.OUT_OF_SCOPE)
+        if objection := job.filters.objection(url) or filters.objection(url):
+            return Lead(request, Reason.FILTERED, objection)
+        if job.max_depth is not None and request.depth > job.max_depth:
+            return Lead(request, Reason.TOO_DEEP)
+        return Lead(request)
+
+    def _widen(self, anchor: str, cause: str) -> None:
+        log.info("The crawl takes in %s too, because %s.", anchor, cause)
+        self._anchors.append(anchor)
+        for scope in self._scopes.values():
+            scope.add(anchor)
+        earlier = self._store.out_of_scope(self._run.id, host_of(anchor))
+        listed = self._job.sitemap_filters
+        leads = [self._judge(each, None, listed if each.source is Source.SITEMAP else _NO_FILTER) for each in earlier]
+        self._frontier.add(leads, [anchor])

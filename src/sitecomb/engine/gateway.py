@@ -1,0 +1,94 @@
+"""The one way to the network: every request is paced, timed and given its headers here."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from urllib.parse import quote_from_bytes
+
+from sitecomb.engine.pacer import Pacer
+from sitecomb.engine.retries import is_transient, retry_after
+from sitecomb.fetch.protocol import Fetcher, Reply
+from sitecomb.model.errors import RequestError
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Request
+from sitecomb.model.run import Settings
+from sitecomb.model.urls import host_of, origin_of, resolve
+
+log = logging.getLogger("sitecomb")
+
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_ASCII = bytes(range(128))
+_NOTICEABLE_PAUSE = 5.0
+# Any other header that the user gives may be a secret.
+_HARMLESS = frozenset({"accept", "accept-encoding", "accept-language", "cache-control", "from", "pragma"})
+
+
+class Gateway:
+    def __init__(
+        self,
+        fetcher: Fetcher,
+        pacer: Pacer,
+        settings: Settings,
+        headers: Mapping[str, str],
+        own_headers: Mapping[str, Mapping[str, str]],
+        on_pause: Callable[[str, float], None],
+    ) -> None:
+        """`own_headers` has each origin that the user named, and only those get all of `headers`."""
+        self._fetcher, self._pacer, self._on_pause = fetcher, pacer, on_pause
+        self._timeout = settings.timeout
+        self._headers = {"user-agent": settings.user_agent}
+        self._headers |= {name: value for name, value in headers.items() if name in _HARMLESS}
+        self._named = {origin: {**self._headers, **headers, **own} for origin, own in own_headers.items()}
+
+    def withholds_headers(self, url: str) -> bool:
+        return origin_of(url) not in self._named and any(each != self._headers for each in self._named.values())
+
+    @asynccontextmanager
+    async def open(self, request: Request, stream: bool = False) -> AsyncIterator[Reply]:
+        """The time-out covers the whole answer, or with `stream` each wait for more of it."""
+        host, pacer = host_of(request.url), self._pacer
+        while wait := pacer.wait(host):
+            await asyncio.sleep(wait)
+        started = pacer.sending(host)
+        try:
+            async with (
+                asyncio.timeout(self._timeout) as deadline,
+                self._fetcher.fetch(request, self._named.get(origin_of(request.url), self._headers)) as reply,
+            ):
+                self._heed(host, started, reply)
+                if stream:
+                    reply.body = self._extending(deadline, reply.body)
+                yield reply
+        except TimeoutError:
+            pacer.overloaded(host, started)
+            raise RequestError(f"timed out after {self._timeout:g} s", Reason.TIMEOUT, transient=True) from None
+        finally:
+            pacer.sent(host)
+
+    def _heed(self, host: str, started: float, reply: Reply) -> None:
+        seconds = retry_after(reply.headers) if is_transient(reply.status) else None
+        if reply.status in (429, 503):
+            self._pacer.overloaded(host, started, back_off=reply.status == 429 and not seconds)
+        else:
+            self._pacer.answered(host, started)
+        if seconds:
+            if seconds - self._pacer.pause_left(host) >= _NOTICEABLE_PAUSE:
+                log.warning("%s asks for a pause of %.0f s (Retry-After).", host, seconds)
+            self._pacer.pause(host, seconds)
+            self._on_pause(host, time.time() + seconds)
+
+    async def _extending(self, deadline: asyncio.Timeout, body: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        async for chunk in body:
+            deadline.reschedule(None)  # the reader's time is not the server's
+            yield chunk
+            deadline.reschedule(asyncio.get_running_loop().time() + self._timeout)
+
+
+def redirect_target(url: str, reply: Reply) -> str | None:
+    """Where a redirect leads: a URL, or if that is no HTTP URL the empty string. None for other answers."""
+    locations = reply.headers.get_all("location") if reply.status in _REDIRECTS else None
+    if not locations:
+        return None
+    return resolve(quote_from_bytes(locations[0].encode("latin-1", "replace"), _ASCII), url) or ""

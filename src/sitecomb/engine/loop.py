@@ -1,0 +1,111 @@
+"""The worker loop: commit what has finished, claim what may start, and wait for either."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from sitecomb.engine.frontier import Frontier
+from sitecomb.engine.gate import Gate
+from sitecomb.engine.gateway import Gateway
+from sitecomb.engine.pacer import Pacer
+from sitecomb.engine.pages import explain
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.steps import Steps
+from sitecomb.fetch.protocol import Fetcher
+from sitecomb.model.errors import StoreError
+from sitecomb.model.outcome import Outcome
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Lane, Lead, Lease, State
+from sitecomb.model.run import Run, RunState
+from sitecomb.model.urls import host_of
+from sitecomb.store.protocol import Store
+
+log = logging.getLogger("sitecomb")
+
+_FAILURES_SHOWN = 10
+
+
+class Worker:
+    def __init__(self, plan: Plan, store: Store, run: Run, fetcher: Fetcher) -> None:
+        pacer = Pacer(run.settings.concurrency, run.settings.delay, time.monotonic)
+        gateway = Gateway(fetcher, pacer, run.settings, plan.options.headers, _logins(plan, run), store.pause_host)
+        self._wake = asyncio.Event()
+        self.frontier = Frontier(store, run, pacer, on_add=self._wake.set)
+        self._gate = Gate(store, run, self.frontier)
+        self._steps = Steps(plan, run, pacer, gateway, self._gate, self.frontier)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._finished: list[Outcome] = []
+        self._broken: StoreError | None = None
+        self._failures = 0
+        self.is_over = False
+
+    async def work(self) -> RunState:
+        """Returns the state that the run has reached. Cancelled, it keeps what has finished."""
+        try:
+            while not self._broken:
+                self._commit()
+                for lease in self.frontier.claim():
+                    task = asyncio.create_task(self._take(lease))
+                    self._tasks.add(task)
+                    task.add_done_callback(self._tasks.discard)
+                if ending := self.frontier.ending():
+                    return ending
+                await self._rest(self.frontier.patience())
+            raise self._broken
+        finally:
+            self.is_over = True
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+            with suppress(StoreError):  # they are simply done again
+                self._commit()
+
+    def add(self, leads: Sequence[Lead]) -> bool:
+        """Queue requests from outside, unless the work is over."""
+        if not self.is_over:
+            self.frontier.add(leads)
+        return not self.is_over
+
+    async def _take(self, lease: Lease) -> None:
+        try:
+            outcome = await self._steps.take(lease, on_fetched=self._wake.set)
+            self._finished.append(outcome)
+        except StoreError as error:
+            self._broken = error
+        except asyncio.CancelledError:
+            raise
+        except BaseException as error:  # a page that trips a parser, even into a panic, fails alone
+            self._finished.append(Outcome(lease, State.FAILED, Reason.UNREADABLE, explain(error)))
+        self._wake.set()
+
+    def _commit(self) -> None:
+        finished, self._finished = self._finished, []
+        for outcome in self.frontier.commit(finished) if finished else ():
+            self._gate.remember(outcome.leads)
+            self._report(outcome)
+
+    async def _rest(self, seconds: float | None) -> None:
+        self._wake.clear()
+        timer = seconds and asyncio.get_running_loop().call_later(seconds, self._wake.set)
+        await self._wake.wait()
+        if timer:
+            timer.cancel()
+
+    def _report(self, outcome: Outcome) -> None:
+        for note in outcome.notes:
+            log.warning("%s", note)
+        if outcome.state is State.FAILED and outcome.lease.lane is not Lane.SITEMAP:
+            self._failures += 1
+            if self._failures <= _FAILURES_SHOWN:
+                log.warning("%s failed: %s", outcome.lease.request.url, (outcome.detail or "").rstrip())
+            elif self._failures == _FAILURES_SHOWN + 1:
+                log.warning("More pages are failing. Each is stored with its reason.")
+
+
+def _logins(plan: Plan, run: Run) -> dict[str, Mapping[str, str]]:
+    """Each origin that the user named, with the header for a password that was given in its URL."""
+    given = {host_of(each.url): each.authorization for each in plan.addresses if each.authorization}
+    logins = {origin: given.get(host_of(f"{origin}/")) for origin in run.origins}
+    return {origin: {"authorization": login} if login else {} for origin, login in logins.items()}

@@ -1,0 +1,114 @@
+"""How many requests each host gets, and how soon. It only keeps count, and never waits."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import Struct
+
+TOTAL_AT_ONCE = 128
+_FIRST_LIMIT, _TOP_LIMIT = 2, 8
+_QUICK = 0.2
+_EARLY_ANSWERS = 5
+_FIRST_BACKOFF, _TOP_BACKOFF = 0.1, 5.0
+_JITTER = 0.08  # of a gap
+
+
+class _Host(Struct):
+    limit: float
+    fetching: int = 0  # claimed, and not yet fetched
+    sending: int = 0  # on the wire
+    unfinished: int = 0  # claimed, and not yet committed
+    crawl_delay: float = 0.0
+    backoff: float = 0.0
+    last_start: float = -math.inf
+    paused_until: float = -math.inf
+    halved_at: float = -math.inf
+    early: list[float] = []
+
+
+class Pacer:
+    def __init__(self, concurrency: int | None, delay: float, clock: Callable[[], float]) -> None:
+        self._floor = concurrency or _FIRST_LIMIT
+        self._ceiling = concurrency or _TOP_LIMIT
+        self._delay = delay
+        self._clock = clock
+        self._hosts: defaultdict[str, _Host] = defaultdict(partial(_Host, self._floor))
+        self.capacity = max(TOTAL_AT_ONCE, self._ceiling)  # how many more requests may be claimed in all
+
+    def allowance(self, host: str) -> int:
+        """How many requests may be claimed for the host now."""
+        state = self._hosts[host]
+        if self.wait(host):
+            return 0
+        # Slow handlers hold fetching back too, which bounds memory and the work that a crash repeats.
+        free = max(0, min(int(state.limit) - state.fetching, 2 * int(state.limit) - state.unfinished))
+        return min(free, int(state.fetching <= state.sending)) if self.gap(host) else free
+
+    def wait(self, host: str) -> float:
+        """Seconds until the next request may be sent to the host."""
+        state = self._hosts[host]
+        return max(0.0, max(state.paused_until, state.last_start + self.gap(host)) - self._clock())
+
+    def pause_left(self, host: str) -> float:
+        return max(0.0, self._hosts[host].paused_until - self._clock())
+
+    def gap(self, host: str) -> float:
+        state = self._hosts[host]
+        return max(self._delay, state.crawl_delay, state.backoff)
+
+    def claimed(self, host: str, count: int) -> None:
+        state = self._hosts[host]
+        state.fetching += count
+        state.unfinished += count
+        self.capacity -= count
+
+    def fetched(self, host: str) -> None:
+        self._hosts[host].fetching -= 1
+
+    def committed(self, host: str) -> None:
+        self._hosts[host].unfinished -= 1
+        self.capacity += 1
+
+    def sending(self, host: str) -> float:
+        """A request goes out. Returns the time, which `answered` and `overloaded` take back."""
+        state = self._hosts[host]
+        state.sending += 1
+        state.last_start = self._clock()
+        return state.last_start
+
+    def sent(self, host: str) -> None:
+        self._hosts[host].sending -= 1
+
+    def answered(self, host: str, started: float) -> None:
+        state = self._hosts[host]
+        took = self._clock() - started
+        if state.last_start == started:  # the server saw it a little later, and the gap is the server's
+            state.last_start += min(took, _JITTER * self.gap(host))
+        state.backoff = state.backoff * 0.9 if state.backoff > _FIRST_BACKOFF / 4 else 0.0
+        usual = sorted(state.early)[_EARLY_ANSWERS // 2] if len(state.early) == _EARLY_ANSWERS else 0.0
+        if not usual:
+            state.early = [*state.early, took][-_EARLY_ANSWERS:]
+        if state.limit < self._floor or took < max(_QUICK, 2 * usual):
+            state.limit = min(self._ceiling, state.limit + 1 / state.limit)
+        else:
+            state.limit = max(self._floor, state.limit - 1 / state.limit)
+
+    def overloaded(self, host: str, started: float, back_off: bool = False) -> None:
+        """A 429, a 503 or a time-out. With `back_off`, requests are spaced out as well."""
+        state = self._hosts[host]
+        if started < state.halved_at:  # it was sent at the old pace, which has been answered for
+            return
+        state.halved_at = self._clock()
+        state.limit = max(1.0, state.limit / 2)
+        if back_off:
+            state.backoff = min(_TOP_BACKOFF, max(_FIRST_BACKOFF, 2 * state.backoff))
+
+    def pause(self, host: str, seconds: float) -> None:
+        state = self._hosts[host]
+        state.paused_until = max(state.paused_until, self._clock() + seconds)
+
+    def set_crawl_delay(self, host: str, seconds: float) -> None:
+        state = self._hosts[host]
+        state.crawl_delay = max(state.crawl_delay, seconds)  # its http and https origins may differ

@@ -1,0 +1,82 @@
+"""What the engine is asked to do, and what it asks of a handler."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import Struct
+
+from sitecomb.fetch.network import Resolver
+from sitecomb.fetch.protocol import Fetcher
+from sitecomb.formats.page import Page
+from sitecomb.model.addresses import Address
+from sitecomb.model.entries import SitemapEntry
+from sitecomb.model.filters import UrlFilter
+from sitecomb.model.options import Options
+from sitecomb.model.outcome import Item
+from sitecomb.model.request import DEFAULT_PRIORITY, Request
+from sitecomb.model.response import Response
+from sitecomb.model.run import Run
+from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.urls import host_of
+
+
+class Follow(Struct):
+    """Links that a handler wants queued. They stay strings until they are known to be new."""
+
+    urls: list[str]
+    handler: str
+    filters: UrlFilter = UrlFilter()
+    strategy: EnqueueStrategy | None = None
+    meta: dict[str, Any] = {}
+    priority: int = DEFAULT_PRIORITY
+
+
+class Effects(Struct):
+    """What a handler did. None of it happens unless the handler returns."""
+
+    follows: list[Follow] = []
+    items: list[Item] = []
+
+
+class Policy(Struct, frozen=True):
+    html_only: bool = False  # no other body is of use to the handler
+
+
+class Handler(Struct, frozen=True):
+    function: Callable[[Request, Response, Page], Awaitable[Effects]]
+    policy: Policy = Policy()
+
+
+class Start(Struct, frozen=True):
+    """A URL that the user named."""
+
+    address: Address
+    meta: dict[str, Any] = {}
+    priority: int = DEFAULT_PRIORITY
+
+
+@dataclass(kw_only=True)
+class Plan:
+    options: Options
+    starts: Sequence[Start] = ()
+    sitemaps: Sequence[Address] = ()  # with no `starts`, they stand as the start URLs
+    handlers: dict[str, Handler] = field(default_factory=dict)  # the first gets start URLs and sitemap entries
+    stay_in_folder: bool = False
+    discover_sitemaps: bool = False
+    sitemap_filters: UrlFilter = UrlFilter()
+    sitemap_scope: EnqueueStrategy | None = None
+    # With this, no page is fetched: it is given the entries of each sitemap file, by the file's number.
+    on_entries: Callable[[int, list[SitemapEntry]], None] | None = None
+    run: Run | None = None  # to carry on as it is stored, whatever the rest says
+    fetcher: Fetcher | None = None
+    resolver: Resolver | None = None
+
+    @property
+    def addresses(self) -> list[Address]:
+        return [*(start.address for start in self.starts), *self.sitemaps]
+
+    @property
+    def project(self) -> str:
+        """The name that the project has unless the user gives one."""
+        return host_of((self.starts[0].address if self.starts else self.sitemaps[0]).url)

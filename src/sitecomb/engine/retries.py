@@ -1,0 +1,38 @@
+"""What is tried again, and when."""
+
+import random
+import time
+
+from sitecomb.model.dates import parse_date
+from sitecomb.model.errors import RequestError
+from sitecomb.model.reasons import Reason
+from sitecomb.model.response import Headers
+
+_FIRST_DELAY, _TOP_DELAY = 0.5, 60.0
+_TOP_RETRY_AFTER = 24 * 3600.0
+
+
+def is_transient(status: int) -> bool:
+    return status in (408, 429) or 500 <= status < 600
+
+
+def status_error(status: int) -> RequestError:
+    return RequestError(f"the server answered {status}", Reason.HTTP_STATUS, is_transient(status))
+
+
+def retry_delay(failures: int) -> float:
+    """Seconds to wait after that many failures. The jitter keeps retries from coming in a burst."""
+    return min(_TOP_DELAY, _FIRST_DELAY * 2.0 ** min(failures - 1, 16)) * random.uniform(1, 1.25)
+
+
+def retry_after(headers: Headers) -> float | None:
+    """The seconds that Retry-After asks for, a day at most; None if it is absent or junk."""
+    value = next(iter(headers.get_all("retry-after")), "").strip()
+    if value.isascii() and value.replace(".", "", 1).isdigit():
+        seconds = float(value)
+    elif until := parse_date(value):
+        sent = parse_date(headers.get("date", ""))  # the server's clock may differ from ours
+        seconds = until.timestamp() - (sent.timestamp() if sent else time.time())
+    else:
+        return None
+    return min(seconds, _TOP_RETRY_AFTER) if seconds > 0 else None

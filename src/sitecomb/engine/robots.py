@@ -1,0 +1,106 @@
+"""Each origin's robots.txt, fetched once and kept for a day."""
+
+import asyncio
+import logging
+import math
+import time
+from collections import OrderedDict
+
+from msgspec import Struct
+
+from sitecomb.engine.gateway import Gateway, redirect_target
+from sitecomb.engine.pacer import Pacer
+from sitecomb.engine.retries import is_transient, retry_delay, status_error
+from sitecomb.formats.robots import Robots
+from sitecomb.model import limits
+from sitecomb.model.errors import RequestError
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Request
+from sitecomb.model.run import Settings
+from sitecomb.model.urls import host_of, origin_of
+
+log = logging.getLogger("sitecomb")
+
+_KEEP = 24 * 3600.0
+_KEEP_FAILURE = 600.0
+_MAX_ORIGINS = 10_000
+_LONGEST_WAIT = 60.0
+
+
+class NotYetError(Exception):
+    """The host is resting. The request goes back to the queue, and no attempt is counted."""
+
+
+class _Origin(Struct):
+    lock: asyncio.Lock
+    robots: Robots | None = None
+    error: RequestError | None = None
+    failures: int = 0
+    expires: float = -math.inf
+
+
+class RobotsCache:
+    def __init__(self, gateway: Gateway, pacer: Pacer, settings: Settings, obey: bool) -> None:
+        self._gateway, self._pacer, self._settings, self._obey = gateway, pacer, settings, obey
+        self._origins: OrderedDict[str, _Origin] = OrderedDict()
+
+    async def of(self, url: str) -> Robots:
+        """Raises RequestError where the rules cannot be known, and then nothing may be fetched."""
+        origin = origin_of(url)
+        if (known := self._origins.get(origin)) is None:
+            known = self._origins[origin] = _Origin(asyncio.Lock())
+            if len(self._origins) > _MAX_ORIGINS:
+                self._origins.popitem(last=False)
+        self._origins.move_to_end(origin)
+        if known.expires < time.monotonic():
+            async with known.lock:
+                if known.expires < time.monotonic():
+                    await self._refresh(f"{origin}/robots.txt", known)
+        if known.robots:
+            return known.robots
+        assert known.error
+        if known.error.reason is Reason.PRIVATE_ADDRESS:
+            raise RequestError(str(known.error), Reason.PRIVATE_ADDRESS)
+        raise RequestError(f"robots.txt could not be read: {known.error}", Reason.ROBOTS_UNREACHABLE)
+
+    async def _refresh(self, url: str, known: _Origin) -> None:
+        host = host_of(url)
+        if self._pacer.pause_left(host):
+            raise NotYetError
+        try:
+            known.robots = robots = await self._fetch(url)
+        except RequestError as error:
+            known.failures += 1
+            if error.transient and known.failures <= self._settings.retries:
+                self._pacer.pause(host, retry_delay(known.failures))
+                raise NotYetError from None
+            # Rules that were read earlier still hold (RFC 9309, 2.4).
+            known.error, known.failures, known.expires = error, 0, time.monotonic() + _KEEP_FAILURE
+            return
+        known.failures, known.expires = 0, time.monotonic() + _KEEP
+        if self._obey and robots.crawl_delay:
+            self._pacer.set_crawl_delay(host, robots.crawl_delay)
+            log.info("%s asks for %g s between requests (Crawl-delay).", url, robots.crawl_delay)
+
+    async def _fetch(self, url: str) -> Robots:
+        for _ in range(limits.REDIRECT_HOPS + 1):
+            if self._pacer.pause_left(host_of(url)) > _LONGEST_WAIT:
+                raise RequestError(f"it is on {host_of(url)}, which has asked for a pause")
+            async with self._gateway.open(Request(url)) as reply:
+                if is_transient(reply.status):
+                    raise status_error(reply.status)
+                if target := redirect_target(url, reply):
+                    url = target
+                    continue
+                if reply.status >= 300:
+                    break
+                data = bytearray()
+                async for chunk in reply.body:
+                    data += chunk
+                    if len(data) > limits.ROBOTS_BYTES:
+                        break
+            robots = Robots.parse(bytes(data), self._settings.user_agent)
+            if data.lstrip().startswith(b"<") and b"user-agent" not in data.lower():
+                log.info("%s is an HTML page with no rules, so everything is allowed.", url)
+            return robots
+        return Robots()  # a missing file, or redirects without end, allow everything (RFC 9309, 2.3.1)

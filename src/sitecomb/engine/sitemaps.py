@@ -1,0 +1,114 @@
+"""The steps of a sitemap file: its entries are stored as they arrive."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterable
+
+from sitecomb.engine.discovery import next_guess, sitemap_lead
+from sitecomb.engine.frontier import Frontier
+from sitecomb.engine.gate import Gate
+from sitecomb.engine.plan import Plan
+from sitecomb.fetch.protocol import Reply
+from sitecomb.formats.sitemap.reader import SitemapReader
+from sitecomb.model import limits
+from sitecomb.model.entries import SitemapEntry
+from sitecomb.model.errors import RequestError, SitemapError
+from sitecomb.model.outcome import Note, Outcome
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Lead, Lease, Request, Source, State
+from sitecomb.model.run import Job
+from sitecomb.model.scope import EnqueueStrategy, Scope, www_twin
+from sitecomb.model.urls import host_of, origin_of
+
+_NAMED = (Source.START, Source.PROGRAM)
+_ABSENT = (Reason.NO_SITEMAP, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.BAD_REDIRECT)
+
+
+def unread(lease: Lease, error: RequestError) -> Outcome:
+    """A file that is not to be had. That fails the job only if the user named it, or it may exist."""
+    request = lease.request
+    absent = error.reason in _ABSENT or (error.reason is Reason.HTTP_STATUS and not error.transient)
+    if request.source in _NAMED or not absent:
+        return Outcome(lease, State.FAILED, error.reason, str(error))
+    quiet = request.source in (Source.GUESS, Source.SITE)
+    notes = [] if quiet else [Note(request.url, None, f"this sitemap was not read: {error}")]
+    return Outcome(lease, State.SKIPPED, error.reason, str(error), leads=next_guess(request), notes=notes)
+
+
+class SitemapFile:
+    """One attempt at reading one file."""
+
+    def __init__(self, lease: Lease, job: Job, plan: Plan, gate: Gate, frontier: Frontier) -> None:
+        self._lease, self._job, self._gate, self._frontier = lease, job, gate, frontier
+        self._on_entries = plan.on_entries
+        request = lease.request
+        self._reader = SitemapReader(request.url, request.url)
+        self._foreign: Counter[str] = Counter()  # hosts that are not this site's
+        homes = [request.url, *request.redirects, *([f"{request.site}/"] if request.site else [])]
+        strategy = job.sitemap_scope or job.scope
+        self._home = Scope(strategy, {f"{origin_of(url)}/" for url in homes})
+        self.notes: list[Note] = self._reader.warnings
+
+    async def read(self, reply: Reply) -> Outcome:
+        reader = self._reader
+        async for chunk in reply.body:
+            await self._take(reader.feed(chunk))
+        await self._take(reader.close())
+        if not reader.count and self._lease.request.source is Source.GUESS:
+            raise SitemapError("it is empty", Reason.NO_SITEMAP)
+        if not reader.count:
+            self.notes.append(Note(reader.name, None, "this sitemap lists no URLs"))
+        elif self._foreign:
+            self.notes.append(Note(reader.name, None, self._explain_foreign()))
+        return Outcome(self._lease, State.DONE, notes=self.notes)
+
+    async def _take(self, batches: Iterable[list[SitemapEntry]]) -> None:
+        for entries in batches:
+            leads = [self._child(entry.url) for entry in entries if entry.is_sitemap]
+            pages = [entry for entry in entries if not entry.is_sitemap] if leads else entries
+            if self._on_entries:
+                self._on_entries(self._lease.id, self._listed(pages))
+            else:
+                leads += map(self._page, pages)
+            if leads:
+                self._frontier.add(leads)
+            await asyncio.sleep(0)  # pages are fetched in between
+
+    def _listed(self, entries: list[SitemapEntry]) -> list[SitemapEntry]:
+        """With no crawl to judge them, entries must be on the sitemap's own site."""
+        admits, filters = self._home.admits, self._job.sitemap_filters
+        kept = [entry for entry in entries if admits(entry.url)]
+        if len(kept) < len(entries):
+            self._count_foreign(entry.url for entry in entries if not admits(entry.url))
+        return [entry for entry in kept if not filters.objection(entry.url)] if filters else kept
+
+    def _page(self, entry: SitemapEntry) -> Lead:
+        request = Request(entry.url, sitemap_entry=entry, handler=self._job.handlers[0], source=Source.SITEMAP)
+        lead = self._gate.entry(request)
+        if lead.reason is Reason.OUT_OF_SCOPE and not self._gate.scope().folders(entry.url):
+            self._count_foreign([entry.url])
+        return lead
+
+    def _child(self, url: str) -> Lead:
+        parent, site = self._lease.request, self._gate.scope()
+        if parent.depth >= limits.SITEMAP_DEPTH:
+            raise SitemapError(f"indexes are nested more than {limits.SITEMAP_DEPTH} deep", Reason.TOO_LARGE)
+        source = Source.PROGRAM if parent.source in _NAMED else Source.ROBOTS
+        lead = sitemap_lead(url, source, parent.site, parent.depth + 1)
+        in_crawl = not self._on_entries and (site.folders(url) or site.folders(www_twin(url)))
+        if not (in_crawl or self._home.admits(url)):
+            lead.reason = Reason.OUT_OF_SCOPE
+            self._count_foreign([url])
+        return lead
+
+    def _count_foreign(self, urls: Iterable[str]) -> None:
+        for host in map(host_of, urls):
+            self._foreign[host if host in self._foreign or len(self._foreign) < 3 else "other hosts"] += 1
+
+    def _explain_foreign(self) -> str:
+        dropped, total = self._foreign.total(), self._reader.count
+        return (
+            f"skipped {'all' if dropped == total else f'{dropped:,} of'} its {total:,} entries, which are on "
+            f"{', '.join(self._foreign)}: to take them, use --scope {EnqueueStrategy.ALL} "
+            f'(in Python, scope= or enqueue_strategy="{EnqueueStrategy.ALL}")'
+        )

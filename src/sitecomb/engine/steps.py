@@ -1,0 +1,119 @@
+"""The steps of one request: robots.txt, the fetch, then a redirect, a retry, a sitemap or a page."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from sitecomb.engine.discovery import named_in, site_lead, sitemap_lead
+from sitecomb.engine.frontier import Frontier
+from sitecomb.engine.gate import Gate
+from sitecomb.engine.gateway import Gateway, redirect_target
+from sitecomb.engine.pacer import Pacer
+from sitecomb.engine.pages import Pages, page_facts
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.retries import is_transient, retry_delay, status_error
+from sitecomb.engine.robots import NotYetError, RobotsCache
+from sitecomb.engine.sitemaps import SitemapFile, unread
+from sitecomb.formats.robots import Robots
+from sitecomb.model import limits
+from sitecomb.model.errors import RequestError
+from sitecomb.model.outcome import Outcome, PageFacts
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Lane, Lead, Lease, Request, Source, State
+from sitecomb.model.response import Response
+from sitecomb.model.run import Run
+from sitecomb.model.urls import origin_of, target_of
+
+log = logging.getLogger("sitecomb")
+
+_SITEMAP_TYPES = ("/xml", "/gzip", "/x-gzip", "/rss+xml", "/atom+xml")
+
+
+class Steps:
+    def __init__(self, plan: Plan, run: Run, pacer: Pacer, gateway: Gateway, gate: Gate, frontier: Frontier) -> None:
+        self._plan, self._job, self._retries = plan, run.job, run.settings.retries
+        self._pacer, self._gateway, self._gate, self._frontier = pacer, gateway, gate, frontier
+        self._robots = RobotsCache(gateway, pacer, run.settings, obey=not run.job.ignore_robots)
+        self._pages = Pages(run, plan.handlers, gate)
+
+    async def take(self, lease: Lease, on_fetched: Callable[[], None]) -> Outcome:
+        try:
+            fetched = await self._fetch(lease)
+        except NotYetError:
+            fetched = Outcome(lease, State.QUEUED, tried=False)
+        except RequestError as error:
+            fetched = self._failure(lease, error)
+        finally:
+            self._pacer.fetched(lease.host)
+            on_fetched()
+        return fetched if isinstance(fetched, Outcome) else await self._pages.handle(lease, *fetched)
+
+    async def _fetch(self, lease: Lease) -> Outcome | tuple[Response, PageFacts]:
+        request, is_sitemap = lease.request, lease.lane is Lane.SITEMAP
+        if request.source is Source.SITE:
+            return await self._discover(lease)
+        if not self._job.ignore_robots:
+            verdict = (await self._robots.of(request.url)).explain(target_of(request.url))
+            if not verdict.allowed:
+                raise RequestError(f"robots.txt: {verdict}", Reason.ROBOTS)
+        if self._pacer.wait(lease.host):
+            raise NotYetError
+        started, facts = time.monotonic(), None
+        try:
+            async with self._gateway.open(request, stream=is_sitemap) as reply:
+                facts = page_facts(reply.status, reply.headers, time.monotonic() - started)
+                if (target := redirect_target(request.url, reply)) is not None:
+                    return self._redirect(lease, target, facts)
+                if is_transient(reply.status) or (is_sitemap and reply.status != 200):
+                    raise status_error(reply.status)
+                if request.source is Source.START:
+                    self._arrive(request, facts)
+                if is_sitemap:
+                    return await SitemapFile(lease, self._job, self._plan, self._gate, self._frontier).read(reply)
+                return await self._pages.download(request, reply, facts), facts
+        except RequestError as error:
+            return self._failure(lease, error, facts)
+
+    async def _discover(self, lease: Lease) -> Outcome:
+        try:
+            return named_in(lease, await self._robots.of(lease.request.url))
+        except RequestError:
+            if self._job.ignore_robots:
+                return named_in(lease, Robots())
+            raise
+
+    def _redirect(self, lease: Lease, target: str, facts: PageFacts) -> Outcome:
+        request = lease.request
+        facts.location = target or None
+        if not target:
+            raise RequestError("it redirects to something that is not an HTTP URL", Reason.BAD_REDIRECT)
+        if len(request.redirects) >= limits.REDIRECT_HOPS:
+            raise RequestError(f"more than {limits.REDIRECT_HOPS} redirects in a row", Reason.BAD_REDIRECT)
+        onward = replace(request, url=target, redirects=(*request.redirects, request.url))
+        lead = Lead(onward) if lease.lane is Lane.SITEMAP else self._gate.redirect(onward)
+        return Outcome(lease, State.DONE, page=facts, leads=[lead])
+
+    def _arrive(self, start: Request, facts: PageFacts) -> None:
+        """A start URL has answered, perhaps from another address."""
+        discover = self._job.discover_sitemaps
+        if start.redirects and self._gate.arrive(start) and origin_of(start.url) != origin_of(start.redirects[0]):
+            if self._gateway.withholds_headers(start.url):
+                log.warning("Your headers are not sent to %s: start there if it needs them.", origin_of(start.url))
+            if discover:
+                self._frontier.add([site_lead(start.url)])
+        if discover and (facts.content_type or "").endswith(_SITEMAP_TYPES):
+            self._frontier.add([sitemap_lead(start.url, Source.GUESS)])
+
+    def _failure(self, lease: Lease, error: RequestError, facts: PageFacts | None = None) -> Outcome:
+        reason, detail = error.reason, str(error)
+        if error.transient and lease.attempts < self._retries:
+            return Outcome(lease, State.DELAYED, reason, detail, due=time.time() + retry_delay(lease.attempts + 1))
+        if lease.lane is Lane.SITEMAP:
+            return unread(lease, error)
+        if reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS):
+            return Outcome(lease, State.SKIPPED, reason, detail, tried=False)
+        # A redirect that leads nowhere is the site's answer, as a 404 is.
+        state = State.DONE if reason is Reason.BAD_REDIRECT else State.FAILED
+        return Outcome(lease, state, reason, detail, tried=reason is not Reason.ROBOTS_UNREACHABLE, page=facts)

@@ -1,0 +1,92 @@
+"""How a run stands: its counts, and what keeps it from being complete."""
+
+import time
+from collections import Counter
+
+from msgspec import Struct
+
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Lane, Source, State
+from sitecomb.model.run import Run, RunState
+from sitecomb.store.protocol import Row, Store
+
+
+class Summary(Struct):
+    """`done` counts the pages that got a final answer: `ok` ones, `redirects`, and others such as a 404."""
+
+    project: str
+    run: int
+    state: RunState
+    done: int = 0
+    ok: int = 0
+    redirects: int = 0
+    failed: int = 0
+    queued: int = 0
+    skipped: dict[Reason, int] = {}
+    sitemaps_read: int = 0
+    sitemaps_unread: int = 0  # failed, or still queued
+    sitemap_errors: list[str] = []
+    problems: list[str] = []
+
+    @property
+    def complete(self) -> bool:
+        """Whether everything that was asked for could be read."""
+        return self.state is not RunState.UNFINISHED and not self.problems
+
+
+def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
+    summary, skipped = Summary(store.project, run.id, run.state), Counter[Reason]()
+    for tally in store.tallies(run.id):
+        if tally.lane is Lane.SITEMAP:
+            continue
+        if tally.state is State.DONE:
+            summary.done += tally.count
+            summary.ok += tally.count if (tally.status or 0) // 100 == 2 else 0
+            summary.redirects += tally.count if (tally.status or 0) // 100 == 3 else 0
+        elif tally.state is State.FAILED:
+            summary.failed += tally.count
+        elif tally.state is State.SKIPPED and tally.reason:
+            skipped[tally.reason] += tally.count
+        else:
+            summary.queued += tally.count
+    summary.skipped = dict(skipped.most_common())
+    _count_sitemaps(store, run, summary, pages_expected)
+    summary.problems += summary.sitemap_errors
+    if run.state is RunState.UNFINISHED:
+        for host, until in store.paused_hosts(time.time()).items():
+            when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(until))
+            summary.problems.append(f"{host} has asked not to be crawled until {when} (Retry-After)")
+    elif pages_expected and not summary.ok:
+        summary.problems.append(f"no page could be fetched: {_why_no_page(store, run)}")
+    elif summary.failed:
+        summary.problems.append(f"{summary.failed:,} {'page' if summary.failed == 1 else 'pages'} failed")
+    return summary
+
+
+def _count_sitemaps(store: Store, run: Run, summary: Summary, pages_expected: bool) -> None:
+    for row in store.rows(run.id, sitemaps=True):
+        is_file = row.request.source is not Source.SITE
+        if row.state is State.DONE:
+            summary.sitemaps_read += is_file and not row.page  # only a redirect has its answer stored
+        elif row.state is not State.SKIPPED:
+            summary.sitemaps_unread += is_file
+        # Without robots.txt the site's pages fail too, and say the same.
+        if row.state is State.FAILED and (is_file or not pages_expected):
+            what = f"the sitemap {row.request.url} could not be read" if is_file else row.request.site
+            summary.sitemap_errors.append(f"{what}: {cause(row)}")
+
+
+def cause(row: Row) -> str | None:
+    """Why a request was skipped or failed, in one line."""
+    return (row.detail or row.reason or "").partition("\n")[0] or None
+
+
+def _why_no_page(store: Store, run: Run) -> str:
+    answer = "no sitemap listed one"
+    for row in store.rows(run.id, (State.DONE, State.FAILED, State.SKIPPED)):
+        if row.reason:
+            return f"{row.request.url}: {cause(row)}"
+        if row.page and not row.page.location:
+            return f"{row.request.url}: the server answered {row.page.status}"
+        answer = "the redirects lead in a circle"
+    return answer

@@ -1,0 +1,1 @@
+"""Getting one answer for one request."""

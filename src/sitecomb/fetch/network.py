@@ -1,0 +1,74 @@
+"""Looking up hosts, and keeping a public crawl away from private addresses."""
+
+import asyncio
+import socket
+from collections.abc import Iterable
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+
+from sitecomb.model.errors import RequestError
+from sitecomb.model.reasons import Reason
+
+IpAddress = IPv4Address | IPv6Address
+
+_NAT64 = IPv6Network("64:ff9b::/96")
+
+
+class Resolver:
+    """The system's resolver. Subclass it to give names other addresses, or addresses another class."""
+
+    async def resolve(self, hostname: str) -> list[IpAddress]:
+        """The addresses of a name. Raises OSError if it has none."""
+        found = await asyncio.get_running_loop().getaddrinfo(hostname, None, type=socket.SOCK_STREAM)
+        return list(dict.fromkeys(ip_address(address[0]) for *_, address in found))
+
+    def is_private(self, address: IpAddress) -> bool:
+        if isinstance(address, IPv6Address):  # it may only wrap the IPv4 address that would be reached
+            if address in _NAT64:
+                address = IPv4Address(address.packed[-4:])
+            else:
+                address = address.ipv4_mapped or address.sixtofour or address
+        return not address.is_global or address.is_multicast or getattr(address, "is_site_local", False)
+
+
+class AddressGuard:
+    """Private addresses are open to hosts that the user named, and to all if every named host is private."""
+
+    def __init__(self, resolver: Resolver, named_hostnames: Iterable[str]) -> None:
+        self._resolver = resolver
+        # Whether each is private. Its first answer stands, so that DNS cannot move it inside later.
+        self._named: dict[str, bool | None] = dict.fromkeys(named_hostnames)
+
+    async def addresses(self, hostname: str) -> list[IpAddress]:
+        """The addresses of a host that the crawl may connect to."""
+        found = await self._look_up(hostname)
+        public = [address for address in found if not self._resolver.is_private(address)]
+        if public == found or self._named.get(hostname) or await self._started_in_private():
+            return found
+        if not public:
+            message = f"{hostname} has the private address {found[0]}, and the crawl began on a public one"
+            raise RequestError(message, Reason.PRIVATE_ADDRESS)
+        return public
+
+    async def _look_up(self, hostname: str) -> list[IpAddress]:
+        try:
+            found = [ip_address(hostname.strip("[]"))]
+        except ValueError:
+            try:
+                found = await self._resolver.resolve(hostname)
+            except (OSError, UnicodeError) as error:
+                cause = getattr(error, "strerror", None) or error
+                raise RequestError(f"cannot find the host {hostname}: {cause}", Reason.NETWORK, True) from None
+        if self._named.get(hostname, False) is None:
+            self._named[hostname] = all(map(self._resolver.is_private, found))
+        return found
+
+    async def _started_in_private(self) -> bool:
+        for hostname in self._named:
+            if self._named[hostname] is None:
+                try:
+                    await self._look_up(hostname)
+                except RequestError:
+                    return False
+            if not self._named[hostname]:
+                return False
+        return bool(self._named)

@@ -1,0 +1,76 @@
+"""Writing records as JSON Lines, JSON or CSV."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any, BinaryIO
+
+import msgspec
+
+from sitecomb.model.errors import UsageError
+
+Record = Mapping[str, Any]
+Writer = Callable[[BinaryIO, Iterable[Record], Callable[[], Sequence[str]]], int]
+
+_FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?!\d+(?:\.\d+)?\Z))")
+
+
+def writer_for(path: str | os.PathLike[str]) -> Writer:
+    """The writer for a file's extension. It calls for the columns if it needs them, and returns a count."""
+    extension = ".jsonl" if path == "-" else PurePath(path).suffix.lower()
+    if extension not in _WRITERS:
+        raise UsageError(f"cannot tell a format from the name {path}: end it in .jsonl, .json or .csv")
+    return _WRITERS[extension]
+
+
+def _write_lines(out: BinaryIO, records: Iterable[Record], columns: Callable[[], Sequence[str]]) -> int:
+    count = 0
+    for record in records:
+        out.write(msgspec.json.encode(record) + b"\n")
+        count += 1
+    return count
+
+
+def _write_array(out: BinaryIO, records: Iterable[Record], columns: Callable[[], Sequence[str]]) -> int:
+    count = 0
+    out.write(b"[")
+    for record in records:
+        out.write((b",\n" if count else b"\n") + msgspec.json.encode(record))
+        count += 1
+    out.write(b"\n]\n")
+    return count
+
+
+def _write_csv(out: BinaryIO, records: Iterable[Record], columns: Callable[[], Sequence[str]]) -> int:
+    count, names = 0, columns()
+    text = io.TextIOWrapper(out, encoding="utf-8", newline="")
+    try:
+        table = csv.writer(text)
+        if names:
+            table.writerow(map(_cell, names))
+        for record in records:
+            table.writerow([_cell(record.get(name)) for name in names])
+            count += 1
+    finally:
+        text.detach()
+    return count
+
+
+def _cell(value: Any) -> Any:
+    if value is None or type(value) in (int, float):
+        return value
+    if not isinstance(value, str):
+        plain = msgspec.to_builtins(value)
+        value = plain if isinstance(plain, str) else msgspec.json.encode(plain).decode()
+    return f"'{value}" if _FORMULA.match(value) else value  # or a spreadsheet would run it
+
+
+_WRITERS: dict[str, Writer] = {
+    ".jsonl": _write_lines,
+    ".ndjson": _write_lines,
+    ".json": _write_array,
+    ".csv": _write_csv,
+}

@@ -1,0 +1,173 @@
+"""robots.txt, by RFC 9309 and as forgiving as Google's parser."""
+
+import re
+from collections.abc import Iterator
+from string import ascii_letters, digits
+from typing import Self
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from sitecomb.model import limits
+from sitecomb.model.addresses import parse_address
+from sitecomb.model.urls import target_of
+
+_BOM = re.compile(rb"\xef(?:\xbb\xbf?)?")  # files are served with a part of one, too
+_LINE = re.compile(r"([a-z][a-z_-]*(?: agent| delay)?)(?:[ \t]*+:|[ \t])(.*)", re.IGNORECASE)
+_SPELLINGS = {
+    "user-agent": ("user-agent", "useragent", "user agent", "user_agent"),
+    "allow": ("allow",),
+    "disallow": ("disallow", "dissallow", "dissalow", "disalow", "diasllow", "disallaw"),
+    "crawl-delay": ("crawl-delay", "crawldelay", "crawl delay"),
+    "sitemap": ("sitemap", "site-map"),
+}
+_KEYS = {spelling: key for key, spellings in _SPELLINGS.items() for spelling in spellings}
+_TOKEN = re.compile(r"\*(?!\S)|[\w-]*", re.ASCII)
+_PRODUCT = re.compile(r"compatible; *([\w-]+)|^(?!Mozilla/.*compatible;)([\w-]+)(?:/| *\()")
+_SECONDS = re.compile(r"\d{1,9}(?:[.,]\d+)?|\.\d+", re.ASCII)
+_ESCAPE = re.compile(r"%([0-9a-fA-F]{2})")
+_UNRESERVED = frozenset(ascii_letters + digits + "-._~")
+
+
+class Verdict(Struct, frozen=True):
+    """Whether a URL may be fetched, and the line that decides. With no line, no rule matched."""
+
+    allowed: bool
+    line: int | None = None
+    rule: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.allowed
+
+    def __str__(self) -> str:
+        word = "allowed" if self.allowed else "disallowed"
+        return f"{word} by line {self.line}: {self.rule}" if self.line else f"{word}: no rule matches"
+
+
+class _Rule(Struct):
+    pieces: list[str]  # the text between its wildcards
+    anchored: bool
+    length: int
+    verdict: Verdict
+
+    def matches(self, target: str) -> bool:
+        # Taking the earliest place for each piece never needs undoing, so there is no backtracking.
+        first, *rest = self.pieces
+        if not target.startswith(first):
+            return False
+        if not rest:
+            return not self.anchored or target == first
+        position = len(first)
+        last = rest.pop() if self.anchored else ""
+        for piece in rest:
+            position = target.find(piece, position)
+            if position < 0:
+                return False
+            position += len(piece)
+        return target.endswith(last, position)
+
+
+class _Group(Struct):
+    rules: list[_Rule] = []
+    delays: list[float] = []
+
+
+class Robots:
+    """The rules of one robots.txt for one agent. `Robots()` allows everything."""
+
+    def __init__(self) -> None:
+        self.crawl_delay: float | None = None
+        self.sitemaps: list[str] = []
+        self._rules: list[_Rule] = []
+
+    @classmethod
+    def parse(cls, data: bytes | str, agent: str = "sitecomb") -> Self:
+        """Read the first 512 KiB. `agent` is a product token, or a whole User-Agent header."""
+        robots, token = cls(), product_token(agent).lower() or "*"
+        groups: dict[str, _Group] = {}
+        # Only a rule ends a run of User-agent lines, but a Crawl-delay is meant for those just above it.
+        ruled: set[str] = set()
+        delayed: set[str] = set()
+        previous, had_rule = "", False
+        for number, key, value, text in _directives(data):
+            if key == "sitemap":
+                robots.sitemaps += [value] if value else []
+                continue
+            if key == "user-agent":
+                names = {token, "*"} & {_TOKEN.findall(value)[0].lower()}
+                groups = {name: _Group() for name in names} | groups
+                ruled = names if had_rule else ruled | names
+                delayed = delayed | names if previous == key else names
+                had_rule = False
+            elif key != "crawl-delay":
+                had_rule = True
+                for name in ruled:
+                    groups[name].rules += _rules(value, Verdict(key == "allow", number, text))
+            elif seconds := _SECONDS.match(value):
+                for name in delayed:
+                    groups[name].delays.append(float(seconds[0].replace(",", ".")))
+            previous = key
+        chosen = groups.get(token) or groups.get("*") or _Group()
+        robots.crawl_delay = max(chosen.delays, default=None)
+        robots._rules = sorted(chosen.rules, key=lambda rule: (-rule.length, not rule.verdict.allowed))
+        robots.sitemaps = list(dict.fromkeys(robots.sitemaps))
+        return robots
+
+    def allows(self, url: str) -> bool:
+        return self.explain(url).allowed
+
+    def explain(self, url: str) -> Verdict:
+        """The verdict on a URL, or on a path that starts with a slash."""
+        if not self._rules:
+            return _NO_RULE
+        path = url.partition("#")[0] if url.startswith("/") else target_of(parse_address(url).url)
+        target = _normalise(path)
+        if target == "/robots.txt":
+            return _NO_RULE
+        return next((rule.verdict for rule in self._rules if rule.matches(target)), _NO_RULE)
+
+
+_NO_RULE = Verdict(allowed=True)
+
+
+def product_token(user_agent: str) -> str:
+    """The name that a User-Agent header goes by in robots.txt: `Bot` for `Bot/1.0`."""
+    found = _PRODUCT.search(user_agent)
+    return found[1] or found[2] if found else user_agent.strip()
+
+
+def _directives(data: bytes | str) -> Iterator[tuple[int, str, str, str]]:
+    """Each line that means something: its number, key, value and printable text."""
+    if isinstance(data, str):
+        data = data.encode(errors="replace")
+    if len(data) > limits.ROBOTS_BYTES:
+        data = data[: limits.ROBOTS_BYTES]
+        data = data[: max(data.rfind(b"\n"), data.rfind(b"\r"), 0)]  # half a rule would match too much
+    bom = _BOM.match(data)
+    for number, raw in enumerate(data[bom.end() if bom else 0 :].splitlines(), 1):
+        line = raw.partition(b"#")[0].strip().decode(errors="surrogateescape")
+        if (found := _LINE.match(line)) and (key := _KEYS.get(found[1].lower())):
+            text = line if line.isprintable() else repr(line)[1:-1]
+            yield number, key, found[2].strip(" \t"), text[:200]
+
+
+def _rules(pattern: str, verdict: Verdict) -> Iterator[_Rule]:
+    if not pattern:
+        return
+    anchored = pattern.endswith("$")
+    pieces = [_normalise(piece) for piece in re.split(r"\*+", pattern.removesuffix("$"))]
+    yield _Rule(pieces, anchored, len("*".join(pieces)) + anchored, verdict)
+    folder, slash, name = pattern.rpartition("/")
+    if verdict.allowed and name.startswith("index.htm"):  # Google reads it as allowing the folder's page
+        yield from _rules(f"{folder}{slash}$", verdict)
+
+
+def _normalise(path: str) -> str:
+    """One spelling for what RFC 9309 calls equal. A literal `*` or `$` ends up escaped."""
+    path = quote(path, safe="/?&=:@!()+,;[]%", errors="surrogateescape")
+    return _ESCAPE.sub(_unescape_unreserved, path) if "%" in path else path
+
+
+def _unescape_unreserved(escape: re.Match[str]) -> str:
+    character = chr(int(escape[1], 16))
+    return character if character in _UNRESERVED else escape[0].upper()

@@ -1,0 +1,183 @@
+"""From an element of a url set, an index or a feed to an entry."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from sitecomb.formats.sitemap.markup import Node, local_name
+from sitecomb.formats.sitemap.values import (
+    UrlReader,
+    read_attributes,
+    read_date,
+    read_frequency,
+    read_priority,
+    read_text,
+)
+from sitecomb.model.entries import Alternate, Image, News, SitemapEntry, Video
+
+T = TypeVar("T")
+
+_CORE = frozenset({"loc", "lastmod", "changefreq", "priority"})
+
+
+class EntryReader:
+    """A field that cannot be read is left out with a warning, and so is an entry with no address."""
+
+    def __init__(self, base: str | None, warn: Callable[[str, str], None]) -> None:
+        self._url = UrlReader(base)
+        self._warn = warn
+
+    def line(self, text: str) -> SitemapEntry | None:
+        """A line of a text sitemap. Nothing marks it as an address, so it has to be a whole one."""
+        try:
+            if not text.lower().startswith(("http://", "https://")):
+                raise ValueError(f"{text[:100]!r} is not an HTTP URL")
+            return SitemapEntry(self._url(text))
+        except ValueError as error:
+            self._warn("", f"skipped a line: {error}")
+            return None
+
+    def url(self, node: Node) -> SitemapEntry | None:
+        """A `<url>` or a `<sitemap>`."""
+        fields = dict(node.children)
+        if len(fields) != len(node.children) or not _CORE.issuperset(fields):
+            return self._url_with_more(node)
+        if (url := self._address("loc", fields.get("loc", node.text))) is None:
+            return None
+        read = self._read
+        return SitemapEntry(
+            url,
+            node.name.endswith("sitemap"),
+            read("lastmod", fields["lastmod"], read_date) if "lastmod" in fields else None,
+            read("changefreq", fields["changefreq"], read_frequency) if "changefreq" in fields else None,
+            read("priority", fields["priority"], read_priority) if "priority" in fields else None,
+        )
+
+    def item(self, node: Node) -> SitemapEntry | None:
+        """An RSS `<item>`."""
+        fields = dict(reversed(node.children))
+        address = fields.get("link")
+        if _is_blank(address) and (guid := fields.get("guid")) is not None:
+            permalink = read_attributes(guid).get("ispermalink", "true").lower() != "false"
+            if permalink or (self._read("guid", guid, str) or "").startswith(("http://", "https://")):
+                address = guid
+        return self._dated(node, address, ("updated", "pubdate", "date"))
+
+    def entry(self, node: Node) -> SitemapEntry | None:
+        """An Atom `<entry>`."""
+        links = (read_attributes(link) for link in _named(node, "link"))
+        address = next((link.get("href") for link in links if link.get("rel", "alternate") == "alternate"), None)
+        return self._dated(node, address, ("updated", "modified", "published"))
+
+    def _dated(self, node: Node, address: str | Node | None, names: tuple[str, ...]) -> SitemapEntry | None:
+        if (url := self._address("link", address or "")) is None:
+            return None
+        dates = (self._field(node, name, read_date) for name in names)
+        return SitemapEntry(url, lastmod=next(filter(None, dates), None))
+
+    def _url_with_more(self, node: Node) -> SitemapEntry | None:
+        """One with extensions, prefixes or repeated fields."""
+        prefix = node.name[: node.name.find(":") + 1]
+        core: dict[str, str | Node] = {}
+        for full_name, value in node.children:
+            if (name := full_name.removeprefix(prefix)) in core:
+                self._warn("", f"ignored a second <{name}> in one entry")
+            elif name in _CORE:
+                core[name] = value
+        if (entry := self.url(Node(node.name, text=node.text, children=list(core.items())))) is None:
+            return None
+        return SitemapEntry(
+            entry.url,
+            entry.is_sitemap,
+            entry.lastmod,
+            entry.changefreq,
+            entry.priority,
+            tuple(filter(None, map(self._alternate, _named(node, "link")))),
+            tuple(filter(None, map(self._image, self._parts(node, "image")))),
+            tuple(map(self._video, self._parts(node, "video"))),
+            next(map(self._news, self._parts(node, "news")), None),
+        )
+
+    def _alternate(self, link: str | Node) -> Alternate | None:
+        attributes = read_attributes(link)
+        if "hreflang" not in attributes or attributes.get("rel", "alternate").lower() != "alternate":
+            return None
+        url = self._read("link", attributes.get("href", ""), self._url)
+        return Alternate(attributes["hreflang"].strip(), url) if url else None
+
+    def _image(self, node: Node) -> Image | None:
+        if (url := self._field(node, "loc", self._url)) is None:
+            return None
+        texts = (self._field(node, name, str) for name in ("title", "caption", "geo_location", "license"))
+        return Image(url, *texts)
+
+    def _video(self, node: Node) -> Video:
+        return Video(
+            title=self._field(node, "title", str),
+            description=self._field(node, "description", str),
+            thumbnail_url=self._field(node, "thumbnail_loc", self._url),
+            content_url=self._field(node, "content_loc", self._url),
+            player_url=self._field(node, "player_loc", self._url),
+            duration=self._field(node, "duration", _read_seconds),
+            publication_date=self._field(node, "publication_date", read_date),
+            expiration_date=self._field(node, "expiration_date", read_date),
+            tags=tuple(filter(None, (self._read("tag", tag, str) for tag in _named(node, "tag")))),
+        )
+
+    def _news(self, node: Node) -> News:
+        publication = next(self._parts(node, "publication"), Node(""))
+        return News(
+            title=self._field(node, "title", str),
+            publication=self._field(publication, "name", str),
+            language=self._field(publication, "language", str),
+            publication_date=self._field(node, "publication_date", read_date),
+            keywords=self._field(node, "keywords", _read_list) or (),
+            genres=self._field(node, "genres", _read_list) or (),
+        )
+
+    def _parts(self, node: Node, name: str) -> Iterator[Node]:
+        for part in _named(node, name):
+            if isinstance(part, Node) and part.damaged:
+                self._warn(part.name, f"ignored <{part.name}>: its markup is broken")
+            elif isinstance(part, Node):
+                yield part
+
+    def _address(self, name: str, value: str | Node) -> str | None:
+        try:
+            if text := read_text(value):
+                return self._url(text)
+            self._warn("", f"skipped an entry with no <{name}>")
+        except ValueError as error:
+            self._warn(name, f"skipped an entry for its <{name}>: {error}")
+        return None
+
+    def _field(self, node: Node, name: str, read: Callable[[str], T]) -> T | None:
+        for full_name, value in node.children:
+            if full_name.endswith(name) and local_name(full_name) == name:
+                return self._read(full_name, value, read)
+        return None
+
+    def _read(self, name: str, value: str | Node, read: Callable[[str], T]) -> T | None:
+        try:
+            text = read_text(value)
+            return read(text) if text else None
+        except ValueError as error:
+            self._warn(name, f"ignored <{name}>: {error}")
+            return None
+
+
+def _named(node: Node, name: str) -> Iterator[str | Node]:
+    return (value for full_name, value in node.children if local_name(full_name) == name)
+
+
+def _is_blank(value: str | Node | None) -> bool:
+    return not (value.text if isinstance(value, Node) else value or "").strip()
+
+
+def _read_list(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, text.split(","))))
+
+
+def _read_seconds(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise ValueError(f"{text[:60]!r} is not a number of seconds")
+    return int(text)

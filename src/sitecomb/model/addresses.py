@@ -1,0 +1,55 @@
+"""URLs as people type them."""
+
+import re
+from base64 import b64encode
+from urllib.parse import unquote_to_bytes
+
+from ada_url import URL
+from msgspec import Struct
+
+from sitecomb.model import limits
+from sitecomb.model.errors import UsageError
+from sitecomb.model.urls import host_of, resolve
+
+_SCHEME = re.compile(r"https?://[^/]", re.IGNORECASE)
+_BARE_HOST = re.compile(
+    r"(?://)?(?:localhost|\[[\da-f:.]+\]|[\w-]+(?:\.[\w-]+)+\.?|[\w-]+(?=:\d))(?::\d+)?(?:[/?#]|$)",
+    re.IGNORECASE,
+)
+_FILE_NAME = re.compile(r"[^/]*\.(?:csv|tsv|jsonl?|txt|xml|gz|html?|php)", re.IGNORECASE)
+_PASSWORD = re.compile(r"(?<=:)[^:/]+(?=@)")
+
+
+class Address(Struct, frozen=True):
+    """A URL that the user named."""
+
+    url: str
+    scheme_guessed: bool = False
+    authorization: str | None = None  # from user:password@, which is kept out of every store and log
+
+
+def looks_like_url(text: str) -> bool:
+    """Whether this starts as a URL or a bare domain does, and is not just a file's name."""
+    return bool(_SCHEME.match(text) or (_BARE_HOST.match(text) and not _FILE_NAME.fullmatch(text)))
+
+
+def parse_address(text: str) -> Address:
+    """Read `https://example.com/a` or `example.com/a`, or raise UsageError."""
+    if not isinstance(text, str):
+        raise UsageError(f"{text!r} is not a URL: give it as a string")
+    text = text.strip()
+    guessed = not _SCHEME.match(text)
+    full = f"https://{text.removeprefix('//')}" if guessed else text
+    url = resolve(full) if looks_like_url(text) and "\n" not in text else None
+    if url is None or "," in host_of(url):
+        shown = _PASSWORD.sub("***", text)[:200]
+        raise UsageError(f"{shown!r} is not a web address: write it like https://example.com/")
+    if len(url) > limits.URL_LENGTH:
+        raise UsageError(f"{url[:60]}... is longer than the {limits.URL_LENGTH:,} characters a URL may have")
+    return Address(url, guessed, _authorization(URL(full)) if "@" in full else None)
+
+
+def _authorization(url: URL) -> str | None:
+    if not url.username and not url.password:
+        return None
+    return "Basic " + b64encode(unquote_to_bytes(f"{url.username}:{url.password}")).decode()

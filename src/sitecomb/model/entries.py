@@ -1,0 +1,66 @@
+"""What a sitemap says about one URL."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class ChangeFreq(StrEnum):
+    ALWAYS = "always"
+    HOURLY = "hourly"
+    DAILY = "daily"
+    WEEKLY = "weekly"
+    MONTHLY = "monthly"
+    YEARLY = "yearly"
+    NEVER = "never"
+
+
+class Alternate(Struct, frozen=True):
+    """The same page in another language."""
+
+    hreflang: str
+    url: str
+
+
+class Image(Struct, frozen=True, omit_defaults=True):
+    url: str
+    title: str | None = None
+    caption: str | None = None
+    geo_location: str | None = None
+    license: str | None = None
+
+
+class Video(Struct, frozen=True, omit_defaults=True):
+    title: str | None = None
+    description: str | None = None
+    thumbnail_url: str | None = None
+    content_url: str | None = None
+    player_url: str | None = None
+    duration: int | None = None  # seconds
+    publication_date: datetime | None = None
+    expiration_date: datetime | None = None
+    tags: tuple[str, ...] = ()
+
+
+class News(Struct, frozen=True, omit_defaults=True):
+    title: str | None = None
+    publication: str | None = None
+    language: str | None = None
+    publication_date: datetime | None = None
+    keywords: tuple[str, ...] = ()
+    genres: tuple[str, ...] = ()
+
+
+class SitemapEntry(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A page, or with `is_sitemap` another sitemap. Every date has a time zone."""
+
+    url: str
+    is_sitemap: bool = False
+    lastmod: datetime | None = None
+    changefreq: ChangeFreq | None = None
+    priority: float | None = None
+    alternates: tuple[Alternate, ...] = ()
+    images: tuple[Image, ...] = ()
+    videos: tuple[Video, ...] = ()
+    news: News | None = None

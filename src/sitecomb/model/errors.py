@@ -1,0 +1,39 @@
+"""Every error that sitecomb raises."""
+
+from sitecomb.model.reasons import Reason
+
+
+class SitecombError(Exception):
+    """The root of the tree. Its message says what happened and what to do next."""
+
+
+class UsageError(SitecombError, ValueError):
+    """An argument is wrong. Nothing was fetched or stored because of it."""
+
+
+class StoreError(SitecombError):
+    """A store or an output file cannot be read or written."""
+
+
+class ProjectBusyError(StoreError):
+    """Another crawl of the project is running."""
+
+
+class RequestError(SitecombError):
+    """One request went wrong. A `transient` fault may pass, so the request is worth another try."""
+
+    def __init__(self, message: str, reason: Reason = Reason.UNREADABLE, transient: bool = False) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.transient = transient
+
+
+class SitemapError(RequestError):
+    """A sitemap could not be read to its end."""
+
+
+class Interrupted(SystemExit, KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped a crawl. Uncaught, it ends the program with status 130."""
+
+    def __init__(self) -> None:
+        super().__init__(130)

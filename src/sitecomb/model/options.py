@@ -1,0 +1,70 @@
+"""The options of a crawl, declared once for the library and the commands."""
+
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from sitecomb.model.errors import UsageError
+from sitecomb.model.filters import Patterns, UrlFilter
+from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.version import __version__
+
+USER_AGENT = f"sitecomb/{__version__}"
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]*")
+
+
+@dataclass(kw_only=True, eq=False)
+class Options:
+    """Times are in seconds. `docs/crawling.md` explains each option."""
+
+    max_pages: int | None = None
+    max_depth: int | None = None
+    include: Patterns = None
+    exclude: Patterns = None
+    scope: EnqueueStrategy | str | None = None
+    sitemaps: Iterable[str] = ()
+    discover_sitemaps: bool | None = None  # by default, the built-in crawl does and a Crawler does not
+    concurrency: int | None = None
+    delay: float = 0.0
+    timeout: float = 30.0
+    retries: int = 3
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    user_agent: str = USER_AGENT
+    ignore_robots: bool = False
+    storage: str | os.PathLike[str] | None = None
+    project: str | None = None
+    fresh: bool = False
+    resume: bool = False
+
+    def __post_init__(self) -> None:
+        for name, least in (("max_pages", 1), ("max_depth", 0), ("concurrency", 1)):
+            if getattr(self, name) is not None:
+                _check_number(name, getattr(self, name), int, least)
+        _check_number("retries", self.retries, int, 0)
+        _check_number("delay", self.delay, float, 0)
+        _check_number("timeout", self.timeout, float, 0.001)
+        if self.fresh and self.resume:
+            raise UsageError("fresh and resume exclude each other: choose one")
+        if self.scope is not None:
+            self.scope = EnqueueStrategy(self.scope)
+        patterns = UrlFilter.of(self.include, self.exclude)
+        self.include, self.exclude = patterns.include, patterns.exclude
+        self.sitemaps = (self.sitemaps,) if isinstance(self.sitemaps, str) else tuple(self.sitemaps)
+        for name, value in {"User-Agent": self.user_agent, **self.headers}.items():
+            if not _HEADER_NAME.fullmatch(name):
+                raise UsageError(f"{name[:40]!r} is not a header name")
+            if not isinstance(value, str) or not _HEADER_VALUE.fullmatch(value):
+                raise UsageError(f"the value of the {name} header must be one line of text")
+        headers = {name.lower(): value.strip() for name, value in self.headers.items()}
+        self.user_agent = headers.pop("user-agent", self.user_agent)
+        self.headers = headers
+
+
+def _check_number(name: str, value: object, kind: type[int | float], least: float) -> None:
+    if not (isinstance(value, int | float) and isinstance(value, int | kind) and least <= value < math.inf):
+        noun = "a whole number" if kind is int else "a number of seconds"
+        raise UsageError(f"{name.replace('_', ' ')} must be {noun}, at least {least}, not {value!r}")

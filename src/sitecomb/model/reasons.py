@@ -1,0 +1,27 @@
+"""Why a URL was skipped or failed. The values are stored and exported, so they never change."""
+
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    OUT_OF_SCOPE = "out-of-scope"
+    FILTERED = "filtered"
+    ROBOTS = "robots"
+    NOFOLLOW = "nofollow"
+    TOO_DEEP = "too-deep"
+    URL_TOO_LONG = "url-too-long"
+    REPEATING_PATH = "repeating-path"
+    NO_NEW_TEXT = "no-new-text"
+    MERGED = "merged"
+    PRIVATE_ADDRESS = "private-address"
+    NO_SITEMAP = "no-sitemap"
+
+    NETWORK = "network"
+    TIMEOUT = "timeout"
+    CERTIFICATE = "certificate"
+    HTTP_STATUS = "http-status"
+    ROBOTS_UNREACHABLE = "robots-unreachable"
+    TOO_LARGE = "too-large"
+    UNREADABLE = "unreadable"
+    BAD_REDIRECT = "bad-redirect"
+    HANDLER = "handler"

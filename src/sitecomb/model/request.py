@@ -1,0 +1,97 @@
+"""A request, and the shapes that it takes on its way through the queue."""
+
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from sitecomb.model.entries import SitemapEntry
+from sitecomb.model.errors import UsageError
+from sitecomb.model.reasons import Reason
+
+DEFAULT_PRIORITY = 8
+SITEMAP_HANDLER = "<sitemap>"  # no function can have this name
+
+
+class Source(StrEnum):
+    """Who asked for a URL. The target of a redirect keeps the source of the first hop."""
+
+    START = "start"
+    PROGRAM = "program"
+    LINK = "link"
+    SITEMAP = "sitemap"
+    SITE = "site"  # a robots.txt, read for the sitemaps that it names
+    ROBOTS = "robots"
+    GUESS = "guess"
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    DELAYED = "delayed"
+    LEASED = "leased"
+    DONE = "done"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class Lane(StrEnum):
+    """Each host has three queues, because the page limit treats them differently."""
+
+    NEW = "new"  # trying one counts against the limit
+    BEGUN = "begun"  # retries and redirect targets, which were counted already
+    SITEMAP = "sitemap"  # never counted
+
+
+class Request(Struct):
+    """A URL to fetch. Programs set `url`, `meta` and `priority`; the crawl fills in the rest."""
+
+    url: str
+    meta: dict[str, Any] = {}
+    priority: int = DEFAULT_PRIORITY
+    depth: int = 0
+    sitemap_entry: SitemapEntry | None = None
+    handler: str = ""
+    source: Source = Source.PROGRAM
+    redirects: tuple[str, ...] = ()  # the URLs that redirected here, first hop first
+    barren: int = 0  # how many pages in a row before this one brought no new text
+    site: str | None = None  # of a discovered sitemap: the origin that it was looked up for
+
+
+class Lead(Struct):
+    """A request on its way into the store: to be queued, or with a `reason` to be noted as skipped."""
+
+    request: Request
+    reason: Reason | None = None
+    detail: str | None = None
+
+    @property
+    def lane(self) -> Lane:
+        if self.request.handler == SITEMAP_HANDLER:
+            return Lane.SITEMAP
+        return Lane.BEGUN if self.request.redirects else Lane.NEW
+
+
+class Lease(Struct):
+    """A claimed request. Its outcome is accepted only while `token` is the row's latest."""
+
+    id: int
+    token: int
+    host: str
+    lane: Lane
+    attempts: int
+    request: Request
+
+
+def checked_priority(priority: int) -> int:
+    if not isinstance(priority, int) or not 0 <= priority <= 32:
+        raise UsageError(f"priority must be a whole number from 0 to 32, not {priority!r}")
+    return priority
+
+
+def checked_meta(meta: dict[str, Any] | None) -> dict[str, Any]:
+    """A copy as it will come back from the store. A bad value fails here, not in a shared commit."""
+    try:
+        return msgspec.json.decode(msgspec.json.encode(meta), type=dict) if meta else {}
+    except (TypeError, ValueError, msgspec.MsgspecError) as error:
+        raise UsageError(f"meta must be a dict that JSON can hold: {error}") from None

@@ -1,0 +1,71 @@
+"""What a server answered."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+import webencodings
+from msgspec import Struct
+
+
+class Headers(Mapping[str, str]):
+    """Response headers, found in any letter case. A repeated header's values are joined by commas."""
+
+    __slots__ = ("pairs",)
+
+    def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
+        self.pairs = [(name.lower(), value) for name, value in pairs]
+
+    def get_all(self, name: str) -> list[str]:
+        name = name.lower()
+        return [value for key, value in self.pairs if key == name]
+
+    def __getitem__(self, name: str) -> str:
+        if values := self.get_all(name):
+            return ", ".join(values)
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict(self.pairs))
+
+    def __len__(self) -> int:
+        return len(dict(self.pairs))
+
+    def __repr__(self) -> str:
+        return f"Headers({self.pairs!r})"
+
+    def content_type(self) -> tuple[str | None, str | None]:
+        """The media type in lower case, and the charset if it is one that browsers know."""
+        values = self.get_all("content-type")
+        media_type, _, parameters = (values[-1] if values else "").lower().partition(";")
+        label = parameters.partition("charset=")[2].partition(";")[0].strip("\"' \t")
+        return media_type.strip() or None, label if label and webencodings.lookup(label) else None
+
+
+class Response(Struct):
+    url: str
+    status: int
+    headers: Headers
+    body: bytes | None  # None where it was not downloaded
+    content_type: str | None = None
+    charset: str | None = None
+    elapsed: float = 0.0
+
+    @property
+    def is_html(self) -> bool:
+        return self.body is not None and self.content_type in HTML_TYPES
+
+    @property
+    def text(self) -> str:
+        """The body in the header's charset, or for HTML in the one that a browser would choose."""
+        import turbohtml
+
+        body = self.body or b""
+        label = turbohtml.parse(body, encoding=self.charset).encoding if self.is_html else self.charset
+        return str(webencodings.decode(body, label or "utf-8")[0])
+
+    def json(self) -> Any:
+        return msgspec.json.decode(self.text)
+
+
+HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})

@@ -1,0 +1,65 @@
+"""A run is one pass over a site."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from sitecomb.model.filters import UrlFilter
+from sitecomb.model.scope import EnqueueStrategy
+
+
+class Starts(Struct, frozen=True):
+    """The start URLs in brief, since there may be millions."""
+
+    first: str
+    count: int
+    digest: str
+
+
+class Job(Struct, frozen=True):
+    """What must be the same for a start to carry on an unfinished run."""
+
+    start_urls: Starts
+    sitemaps: tuple[str, ...] = ()
+    discover_sitemaps: bool = False
+    scope: EnqueueStrategy = EnqueueStrategy.SAME_HOSTNAME
+    stay_in_folder: bool = False
+    filters: UrlFilter = UrlFilter()
+    sitemap_filters: UrlFilter = UrlFilter()
+    sitemap_scope: EnqueueStrategy | None = None
+    max_depth: int | None = None
+    ignore_robots: bool = False
+    handlers: tuple[str, ...] = ()
+
+    def differences(self, other: "Job") -> list[str]:
+        names = self.__struct_fields__
+        return [name.replace("_", " ") for name in names if getattr(self, name) != getattr(other, name)]
+
+
+class Settings(Struct, frozen=True):
+    """What may change each time that a run is carried on."""
+
+    max_pages: int | None
+    concurrency: int | None
+    delay: float
+    timeout: float
+    retries: int
+    user_agent: str
+    header_names: tuple[str, ...]  # their values may be secrets, and are never stored
+
+
+class RunState(StrEnum):
+    UNFINISHED = "unfinished"
+    FINISHED = "finished"
+    LIMITED = "limited"  # finished by its page limit, with URLs still queued
+
+
+class Run(Struct):
+    job: Job
+    settings: Settings
+    origins: list[str]  # that the user named: credentials go to these alone
+    started_at: float
+    id: int = 0
+    state: RunState = RunState.UNFINISHED
+    finished_at: float | None = None
+    pages_tried: int = 0

@@ -1,0 +1,65 @@
+"""Resolving URLs as a browser does, and telling when two are the same.
+
+`resolve` yields absolute HTTP(S) URLs with a path and with no fragment or password. The other
+functions take only such URLs, which lets them slice strings where they would have to parse.
+"""
+
+import re
+
+from ada_url import join_url
+
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_TRACKING = re.compile(r"(?:utm_[^=]*|gclid|fbclid)(?:=|$)", re.IGNORECASE)
+_AFTER_SCHEME = len("https://")
+
+
+def resolve(href: str, base: str | None = None) -> str | None:
+    """The URL that `href` leads to from `base`, or None if it is broken or not HTTP."""
+    try:
+        url = join_url(base or "about:blank", href)
+    except ValueError:
+        return None
+    if not url.startswith(("https://", "http://")):
+        return None
+    if "@" in url:
+        scheme, _, authority, path = url.split("/", 3)
+        url = f"{scheme}//{authority.rpartition('@')[2]}/{path}"
+    return url.partition("#")[0]
+
+
+def identity(url: str) -> str:
+    """What two spellings of one page share. It is a key, and never goes on the wire."""
+    if "%" in url:
+        url = _ESCAPE.sub(lambda escape: escape[0].upper(), url)
+    if "?" in url:
+        address, _, query = url.partition("?")
+        kept = [pair for pair in query.split("&") if not _TRACKING.match(pair)]
+        url = f"{address}?{'&'.join(kept)}" if kept else address
+    return url
+
+
+def origin_of(url: str) -> str:
+    """`https://example.com:8443`"""
+    return url[: url.index("/", _AFTER_SCHEME)]
+
+
+def host_of(url: str) -> str:
+    """`example.com:8443`"""
+    return url.split("/", 3)[2]
+
+
+def hostname_of(url: str) -> str:
+    """`example.com`, or `[::1]`"""
+    host = host_of(url)
+    return host if host.endswith("]") else host.rsplit(":", 1)[0]
+
+
+def target_of(url: str) -> str:
+    """`/path?query`"""
+    return url[url.index("/", _AFTER_SCHEME) :]
+
+
+def folder_of(url: str) -> str:
+    """The URL up to the last slash of its path."""
+    address = url.partition("?")[0]
+    return address[: address.rindex("/") + 1]

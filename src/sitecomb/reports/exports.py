@@ -1,0 +1,130 @@
+"""The pages and items of a project, as files."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from sitecomb.engine.summary import cause
+from sitecomb.formats.page import Page
+from sitecomb.formats.records import Record, writer_for
+from sitecomb.model.errors import UsageError
+from sitecomb.model.outcome import DEFAULT_DATASET
+from sitecomb.model.request import State
+from sitecomb.model.run import Run
+from sitecomb.reports.depths import Depths
+from sitecomb.spiders.results import Output, check_output, write_items
+from sitecomb.store.files import replacing
+from sitecomb.store.projects import Storage, choose_run, open_store
+from sitecomb.store.protocol import Row, Store
+
+DEFAULT_FIELDS = ("url", "status", "content_type", "title", "depth", "location", "error")
+_WAITING = (State.QUEUED, State.DELAYED, State.LEASED)
+
+
+class _Stored:
+    """A row, and what can be derived for it."""
+
+    def __init__(self, store: Store, row: Row, depths: Depths | None) -> None:
+        self.store, self.row, self.depths = store, row, depths
+
+    @cached_property
+    def page(self) -> Page | None:
+        body = self.store.body(self.row.id)
+        return None if body is None or not self.row.page else Page(body, self.row.request.url, self.row.page.charset)
+
+
+def _fact(name: str) -> Callable[[_Stored], Any]:
+    return lambda stored: getattr(stored.row.page, name, None)
+
+
+def _fetched_at(stored: _Stored) -> str | None:
+    facts = stored.row.page
+    return datetime.fromtimestamp(facts.fetched_at, UTC).isoformat(timespec="seconds") if facts else None
+
+
+FIELDS: dict[str, Callable[[_Stored], Any]] = {
+    "url": lambda stored: stored.row.request.url,
+    "status": _fact("status"),
+    "content_type": _fact("content_type"),
+    "title": _fact("title"),
+    "depth": lambda stored: stored.depths and stored.depths.of(stored.row.id),
+    "location": _fact("location"),
+    "error": lambda stored: cause(stored.row),
+    "text": lambda stored: stored.page and stored.page.text,
+    "markdown": lambda stored: stored.page and stored.page.markdown,
+    "links": lambda stored: stored.store.links(stored.row.id),
+    "canonical": _fact("canonical"),
+    "noindex": lambda stored: stored.row.page and bool(stored.row.page.noindex),
+    "size": _fact("size"),
+    "fetched_at": _fetched_at,
+    "elapsed_ms": lambda stored: stored.row.page and round(stored.row.page.elapsed * 1000),
+    "state": lambda stored: State.QUEUED if stored.row.state in _WAITING else stored.row.state,
+    "reason": lambda stored: stored.row.reason,
+}
+
+
+def checked_fields(fields: str | Iterable[str]) -> list[str]:
+    given = fields.replace(",", " ").split() if isinstance(fields, str) else fields
+    names = list(dict.fromkeys(name.lower() for name in given))
+    for name in names or [""]:
+        if name not in FIELDS:
+            raise UsageError(f"there is no field {name!r}: choose from {', '.join(FIELDS)}")
+    return names
+
+
+def write_pages(
+    store: Store,
+    run: Run,
+    path: Output,
+    fields: str | Iterable[str] | None = None,
+    queued: bool = False,
+    skipped: bool = False,
+) -> int:
+    """`export_pages`, for a store that is open."""
+    if fields is None:
+        fields = DEFAULT_FIELDS + (("state", "reason") if queued or skipped else ())
+    names = checked_fields(fields)
+    states = [State.DONE, State.FAILED, *(_WAITING if queued else ()), *([State.SKIPPED] if skipped else ())]
+    check_output(path)
+    with replacing(path) as out:
+        return writer_for(path)(out, _records(store, run, names, states), lambda: names)
+
+
+def _records(store: Store, run: Run, names: Sequence[str], states: Sequence[State]) -> Iterator[Record]:
+    depths = Depths(store, run) if "depth" in names else None
+    readers = [(name, FIELDS[name]) for name in names]
+    for row in store.rows(run.id, states):
+        stored = _Stored(store, row, depths)
+        yield {name: read(stored) for name, read in readers}
+
+
+def export_pages(
+    project: str,
+    path: Output,
+    *,
+    storage: Storage = None,
+    run: int | None = None,
+    fields: str | Iterable[str] | None = None,
+    queued: bool = False,
+    skipped: bool = False,
+) -> tuple[int, Run]:
+    """Write a record for each page of a run, by default the latest finished. Returns the count and run."""
+    with open_store(storage, project) as store:
+        chosen = choose_run(store, run)
+        return write_pages(store, chosen, path, fields, queued, skipped), chosen
+
+
+def export_items(
+    project: str,
+    path: Output,
+    *,
+    dataset: str = DEFAULT_DATASET,
+    storage: Storage = None,
+    run: int | None = None,
+) -> int:
+    """Write what handlers saved to a dataset, in one run or by default in all. Returns the count."""
+    with open_store(storage, project) as store:
+        if next(store.items(None, dataset), None) is None:
+            raise UsageError(f"the project {store.project} has no dataset {dataset!r}")
+        return write_items(store, run and choose_run(store, run).id, dataset, path)

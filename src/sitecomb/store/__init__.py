@@ -1,0 +1,1 @@
+"""Where projects, runs, the queue and the results are kept."""

@@ -1,0 +1,87 @@
+"""One SQLite file: opening it, bringing it up to date, and explaining its errors."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sitecomb.model.errors import StoreError
+from sitecomb.store import schema
+
+
+class Database:
+    """With no path it is held in memory. Threads may take turns at it, but not overlap."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        with self._explained():
+            self._connection = sqlite3.connect(
+                path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
+            )
+            try:
+                self._prepare()
+            except BaseException:
+                self._connection.close()
+                raise
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._explained(), self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield self._connection
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
+        try:
+            for row in self._connection.execute(sql, parameters):  # noqa: UP028 - outlives the connection
+                yield row
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _prepare(self) -> None:
+        execute = self._connection.execute
+        if self._version() < schema.VERSION:
+            execute("PRAGMA page_size = 8192")
+            execute("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                for script in schema.MIGRATIONS[self._version() :]:  # another process may have been first
+                    for statement in script.split(";"):
+                        execute(statement)
+                execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+                execute(f"PRAGMA user_version = {schema.VERSION}")
+        # A killed process loses no commit. A power cut may lose the last few, which are then done again.
+        execute("PRAGMA synchronous = NORMAL")
+        execute("PRAGMA cache_size = -16384")
+        execute("PRAGMA wal_autocheckpoint = 4096")
+
+    def _version(self) -> int:
+        version, application, tables = self._connection.execute(
+            "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_user_version, pragma_application_id"
+        ).fetchone()
+        if tables and application != schema.APPLICATION_ID:
+            raise StoreError(f"{self._path} is not a sitecomb store: choose another storage folder or project")
+        if version > schema.VERSION:
+            raise StoreError(
+                f"{self._path} was written by a newer sitecomb (store format {version}, and this release "
+                f"reads up to {schema.VERSION}): upgrade sitecomb"
+            )
+        return int(version)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    def _explain(self, error: sqlite3.Error) -> StoreError:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            return StoreError(
+                f"cannot write to {self._path}: the disk is full or failing ({error}). "
+                "What was stored is whole: free some space, then start the same crawl again to resume"
+            )
+        return StoreError(f"cannot use the store {self._path}: {error}")

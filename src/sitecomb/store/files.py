@@ -1,0 +1,61 @@
+"""Output files that are always whole: the old one, or the new one."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from sitecomb.model.errors import StoreError, UsageError
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise UsageError now for a path that `replacing` would fail on after a long crawl."""
+    if path == "-":
+        return
+    target = _target(path)
+    try:
+        if target.is_dir():
+            raise UsageError(f"cannot write {path}: it is a folder")
+        if not target.parent.is_dir():
+            raise UsageError(f"cannot write {path}: there is no folder {Path(path).parent}")
+        aside = _aside(target)
+        aside.touch(exist_ok=False)
+        aside.unlink()
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is written. `-` is standard output."""
+    if path == "-":
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    target = _target(path)
+    aside = _aside(target)
+    try:
+        with aside.open("xb") as out:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, aside)
+            yield out
+            out.flush()
+            os.fsync(out.fileno())
+        aside.replace(target)
+    except OSError as error:
+        raise StoreError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        with suppress(OSError):
+            aside.unlink()
+
+
+def _target(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.realpath(Path(path).expanduser()))  # a link stays, and what it points to is replaced
+
+
+def _aside(target: Path) -> Path:
+    return target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")

@@ -1,0 +1,79 @@
+"""Finding a project's store."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from sitecomb.model.addresses import parse_address
+from sitecomb.model.errors import SitecombError, StoreError, UsageError
+from sitecomb.model.run import Run
+from sitecomb.model.urls import host_of
+from sitecomb.store.protocol import Store
+from sitecomb.store.sqlite import FILE_NAME, SqliteStore
+
+Storage = str | os.PathLike[str] | None
+
+
+@contextmanager
+def open_store(storage: Storage, project: str, create: bool = False) -> Iterator[Store]:
+    """A project by its name or, if it exists already, by a URL of its site."""
+    if not create and "://" in project and project not in project_names(storage):
+        project = host_of(parse_address(project).url)
+    folder = _root(storage) / _folder_name(project)
+    try:
+        if create:
+            folder.mkdir(parents=True, exist_ok=True)
+        elif not (folder / FILE_NAME).exists():
+            known = ", ".join(project_names(storage)[:10])
+            hint = f"it holds {known}" if known else "crawl a site first, or name another storage folder"
+            raise UsageError(f"there is no project {project} in {folder.parent}: {hint}")
+    except OSError as error:
+        raise StoreError(f"cannot use the folder {folder}: {error.strerror}") from error
+    with closing(SqliteStore(project, folder)) as store:
+        yield store
+
+
+def open_scratch_store() -> closing[SqliteStore]:
+    """A store that keeps nothing."""
+    return closing(SqliteStore("scratch", None))
+
+
+def choose_run(store: Store, number: int | None, finished: bool = True) -> Run:
+    """The run with that number, or else the latest one: by default the latest to have finished."""
+    runs = store.runs()
+    if not runs:
+        raise UsageError(f"the project {store.project} has no run yet")
+    if number is not None:
+        if not (chosen := [run for run in runs if run.id == number]):
+            raise UsageError(f"the project {store.project} has no run {number}: its latest is {runs[-1].id}")
+        return chosen[0]
+    if not finished:
+        return runs[-1]
+    if not (ended := [run for run in runs if run.finished_at]):
+        raise SitecombError(
+            f"the project {store.project} has no finished run: resume it, or read what it has with --run {runs[-1].id}"
+        )
+    return max(ended, key=lambda run: run.finished_at or 0)
+
+
+def project_names(storage: Storage) -> list[str]:
+    return sorted(unquote(path.parent.name) for path in _root(storage).glob(f"*/{FILE_NAME}"))
+
+
+def _root(storage: Storage) -> Path:
+    name = os.fspath(storage or os.environ.get("SITECOMB_STORAGE") or "sitecomb-data")
+    if "://" in name:
+        raise UsageError(f"storage must be a folder, not a {name.partition('://')[0]}:// address")
+    root = Path(name).expanduser()
+    if os.path.isfile(root):  # noqa: PTH113 - Path.is_file raises where a parent is unreadable
+        raise UsageError(f"storage must be a folder, and {root} is a file")
+    return root
+
+
+def _folder_name(project: str) -> str:
+    name = quote(project, safe="", errors="replace")
+    if not name.strip(".") or len(name) > 255:
+        raise UsageError(f"{project[:60]!r} cannot be a project's name")
+    return name

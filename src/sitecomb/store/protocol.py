@@ -1,0 +1,129 @@
+"""What the engine and the reports need of a store. A store applies decisions and makes none."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from sitecomb.model.outcome import Note, Outcome, PageFacts
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Lane, Lead, Lease, Request, Source, State
+from sitecomb.model.run import Run
+
+
+class Want(Struct):
+    """Up to `count` requests from one queue, highest priority first, then nearest, then oldest."""
+
+    host: str
+    lane: Lane
+    count: int
+    max_depth: int | None = None
+
+
+class Backlog(Struct):
+    ready: list[tuple[str, Lane]]  # the queues that hold a request
+    due: dict[Lane, float]  # when the next delayed request of each lane is ready
+
+
+class Receipt(Struct):
+    accepted: list[Outcome]
+    queued: int  # how many of their leads were new
+
+
+class Tally(Struct):
+    """How many requests are alike in these ways."""
+
+    lane: Lane
+    state: State
+    reason: Reason | None
+    status: int | None
+    count: int
+
+
+class Row(Struct):
+    """A request as it stands in the store."""
+
+    id: int
+    request: Request
+    state: State
+    reason: Reason | None
+    detail: str | None
+    page: PageFacts | None
+
+
+class Store(Protocol):
+    """One project. Each method that writes is one transaction."""
+
+    project: str
+
+    def lock(self) -> None:
+        """Become the project's one crawler until `close`, or raise ProjectBusyError."""
+
+    def is_locked(self) -> bool:
+        """Whether some crawler holds the project."""
+
+    def close(self) -> None: ...
+
+    def begin_run(self, run: Run, leads: Iterable[Lead], anchors: Iterable[str]) -> None:
+        """Store a new run with what it starts from, and give it its id."""
+
+    def update_run(self, run: Run) -> None:
+        """Store its state and settings."""
+
+    def add(self, run: int, leads: Iterable[Lead], anchors: Iterable[str] = ()) -> int:
+        """Store leads and anchors of the scope. Returns how many requests were queued.
+
+        A lead whose URL the run knows already is dropped, but for these cases. One that is admitted
+        replaces one that was skipped. A redirect moves its queued target ahead, and queues its own
+        earlier hop again. A sitemap entry is attached to a request that has none.
+        """
+
+    def claim(self, run: int, wants: Sequence[Want]) -> list[list[Lease]]:
+        """Lease queued requests: one list for each want."""
+
+    def commit(self, run: int, outcomes: Sequence[Outcome]) -> Receipt:
+        """Store the outcomes whose leases still hold, with their pages, items and leads."""
+
+    def backlog(self, run: int, now: float) -> Backlog:
+        """Queue the delayed requests that are due, and say what waits."""
+
+    def requeue(self, run: int, state: State) -> int:
+        """Queue the leased or the failed requests again. Returns how many."""
+
+    def pause_host(self, host: str, until: float) -> None:
+        """Remember a Retry-After for later processes."""
+
+    def paused_hosts(self, now: float) -> dict[str, float]: ...
+
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+
+    def anchors(self, run: int) -> list[str]: ...
+
+    def out_of_scope(self, run: int, host: str) -> list[Request]:
+        """The pages of a host that were skipped as outside the scope."""
+
+    def tallies(self, run: int) -> list[Tally]: ...
+
+    def rows(self, run: int, states: Collection[State] = tuple(State), sitemaps: bool = False) -> Iterator[Row]:
+        """The run's pages, or its sitemap files, in the order that they were found."""
+
+    def find(self, run: int, urls: Collection[str]) -> list[int]:
+        """The ids of the pages with these URLs, in any spelling."""
+
+    def first_row(self, run: int) -> int:
+        """The lowest id in the run."""
+
+    def rows_from(self, run: int, sources: Collection[Source]) -> list[int]:
+        """The ids of the pages that were asked for in one of these ways."""
+
+    def links(self, row: int) -> list[str]: ...
+
+    def location(self, row: int) -> str | None: ...
+
+    def body(self, row: int) -> bytes | None: ...
+
+    def items(self, run: int | None, dataset: str) -> Iterator[str]:
+        """As JSON, from one run or from all."""
+
+    def notes(self, run: int) -> list[Note]: ...

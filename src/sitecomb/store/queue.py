@@ -1,0 +1,144 @@
+"""The statements that move requests through the SQLite queue. Each runs inside its caller's transaction."""
+
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+
+from msgspec.structs import astuple
+
+from sitecomb.model.outcome import Outcome
+from sitecomb.model.request import Lane, Lead, Lease, State
+from sitecomb.model.urls import identity
+from sitecomb.store.columns import LEAD, PAGE, REQUEST, Packer, as_json, lead_columns, request_from
+from sitecomb.store.protocol import Backlog, Want
+
+_INSERT = f"INSERT INTO requests (run, {LEAD}) VALUES (?{', ?' * len(LEAD.split())})"
+_REPLACED = "url, lane, state, priority, depth, source, barren, reason, detail, meta, redirects, site"
+_ADMIT = f"""
+    {_INSERT} ON CONFLICT (run, key, handler) DO UPDATE
+    SET ({_REPLACED}) = ({", ".join(f"excluded.{name}" for name in _REPLACED.split(", "))}),
+        entry = coalesce(entry, excluded.entry)
+    WHERE state = 'skipped'
+"""
+_THE_ROW = "run = ? AND key = ? AND handler = ?"
+_CLAIM = f"""
+    SELECT id, lease + 1, attempts, {REQUEST} FROM requests INDEXED BY requests_ready
+    WHERE run = ? AND host = ? AND lane = ? AND state = 'queued' AND depth <= coalesce(?, depth)
+    ORDER BY priority DESC, depth, id LIMIT ?
+"""
+_FINISH = """
+    UPDATE requests SET state = ?, reason = ?, detail = ?, due = ?, lane = ?, attempts = attempts + ?
+    WHERE id = ? AND lease = ? AND state = 'leased'
+"""
+# Hops from host to host along the index, so its cost does not grow with the number of requests.
+_READY = """
+    WITH RECURSIVE hosts (host) AS (
+        SELECT min(host) FROM requests WHERE run = :run AND state = 'queued'
+        UNION ALL
+        SELECT (SELECT min(host) FROM requests WHERE run = :run AND state = 'queued' AND host > hosts.host)
+        FROM hosts WHERE host IS NOT NULL
+    ), lanes (lane) AS (VALUES ('new'), ('begun'), ('sitemap'))
+    SELECT host, lane FROM hosts, lanes WHERE EXISTS (
+        SELECT 1 FROM requests
+        WHERE run = :run AND state = 'queued' AND host = hosts.host AND lane = lanes.lane
+    )
+"""
+
+
+def add(db: Connection, run: int, leads: Iterable[Lead], anchors: Iterable[str] = ()) -> int:
+    """See `Store.add`."""
+    if anchors:
+        db.executemany("INSERT OR IGNORE INTO anchors VALUES (?, ?)", ((run, anchor) for anchor in anchors))
+    admitted: list[tuple[object, ...]] = []
+    skipped: list[tuple[object, ...]] = []
+    spellings, redirects, entries = [], [], []
+    for lead in leads:
+        request, columns = lead.request, lead_columns(lead)
+        (skipped if lead.reason else admitted).append((run, *columns))
+        if columns[0] != request.url:
+            spellings.append((run, request.url, columns[0]))
+        if request.redirects and not lead.reason:
+            redirects.append(lead)
+        if request.sitemap_entry:
+            entries.append((columns[0], request))
+    queued = db.executemany(_ADMIT, admitted).rowcount if admitted else 0
+    noted = db.executemany(f"{_INSERT} ON CONFLICT DO NOTHING", skipped).rowcount if skipped else 0
+    if spellings:
+        db.executemany("INSERT OR IGNORE INTO spellings VALUES (?, ?, ?)", spellings)
+    if entries and queued + noted < len(admitted) + len(skipped):
+        db.executemany(
+            f"UPDATE requests SET entry = ? WHERE {_THE_ROW} AND entry IS NULL",
+            ((as_json(request.sitemap_entry), run, key, request.handler) for key, request in entries),
+        )
+    return queued + sum(_follow_redirect(db, run, lead) for lead in redirects)
+
+
+def _follow_redirect(db: Connection, run: int, lead: Lead) -> int:
+    request, key = lead.request, identity(lead.request.url)
+    chain, row = " ".join(request.redirects), (run, key, request.handler)
+    if key in map(identity, request.redirects):  # a cookie check, or a tracking parameter taken off
+        return db.execute(
+            f"UPDATE requests SET state = 'queued', url = ?, redirects = ?, attempts = 0"
+            f" WHERE {_THE_ROW} AND state = 'done'",
+            (request.url, chain, *row),
+        ).rowcount
+    db.execute(
+        f"UPDATE requests SET lane = ?, redirects = ?, depth = min(depth, ?)"
+        f" WHERE {_THE_ROW} AND state = 'queued' AND lane = 'new'",
+        (lead.lane, chain, request.depth, *row),
+    )
+    return 0
+
+
+def claim(db: Connection, run: int, want: Want) -> list[Lease]:
+    rows = db.execute(_CLAIM, (run, want.host, want.lane, want.max_depth, want.count)).fetchall()
+    db.executemany("UPDATE requests SET state = 'leased', lease = lease + 1 WHERE id = ?", [row[:1] for row in rows])
+    return [Lease(row[0], row[1], want.host, want.lane, row[2], request_from(row[3:])) for row in rows]
+
+
+def finish(db: Connection, outcome: Outcome) -> bool:
+    """End a lease, unless it has been ended or taken over."""
+    lease = outcome.lease
+    lane = Lane.BEGUN if outcome.tried and lease.lane is Lane.NEW else lease.lane
+    values = (outcome.state, outcome.reason, outcome.detail, outcome.due, lane, outcome.tried)
+    return db.execute(_FINISH, (*values, lease.id, lease.token)).rowcount == 1
+
+
+def keep_results(db: Connection, run: int, outcomes: Sequence[Outcome], packer: Packer) -> None:
+    db.executemany(
+        f"INSERT OR REPLACE INTO pages (request, {PAGE}) VALUES (?{', ?' * len(PAGE.split())})",
+        [(each.lease.id, *astuple(each.page)) for each in outcomes if each.page],
+    )
+    db.executemany(
+        "INSERT OR REPLACE INTO contents VALUES (?, ?, ?)",
+        (
+            (each.lease.id, packer.pack("\n".join(each.links).encode()), packer.pack(each.body))
+            for each in outcomes
+            if each.body is not None
+        ),
+    )
+    db.executemany(
+        "INSERT INTO items (run, request, dataset, json) VALUES (?, ?, ?, ?)",
+        [(run, each.lease.id, item.dataset, item.json) for each in outcomes for item in each.items],
+    )
+    db.executemany(
+        "INSERT INTO notes VALUES (?, ?, ?, ?)",
+        [(run, *astuple(note)) for each in outcomes for note in each.notes],
+    )
+
+
+def backlog(db: Connection, run: int, now: float) -> Backlog:
+    delayed, due = "run = ? AND lane = ? AND state = 'delayed'", {}
+    for lane in Lane:
+        db.execute(f"UPDATE requests SET state = 'queued' WHERE {delayed} AND due <= ?", (run, lane, now))
+        if soonest := db.execute(f"SELECT min(due) FROM requests WHERE {delayed}", (run, lane)).fetchone()[0]:
+            due[lane] = soonest
+    return Backlog([(host, Lane(lane)) for host, lane in db.execute(_READY, {"run": run})], due)
+
+
+def requeue(db: Connection, run: int, state: State) -> int:
+    chosen, afresh = "run = ? AND state = ?", ""
+    if state is State.FAILED:
+        afresh = ", attempts = 0, reason = NULL, detail = NULL"
+        for table in ("pages", "contents"):
+            db.execute(f"DELETE FROM {table} WHERE request IN (SELECT id FROM requests WHERE {chosen})", (run, state))
+    return db.execute(f"UPDATE requests SET state = 'queued'{afresh} WHERE {chosen}", (run, state)).rowcount

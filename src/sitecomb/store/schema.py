@@ -1,0 +1,96 @@
+"""The SQLite tables. `docs/storage.md` explains them."""
+
+APPLICATION_ID = 0x53434D42  # "SCMB"
+
+# Script N takes a store from version N to N + 1. A released script never changes.
+MIGRATIONS = (
+    """
+    CREATE TABLE runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        state TEXT NOT NULL,
+        started_at REAL NOT NULL,
+        finished_at REAL,
+        job TEXT NOT NULL,
+        settings TEXT NOT NULL,
+        origins TEXT NOT NULL,
+        pages_tried INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE TABLE anchors (
+        run INTEGER NOT NULL,
+        url TEXT NOT NULL,
+        PRIMARY KEY (run, url)
+    ) WITHOUT ROWID;
+    CREATE TABLE requests (
+        id INTEGER PRIMARY KEY,
+        run INTEGER NOT NULL,
+        key TEXT NOT NULL,
+        handler TEXT NOT NULL,
+        url TEXT NOT NULL,
+        host TEXT NOT NULL,
+        lane TEXT NOT NULL,
+        state TEXT NOT NULL,
+        priority INTEGER NOT NULL,
+        depth INTEGER NOT NULL,
+        source TEXT NOT NULL,
+        barren INTEGER NOT NULL,
+        reason TEXT,
+        detail TEXT,
+        meta TEXT,
+        entry TEXT,
+        redirects TEXT,
+        site TEXT,
+        attempts INTEGER NOT NULL DEFAULT 0,
+        due REAL,
+        lease INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE UNIQUE INDEX requests_known ON requests (run, key, handler);
+    CREATE INDEX requests_in_order ON requests (run);
+    CREATE INDEX requests_ready ON requests (run, host, lane, priority DESC, depth) WHERE state = 'queued';
+    CREATE INDEX requests_delayed ON requests (run, lane, due) WHERE state = 'delayed';
+    CREATE TABLE spellings (
+        run INTEGER NOT NULL,
+        url TEXT NOT NULL,
+        key TEXT NOT NULL,
+        PRIMARY KEY (run, url)
+    ) WITHOUT ROWID;
+    CREATE TABLE pages (
+        request INTEGER PRIMARY KEY,
+        status INTEGER NOT NULL,
+        content_type TEXT,
+        fetched_at REAL NOT NULL,
+        elapsed REAL NOT NULL,
+        headers TEXT NOT NULL,
+        size INTEGER,
+        charset TEXT,
+        location TEXT,
+        title TEXT,
+        canonical TEXT,
+        noindex INTEGER NOT NULL
+    );
+    CREATE TABLE contents (
+        request INTEGER PRIMARY KEY,
+        links BLOB NOT NULL,
+        body BLOB NOT NULL
+    );
+    CREATE TABLE items (
+        id INTEGER PRIMARY KEY,
+        run INTEGER NOT NULL,
+        request INTEGER NOT NULL,
+        dataset TEXT NOT NULL,
+        json TEXT NOT NULL
+    );
+    CREATE INDEX items_in_order ON items (dataset, run);
+    CREATE TABLE notes (
+        run INTEGER NOT NULL,
+        url TEXT NOT NULL,
+        line INTEGER,
+        message TEXT NOT NULL
+    );
+    CREATE TABLE pauses (
+        host TEXT PRIMARY KEY,
+        until REAL NOT NULL
+    );
+    """,
+)
+
+VERSION = len(MIGRATIONS)
