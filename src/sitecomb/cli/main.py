@@ -49,6 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         status = _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except (click.Abort, KeyboardInterrupt):
         status = 130
+    gc.freeze()  # or Python would search all objects for cycles on its way out
     sys.exit(status or 0)
 
 

@@ -20,11 +20,13 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Lease, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.urls import host_of
+from sitecomb.store.packing import pack
 from sitecomb.store.protocol import Store
 
 log = logging.getLogger("sitecomb")
 
 _FAILURES_SHOWN = 10
+_GATHERING_TURNS = 8
 
 
 class Worker:
@@ -37,6 +39,8 @@ class Worker:
         self._steps = Steps(plan, run, pacer, gateway, self._gate, self.frontier)
         self._tasks: set[asyncio.Task[None]] = set()
         self._finished: list[Outcome] = []
+        self._batch: list[Outcome] = []
+        self._packing: asyncio.Future[object] | None = None
         self._broken: StoreError | None = None
         self._failures = 0
         self.is_over = False
@@ -45,7 +49,7 @@ class Worker:
         """Returns the state that the run has reached. Cancelled, it keeps what has finished."""
         try:
             while not self._broken:
-                self._commit()
+                self._store_finished()
                 for lease in self.frontier.claim():
                     task = asyncio.create_task(self._take(lease))
                     self._tasks.add(task)
@@ -58,9 +62,9 @@ class Worker:
             self.is_over = True
             for task in self._tasks:
                 task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await asyncio.gather(*self._tasks, *filter(None, [self._packing]), return_exceptions=True)
             with suppress(StoreError):  # they are simply done again
-                self._commit()
+                self._commit(self._batch + self._finished)
 
     def add(self, leads: Sequence[Lead]) -> bool:
         """Queue requests from outside, unless the work is over."""
@@ -80,9 +84,17 @@ class Worker:
             self._finished.append(Outcome(lease, State.FAILED, Reason.UNREADABLE, explain(error)))
         self._wake.set()
 
-    def _commit(self) -> None:
-        finished, self._finished = self._finished, []
-        for outcome in self.frontier.commit(finished) if finished else ():
+    def _store_finished(self) -> None:
+        """A batch is compressed on the second core while the next is fetched, and then committed."""
+        if not self._packing or self._packing.done():
+            self._commit(self._batch)
+            self._batch, self._finished = self._finished, []
+            if self._batch:
+                self._packing = asyncio.get_running_loop().run_in_executor(None, pack, self._batch)
+                self._packing.add_done_callback(lambda _: self._wake.set())
+
+    def _commit(self, outcomes: list[Outcome]) -> None:
+        for outcome in self.frontier.commit(outcomes) if outcomes else ():
             self._gate.remember(outcome.leads)
             self._report(outcome)
 
@@ -92,6 +104,12 @@ class Worker:
         await self._wake.wait()
         if timer:
             timer.cancel()
+        # Storage is paid for by the batch, so answers that have already arrived may join this one.
+        for _ in range(_GATHERING_TURNS):
+            if self._wake.is_set():
+                self._wake.clear()
+                await asyncio.sleep(0)
+                await asyncio.sleep(0)
 
     def _report(self, outcome: Outcome) -> None:
         for note in outcome.notes:

@@ -43,7 +43,7 @@ class Pacer:
         if self.wait(host):
             return 0
         # Slow handlers hold fetching back too, which bounds memory and the work that a crash repeats.
-        free = max(0, min(int(state.limit) - state.fetching, 2 * int(state.limit) - state.unfinished))
+        free = max(0, min(int(state.limit) - state.fetching, 2 * int(state.limit) - 1 - state.unfinished))
         return min(free, int(state.fetching <= state.sending)) if self.gap(host) else free
 
     def wait(self, host: str) -> float:

@@ -97,6 +97,12 @@ class Page(Searchable):
         main = document.select_one("main, [role=main]") or document.remove(_FRAME)
         return main.to_text(), [image.attr("src") or "" for image in main.iter_elements("img")]
 
+    def release(self) -> None:
+        """Let go of the tree, if there is one, once what the crawl keeps has been read from it."""
+        if "node" in self.__dict__:
+            _ = self.urls
+            del self.node
+
     def _parse(self) -> turbohtml.Document:
         return turbohtml.parse(
             self._html, encoding=self._charset, positions=False, allow_declarative_shadow_roots=False

@@ -1,22 +1,20 @@
 """Decompression in small pieces, so that a reader can stop a bomb before it fills memory."""
 
-import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import brotli
+import zstandard
 
 from sitecomb.model.errors import RequestError
 from sitecomb.model.limits import KIB
 
-if sys.version_info >= (3, 14):
-    from compression import zstd as zstd
-else:
-    from backports import zstd as zstd
-
+CODINGS = ("gzip", "deflate", "br", "zstd")
 PIECE = 64 * KIB
 GZIP_MAGIC = b"\x1f\x8b"
+
+_ZSTD_SLICE = 128  # its output cannot be capped, but this much input gives 4 MiB at most
 
 
 class Decompressor:
@@ -29,36 +27,46 @@ class Decompressor:
         self._whole_streams = 0
 
     def feed(self, data: bytes) -> Iterator[bytes]:
+        feed = {"br": self._feed_brotli, "zstd": self._feed_zstd}.get(self._coding, self._feed_zlib)
         try:
-            yield from self._feed_brotli(data) if self._coding == "br" else self._feed_streams(data)
-        except (zlib.error, zstd.ZstdError, brotli.error) as error:
+            yield from feed(data)
+        except (zlib.error, zstandard.ZstdError, brotli.error) as error:
             raise RequestError(f"the {self._coding} data is damaged: {error}") from None
 
     def close(self) -> None:
         if self._stream is not None:
             raise RequestError(f"the {self._coding} data is cut short", transient=True)
 
-    def _feed_streams(self, data: bytes) -> Iterator[bytes]:
+    def _feed_zlib(self, data: bytes) -> Iterator[bytes]:
         while data:
             if self._stream is None:
                 data, self._head = self._head + data, b""
-                if len(data) < 2:
-                    self._head = data
+                # After a whole stream there may be padding or a stray newline, which browsers drop too.
+                if len(data) < 2 or (self._whole_streams and not data.startswith(GZIP_MAGIC)):
+                    self._head = data[:2]
                     return
-                if self._whole_streams and self._coding != "zstd" and not data.startswith(GZIP_MAGIC):
-                    self._head = data[:2]  # padding or a stray newline: browsers drop it too
-                    return
-                self._stream = _OPENERS[self._coding](data)
+                self._stream = zlib.decompressobj(self._window_bits(data))
             stream = self._stream
-            while piece := stream.decompress(data, PIECE):
+            while not stream.eof and (piece := stream.decompress(data, PIECE)):
                 yield piece
-                if stream.eof:
-                    break
-                data = getattr(stream, "unconsumed_tail", b"")  # zstd holds on to its own input
-            if not stream.eof:
-                return
-            data, self._stream = stream.unused_data, None
-            self._whole_streams += 1
+                data = stream.unconsumed_tail
+            data = self._end_stream() if stream.eof else b""
+
+    def _window_bits(self, head: bytes) -> int:
+        if self._coding == "gzip":
+            return 16 + zlib.MAX_WBITS
+        # Servers send deflate with and without its wrapper (RFC 9110, 8.4.1.2).
+        wrapped = head[0] & 0x0F == 8 and int.from_bytes(head[:2]) % 31 == 0
+        return zlib.MAX_WBITS if wrapped else -zlib.MAX_WBITS
+
+    def _feed_zstd(self, data: bytes) -> Iterator[bytes]:
+        for start in range(0, len(data), _ZSTD_SLICE):
+            part = data[start : start + _ZSTD_SLICE]
+            while part:
+                self._stream = self._stream or zstandard.ZstdDecompressor().decompressobj()
+                if piece := self._stream.decompress(part):
+                    yield piece
+                part = self._end_stream() if self._stream.eof else b""
 
     def _feed_brotli(self, data: bytes) -> Iterator[bytes]:
         if self._whole_streams or not data:
@@ -68,18 +76,10 @@ class Decompressor:
             yield piece
             data = b""
         if stream.is_finished():
-            self._stream, self._whole_streams = None, 1
+            self._end_stream()
 
-
-def _open_deflate(head: bytes) -> Any:
-    # Servers send both framings under this one name (RFC 9110, 8.4.1.2).
-    wrapped = head[0] & 0x0F == 8 and int.from_bytes(head[:2]) % 31 == 0
-    return zlib.decompressobj(zlib.MAX_WBITS if wrapped else -zlib.MAX_WBITS)
-
-
-_OPENERS: dict[str, Callable[[bytes], Any]] = {
-    "gzip": lambda head: zlib.decompressobj(16 + zlib.MAX_WBITS),
-    "deflate": _open_deflate,
-    "zstd": lambda head: zstd.ZstdDecompressor(),
-}
-CODINGS = (*_OPENERS, "br")
+    def _end_stream(self) -> bytes:
+        """Returns the input that came after it."""
+        rest, self._stream = getattr(self._stream, "unused_data", b""), None
+        self._whole_streams += 1
+        return rest

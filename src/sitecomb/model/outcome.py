@@ -50,6 +50,7 @@ class Outcome(Struct):
     page: PageFacts | None = None
     body: bytes | None = None
     links: list[str] = []
+    packed: tuple[bytes, bytes] | None = None  # the links and the body, compressed
     leads: list[Lead] = []
     items: list[Item] = []
     notes: list[Note] = []

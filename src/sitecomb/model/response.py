@@ -11,14 +11,15 @@ from msgspec import Struct
 class Headers(Mapping[str, str]):
     """Response headers, found in any letter case. A repeated header's values are joined by commas."""
 
-    __slots__ = ("pairs",)
+    __slots__ = ("_last", "pairs")
 
     def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
         self.pairs = [(name.lower(), value) for name, value in pairs]
+        self._last = dict(self.pairs)
 
     def get_all(self, name: str) -> list[str]:
         name = name.lower()
-        return [value for key, value in self.pairs if key == name]
+        return [value for key, value in self.pairs if key == name] if name in self._last else []
 
     def __getitem__(self, name: str) -> str:
         if values := self.get_all(name):
@@ -26,18 +27,17 @@ class Headers(Mapping[str, str]):
         raise KeyError(name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(dict(self.pairs))
+        return iter(self._last)
 
     def __len__(self) -> int:
-        return len(dict(self.pairs))
+        return len(self._last)
 
     def __repr__(self) -> str:
         return f"Headers({self.pairs!r})"
 
     def content_type(self) -> tuple[str | None, str | None]:
         """The media type in lower case, and the charset if it is one that browsers know."""
-        values = self.get_all("content-type")
-        media_type, _, parameters = (values[-1] if values else "").lower().partition(";")
+        media_type, _, parameters = self._last.get("content-type", "").lower().partition(";")
         label = parameters.partition("charset=")[2].partition(";")[0].strip("\"' \t")
         return media_type.strip() or None, label if label and webencodings.lookup(label) else None
 

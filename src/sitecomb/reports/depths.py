@@ -7,6 +7,7 @@ from sitecomb.model.run import Run
 from sitecomb.store.protocol import Store
 
 _MAX_REMEMBERED = 150_000
+_LOOKUP_SIZE = 5_000
 _UNREACHED = -1
 
 
@@ -16,13 +17,13 @@ class Depths:
     def __init__(self, store: Store, run: Run) -> None:
         self._store, self._run = store, run.id
         self._depths = array("i")
+        self._first = store.first_row(run.id)
         self._looked_up: set[str] = set()
         # Under a depth limit, the entries of the named sitemaps are start pages too.
         sources = [Source.START, Source.PROGRAM, *([] if run.job.max_depth is None else [Source.SITEMAP])]
-        self._first = store.first_row(run.id)
         level, depth = self._reach(store.rows_from(run.id, sources), 0), 0
         while level:
-            level = self._follow(level, depth)
+            level = self._follow(level + self._redirect_targets(level, depth), depth + 1)
             depth += 1
 
     def of(self, row: int) -> int | None:
@@ -30,24 +31,35 @@ class Depths:
         depth = self._depths[index] if 0 <= index < len(self._depths) else _UNREACHED
         return None if depth == _UNREACHED else depth
 
+    def _redirect_targets(self, level: list[int], depth: int) -> list[int]:
+        """A redirect costs no click."""
+        targets: list[int] = []
+        while level := self._reach(self._store.find(self._run, self._store.locations(level)), depth):
+            targets += level
+        return targets
+
     def _follow(self, level: list[int], depth: int) -> list[int]:
-        """The next level. A redirect costs no click, so its target joins this one first."""
-        for row in level:  # it grows on the way
-            if target := self._store.location(row):
-                level += self._reach(self._store.find(self._run, [target]), depth)
         following: list[int] = []
-        for row in level:
-            if new := set(self._store.links(row)) - self._looked_up:
-                if len(self._looked_up) > _MAX_REMEMBERED:
-                    self._looked_up.clear()
-                self._looked_up |= new
-                following += self._reach(self._store.find(self._run, new), depth + 1)
-        return following
+        urls: set[str] = set()
+        for links in self._store.links(level):
+            urls.update(links)
+            if len(urls) > _LOOKUP_SIZE:
+                following += self._look_up(urls, depth)
+                urls = set()
+        return following + self._look_up(urls, depth)
+
+    def _look_up(self, urls: set[str], depth: int) -> list[int]:
+        new = urls - self._looked_up
+        if len(self._looked_up) > _MAX_REMEMBERED:
+            self._looked_up.clear()
+        self._looked_up |= new
+        return self._reach(self._store.find(self._run, new), depth)
 
     def _reach(self, rows: list[int], depth: int) -> list[int]:
+        """Give a depth to those that have none yet, and return them."""
         reached = [row for row in rows if self.of(row) is None]
+        missing = max(reached, default=0) - self._first + 1 - len(self._depths)
+        self._depths.extend([_UNREACHED] * missing)
         for row in reached:
-            index = row - self._first
-            self._depths.extend([_UNREACHED] * (index + 1 - len(self._depths)))
-            self._depths[index] = depth
+            self._depths[row - self._first] = depth
         return reached

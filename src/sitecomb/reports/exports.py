@@ -53,7 +53,7 @@ FIELDS: dict[str, Callable[[_Stored], Any]] = {
     "error": lambda stored: cause(stored.row),
     "text": lambda stored: stored.page and stored.page.text,
     "markdown": lambda stored: stored.page and stored.page.markdown,
-    "links": lambda stored: stored.store.links(stored.row.id),
+    "links": lambda stored: next(stored.store.links([stored.row.id]), []),
     "canonical": _fact("canonical"),
     "noindex": lambda stored: stored.row.page and bool(stored.row.page.noindex),
     "size": _fact("size"),

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from sitecomb.engine.crawl import Crawl, run_blocking
 from sitecomb.engine.frontier import Progress
-from sitecomb.engine.plan import Plan, Start
+from sitecomb.engine.plan import Handler, Plan, Start
 from sitecomb.engine.summary import Summary
 from sitecomb.fetch.network import Resolver
 from sitecomb.fetch.protocol import Fetcher
@@ -17,7 +17,7 @@ from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.request import Lead, Request
-from sitecomb.spiders.bridge import Function, bridged
+from sitecomb.spiders.bridge import Bridge, Function
 from sitecomb.spiders.queue import RequestManagerTandem, RequestQueue, Requests, as_starts
 from sitecomb.spiders.results import Output, write_items
 from sitecomb.store.projects import open_store
@@ -66,13 +66,16 @@ class Crawler(Options):
         plan = self._plan(as_starts(requests))
         with open_store(self.storage, self.project or self._queue.name or plan.project, create=True) as store:
             crawl = Crawl(plan, store)
-            plan.handlers = {name: bridged(each, self._functions, crawl) for name, each in self._functions.items()}
+            bridges = {name: Bridge(function, self._functions, crawl) for name, function in self._functions.items()}
+            plan.handlers = {name: Handler(bridge) for name, bridge in bridges.items()}
             store.lock()
             self._queue.to_running_crawl = lambda starts: crawl.add([self._lead(start) for start in starts])
             try:
                 self._summary = summary = await crawl.run(self.on_progress)
             finally:
                 self._queue.to_running_crawl = None
+                for bridge in bridges.values():
+                    await bridge.close()
         if self._loader:
             self._loader.note_crawl(summary)
         for problem in summary.problems:

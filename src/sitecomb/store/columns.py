@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from sitecomb.model.compression import zstd
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.request import Lead, Request, Source, State
 from sitecomb.model.urls import host_of, identity
@@ -61,17 +60,3 @@ def request_from(columns: Sequence[Any]) -> Request:
         barren,
         site,
     )
-
-
-class Packer:
-    """Compresses bodies and link lists. Reusing one compressor saves setting it up for each."""
-
-    def __init__(self) -> None:
-        self._compressor = zstd.ZstdCompressor(level=1)
-
-    def pack(self, data: bytes) -> bytes:
-        return self._compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
-
-    @staticmethod
-    def unpack(packed: bytes) -> bytes:
-        return zstd.decompress(packed)

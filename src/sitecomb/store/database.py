@@ -1,13 +1,16 @@
 """One SQLite file: opening it, bringing it up to date, and explaining its errors."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from sitecomb.model.errors import StoreError
 from sitecomb.store import schema
+
+_TIDY_BYTES = 1 << 20
 
 
 class Database:
@@ -15,6 +18,8 @@ class Database:
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
+        self._untidy = 0
+        self._tidying: threading.Thread | None = None
         with self._explained():
             self._connection = sqlite3.connect(
                 path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
@@ -38,7 +43,17 @@ class Database:
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
+    def tidy(self, written: int) -> None:
+        """Move the log into the file on another thread now and then, so that commits seldom wait for the disk."""
+        self._untidy += written
+        if self._path and self._untidy > _TIDY_BYTES and not (self._tidying and self._tidying.is_alive()):
+            self._untidy = 0
+            self._tidying = threading.Thread(target=_checkpoint, args=(self._path,), name="sitecomb-checkpoint")
+            self._tidying.start()
+
     def close(self) -> None:
+        if self._tidying:
+            self._tidying.join()
         self._connection.close()
 
     def _prepare(self) -> None:
@@ -85,3 +100,8 @@ class Database:
                 "What was stored is whole: free some space, then start the same crawl again to resume"
             )
         return StoreError(f"cannot use the store {self._path}: {error}")
+
+
+def _checkpoint(path: Path) -> None:
+    with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as connection:  # the writer will meet any fault too
+        connection.execute("PRAGMA wal_checkpoint(PASSIVE)")

@@ -117,9 +117,11 @@ class Store(Protocol):
     def rows_from(self, run: int, sources: Collection[Source]) -> list[int]:
         """The ids of the pages that were asked for in one of these ways."""
 
-    def links(self, row: int) -> list[str]: ...
+    def links(self, rows: Collection[int]) -> Iterator[list[str]]:
+        """The links of each of these pages that has any."""
 
-    def location(self, row: int) -> str | None: ...
+    def locations(self, rows: Collection[int]) -> list[str]:
+        """Where those of these pages lead that redirect."""
 
     def body(self, row: int) -> bytes | None: ...
 

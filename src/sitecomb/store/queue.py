@@ -8,7 +8,8 @@ from msgspec.structs import astuple
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import Lane, Lead, Lease, State
 from sitecomb.model.urls import identity
-from sitecomb.store.columns import LEAD, PAGE, REQUEST, Packer, as_json, lead_columns, request_from
+from sitecomb.store.columns import LEAD, PAGE, REQUEST, as_json, lead_columns, request_from
+from sitecomb.store.packing import pack
 from sitecomb.store.protocol import Backlog, Want
 
 _INSERT = f"INSERT INTO requests (run, {LEAD}) VALUES (?{', ?' * len(LEAD.split())})"
@@ -103,18 +104,14 @@ def finish(db: Connection, outcome: Outcome) -> bool:
     return db.execute(_FINISH, (*values, lease.id, lease.token)).rowcount == 1
 
 
-def keep_results(db: Connection, run: int, outcomes: Sequence[Outcome], packer: Packer) -> None:
+def keep_results(db: Connection, run: int, outcomes: Sequence[Outcome]) -> None:
     db.executemany(
         f"INSERT OR REPLACE INTO pages (request, {PAGE}) VALUES (?{', ?' * len(PAGE.split())})",
         [(each.lease.id, *astuple(each.page)) for each in outcomes if each.page],
     )
     db.executemany(
         "INSERT OR REPLACE INTO contents VALUES (?, ?, ?)",
-        (
-            (each.lease.id, packer.pack("\n".join(each.links).encode()), packer.pack(each.body))
-            for each in outcomes
-            if each.body is not None
-        ),
+        [(each.lease.id, *each.packed) for each in pack(outcomes) if each.packed],
     )
     db.executemany(
         "INSERT INTO items (run, request, dataset, json) VALUES (?, ?, ?, ?)",

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import zstandard
 
 from sitecomb.model.errors import ProjectBusyError
 from sitecomb.model.outcome import Note, Outcome, PageFacts
@@ -14,7 +15,7 @@ from sitecomb.model.request import SITEMAP_HANDLER, Lane, Lead, Lease, Request, 
 from sitecomb.model.run import Run
 from sitecomb.model.urls import identity
 from sitecomb.store import queue
-from sitecomb.store.columns import PAGE, REQUEST, Packer, as_json, request_from
+from sitecomb.store.columns import PAGE, REQUEST, as_json, request_from
 from sitecomb.store.database import Database
 from sitecomb.store.lock import take_lock
 from sitecomb.store.protocol import Backlog, Receipt, Row, Tally, Want
@@ -41,7 +42,7 @@ class SqliteStore:
         self._lock_path = folder and folder / "lock"
         self._lock: sqlite3.Connection | None = None
         self._database = Database(folder and folder / FILE_NAME)
-        self._packer = Packer()
+        self._unpack = zstandard.ZstdDecompressor().decompress
 
     def lock(self) -> None:
         if self._lock_path and not self._lock:
@@ -94,8 +95,10 @@ class SqliteStore:
             accepted = [outcome for outcome in outcomes if queue.finish(db, outcome)]
             tried = sum(each.tried and each.lease.lane is Lane.NEW for each in accepted)
             db.execute("UPDATE runs SET pages_tried = pages_tried + ? WHERE id = ?", (tried, run))
-            queue.keep_results(db, run, accepted, self._packer)
-            return Receipt(accepted, queue.add(db, run, (lead for each in accepted for lead in each.leads)))
+            queue.keep_results(db, run, accepted)
+            queued = queue.add(db, run, (lead for each in accepted for lead in each.leads))
+        self._database.tidy(sum(len(each.packed[1]) for each in accepted if each.packed))
+        return Receipt(accepted, queued)
 
     def backlog(self, run: int, now: float) -> Backlog:
         with self._database.transaction() as db:
@@ -187,16 +190,18 @@ class SqliteStore:
         )
         return [number for (number,) in rows]
 
-    def links(self, row: int) -> list[str]:
-        packed = self._value("SELECT links FROM contents WHERE request = ?", row)
-        return self._packer.unpack(packed).decode().split() if packed else []
+    def links(self, rows: Collection[int]) -> Iterator[list[str]]:
+        sql = "SELECT links FROM contents WHERE request IN (SELECT value FROM json_each(?))"
+        for (packed,) in self._database.query(sql, (as_json(rows),)):
+            yield self._unpack(packed).decode().split()
 
-    def location(self, row: int) -> str | None:
-        return self._value("SELECT location FROM pages WHERE request = ?", row) or None
+    def locations(self, rows: Collection[int]) -> list[str]:
+        sql = "SELECT location FROM pages WHERE request IN (SELECT value FROM json_each(?)) AND location IS NOT NULL"
+        return [location for (location,) in self._database.query(sql, (as_json(rows),))]
 
     def body(self, row: int) -> bytes | None:
         packed = self._value("SELECT body FROM contents WHERE request = ?", row)
-        return self._packer.unpack(packed) if packed else None
+        return self._unpack(packed) if packed else None
 
     def items(self, run: int | None, dataset: str) -> Iterator[str]:
         sql = "SELECT json FROM items WHERE dataset = ? AND run BETWEEN ? AND ? ORDER BY run, id"

@@ -1,0 +1,24 @@
+"""Bodies and link lists as they are stored: one zstd frame each."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import zstandard
+
+from sitecomb.model.outcome import Outcome
+
+
+def pack(outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
+    """Compress the pages that are not yet compressed.
+
+    It is one call that lets go of the GIL once, so on another thread it costs the crawl next to nothing.
+    """
+    plain = [outcome for outcome in outcomes if outcome.body and not outcome.packed]
+    if plain:
+        parts: list[Any] = []
+        for outcome in plain:
+            parts += ("\n".join(outcome.links).encode() + b"\n", outcome.body)
+        frames = zstandard.ZstdCompressor(level=1).multi_compress_to_buffer(parts)  # it refuses empty parts
+        for index, outcome in enumerate(plain):
+            outcome.packed = frames[2 * index].tobytes(), frames[2 * index + 1].tobytes()
+    return outcomes
