@@ -2,7 +2,6 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -11,8 +10,9 @@ from sitecomb.engine.plan import Follow
 from sitecomb.engine.traps import repeats_a_segment
 from sitecomb.model import limits
 from sitecomb.model.filters import UrlFilter
+from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lead, Request, Source
+from sitecomb.model.request import Lane, Lead, Request, Source, State
 from sitecomb.model.run import Job, Run
 from sitecomb.model.scope import EnqueueStrategy, Scope, domain_of, www_twin
 from sitecomb.model.urls import folder_of, host_of, origin_of, target_of
@@ -34,6 +34,8 @@ class Gate:
         self._store, self._run, self._job, self._frontier = store, run, run.job, frontier
         self._anchors = store.anchors(run.id)
         self._scopes: dict[EnqueueStrategy, Scope] = {}
+        read = store.rows(run.id, [State.DONE], sitemaps=True)
+        self._sitemaps = {*run.job.sitemaps, *(row.request.url for row in read if not row.page)}
         # By handler, links that the store is known to hold. It de-duplicates anyway: these only spare it.
         self._queued: defaultdict[str, set[str]] = defaultdict(set)
         self._skipped: defaultdict[str, set[str]] = defaultdict(set)
@@ -78,9 +80,16 @@ class Gate:
             self._widen(folder_of(url) if in_folder else f"{origin_of(url)}/", f"{first} redirects there")
         return self.scope().admits(url)
 
-    def remember(self, leads: Iterable[Lead]) -> None:
-        """Only for leads that have been committed."""
-        for lead in leads:
+    def is_site_file(self, request: Request) -> bool:
+        """Whether a page's link is to robots.txt, or to a sitemap that the run reads anyway."""
+        url = request.url
+        return request.source is Source.LINK and (url in self._sitemaps or target_of(url) == "/robots.txt")
+
+    def remember(self, outcome: Outcome) -> None:
+        """Only for one that has been committed."""
+        if outcome.lease.lane is Lane.SITEMAP and outcome.state is State.DONE and not outcome.page:
+            self._sitemaps.add(outcome.lease.request.url)
+        for lead in outcome.leads:
             if lead.request.source is Source.LINK:
                 known = (self._skipped if lead.reason else self._queued)[lead.request.handler]
                 if len(known) >= _MAX_REMEMBERED:

@@ -11,6 +11,7 @@ from sitecomb.engine.pacer import Pacer
 from sitecomb.engine.retries import is_transient, retry_after
 from sitecomb.fetch.protocol import Fetcher, Reply
 from sitecomb.model.errors import RequestError
+from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request
 from sitecomb.model.run import Settings
@@ -21,8 +22,6 @@ log = logging.getLogger("sitecomb")
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _ASCII = bytes(range(128))
 _NOTICEABLE_PAUSE = 5.0
-# Any other header that the user gives may be a secret.
-_HARMLESS = frozenset({"accept", "accept-encoding", "accept-language", "cache-control", "from", "pragma"})
 
 
 class Gateway:
@@ -39,7 +38,7 @@ class Gateway:
         self._fetcher, self._pacer, self._on_pause = fetcher, pacer, on_pause
         self._timeout = settings.timeout
         self._headers = {"user-agent": settings.user_agent}
-        self._headers |= {name: value for name, value in headers.items() if name in _HARMLESS}
+        self._headers |= {name: value for name, value in headers.items() if name in HARMLESS_HEADERS}
         self._named = {origin: {**self._headers, **headers, **own} for origin, own in own_headers.items()}
 
     def withholds_headers(self, url: str) -> bool:

@@ -95,7 +95,7 @@ class Worker:
 
     def _commit(self, outcomes: list[Outcome]) -> None:
         for outcome in self.frontier.commit(outcomes) if outcomes else ():
-            self._gate.remember(outcome.leads)
+            self._gate.remember(outcome)
             self._report(outcome)
 
     async def _rest(self, seconds: float | None) -> None:

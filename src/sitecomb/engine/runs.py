@@ -14,6 +14,7 @@ from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import Address
 from sitecomb.model.errors import RequestError, UsageError
 from sitecomb.model.filters import UrlFilter
+from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.request import Lead, Request, Source
 from sitecomb.model.run import Job, Run, RunState, Settings, Starts
 from sitecomb.model.scope import EnqueueStrategy
@@ -105,7 +106,7 @@ def _first_leads(plan: Plan, job: Job, urls: dict[Address, str]) -> Iterator[Lea
 async def _settle_schemes(plan: Plan, fetcher: Fetcher) -> dict[Address, str]:
     """The URL of each address. One typed with no scheme is https, unless only http answers."""
     guessed = list({origin_of(address.url) for address in plan.addresses if address.scheme_guessed})
-    secret = bool({"authorization", "cookie"}.intersection(_settings_of(plan).header_names))
+    secret = not HARMLESS_HEADERS.issuperset(_settings_of(plan).header_names)
     timeout = min(plan.options.timeout, _PROBE_TIMEOUT)
     turns = asyncio.Semaphore(_PROBES_AT_ONCE)
 

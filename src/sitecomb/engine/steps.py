@@ -54,6 +54,8 @@ class Steps:
         request, is_sitemap = lease.request, lease.lane is Lane.SITEMAP
         if request.source is Source.SITE:
             return await self._discover(lease)
+        if self._gate.is_site_file(request):
+            return Outcome(lease, State.SKIPPED, Reason.NOT_A_PAGE, tried=False)
         if not self._job.ignore_robots:
             verdict = (await self._robots.of(request.url)).explain(target_of(request.url))
             if not verdict.allowed:

@@ -41,7 +41,7 @@ def parse_address(text: str) -> Address:
     guessed = not _SCHEME.match(text)
     full = f"https://{text.removeprefix('//')}" if guessed else text
     url = resolve(full) if looks_like_url(text) and "\n" not in text else None
-    if url is None or "," in host_of(url):
+    if url is None or "," in host_of(url) or host_of(url) in ("http", "https"):
         shown = _PASSWORD.sub("***", text)[:200]
         raise UsageError(f"{shown!r} is not a web address: write it like https://example.com/")
     if len(url) > limits.URL_LENGTH:

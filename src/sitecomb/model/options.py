@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from sitecomb.model.errors import UsageError
 from sitecomb.model.filters import Patterns, UrlFilter
@@ -12,6 +12,8 @@ from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.version import __version__
 
 USER_AGENT = f"sitecomb/{__version__}"
+# Any other header that the user gives may be a secret.
+HARMLESS_HEADERS = frozenset({"accept", "accept-encoding", "accept-language", "cache-control", "from", "pragma"})
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]*")
@@ -62,6 +64,13 @@ class Options:
         headers = {name.lower(): value.strip() for name, value in self.headers.items()}
         self.user_agent = headers.pop("user-agent", self.user_agent)
         self.headers = headers
+
+    def over(self, other: "Options") -> "Options":
+        """These options, with those of `other` where these are at their defaults."""
+        unset, names = Options(), [option.name for option in fields(Options)]
+        chosen = {name: getattr(other if getattr(self, name) == getattr(unset, name) else self, name) for name in names}
+        chosen["headers"] = {**other.headers, **self.headers}
+        return Options(**chosen)
 
 
 def _check_number(name: str, value: object, kind: type[int | float], least: float) -> None:

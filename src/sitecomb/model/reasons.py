@@ -13,6 +13,7 @@ class Reason(StrEnum):
     REPEATING_PATH = "repeating-path"
     NO_NEW_TEXT = "no-new-text"
     MERGED = "merged"
+    NOT_A_PAGE = "not-a-page"
     PRIVATE_ADDRESS = "private-address"
     NO_SITEMAP = "no-sitemap"
 

@@ -3,7 +3,7 @@
 import inspect
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 from sitecomb.engine.crawl import Crawl, run_blocking
@@ -18,6 +18,7 @@ from sitecomb.model.options import Options
 from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.request import Lead, Request
 from sitecomb.spiders.bridge import Bridge, Function
+from sitecomb.spiders.listing import Listing
 from sitecomb.spiders.queue import RequestManagerTandem, RequestQueue, Requests, as_starts
 from sitecomb.spiders.results import Output, write_items
 from sitecomb.store.projects import open_store
@@ -64,7 +65,8 @@ class Crawler(Options):
         What could not be read is logged, and listed in the summary's `problems`.
         """
         plan = self._plan(as_starts(requests))
-        with open_store(self.storage, self.project or self._queue.name or plan.project, create=True) as store:
+        self._storage = plan.options.storage
+        with open_store(self._storage, plan.options.project or self._queue.name or plan.project, create=True) as store:
             crawl = Crawl(plan, store)
             bridges = {name: Bridge(function, self._functions, crawl) for name, function in self._functions.items()}
             plan.handlers = {name: Handler(bridge) for name, bridge in bridges.items()}
@@ -90,26 +92,24 @@ class Crawler(Options):
         """Write the items of this crawler's run as .jsonl, .json or .csv, and return how many."""
         if self._summary is None:
             raise UsageError("there is nothing to export yet: run the crawler first")
-        with open_store(self.storage, self._summary.project) as store:
+        with open_store(self._storage, self._summary.project) as store:
             return write_items(store, self._summary.run, dataset, path)
 
     def _plan(self, starts: list[Start]) -> Plan:
         if not self._functions:
             raise UsageError("this crawler has no handler: decorate a function with @crawler.handler")
-        options = Options(**{option.name: getattr(self, option.name) for option in fields(Options)})
+        listing = self._loader.listing if self._loader else Listing(options=Options())
+        options = self.over(listing.options)
         plan = Plan(
             options=options,
             starts=[*self._queue.starts, *starts],
+            sitemaps=[*map(parse_address, options.sitemaps), *listing.sitemaps],
+            discover_sitemaps=bool(options.discover_sitemaps),
+            sitemap_filters=listing.filters,
+            sitemap_scope=listing.strategy,
             fetcher=self.fetcher,
-            resolver=self.resolver,
+            resolver=self.resolver or listing.resolver,
         )
-        plan.discover_sitemaps = bool(options.discover_sitemaps)
-        plan.sitemaps = [parse_address(url) for url in options.sitemaps]
-        if listing := self._loader and self._loader.listing:
-            plan.sitemaps += listing.sitemaps
-            plan.sitemap_filters, plan.sitemap_scope = listing.filters, listing.strategy
-            plan.resolver = self.resolver or listing.resolver
-            plan.options = replace(options, headers={**listing.options.headers, **options.headers})
         if not plan.addresses:
             raise UsageError("there is nothing to crawl: give URLs to run() or add_requests(), or name a sitemap")
         return plan

@@ -22,10 +22,12 @@ from sitecomb.store.protocol import Backlog, Receipt, Row, Tally, Want
 
 FILE_NAME = "store.sqlite3"
 
-# A sitemap or robots.txt that a page links to is still no page of the site.
-_IS_NO_FILE = f"""
-    key NOT IN (SELECT key FROM requests WHERE run = ?1 AND handler = '{SITEMAP_HANDLER}' AND state = 'done'
-                AND id NOT IN (SELECT request FROM pages WHERE location IS NOT NULL))
+# A sitemap that was taken for a page before it was known as a sitemap is still no page.
+_IS_PAGE = f"""
+    lane != 'sitemap' AND (state != 'done' OR key NOT IN (
+        SELECT key FROM requests INDEXED BY requests_in_order LEFT JOIN pages ON request = id
+        WHERE run = ?1 AND handler = '{SITEMAP_HANDLER}' AND state = 'done' AND location IS NULL
+    ))
 """
 _MERGED = """
     FROM spellings WHERE run = ?1 AND NOT EXISTS (
@@ -143,7 +145,8 @@ class SqliteStore:
     def tallies(self, run: int) -> list[Tally]:
         rows = self._database.query(
             f"""SELECT lane, state, reason, status, count(*) FROM requests INDEXED BY requests_in_order
-                LEFT JOIN pages ON request = id WHERE run = ?1 GROUP BY 1, 2, 3, 4
+                LEFT JOIN pages ON request = id WHERE run = ?1 AND (lane = 'sitemap' OR {_IS_PAGE})
+                GROUP BY 1, 2, 3, 4
                 UNION ALL SELECT 'new', 'skipped', 'merged', NULL, count(*) {_MERGED}""",
             (run,),
         )
@@ -154,7 +157,7 @@ class SqliteStore:
         ]
 
     def rows(self, run: int, states: Collection[State] = tuple(State), sitemaps: bool = False) -> Iterator[Row]:
-        kind = "lane = 'sitemap'" if sitemaps else f"lane != 'sitemap' AND {_IS_NO_FILE}"
+        kind = "lane = 'sitemap'" if sitemaps else _IS_PAGE
         rows = self._database.query(
             f"""SELECT id, state, reason, detail, {REQUEST}, {PAGE} FROM requests INDEXED BY requests_in_order
                 LEFT JOIN pages ON request = id

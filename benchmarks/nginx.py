@@ -1,0 +1,65 @@
+"""Debian's manuals, served by nginx on loopback."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+MANUALS = {
+    "PostgreSQL": ("postgresql-doc-15", Path("/usr/share/doc/postgresql-doc-15/html")),
+    "Python": ("python3.11-doc", Path("/usr/share/doc/python3.11/html")),
+    "JDK": ("openjdk-17-doc", Path("/usr/share/doc/openjdk-17-jre-headless/api")),
+}
+
+CONFIG = """
+daemon off; master_process off; pid {work}/pid; error_log {work}/errors;
+events {{ worker_connections 4096; }}
+http {{
+    types {{ text/html html; text/xml xml; text/css css; image/png png; image/svg+xml svg; }}
+    default_type application/octet-stream;
+    log_format brief '$msec $request_uri'; access_log {log};
+    sendfile on; keepalive_requests 100000;
+    client_body_temp_path {work}; proxy_temp_path {work}; fastcgi_temp_path {work};
+    uwsgi_temp_path {work}; scgi_temp_path {work};
+    server {{ listen 127.0.0.1:{port}; root {root}; }}
+}}
+"""
+
+
+def find_nginx():
+    return shutil.which("nginx", path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
+
+
+@contextmanager
+def serving(root, log=None):
+    """Yields the site's URL."""
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    with tempfile.TemporaryDirectory() as work:
+        config = Path(work, "nginx.conf")
+        config.write_text(CONFIG.format(work=work, port=port, root=root, log=f"{log} brief" if log else "off"))
+        server = subprocess.Popen([find_nginx(), "-e", f"{work}/errors", "-c", config])
+        try:
+            for _ in range(500):
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.01)
+            yield f"http://127.0.0.1:{port}/"
+        finally:
+            server.terminate()
+            server.wait()
+
+
+def pages_by_wget(url):
+    """The HTML pages that `wget -r -l0` finds."""
+    with tempfile.TemporaryDirectory() as work:
+        command = ["wget", "--no-config", "--no-proxy", "-r", "-l0", "-nv", "--delete-after", url]
+        log = subprocess.run(command, cwd=work, capture_output=True, text=True, timeout=300).stderr
+    return {found for found in re.findall(r"URL:(\S+) \[", log) if re.search(r"(/|\.html)(\?|$)", found)}

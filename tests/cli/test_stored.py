@@ -1,0 +1,93 @@
+"""The commands that work on what is stored: export, status and retry."""
+
+import json
+
+import pytest
+
+from sitecomb import Crawler
+from tests.support.running import crawl, read_lines, sitecomb
+from tests.support.server import Answer, links
+
+
+def exported(*arguments):
+    result = sitecomb("export", *arguments)
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_export_reads_the_latest_finished_run_and_names_its_limits(site):
+    site["/"] = [
+        links(1, 2, title="First"),
+        links(1, 2, title="Second"),
+        Answer(status=503, headers={"Retry-After": 9999}),
+    ]
+    for options in ({}, {"max_pages": 1}, {}):
+        crawl(site.url, **options)
+    hits = len(site.hits)
+    result = sitecomb("export", site.url, "-o", "out.jsonl")
+    assert [record["title"] for record in read_lines("out.jsonl")] == ["Second"]
+    assert "1 record of run 2 (--max-pages 1)" in result.stderr
+    assert (len(exported(site.host, "--run", 1)), len(site.hits)) == (3, hits)
+
+
+def test_queued_and_skipped_urls_are_exported_on_request_with_their_reasons(site):
+    site["/"] = links("/a", "/a?gclid=1", "/x", "http://other.test/")
+    crawl(site.url, max_pages=1, exclude="/x")
+    assert [record["state"] for record in exported(site.host, "--queued")] == ["done", "queued"]
+    assert [(record["reason"], record["error"]) for record in exported(site.host, "--skipped")[1:]] == [
+        ("filtered", "excluded by /x"),
+        ("out-of-scope", "out-of-scope"),
+        ("merged", f"the same page as {site('/a')}"),
+    ]
+
+
+def test_a_dataset_is_exported_from_all_runs(site):
+    site["/"] = [links(title="One"), links(title="Two")]
+    crawler = Crawler()
+    crawler.handler(lambda ctx: ctx.save({"title": ctx.page.title}))
+    crawler.run_sync(site.url)
+    crawler.run_sync(site.url)
+    assert exported(site.host, "--dataset", "default") == [{"title": "One"}, {"title": "Two"}]
+    assert exported(site.host, "--dataset", "default", "--run", 2) == [{"title": "Two"}]
+    assert sitecomb("export", site.host, "--dataset", "typo").returncode == 2
+
+
+@pytest.mark.parametrize("command", ["export", "status", "retry"])
+def test_a_project_or_run_that_is_not_there_is_a_usage_error(site, command):
+    site["/"] = "<p>"
+    crawl(site.url)
+    for arguments, said in ((["absent"], f"it holds {site.host}"), ([site.host, "--run", 9], "its latest is 1")):
+        result = sitecomb(command, *arguments)
+        assert (result.returncode, said in result.stderr) == (2, True)
+
+
+def test_status_lists_projects_and_shows_failures(site):
+    assert "no project here yet" in sitecomb("status").stderr
+    site.update({"/": links("/a"), "/a": Answer(status=500)})
+    crawl(site.url, retries=0)
+    assert f"{site.host}: run 1, finished" in sitecomb("status").stdout
+    assert f"Failed: {site('/a')}: the server answered 500" in sitecomb("status", site.host).stdout
+    assert json.loads(sitecomb("status", site.host, "--json").stdout)["summary"]["failed"] == 1
+
+
+def test_retry_fetches_only_what_failed_and_what_that_leads_to_with_the_runs_own_settings(site):
+    site.update({"/": links("/a", "/b"), "/a": [Answer(status=500), links("/c", "/x")], "/b": "<p>", "/c": "<p>"})
+    first = sitecomb("crawl", site.url, "--retries", 0, "--exclude", "/x", "--user-agent", "mybot/1", "-H", "X-Key: k")
+    assert (first.returncode, f"sitecomb retry {site.host}" in first.stderr) == (1, True)
+    assert "give x-key again" in sitecomb("retry", site.host).stderr
+    site.hits.clear()
+    assert sitecomb("retry", site.host, "-H", "X-Key: k").returncode == 0
+    assert [(hit.path, hit.headers["user-agent"], hit.headers["x-key"]) for hit in site.page_hits()] == [
+        ("/a", "mybot/1", "k"),
+        ("/c", "mybot/1", "k"),
+    ]
+    assert [record["status"] for record in exported(site.host)] == [200] * 4
+    assert "Nothing has failed" in sitecomb("retry", site.host).stderr
+
+
+def test_retry_brings_back_a_site_whose_robots_txt_was_down(site):
+    site.update({"/robots.txt": [Answer(status=503), None], "/": "<p>", "/sitemap.xml": site("/a"), "/a": "<p>"})
+    assert sitecomb("crawl", site.url, "--retries", 0).returncode == 1
+    assert "Queued 2 requests again" in sitecomb("retry", site.host, "--no-crawl").stderr
+    assert "Resuming run 1" in sitecomb("crawl", site.url).stderr
+    assert sorted(site.pages()) == ["/", "/a"]

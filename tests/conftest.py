@@ -1,0 +1,48 @@
+import logging
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.server import Site
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SITECOMB_STORAGE", raising=False)
+    caplog.set_level(logging.INFO, "sitecomb")
+
+
+@pytest.fixture
+def sites():
+    made = []
+
+    def make(*arguments, **options):
+        made.append(Site(*arguments, **options))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()
+
+
+@pytest.fixture
+def site(sites):
+    return sites()
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("sitecomb.engine.retries._FIRST_DELAY", 0.01)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("SITECOMB_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"no test may skip here: {report.longrepr[2]}"
+    return report

@@ -1,0 +1,118 @@
+import time
+from email.utils import formatdate
+from itertools import pairwise
+
+import pytest
+
+from sitecomb.engine.pacer import Pacer
+from tests.support.running import crawl
+from tests.support.server import Answer, links, robots
+
+
+class Clock:
+    now = 100.0
+
+    def __call__(self):
+        return self.now
+
+
+def paced(concurrency=None, delay=0.0):
+    clock = Clock()
+    pacer = Pacer(concurrency, delay, clock)
+
+    def answer(times=1, took=0.01, overloaded=False):
+        for _ in range(times):
+            started = pacer.sending("h")
+            clock.now += took
+            pacer.overloaded("h", started, back_off=True) if overloaded else pacer.answered("h", started)
+            pacer.sent("h")
+        clock.now += pacer.wait("h")
+        return pacer.allowance("h")
+
+    return pacer, answer
+
+
+def test_a_host_starts_at_two_and_grows_to_eight_only_while_it_is_quick():
+    pacer, answer = paced()
+    assert (pacer.allowance("h"), answer(100), answer(100, took=1)) == (2, 8, 2)
+
+
+def test_a_host_that_is_far_away_but_steady_grows_too():
+    assert paced()[1](100, took=0.9) == 8
+
+
+def test_an_overloaded_host_is_halved_and_spaced_out_and_then_recovers():
+    pacer, answer = paced(concurrency=16)
+    assert answer(100) == 16
+    answer(overloaded=True)
+    assert pacer.gap("h") > 0
+    assert 8 <= answer(20) < 16
+    assert (answer(200, took=5), pacer.gap("h")) == (16, 0)
+
+
+def test_requests_that_were_sent_together_halve_a_host_once():
+    clock = Clock()
+    pacer = Pacer(16, 0, clock)
+    starts = [pacer.sending("h") for _ in range(16)]
+    clock.now += 1
+    for started in starts:
+        pacer.overloaded("h", started)
+    assert (pacer.allowance("h"), pacer.allowance("other")) == (8, 16)
+
+
+def gaps(site):
+    return [later.time - earlier.time for earlier, later in pairwise(site.hits)]
+
+
+@pytest.mark.parametrize(("delay", "least"), [(0, 0.2), (0.5, 0.5)])
+def test_the_larger_of_crawl_delay_and_the_users_delay_holds_for_the_whole_host(site, delay, least):
+    site.update({"/robots.txt": robots("Crawl-delay: 0.2"), "/": links("/1", "/2", "/3", "/4"), "*": "<p>"})
+    assert len(crawl(site.url, concurrency=8, delay=delay, discover_sitemaps=False).ok) == 5
+    assert min(gaps(site)) >= least * 0.9  # a busy test server reads its clock late
+
+
+def test_pages_that_robots_txt_forbids_cost_no_delay(site):
+    site.update({"/robots.txt": robots("Crawl-delay: 0.3\nDisallow: /p"), "/": links(*(f"/p{n}" for n in range(900)))})
+    assert crawl(site.url, discover_sitemaps=False).summary.skipped == {"robots": 900}  # or the test times out
+
+
+@pytest.mark.parametrize(("concurrency", "most"), [(None, 8), (1, 1), (20, 20)])
+def test_a_host_never_gets_more_requests_at_once_than_its_limit(site, concurrency, most):
+    site.update({"/": links(*range(10 * most)), "*": Answer("<p>", delay=0.1)})
+    crawl(site.url, concurrency=concurrency, discover_sitemaps=False)
+    assert max(hit.at_once for hit in site.hits) == most
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_pauses_the_whole_host(site, as_date):
+    def busy(hit):
+        return Answer(status=429, headers={"Retry-After": formatdate(time.time() + 3, usegmt=True) if as_date else 2})
+
+    site.update({"/": links("/a", "/b"), "/a": [busy, "<p>"], "/b": "<p>"})
+    assert crawl(site.url, concurrency=1, discover_sitemaps=False).ok == ["/", "/a", "/b"]
+    first, second = site.times("/a")
+    assert min(second, *site.times("/b")) - first >= 1.99
+
+
+def test_junk_in_retry_after_means_backing_off(site):
+    site["/"] = [Answer(status=429, headers={"Retry-After": "soon"}), "<p>"]
+    assert crawl(site.url).ok == ["/"]
+    first, second = site.times("/")
+    assert second - first >= 0.5
+
+
+def test_a_days_retry_after_ends_the_process_and_still_holds_after_a_restart(site):
+    site.update({"/": links("/a", "/b"), "/a": Answer(status=429, headers={"Retry-After": 86400})})
+    for _ in range(2):
+        crawled = crawl(site.url, concurrency=1, discover_sitemaps=False)
+        assert (crawled.summary.run, crawled.summary.state, crawled.summary.queued) == (1, "unfinished", 2)
+        assert "not to be crawled until" in crawled.summary.problems[0]
+        assert site.paths() == ["/robots.txt", "/", "/a"]
+
+
+def test_a_slow_host_does_not_hold_up_another(sites):
+    slow, quick = sites(), sites("127.0.0.2")
+    slow.update({"/robots.txt": robots("Crawl-delay: 1"), "/": links(1, 2, 3), "*": "<p>"})
+    quick.update({"/": links(*range(40)), "*": "<p>"})
+    assert len(crawl([slow.url, quick.url], discover_sitemaps=False).ok) == 45
+    assert quick.hits[-1].time < slow.hits[-1].time

@@ -1,0 +1,92 @@
+import pytest
+
+from tests.support.running import crawl
+from tests.support.server import links, redirect, robots, urlset
+
+
+def test_a_redirect_is_a_record_and_its_target_is_fetched_once_at_the_same_depth(site):
+    site.update({"/": links("/a", "/b"), "/a": redirect("/new", 301), "/b": redirect("new#part", 308), "/new": "<p>"})
+    crawled = crawl(site.url)
+    assert (crawled["/a"]["status"], crawled["/a"]["location"], crawled["/new"]["depth"]) == (301, site("/new"), 1)
+    assert site.paths().count("/new") == 1
+
+
+def test_a_redirect_out_of_scope_or_to_an_excluded_page_is_not_followed(site, sites):
+    other = sites("127.0.0.2")
+    site.update({"/": links("/out", "/in"), "/out": redirect(other("/x")), "/in": redirect("/private/x")})
+    crawled = crawl(site.url, exclude="/private/**")
+    assert (crawled[other("/x")]["reason"], crawled["/private/x"]["reason"]) == ("out-of-scope", "filtered")
+    assert (other.hits, sorted(site.pages())) == ([], ["/", "/in", "/out"])
+
+
+def test_a_cookie_check_that_leads_back_is_followed(site):
+    site["/"] = lambda hit: links(title="In") if hit.headers.get("cookie") == "ok=1" else redirect("/check")
+    site["/check"] = redirect("/", **{"Set-Cookie": "ok=1; Path=/"})
+    crawled = crawl(site.url)
+    assert (crawled["/"]["title"], crawled["/check"]["status"], site.pages()) == ("In", 302, ["/", "/check", "/"])
+
+
+def test_a_redirect_that_strips_a_tracking_parameter_is_followed(site):
+    site.update({"/": links("/a?utm_source=x"), "/a?utm_source=x": redirect("/a"), "/a": "<p>"})
+    assert crawl(site.url).ok == ["/", "/a"]
+
+
+@pytest.mark.parametrize("step", [lambda n: n + 1, lambda n: n, lambda n: 1 - n])
+def test_a_chain_ends_at_ten_hops(site, step):
+    site.update(
+        {"/": links("/r/0"), "*": lambda hit: redirect(f"/r/{step(int(hit.path[3:]))}") if "/r/" in hit.path else None}
+    )
+    crawled = crawl(site.url)
+    assert len(site.pages()) == 1 + 11
+    assert [crawled[path]["error"] for path in crawled.paths(reason="bad-redirect")] == [
+        "more than 10 redirects in a row"
+    ]
+
+
+@pytest.mark.parametrize("location", ["file:///etc/passwd", "http://[", "mailto:a@b.test"])
+def test_a_redirect_to_no_http_url_is_recorded(site, location):
+    site.update({"/": links("/go"), "/go": redirect(location)})
+    assert crawl(site.url)["/go"]["reason"] == "bad-redirect"
+
+
+def test_a_location_keeps_its_escapes_and_its_raw_bytes(site):
+    site.update({"/": links("/a&amp;b", "/go"), "/a&b": redirect("/a%26b", 301), "/go": redirect("/k\xf8b")})
+    site.update({"/a%26b": "<p>", "/k%F8b": "<p>"})
+    assert crawl(site.url).ok == ["/", "/a%26b", "/k%F8b"]
+
+
+def test_a_start_url_that_redirects_to_www_takes_the_scope_and_the_sitemaps_along(sites):
+    bare, www = sites(), sites()
+    there = f"http://www.example.test:{www.port}"
+    bare["/"] = redirect(f"{there}/", 301)
+    www.update({"/": links("/a"), "/robots.txt": robots("Sitemap: /map"), "/map": urlset(f"{there}/b"), "*": "<p>"})
+    assert crawl(f"http://example.test:{bare.port}/").ok == [f"{there}/", f"{there}/a", f"{there}/b"]
+
+
+def test_one_of_many_start_urls_that_points_elsewhere_does_not_bring_in_that_site(site, sites):
+    other = sites("127.0.0.2")
+    site.update({"/a": "<p>", "/b": redirect(other("/there"))})
+    other["/there"] = links("/more")
+    crawl([site("/a"), site("/b")])
+    assert other.paths() == ["/robots.txt", "/there"]
+
+
+def test_credentials_follow_a_redirect_only_within_their_origin(site, sites):
+    other = sites()  # in scope, since only its port differs
+    site.update({"/": links("/go", "/same"), "/go": redirect(other("/x")), "/same": redirect("/a"), "/a": "<p>"})
+    secrets = {"authorization": "Bearer dummy", "cookie": "id=dummy", "x-api-key": "dummy"}
+    crawl(site.url, headers={**secrets, "Accept-Language": "de"})
+    assert all(secrets.items() <= hit.headers.items() for hit in site.hits)
+    assert other.paths() == ["/robots.txt", "/x"]
+    assert all("dummy" not in str(hit.headers) and hit.headers["accept-language"] == "de" for hit in other.hits)
+
+
+def test_no_credential_is_stored_or_exported(site, tmp_path):
+    site["/"] = redirect("/a", **{"Set-Cookie": "session=hush3"})
+    site["/a"] = "<p>"
+    crawled = crawl(site.url.replace("//", "//me:hush1@"), headers={"X-Key": "hush2"})
+    assert crawled.summary.ok == 1
+    assert site.page_hits()[-1].headers["authorization"] == "Basic bWU6aHVzaDE="
+    stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert b"hush" not in stored
+    assert b"bWU6aHVzaDE" not in stored

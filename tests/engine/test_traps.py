@@ -1,0 +1,103 @@
+import calendar
+import random
+import time
+from datetime import date, timedelta
+
+import pytest
+
+from tests.support.running import crawl
+from tests.support.server import links, urlset
+
+
+def number(hit):
+    return int(hit.path.rpartition("=")[2])
+
+
+def serve(site, start, page):
+    site.update({"/": links(start, "/ok"), "/ok": "<p>", "*": lambda hit: page(hit) if "=" in hit.path else None})
+
+
+def test_a_relative_link_on_a_catch_all_route_ends(site):
+    site.update({"/": links("/e/", "/ok"), "*": links("x/", "y/"), "/ok": "<p>"})
+    crawled = crawl(site.url)
+    assert {"/ok", "/e/x/x/x/"} <= set(crawled.ok)
+    assert crawled["/e/x/x/x/x/"]["reason"] == "repeating-path"
+    assert crawled.summary.skipped["repeating-path"] > 0
+
+
+def test_a_path_that_a_sitemap_or_the_user_names_is_no_trap(site):
+    site.update({"/": links("/a/a/a/a"), "/sitemap.xml": urlset(site("/a/a/a/a")), "*": "<p>", "/robots.txt": None})
+    assert crawl([site.url, site("/b/b/b/b")]).ok == ["/", "/a/a/a/a", "/b/b/b/b"]
+
+
+def blank(hit):
+    return links(f"/c?n={number(hit) + 1}", text="No events.")
+
+
+def counted(hit):
+    return links(f"/c?n={number(hit) + 1}", text=f"Week {number(hit)}: no events.")
+
+
+def dated(hit):
+    day = date(2027, 1, 1) + timedelta(number(hit))
+    text = f"{day:%A, %B} {day.day}, {day.year} ({day}): nothing planned. Made at {time.strftime('%H:%M:%S')}."
+    return (
+        links(f"/c?n={number(hit) - 1}", f"/c?n={number(hit) + 1}", text=text) + f"<footer>{random.random()}</footer>"
+    )
+
+
+def month_grid(hit):
+    if "day" in hit.path:
+        return links(text="No events.")
+    year, month = divmod(2027 * 12 + number(hit), 12)
+    days = [f"/c?day={day}&n={number(hit)}" for day in (1, 15)]
+    steps = [f"/c?n={number(hit) + step}" for step in (-12, -1, 1, 12)]
+    return links(*steps, *days, text=calendar.month(year, month + 1))
+
+
+def forking(hit):
+    return links(*(f"/c?n={3 * number(hit) + branch}" for branch in (1, 2, 3)), text="No results.")
+
+
+@pytest.mark.parametrize(
+    ("page", "most"), [(blank, 400), (counted, 1500), (dated, 600), (month_grid, 6000), (forking, 25_000)]
+)
+def test_pages_that_lead_onward_with_no_new_text_end(site, page, most):
+    serve(site, "/c?n=0", page)
+    summary = crawl(site.url, max_pages=most).summary
+    assert (summary.state, summary.complete) == ("finished", True)
+    assert summary.skipped["no-new-text"] > 0
+    assert "/ok" in site.paths()
+
+
+WORDS = ["red", "green", "blue", "old", "new", "tall", "short", "warm", "cold", "kind"]
+LENGTH = 1600
+
+
+def onward(hit):
+    return [f"/a?n={number(hit) + 1}"] if number(hit) < LENGTH else []
+
+
+def few_words(hit):
+    return links(*onward(hit), text=" ".join(WORDS[int(digit)] for digit in str(number(hit))))
+
+
+def only_figures(hit):
+    return links(*onward(hit), text=f"Draw: {random.Random(number(hit)).sample(range(50), 6)}")
+
+
+def only_pictures(hit):
+    return links(*onward(hit), text="Gallery") + f'<img src="/{random.Random(number(hit)).getrandbits(40):x}.jpg">'
+
+
+def only_its_items(hit):
+    if "item" in hit.path:
+        return links(text=" ".join(WORDS[int(digit)] for digit in str(number(hit))))
+    return links(*onward(hit), *([f"/item?n={number(hit)}"] if number(hit) % 20 == 0 else []), text="Archive")
+
+
+@pytest.mark.parametrize("page", [few_words, only_figures, only_pictures, only_its_items])
+def test_a_long_archive_is_never_cut_short(site, page):
+    serve(site, "/a?n=0", page)
+    assert crawl(site.url).summary.skipped == {}
+    assert f"/a?n={LENGTH}" in site.paths()

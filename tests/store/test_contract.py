@@ -1,0 +1,133 @@
+"""What every store must do."""
+
+import pytest
+
+from sitecomb import Reason, Request, SitemapEntry
+from sitecomb.model.outcome import Item, Outcome, PageFacts
+from sitecomb.model.request import Lane, Lead, State
+from sitecomb.model.run import Job, Run, Settings, Starts
+from sitecomb.store.projects import open_scratch_store, open_store
+from sitecomb.store.protocol import Want
+
+
+def new_run(store):
+    run = Run(Job(Starts("http://h/", 1, "")), Settings(None, None, 0.0, 30.0, 3, "ua", ()), ["http://h"], 1.0)
+    store.begin_run(run, [], ["http://h/"])
+    return run
+
+
+@pytest.fixture(params=["file", "memory"])
+def store(request):
+    with open_store(None, "p", create=True) if request.param == "file" else open_scratch_store() as store:
+        assert new_run(store).id == 1
+        yield store
+
+
+def lead(path, reason=None, host="h", **fields):
+    return Lead(Request(f"http://{host}{path}", **fields), reason)
+
+
+def claim(store, count=99, lane=Lane.NEW, host="h", run=1, **more):
+    return store.claim(run, [Want(host, lane, count, **more)])[0]
+
+
+def paths(leases):
+    return [lease.request.url.removeprefix("http://h") for lease in leases]
+
+
+def done(lease, **more):
+    return Outcome(lease, State.DONE, page=PageFacts(200, "text/html", 1.0, 0.1, "[]"), **more)
+
+
+def test_a_run_comes_back_as_it_was_stored(store):
+    run = new_run(store)
+    assert store.runs()[-1] == run
+    assert store.anchors(run.id) == ["http://h/"]
+
+
+def test_a_request_comes_back_as_it_was_stored(store):
+    given = lead("/a", meta={"é": [1]}, priority=3, depth=2, sitemap_entry=SitemapEntry("http://h/a"), barren=4)
+    store.add(1, [given])
+    assert claim(store)[0].request == given.request
+
+
+def test_a_url_is_queued_once_for_each_run_and_handler(store):
+    assert store.add(1, [lead("/a"), lead("/a"), lead("/a?utm_source=x"), lead("/a", handler="other")]) == 2
+    store.commit(1, [done(lease) for lease in claim(store)])
+    assert store.add(1, [lead("/a")]) == 0
+    assert store.add(new_run(store).id, [lead("/a")]) == 1
+    assert [(row.request.url, row.reason) for row in store.rows(1, [State.SKIPPED])] == [
+        ("http://h/a?utm_source=x", Reason.MERGED)
+    ]
+
+
+def test_claims_go_by_priority_then_depth_then_age_within_one_host(store):
+    store.add(
+        1, [lead("/deep", depth=2), lead("/old"), lead("/new"), lead("/top", priority=9, depth=3), lead("/x", host="i")]
+    )
+    assert paths(claim(store, 1, max_depth=2)) == ["/old"]
+    assert paths(claim(store)) == ["/top", "/new", "/deep"]
+    assert store.backlog(1, 0).ready == [("i", Lane.NEW)]
+
+
+def test_a_commit_stores_everything_once(store):
+    store.add(1, [lead("/a")])
+    [lease] = claim(store)
+    outcome = done(lease, body=b"<p>", links=["http://h/b"], leads=[lead("/b")], items=[Item("d", "{}")])
+    assert store.commit(1, [outcome]).queued == 1
+    assert store.commit(1, [outcome]).accepted == []
+    assert (store.body(lease.id), list(store.links([lease.id]))) == (b"<p>", [["http://h/b"]])
+    assert (list(store.items(1, "d")), store.runs()[0].pages_tried) == (["{}"], 1)
+
+
+def test_a_stale_lease_changes_nothing(store):
+    store.add(1, [lead("/a")])
+    [stale] = claim(store)
+    assert store.requeue(1, State.LEASED) == 1
+    [current] = claim(store)
+    receipt = store.commit(1, [done(stale, leads=[lead("/stale")], items=[Item("d", "1")]), done(current)])
+    assert [each.lease for each in receipt.accepted] == [current]
+    assert (claim(store), list(store.items(1, "d"))) == ([], [])
+
+
+def test_a_commit_that_fails_stores_nothing(store):
+    store.add(1, [lead("/a")])
+    [lease] = claim(store)
+    with pytest.raises(TypeError):
+        store.commit(1, [done(lease, items=[Item("d", "1")], leads=[lead("/b", meta={"bad": object()})])])
+    assert ([row.state for row in store.rows(1)], list(store.items(1, "d"))) == ([State.LEASED], [])
+
+
+def test_a_retry_is_a_due_time(store):
+    store.add(1, [lead("/a")])
+    store.commit(1, [Outcome(claim(store)[0], State.DELAYED, due=50.0)])
+    early = store.backlog(1, now=49)
+    assert (early.ready, early.due) == ([], {Lane.BEGUN: 50.0})
+    assert store.backlog(1, now=50).ready == [("h", Lane.BEGUN)]
+    assert claim(store, lane=Lane.BEGUN)[0].attempts == 1
+
+
+def test_a_skipped_url_can_be_admitted_later_but_not_the_reverse(store):
+    store.add(1, [lead("/a", Reason.OUT_OF_SCOPE), lead("/b")])
+    assert [request.url for request in store.out_of_scope(1, "h")] == ["http://h/a"]
+    assert store.add(1, [lead("/a"), lead("/b", Reason.TOO_DEEP)]) == 1
+    assert sorted(paths(claim(store))) == ["/a", "/b"]
+
+
+def test_a_sitemap_entry_joins_a_request_that_a_link_found_first(store):
+    store.add(1, [lead("/a")])
+    store.add(1, [lead("/a", sitemap_entry=SitemapEntry("http://h/a", priority=0.3))])
+    assert claim(store)[0].request.sitemap_entry.priority == 0.3
+
+
+def test_a_redirect_moves_its_queued_target_ahead_and_leaves_it_its_meta(store):
+    store.add(1, [lead("/b", depth=5, meta={"own": 1})])
+    store.add(1, [lead("/b", depth=1, meta={"other": 1}, redirects=("http://h/a",))])
+    [lease] = claim(store, lane=Lane.BEGUN)
+    assert (lease.request.depth, lease.request.meta) == (1, {"own": 1})
+
+
+def test_a_pause_is_only_ever_made_longer(store):
+    store.pause_host("h", 20.0)
+    store.pause_host("h", 10.0)
+    assert (store.paused_hosts(now=5), store.paused_hosts(now=21)) == ({"h": 20.0}, {})
