@@ -46,3 +46,9 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("SITECOMB_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"no test may skip here: {report.longrepr[2]}"
     return report
+
+
+def pytest_make_parametrize_id(val):
+    if isinstance(val, bytes):  # gzip holds a time, and every worker must collect the same names
+        return "bytes"
+    return ascii(val)[1:-1][:40] if isinstance(val, str) else None

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sitecomb.formats.robots import Robots as Robots
     from sitecomb.formats.robots import Verdict as Verdict
     from sitecomb.formats.sitemap.reader import parse_sitemap as parse_sitemap
+    from sitecomb.formats.url_list import parse_url_list as parse_url_list
     from sitecomb.model.entries import ChangeFreq as ChangeFreq
     from sitecomb.model.entries import SitemapEntry as SitemapEntry
     from sitecomb.model.errors import Interrupted as Interrupted
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from sitecomb.spiders.loader import SitemapRequestLoader as SitemapRequestLoader
     from sitecomb.spiders.queue import RequestManagerTandem as RequestManagerTandem
     from sitecomb.spiders.queue import RequestQueue as RequestQueue
+    from sitecomb.spiders.robots import check_robots as check_robots
     from sitecomb.spiders.site import crawl_site as crawl_site
     from sitecomb.spiders.site import retry_failed as retry_failed
     from sitecomb.spiders.sitemap import Sitemap as Sitemap
@@ -55,6 +57,7 @@ _MODULES = {
     "formats.page": "Link Page",
     "formats.robots": "Robots Verdict",
     "formats.sitemap.reader": "parse_sitemap",
+    "formats.url_list": "parse_url_list",
     "model.entries": "ChangeFreq SitemapEntry",
     "model.errors": "Interrupted ProjectBusyError RequestError SitecombError SitemapError StoreError UsageError",
     "model.options": "Options",
@@ -68,6 +71,7 @@ _MODULES = {
     "spiders.crawler": "Crawler",
     "spiders.loader": "SitemapRequestLoader",
     "spiders.queue": "RequestManagerTandem RequestQueue",
+    "spiders.robots": "check_robots",
     "spiders.site": "crawl_site retry_failed",
     "spiders.sitemap": "Sitemap",
     "store.projects": "project_names",

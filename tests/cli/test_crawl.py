@@ -126,3 +126,15 @@ def test_output_into_a_closed_pipe_is_no_error(site):
     process.stdout.close()
     with process.stderr:
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_start_urls_come_from_a_file_and_from_standard_input(site):
+    site["*"] = "<p>"
+    Path("list.csv").write_text(f"\ufeffMy pages\r\n\r\nName;URL\r\nOne;{site('/a')}\r\nTwo;{site.host}/b\r\n", "utf-8")
+    assert sitecomb("crawl", "--from", "list.csv", "--from", "-", "--max-depth", 0, input=site("/c")).returncode == 0
+    assert sorted(site.pages()) == ["/a", "/b", "/c"]
+
+
+def test_a_row_that_is_no_url_is_named_before_anything_is_fetched(site):
+    result = sitecomb("crawl", "--from", "-", input=f"{site.url}\n\nwhat?\n")
+    assert (result.returncode, "standard input, row 3: 'what?'" in result.stderr, site.hits) == (2, True, [])

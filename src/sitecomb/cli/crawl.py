@@ -1,7 +1,7 @@
 import shlex
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -9,6 +9,7 @@ from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import conclude, describe, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.engine.summary import Summary
+from sitecomb.formats.url_list import parse_url_list
 from sitecomb.model.options import Options
 from sitecomb.model.run import Run, RunState
 from sitecomb.reports.exports import checked_fields, write_pages
@@ -20,14 +21,24 @@ from sitecomb.store.protocol import Store
 @click.command()
 @click.argument("urls", nargs=-1, metavar="URL...")
 @click.option("-o", "--output", metavar="FILE", help="A .jsonl, .json or .csv file, or - for standard output.")
+@click.option("--from", "lists", type=click.File("rb"), multiple=True, help="Start URLs from a text or CSV file, or -.")
 @options.fields
 @options.crawling
-def crawl(urls: tuple[str, ...], output: str | None, fields: str | None, quiet: bool, **chosen: Any) -> int:
+def crawl(
+    urls: tuple[str, ...],
+    lists: tuple[BinaryIO, ...],
+    output: str | None,
+    fields: str | None,
+    quiet: bool,
+    **chosen: Any,
+) -> int:
     """Crawl a site from its links and sitemaps. Run it again to resume after a stop or a crash."""
     if output is not None:
         check_output(output)
     if fields is not None:
         checked_fields(fields)
+    for file in lists:
+        urls += tuple(parse_url_list(file.read(), "standard input" if file.name == "<stdin>" else file.name))
     started, written = time.monotonic(), []
 
     def deliver(store: Store, run: Run, summary: Summary) -> None:

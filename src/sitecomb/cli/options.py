@@ -56,7 +56,13 @@ header = click.option(
     metavar="'NAME: VALUE'",
     help="A request header. Credentials go only to the origins that you name.",
 )
-user_agent = click.option("--user-agent", default=Options.user_agent, metavar="TEXT", show_default=True)
+user_agent = click.option(
+    "--user-agent",
+    default=Options.user_agent,
+    metavar="TEXT",
+    show_default=True,
+    help="Also picks the rules in robots.txt.",
+)
 
 selecting = together(
     click.option("--include", multiple=True, metavar="GLOB", help="Only URLs that match, such as '/docs/**'."),
@@ -70,17 +76,19 @@ selecting = together(
     ),
 )
 
-fetching = together(
-    click.option(
-        "--concurrency", type=int, metavar="N", help="Requests at once to a host.  [default: 2, growing to 8]"
-    ),
-    _seconds("--delay", Options.delay, "The least time between requests to a host."),
+requesting = together(
+    user_agent,
+    header,
     _seconds("--timeout", Options.timeout, "The time that a page may take."),
     click.option(
         "--retries", type=int, default=Options.retries, metavar="N", show_default=True, help="After a passing fault."
     ),
-    header,
-    user_agent,
+)
+
+fetching = together(
+    click.option("--concurrency", type=int, metavar="N", help="Requests at once to a host.  [default: 2 to 8]"),
+    _seconds("--delay", Options.delay, "The least time between requests to a host."),
+    requesting,
     click.option("--ignore-robots", is_flag=True, help="Disregard robots.txt and nofollow. For sites that are yours."),
 )
 

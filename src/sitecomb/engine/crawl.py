@@ -20,12 +20,9 @@ from sitecomb.engine.loop import Worker
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.runs import open_run
 from sitecomb.engine.summary import Summary, summarise
-from sitecomb.fetch.http import HttpFetcher
-from sitecomb.fetch.network import AddressGuard, Resolver
 from sitecomb.model.errors import UsageError
 from sitecomb.model.request import Lead
 from sitecomb.model.run import Run, RunState
-from sitecomb.model.urls import hostname_of
 from sitecomb.store.protocol import Store
 
 if sys.platform == "win32":
@@ -146,16 +143,10 @@ class Crawl:
         self._task = asyncio.current_task()
         if self.stopped_by:
             raise asyncio.CancelledError
-        plan = self._plan
-        named = [f"{origin}/" for origin in plan.run.origins] if plan.run else [each.url for each in plan.addresses]
-        http = HttpFetcher(AddressGuard(plan.resolver or Resolver(), map(hostname_of, named)))
-        try:
-            fetcher = plan.fetcher or http
-            run = await open_run(self._store, plan, fetcher)
-            worker = Worker(plan, self._store, run, fetcher)
+        with self._plan.open_fetcher() as fetcher:
+            run = await open_run(self._store, self._plan, fetcher)
+            worker = Worker(self._plan, self._store, run, fetcher)
             self._worker.set_result(worker)
             run.state = await worker.work()
-        finally:
-            http.close()
         run.finished_at = None if run.state is RunState.UNFINISHED else time.time()
         return run

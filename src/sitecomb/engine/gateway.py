@@ -3,18 +3,18 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from urllib.parse import quote_from_bytes
 
 from sitecomb.engine.pacer import Pacer
+from sitecomb.engine.plan import Plan
 from sitecomb.engine.retries import is_transient, retry_after
 from sitecomb.fetch.protocol import Fetcher, Reply
 from sitecomb.model.errors import RequestError
 from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request
-from sitecomb.model.run import Settings
 from sitecomb.model.urls import host_of, origin_of, resolve
 
 log = logging.getLogger("sitecomb")
@@ -26,20 +26,17 @@ _NOTICEABLE_PAUSE = 5.0
 
 class Gateway:
     def __init__(
-        self,
-        fetcher: Fetcher,
-        pacer: Pacer,
-        settings: Settings,
-        headers: Mapping[str, str],
-        own_headers: Mapping[str, Mapping[str, str]],
-        on_pause: Callable[[str, float], None],
+        self, plan: Plan, origins: Iterable[str], fetcher: Fetcher, pacer: Pacer, on_pause: Callable[[str, float], None]
     ) -> None:
-        """`own_headers` has each origin that the user named, and only those get all of `headers`."""
-        self._fetcher, self._pacer, self._on_pause = fetcher, pacer, on_pause
-        self._timeout = settings.timeout
-        self._headers = {"user-agent": settings.user_agent}
-        self._headers |= {name: value for name, value in headers.items() if name in HARMLESS_HEADERS}
-        self._named = {origin: {**self._headers, **headers, **own} for origin, own in own_headers.items()}
+        """`origins` are those that the user named. Only they get the headers that may be secrets."""
+        options = plan.options
+        self._fetcher, self._pacer, self._on_pause, self._timeout = fetcher, pacer, on_pause, options.timeout
+        everything = {"user-agent": options.user_agent, **options.headers}
+        self._headers = {name: value for name, value in everything.items() if name in HARMLESS_HEADERS}
+        logins = {
+            host_of(each.url): {"authorization": each.authorization} for each in plan.addresses if each.authorization
+        }
+        self._named = {origin: everything | logins.get(host_of(f"{origin}/"), {}) for origin in origins}
 
     def withholds_headers(self, url: str) -> bool:
         return origin_of(url) not in self._named and any(each != self._headers for each in self._named.values())

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from sitecomb.engine.frontier import Frontier
@@ -19,7 +19,6 @@ from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Lease, State
 from sitecomb.model.run import Run, RunState
-from sitecomb.model.urls import host_of
 from sitecomb.store.packing import pack
 from sitecomb.store.protocol import Store
 
@@ -32,7 +31,7 @@ _GATHERING_TURNS = 8
 class Worker:
     def __init__(self, plan: Plan, store: Store, run: Run, fetcher: Fetcher) -> None:
         pacer = Pacer(run.settings.concurrency, run.settings.delay, time.monotonic)
-        gateway = Gateway(fetcher, pacer, run.settings, plan.options.headers, _logins(plan, run), store.pause_host)
+        gateway = Gateway(plan, run.origins, fetcher, pacer, store.pause_host)
         self._wake = asyncio.Event()
         self.frontier = Frontier(store, run, pacer, on_add=self._wake.set)
         self._gate = Gate(store, run, self.frontier)
@@ -120,10 +119,3 @@ class Worker:
                 log.warning("%s failed: %s", outcome.lease.request.url, (outcome.detail or "").rstrip())
             elif self._failures == _FAILURES_SHOWN + 1:
                 log.warning("More pages are failing. Each is stored with its reason.")
-
-
-def _logins(plan: Plan, run: Run) -> dict[str, Mapping[str, str]]:
-    """Each origin that the user named, with the header for a password that was given in its URL."""
-    given = {host_of(each.url): each.authorization for each in plan.addresses if each.authorization}
-    logins = {origin: given.get(host_of(f"{origin}/")) for origin in run.origins}
-    return {origin: {"authorization": login} if login else {} for origin, login in logins.items()}

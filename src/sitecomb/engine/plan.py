@@ -1,12 +1,14 @@
 """What the engine is asked to do, and what it asks of a handler."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import Struct
 
-from sitecomb.fetch.network import Resolver
+from sitecomb.fetch.http import HttpFetcher
+from sitecomb.fetch.network import AddressGuard, Resolver
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.formats.page import Page
 from sitecomb.model.addresses import Address
@@ -16,9 +18,9 @@ from sitecomb.model.options import Options
 from sitecomb.model.outcome import Item
 from sitecomb.model.request import DEFAULT_PRIORITY, Request
 from sitecomb.model.response import Response
-from sitecomb.model.run import Run
+from sitecomb.model.run import Run, Settings
 from sitecomb.model.scope import EnqueueStrategy
-from sitecomb.model.urls import host_of
+from sitecomb.model.urls import host_of, hostname_of
 
 
 class Follow(Struct):
@@ -77,6 +79,26 @@ class Plan:
         return [*(start.address for start in self.starts), *self.sitemaps]
 
     @property
+    def settings(self) -> Settings:
+        options = self.options
+        names = {*options.headers, *("authorization" for address in self.addresses if address.authorization)}
+        return Settings(
+            max_pages=options.max_pages,
+            concurrency=options.concurrency,
+            delay=options.delay,
+            timeout=options.timeout,
+            retries=options.retries,
+            user_agent=options.user_agent,
+            header_names=tuple(sorted(names)),
+        )
+
+    @property
     def project(self) -> str:
         """The name that the project has unless the user gives one."""
         return host_of((self.starts[0].address if self.starts else self.sitemaps[0]).url)
+
+    @contextmanager
+    def open_fetcher(self) -> Iterator[Fetcher]:
+        named = [f"{origin}/" for origin in self.run.origins] if self.run else [each.url for each in self.addresses]
+        with closing(HttpFetcher(AddressGuard(self.resolver or Resolver(), map(hostname_of, named)))) as http:
+            yield self.fetcher or http

@@ -1,41 +1,36 @@
 """Carrying on a run, or beginning a new one."""
 
-import asyncio
 import hashlib
 import logging
 import time
 from collections.abc import Iterator
-from ipaddress import ip_address
 
 from sitecomb.engine.discovery import site_lead, sitemap_lead
 from sitecomb.engine.gate import anchor_for
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.schemes import settle_schemes
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import Address
-from sitecomb.model.errors import RequestError, UsageError
+from sitecomb.model.errors import UsageError
 from sitecomb.model.filters import UrlFilter
-from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.request import Lead, Request, Source
-from sitecomb.model.run import Job, Run, RunState, Settings, Starts
+from sitecomb.model.run import Job, Run, RunState, Starts
 from sitecomb.model.scope import EnqueueStrategy
-from sitecomb.model.urls import hostname_of, origin_of, target_of
+from sitecomb.model.urls import origin_of, target_of
 from sitecomb.store.protocol import Store
 
 log = logging.getLogger("sitecomb")
 
-_PROBES_AT_ONCE = 32
-_PROBE_TIMEOUT = 10.0
-
 
 async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
-    job, settings = _job_of(plan), _settings_of(plan)
+    job, settings = _job_of(plan), plan.settings
     run = plan.run or (None if plan.options.fresh else _run_to_resume(store.runs(), job, plan.options.resume))
     if run:
         log.warning("Resuming run %d of %s, after %s pages.", run.id, store.project, f"{run.pages_tried:,}")
         run.state, run.finished_at, run.settings = RunState.UNFINISHED, None, settings
         store.update_run(run)
         return run
-    urls = await _settle_schemes(plan, fetcher)
+    urls = await settle_schemes(plan, fetcher)
     starts = [urls[start.address] for start in plan.starts] or list(urls.values())
     anchors = list(dict.fromkeys(anchor_for(job, url) for url in starts))
     for anchor in [anchor for anchor in anchors if target_of(anchor) != "/"][:5]:
@@ -78,20 +73,6 @@ def _job_of(plan: Plan) -> Job:
     )
 
 
-def _settings_of(plan: Plan) -> Settings:
-    options = plan.options
-    names = {*options.headers, *("authorization" for address in plan.addresses if address.authorization)}
-    return Settings(
-        max_pages=options.max_pages,
-        concurrency=options.concurrency,
-        delay=options.delay,
-        timeout=options.timeout,
-        retries=options.retries,
-        user_agent=options.user_agent,
-        header_names=tuple(sorted(names)),
-    )
-
-
 def _first_leads(plan: Plan, job: Job, urls: dict[Address, str]) -> Iterator[Lead]:
     for start in () if plan.on_entries else plan.starts:
         yield Lead(Request(urls[start.address], start.meta, start.priority, 0, None, job.handlers[0], Source.START))
@@ -101,41 +82,3 @@ def _first_leads(plan: Plan, job: Job, urls: dict[Address, str]) -> Iterator[Lea
         yield from map(
             site_lead, {origin_of(urls[start.address]): urls[start.address] for start in plan.starts}.values()
         )
-
-
-async def _settle_schemes(plan: Plan, fetcher: Fetcher) -> dict[Address, str]:
-    """The URL of each address. One typed with no scheme is https, unless only http answers."""
-    guessed = list({origin_of(address.url) for address in plan.addresses if address.scheme_guessed})
-    secret = not HARMLESS_HEADERS.issuperset(_settings_of(plan).header_names)
-    timeout = min(plan.options.timeout, _PROBE_TIMEOUT)
-    turns = asyncio.Semaphore(_PROBES_AT_ONCE)
-
-    async def fault(origin: str) -> str | None:
-        request, headers = Request(f"{origin}/robots.txt"), {"user-agent": plan.options.user_agent}
-        try:
-            async with turns, asyncio.timeout(timeout), fetcher.fetch(request, headers):
-                return None
-        except (RequestError, TimeoutError) as error:
-            return str(error) or "timed out"
-
-    async def settle(origin: str) -> str:
-        plain = "http" + origin.removeprefix("https")
-        if (why := await fault(origin)) is None or await fault(plain):
-            return origin
-        if secret and not _is_loopback(hostname_of(f"{origin}/")):
-            raise UsageError(f"{origin} does not answer ({why}): write {plain} to send credentials unencrypted")
-        log.info("Using %s, because https does not work there (%s).", plain, why)
-        return plain
-
-    settled = dict(zip(guessed, await asyncio.gather(*map(settle, guessed)), strict=True))
-    return {
-        address: settled[origin_of(address.url)] + target_of(address.url) if address.scheme_guessed else address.url
-        for address in plan.addresses
-    }
-
-
-def _is_loopback(hostname: str) -> bool:
-    try:
-        return ip_address(hostname.strip("[]")).is_loopback
-    except ValueError:
-        return hostname == "localhost"

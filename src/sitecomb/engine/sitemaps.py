@@ -54,11 +54,9 @@ class SitemapFile:
         async for chunk in reply.body:
             await self._take(reader.feed(chunk))
         await self._take(reader.close())
-        if not reader.count and self._lease.request.source is Source.GUESS:
+        if reader.is_blank and self._lease.request.source is Source.GUESS:
             raise SitemapError("it is empty", Reason.NO_SITEMAP)
-        if not reader.count:
-            self.notes.append(Note(reader.name, None, "this sitemap lists no URLs"))
-        elif self._foreign:
+        if self._foreign:
             self.notes.append(Note(reader.name, None, self._explain_foreign()))
         return Outcome(self._lease, State.DONE, notes=self.notes)
 
@@ -76,11 +74,11 @@ class SitemapFile:
 
     def _listed(self, entries: list[SitemapEntry]) -> list[SitemapEntry]:
         """With no crawl to judge them, entries must be on the sitemap's own site."""
-        admits, filters = self._home.admits, self._job.sitemap_filters
+        admits = self._home.admits
         kept = [entry for entry in entries if admits(entry.url)]
         if len(kept) < len(entries):
             self._count_foreign(entry.url for entry in entries if not admits(entry.url))
-        return [entry for entry in kept if not filters.objection(entry.url)] if filters else kept
+        return kept
 
     def _page(self, entry: SitemapEntry) -> Lead:
         request = Request(entry.url, sitemap_entry=entry, handler=self._job.handlers[0], source=Source.SITEMAP)

@@ -118,7 +118,7 @@ class Page(Searchable):
     def _survey(self, elements: Iterable[turbohtml.Element]) -> _Outline:
         outline = _Outline(self.url)
         hrefs = outline.hrefs
-        base = None
+        base, refreshes = None, False
         for element in elements:
             tag = element.tag
             if tag == "a":  # nearly all of them, so it is spared the call to _href
@@ -132,8 +132,8 @@ class Page(Searchable):
             elif tag == "meta":
                 if name := element.attr("name"):
                     outline.metas.append((name.strip().lower(), element.attr("content") or ""))
-                elif not outline.refresh and (element.attr("http-equiv") or "").lower() == "refresh":
-                    outline.refresh = (self.node.meta_refresh() or (0, None))[1]
+                elif (element.attr("http-equiv") or "").lower() == "refresh":
+                    refreshes = True
             elif tag == "base":
                 base = element.attr("href") if base is None else base
             elif (href := _href(element)) is not None:
@@ -141,6 +141,8 @@ class Page(Searchable):
                 if tag == "link" and "canonical" in _rel(element):
                     outline.canonical = outline.canonical or href
         outline.base = (base and resolve(base, self.url)) or self.url
+        if refreshes and (refresh := self.node.meta_refresh(outline.base)) and refresh[1] != outline.base:
+            outline.refresh = refresh[1]
         return outline
 
 

@@ -1,5 +1,6 @@
 """robots.txt, by RFC 9309 and as forgiving as Google's parser."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from string import ascii_letters, digits
@@ -73,9 +74,10 @@ class _Group(Struct):
 
 
 class Robots:
-    """The rules of one robots.txt for one agent. `Robots()` allows everything."""
+    """The rules of one robots.txt for one agent. `Robots()` stands for a missing file, and allows everything."""
 
     def __init__(self) -> None:
+        self.exists = False
         self.crawl_delay: float | None = None
         self.sitemaps: list[str] = []
         self._rules: list[_Rule] = []
@@ -108,6 +110,7 @@ class Robots:
                     groups[name].delays.append(float(seconds[0].replace(",", ".")))
             previous = key
         chosen = groups.get(token) or groups.get("*") or _Group()
+        robots.exists = True
         robots.crawl_delay = max(chosen.delays, default=None)
         robots._rules = sorted(chosen.rules, key=lambda rule: (-rule.length, not rule.verdict.allowed))
         robots.sitemaps = list(dict.fromkeys(robots.sitemaps))
@@ -120,8 +123,8 @@ class Robots:
         """The verdict on a URL, or on a path that starts with a slash."""
         if not self._rules:
             return _NO_RULE
-        path = url.partition("#")[0] if url.startswith("/") else target_of(parse_address(url).url)
-        target = _normalise(path)
+        path = url.partition("#")[0] if url[:1] in "/" else target_of(parse_address(url).url)
+        target = _normalise(path or "/")
         if target == "/robots.txt":
             return _NO_RULE
         return next((rule.verdict for rule in self._rules if rule.matches(target)), _NO_RULE)
@@ -143,6 +146,8 @@ def _directives(data: bytes | str) -> Iterator[tuple[int, str, str, str]]:
     if len(data) > limits.ROBOTS_BYTES:
         data = data[: limits.ROBOTS_BYTES]
         data = data[: max(data.rfind(b"\n"), data.rfind(b"\r"), 0)]  # half a rule would match too much
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # against the standard, but meant as rules
+        data = data.decode("utf-16", "replace").encode()
     bom = _BOM.match(data)
     for number, raw in enumerate(data[bom.end() if bom else 0 :].splitlines(), 1):
         line = raw.partition(b"#")[0].strip().decode(errors="surrogateescape")

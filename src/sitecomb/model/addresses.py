@@ -13,8 +13,10 @@ from sitecomb.model.urls import host_of, resolve
 
 _SCHEME = re.compile(r"https?://[^/]", re.IGNORECASE)
 _BARE_HOST = re.compile(
-    r"(?://)?(?:localhost|\[[\da-f:.]+\]|[\w-]+(?:\.[\w-]+)+\.?|[\w-]+(?=:\d))(?::\d+)?(?:[/?#]|$)",
-    re.IGNORECASE,
+    r"""(?://)?
+    (?: localhost | \d+(?:\.\d+){3} | \[[\da-f:.]+\] | (?:[\w-]++\.)+[^\W\d][\w-]+\.? | [a-z][\w-]*+(?=:\d) )
+    (?::\d+)? (?:[/?\#]|$)""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _FILE_NAME = re.compile(r"[^/]*\.(?:csv|tsv|jsonl?|txt|xml|gz|html?|php)", re.IGNORECASE)
 _PASSWORD = re.compile(r"(?<=:)[^:/]+(?=@)")

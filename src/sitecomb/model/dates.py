@@ -1,13 +1,15 @@
-"""Dates as sitemaps, feeds and HTTP headers write them."""
+"""Dates as sitemaps, feeds, HTTP headers and people write them."""
 
 import re
 from datetime import UTC, datetime
 
-_LOOSE = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?:[T ]+(\d.*))?", re.IGNORECASE)
+_TIME = r"(?:[T ]+(?P<time>\d.*))?"
+_YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}})(?:[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?)?{_TIME}", re.IGNORECASE)
+_YEAR_LAST = re.compile(rf"(?P<day>\d\d?)(?P<mark>[-/.])(?P<month>\d\d?)[-/.](?P<year>\d{{4}}){_TIME}", re.IGNORECASE)
 
 
 def parse_date(text: str) -> datetime | None:
-    """A W3C, ISO 8601 or RFC 822 date, in UTC if it names no zone; None if it is none of them."""
+    """The date, in UTC if it names no zone. None if it is no date, or like 01/02/2024 could be two."""
     try:
         date = datetime.fromisoformat(text)
     except ValueError:
@@ -21,10 +23,15 @@ def parse_date(text: str) -> datetime | None:
 
 
 def _parse_loosely(text: str) -> datetime:
-    if found := _LOOSE.fullmatch(text):
-        year, month, day, time = found.groups()
-        time = re.sub(r" *(?:UTC|GMT)$", "Z", (time or "00:00").upper()).replace(" ", "")
-        return datetime.fromisoformat(f"{year}-{month or 1:0>2}-{day or 1:0>2}T{time}")
-    from email.utils import parsedate_to_datetime  # slow to import
+    found = _YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text)
+    if not found:
+        from email.utils import parsedate_to_datetime  # slow to import
 
-    return parsedate_to_datetime(text)
+        return parsedate_to_datetime(text if ":" in text else f"{text} 00:00")
+    month, day = int(found["month"] or 1), int(found["day"] or 1)
+    if found.re is _YEAR_LAST and found["mark"] != ".":  # with dots, the day always comes first
+        if month != day and max(month, day) <= 12:
+            raise ValueError("ambiguous")
+        month, day = sorted((month, day))
+    time = re.sub(r" *(?:UTC|GMT)$", "Z", (found["time"] or "00:00").upper()).replace(" ", "")
+    return datetime.fromisoformat(f"{found['year']}-{month:02}-{day:02}T{'0' * (time[1:2] == ':')}{time}")

@@ -13,7 +13,9 @@ from sitecomb.model.version import __version__
 
 USER_AGENT = f"sitecomb/{__version__}"
 # Any other header that the user gives may be a secret.
-HARMLESS_HEADERS = frozenset({"accept", "accept-encoding", "accept-language", "cache-control", "from", "pragma"})
+HARMLESS_HEADERS = frozenset(
+    {"accept", "accept-encoding", "accept-language", "cache-control", "from", "pragma", "user-agent"}
+)
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]*")

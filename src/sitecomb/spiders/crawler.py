@@ -79,7 +79,7 @@ class Crawler(Options):
                 for bridge in bridges.values():
                     await bridge.close()
         if self._loader:
-            self._loader.note_crawl(summary)
+            self._loader.crawled = summary
         for problem in summary.problems:
             log.warning("The crawl is incomplete: %s.", problem)
         return summary
@@ -98,7 +98,7 @@ class Crawler(Options):
     def _plan(self, starts: list[Start]) -> Plan:
         if not self._functions:
             raise UsageError("this crawler has no handler: decorate a function with @crawler.handler")
-        listing = self._loader.listing if self._loader else Listing(options=Options())
+        listing = self._loader.listing if self._loader else Listing()
         options = self.over(listing.options)
         plan = Plan(
             options=options,

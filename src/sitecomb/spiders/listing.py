@@ -1,49 +1,125 @@
 """Reading sitemaps with no crawl and no project: the same engine, on a store that keeps nothing."""
 
+import asyncio
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from msgspec import Struct
 
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.plan import Plan, Start
-from sitecomb.engine.summary import Summary, summarise
+from sitecomb.engine.summary import summarise
 from sitecomb.fetch.network import Resolver
 from sitecomb.model.addresses import Address, parse_address
+from sitecomb.model.dates import parse_date
 from sitecomb.model.entries import SitemapEntry
-from sitecomb.model.errors import UsageError
-from sitecomb.model.filters import UrlFilter
+from sitecomb.model.errors import SitemapError, UsageError
+from sitecomb.model.filters import Patterns, UrlFilter
 from sitecomb.model.options import Options
 from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.spiders.local import LocalSitemaps
 from sitecomb.store.projects import open_scratch_store
 
+log = logging.getLogger("sitecomb")
 
-def as_addresses(urls: str | Iterable[str]) -> list[Address]:
-    if not (addresses := [parse_address(url) for url in ([urls] if isinstance(urls, str) else urls)]):
-        raise UsageError("no URL was given")
-    return addresses
+Sources = str | Path | Iterable[str | Path]
+
+
+class Reading(Struct):
+    """How a listing went."""
+
+    files: int = 0
+    entries: int = 0  # that were passed on, with their repeats
+    undated: int = 0  # left out by `since`
+    errors: list[str] = []
+
+    def report(self) -> None:
+        """Log the files that could not be read. If nothing else came of the reading, raise them."""
+        if self.errors and not self.entries:
+            raise SitemapError("; ".join(self.errors[:5]))
+        for error in self.errors:
+            log.warning("%s", error)
 
 
 @dataclass(kw_only=True)
 class Listing:
-    """Which sitemaps to read: some by their URLs, and those that are discovered on some sites."""
+    """Which sitemaps to read: by their URLs, from local files, and as discovered on some sites."""
 
     sitemaps: list[Address] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
     sites: list[Address] = field(default_factory=list)
     filters: UrlFilter = UrlFilter()
+    since: datetime | None = None
     strategy: EnqueueStrategy | None = None
-    options: Options
+    options: Options = field(default_factory=Options)
     resolver: Resolver | None = None
 
-    async def read(self, on_entries: Callable[[int, list[SitemapEntry]], None]) -> Summary:
-        """`on_entries` is called in the worker's thread. After a retry it is given entries again."""
+    @classmethod
+    def of(
+        cls,
+        sources: Sources,
+        discover: bool = False,
+        *,
+        include: Patterns = None,
+        exclude: Patterns = None,
+        since: datetime | str | None = None,
+        enqueue_strategy: EnqueueStrategy | str | None = None,
+        resolver: Resolver | None = None,
+        **options: Any,
+    ) -> Self:
+        """A Path is a local file. A string is a sitemap's URL, or with `discover` any URL of a site."""
+        given = [sources] if isinstance(sources, str | Path) else list(sources)
+        if not given:
+            raise UsageError("no sitemap was given")
+        date = None if since is None else parse_date(str(since))
+        if since is not None and date is None:
+            raise UsageError(f"{since!r} is not a clear date: write it like 2024-05-06")
+        addresses = [parse_address(each) for each in given if not isinstance(each, Path)]
+        return cls(
+            sitemaps=[] if discover else addresses,
+            files=[each for each in given if isinstance(each, Path)],
+            sites=addresses if discover else [],
+            filters=UrlFilter.of(include, exclude),
+            since=date,
+            strategy=None if enqueue_strategy is None else EnqueueStrategy(enqueue_strategy),
+            options=Options(**options),
+            resolver=resolver,
+        )
+
+    async def read(self, on_entries: Callable[[int, list[SitemapEntry]], None]) -> Reading:
+        """`on_entries` gets a file's number and some entries, in any thread. A retry repeats entries."""
+        reading = Reading()
+
+        def pass_on(file: int, entries: list[SitemapEntry]) -> None:
+            if self.filters:
+                entries = [entry for entry in entries if not self.filters.objection(entry.url)]
+            if self.since:
+                reading.undated += sum(entry.lastmod is None for entry in entries)
+                entries = [entry for entry in entries if entry.lastmod and entry.lastmod >= self.since]
+            reading.entries += len(entries)
+            on_entries(file, entries)
+
+        local = LocalSitemaps()
+        for entries in local.read(self.files):
+            pass_on(0, entries)
+            await asyncio.sleep(0)
+        reading.files, reading.errors = local.count, local.errors
         plan = Plan(
             options=self.options,
             starts=[Start(site) for site in self.sites],
-            sitemaps=self.sitemaps,
+            sitemaps=[*self.sitemaps, *map(Address, local.remote)],
             discover_sitemaps=True,
-            sitemap_filters=self.filters,
             sitemap_scope=self.strategy,
-            on_entries=on_entries,
+            on_entries=pass_on,
             resolver=self.resolver,
         )
-        with open_scratch_store() as store:
-            return summarise(store, await Crawl(plan, store).drive(), pages_expected=False)
+        if plan.addresses:
+            with open_scratch_store() as store:
+                summary = summarise(store, await Crawl(plan, store).drive(), pages_expected=False)
+            reading.files += summary.sitemaps_read
+            reading.errors += summary.problems
+        return reading

@@ -1,6 +1,7 @@
 """From an element of a url set, an index or a feed to an entry."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from typing import TypeVar
 
 from sitecomb.formats.sitemap.markup import Node, local_name
@@ -13,6 +14,7 @@ from sitecomb.formats.sitemap.values import (
     read_text,
 )
 from sitecomb.model.entries import Alternate, Image, News, SitemapEntry, Video
+from sitecomb.model.urls import resolve
 
 T = TypeVar("T")
 
@@ -23,6 +25,7 @@ class EntryReader:
     """A field that cannot be read is left out with a warning, and so is an entry with no address."""
 
     def __init__(self, base: str | None, warn: Callable[[str, str], None]) -> None:
+        self._base = base
         self._url = UrlReader(base)
         self._warn = warn
 
@@ -36,21 +39,14 @@ class EntryReader:
             self._warn("", f"skipped a line: {error}")
             return None
 
-    def url(self, node: Node) -> SitemapEntry | None:
-        """A `<url>` or a `<sitemap>`."""
-        fields = dict(node.children)
-        if len(fields) != len(node.children) or not _CORE.issuperset(fields):
-            return self._url_with_more(node)
-        if (url := self._address("loc", fields.get("loc", node.text))) is None:
-            return None
-        read = self._read
-        return SitemapEntry(
-            url,
-            node.name.endswith("sitemap"),
-            read("lastmod", fields["lastmod"], read_date) if "lastmod" in fields else None,
-            read("changefreq", fields["changefreq"], read_frequency) if "changefreq" in fields else None,
-            read("priority", fields["priority"], read_priority) if "priority" in fields else None,
-        )
+    def urls(self, nodes: Iterable[Node]) -> Iterator[SitemapEntry | None]:
+        """From each `<url>` or `<sitemap>`."""
+        for node in nodes:
+            fields = dict(node.children)
+            if len(fields) == len(node.children) and _CORE.issuperset(fields):
+                yield self._core(node, fields)
+            else:
+                yield from self._with_more(node)
 
     def item(self, node: Node) -> SitemapEntry | None:
         """An RSS `<item>`."""
@@ -62,10 +58,16 @@ class EntryReader:
                 address = guid
         return self._dated(node, address, ("updated", "pubdate", "date"))
 
-    def entry(self, node: Node) -> SitemapEntry | None:
+    def entry(self, node: Node, feed: Node) -> SitemapEntry | None:
         """An Atom `<entry>`."""
-        links = (read_attributes(link) for link in _named(node, "link"))
-        address = next((link.get("href") for link in links if link.get("rel", "alternate") == "alternate"), None)
+        links = map(read_attributes, _named(node, "link"))
+        link = next((link for link in links if link.get("rel", "alternate") == "alternate"), {})
+        bases = [
+            each["xml:base"] for each in (read_attributes(feed), read_attributes(node), link) if "xml:base" in each
+        ]
+        address = link.get("href")
+        if address and bases:
+            address = reduce(lambda base, href: resolve(href, base), [*bases, address], self._base)
         return self._dated(node, address, ("updated", "modified", "published"))
 
     def _dated(self, node: Node, address: str | Node | None, names: tuple[str, ...]) -> SitemapEntry | None:
@@ -74,17 +76,29 @@ class EntryReader:
         dates = (self._field(node, name, read_date) for name in names)
         return SitemapEntry(url, lastmod=next(filter(None, dates), None))
 
-    def _url_with_more(self, node: Node) -> SitemapEntry | None:
+    def _core(self, node: Node, fields: dict[str, str | Node]) -> SitemapEntry | None:
+        if (url := self._address("loc", fields.get("loc", node.text))) is None:
+            return None
+        read = self._read
+        return SitemapEntry(
+            url,
+            node.name.endswith("sitemap"),
+            read("lastmod", fields["lastmod"], read_date) if "lastmod" in fields else None,
+            read("changefreq", fields["changefreq"], read_frequency) if "changefreq" in fields else None,
+            read("priority", fields["priority"], read_priority) if "priority" in fields else None,
+        )
+
+    def _with_more(self, node: Node) -> list[SitemapEntry | None]:
         """One with extensions, prefixes or repeated fields."""
         prefix = node.name[: node.name.find(":") + 1]
-        core: dict[str, str | Node] = {}
-        for full_name, value in node.children:
-            if (name := full_name.removeprefix(prefix)) in core:
-                self._warn("", f"ignored a second <{name}> in one entry")
-            elif name in _CORE:
-                core[name] = value
-        if (entry := self.url(Node(node.name, text=node.text, children=list(core.items())))) is None:
-            return None
+        fields = [(name.removeprefix(prefix), value) for name, value in node.children]
+        if len(locs := [value for name, value in fields if name == "loc"]) > 1:
+            self._warn("", "kept only the addresses of an entry with more than one <loc>")
+            return [self._core(node, {"loc": loc}) for loc in locs]
+        entry = self._core(node, dict(reversed(fields)))
+        return [entry and self._extended(entry, node)]
+
+    def _extended(self, entry: SitemapEntry, node: Node) -> SitemapEntry:
         return SitemapEntry(
             entry.url,
             entry.is_sitemap,

@@ -16,6 +16,7 @@ from sitecomb.model.errors import SitemapError
 from sitecomb.model.reasons import Reason
 
 _MAX_NESTING = 64
+_MAX_TEXT = 4 * limits.URL_LENGTH
 
 # Two groups, so that `findall` hands over each plain field as a ready (name, text) pair.
 _TOKEN = re.compile(
@@ -55,13 +56,14 @@ class Scanner:
     """Yields each element with one of the `entry_names`, whatever its prefix."""
 
     def __init__(self, root: str, entry_names: tuple[str, ...], warn: Callable[[str, str], None]) -> None:
-        self.root_is_open = False
+        self.root = Node(root)
+        self.root_is_open = True
         self._root, self._entry_names, self._warn = root, entry_names, warn
         self._open: list[Node] = []  # the entry, then the elements that are open inside it
         self._held = ""
         self._next_line = 1
         self._blocks: list[_Block] = []  # from the one in which the entry began
-        self._first_token = 0
+        self._first_token = self._entry_size = 0
 
     def feed(self, text: str, final: bool = False) -> Iterator[Node]:
         tokens = self._tokenize(text, final)
@@ -91,25 +93,39 @@ class Scanner:
 
     def _tokenize(self, text: str, final: bool) -> list[tuple[str, str]]:
         """The whole tokens so far. The last may go on in the next chunk, so it is held back."""
-        text = self._held + text
-        if len(text) > limits.SITEMAP_ENTRY_BYTES + limits.MIB or (
-            self._open and sum(len(block.text) for block in self._blocks) > limits.SITEMAP_ENTRY_BYTES
-        ):
+        if self._open and self._entry_size > limits.SITEMAP_ENTRY_BYTES:
             size = limits.SITEMAP_ENTRY_BYTES // limits.MIB
-            raise SitemapError(f"an entry or comment is longer than {size} MiB", Reason.TOO_LARGE)
+            raise SitemapError(f"an entry is longer than {size} MiB", Reason.TOO_LARGE)
+        self._entry_size += len(text)
+        text = self._held + text
         end = len(text) if final else max(text.rfind("<"), 0)
+        if text.startswith("</", end):  # nothing belongs to a closing tag, so it need not wait
+            end = text.find(">", end) + 1 or end
         tokens: list[tuple[str, str]] = _TOKEN.findall(text, 0, end)
-        if tokens and not tokens[-1][0] and _is_unfinished(tokens[-1][1]):
+        if tokens and not tokens[-1][0] and _awaited_end(tokens[-1][1]):
             end -= len(tokens.pop()[1]) + 1
-        self._held = text[end:]
         if end:
-            self._blocks = [*(self._blocks if self._open else ()), _Block(text[:end], self._next_line)]
+            if not self._open:
+                self._blocks, self._entry_size = [], 0
+            self._blocks.append(_Block(text[:end], self._next_line))
             self._next_line += text.count("\n", 0, end)
+        self._held = text[end:]
+        if len(self._held) > 2 * _MAX_TEXT:
+            self._shorten_held()
         return tokens
+
+    def _shorten_held(self) -> None:
+        """No field is that long, so it is padding or a comment. The NUL keeps what is left from passing as a URL."""
+        held = self._held
+        start = held[:_MAX_TEXT]
+        rest = f"\0{held[-2:]}" if _awaited_end(held[1:]) else f"{_awaited_end(start[1:])}\0"
+        self._held = start + rest
+        self._next_line += held.count("\n") - self._held.count("\n")
 
     def _mark(self, index: int) -> None:
         self._first_token = index
-        del self._blocks[:-1]
+        if len(self._blocks) > 1:
+            self._blocks, self._entry_size = self._blocks[-1:], 0
 
     def _step(self, index: int, leaf: str, token: str) -> Iterator[Node]:
         if leaf:
@@ -130,7 +146,9 @@ class Scanner:
 
     @staticmethod
     def _add_text(node: Node, token: str) -> None:
-        if token.startswith("!--"):
+        if len(node.text) > _MAX_TEXT:
+            node.damaged = True
+        elif token.startswith("!--"):
             node.text += token[3:].partition("-->")[2]
         elif token.startswith("![CDATA["):
             literal, _, after = token[8:].partition("]]>")
@@ -151,7 +169,7 @@ class Scanner:
         if name in self._entry_names:
             self._open.append(node)
         elif name == self._root:
-            self.root_is_open = True
+            self.root_is_open, self.root = True, node
         elif node.name == "loc":
             self._warn("", "skipped a <loc> that is in no entry")
 
@@ -193,7 +211,8 @@ def local_name(name: str) -> str:
     return name.rpartition(":")[2]
 
 
-def _is_unfinished(token: str) -> bool:
+def _awaited_end(token: str) -> str:
+    """What would end a comment or a CDATA section that is still open; otherwise nothing."""
     if token.startswith("!--"):
-        return "-->" not in token[3:]
-    return token.startswith("![CDATA[") and "]]>" not in token
+        return "" if token.find("-->", 3) >= 0 else "-->"
+    return "]]>" if token.startswith("![CDATA[") and "]]>" not in token else ""

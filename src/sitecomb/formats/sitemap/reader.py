@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 import webencodings
 
 from sitecomb.formats.sitemap.fields import EntryReader
-from sitecomb.formats.sitemap.markup import Node, Scanner
+from sitecomb.formats.sitemap.markup import Scanner
 from sitecomb.model import limits
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.compression import GZIP_MAGIC, PIECE, Decompressor
@@ -48,13 +48,17 @@ class SitemapReader:
         self._unlisted_warnings = 0
         self._entries = EntryReader(base, self._warn)
         self._layers = [_Gunzip() for _ in range(_MAX_GZIP_LAYERS)]
-        self._size = 0
+        self._size = self._fruitless = 0
         self._head = b""
         self._decoder: webencodings.IncrementalDecoder | None = None
         self._text = ""  # not yet read: the prologue, and later a text sitemap's unfinished line
         self._line = 0
         self._scanner: Scanner | None = None
         self._read: Callable[[str, bool], Iterable[SitemapEntry | None]] = self._read_prologue
+
+    @property
+    def is_blank(self) -> bool:
+        return self._read == self._read_prologue
 
     def feed(self, data: bytes) -> Iterator[list[SitemapEntry]]:
         pieces: Iterable[bytes] = (data[start : start + PIECE] for start in range(0, len(data), PIECE))
@@ -67,6 +71,8 @@ class SitemapReader:
         yield self._read_piece(b"".join(layer.close() for layer in self._layers), final=True)
         if self._scanner and self._scanner.root_is_open:
             raise SitemapError("it ends before its closing tag", transient=True)
+        if not self.count:
+            self.warnings.append(Note(self.name, None, "this sitemap lists no URLs"))
         if self._unlisted_warnings:
             self.warnings.append(Note(self.name, None, f"{self._unlisted_warnings:,} more warnings"))
 
@@ -83,6 +89,10 @@ class SitemapReader:
             self._decoder = webencodings.IncrementalDecoder(label or "utf-8")
         entries = list(filter(None, self._read(self._decoder.decode(piece, final), final)))
         self.count += len(entries)
+        self._fruitless = 0 if entries else self._fruitless + piece.count(b"<" if self._scanner else b"\n")
+        if self._fruitless > limits.SITEMAP_TAGS_BETWEEN_ENTRIES:
+            most = limits.SITEMAP_TAGS_BETWEEN_ENTRIES
+            raise SitemapError(f"{most:,} tags or lines in a row hold no entry", Reason.TOO_LARGE)
         return entries
 
     def _read_prologue(self, text: str, final: bool) -> Iterable[SitemapEntry | None]:
@@ -106,16 +116,13 @@ class SitemapReader:
         return ()
 
     def _xml_reader(self, root: str) -> Callable[[str, bool], Iterable[SitemapEntry | None]]:
-        read: Callable[[Node], SitemapEntry | None]
-        names: tuple[str, ...]
-        if root == "feed":
-            read, names = self._entries.entry, ("entry",)
-        elif root in ("rss", "rdf"):
-            read, names = self._entries.item, ("item",)
-        else:
-            read, names = self._entries.url, ("url", "sitemap")
+        names = {"feed": ("entry",), "rss": ("item",), "rdf": ("item",)}.get(root, ("url", "sitemap"))
         scanner = self._scanner = Scanner(root, names, self._warn)
-        return lambda text, final: map(read, scanner.feed(text, final))
+        if root == "feed":
+            return lambda text, final: (self._entries.entry(node, scanner.root) for node in scanner.feed(text, final))
+        if "item" in names:
+            return lambda text, final: map(self._entries.item, scanner.feed(text, final))
+        return lambda text, final: self._entries.urls(scanner.feed(text, final))
 
     def _read_lines(self, text: str, final: bool) -> Iterator[SitemapEntry | None]:
         *lines, rest = _LINE_END.split(self._text + text + ("\n" if final else ""))

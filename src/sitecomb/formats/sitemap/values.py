@@ -40,7 +40,7 @@ def read_attributes(value: str | Node) -> dict[str, str]:
 
 def read_date(text: str) -> datetime:
     if (date := parse_date(text)) is None:
-        raise ValueError(f"{text[:60]!r} is not a date")
+        raise ValueError(f"{text[:60]!r} is not a clear date, such as 2024-05-06")
     return date
 
 

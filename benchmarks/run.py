@@ -1,0 +1,47 @@
+"""Time sitecomb beside its peers, as whole processes. On Debian 12 it installs all that it needs.
+
+python3 benchmarks/run.py [crawl] [sitemaps] [--rounds N]
+"""
+
+import argparse
+import importlib
+import os
+import platform
+import shutil
+import subprocess
+import sys
+
+from nginx import MANUALS, find_nginx
+from timing import BIN, HERE
+
+SUITES = ("crawl", "sitemaps")
+PEERS = ("scrapy==2.20.*", "crawlee[parsel]==1.11.*", "ultimate-sitemap-parser==1.8.*")
+
+
+def install():
+    missing = [package for package, root in MANUALS.values() if not root.exists()]
+    missing += [
+        name for name, found in {"nginx-light": find_nginx(), "wget": shutil.which("wget")}.items() if not found
+    ]
+    if missing:
+        apt = ["apt-get", "-qq"] if os.geteuid() == 0 else ["sudo", "apt-get", "-qq"]
+        subprocess.run([*apt, "update"], check=True)
+        subprocess.run([*apt, "install", "-y", "--no-install-recommends", *missing], check=True)
+    subprocess.run([sys.executable, "-m", "venv", BIN.parent], check=True)
+    subprocess.run([BIN / "pip", "install", "-q", HERE.parent, *PEERS], check=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="suite", help=f"{' or '.join(SUITES)}; by default all")
+    parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"there is no suite {unknown.pop()}")
+    install()
+    print(f"{os.cpu_count()} cores, {platform.machine()}, CPython {platform.python_version()}")
+    for suite in arguments.suites or SUITES:
+        importlib.import_module(f"suite_{suite}").run(arguments.rounds)
+
+
+main()

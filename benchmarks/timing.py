@@ -1,0 +1,59 @@
+"""Running contenders as whole processes, in turns."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BIN = HERE / ".venv" / "bin"
+
+# A child's peak memory starts at the size of the process that forked it, so a small one does the forking.
+STOPWATCH = """
+import resource, subprocess, sys, time
+with open("stdout", "wb") as stdout:
+    started = time.time()
+    subprocess.run(sys.argv[1:], stdout=stdout, check=True, timeout=900)
+print([started, time.time() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024])
+"""
+
+
+@dataclass
+class Result:
+    started: float
+    seconds: float
+    megabytes: float
+    found: object
+
+
+def script(name, *arguments):
+    return [BIN / "python", HERE / "contenders" / f"{name}.py", *arguments]
+
+
+def measure(command, read):
+    """Run it in an empty folder, which `read` is then given."""
+    with tempfile.TemporaryDirectory() as work:
+        figures = subprocess.check_output([sys.executable, "-c", STOPWATCH, *command], cwd=work)
+        return Result(*json.loads(figures), read(Path(work)))
+
+
+def race(commands, read, rounds):
+    """The median time and the highest peak of each. They take turns, so that a noisy spell hits all alike."""
+    runs = {name: [] for name in commands}
+    for _ in range(rounds):
+        for name, command in commands.items():
+            runs[name].append(measure(command, read))
+            if runs[name][-1].found != runs[name][0].found:
+                sys.exit(f"{name} found different things in two rounds")
+    return {
+        name: Result(
+            results[0].started,
+            statistics.median(result.seconds for result in results),
+            max(result.megabytes for result in results),
+            results[0].found,
+        )
+        for name, results in runs.items()
+    }

@@ -1,0 +1,56 @@
+"""Finding out whether a host that was typed with no scheme speaks https."""
+
+import asyncio
+import logging
+from ipaddress import ip_address
+
+from sitecomb.engine.plan import Plan
+from sitecomb.fetch.protocol import Fetcher
+from sitecomb.model.addresses import Address
+from sitecomb.model.errors import RequestError, UsageError
+from sitecomb.model.options import HARMLESS_HEADERS
+from sitecomb.model.request import Request
+from sitecomb.model.urls import hostname_of, origin_of, target_of
+
+log = logging.getLogger("sitecomb")
+
+_PROBES_AT_ONCE = 32
+_PROBE_TIMEOUT = 10.0
+
+
+async def settle_schemes(plan: Plan, fetcher: Fetcher) -> dict[Address, str]:
+    """The URL of each address. One typed with no scheme is https, unless only http answers."""
+    guessed = list({origin_of(address.url) for address in plan.addresses if address.scheme_guessed})
+    secret = not HARMLESS_HEADERS.issuperset(plan.settings.header_names)
+    timeout = min(plan.options.timeout, _PROBE_TIMEOUT)
+    turns = asyncio.Semaphore(_PROBES_AT_ONCE)
+
+    async def fault(origin: str) -> str | None:
+        request, headers = Request(f"{origin}/robots.txt"), {"user-agent": plan.options.user_agent}
+        try:
+            async with turns, asyncio.timeout(timeout), fetcher.fetch(request, headers):
+                return None
+        except (RequestError, TimeoutError) as error:
+            return str(error) or "timed out"
+
+    async def settle(origin: str) -> str:
+        plain = "http" + origin.removeprefix("https")
+        if (why := await fault(origin)) is None or await fault(plain):
+            return origin
+        if secret and not _is_loopback(hostname_of(f"{origin}/")):
+            raise UsageError(f"{origin} does not answer ({why}): write {plain} to send credentials unencrypted")
+        log.info("Using %s, because https does not work there (%s).", plain, why)
+        return plain
+
+    settled = dict(zip(guessed, await asyncio.gather(*map(settle, guessed)), strict=True))
+    return {
+        address: settled[origin_of(address.url)] + target_of(address.url) if address.scheme_guessed else address.url
+        for address in plan.addresses
+    }
+
+
+def _is_loopback(hostname: str) -> bool:
+    try:
+        return ip_address(hostname.strip("[]")).is_loopback
+    except ValueError:
+        return hostname == "localhost"

@@ -1,0 +1,68 @@
+"""Sitemaps in local files."""
+
+import logging
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from os.path import isfile
+from pathlib import Path
+from urllib.parse import unquote
+
+from sitecomb.formats.sitemap.reader import SitemapReader
+from sitecomb.model import limits
+from sitecomb.model.compression import PIECE
+from sitecomb.model.entries import SitemapEntry
+from sitecomb.model.errors import RequestError, SitemapError
+
+log = logging.getLogger("sitecomb")
+
+
+class LocalSitemaps:
+    """The parts of an index are read from beside it. Those that are not there are left in `remote`."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.errors: list[str] = []
+        self.remote: dict[str, None] = {}
+        self._opened: set[Path] = set()
+
+    def read(self, paths: Iterable[Path], depth: int = 0) -> Iterator[list[SitemapEntry]]:
+        for path in paths:
+            if path.resolve() in self._opened:
+                continue
+            self._opened.add(path.resolve())
+            reader = SitemapReader("standard input" if path == Path("-") else str(path))
+            parts: list[str] = []
+            try:
+                for entries in _batches(path, reader):
+                    parts += [entry.url for entry in entries if entry.is_sitemap]
+                    yield [entry for entry in entries if not entry.is_sitemap]
+                if parts and depth >= limits.SITEMAP_DEPTH:
+                    raise SitemapError(f"indexes are nested more than {limits.SITEMAP_DEPTH} deep")
+                self.count += 1
+            except (OSError, RequestError) as error:
+                cause = error.strerror if isinstance(error, OSError) else error
+                self.errors.append(f"the sitemap {reader.name} could not be read: {cause}")
+            for warning in reader.warnings:
+                log.warning("%s", warning)
+            if depth < limits.SITEMAP_DEPTH:
+                yield from self.read(self._beside(path, parts), depth + 1)
+
+    def _beside(self, index: Path, urls: list[str]) -> list[Path]:
+        # Parts such as /en/sitemap.xml and /de/sitemap.xml share a name, so a name alone must be unique.
+        names = {url: Path(unquote(url.rpartition("/")[2])).name for url in urls}
+        taken = Counter([index.name, *names.values()])
+        found = {url: index.parent / name for url, name in names.items() if taken[name] == 1}
+        found = {url: path for url, path in found.items() if index != Path("-") and isfile(path)}  # noqa: PTH113
+        if found:
+            log.info("Reading %d of the sitemaps that %s lists from the files beside it.", len(found), index)
+        self.remote |= {url: None for url in urls if url not in found}
+        return list(found.values())
+
+
+def _batches(path: Path, reader: SitemapReader) -> Iterator[list[SitemapEntry]]:
+    with nullcontext(sys.stdin.buffer) if path == Path("-") else path.open("rb") as file:
+        while chunk := file.read(PIECE):
+            yield from reader.feed(chunk)
+    yield from reader.close()

@@ -1,0 +1,61 @@
+"""What the robots.txt of each of some URLs says, fetched as a crawl would fetch it."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+
+from sitecomb.engine.gateway import Gateway
+from sitecomb.engine.pacer import Pacer
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.robots import NotYetError, RobotsCache
+from sitecomb.engine.schemes import settle_schemes
+from sitecomb.fetch.network import Resolver
+from sitecomb.formats.robots import Robots
+from sitecomb.model.errors import RequestError
+from sitecomb.model.options import Options
+from sitecomb.model.urls import host_of, origin_of
+from sitecomb.spiders.queue import as_starts
+
+_LONGEST_WAIT = 30.0
+_AT_ONCE = 32
+
+
+class RobotsCheck(Struct):
+    """With no `robots`, the file could not be read: `error` says why, and nothing may be fetched."""
+
+    url: str
+    robots: Robots | None
+    error: str | None = None
+
+    @property
+    def allowed(self) -> bool:
+        return self.robots is not None and self.robots.allows(self.url)
+
+
+async def check_robots(
+    urls: str | Iterable[str], *, resolver: Resolver | None = None, **options: Any
+) -> list[RobotsCheck]:
+    """One for each URL, in order. Options such as `user_agent` and `timeout` are a Crawler's."""
+    plan = Plan(options=Options(**options), starts=as_starts(urls), resolver=resolver)
+    pacer, turns = Pacer(None, plan.options.delay, time.monotonic), asyncio.Semaphore(_AT_ONCE)
+
+    async def check(url: str) -> RobotsCheck:
+        async with turns:
+            while (wait := pacer.pause_left(host_of(url))) < _LONGEST_WAIT:
+                await asyncio.sleep(wait)
+                try:
+                    return RobotsCheck(url, await cache.of(url))
+                except NotYetError:
+                    continue
+                except RequestError as error:
+                    return RobotsCheck(url, None, str(error))
+        return RobotsCheck(url, None, f"robots.txt could not be read: the site asks for a pause of {wait:.0f} s")
+
+    with plan.open_fetcher() as fetcher:
+        settled = await settle_schemes(plan, fetcher)
+        gateway = Gateway(plan, map(origin_of, settled.values()), fetcher, pacer, on_pause=lambda host, until: None)
+        cache = RobotsCache(gateway, pacer, plan.settings, obey=False)
+        return await asyncio.gather(*(check(settled[address]) for address in plan.addresses))

@@ -1,0 +1,72 @@
+"""Public test suites, which are kept beside the checkout and not in it."""
+
+import base64
+import html
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+import webencodings
+
+from sitecomb import Page, Robots, parse_sitemap
+from sitecomb.model.urls import resolve
+from tests.support.running import ROOT
+
+SUITES = Path(os.environ.get("SITECOMB_CONFORMANCE", ROOT.parent / "shared" / "conformance"))
+
+pytestmark = pytest.mark.skipif(
+    not SUITES.is_dir(), reason="the conformance suites are absent: see docs/conformance.md"
+)
+
+
+def test_googles_robots_txt_cases():
+    cases = [json.loads(line) for line in (SUITES / "robots/cases.jsonl").read_text("utf-8").splitlines()]
+    wrong = [
+        case["id"]
+        for case in cases
+        if Robots.parse(base64.b64decode(case["robots_b64"]), case["agent"]).allows(case["url"]) != case["allowed"]
+    ]
+    assert (len(cases), wrong) == (400, [])
+
+
+def test_the_sitemap_samples_of_crawler_commons():
+    folder = SUITES / "sitemaps"
+    expectations = json.loads((folder / "expected.json").read_text("utf-8"))
+    expectations |= {"samples/sitemap.txt": {"count": 2}, "samples/sitemap-with-bom.txt": {"count": 2}}
+    expectations |= {"samples/extension/sitemap-mobile.xml": {"count": 3}}  # these three come with no expectation
+    samples = {path.relative_to(folder).as_posix() for path in (folder / "samples").rglob("*") if path.is_file()}
+    assert samples == set(expectations)
+    for name, expected in expectations.items():
+        entries = parse_sitemap((folder / name).read_bytes())
+        urls = [entry.url for entry in entries]
+        assert len(urls) == expected["count"], name
+        assert {entry.is_sitemap for entry in entries} == {expected.get("index", False)}, name
+        assert (urls[0], urls[-1]) == (expected.get("first", urls[0]), expected.get("last", urls[-1])), name
+        assert expected.get("contains", urls[0]) in urls, name
+
+
+def test_the_web_platform_url_cases_directly_and_as_links_of_a_page():
+    cases = json.loads((SUITES / "urls/urltestdata.json").read_text("utf-8"))
+    wrong = []
+    for case in cases:
+        expected = None
+        if case.get("protocol") in ("http:", "https:"):  # a crawl drops the password and the fragment
+            expected = re.sub(r"^(https?://)[^/]*@", r"\1", case["href"].partition("#")[0])
+        found = [resolve(case["input"], case["base"])]
+        if (base := resolve(case["base"] or "")) and "\0" not in case["input"]:  # HTML cannot carry a NUL
+            found += Page(f'<a href="{html.escape(case["input"])}">', base).urls or [None]
+        wrong += [(case["input"], found)] if set(found) != {expected} else []
+    assert (len(cases), wrong) == (335, [])
+
+
+def test_the_html5lib_encoding_cases():
+    files = b"".join(path.read_bytes() for path in sorted((SUITES / "encoding").glob("*.dat")))
+    cases = re.findall(rb"#data\n(.*?)\n#encoding\n(\S+)", files, re.DOTALL)
+    wrong = [
+        data
+        for data, label in cases
+        if webencodings.lookup(Page(data, "http://h/").node.encoding) != webencodings.lookup(label.decode())
+    ]
+    assert (len(cases), wrong) == (82, [])
