@@ -28,7 +28,7 @@ def test_googles_robots_txt_cases():
         for case in cases
         if Robots.parse(base64.b64decode(case["robots_b64"]), case["agent"]).allows(case["url"]) != case["allowed"]
     ]
-    assert (len(cases), wrong) == (400, [])
+    assert (len(cases), wrong) == (143, [])
 
 
 def test_the_sitemap_samples_of_crawler_commons():

@@ -75,9 +75,7 @@ def test_a_query_is_sent_in_the_pages_encoding_and_a_path_in_utf_8():
 
 
 @given(
-    st.lists(st.sampled_from([*"a/?#. \\\t:", "..", "http:", "https:", "http://h", "~any~page~"]), max_size=5).map(
-        "".join
-    ),
+    st.lists(st.sampled_from([*"a/?#. \\\t:", "..", "http:", "https:", "//h", "~any~page~"]), max_size=5).map("".join),
     st.sampled_from(["http://h/", "http://h/a/b?c", "http://h/a/c", "http://h/a/?d/e", "https://i/a/b"]),
 )
 def test_the_cache_of_resolved_links_changes_no_result(href, base):
@@ -86,8 +84,8 @@ def test_the_cache_of_resolved_links_changes_no_result(href, base):
 
 def test_searching_and_reading():
     page = Page(
-        "<svg><title>Icon</title></svg><title> A\n title </title><ul class='x  y'><li><a href=/a rel='NoFollow me'> One "
-        "<script>code()</script></a><li>Two</ul>",
+        "<svg><title>Icon</title></svg><title> A\n title </title><ul class='x  y'><li>"
+        "<a href=/a rel='NoFollow me'> One <script>code()</script></a><li>Two</ul>",
         H + "/",
     )
     first = page.css_first("ul")

@@ -313,7 +313,7 @@ def test_a_well_formed_file_gives_what_an_xml_parser_gives(targets):
 
 @given(st.lists(st.sampled_from([*"aZ/.%~?'|^\\@:;=&é ", "%2e", "%2E", "..", "//"]), max_size=8).map("".join))
 def test_a_plain_url_skips_the_parser_only_where_that_changes_nothing(rest):
-    read = UrlReader(None)
+    read = UrlReader(None).read
     read(f"{H}/")
     if expected := resolve(H + rest):
-        assert read(H + rest) == expected
+        assert read(escape(H + rest)) == expected

@@ -20,7 +20,7 @@ def sitemap_lead(url: str, source: Source, site: str | None = None, depth: int =
 
 def named_in(lease: Lease, robots: Robots) -> Outcome:
     request, outcome = lease.request, Outcome(lease, State.DONE)
-    read_url = UrlReader(request.url)
+    read_url = UrlReader(request.url).resolve
     for text in robots.sitemaps:
         try:
             if (url := read_url(text)) != request.url:

@@ -20,6 +20,7 @@ from sitecomb.model.run import Job
 from sitecomb.model.scope import EnqueueStrategy, Scope, www_twin
 from sitecomb.model.urls import host_of, origin_of
 
+_LEADS_A_COMMIT = 5_000
 _NAMED = (Source.START, Source.PROGRAM)
 _ABSENT = (Reason.NO_SITEMAP, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.BAD_REDIRECT)
 
@@ -61,16 +62,22 @@ class SitemapFile:
         return Outcome(self._lease, State.DONE, notes=self.notes)
 
     async def _take(self, batches: Iterable[list[SitemapEntry]]) -> None:
-        for entries in batches:
-            leads = [self._child(entry.url) for entry in entries if entry.is_sitemap]
-            pages = [entry for entry in entries if not entry.is_sitemap] if leads else entries
-            if self._on_entries:
-                self._on_entries(self._lease.id, self._listed(pages))
-            else:
-                leads += map(self._page, pages)
+        leads: list[Lead] = []
+        try:
+            for entries in batches:
+                leads += [self._child(entry.url) for entry in entries if entry.is_sitemap]
+                pages = [entry for entry in entries if not entry.is_sitemap] if leads else entries
+                if self._on_entries:
+                    self._on_entries(self._lease.id, self._listed(pages))
+                else:
+                    leads += map(self._page, pages)
+                if len(leads) >= _LEADS_A_COMMIT:
+                    self._frontier.add(leads)
+                    leads = []
+                await asyncio.sleep(0)  # pages are fetched in between
+        finally:  # what came before a fault is kept
             if leads:
                 self._frontier.add(leads)
-            await asyncio.sleep(0)  # pages are fetched in between
 
     def _listed(self, entries: list[SitemapEntry]) -> list[SitemapEntry]:
         """With no crawl to judge them, entries must be on the sitemap's own site."""

@@ -11,7 +11,7 @@ from sitecomb.model.errors import RequestError
 from sitecomb.model.limits import KIB
 
 CODINGS = ("gzip", "deflate", "br", "zstd")
-PIECE = 64 * KIB
+PIECE = 128 * KIB
 GZIP_MAGIC = b"\x1f\x8b"
 
 _ZSTD_SLICE = 128  # its output cannot be capped, but this much input gives 4 MiB at most

@@ -28,6 +28,7 @@ class Scope:
     def __init__(self, strategy: EnqueueStrategy, anchors: Iterable[str]) -> None:
         self._site_of = _SITE_OF[strategy]
         self._folders: dict[str, tuple[str, ...]] = {}
+        self._last_admitted: tuple[str, ...] = ()
         for anchor in anchors:
             self.add(anchor)
 
@@ -40,7 +41,12 @@ class Scope:
         return self._folders.get(self._site_of(url), ())
 
     def admits(self, url: str) -> bool:
-        return target_of(url).startswith(self.folders(url))
+        if url.startswith(self._last_admitted):  # most URLs are in the same place as the one before
+            return True
+        folders = self.folders(url)
+        if admitted := target_of(url).startswith(folders):
+            self._last_admitted = tuple(origin_of(url) + folder for folder in folders)
+        return admitted
 
 
 def domain_of(url: str) -> str:

@@ -11,7 +11,7 @@ from sitecomb.model.errors import StoreError
 from sitecomb.model.limits import MIB
 
 _decode = msgspec.json.Decoder(list[SitemapEntry]).decode
-_BATCHES_IN_MEMORY = 32
+_BATCHES_IN_MEMORY = 8
 
 
 class Spool:

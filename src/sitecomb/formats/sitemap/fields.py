@@ -1,7 +1,7 @@
 """From an element of a url set, an index or a feed to an entry."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import reduce
+from functools import partial, reduce
 from typing import TypeVar
 
 from sitecomb.formats.sitemap.markup import Node, local_name
@@ -19,6 +19,21 @@ from sitecomb.model.urls import resolve
 T = TypeVar("T")
 
 _CORE = frozenset({"loc", "lastmod", "changefreq", "priority"})
+_MAX_REMEMBERED = 200
+
+
+class _Remembered(dict[str | Node, T | None]):
+    """For fields that have only a few values. One that is refused is not kept, so each gets its warning."""
+
+    def __init__(self, read: Callable[[str | Node], T | None]) -> None:
+        super().__init__({"": None})
+        self._read = read
+
+    def __missing__(self, written: str | Node) -> T | None:
+        value = self._read(written)
+        if value is not None and isinstance(written, str) and len(self) < _MAX_REMEMBERED:
+            self[written] = value
+        return value
 
 
 class EntryReader:
@@ -26,7 +41,10 @@ class EntryReader:
 
     def __init__(self, base: str | None, warn: Callable[[str, str], None]) -> None:
         self._base = base
-        self._url = UrlReader(base)
+        self._urls = UrlReader(base)
+        self._url = self._urls.resolve
+        self._frequencies = _Remembered(partial(self._read, "changefreq", read=read_frequency))
+        self._priorities = _Remembered(partial(self._read, "priority", read=read_priority))
         self._warn = warn
 
     def line(self, text: str) -> SitemapEntry | None:
@@ -41,12 +59,19 @@ class EntryReader:
 
     def urls(self, nodes: Iterable[Node]) -> Iterator[SitemapEntry | None]:
         """From each `<url>` or `<sitemap>`."""
+        address, read, frequencies, priorities = self._address, self._read, self._frequencies, self._priorities
         for node in nodes:
             fields = dict(node.children)
-            if len(fields) == len(node.children) and _CORE.issuperset(fields):
-                yield self._core(node, fields)
-            else:
+            if len(fields) != len(node.children) or not _CORE.issuperset(fields) or ":" in node.name:
                 yield from self._with_more(node)
+            elif url := address("loc", fields.get("loc", node.text)):
+                yield SitemapEntry(
+                    url,
+                    node.name == "sitemap",
+                    read("lastmod", fields["lastmod"], read_date) if "lastmod" in fields else None,
+                    frequencies[fields.get("changefreq", "")],
+                    priorities[fields.get("priority", "")],
+                )
 
     def item(self, node: Node) -> SitemapEntry | None:
         """An RSS `<item>`."""
@@ -76,27 +101,16 @@ class EntryReader:
         dates = (self._field(node, name, read_date) for name in names)
         return SitemapEntry(url, lastmod=next(filter(None, dates), None))
 
-    def _core(self, node: Node, fields: dict[str, str | Node]) -> SitemapEntry | None:
-        if (url := self._address("loc", fields.get("loc", node.text))) is None:
-            return None
-        read = self._read
-        return SitemapEntry(
-            url,
-            node.name.endswith("sitemap"),
-            read("lastmod", fields["lastmod"], read_date) if "lastmod" in fields else None,
-            read("changefreq", fields["changefreq"], read_frequency) if "changefreq" in fields else None,
-            read("priority", fields["priority"], read_priority) if "priority" in fields else None,
-        )
-
-    def _with_more(self, node: Node) -> list[SitemapEntry | None]:
+    def _with_more(self, node: Node) -> Iterable[SitemapEntry | None]:
         """One with extensions, prefixes or repeated fields."""
-        prefix = node.name[: node.name.find(":") + 1]
-        fields = [(name.removeprefix(prefix), value) for name, value in node.children]
-        if len(locs := [value for name, value in fields if name == "loc"]) > 1:
+        prefix, name = node.name[: node.name.find(":") + 1], local_name(node.name)
+        fields = [(full_name.removeprefix(prefix), value) for full_name, value in node.children]
+        if len(locs := [field for field in fields if field[0] == "loc"]) > 1:
             self._warn("", "kept only the addresses of an entry with more than one <loc>")
-            return [self._core(node, {"loc": loc}) for loc in locs]
-        entry = self._core(node, dict(reversed(fields)))
-        return [entry and self._extended(entry, node)]
+            return self.urls(Node(name, children=[loc]) for loc in locs)
+        core = dict(field for field in reversed(fields) if field[0] in _CORE)
+        entries = self.urls([Node(name, text=node.text, children=list(core.items()))])
+        return (entry and self._extended(entry, node) for entry in entries)
 
     def _extended(self, entry: SitemapEntry, node: Node) -> SitemapEntry:
         return SitemapEntry(
@@ -157,8 +171,8 @@ class EntryReader:
 
     def _address(self, name: str, value: str | Node) -> str | None:
         try:
-            if text := read_text(value):
-                return self._url(text)
+            if url := self._urls.read(value):
+                return url
             self._warn("", f"skipped an entry with no <{name}>")
         except ValueError as error:
             self._warn(name, f"skipped an entry for its <{name}>: {error}")
@@ -172,7 +186,7 @@ class EntryReader:
 
     def _read(self, name: str, value: str | Node, read: Callable[[str], T]) -> T | None:
         try:
-            text = read_text(value)
+            text = value.strip() if isinstance(value, str) and "&" not in value else read_text(value)
             return read(text) if text else None
         except ValueError as error:
             self._warn(name, f"ignored <{name}>: {error}")

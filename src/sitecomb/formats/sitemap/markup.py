@@ -18,20 +18,18 @@ from sitecomb.model.reasons import Reason
 _MAX_NESTING = 64
 _MAX_TEXT = 4 * limits.URL_LENGTH
 
-# Two groups, so that `findall` hands over each plain field as a ready (name, text) pair.
-_TOKEN = re.compile(
-    r"""<(?:([a-z_:]++)>(?=[^<]*+</\1>))?((?(1)[^<]*+|(?:
-        /[^<>]*+>
+# Two groups, so that `findall` hands over each plain field as a ready (name, text) pair. Any other
+# token has no name. It is a tag with the text after it, or a closing tag with the next element's opening one.
+_TOKEN = r"""<(?:([a-z_:]++)(?<![{last_letters}])>|)((?(1)[^<]*+|(?:
+        /[^<>]*+> (?: [ \t\r\n]*+ <[a-z:]++> [ \t\r\n]*+ (?=<[a-z]) )?
       | !--.*?(?:-->[^<]*+|\Z)
       | !\[CDATA\[.*?(?:\]\]>[^<]*+|\Z)
       | [^<]*+
-    )))(?(1)</\1>)""",
-    re.DOTALL | re.VERBOSE,
-)
+    )))(?(1)</\1>)"""
 _TAG = re.compile(r"""([^\W\d][\w:.-]*+)((?:\s(?:[^>"']++|"[^"]*+"|'[^']*+'|["'])*+|/)?)>(.*)""", re.DOTALL)
 
 
-class Node(Struct, gc=False):
+class Node(Struct, eq=False, gc=False):
     """An element. Its text is still escaped, and a child with nothing but text is that text."""
 
     name: str
@@ -44,12 +42,12 @@ class Node(Struct, gc=False):
 class _Block:
     """A stretch of the file, kept to work out a line number should a warning need one."""
 
-    def __init__(self, text: str, first_line: int) -> None:
-        self.text, self.first_line = text, first_line
+    def __init__(self, text: str, first_line: int, tokens: re.Pattern[str]) -> None:
+        self.text, self.first_line, self._tokens = text, first_line, tokens
 
     @cached_property
     def token_starts(self) -> list[int]:
-        return [token.start() for token in _TOKEN.finditer(self.text)]
+        return [token.start() for token in self._tokens.finditer(self.text)]
 
 
 class Scanner:
@@ -59,55 +57,66 @@ class Scanner:
         self.root = Node(root)
         self.root_is_open = True
         self._root, self._entry_names, self._warn = root, entry_names, warn
+        # The root and the entries are never plain fields, and their last letter is the cheapest sign of them.
+        last_letters = "".join(name[-1] for name in (root, *entry_names))
+        self._tokens = re.compile(_TOKEN.format(last_letters=last_letters), re.DOTALL | re.VERBOSE)
         self._open: list[Node] = []  # the entry, then the elements that are open inside it
         self._held = ""
         self._next_line = 1
-        self._blocks: list[_Block] = []  # from the one in which the entry began
-        self._first_token = self._entry_size = 0
+        self._block = _Block("", 1, self._tokens)
+        self._entry_blocks: list[_Block] | None = None  # the earlier ones, if the entry began in one of them
+        self._token = self._first_token = self._entry_size = 0
 
     def feed(self, text: str, final: bool = False) -> Iterator[Node]:
         tokens = self._tokenize(text, final)
         opened = self._open
-        opener = closer = name = ""
+        boundary, name = None, ""  # entries are written alike, so what stands between two is parsed once
         for index, token in enumerate(tokens):
             if token[0] and opened:
                 opened[-1].children.append(token)
-            elif token[1] == closer and len(opened) == 1 and opened[0].name == name and not token[0]:
-                yield opened.pop()
-            elif token[1] == opener and not opened and name and not token[0]:
-                self._mark(index)
-                opened.append(Node(name))
+            elif token == boundary and len(opened) == 1 and (entry := opened[0]).name == name:
+                self._token = index
+                yield entry
+                opened[0], self._first_token, self._entry_blocks = Node(name), index, None
             else:
+                self._token = index
                 yield from self._step(index, *token)
-                if len(opened) == 1 and self._first_token == index and token[1].rstrip() == f"{opened[0].name}>":
-                    name = opened[0].name  # entries are written alike, so the next needs no parsing
-                    opener, closer = token[1], f"/{name}>"
+                if len(opened) == 1 and token[1].replace("<", " ").split() == [
+                    f"/{opened[0].name}>",
+                    f"{opened[0].name}>",
+                ]:
+                    boundary, name = token, opened[0].name
 
     def line(self, field: str = "") -> int:
         """The line of the current entry, or of a field in it."""
-        block = self._blocks[0]
-        text = "".join(each.text for each in self._blocks)
-        start = block.token_starts[self._first_token]
-        position = max(start, text.find(f"<{field}", start))
-        return block.first_line + text.count("\n", 0, position)
+        blocks = [*(self._entry_blocks or ()), self._block]
+        text = "".join(each.text for each in blocks)
+        start = blocks[0].token_starts[self._first_token]
+        if text.startswith("</", start):
+            start = text.index("<", start + 1)
+        reached = len(text) - len(self._block.text) + self._block.token_starts[self._token]
+        found = re.compile(f"<{re.escape(field)}", re.IGNORECASE).search(text, start, reached)
+        return blocks[0].first_line + text.count("\n", 0, found.start() if found else start)
 
     def _tokenize(self, text: str, final: bool) -> list[tuple[str, str]]:
         """The whole tokens so far. The last may go on in the next chunk, so it is held back."""
-        if self._open and self._entry_size > limits.SITEMAP_ENTRY_BYTES:
+        if self._open and self._entry_blocks and self._entry_size > limits.SITEMAP_ENTRY_BYTES:
             size = limits.SITEMAP_ENTRY_BYTES // limits.MIB
             raise SitemapError(f"an entry is longer than {size} MiB", Reason.TOO_LARGE)
-        self._entry_size += len(text)
         text = self._held + text
         end = len(text) if final else max(text.rfind("<"), 0)
         if text.startswith("</", end):  # nothing belongs to a closing tag, so it need not wait
             end = text.find(">", end) + 1 or end
-        tokens: list[tuple[str, str]] = _TOKEN.findall(text, 0, end)
+        tokens: list[tuple[str, str]] = self._tokens.findall(text, 0, end)
         if tokens and not tokens[-1][0] and _awaited_end(tokens[-1][1]):
             end -= len(tokens.pop()[1]) + 1
         if end:
-            if not self._open:
-                self._blocks, self._entry_size = [], 0
-            self._blocks.append(_Block(text[:end], self._next_line))
+            if self._open:
+                if not self._entry_blocks:
+                    self._entry_blocks, self._entry_size = [], 0
+                self._entry_size += len(self._block.text)
+                self._entry_blocks.append(self._block)
+            self._block = _Block(text[:end], self._next_line, self._tokens)
             self._next_line += text.count("\n", 0, end)
         self._held = text[end:]
         if len(self._held) > 2 * _MAX_TEXT:
@@ -122,25 +131,21 @@ class Scanner:
         self._held = start + rest
         self._next_line += held.count("\n") - self._held.count("\n")
 
-    def _mark(self, index: int) -> None:
-        self._first_token = index
-        if len(self._blocks) > 1:
-            self._blocks, self._entry_size = self._blocks[-1:], 0
-
     def _step(self, index: int, leaf: str, token: str) -> Iterator[Node]:
         if leaf:
             yield from self._start(index, Node(leaf, text=token))
             yield from self._end(leaf)
-        elif token.startswith("/") and token.endswith(">"):
-            yield from self._end(token[1:-1].strip().lower())
+        elif token.startswith("/") and ">" in token:
+            closing, _, opening = token.partition("<")
+            yield from self._end(closing[1:].partition(">")[0].strip().lower())
+            if opening:
+                yield from self._step(index, "", opening)
         elif tag := _TAG.match(token):
             name, attributes, text = tag[1].lower(), tag[2], tag[3]
-            empty = attributes.endswith("/") or len(self._open) >= _MAX_NESTING
+            empty = attributes.endswith("/")
             yield from self._start(index, Node(name, attributes, "" if empty else text))
             if empty:
                 yield from self._end(name)
-        elif token.startswith("!ENTITY"):
-            raise SitemapError("it declares entities, which are never expanded")
         elif self._open and not self._open[-1].children:
             self._add_text(self._open[-1], token)
 
@@ -164,7 +169,7 @@ class Scanner:
         if self._open:
             self._open.append(node)
             return
-        self._mark(index)
+        self._first_token, self._entry_blocks = index, None
         name = local_name(node.name)
         if name in self._entry_names:
             self._open.append(node)
@@ -179,7 +184,10 @@ class Scanner:
             self.root_is_open = False
             if opened:
                 yield self._close_unclosed_entry()
-        elif any(node.name == name for node in opened):
+        elif len(opened) > _MAX_NESTING and opened[-1].name != name:
+            del opened[2:]  # mending that much would take quadratic time
+            opened[-1].damaged = True
+        elif any(node.name == name for node in reversed(opened)):
             while opened[-1].name != name:
                 self._close_unclosed_field()
             node = opened.pop()
@@ -192,6 +200,7 @@ class Scanner:
             opened[-1].damaged = True
 
     def _close_unclosed_entry(self) -> Node:
+        del self._open[_MAX_NESTING:]
         while len(self._open) > 1:
             self._close_unclosed_field()
         self._warn("", f"<{self._open[0].name}> is never closed")

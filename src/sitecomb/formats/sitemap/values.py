@@ -19,8 +19,8 @@ _STARTS_WITH_HOST = re.compile(
     re.IGNORECASE,
 )
 _RELATIVE = re.compile(r"/|[\w%~.-]*(?:/|\.\w{2,5}(?:\?|$))\S*$")
-# A path made of these, with no dot segment, comes out of the URL parser as it went in.
-_PLAIN_PATH = re.compile(r"(?:/(?!\.|%2[eE])[\w\-.~%!$&()*+,;=:@]*+)++", re.ASCII)
+_no_url = re.compile("(?!)").fullmatch
+_PLAIN_TARGET = rf"/[-A-Za-z0-9_.~!$()*+,;=:@/]{{0,{limits.URL_LENGTH // 2}}}"
 _FREQUENCIES = {frequency.value: frequency for frequency in ChangeFreq}
 
 
@@ -64,17 +64,23 @@ class UrlReader:
 
     def __init__(self, base: str | None) -> None:
         self._base = base
-        self._origin = "https://unknown"  # of the last URL: the next is likely to share it
+        self._plain = _no_url
 
-    def __call__(self, text: str) -> str:
+    def read(self, value: str | Node) -> str | None:
+        """The URL in a field, or None if the field is blank."""
+        # Most need no unescaping, and would come out of the URL parser as they went in.
+        if isinstance(value, str) and self._plain(value) and "/." not in value:
+            return value
+        return self.resolve(text) if (text := read_text(value)) else None
+
+    def resolve(self, text: str) -> str:
         if len(text) > limits.URL_LENGTH:
             raise ValueError(f"it is longer than {limits.URL_LENGTH:,} characters")
-        if text.startswith(self._origin) and _PLAIN_PATH.fullmatch(text, len(self._origin)):
-            return text
         url = None if _NOT_ONE_URL.search(text) else resolve(text) or self._resolve_partial(text)
         if url is None:
             raise ValueError(f"{text[:100]!r} is not an HTTP URL")
-        self._origin = origin_of(url)
+        if self._plain is _no_url and len(origin := origin_of(url)) < 300:  # the rest are likely to share it
+            self._plain = re.compile(re.escape(origin) + _PLAIN_TARGET).fullmatch
         return url
 
     def _resolve_partial(self, text: str) -> str | None:
