@@ -16,9 +16,7 @@ from tests.support.running import ROOT
 
 SUITES = Path(os.environ.get("SITECOMB_CONFORMANCE", ROOT.parent / "shared" / "conformance"))
 
-pytestmark = pytest.mark.skipif(
-    not SUITES.is_dir(), reason="the conformance suites are absent: see docs/conformance.md"
-)
+pytestmark = pytest.mark.skipif(not SUITES.is_dir(), reason="the conformance suites are absent: see docs/testing.md")
 
 
 def test_googles_robots_txt_cases():

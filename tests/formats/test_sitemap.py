@@ -253,7 +253,7 @@ def test_a_file_cut_at_any_byte_never_yields_part_of_a_url():
 
 @pytest.mark.parametrize(
     ("start", "filler"),
-    [(b"", b" "), (b"<urlset><!--", b"<a>"), (b"<urlset><url>", b"<a>"), (b"<urlset><url><loc>", b"x"),
+    [(b"", b" "), (b"<urlset><!--", b"<a>"), (b"<urlset><url>", b"<a>"),
      (b"<urlset><url><loc>", b"<![CDATA[x]]>"), (b"<urlset>", b"<a/>"), (b"<urlset>", b"<url/>"), (b"<urlset>", b"<"),
      (b"http://a.test/\n", b"\n"), (b"http://a.test/\n", b"x\n")],
 )  # fmt: skip

@@ -126,6 +126,6 @@ class Store(Protocol):
     def body(self, row: int) -> bytes | None: ...
 
     def items(self, run: int | None, dataset: str) -> Iterator[str]:
-        """As JSON, from one run or from all."""
+        """As JSON, from one run or from all, in the order that their pages were found."""
 
     def notes(self, run: int) -> list[Note]: ...

@@ -79,7 +79,7 @@ MIGRATIONS = (
         dataset TEXT NOT NULL,
         json TEXT NOT NULL
     );
-    CREATE INDEX items_in_order ON items (dataset, run);
+    CREATE INDEX items_in_order ON items (dataset, run, request);
     CREATE TABLE notes (
         run INTEGER NOT NULL,
         url TEXT NOT NULL,

@@ -207,7 +207,7 @@ class SqliteStore:
         return self._unpack(packed) if packed else None
 
     def items(self, run: int | None, dataset: str) -> Iterator[str]:
-        sql = "SELECT json FROM items WHERE dataset = ? AND run BETWEEN ? AND ? ORDER BY run, id"
+        sql = "SELECT json FROM items WHERE dataset = ? AND run BETWEEN ? AND ? ORDER BY run, request, id"
         return (json for (json,) in self._database.query(sql, (dataset, run or 0, run or 1 << 62)))
 
     def notes(self, run: int) -> list[Note]:
