@@ -1,11 +1,13 @@
 """The commands that work on what is stored: export, status and retry."""
 
 import json
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from sitecomb import Crawler
-from tests.support.running import crawl, read_lines, sitecomb
+from tests.support.running import COMMAND, crawl, read_lines, sitecomb
 from tests.support.server import Answer, links
 
 
@@ -91,3 +93,13 @@ def test_retry_brings_back_a_site_whose_robots_txt_was_down(site):
     assert "Queued 2 requests again" in sitecomb("retry", site.host, "--no-crawl").stderr
     assert "Resuming run 1" in sitecomb("crawl", site.url).stderr
     assert sorted(site.pages()) == ["/", "/a"]
+
+
+@pytest.mark.parametrize("command", ["export", "status"])
+def test_standard_output_that_cannot_be_written_gets_one_line(site, command):
+    site["/"] = "<p>"
+    crawl(site.url)
+    Path("read-only").touch()
+    with Path("read-only").open() as output:
+        result = subprocess.run([*COMMAND, command, site.host], stdout=output, stderr=subprocess.PIPE, text=True)
+    assert (result.returncode, result.stderr.count("\n"), "cannot write the output" in result.stderr) == (1, 1, True)

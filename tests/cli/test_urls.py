@@ -95,6 +95,8 @@ def test_a_sitemap_that_cannot_be_read_at_all_leaves_the_output_alone(site):
     ("routes", "said"),
     [
         ({}, "No sitemap was found"),
+        ({"/robots.txt": "User-agent: *\nDisallow: /"}, "disallowed by line 2"),
+        ({"*": Answer(status=403)}, "answered 403"),
         ({"*": "<html>"}, "No sitemap was found"),
         ({"/sitemap.xml": urlset()}, "lists no URLs"),
     ],
@@ -107,13 +109,14 @@ def test_a_site_with_no_urls_to_list_gets_a_plain_message(site, routes, said):
 
 def test_entries_on_another_host_need_the_scope_that_the_message_names(site):
     site["/map"] = urlset("http://other.test/x")
-    assert "which are on other.test: to take them, use --scope all" in sitecomb("urls", site("/map")).stderr
+    assert "for being on other.test: to take them, use --scope all" in sitecomb("urls", site("/map")).stderr
     assert listed(site, site("/map"), "--scope", "all") == ["http://other.test/x"]
 
 
 def test_local_files_and_standard_input_are_read(site):
     Path("index.xml").write_text(index(site("/index.xml?page=2"), site("/maps/part.xml.gz"), site("/remote.xml")))
-    Path("part.xml.gz").write_bytes(gzip.compress(urlset("http://other.test/local").encode()))
+    Path("maps").mkdir()
+    Path("maps/part.xml.gz").write_bytes(gzip.compress(urlset("http://other.test/local").encode()))
     site.update({"/remote.xml": urlset("/a"), "/index.xml?page=2": ""})
     assert listed(site, "index.xml") == ["http://other.test/local", "/a"]
     assert sitecomb("urls", "-", input=urlset("http://other.test/x")).stdout == "http://other.test/x\n"

@@ -82,3 +82,8 @@ def test_on_any_graph_the_pages_and_depths_are_those_of_a_breadth_first_search(s
         crawled = crawl(site("/0"), max_depth=limit, concurrency=8)
         found = {int(path[1:]): crawled[path]["depth"] for path in crawled.paths(state="done")}
         assert found == {n: depth for n, depth in depths.items() if limit is None or depth <= limit}
+
+
+def test_a_sitemap_entry_is_a_start_page_even_if_a_link_found_it_first(site):
+    site.update({"/": links("/a"), "/a": links("/b"), "/b": "<p>", "/map": Answer(urlset("/a"), delay=0.3)})
+    assert crawl(site.url, max_depth=1, sitemaps=[site("/map")]).ok == ["/", "/a", "/b"]

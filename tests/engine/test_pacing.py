@@ -116,3 +116,8 @@ def test_a_slow_host_does_not_hold_up_another(sites):
     quick.update({"/": links(*range(40)), "*": "<p>"})
     assert len(crawl([slow.url, quick.url], discover_sitemaps=False).ok) == 45
     assert quick.hits[-1].time < slow.hits[-1].time
+
+
+def test_a_run_with_nothing_left_does_not_wait_out_a_pause(site):
+    site.update({"/": links("/a"), "/a": Answer(status=429, headers={"Retry-After": 600})})
+    assert crawl(site.url, retries=0, concurrency=1, discover_sitemaps=False).summary.state == "finished"

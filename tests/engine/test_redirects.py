@@ -90,3 +90,48 @@ def test_no_credential_is_stored_or_exported(site, tmp_path):
     stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert b"hush" not in stored
     assert b"bWU6aHVzaDE" not in stored
+
+
+@pytest.fixture
+def checked(site):
+    """A site that sends each visitor with no cookie to one address, which gives it and sends them back."""
+
+    def page(hit):
+        if "ok=1" in hit.headers.get("cookie", ""):
+            return "<p>"
+        return redirect("/check", **{"Set-Cookie": f"back={hit.path}; Path=/"})
+
+    def check(hit):
+        return redirect(hit.headers["cookie"].partition("back=")[2].partition(";")[0], **{"Set-Cookie": "ok=1; Path=/"})
+
+    site.update({"/": links(*range(9)), "/check": check} | {f"/{n}": page for n in range(9)})
+    return site
+
+
+@pytest.mark.parametrize("concurrency", [1, 2, 9])
+def test_a_cookie_check_that_many_pages_share_loses_none_of_them(checked, concurrency):
+    assert len(crawl(checked.url, concurrency=concurrency).ok) == 10
+
+
+def test_a_cookie_check_is_passed_again_after_a_resume(checked):
+    crawl(checked.url, max_pages=3, concurrency=1)
+    assert len(crawl(checked.url, resume=True).ok) == 10
+
+
+def test_a_loop_is_reported_even_if_each_of_its_pages_is_linked(site):
+    site.update({"/": links("/a", "/b"), "/a": redirect("/b", 301), "/b": redirect("/a", 301)})
+    assert crawl(site.url).paths(reason="bad-redirect")
+    assert len(site.pages()) < 25
+
+
+def test_chains_that_meet_are_followed_once(site):
+    site.update({"/": links("/a", "/b"), "/a": redirect("/hop"), "/b": redirect("/hop"), "/hop": redirect("/end")})
+    crawl(site.url, concurrency=1)
+    assert sorted(site.pages()) == ["/", "/a", "/b", "/end", "/hop"]
+
+
+def test_a_password_goes_to_its_own_origin_and_not_to_a_sitemaps(site, sites):
+    other = sites()
+    site["/"], other["/map"] = "<p>", urlset()
+    crawl(site.url.replace("//", "//me:dummy@"), sitemaps=[other("/map")])
+    assert ["authorization" in each.hits[-1].headers for each in (site, other)] == [True, False]

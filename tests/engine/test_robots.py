@@ -144,3 +144,27 @@ def test_directives_for_other_robots_are_not_ours(site):
     site["/"] = Answer(meta + links("/a"), headers={"X-Robots-Tag": "otherbot: noindex, nofollow"})
     crawled = crawl(site.url)
     assert (crawled.ok, crawled["/"]["noindex"]) == (["/", "/a"], False)
+
+
+def test_a_forbidden_tracking_parameter_does_not_cost_the_page(site):
+    site.update({"/robots.txt": robots("Disallow: /*utm_"), "/": links("/a?utm_source=x", "/a")})
+    assert (crawl(site.url).ok, site.pages()) == (["/", "/a"], ["/", "/a"])
+
+
+def test_more_rules_than_the_cache_holds_still_let_every_page_go(sites, monkeypatch):
+    monkeypatch.setattr("sitecomb.engine.robots._MAX_RULES", 1)
+    many = [sites() for _ in range(4)]
+    for site in many:
+        site.update({"/robots.txt": robots("Crawl-delay: 0.05\nDisallow: /p"), "/": links("/a", "/p"), "/a": "<p>"})
+    assert crawl([site.url for site in many], discover_sitemaps=False).summary.ok == 8
+    assert all(len(site.hits) <= 5 and "/p" not in site.paths() for site in many)
+
+
+def test_a_site_that_is_down_when_its_run_is_resumed_keeps_its_queue(site):
+    crawl(site.url, max_pages=1)
+    site["/robots.txt"] = Answer(status=503)
+    summary = crawl(site.url, resume=True).summary
+    assert (summary.state, summary.queued, summary.failed, summary.complete) == ("unfinished", 2, 0, False)
+    site["/robots.txt"] = None
+    crawled = crawl(site.url)
+    assert (crawled.summary.run, crawled.ok) == (1, ["/", "/a", "/p"])

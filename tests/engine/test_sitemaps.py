@@ -128,7 +128,7 @@ def test_the_www_twin_is_admitted_where_the_sitemap_uses_it(site):
 def test_when_every_entry_is_dropped_their_host_and_the_option_are_named(site, caplog):
     site["/sitemap.xml"] = urlset("http://other.test/x", "http://other.test/y")
     assert crawl(site.url).summary.skipped == {"out-of-scope": 2}
-    assert "all its 2 entries, which are on other.test: to take them, use --scope all" in caplog.text
+    assert "every entry, for being on other.test: to take them, use --scope all" in caplog.text
 
 
 def test_a_sitemap_or_robots_txt_that_a_page_links_is_no_page(site):
@@ -158,3 +158,10 @@ def test_a_million_listed_urls_cost_little_memory_under_a_page_limit(site):
     result, megabytes = measured("crawl", site.url, "--max-pages", 10)
     assert (result.returncode, len(site.pages())) == (0, 10)
     assert megabytes < 120
+
+
+def test_a_wider_scope_does_not_bring_back_the_links_of_a_nofollow_page(site):
+    twin = f"http://www.example.test:{site.port}"
+    site["/"] = '<meta name="robots" content="nofollow">' + links(f"{twin}/b")
+    site["/sitemap.xml"] = Answer(urlset(f"{twin}/a"), delay=0.3)
+    assert crawl(f"http://example.test:{site.port}/").ok == ["/", f"{twin}/a"]

@@ -72,6 +72,13 @@ def test_pages_that_lead_onward_with_no_new_text_end(site, page, most):
 
 WORDS = ["red", "green", "blue", "old", "new", "tall", "short", "warm", "cold", "kind"]
 LENGTH = 1600
+MARKUPS = [
+    '<img src="/{}.jpg">',
+    '<img data-src="/{}">',
+    '<a href="/{}.pdf">Get</a>',
+    "<title>{}</title>",
+    "<header>{}",
+]
 
 
 def onward(hit):
@@ -86,8 +93,15 @@ def only_figures(hit):
     return links(*onward(hit), text=f"Draw: {random.Random(number(hit)).sample(range(50), 6)}")
 
 
-def only_pictures(hit):
-    return links(*onward(hit), text="Gallery") + f'<img src="/{random.Random(number(hit)).getrandbits(40):x}.jpg">'
+def only(markup):
+    def page(hit):
+        return f"<main>{links(*onward(hit))}</main>".replace("<title></title>", "") + markup.format(token(hit))
+
+    return page
+
+
+def token(hit):
+    return f"x{random.Random(number(hit)).getrandbits(40):x}"
 
 
 def only_its_items(hit):
@@ -96,7 +110,7 @@ def only_its_items(hit):
     return links(*onward(hit), *([f"/item?n={number(hit)}"] if number(hit) % 20 == 0 else []), text="Archive")
 
 
-@pytest.mark.parametrize("page", [few_words, only_figures, only_pictures, only_its_items])
+@pytest.mark.parametrize("page", [few_words, only_figures, only_its_items, *map(only, MARKUPS)])
 def test_a_long_archive_is_never_cut_short(site, page):
     serve(site, "/a?n=0", page)
     assert crawl(site.url).summary.skipped == {}

@@ -62,6 +62,14 @@ def test_a_meta_refresh_is_a_link(markup, found):
     assert paths(markup) == found
 
 
+def test_a_script_that_xhtml_closes_at_once_does_not_swallow_the_page():
+    assert paths(b'<title/><script src="/a.js"/><a href="/a"/>', media_type="application/xhtml+xml") == ["/a"]
+
+
+def test_a_page_takes_its_url_in_any_spelling():
+    assert Page("<a href=a>", "HTTP://Example.test").urls == [f"{H}/a"]
+
+
 def test_nothing_is_lost_after_a_nul_or_a_huge_text_node():
     assert paths(b'<p>x\x00y</p><a href="/a"></a><script>' + b"1" * 11_000_000 + b'</script><a href="/b">') == [
         "/a",

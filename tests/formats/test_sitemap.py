@@ -89,9 +89,10 @@ def test_a_bare_ampersand_or_an_html_entity_gives_the_url_that_was_meant():
             for loc in [
                 f"{H}/a&unknown;b", f"{H}/a<b", f"{H}/a<b>c</b>", f"{H}/a</b>c", f"{H}/caf\xe9", f"{H}/a\x00b",
                 f"{H}/a&#xD800;", f"{H}/a\n{H}/b", f"{H}/a {H}/b", f"{H}/{'x' * 9000}",
-                "", "None", "not a url", "mailto:a@b.test", "http://[", "?x=1", "#",
+                "", "None", "N/A", "not a url", "mailto:a@b.test", "http://[", "?x=1", "#",
             ]
         ),
+        b"<url><loc><![CDATA[http://example.test/b</loc></url><url><loc><![CDATA[/c]]></loc></url>",
         b"<url></url>",
         b"<url/>",
         b"<url><lastmod>2020-01-01</lastmod></url>",
@@ -139,6 +140,10 @@ def test_relative_and_schemeless_addresses_are_resolved():
     assert paths(data) == ["/a", "/b", "/c", "/maps/d.html", "/e", "http://www.other.test/", "/maps/index.php/f"]
 
 
+def test_a_line_that_goes_on_after_its_url_is_not_taken_for_one():
+    assert paths(f"{H}/a 2024-01-01\n{H}/b,{H}/c\n{H}/my file.pdf\n{H}/d?x&amp;y") == ["/my%20file.pdf", "/d?x&amp;y"]
+
+
 def test_a_line_of_a_text_sitemap_that_is_no_url_is_named(caplog):
     assert paths(f"url\n{H}/a\n/relative\n{H}/b\tx\n{H}/{'x' * 200_000}\n{H}/c") == ["/a", "/c"]
     assert [record.getMessage().split(", ")[1][:6] for record in caplog.records] == [
@@ -156,6 +161,8 @@ def test_a_line_of_a_text_sitemap_that_is_no_url_is_named(caplog):
         ("0001-01-01T00:00:00Z", None),
         ("2024", "2024-01-01T00:00Z"),
         ("2024-05", "2024-05-01T00:00Z"),
+        ("2024-05-06+02:00", "2024-05-05T22:00Z"),
+        ("2024-05-06Z", "2024-05-06T00:00Z"),
         ("2024/5/6", "2024-05-06T00:00Z"),
         ("06.05.2024", "2024-05-06T00:00Z"),
         ("5/26/2024 7:08", "2024-05-26T07:08Z"),

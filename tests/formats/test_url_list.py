@@ -11,6 +11,7 @@ A, B = "https://a.test/x", "b.test"
         f"{A}\n{B}",
         f"\ufeff\r\n {A} \r\n\r\n# later\r\n{B}\r\n",
         f"{A}\r{B}\r",
+        f'"{A}",\n{B}  # later\n',
         f'"{A}"\n<{B}>\n',
         f"My pages, 2027\n\nURL\n{A}\n{B}\n",
         f"Export of https://a.test/;;\n;;\nName;Adresse;Preis\nEins, zwei;{A};1,5\n;;\nDrei;{B};2.5\n",
@@ -51,6 +52,8 @@ def test_where_a_comma_could_be_either_the_files_name_decides_or_the_user_is_ask
     [
         (f"{A}\n\nnot a url\n{B}\nftp://c.test\n".encode(), "row 3: 'not a url' is not a web address.*row 5: "),
         (f"htp://a.test\n{A}\n".encode(), "row 1: "),
+        (f"htp:/a.test\n{A}\n".encode(), "row 1: "),
+        (f"{A} Home page\n".encode(), "row 1: it holds more than one URL, or other text"),
         (f"name;url\nx;{A}\ny;12.5\n".encode(), "row 3: "),
         (f"{A} {A}\n".encode(), "row 1: it holds more than one URL"),
         (f"{A}\n{A}/é\n".encode("cp1252"), "row 2: its URL is not in UTF-8"),

@@ -37,6 +37,7 @@ def test_addresses_and_shared_hosting_are_not_one_domain(start, other):
         ("/[a].(b)", "/[a].(b)", True),
         ("/café/*", "/caf%C3%A9/x", True),
         ("*.pdf", "/a/b.pdf", True),
+        ("*.pdf", "/a/b.pdf?v=1", True),
         ("**/b/**", "/a/b/c", True),
         ("h.test/a/**", "/a/b", True),
         ("https://*.test/a", "/a", True),

@@ -86,7 +86,7 @@ def test_a_mistyped_address_is_refused(typed):
 
 def test_a_password_is_taken_out_of_the_url_and_out_of_errors():
     address = parse_address("http://me:s%40cret@a.test/")
-    assert (address.url, address.authorization) == ("http://a.test/", "Basic bWU6c0BjcmV0")
+    assert (address.url, dict(address.headers)) == ("http://a.test/", {"authorization": "Basic bWU6c0BjcmV0"})
     with pytest.raises(UsageError) as refusal:
         parse_address("htp://me:secret@a.test/")
     assert "secret" not in str(refusal.value)

@@ -278,6 +278,9 @@ def test_another_fetcher_can_stand_in_for_the_network():
 
 
 async def test_misuse_is_explained_before_anything_is_stored(tmp_path):
+    def page(ctx):
+        pass
+
     def generator(ctx):
         yield {}
 
@@ -291,6 +294,8 @@ async def test_misuse_is_explained_before_anything_is_stored(tmp_path):
         following().run_sync("http://a.test/")
     with pytest.raises(UsageError, match="run the crawler first"):
         following().export("out.csv")
+    with pytest.raises(UsageError, match="named page already"):
+        following().handler(page)
     with pytest.raises(UsageError, match="cannot yield"):
         Crawler().handler(generator)
     assert list(tmp_path.iterdir()) == []

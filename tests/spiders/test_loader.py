@@ -104,15 +104,17 @@ async def test_entries_are_kept_by_host_and_by_pattern(site, caplog):
     site["/map"] = urlset("/docs/a", "/docs/b1", "/c", "http://other.test/docs/x", "ftp://other.test/docs/y")
     options = {"include": ["/docs/**"], "exclude": [re.compile(r"\d$")]}
     assert await drain(await SitemapRequestLoader.open(site("/map"), **options)) == [site("/docs/a")]
-    assert "skipped 1 of its 4 entries, which are on other.test" in caplog.text
+    assert "skipped 1 of 4 entries, for being on other.test" in caplog.text
     wide = await SitemapRequestLoader.open(site("/map"), enqueue_strategy=EnqueueStrategy.ALL, **options)
     assert await drain(wide) == [site("/docs/a"), "http://other.test/docs/x"]
 
 
 async def test_an_index_cannot_send_the_loader_to_another_host(site, sites):
     other = sites("127.0.0.2")
-    site["/i"] = index(other("/map"))
-    assert ((await Sitemap.load(site("/i"))).urls, other.hits) == ([], [])
+    site.update({"/i": index(other("/map"), "/own"), "/own": urlset("/a")})
+    loader = await SitemapRequestLoader.open(site("/i"))
+    assert (await drain(loader), other.hits, loader.is_sitemap_fully_loaded()) == ([site("/a")], [], False)
+    assert "not on the host of its index" in loader.errors[0]
 
 
 async def test_entries_are_compared_with_the_sitemaps_final_host(site):
@@ -133,7 +135,7 @@ async def test_discovery_takes_a_sitemap_on_another_host_for_the_site_that_named
 
 
 async def test_a_site_with_no_sitemap_has_no_urls_and_one_that_is_down_is_an_error(site):
-    assert await Sitemap.discover(site.url) == Sitemap([], [])
+    assert await Sitemap.discover(site.url) == Sitemap([], [], [])
     site.close()
     with pytest.raises(SitemapError, match="connection refused"):
         await Sitemap.discover(site.url)
@@ -192,3 +194,14 @@ async def test_a_tandem_keeps_the_pace_and_the_name_that_its_loader_was_given(si
         ("mybot/1", "k", "m")
     }
     assert site.hits[-1].time - site.hits[0].time >= 0.36
+
+
+async def test_urls_added_to_a_tandem_are_start_urls_too_and_get_none_of_the_loaders_secrets(site, sites):
+    other = sites("127.0.0.2")
+    site.update({"/map": urlset("/a"), "/a": "<p>"})
+    other["/"] = "<p>"
+    loader = await SitemapRequestLoader.open(site("/map"), headers={"Authorization": "dummy"})
+    crawler = Crawler(request_manager=await loader.to_tandem())
+    crawler.handler(lambda ctx: None)
+    summary = await crawler.run(other.url)
+    assert (summary.ok, summary.project, "dummy" in str(other.hits)) == (2, site.host, False)

@@ -62,7 +62,7 @@ def crawl(
             terminal.say(line)
     status = conclude(summary)
     if summary.state is RunState.UNFINISHED:
-        terminal.say("To resume after that, run the same command again.")
-    elif summary.failed and summary.ok and not quiet:
+        terminal.say("To resume later, run the same command again.")
+    elif (summary.failed or summary.sitemap_errors) and summary.ok and not quiet:
         terminal.say(f"To try them again: sitecomb retry {project}")
     return status

@@ -47,7 +47,7 @@ def _limits(run: Run) -> str:
     filters = run.job.filters
     limits = [
         *(["unfinished"] if run.state is RunState.UNFINISHED else []),
-        *([f"--max-pages {run.settings.max_pages}"] if run.state is RunState.LIMITED else []),
+        *([f"--max-pages {run.pages_tried}"] if run.state is RunState.LIMITED else []),
         *([] if run.job.max_depth is None else [f"--max-depth {run.job.max_depth}"]),
         *(f"--include {pattern}" for pattern in filters.include),
         *(f"--exclude {pattern}" for pattern in filters.exclude),

@@ -47,6 +47,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         status = _fail(error.format_message(), 2)
     except SitecombError as error:
         status = _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except OSError as error:  # such as standard output on a full disk
+        terminal.drop_output()
+        status = _fail(f"{error.filename or 'cannot write the output'}: {error.strerror}", 1)
     except (click.Abort, KeyboardInterrupt):
         status = 130
     gc.freeze()  # or Python would search all objects for cycles on its way out

@@ -28,7 +28,11 @@ def retry(
         )
     )
     if summary:
-        lines = [f"Tried {plural(count, 'request')} again.", *describe(summary)]
+        lines = [
+            f"Tried {plural(count, 'request')} again.",
+            *describe(summary),
+            "`sitecomb export` writes the new results.",
+        ]
     elif count:
         lines = [f"Queued {plural(count, 'request')} again. Run the same command or program to fetch them."]
     else:

@@ -52,8 +52,9 @@ def urls(sources: tuple[str, ...], output: str | None, scope: str | None, quiet:
         if quiet:  # which has silenced the log of them
             for error in reading.errors:
                 terminal.say(error)
-        elif not reading.files:
-            terminal.say("No sitemap was found, in robots.txt or at the usual paths. `sitecomb crawl` follows links.")
+        elif not reading.files and not reading.errors:
+            why = f" ({reading.missing[0]})" if reading.missing else ", in robots.txt or at the usual paths"
+            terminal.say(f"No sitemap was found{why}. `sitecomb crawl` follows links.")
         else:
             undated = f"; {reading.undated:,} with no lastmod left out" if reading.undated else ""
             terminal.say(f"{plural(count, 'URL')} in {plural(reading.files, 'sitemap')}{undated}.")

@@ -76,8 +76,8 @@ class Crawl:
                     deliver(self._store, run, summary)
                 self.interrupts.breaking_in = False
         except (KeyboardInterrupt, asyncio.CancelledError):
-            again = "without fresh" if self._plan.options.fresh else "unchanged"
-            log.warning("Stopped, with everything so far stored. To resume, run the same command again, %s.", again)
+            again = ", without --fresh" if self._plan.options.fresh else ""
+            log.warning("Stopped, with everything so far stored. To resume, run the same command again%s.", again)
             raise
         self._store.update_run(run)
         return summary

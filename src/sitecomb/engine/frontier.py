@@ -37,6 +37,7 @@ class Frontier:
         self._pages_out = 0
         self._sitemaps_out: Counter[str] = Counter()
         self._pages_turn: set[str] = set()  # hosts whose last claim was a sitemap
+        self._unchecked = False  # whether `_waiting` may have fallen out of step with the store
         self.progress = Progress()
         store.requeue(run.id, State.LEASED)  # we hold the lock, so whoever leased them is gone
         for tally in store.tallies(run.id):
@@ -60,14 +61,21 @@ class Frontier:
                 for want, claimed in zip(wants, self._store.claim(self._run, wants), strict=True):
                     self._note_claim(want, len(claimed))
                     leases += claimed
-            if self._level is None or not self._is_idle() or not self._refresh():
+            if self._pages_out or self._sitemaps_out:
                 return leases
-            self._level += 1
+            if self._unchecked:  # a host is not worth waiting for unless the store has something for it
+                self._waiting, self._unchecked = {}, False
+                self._refresh()
+            elif self._level is not None and self._is_idle() and self._refresh():
+                self._level += 1
+            else:
+                return leases
 
     def commit(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
         """Returns those that the store accepted."""
         receipt = self._store.commit(self._run, outcomes)
         self.progress.queued += receipt.queued
+        self._unchecked = True
         for outcome in outcomes:
             lease = outcome.lease
             self._pacer.committed(lease.host)

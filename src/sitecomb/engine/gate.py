@@ -15,7 +15,7 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Request, Source, State
 from sitecomb.model.run import Job, Run
 from sitecomb.model.scope import EnqueueStrategy, Scope, domain_of, www_twin
-from sitecomb.model.urls import folder_of, host_of, origin_of, target_of
+from sitecomb.model.urls import folder_of, host_of, hostname_of, origin_of, target_of
 from sitecomb.store.protocol import Store
 
 log = logging.getLogger("sitecomb")
@@ -36,6 +36,7 @@ class Gate:
         self._scopes: dict[EnqueueStrategy, Scope] = {}
         read = store.rows(run.id, [State.DONE], sitemaps=True)
         self._sitemaps = {*run.job.sitemaps, *(row.request.url for row in read if not row.page)}
+        self._widened: set[str] = set()  # the hosts that were added to the scope
         # By handler, links that the store is known to hold. It de-duplicates anyway: these only spare it.
         self._queued: defaultdict[str, set[str]] = defaultdict(set)
         self._skipped: defaultdict[str, set[str]] = defaultdict(set)
@@ -46,8 +47,6 @@ class Gate:
         for url in [url for url in follow.urls if url not in queued]:
             request = Request(url, follow.meta, follow.priority, page.depth + 1, None, follow.handler, Source.LINK)
             lead = self._judge(request, follow.strategy, follow.filters)
-            if not lead.reason and repeats_a_segment(url):
-                lead.reason = Reason.REPEATING_PATH
             if not lead.reason or url not in skipped:
                 leads.append(lead)
         return leads
@@ -80,6 +79,22 @@ class Gate:
             self._widen(folder_of(url) if in_folder else f"{origin_of(url)}/", f"{first} redirects there")
         return self.scope().admits(url)
 
+    def review(self, leads: list[Lead]) -> list[Lead]:
+        """Leads that are about to be stored, judged again if the scope has widened since."""
+        if not self._widened:
+            return leads
+        return [
+            self._judge(lead.request, None)
+            if lead.reason is Reason.OUT_OF_SCOPE and host_of(lead.request.url) in self._widened
+            else lead
+            for lead in leads
+        ]
+
+    def site_origins(self) -> set[str]:
+        """The origins that the scope is tied to, if they are all one site's."""
+        hostnames = {hostname_of(anchor).removeprefix("www.") for anchor in self._anchors}
+        return set(map(origin_of, self._anchors)) if len(hostnames) == 1 else set()
+
     def is_site_file(self, request: Request) -> bool:
         """Whether a page's link is to robots.txt, or to a sitemap that the run reads anyway."""
         url = request.url
@@ -107,10 +122,14 @@ class Gate:
         if len(url) > limits.URL_LENGTH:
             shown = f"{origin_of(url)[:300]}{target_of(url)[:1000]}..."
             return Lead(replace(request, url=shown), Reason.URL_TOO_LONG, f"{len(url):,} characters")
+        if objection := filters.objection(url):  # first, so that a wider scope cannot bring it back
+            return Lead(request, Reason.FILTERED, objection)
         if not self.scope(strategy).admits(url):
             return Lead(request, Reason.OUT_OF_SCOPE)
-        if objection := job.filters.objection(url) or filters.objection(url):
+        if objection := job.filters.objection(url):
             return Lead(request, Reason.FILTERED, objection)
+        if request.source is Source.LINK and not request.redirects and repeats_a_segment(url):
+            return Lead(request, Reason.REPEATING_PATH)
         if job.max_depth is not None and request.depth > job.max_depth:
             return Lead(request, Reason.TOO_DEEP)
         return Lead(request)
@@ -120,7 +139,6 @@ class Gate:
         self._anchors.append(anchor)
         for scope in self._scopes.values():
             scope.add(anchor)
+        self._widened.add(host_of(anchor))
         earlier = self._store.out_of_scope(self._run.id, host_of(anchor))
-        listed = self._job.sitemap_filters
-        leads = [self._judge(each, None, listed if each.source is Source.SITEMAP else _NO_FILTER) for each in earlier]
-        self._frontier.add(leads, [anchor])
+        self._frontier.add([self._judge(request, None) for request in earlier], [anchor])

@@ -33,13 +33,16 @@ class Gateway:
         self._fetcher, self._pacer, self._on_pause, self._timeout = fetcher, pacer, on_pause, options.timeout
         everything = {"user-agent": options.user_agent, **options.headers}
         self._headers = {name: value for name, value in everything.items() if name in HARMLESS_HEADERS}
-        logins = {
-            host_of(each.url): {"authorization": each.authorization} for each in plan.addresses if each.authorization
-        }
-        self._named = {origin: everything | logins.get(host_of(f"{origin}/"), {}) for origin in origins}
+        self._named = dict.fromkeys(origins, everything)
+        for address in (address for address in plan.addresses if address.headers):
+            origin = origin_of(address.url)
+            if address.scheme_guessed and origin not in self._named:
+                origin = "http" + origin.removeprefix("https")
+            self._named[origin] = self._named.get(origin, everything) | dict(address.headers)
+        self._has_secrets = not HARMLESS_HEADERS.issuperset(plan.settings.header_names)
 
     def withholds_headers(self, url: str) -> bool:
-        return origin_of(url) not in self._named and any(each != self._headers for each in self._named.values())
+        return self._has_secrets and origin_of(url) not in self._named
 
     @asynccontextmanager
     async def open(self, request: Request, stream: bool = False) -> AsyncIterator[Reply]:

@@ -1,10 +1,13 @@
 """Turning Ctrl-C and SIGTERM into an orderly stop."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import FrameType
+from typing import Any
 
 from sitecomb.model.errors import Interrupted
 
@@ -30,6 +33,14 @@ class Interrupts:
 
     def _catch(self, number: int, frame: FrameType | None) -> None:
         again, self._caught = self._caught, True
+        sys.excepthook = partial(_exit_quietly, sys.excepthook)
         self._on_signal(Interrupted())
         if again or self.breaking_in:
             raise Interrupted
+
+
+def _exit_quietly(earlier_hook: Callable[..., Any], kind: type[BaseException], *details: Any) -> None:
+    """The way to resume has been printed, and a traceback would only bury it."""
+    if issubclass(kind, Interrupted):
+        sys.exit(130)
+    earlier_hook(kind, *details)

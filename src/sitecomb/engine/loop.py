@@ -93,6 +93,8 @@ class Worker:
                 self._packing.add_done_callback(lambda _: self._wake.set())
 
     def _commit(self, outcomes: list[Outcome]) -> None:
+        for outcome in outcomes:
+            outcome.leads = self._gate.review(outcome.leads)
         for outcome in self.frontier.commit(outcomes) if outcomes else ():
             self._gate.remember(outcome)
             self._report(outcome)

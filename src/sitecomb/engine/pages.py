@@ -59,7 +59,7 @@ class Pages:
         request, outcome = lease.request, Outcome(lease, State.DONE, page=facts)
         if response.body is None:
             return outcome
-        page = Page(response.body, request.url, response.charset)
+        page = Page(response.body, request.url, response.charset, response.content_type)
         effects = Effects()
         if response.status == 200:
             try:
@@ -79,11 +79,15 @@ class Pages:
     def _leads(self, request: Request, page: Page, effects: Effects, nofollow: bool) -> list[Lead]:
         leads = [lead for follow in effects.follows for lead in self._gate.links(request, follow)]
         onward = [lead for lead in leads if not lead.reason]
-        chain = None if nofollow else self._chains.chain_after(request, page, bool(onward))
+        if nofollow:
+            for lead in leads:
+                if lead.reason in (None, Reason.OUT_OF_SCOPE):  # or a wider scope would bring it back
+                    lead.reason, lead.detail = Reason.NOFOLLOW, f"linked from {request.url}"
+            return leads
+        chain = self._chains.chain_after(request, page, bool(onward))
         for lead in onward:
             if chain is None:
-                lead.reason = Reason.NOFOLLOW if nofollow else Reason.NO_NEW_TEXT
-                lead.detail = f"linked from {request.url}"
+                lead.reason, lead.detail = Reason.NO_NEW_TEXT, f"linked from {request.url}"
             else:
                 lead.request.barren = chain
         return leads

@@ -62,7 +62,8 @@ class Start(Struct, frozen=True):
 class Plan:
     options: Options
     starts: Sequence[Start] = ()
-    sitemaps: Sequence[Address] = ()  # with no `starts`, they stand as the start URLs
+    start_sitemaps: Sequence[Address] = ()  # they stand as start URLs too
+    sitemaps: Sequence[Address] = ()  # they do so only where nothing else does
     handlers: dict[str, Handler] = field(default_factory=dict)  # the first gets start URLs and sitemap entries
     stay_in_folder: bool = False
     discover_sitemaps: bool = False
@@ -76,12 +77,17 @@ class Plan:
 
     @property
     def addresses(self) -> list[Address]:
-        return [*(start.address for start in self.starts), *self.sitemaps]
+        return [*self.start_sitemaps, *(start.address for start in self.starts), *self.sitemaps]
+
+    @property
+    def roots(self) -> list[Address]:
+        """What names the project, ties the scope and identifies the job."""
+        return [*self.start_sitemaps, *(start.address for start in self.starts)] or list(self.sitemaps)
 
     @property
     def settings(self) -> Settings:
         options = self.options
-        names = {*options.headers, *("authorization" for address in self.addresses if address.authorization)}
+        names = {*options.headers, *(name for address in self.addresses for name, _ in address.headers)}
         return Settings(
             max_pages=options.max_pages,
             concurrency=options.concurrency,
@@ -95,7 +101,7 @@ class Plan:
     @property
     def project(self) -> str:
         """The name that the project has unless the user gives one."""
-        return host_of((self.starts[0].address if self.starts else self.sitemaps[0]).url)
+        return host_of(self.roots[0].url)
 
     @contextmanager
     def open_fetcher(self) -> Iterator[Fetcher]:

@@ -23,7 +23,7 @@ log = logging.getLogger("sitecomb")
 
 _KEEP = 24 * 3600.0
 _KEEP_FAILURE = 600.0
-_MAX_ORIGINS = 10_000
+_MAX_RULES = 200_000
 _LONGEST_WAIT = 60.0
 
 
@@ -42,16 +42,14 @@ class _Origin(Struct):
 class RobotsCache:
     def __init__(self, gateway: Gateway, pacer: Pacer, settings: Settings, obey: bool) -> None:
         self._gateway, self._pacer, self._settings, self._obey = gateway, pacer, settings, obey
-        self._origins: OrderedDict[str, _Origin] = OrderedDict()
+        self._origins: dict[str, _Origin] = {}
+        self._used: OrderedDict[str, int] = OrderedDict()  # how many rules each has, least recently used first
+        self._rules_held = 0
 
     async def of(self, url: str) -> Robots:
         """Raises RequestError where the rules cannot be known, and then nothing may be fetched."""
         origin = origin_of(url)
-        if (known := self._origins.get(origin)) is None:
-            known = self._origins[origin] = _Origin(asyncio.Lock())
-            if len(self._origins) > _MAX_ORIGINS:
-                self._origins.popitem(last=False)
-        self._origins.move_to_end(origin)
+        known = self._origins.get(origin) or self._origins.setdefault(origin, _Origin(asyncio.Lock()))
         if known.expires < time.monotonic():
             async with known.lock:
                 if known.expires < time.monotonic():
@@ -62,6 +60,19 @@ class RobotsCache:
         if known.error.reason is Reason.PRIVATE_ADDRESS:
             raise RequestError(str(known.error), Reason.PRIVATE_ADDRESS)
         raise RequestError(f"robots.txt could not be read: {known.error}", Reason.ROBOTS_UNREACHABLE)
+
+    def used(self, url: str) -> None:
+        """A page has had the good of its rules. Only then may they be dropped, or no page might ever go."""
+        origin = origin_of(url)
+        if origin in self._used:
+            self._used.move_to_end(origin)
+        elif (known := self._origins.get(origin)) and known.robots:
+            self._used[origin] = known.robots.rule_count + 1
+            self._rules_held += self._used[origin]
+            while self._rules_held > _MAX_RULES:
+                oldest, count = self._used.popitem(last=False)
+                self._rules_held -= count
+                del self._origins[oldest]
 
     async def _refresh(self, url: str, known: _Origin) -> None:
         host = host_of(url)

@@ -31,8 +31,7 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
         store.update_run(run)
         return run
     urls = await settle_schemes(plan, fetcher)
-    starts = [urls[start.address] for start in plan.starts] or list(urls.values())
-    anchors = list(dict.fromkeys(anchor_for(job, url) for url in starts))
+    anchors = list(dict.fromkeys(anchor_for(job, urls[address]) for address in plan.roots))
     for anchor in [anchor for anchor in anchors if target_of(anchor) != "/"][:5]:
         log.info("Staying beneath %s (--scope same-hostname takes in the whole site).", anchor)
     run = Run(job, settings, list(dict.fromkeys(map(origin_of, urls.values()))), time.time())
@@ -54,13 +53,12 @@ def _run_to_resume(runs: list[Run], job: Job, asked: bool) -> Run | None:
 
 def _job_of(plan: Plan) -> Job:
     options = plan.options
-    starts = [start.address.url for start in plan.starts] or [address.url for address in plan.sitemaps]
-    distinct = sorted(set(starts))
+    distinct = sorted({address.url for address in plan.roots})
     digest = hashlib.sha256("\n".join(distinct).encode()).hexdigest()[:32]
     default_handler, *other_handlers = plan.handlers or [""]
     return Job(
         start_urls=Starts(distinct[0] if distinct else "", len(distinct), digest),
-        sitemaps=tuple(sorted({address.url for address in plan.sitemaps})),
+        sitemaps=tuple(sorted({address.url for address in (*plan.start_sitemaps, *plan.sitemaps)})),
         discover_sitemaps=plan.discover_sitemaps and options.max_depth is None,
         scope=EnqueueStrategy(options.scope or EnqueueStrategy.SAME_HOSTNAME),
         stay_in_folder=plan.stay_in_folder,
@@ -76,8 +74,10 @@ def _job_of(plan: Plan) -> Job:
 def _first_leads(plan: Plan, job: Job, urls: dict[Address, str]) -> Iterator[Lead]:
     for start in () if plan.on_entries else plan.starts:
         yield Lead(Request(urls[start.address], start.meta, start.priority, 0, None, job.handlers[0], Source.START))
+    for address in plan.start_sitemaps:
+        yield sitemap_lead(urls[address], Source.START)
     for address in plan.sitemaps:
-        yield sitemap_lead(urls[address], Source.PROGRAM if plan.starts else Source.START)
+        yield sitemap_lead(urls[address], Source.PROGRAM if plan.starts or plan.start_sitemaps else Source.START)
     if job.discover_sitemaps:
         yield from map(
             site_lead, {origin_of(urls[start.address]): urls[start.address] for start in plan.starts}.values()

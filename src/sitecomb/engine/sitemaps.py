@@ -72,12 +72,12 @@ class SitemapFile:
                 else:
                     leads += map(self._page, pages)
                 if len(leads) >= _LEADS_A_COMMIT:
-                    self._frontier.add(leads)
+                    self._frontier.add(self._gate.review(leads))
                     leads = []
                 await asyncio.sleep(0)  # pages are fetched in between
         finally:  # what came before a fault is kept
             if leads:
-                self._frontier.add(leads)
+                self._frontier.add(self._gate.review(leads))
 
     def _listed(self, entries: list[SitemapEntry]) -> list[SitemapEntry]:
         """With no crawl to judge them, entries must be on the sitemap's own site."""
@@ -102,7 +102,7 @@ class SitemapFile:
         lead = sitemap_lead(url, source, parent.site, parent.depth + 1)
         in_crawl = not self._on_entries and (site.folders(url) or site.folders(www_twin(url)))
         if not (in_crawl or self._home.admits(url)):
-            lead.reason = Reason.OUT_OF_SCOPE
+            lead.reason, lead.detail = Reason.OUT_OF_SCOPE, f"it is not on the host of its index, {parent.url}"
             self._count_foreign([url])
         return lead
 
@@ -113,7 +113,7 @@ class SitemapFile:
     def _explain_foreign(self) -> str:
         dropped, total = self._foreign.total(), self._reader.count
         return (
-            f"skipped {'all' if dropped == total else f'{dropped:,} of'} its {total:,} entries, which are on "
+            f"skipped {'every entry' if dropped == total else f'{dropped:,} of {total:,} entries'}, for being on "
             f"{', '.join(self._foreign)}: to take them, use --scope {EnqueueStrategy.ALL} "
             f'(in Python, scope= or enqueue_strategy="{EnqueueStrategy.ALL}")'
         )

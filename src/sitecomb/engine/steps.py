@@ -24,10 +24,11 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Lease, Request, Source, State
 from sitecomb.model.response import Response
 from sitecomb.model.run import Run
-from sitecomb.model.urls import origin_of, target_of
+from sitecomb.model.urls import identity, origin_of, target_of
 
 log = logging.getLogger("sitecomb")
 
+_FOR_GOOD = 24 * 3600.0
 _SITEMAP_TYPES = ("/xml", "/gzip", "/x-gzip", "/rss+xml", "/atom+xml")
 
 
@@ -37,6 +38,9 @@ class Steps:
         self._pacer, self._gateway, self._gate, self._frontier = pacer, gateway, gate, frontier
         self._robots = RobotsCache(gateway, pacer, run.settings, obey=not run.job.ignore_robots)
         self._pages = Pages(run, plan.handlers, gate)
+        # A site that is down just when its run is resumed must not fail all that is still queued.
+        resumed = run.pages_tried and not plan.run
+        self._awaited = gate.site_origins() if resumed else set()
 
     async def take(self, lease: Lease, on_fetched: Callable[[], None]) -> Outcome:
         try:
@@ -56,12 +60,11 @@ class Steps:
             return await self._discover(lease)
         if self._gate.is_site_file(request):
             return Outcome(lease, State.SKIPPED, Reason.NOT_A_PAGE, tried=False)
-        if not self._job.ignore_robots:
-            verdict = (await self._robots.of(request.url)).explain(target_of(request.url))
-            if not verdict.allowed:
-                raise RequestError(f"robots.txt: {verdict}", Reason.ROBOTS)
+        if not self._job.ignore_robots and (refusal := self._refusal(lease, await self._robots.of(request.url))):
+            return refusal
         if self._pacer.wait(lease.host):
             raise NotYetError
+        self._robots.used(request.url)
         started, facts = time.monotonic(), None
         try:
             async with self._gateway.open(request, stream=is_sitemap) as reply:
@@ -77,6 +80,17 @@ class Steps:
                 return await self._pages.download(request, reply, facts), facts
         except RequestError as error:
             return self._failure(lease, error, facts)
+
+    def _refusal(self, lease: Lease, robots: Robots) -> Outcome | None:
+        request = lease.request
+        if verdict := robots.explain(target_of(request.url)):
+            return None
+        self._robots.used(request.url)
+        outcome = self._failure(lease, RequestError(f"robots.txt: {verdict}", Reason.ROBOTS))
+        # The row stands for all spellings of the page, and only its tracking parameters may be forbidden.
+        if lease.lane is not Lane.SITEMAP and robots.allows(target_of(plain := identity(request.url))):
+            outcome.leads = [Lead(replace(request, url=plain))]
+        return outcome
 
     async def _discover(self, lease: Lease) -> Outcome:
         try:
@@ -112,6 +126,11 @@ class Steps:
         reason, detail = error.reason, str(error)
         if error.transient and lease.attempts < self._retries:
             return Outcome(lease, State.DELAYED, reason, detail, due=time.time() + retry_delay(lease.attempts + 1))
+        if reason is Reason.ROBOTS_UNREACHABLE and origin_of(lease.request.url) in self._awaited:
+            if not self._pacer.pause_left(lease.host):
+                log.warning("%s: %s. The run is left to be resumed.", lease.host, detail)
+            self._pacer.pause(lease.host, _FOR_GOOD)
+            return Outcome(lease, State.QUEUED, tried=False)
         if lease.lane is Lane.SITEMAP:
             return unread(lease, error)
         if reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS):

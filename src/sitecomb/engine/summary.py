@@ -57,7 +57,7 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
             when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(until))
             summary.problems.append(f"{host} has asked not to be crawled until {when} (Retry-After)")
     elif pages_expected and not summary.ok:
-        summary.problems.append(f"no page could be fetched: {_why_no_page(store, run)}")
+        summary.problems.append(_why_no_page(store, run))
     elif summary.failed:
         summary.problems.append(f"{summary.failed:,} {'page' if summary.failed == 1 else 'pages'} failed")
     return summary
@@ -66,12 +66,13 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
 def _count_sitemaps(store: Store, run: Run, summary: Summary, pages_expected: bool) -> None:
     for row in store.rows(run.id, sitemaps=True):
         is_file = row.request.source is not Source.SITE
+        left_out = row.reason is Reason.OUT_OF_SCOPE and row.request.source is Source.PROGRAM  # of a named index
         if row.state is State.DONE:
             summary.sitemaps_read += is_file and not row.page  # only a redirect has its answer stored
-        elif row.state is not State.SKIPPED:
+        elif row.state is not State.SKIPPED or left_out:
             summary.sitemaps_unread += is_file
         # Without robots.txt the site's pages fail too, and say the same.
-        if row.state is State.FAILED and (is_file or not pages_expected):
+        if left_out or (row.state is State.FAILED and (is_file or not pages_expected)):
             what = f"the sitemap {row.request.url} could not be read" if is_file else row.request.site
             summary.sitemap_errors.append(f"{what}: {cause(row)}")
 
@@ -82,11 +83,12 @@ def cause(row: Row) -> str | None:
 
 
 def _why_no_page(store: Store, run: Run) -> str:
-    answer = "no sitemap listed one"
+    why = "no sitemap listed one"
     for row in store.rows(run.id, (State.DONE, State.FAILED, State.SKIPPED)):
-        if row.reason:
-            return f"{row.request.url}: {cause(row)}"
-        if row.page and not row.page.location:
-            return f"{row.request.url}: the server answered {row.page.status}"
-        answer = "the redirects lead in a circle"
-    return answer
+        if row.reason is Reason.HANDLER:
+            return f"the handler failed on every page: {row.request.url}: {cause(row)}"
+        if row.reason or (row.page and not row.page.location):
+            why = f"{row.request.url}: {cause(row) or f'the server answered {row.page and row.page.status}'}"
+            break
+        why = "every one redirects"
+    return f"no page could be fetched: {why}"

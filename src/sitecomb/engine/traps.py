@@ -1,11 +1,14 @@
 """Telling an endless space of URLs from a large site."""
 
+import logging
 import re
 from collections import Counter, defaultdict
 
 from sitecomb.formats.page import Page
 from sitecomb.model.request import Request
 from sitecomb.model.urls import host_of, target_of
+
+log = logging.getLogger("sitecomb")
 
 _MAX_REPEATS = 3
 
@@ -54,6 +57,7 @@ class ChainWatch:
 
     def __init__(self) -> None:
         self._fingerprints: set[int] = set()
+        self._warned: set[str] = set()
         self._debts: defaultdict[str, float] = defaultdict(float)
 
     def chain_after(self, request: Request, page: Page, leads_onward: bool) -> int | None:
@@ -68,12 +72,21 @@ class ChainWatch:
         chain = request.barren + 1
         if leads_onward:
             self._debts[host] += chain * weight
-        return None if chain >= _SHORTEST_CHAIN and self._debts[host] > _PATIENCE else chain
+        if chain < _SHORTEST_CHAIN or self._debts[host] <= _PATIENCE:
+            return chain
+        if leads_onward and host not in self._warned:
+            self._warned.add(host)
+            log.warning(
+                "Not following the links of %s: it ends a long chain of pages with no new text, like an empty "
+                "calendar. Pages that a sitemap lists, or that you name, are always fetched.",
+                request.url,
+            )
+        return None
 
     def _staleness(self, url: str, page: Page) -> float:
         """1 if only its dates are new, 0 if more is, and a little if that is just its own number."""
-        text, images = page.content()
-        undated = _DATE.sub("#", " ".join([*text.split(), *(image.partition("?")[0] for image in images)]))
+        text, files = page.content()
+        undated = _DATE.sub("#", " ".join([*text.split(), *(file.partition("?")[0] for file in files)]))
         own = {int(number) + step for number in _NUMBER.findall(target_of(url)) for step in (-1, 0, 1)}
         unnumbered = _NUMBER.sub(lambda number: "#" if int(number[0]) in own else number[0], undated)
         exact, loose = hash(undated), hash(unnumbered)

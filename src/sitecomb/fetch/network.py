@@ -54,7 +54,7 @@ class AddressGuard:
             found = [ip_address(hostname.strip("[]"))]
         except ValueError:
             try:
-                found = await self._resolver.resolve(hostname)
+                found = [ip_address(each) for each in await self._resolver.resolve(hostname)]
             except (OSError, UnicodeError) as error:
                 cause = getattr(error, "strerror", None) or error
                 raise RequestError(f"cannot find the host {hostname}: {cause}", Reason.NETWORK, True) from None

@@ -1,5 +1,6 @@
 """An HTML page, parsed on first use."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -8,11 +9,19 @@ from msgspec import Struct
 
 from sitecomb.formats.elements import Element, Searchable, select
 from sitecomb.formats.hrefs import resolve_hrefs
+from sitecomb.model.addresses import parse_address
 from sitecomb.model.urls import resolve
 
 _LINKING = ("a", "area", "frame", "iframe", "link")
 _OF_INTEREST = (*_LINKING, "base", "meta", "title", "template")
-_FRAME = "nav, header, footer, aside, script, style, template"
+_FRAME = "nav, footer, aside, script, style, template"
+_MEDIA = ("img", "source", "video", "audio", "iframe", "embed")
+_MEDIA_SOURCES = ("src", "srcset", "data-src", "data-srcset")
+_FILE = re.compile(
+    r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|epub|csv|txt|zip|gz|xz|jpe?g|png|gif|webp|mp[34])$", re.IGNORECASE
+)
+# XHTML may close these at once, where HTML would take the rest of the page for their text.
+_SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)(\s[^<>]*?)?/>")
 
 
 class Link(Struct, frozen=True):
@@ -33,8 +42,10 @@ class _Outline(Struct):
 
 
 class Page(Searchable):
-    def __init__(self, html: bytes | str, url: str, charset: str | None = None) -> None:
-        self.url = url
+    def __init__(self, html: bytes | str, url: str, charset: str | None = None, media_type: str | None = None) -> None:
+        self.url = resolve(url) or parse_address(url).url
+        if media_type == "application/xhtml+xml" and isinstance(html, bytes):
+            html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)
         self._html = html
         self._charset = charset
 
@@ -92,10 +103,11 @@ class Page(Searchable):
         return document.to_markdown().strip()
 
     def content(self) -> tuple[str, list[str]]:
-        """The text and the image addresses that are the page's own, and not its site's frame."""
-        document = self._parse()  # a copy, since the frame is cut out of it
-        main = document.select_one("main, [role=main]") or document.remove(_FRAME)
-        return main.to_text(), [image.attr("src") or "" for image in main.iter_elements("img")]
+        """The text, and the addresses of the media and files, that are the page's own and not its site's frame."""
+        document = self._parse().remove(_FRAME)  # a copy, since this changes it
+        media = [each.attr(name) for each in document.iter_elements(_MEDIA) for name in _MEDIA_SOURCES]
+        files = [href for each in document.iter_elements("a") if _FILE.search(href := each.attr("href") or "")]
+        return f"{self.title} {document.to_text()}", [*filter(None, media), *files]
 
     def release(self) -> None:
         """Let go of the tree, if there is one, once what the crawl keeps has been read from it."""

@@ -116,6 +116,10 @@ class Robots:
         robots.sitemaps = list(dict.fromkeys(robots.sitemaps))
         return robots
 
+    @property
+    def rule_count(self) -> int:
+        return len(self._rules)
+
     def allows(self, url: str) -> bool:
         return self.explain(url).allowed
 

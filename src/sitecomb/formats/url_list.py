@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 import webencodings
 
-from sitecomb.model.addresses import looks_like_url, parse_address
+from sitecomb.model.addresses import has_more_than_a_url, looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 
 log = logging.getLogger("sitecomb")
@@ -18,8 +18,8 @@ Row = tuple[int, list[str]]  # its number, and its cells
 _DELIMITERS = "\t;,|"
 _TABLES = (".csv", ".tsv", ".tab")
 _URL_HEADING = re.compile(r"(?:page|web|start)?[ _-]?(?:ur[li]|address|link|loc|page|(?:web)?site|domain|href)s?")
-_MEANT_AS_URL = re.compile(r"\S*(?:://|^www\.|^http|^/)\S*", re.IGNORECASE)
-_TWO_URLS = re.compile(r"\s+https?://", re.IGNORECASE)
+_MEANT_AS_URL = re.compile(r"\S*(?::/|//|^www\.|^http|^/)\S*", re.IGNORECASE)
+_WRAPPING = re.compile(r"""^["'<]|["'>][,;]?$|\s+#.*""")  # quotes, or a comment
 _BAD_ROWS_SHOWN = 5
 
 
@@ -56,7 +56,7 @@ def parse_url_list(data: bytes, name: str) -> list[str]:
 def _rows(text: str, name: str) -> list[Row]:
     """A URL may hold commas and semicolons, so the text is a table only where something shows it."""
     lines = enumerate(io.StringIO(text, newline=None), 1)
-    whole = _tidy([(number, [line.strip().strip("\"'<>")]) for number, line in lines])
+    whole = _tidy([(number, [_WRAPPING.sub("", line.strip())]) for number, line in lines])
     tables = [(delimiter, _split(text, delimiter)) for delimiter in _DELIMITERS if delimiter in text]
     doubtful = []
     for delimiter, rows in sorted(tables, key=lambda table: -_clean_urls(table[1])):
@@ -146,8 +146,8 @@ def _cell(row: Row, column: int) -> str:
 def _fault(cell: str) -> str | None:
     if "\ufffd" in cell:
         return "its URL is not in UTF-8: save the file as UTF-8"
-    if _TWO_URLS.search(cell):
-        return "it holds more than one URL"
+    if looks_like_url(cell) and has_more_than_a_url(cell):
+        return "it holds more than one URL, or other text (in a URL, write a space as %20)"
     try:
         parse_address(cell)
     except UsageError as error:

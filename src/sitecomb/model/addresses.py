@@ -19,6 +19,8 @@ _BARE_HOST = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _FILE_NAME = re.compile(r"[^/]*\.(?:csv|tsv|jsonl?|txt|xml|gz|html?|php)", re.IGNORECASE)
+_SECOND_URL = re.compile(r"[\s,;|]https?://", re.IGNORECASE)
+_ENDS_AS_PATH = re.compile(r"(?:/|\.[a-z]\w{1,4})(?:\?\S*)?$", re.IGNORECASE)
 _PASSWORD = re.compile(r"(?<=:)[^:/]+(?=@)")
 
 
@@ -27,12 +29,18 @@ class Address(Struct, frozen=True):
 
     url: str
     scheme_guessed: bool = False
-    authorization: str | None = None  # from user:password@, which is kept out of every store and log
+    # For its origin alone, such as the login of user:password@, which is kept out of every store and log.
+    headers: tuple[tuple[str, str], ...] = ()
 
 
 def looks_like_url(text: str) -> bool:
     """Whether this starts as a URL or a bare domain does, and is not just a file's name."""
     return bool(_SCHEME.match(text) or (_BARE_HOST.match(text) and not _FILE_NAME.fullmatch(text)))
+
+
+def has_more_than_a_url(line: str) -> bool:
+    """Whether a line of a plain list goes on after its URL. A space within a file's name is no sign of that."""
+    return bool(_SECOND_URL.search(line) or (" " in line and not _ENDS_AS_PATH.search(line.rpartition(" ")[2])))
 
 
 def parse_address(text: str) -> Address:
@@ -48,10 +56,10 @@ def parse_address(text: str) -> Address:
         raise UsageError(f"{shown!r} is not a web address: write it like https://example.com/")
     if len(url) > limits.URL_LENGTH:
         raise UsageError(f"{url[:60]}... is longer than the {limits.URL_LENGTH:,} characters a URL may have")
-    return Address(url, guessed, _authorization(URL(full)) if "@" in full else None)
+    return Address(url, guessed, _login(URL(full)) if "@" in full else ())
 
 
-def _authorization(url: URL) -> str | None:
+def _login(url: URL) -> tuple[tuple[str, str], ...]:
     if not url.username and not url.password:
-        return None
-    return "Basic " + b64encode(unquote_to_bytes(f"{url.username}:{url.password}")).decode()
+        return ()
+    return (("authorization", "Basic " + b64encode(unquote_to_bytes(f"{url.username}:{url.password}")).decode()),)

@@ -10,6 +10,8 @@ _YEAR_LAST = re.compile(rf"(?P<day>\d\d?)(?P<mark>[-/.])(?P<month>\d\d?)[-/.](?P
 
 def parse_date(text: str) -> datetime | None:
     """The date, in UTC if it names no zone. None if it is no date, or like 01/02/2024 could be two."""
+    if len(text) < 17 and text[10:11] in ("+", "-", "Z"):  # a day with a zone, which would pass for a time
+        text = f"{text[:10]}T00:00{text[10:]}"
     try:
         date = datetime.fromisoformat(text)
     except ValueError:

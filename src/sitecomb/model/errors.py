@@ -32,8 +32,5 @@ class SitemapError(RequestError):
     """A sitemap could not be read to its end."""
 
 
-class Interrupted(SystemExit, KeyboardInterrupt):
+class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped a crawl. Uncaught, it ends the program with status 130."""
-
-    def __init__(self) -> None:
-        super().__init__(130)

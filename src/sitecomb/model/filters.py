@@ -74,4 +74,6 @@ def _compile(pattern: str) -> re.Pattern[str]:
     # A slash in the query ends no segment, so a star that has reached the query may pass it.
     path = path.replace(r"\*", r"[^/?]*(?:\?.*)?")
     query = re.sub(r"(?:\\\*)+", ".*", re.escape(mark + query))
+    if start == "/" and not mark:
+        query = r"(?:\?.*)?"
     return re.compile(f"{start}{path}{query}$", re.IGNORECASE)

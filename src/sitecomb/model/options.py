@@ -66,12 +66,16 @@ class Options:
         headers = {name.lower(): value.strip() for name, value in self.headers.items()}
         self.user_agent = headers.pop("user-agent", self.user_agent)
         self.headers = headers
+        if not self.user_agent.strip():
+            raise UsageError("the user agent cannot be empty")
 
     def over(self, other: "Options") -> "Options":
-        """These options, with those of `other` where these are at their defaults."""
+        """These options, with those of `other` where these are at their defaults. Its secrets stay with it."""
         unset, names = Options(), [option.name for option in fields(Options)]
         chosen = {name: getattr(other if getattr(self, name) == getattr(unset, name) else self, name) for name in names}
-        chosen["headers"] = {**other.headers, **self.headers}
+        chosen["headers"] = {name: value for name, value in other.headers.items() if name in HARMLESS_HEADERS} | {
+            **self.headers
+        }
         return Options(**chosen)
 
 

@@ -32,8 +32,19 @@ class Job(Struct, frozen=True):
     handlers: tuple[str, ...] = ()
 
     def differences(self, other: "Job") -> list[str]:
-        names = self.__struct_fields__
-        return [name.replace("_", " ") for name in names if getattr(self, name) != getattr(other, name)]
+        names = [name for name in self.__struct_fields__ if getattr(self, name) != getattr(other, name)]
+        return list(dict.fromkeys(_IN_WORDS.get(name, name) for name in names))
+
+
+_IN_WORDS = {
+    "start_urls": "start URLs",
+    "discover_sitemaps": "sitemaps",
+    "stay_in_folder": "scope",
+    "sitemap_filters": "filters",
+    "sitemap_scope": "scope",
+    "max_depth": "depth limit",
+    "ignore_robots": "robots setting",
+}
 
 
 class Settings(Struct, frozen=True):

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import Any, NoReturn
 
 from sitecomb.model.errors import UsageError
-from sitecomb.model.urls import hostname_of, origin_of, target_of
+from sitecomb.model.urls import folder_of, hostname_of, origin_of, target_of
 
 
 class EnqueueStrategy(StrEnum):
@@ -33,8 +33,8 @@ class Scope:
             self.add(anchor)
 
     def add(self, anchor: str) -> None:
-        site = self._site_of(anchor)
-        self._folders[site] = (*self._folders.get(site, ()), target_of(anchor))
+        if not self.admits(anchor):
+            self._folders[self._site_of(anchor)] = (*self.folders(anchor), target_of(anchor))
 
     def folders(self, url: str) -> tuple[str, ...]:
         """The paths that are in scope on this URL's site; none if it is another site."""
@@ -43,10 +43,10 @@ class Scope:
     def admits(self, url: str) -> bool:
         if url.startswith(self._last_admitted):  # most URLs are in the same place as the one before
             return True
-        folders = self.folders(url)
-        if admitted := target_of(url).startswith(folders):
-            self._last_admitted = tuple(origin_of(url) + folder for folder in folders)
-        return admitted
+        if not target_of(url).startswith(self.folders(url)):
+            return False
+        self._last_admitted = (f"{origin_of(url)}/" if self.folders(url)[-1] == "/" else folder_of(url),)
+        return True
 
 
 def domain_of(url: str) -> str:

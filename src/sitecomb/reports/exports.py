@@ -31,7 +31,11 @@ class _Stored:
     @cached_property
     def page(self) -> Page | None:
         body = self.store.body(self.row.id)
-        return None if body is None or not self.row.page else Page(body, self.row.request.url, self.row.page.charset)
+        return (
+            None
+            if body is None or not self.row.page
+            else Page(body, self.row.request.url, self.row.page.charset, self.row.page.content_type)
+        )
 
 
 def _fact(name: str) -> Callable[[_Stored], Any]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import logging
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from typing import Any
@@ -15,6 +16,8 @@ from sitecomb.model.request import Request
 from sitecomb.model.response import Response
 from sitecomb.spiders.context import Context
 
+log = logging.getLogger("sitecomb")
+
 Function = Callable[[Context], Any]
 Returned = asyncio.Future[BaseException | None]  # the error that the function raised, if any
 
@@ -25,6 +28,7 @@ class Bridge:
     def __init__(self, function: Function, handlers: Collection[str], crawl: Crawl) -> None:
         self._function, self._handlers, self._crawl = function, handlers, crawl
         self._home = asyncio.get_running_loop()
+        self._warned = False
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def __call__(self, request: Request, response: Response, page: Page) -> Effects:
@@ -58,12 +62,15 @@ class Bridge:
             task = self._home.create_task(self._await(result, context, returned))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
+            if inspect.iscoroutine(result):  # a stop may cancel the task before it has begun
+                task.add_done_callback(lambda _: result.close())
         else:
+            self._note(result)
             self._finish(context, returned, None)
 
     async def _await(self, result: Awaitable[Any], context: Context, returned: Returned) -> None:
         try:
-            await result
+            self._note(await result)
         except asyncio.CancelledError as error:
             # Cancelled from outside, the program is shutting down, and the request is left for a resume.
             outside = (task := asyncio.current_task()) and task.cancelling()
@@ -72,6 +79,11 @@ class Bridge:
             self._finish(context, returned, error)
         else:
             self._finish(context, returned, None)
+
+    def _note(self, result: object) -> None:
+        if isinstance(result, dict) and not self._warned:
+            self._warned = True
+            log.warning("A handler returned a dict, which is not saved: call ctx.save(item).")
 
     def _finish(self, context: Context, returned: Returned, error: BaseException | None) -> None:
         if error and not isinstance(error, Exception):  # Ctrl-C or sys.exit() is meant for the whole program

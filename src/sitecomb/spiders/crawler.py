@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from sitecomb.engine.crawl import Crawl, run_blocking
 from sitecomb.engine.frontier import Progress
 from sitecomb.engine.plan import Handler, Plan, Start
@@ -52,7 +54,8 @@ class Crawler(Options):
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise UsageError("a handler cannot yield: call ctx.save(item) for each item")
         name = getattr(function, "__name__", type(function).__name__)
-        self._functions[name] = function
+        if self._functions.setdefault(name, function) != function:
+            raise UsageError(f"this crawler has a handler named {name} already: requests are stored by that name")
         return function
 
     async def add_requests(self, requests: Requests) -> None:
@@ -99,11 +102,12 @@ class Crawler(Options):
         if not self._functions:
             raise UsageError("this crawler has no handler: decorate a function with @crawler.handler")
         listing = self._loader.listing if self._loader else Listing()
-        options = self.over(listing.options)
+        options, its_headers = self.over(listing.options), listing.options.headers.items()
         plan = Plan(
             options=options,
             starts=[*self._queue.starts, *starts],
-            sitemaps=[*map(parse_address, options.sitemaps), *listing.sitemaps],
+            start_sitemaps=[replace(each, headers=(*its_headers, *each.headers)) for each in listing.sitemaps],
+            sitemaps=[parse_address(url) for url in options.sitemaps],
             discover_sitemaps=bool(options.discover_sitemaps),
             sitemap_filters=listing.filters,
             sitemap_scope=listing.strategy,
@@ -115,4 +119,6 @@ class Crawler(Options):
         return plan
 
     def _lead(self, start: Start) -> Lead:
+        if start.address.scheme_guessed or start.address.headers:
+            raise UsageError(f"a URL that is added during a run needs its scheme, and no password: {start.address.url}")
         return Lead(Request(start.address.url, start.meta, start.priority, handler=next(iter(self._functions))))

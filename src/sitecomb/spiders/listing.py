@@ -20,9 +20,12 @@ from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import SitemapError, UsageError
 from sitecomb.model.filters import Patterns, UrlFilter
 from sitecomb.model.options import Options
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Source, State
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.spiders.local import LocalSitemaps
 from sitecomb.store.projects import open_scratch_store
+from sitecomb.store.protocol import Row
 
 log = logging.getLogger("sitecomb")
 
@@ -36,6 +39,7 @@ class Reading(Struct):
     entries: int = 0  # that were passed on, with their repeats
     undated: int = 0  # left out by `since`
     errors: list[str] = []
+    missing: list[str] = []  # discovered files that were not to be had, with the cause of each
 
     def report(self) -> None:
         """Log the files that could not be read. If nothing else came of the reading, raise them."""
@@ -120,6 +124,14 @@ class Listing:
         if plan.addresses:
             with open_scratch_store() as store:
                 summary = summarise(store, await Crawl(plan, store).drive(), pages_expected=False)
+                skipped = list(store.rows(summary.run, [State.SKIPPED], sitemaps=True))
+            reading.missing = [f"{row.request.url}: {row.detail}" for row in skipped if _is_telling(row)]
             reading.files += summary.sitemaps_read
             reading.errors += summary.problems
         return reading
+
+
+def _is_telling(row: Row) -> bool:
+    """A guess that finds nothing is not, unless it was turned away."""
+    refused = row.reason is Reason.ROBOTS or (row.detail or "").endswith(("401", "403"))
+    return refused or row.request.source is not Source.GUESS

@@ -15,7 +15,7 @@ from sitecomb.spiders.listing import Listing, Sources
 from sitecomb.spiders.queue import RequestManagerTandem, RequestQueue
 from sitecomb.spiders.stream import EntryStream
 
-_LONELY_WAIT = 10.0
+_LONELY_WAIT = 5.0
 
 
 class SitemapRequestLoader:

@@ -14,12 +14,13 @@ from sitecomb.model import limits
 from sitecomb.model.compression import PIECE
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import RequestError, SitemapError
+from sitecomb.model.urls import target_of
 
 log = logging.getLogger("sitecomb")
 
 
 class LocalSitemaps:
-    """The parts of an index are read from beside it. Those that are not there are left in `remote`."""
+    """The parts of an index are read from its folder. Those that are not there are left in `remote`."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -50,15 +51,26 @@ class LocalSitemaps:
                 yield from self.read(self._beside(path, parts), depth + 1)
 
     def _beside(self, index: Path, urls: list[str]) -> list[Path]:
-        # Parts such as /en/sitemap.xml and /de/sitemap.xml share a name, so a name alone must be unique.
-        names = {url: Path(unquote(url.rpartition("/")[2])).name for url in urls}
-        taken = Counter([index.name, *names.values()])
-        found = {url: index.parent / name for url, name in names.items() if taken[name] == 1}
-        found = {url: path for url, path in found.items() if index != Path("-") and isfile(path)}  # noqa: PTH113
-        if found:
-            log.info("Reading %d of the sitemaps that %s lists from the files beside it.", len(found), index)
+        found = {} if index == Path("-") else {url: path for url in urls if (path := _local_copy(index, url))}
+        # /en/sitemap.xml and /de/sitemap.xml may both lead to one file, and then it is neither.
+        claims = Counter([index, *found.values()])
+        found = {url: path for url, path in found.items() if claims[path] == 1}
+        if urls:
+            log.info(
+                "%s lists %d sitemaps: %d to fetch, and the rest in its folder.",
+                index,
+                len(urls),
+                len(urls) - len(found),
+            )
         self.remote |= {url: None for url in urls if url not in found}
         return list(found.values())
+
+
+def _local_copy(index: Path, url: str) -> Path | None:
+    """The file under the index's folder whose path is the longest ending of the URL's."""
+    names = unquote(target_of(url)).split("/")[1:]
+    paths = (index.parent.joinpath(*names[start:]) for start in range(len(names)) if ".." not in names)
+    return next(filter(isfile, paths), None)
 
 
 def _batches(path: Path, reader: SitemapReader) -> Iterator[list[SitemapEntry]]:

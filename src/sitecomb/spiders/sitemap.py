@@ -10,10 +10,14 @@ from sitecomb.spiders.seen import SeenUrls
 
 @dataclass
 class Sitemap:
-    """The pages that some sitemaps list, each once. `errors` names the files that could not be read."""
+    """The pages that some sitemaps list, each once.
+
+    `errors` names the files that could not be read, and `missing` the discovered ones that were not to be had.
+    """
 
     entries: list[SitemapEntry] = field(repr=False)
     errors: list[str]
+    missing: list[str]
 
     @property
     def urls(self) -> list[str]:
@@ -34,4 +38,8 @@ class Sitemap:
         files: dict[int, list[SitemapEntry]] = {}
         reading = await listing.read(lambda file, entries: files.setdefault(file, []).extend(entries))
         reading.report()
-        return cls(SeenUrls().new_among([entry for file in sorted(files) for entry in files[file]]), reading.errors)
+        return cls(
+            SeenUrls().new_among([entry for file in sorted(files) for entry in files[file]]),
+            reading.errors,
+            reading.missing,
+        )

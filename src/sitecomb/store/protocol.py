@@ -74,8 +74,9 @@ class Store(Protocol):
         """Store leads and anchors of the scope. Returns how many requests were queued.
 
         A lead whose URL the run knows already is dropped, but for these cases. One that is admitted
-        replaces one that was skipped. A redirect moves its queued target ahead, and queues its own
-        earlier hop again. A sitemap entry is attached to a request that has none.
+        replaces one that was skipped. A sitemap entry is attached to a request that has none. A
+        redirect moves its queued target ahead; if it leads back to an earlier hop, or to a hop that
+        has done so, the pages concerned are queued again.
         """
 
     def claim(self, run: int, wants: Sequence[Want]) -> list[list[Lease]]:

@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import Lane, Lead, Lease, State
-from sitecomb.model.urls import identity
+from sitecomb.store import redirects
 from sitecomb.store.columns import LEAD, PAGE, REQUEST, as_json, lead_columns, request_from
 from sitecomb.store.packing import pack
 from sitecomb.store.protocol import Backlog, Want
@@ -20,7 +20,10 @@ _ADMIT = f"""
         entry = coalesce(entry, excluded.entry)
     WHERE state = 'skipped'
 """
-_THE_ROW = "run = ? AND key = ? AND handler = ?"
+_LIST = """
+    UPDATE requests SET entry = ?, depth = iif(state = 'queued', min(depth, ?), depth)
+    WHERE run = ? AND key = ? AND handler = ? AND entry IS NULL
+"""
 _CLAIM = f"""
     SELECT id, lease + 1, attempts, {REQUEST} FROM requests INDEXED BY requests_ready
     WHERE run = ? AND host = ? AND lane = ? AND state = 'queued' AND depth <= coalesce(?, depth)
@@ -51,43 +54,25 @@ def add(db: Connection, run: int, leads: Iterable[Lead], anchors: Iterable[str] 
         db.executemany("INSERT OR IGNORE INTO anchors VALUES (?, ?)", ((run, anchor) for anchor in anchors))
     admitted: list[tuple[object, ...]] = []
     skipped: list[tuple[object, ...]] = []
-    spellings, redirects, entries = [], [], []
+    spellings, targets, listed = [], [], []
     for lead in leads:
         request, columns = lead.request, lead_columns(lead)
         (skipped if lead.reason else admitted).append((run, *columns))
         if columns[0] != request.url:
             spellings.append((run, request.url, columns[0]))
         if request.redirects and not lead.reason:
-            redirects.append(lead)
+            targets.append(lead)
         if request.sitemap_entry:
-            entries.append((columns[0], request))
+            listed.append((columns[0], request))
     queued = db.executemany(_ADMIT, admitted).rowcount if admitted else 0
     noted = db.executemany(f"{_INSERT} ON CONFLICT DO NOTHING", skipped).rowcount if skipped else 0
     if spellings:
         db.executemany("INSERT OR IGNORE INTO spellings VALUES (?, ?, ?)", spellings)
-    if entries and queued + noted < len(admitted) + len(skipped):
+    if listed and queued + noted < len(admitted) + len(skipped):
         db.executemany(
-            f"UPDATE requests SET entry = ? WHERE {_THE_ROW} AND entry IS NULL",
-            ((as_json(request.sitemap_entry), run, key, request.handler) for key, request in entries),
+            _LIST, ((as_json(each.sitemap_entry), each.depth, run, key, each.handler) for key, each in listed)
         )
-    return queued + sum(_follow_redirect(db, run, lead) for lead in redirects)
-
-
-def _follow_redirect(db: Connection, run: int, lead: Lead) -> int:
-    request, key = lead.request, identity(lead.request.url)
-    chain, row = " ".join(request.redirects), (run, key, request.handler)
-    if key in map(identity, request.redirects):  # a cookie check, or a tracking parameter taken off
-        return db.execute(
-            f"UPDATE requests SET state = 'queued', url = ?, redirects = ?, attempts = 0"
-            f" WHERE {_THE_ROW} AND state = 'done'",
-            (request.url, chain, *row),
-        ).rowcount
-    db.execute(
-        f"UPDATE requests SET lane = ?, redirects = ?, depth = min(depth, ?)"
-        f" WHERE {_THE_ROW} AND state = 'queued' AND lane = 'new'",
-        (lead.lane, chain, request.depth, *row),
-    )
-    return 0
+    return queued + sum(redirects.follow(db, run, lead) for lead in targets)
 
 
 def claim(db: Connection, run: int, want: Want) -> list[Lease]:

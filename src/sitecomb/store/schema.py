@@ -39,6 +39,7 @@ MIGRATIONS = (
         entry TEXT,
         redirects TEXT,
         site TEXT,
+        is_check INTEGER NOT NULL DEFAULT 0,
         attempts INTEGER NOT NULL DEFAULT 0,
         due REAL,
         lease INTEGER NOT NULL DEFAULT 0
@@ -67,6 +68,7 @@ MIGRATIONS = (
         canonical TEXT,
         noindex INTEGER NOT NULL
     );
+    CREATE INDEX pages_redirecting ON pages (location) WHERE location IS NOT NULL;
     CREATE TABLE contents (
         request INTEGER PRIMARY KEY,
         links BLOB NOT NULL,

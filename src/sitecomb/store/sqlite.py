@@ -14,7 +14,7 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import SITEMAP_HANDLER, Lane, Lead, Lease, Request, Source, State
 from sitecomb.model.run import Run
 from sitecomb.model.urls import identity
-from sitecomb.store import queue
+from sitecomb.store import queue, redirects
 from sitecomb.store.columns import PAGE, REQUEST, as_json, request_from
 from sitecomb.store.database import Database
 from sitecomb.store.lock import take_lock
@@ -99,6 +99,9 @@ class SqliteStore:
             db.execute("UPDATE runs SET pages_tried = pages_tried + ? WHERE id = ?", (tried, run))
             queue.keep_results(db, run, accepted)
             queued = queue.add(db, run, (lead for each in accepted for lead in each.leads))
+            for each in accepted:
+                if each.lease.request.redirects and each.state is State.DONE and not (each.page and each.page.location):
+                    queued += redirects.note_checks(db, run, each.lease.request)
         self._database.tidy(sum(len(each.packed[1]) for each in accepted if each.packed))
         return Receipt(accepted, queued)
 

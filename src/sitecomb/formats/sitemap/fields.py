@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
+from html import escape
 from typing import TypeVar
 
 from sitecomb.formats.sitemap.markup import Node, local_name
@@ -13,6 +14,7 @@ from sitecomb.formats.sitemap.values import (
     read_priority,
     read_text,
 )
+from sitecomb.model.addresses import has_more_than_a_url
 from sitecomb.model.entries import Alternate, Image, News, SitemapEntry, Video
 from sitecomb.model.urls import resolve
 
@@ -52,7 +54,9 @@ class EntryReader:
         try:
             if not text.lower().startswith(("http://", "https://")):
                 raise ValueError(f"{text[:100]!r} is not an HTTP URL")
-            return SitemapEntry(self._url(text))
+            if has_more_than_a_url(text):
+                raise ValueError(f"{text[:100]!r} holds more than a URL")
+            return SitemapEntry(self._urls.read(escape(text, quote=False)) or "")
         except ValueError as error:
             self._warn("", f"skipped a line: {error}")
             return None

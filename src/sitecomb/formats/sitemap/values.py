@@ -12,7 +12,7 @@ from sitecomb.model.urls import host_of, origin_of, resolve
 
 _REFERENCE = re.compile(r"&(?:#(\d{1,7})|#[xX]([\da-fA-F]{1,6})|([A-Za-z][\w.-]*));")
 _ATTRIBUTE = re.compile(r"""(?<!\S)([\w:-]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
-_NOT_ONE_URL = re.compile(r"[\x00-\x1f\ufffd]|\shttps?://")
+_NOT_ONE_URL = re.compile(r"[\x00-\x1f\ufffd]|\shttps?://|</|<!\[|^[nN]/[aA]$")
 _STARTS_WITH_HOST = re.compile(
     r"(?:localhost|\d+(?:\.\d+){3}|www\.[\w.-]+)(?::\d+)?(?:/|$)"
     r"|[\w.-]+\.(?!php|html?|aspx?|jsp|cgi)[a-z]{2,}(?::\d+)?/",
