@@ -25,16 +25,13 @@ _MONTHS = (
     "|septiembre|octubre|noviembre|diciembre"
 )
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
-_DATE = re.compile(
-    rf"""\b(?:
+_DATE = rf"""(?ix)\b(?:
         \d{{4,5}}[-/]\d\d?(?:[-/]\d\d?)?(?!\d) | \d{{4}}\.\d\d?\.\d\d? | \d\d?[-/.]\d\d?[-/.]\d{{2,5}}
       | \d\d?[-/]\d{{4}}\b | \d{{4}}年(?:\d\d?月)?(?:\d\d?日)?
       | (?:{_DAY}\ (?:de\ )?)?(?:{_MONTHS})\b\.?(?:\ {_DAY}\b)?(?:,?\ (?:de\ )?\d{{1,5}}\b)?
       | (?:mon|tues|wednes|thurs|fri|satur|sun)day\b
       | (?:\d\d?\s++){{27,}}\d\d?\b
-    ) | (?<!\d)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?""",
-    re.IGNORECASE | re.VERBOSE,
-)
+    ) | (?<!\d)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"""
 _NUMBER = re.compile(r"\d{1,18}")
 
 
@@ -86,7 +83,7 @@ class ChainWatch:
     def _staleness(self, url: str, page: Page) -> float:
         """1 if only its dates are new, 0 if more is, and a little if that is just its own number."""
         text, files = page.content()
-        undated = _DATE.sub("#", " ".join([*text.split(), *(file.partition("?")[0] for file in files)]))
+        undated = re.sub(_DATE, "#", " ".join([*text.split(), *(file.partition("?")[0] for file in files)]))
         own = {int(number) + step for number in _NUMBER.findall(target_of(url)) for step in (-1, 0, 1)}
         unnumbered = _NUMBER.sub(lambda number: "#" if int(number[0]) in own else number[0], undated)
         exact, loose = hash(undated), hash(unnumbered)

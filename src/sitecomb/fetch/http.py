@@ -65,7 +65,7 @@ class HttpFetcher:
             cookies = self._cookies_for(request.url, headers.pop("cookie"))
         try:
             async with client.get(request.url, headers=headers, cookie_provider=cookies) as response:
-                received = Headers((str(name, "latin-1"), str(value, "latin-1")) for name, value in response.headers)
+                received = Headers([(str(name, "latin-1"), str(value, "latin-1")) for name, value in response.headers])
                 body = _read_body(response, received)
                 try:
                     yield Reply(response.status.as_int(), received, body)

@@ -6,15 +6,19 @@ from typing import Any
 import msgspec
 
 from sitecomb.model.entries import SitemapEntry
-from sitecomb.model.request import Lead, Request, Source, State
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Lane, Lead, Request, Source, State
 from sitecomb.model.urls import host_of, identity
 
 LEAD = (
     "key, handler, url, host, lane, state, priority, depth, source, barren, reason, detail, "
     "meta, entry, redirects, site"
 )
+LEAD_VALUES = ", ".join(["?"] * 10 + ["nullif(?, '')"] * 6)
 REQUEST = "url, meta, priority, depth, entry, handler, source, redirects, barren, site"
 PAGE = "status, content_type, fetched_at, elapsed, headers, size, charset, location, title, canonical, noindex"
+
+TEXT: dict[str | None, str] = {None: "", **{each: each.value for each in (*Lane, *Reason, *Source, *State)}}
 
 _decode_entry = msgspec.json.Decoder(SitemapEntry).decode
 _SOURCES = {source.value: source for source in Source}
@@ -25,24 +29,25 @@ def as_json(value: object) -> str:
 
 
 def lead_columns(lead: Lead) -> tuple[Any, ...]:
+    """For `LEAD_VALUES`. sqlite3 takes four times as long over None or an enum as over a plain string."""
     request = lead.request
     return (
         identity(request.url),
         request.handler,
         request.url,
         host_of(request.url),
-        lead.lane,
-        State.SKIPPED if lead.reason else State.QUEUED,
+        TEXT[lead.lane],
+        "skipped" if lead.reason else "queued",
         request.priority,
         request.depth,
-        request.source,
+        TEXT[request.source],
         request.barren,
-        lead.reason,
-        lead.detail,
-        as_json(request.meta) if request.meta else None,
-        as_json(request.sitemap_entry) if request.sitemap_entry else None,
-        " ".join(request.redirects) or None,
-        request.site,
+        TEXT[lead.reason],
+        lead.detail or "",
+        as_json(request.meta) if request.meta else "",
+        as_json(request.sitemap_entry) if request.sitemap_entry else "",
+        " ".join(request.redirects),
+        request.site or "",
     )
 
 

@@ -8,11 +8,11 @@ from msgspec.structs import astuple
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import Lane, Lead, Lease, State
 from sitecomb.store import redirects
-from sitecomb.store.columns import LEAD, PAGE, REQUEST, as_json, lead_columns, request_from
+from sitecomb.store.columns import LEAD, LEAD_VALUES, PAGE, REQUEST, TEXT, as_json, lead_columns, request_from
 from sitecomb.store.packing import pack
 from sitecomb.store.protocol import Backlog, Want
 
-_INSERT = f"INSERT INTO requests (run, {LEAD}) VALUES (?{', ?' * len(LEAD.split())})"
+_INSERT = f"INSERT INTO requests (run, {LEAD}) VALUES (?, {LEAD_VALUES})"
 _REPLACED = "url, lane, state, priority, depth, source, barren, reason, detail, meta, redirects, site"
 _ADMIT = f"""
     {_INSERT} ON CONFLICT (run, key, handler) DO UPDATE
@@ -30,7 +30,8 @@ _CLAIM = f"""
     ORDER BY priority DESC, depth, id LIMIT ?
 """
 _FINISH = """
-    UPDATE requests SET state = ?, reason = ?, detail = ?, due = ?, lane = ?, attempts = attempts + ?
+    UPDATE requests SET state = ?, reason = nullif(?, ''), detail = nullif(?, ''), due = nullif(?, 0), lane = ?,
+        attempts = attempts + ?
     WHERE id = ? AND lease = ? AND state = 'leased'
 """
 # Hops from host to host along the index, so its cost does not grow with the number of requests.
@@ -85,8 +86,8 @@ def finish(db: Connection, outcome: Outcome) -> bool:
     """End a lease, unless it has been ended or taken over."""
     lease = outcome.lease
     lane = Lane.BEGUN if outcome.tried and lease.lane is Lane.NEW else lease.lane
-    values = (outcome.state, outcome.reason, outcome.detail, outcome.due, lane, outcome.tried)
-    return db.execute(_FINISH, (*values, lease.id, lease.token)).rowcount == 1
+    values = (TEXT[outcome.state], TEXT[outcome.reason], outcome.detail or "", outcome.due or 0, TEXT[lane])
+    return db.execute(_FINISH, (*values, int(outcome.tried), lease.id, lease.token)).rowcount == 1
 
 
 def keep_results(db: Connection, run: int, outcomes: Sequence[Outcome]) -> None:
