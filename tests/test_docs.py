@@ -20,7 +20,7 @@ def test_the_docs_name_every_command_option_field_and_public_name():
     text = "".join(page.read_text("utf-8") for page in PAGES)
     commands = [group.get_command(click.Context(group), name) for name in COMMANDS]
     options = [each.opts for command in commands for each in command.params if isinstance(each, click.Option)]
-    names = [[name] for name in (*COMMANDS, *FIELDS, *sitecomb.__all__, *sitecomb.Reason) if name != "no-sitemap"]
+    names = [[name] for name in (*COMMANDS, *FIELDS, *sitecomb.__all__, *sitecomb.Reason)]
     assert [each for each in options + names if not any(re.search(rf"[`@ ]{name}\b", text) for name in each)] == []
     assert all(getattr(sitecomb, name) for name in sitecomb.__all__)
 

@@ -58,6 +58,7 @@ def test_where_a_comma_could_be_either_the_files_name_decides_or_the_user_is_ask
         (f"{A} {A}\n".encode(), "row 1: it holds more than one URL"),
         (f"{A}\n{A}/é\n".encode("cp1252"), "row 2: its URL is not in UTF-8"),
         (f"from,to\n{A},{A}\n".encode(), "columns 1 and 2 each hold URLs"),
+        (f'url,title\n{A},"Oops\n{B},Lost\n'.encode(), "row 2: a quote is opened and never closed"),
         (b"url\n\n", "holds no URL"),
         (b"PK\x03\x04\0\0", "not a text file"),
     ],

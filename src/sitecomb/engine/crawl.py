@@ -70,8 +70,8 @@ class Crawl:
         try:
             with self.interrupts.catching():
                 run = await self.drive(on_progress)
-                summary = summarise(self._store, run)
                 self.interrupts.breaking_in = True
+                summary = summarise(self._store, run)
                 if deliver:
                     deliver(self._store, run, summary)
                 self.interrupts.breaking_in = False

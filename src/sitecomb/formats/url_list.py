@@ -20,6 +20,7 @@ _TABLES = (".csv", ".tsv", ".tab")
 _URL_HEADING = re.compile(r"(?:page|web|start)?[ _-]?(?:ur[li]|address|link|loc|page|(?:web)?site|domain|href)s?")
 _MEANT_AS_URL = re.compile(r"\S*(?::/|//|^www\.|^http|^/)\S*", re.IGNORECASE)
 _WRAPPING = re.compile(r"""^["'<]|["'>][,;]?$|\s+#.*""")  # quotes, or a comment
+_END = "\0"  # put after a table: it ends up in a cell if a quote has swallowed the rows below it
 _BAD_ROWS_SHOWN = 5
 
 
@@ -29,6 +30,8 @@ def parse_url_list(data: bytes, name: str) -> list[str]:
     if "\0" in text:
         raise UsageError(f"{name} is not a text file: save it as CSV, or as one URL a line")
     rows = _rows(text, name)
+    if rows and _END in rows[-1][1][-1]:
+        raise UsageError(f"{name}, row {rows[-1][0]}: a quote is opened and never closed")
     first = _first_with_url(rows)
     column = 0 if first is None else _url_column(rows, first, name)
     # What stands above the first URL is a title or a header, unless it is a URL with a slip in it.
@@ -82,10 +85,12 @@ def _rows(text: str, name: str) -> list[Row]:
 
 
 def _split(text: str, delimiter: str) -> list[Row]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(f"{text}\n{_END}", newline=None), delimiter=delimiter, skipinitialspace=True)
     try:
-        return _tidy([(number, [cell.strip() for cell in cells]) for number, cells in enumerate(reader, 1)])
-    except csv.Error:  # a quote that never ends, which a plain list may well hold
+        return _tidy(
+            [(number, [cell.strip() for cell in cells]) for number, cells in enumerate(reader, 1) if cells != [_END]]
+        )
+    except csv.Error:  # a cell without end, from a quote that a plain list may well hold
         return []
 
 

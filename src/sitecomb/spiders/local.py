@@ -4,7 +4,6 @@ import logging
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from os.path import isfile
 from pathlib import Path
 from urllib.parse import unquote
@@ -74,7 +73,7 @@ def _local_copy(index: Path, url: str) -> Path | None:
 
 
 def _batches(path: Path, reader: SitemapReader) -> Iterator[list[SitemapEntry]]:
-    with nullcontext(sys.stdin.buffer) if path == Path("-") else path.open("rb") as file:
-        while chunk := file.read(PIECE):
+    with open(sys.stdin.fileno(), "rb", closefd=False) if path == Path("-") else path.open("rb") as file:
+        while chunk := file.read1(PIECE):
             yield from reader.feed(chunk)
     yield from reader.close()

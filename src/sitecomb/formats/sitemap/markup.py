@@ -15,6 +15,7 @@ from sitecomb.model import limits
 from sitecomb.model.errors import SitemapError
 from sitecomb.model.reasons import Reason
 
+_FIELDS = ("loc", "lastmod", "changefreq", "priority", "link")
 _MAX_NESTING = 64
 _MAX_TEXT = 4 * limits.URL_LENGTH
 
@@ -26,6 +27,7 @@ _TOKEN = r"""<(?:([a-z_:]++)(?<![{last_letters}])>|)((?(1)[^<]*+|(?:
       | !\[CDATA\[.*?(?:\]\]>[^<]*+|\Z)
       | [^<]*+
     )))(?(1)</\1>)"""
+_BOUNDARY = re.compile(r"/([a-z:]++)>\s*+<\1>\s*+")
 _TAG = re.compile(r"""([^\W\d][\w:.-]*+)((?:\s(?:[^>"']++|"[^"]*+"|'[^']*+'|["'])*+|/)?)>(.*)""", re.DOTALL)
 
 
@@ -81,11 +83,8 @@ class Scanner:
             else:
                 self._token = index
                 yield from self._step(index, *token)
-                if len(opened) == 1 and token[1].replace("<", " ").split() == [
-                    f"/{opened[0].name}>",
-                    f"{opened[0].name}>",
-                ]:
-                    boundary, name = token, opened[0].name
+                if len(opened) == 1 and (tags := _BOUNDARY.fullmatch(token[1])) and tags[1] == opened[0].name:
+                    boundary, name = token, tags[1]
 
     def line(self, field: str = "") -> int:
         """The line of the current entry, or of a field in it."""
@@ -211,9 +210,6 @@ class Scanner:
         node = self._open.pop()
         siblings = node.children if node.text.strip() or ":" in node.name or node.name in _FIELDS else []
         self._open[-1].children += [(node.name, Node(node.name, node.attributes, damaged=True)), *siblings]
-
-
-_FIELDS = ("loc", "lastmod", "changefreq", "priority", "link")
 
 
 def local_name(name: str) -> str:
