@@ -14,9 +14,10 @@ BIN = HERE / ".venv" / "bin"
 # A child's peak memory starts at the size of the process that forked it, so a small one does the forking.
 STOPWATCH = """
 import resource, subprocess, sys, time
+resource.setrlimit(resource.RLIMIT_CPU, (900, 900))
 with open("stdout", "wb") as stdout:
     started = time.time()
-    subprocess.run(sys.argv[1:], stdout=stdout, check=True, timeout=900)
+    subprocess.run(sys.argv[1:], stdout=stdout, check=True)  # a time-out would make it poll, 50 ms apart
 print([started, time.time() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024])
 """
 

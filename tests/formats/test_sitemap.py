@@ -93,6 +93,8 @@ def test_a_bare_ampersand_or_an_html_entity_gives_the_url_that_was_meant():
             ]
         ),
         b"<url><loc><![CDATA[http://example.test/b</loc></url><url><loc><![CDATA[/c]]></loc></url>",
+        b"<url>http://example.test/a<b</url>",
+        b"<url>http://example.test/a<b>c</b></url>",
         b"<url></url>",
         b"<url/>",
         b"<url><lastmod>2020-01-01</lastmod></url>",
@@ -318,9 +320,9 @@ def test_a_well_formed_file_gives_what_an_xml_parser_gives(targets):
     assert [entry.url for entry in entries(data)] == expected
 
 
-@given(st.lists(st.sampled_from([*"aZ/.%~?'|^\\@:;=&é ", "%2e", "%2E", "..", "//"]), max_size=8).map("".join))
+@given(st.lists(st.sampled_from([*"aZ/.%~?'|^\\@:;=&é ", "%2e", "%2E", "..", "//", "/", "/"]), max_size=8).map("".join))
 def test_a_plain_url_skips_the_parser_only_where_that_changes_nothing(rest):
-    read = UrlReader(None).read
+    read = UrlReader(None).resolve
     read(f"{H}/")
     if expected := resolve(H + rest):
-        assert read(escape(H + rest)) == expected
+        assert read(H + rest) == expected

@@ -46,20 +46,19 @@ class Verdict(Struct, frozen=True):
 
 
 class _Rule(Struct):
-    pieces: list[str]  # the text between its wildcards
+    start: str
+    pieces: list[str]  # the text after each wildcard
     anchored: bool
     length: int
     verdict: Verdict
 
     def matches(self, target: str) -> bool:
+        """For a target that begins with `start`."""
+        if not self.pieces:
+            return not self.anchored or target == self.start
         # Taking the earliest place for each piece never needs undoing, so there is no backtracking.
-        first, *rest = self.pieces
-        if not target.startswith(first):
-            return False
-        if not rest:
-            return not self.anchored or target == first
-        position = len(first)
-        last = rest.pop() if self.anchored else ""
+        position = len(self.start)
+        *rest, last = self.pieces if self.anchored else [*self.pieces, ""]
         for piece in rest:
             position = target.find(piece, position)
             if position < 0:
@@ -131,7 +130,8 @@ class Robots:
         target = _normalise(path or "/")
         if target == "/robots.txt":
             return _NO_RULE
-        return next((rule.verdict for rule in self._rules if rule.matches(target)), _NO_RULE)
+        matching = (rule for rule in self._rules if target.startswith(rule.start) and rule.matches(target))
+        return next((rule.verdict for rule in matching), _NO_RULE)
 
 
 _NO_RULE = Verdict(allowed=True)
@@ -165,7 +165,7 @@ def _rules(pattern: str, verdict: Verdict) -> Iterator[_Rule]:
         return
     anchored = pattern.endswith("$")
     pieces = [_normalise(piece) for piece in re.split(r"\*+", pattern.removesuffix("$"))]
-    yield _Rule(pieces, anchored, len("*".join(pieces)) + anchored, verdict)
+    yield _Rule(pieces[0], pieces[1:], anchored, len("*".join(pieces)) + anchored, verdict)
     folder, slash, name = pattern.rpartition("/")
     if verdict.allowed and name.startswith("index.htm"):  # Google reads it as allowing the folder's page
         yield from _rules(f"{folder}{slash}$", verdict)

@@ -8,7 +8,7 @@ import re
 
 from ada_url import join_url
 
-_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_LOWER_CASE_ESCAPE = re.compile(r"%(?:[a-f][0-9a-fA-F]|[0-9A-F][a-f])")
 _TRACKING = re.compile(r"(?:utm_[^=]*|gclid|fbclid)(?:=|$)", re.IGNORECASE)
 _AFTER_SCHEME = len("https://")
 
@@ -30,8 +30,8 @@ def resolve(href: str, base: str | None = None) -> str | None:
 def identity(url: str) -> str:
     """What two spellings of one page share. It is a key, and never goes on the wire."""
     if "%" in url:
-        url = _ESCAPE.sub(lambda escape: escape[0].upper(), url)
-    if "?" in url:
+        url = _LOWER_CASE_ESCAPE.sub(lambda escape: escape[0].upper(), url)
+    if "?" in url and ("utm_" in (lower := url.lower()) or "clid" in lower):
         address, _, query = url.partition("?")
         kept = [pair for pair in query.split("&") if not _TRACKING.match(pair)]
         url = f"{address}?{'&'.join(kept)}" if kept else address

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
-from html import escape
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from sitecomb.formats.sitemap.markup import Node, local_name
 from sitecomb.formats.sitemap.values import (
@@ -21,6 +22,7 @@ from sitecomb.model.urls import resolve
 T = TypeVar("T")
 
 _CORE = frozenset({"loc", "lastmod", "changefreq", "priority"})
+_IMAGE_FIELDS = ("loc", "title", "caption", "geo_location", "license")
 _MAX_REMEMBERED = 200
 
 
@@ -43,8 +45,7 @@ class EntryReader:
 
     def __init__(self, base: str | None, warn: Callable[[str, str], None]) -> None:
         self._base = base
-        self._urls = UrlReader(base)
-        self._url = self._urls.resolve
+        self._url = UrlReader(base).resolve
         self._frequencies = _Remembered(partial(self._read, "changefreq", read=read_frequency))
         self._priorities = _Remembered(partial(self._read, "priority", read=read_priority))
         self._warn = warn
@@ -56,7 +57,7 @@ class EntryReader:
                 raise ValueError(f"{text[:100]!r} is not an HTTP URL")
             if has_more_than_a_url(text):
                 raise ValueError(f"{text[:100]!r} holds more than a URL")
-            return SitemapEntry(self._urls.read(escape(text, quote=False)) or "")
+            return SitemapEntry(self._url(text))
         except ValueError as error:
             self._warn("", f"skipped a line: {error}")
             return None
@@ -68,7 +69,7 @@ class EntryReader:
             fields = dict(node.children)
             if len(fields) != len(node.children) or not _CORE.issuperset(fields) or ":" in node.name:
                 yield from self._with_more(node)
-            elif url := address("loc", fields.get("loc", node.text)):
+            elif url := address("loc", fields.get("loc") or ("" if node.damaged else node.text)):
                 yield SitemapEntry(
                     url,
                     node.name == "sitemap",
@@ -113,21 +114,27 @@ class EntryReader:
             self._warn("", "kept only the addresses of an entry with more than one <loc>")
             return self.urls(Node(name, children=[loc]) for loc in locs)
         core = dict(field for field in reversed(fields) if field[0] in _CORE)
-        entries = self.urls([Node(name, text=node.text, children=list(core.items()))])
+        whole = not node.damaged and len(core) == len(fields)  # or its own text may be only part of an address
+        entries = self.urls([Node(name, text=node.text if whole else "", children=list(core.items()))])
         return (entry and self._extended(entry, node) for entry in entries)
 
     def _extended(self, entry: SitemapEntry, node: Node) -> SitemapEntry:
-        return SitemapEntry(
-            entry.url,
-            entry.is_sitemap,
-            entry.lastmod,
-            entry.changefreq,
-            entry.priority,
-            tuple(filter(None, map(self._alternate, _named(node, "link")))),
-            tuple(filter(None, map(self._image, self._parts(node, "image")))),
-            tuple(map(self._video, self._parts(node, "video"))),
-            next(map(self._news, self._parts(node, "news")), None),
-        )
+        alternates, images, videos, news = [], [], [], []
+        for full_name, value in node.children:
+            if isinstance(value, str) or (name := local_name(full_name)) in _CORE:
+                continue
+            if value.damaged:
+                self._warn(full_name, f"ignored <{full_name}>: its markup is broken")
+            elif name == "link" and (alternate := self._alternate(value)):
+                alternates.append(alternate)
+            elif name == "image" and (image := self._image(value)):
+                images.append(image)
+            elif name == "video":
+                videos.append(self._video(value))
+            elif name == "news":
+                news.append(self._news(value))
+        extensions = {"alternates": tuple(alternates), "images": tuple(images), "videos": tuple(videos)}
+        return replace(entry, **extensions, news=news[0] if news else None)
 
     def _alternate(self, link: str | Node) -> Alternate | None:
         attributes = read_attributes(link)
@@ -137,10 +144,12 @@ class EntryReader:
         return Alternate(attributes["hreflang"].strip(), url) if url else None
 
     def _image(self, node: Node) -> Image | None:
-        if (url := self._field(node, "loc", self._url)) is None:
-            return None
-        texts = (self._field(node, name, str) for name in ("title", "caption", "geo_location", "license"))
-        return Image(url, *texts)
+        fields = {
+            name: self._read(full_name, value, self._url if name == "loc" else str)
+            for full_name, value in node.children
+            if (name := local_name(full_name)) in _IMAGE_FIELDS
+        }
+        return Image(url, **fields) if (url := fields.pop("loc", None)) else None
 
     def _video(self, node: Node) -> Video:
         return Video(
@@ -156,7 +165,7 @@ class EntryReader:
         )
 
     def _news(self, node: Node) -> News:
-        publication = next(self._parts(node, "publication"), Node(""))
+        publication = next((each for each in _named(node, "publication") if isinstance(each, Node)), Node(""))
         return News(
             title=self._field(node, "title", str),
             publication=self._field(publication, "name", str),
@@ -166,17 +175,10 @@ class EntryReader:
             genres=self._field(node, "genres", _read_list) or (),
         )
 
-    def _parts(self, node: Node, name: str) -> Iterator[Node]:
-        for part in _named(node, name):
-            if isinstance(part, Node) and part.damaged:
-                self._warn(part.name, f"ignored <{part.name}>: its markup is broken")
-            elif isinstance(part, Node):
-                yield part
-
     def _address(self, name: str, value: str | Node) -> str | None:
         try:
-            if url := self._urls.read(value):
-                return url
+            if text := value.strip() if isinstance(value, str) and "&" not in value else read_text(value):
+                return self._url(text)
             self._warn("", f"skipped an entry with no <{name}>")
         except ValueError as error:
             self._warn(name, f"skipped an entry for its <{name}>: {error}")

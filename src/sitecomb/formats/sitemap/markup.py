@@ -130,23 +130,26 @@ class Scanner:
         self._held = start + rest
         self._next_line += held.count("\n") - self._held.count("\n")
 
-    def _step(self, index: int, leaf: str, token: str) -> Iterator[Node]:
-        if leaf:
-            yield from self._start(index, Node(leaf, text=token))
-            yield from self._end(leaf)
-        elif token.startswith("/") and ">" in token:
-            closing, _, opening = token.partition("<")
-            yield from self._end(closing[1:].partition(">")[0].strip().lower())
-            if opening:
-                yield from self._step(index, "", opening)
-        elif tag := _TAG.match(token):
-            name, attributes, text = tag[1].lower(), tag[2], tag[3]
-            empty = attributes.endswith("/")
-            yield from self._start(index, Node(name, attributes, "" if empty else text))
-            if empty:
-                yield from self._end(name)
-        elif self._open and not self._open[-1].children:
-            self._add_text(self._open[-1], token)
+    def _step(self, index: int, name: str, token: str) -> Iterator[Node]:
+        attributes, text, closed = "", token, True
+        if not name:
+            if token.startswith("/") and ">" in token:
+                closing, _, token = token.partition("<")
+                if entry := self._end(closing[1:].partition(">")[0].strip().lower()):
+                    yield entry
+                if not token:
+                    return
+            if not (tag := _TAG.match(token)):
+                if self._open and not self._open[-1].children:
+                    self._add_text(self._open[-1], token)
+                return
+            name, attributes, closed = tag[1].lower(), tag[2], tag[2].endswith("/")
+            text = "" if closed else tag[3]
+        if self._open and name == self._open[0].name:
+            yield self._close_unclosed_entry()
+        self._start(index, Node(name, attributes, text))
+        if closed and (entry := self._end(name)):
+            yield entry
 
     @staticmethod
     def _add_text(node: Node, token: str) -> None:
@@ -162,9 +165,7 @@ class Scanner:
         else:
             node.damaged = True  # a bare "<": where the text ends is anyone's guess
 
-    def _start(self, index: int, node: Node) -> Iterator[Node]:
-        if self._open and node.name == self._open[0].name:
-            yield self._close_unclosed_entry()
+    def _start(self, index: int, node: Node) -> None:
         if self._open:
             self._open.append(node)
             return
@@ -177,26 +178,27 @@ class Scanner:
         elif node.name == "loc":
             self._warn("", "skipped a <loc> that is in no entry")
 
-    def _end(self, name: str) -> Iterator[Node]:
+    def _end(self, name: str) -> Node | None:
+        """Returns the entry, if this ends it."""
         opened = self._open
-        if local_name(name) == self._root:
+        if name.endswith(self._root) and local_name(name) == self._root:
             self.root_is_open = False
-            if opened:
-                yield self._close_unclosed_entry()
-        elif len(opened) > _MAX_NESTING and opened[-1].name != name:
-            del opened[2:]  # mending that much would take quadratic time
-            opened[-1].damaged = True
-        elif any(node.name == name for node in reversed(opened)):
+            return self._close_unclosed_entry() if opened else None
+        if not opened:
+            return None
+        if opened[-1].name != name:
+            if len(opened) > _MAX_NESTING or all(node.name != name for node in opened):
+                del opened[_MAX_NESTING:]  # mending deeper would take quadratic time
+                opened[-1].damaged = True
+                return None
             while opened[-1].name != name:
                 self._close_unclosed_field()
-            node = opened.pop()
-            if not opened:
-                yield node
-            else:
-                plain = not (node.attributes or node.children or node.damaged)
-                opened[-1].children.append((name, node.text if plain else node))
-        elif len(opened) > 1:
-            opened[-1].damaged = True
+        node = opened.pop()
+        if not opened:
+            return node
+        plain = not (node.attributes or node.children or node.damaged)
+        opened[-1].children.append((name, node.text if plain else node))
+        return None
 
     def _close_unclosed_entry(self) -> Node:
         del self._open[_MAX_NESTING:]

@@ -19,8 +19,9 @@ _STARTS_WITH_HOST = re.compile(
     re.IGNORECASE,
 )
 _RELATIVE = re.compile(r"/|[\w%~.-]*(?:/|\.\w{2,5}(?:\?|$))\S*$")
-_no_url = re.compile("(?!)").fullmatch
-_PLAIN_TARGET = rf"/[-A-Za-z0-9_.~!$()*+,;=:@/]{{0,{limits.URL_LENGTH // 2}}}"
+# What the URL parser leaves as it is in a path or a query, but for dot segments.
+_PLAIN_TARGET = rf"/[-A-Za-z0-9_.~!$&()*+,;=:@/?%]{{0,{limits.URL_LENGTH // 2}}}"
+_MAX_ORIGINS = 4
 _FREQUENCIES = {frequency.value: frequency for frequency in ChangeFreq}
 
 
@@ -35,7 +36,7 @@ def read_text(value: str | Node) -> str:
 
 def read_attributes(value: str | Node) -> dict[str, str]:
     found = _ATTRIBUTE.findall(value.attributes) if isinstance(value, Node) else ()
-    return {name.lower(): "".join(quoted) for name, *quoted in found}
+    return {name.lower(): double or single or bare for name, double, single, bare in found}
 
 
 def read_date(text: str) -> datetime:
@@ -64,23 +65,20 @@ class UrlReader:
 
     def __init__(self, base: str | None) -> None:
         self._base = base
-        self._plain = _no_url
-
-    def read(self, value: str | Node) -> str | None:
-        """The URL in a field, or None if the field is blank."""
-        # Most need no unescaping, and would come out of the URL parser as they went in.
-        if isinstance(value, str) and self._plain(value) and "/." not in value:
-            return value
-        return self.resolve(text) if (text := read_text(value)) else None
+        self._origins: set[str] = set()  # the first few, which the rest are likely to share
+        self._plain = re.compile("(?!)").fullmatch
 
     def resolve(self, text: str) -> str:
+        if self._plain(text) and "/." not in text and "/%2" not in text:
+            return text
         if len(text) > limits.URL_LENGTH:
             raise ValueError(f"it is longer than {limits.URL_LENGTH:,} characters")
         url = None if _NOT_ONE_URL.search(text) else resolve(text) or self._resolve_partial(text)
         if url is None:
             raise ValueError(f"{text[:100]!r} is not an HTTP URL")
-        if self._plain is _no_url and len(origin := origin_of(url)) < 300:  # the rest are likely to share it
-            self._plain = re.compile(re.escape(origin) + _PLAIN_TARGET).fullmatch
+        if len(self._origins) < _MAX_ORIGINS and (origin := origin_of(url)) not in self._origins and len(origin) < 300:
+            self._origins.add(origin)
+            self._plain = re.compile(f"(?:{'|'.join(map(re.escape, self._origins))}){_PLAIN_TARGET}").fullmatch
         return url
 
     def _resolve_partial(self, text: str) -> str | None:
