@@ -49,7 +49,6 @@ class Response(Struct):
     body: bytes | None  # None where it was not downloaded
     content_type: str | None = None
     charset: str | None = None
-    elapsed: float = 0.0
 
     @property
     def is_html(self) -> bool:
