@@ -61,7 +61,7 @@ def test_exclude_wins_and_names_its_pattern():
     "options",
     [{"max_pages": 0}, {"max_pages": 1.5}, {"max_depth": -1}, {"delay": float("nan")}, {"timeout": 0}, {"retries": "3"},
      {"scope": "same-planet"}, {"include": "re:("}, {"exclude": [3]}, {"fresh": True, "resume": True},
-     {"headers": {"X": "a\r\nY: b"}}, {"headers": {"a b": "c"}}, {"user_agent": "a\nb"}],
+     {"headers": {"X": "a\r\nY: b"}}, {"headers": {"a b": "c"}}, {"user_agent": "a\nb"}, {"include": ""}],
 )  # fmt: skip
 def test_a_wrong_option_is_refused(options):
     with pytest.raises(UsageError):

@@ -23,7 +23,7 @@ class UrlFilter(Struct, frozen=True):
 
     @classmethod
     def of(cls, include: Patterns, exclude: Patterns) -> "UrlFilter":
-        return cls(_as_texts(include), _as_texts(exclude)) if include or exclude else cls()
+        return cls(_as_texts(include), _as_texts(exclude))
 
     def __bool__(self) -> bool:
         return bool(self.include or self.exclude)
