@@ -36,8 +36,9 @@ def urls(sources: tuple[str, ...], output: str | None, scope: str | None, quiet:
     plain = output is None or output.lower().endswith(".txt")
     (check_writable if plain else check_output)("-" if output is None else output)
     listing = Listing.of(map(_source, sources), enqueue_strategy=scope, **chosen)
-    listing.sites = [address for address in listing.sitemaps if target_of(address.url) in ("/", "/robots.txt")]
-    listing.sitemaps = [address for address in listing.sitemaps if address not in listing.sites]
+    addresses, listing.sitemaps = listing.sitemaps, []
+    for address in addresses:
+        (listing.sites if target_of(address.url) in ("/", "/robots.txt") else listing.sitemaps).append(address)
 
     async def begin() -> EntryStream:
         return EntryStream(listing)

@@ -15,7 +15,7 @@ from sitecomb.model.errors import RequestError
 from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request
-from sitecomb.model.urls import host_of, origin_of, resolve
+from sitecomb.model.urls import host_of, origin_of, resolve, without_tls
 
 log = logging.getLogger("sitecomb")
 
@@ -37,9 +37,9 @@ class Gateway:
         for address in (address for address in plan.addresses if address.headers):
             origin = origin_of(address.url)
             if address.scheme_guessed and origin not in self._named:
-                origin = "http" + origin.removeprefix("https")
+                origin = without_tls(origin)
             self._named[origin] = self._named.get(origin, everything) | dict(address.headers)
-        self._has_secrets = not HARMLESS_HEADERS.issuperset(plan.settings.header_names)
+        self._has_secrets = plan.has_secrets
 
     def withholds_headers(self, url: str) -> bool:
         return self._has_secrets and origin_of(url) not in self._named

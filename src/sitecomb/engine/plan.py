@@ -14,7 +14,7 @@ from sitecomb.formats.page import Page
 from sitecomb.model.addresses import Address
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.filters import UrlFilter
-from sitecomb.model.options import Options
+from sitecomb.model.options import HARMLESS_HEADERS, Options
 from sitecomb.model.outcome import Item
 from sitecomb.model.request import DEFAULT_PRIORITY, Request
 from sitecomb.model.response import Response
@@ -97,6 +97,11 @@ class Plan:
             user_agent=options.user_agent,
             header_names=tuple(sorted(names)),
         )
+
+    @property
+    def has_secrets(self) -> bool:
+        """Whether any header that the user gave may be one."""
+        return not HARMLESS_HEADERS.issuperset(self.settings.header_names)
 
     @property
     def project(self) -> str:

@@ -8,9 +8,8 @@ from sitecomb.engine.plan import Plan
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import Address
 from sitecomb.model.errors import RequestError, UsageError
-from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.request import Request
-from sitecomb.model.urls import hostname_of, origin_of, target_of
+from sitecomb.model.urls import hostname_of, origin_of, target_of, without_tls
 
 log = logging.getLogger("sitecomb")
 
@@ -21,7 +20,7 @@ _PROBE_TIMEOUT = 10.0
 async def settle_schemes(plan: Plan, fetcher: Fetcher) -> dict[Address, str]:
     """The URL of each address. One typed with no scheme is https, unless only http answers."""
     guessed = list({origin_of(address.url) for address in plan.addresses if address.scheme_guessed})
-    secret = not HARMLESS_HEADERS.issuperset(plan.settings.header_names)
+    secret = plan.has_secrets
     timeout = min(plan.options.timeout, _PROBE_TIMEOUT)
     turns = asyncio.Semaphore(_PROBES_AT_ONCE)
 
@@ -34,7 +33,7 @@ async def settle_schemes(plan: Plan, fetcher: Fetcher) -> dict[Address, str]:
             return str(error) or "timed out"
 
     async def settle(origin: str) -> str:
-        plain = "http" + origin.removeprefix("https")
+        plain = without_tls(origin)
         if (why := await fault(origin)) is None or await fault(plain):
             return origin
         if secret and not _is_loopback(hostname_of(f"{origin}/")):

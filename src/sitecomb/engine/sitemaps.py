@@ -65,8 +65,9 @@ class SitemapFile:
         leads: list[Lead] = []
         try:
             for entries in batches:
-                leads += [self._child(entry.url) for entry in entries if entry.is_sitemap]
-                pages = [entry for entry in entries if not entry.is_sitemap] if leads else entries
+                children = [self._child(entry.url) for entry in entries if entry.is_sitemap]
+                pages = [entry for entry in entries if not entry.is_sitemap] if children else entries
+                leads += children
                 if self._on_entries:
                     self._on_entries(self._lease.id, self._listed(pages))
                 else:

@@ -63,3 +63,8 @@ def folder_of(url: str) -> str:
     """The URL up to the last slash of its path."""
     address = url.partition("?")[0]
     return address[: address.rindex("/") + 1]
+
+
+def without_tls(origin: str) -> str:
+    """The http origin for an https one."""
+    return "http" + origin.removeprefix("https")

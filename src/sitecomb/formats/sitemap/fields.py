@@ -136,7 +136,7 @@ class EntryReader:
         extensions = {"alternates": tuple(alternates), "images": tuple(images), "videos": tuple(videos)}
         return replace(entry, **extensions, news=news[0] if news else None)
 
-    def _alternate(self, link: str | Node) -> Alternate | None:
+    def _alternate(self, link: Node) -> Alternate | None:
         attributes = read_attributes(link)
         if "hreflang" not in attributes or attributes.get("rel", "alternate").lower() != "alternate":
             return None
