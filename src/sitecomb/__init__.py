@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sitecomb.model.errors import RequestError as RequestError
     from sitecomb.model.errors import SitecombError as SitecombError
     from sitecomb.model.errors import SitemapError as SitemapError
+    from sitecomb.model.errors import SitemapRefusedError as SitemapRefusedError
     from sitecomb.model.errors import StoreError as StoreError
     from sitecomb.model.errors import UsageError as UsageError
     from sitecomb.model.options import Options as Options
@@ -33,9 +34,25 @@ if TYPE_CHECKING:
     from sitecomb.model.response import Headers as Headers
     from sitecomb.model.response import Response as Response
     from sitecomb.model.scope import EnqueueStrategy as EnqueueStrategy
+    from sitecomb.reports.audit.findings import Finding as Finding
+    from sitecomb.reports.audit.findings import Severity as Severity
+    from sitecomb.reports.audit.output import write_audit as write_audit
+    from sitecomb.reports.audit.site import Audit as Audit
+    from sitecomb.reports.audit.site import audit_site as audit_site
+    from sitecomb.reports.diff import Change as Change
+    from sitecomb.reports.diff import ChangeKind as ChangeKind
+    from sitecomb.reports.diff import Diff as Diff
+    from sitecomb.reports.diff import diff_runs as diff_runs
+    from sitecomb.reports.eligibility import LeftOut as LeftOut
     from sitecomb.reports.exports import export_items as export_items
     from sitecomb.reports.exports import export_pages as export_pages
+    from sitecomb.reports.sitemap import SitemapResult as SitemapResult
+    from sitecomb.reports.sitemap import generate_sitemap as generate_sitemap
+    from sitecomb.reports.sitemap_entries import SitemapStyle as SitemapStyle
+    from sitecomb.reports.sitemap_files import write_sitemap as write_sitemap
     from sitecomb.reports.status import project_status as project_status
+    from sitecomb.reports.why import Explanation as Explanation
+    from sitecomb.reports.why import explain_url as explain_url
     from sitecomb.spiders.context import Context as Context
     from sitecomb.spiders.crawler import Crawler as Crawler
     from sitecomb.spiders.loader import SitemapRequestLoader as SitemapRequestLoader
@@ -46,6 +63,7 @@ if TYPE_CHECKING:
     from sitecomb.spiders.site import retry_failed as retry_failed
     from sitecomb.spiders.sitemap import Sitemap as Sitemap
     from sitecomb.store.projects import project_names as project_names
+    from sitecomb.store.pruning import prune_project as prune_project
 
 # Each name is imported on first use, so that a program pays only for what it needs.
 _MODULES = {
@@ -59,14 +77,25 @@ _MODULES = {
     "formats.sitemap.reader": "parse_sitemap",
     "formats.url_list": "parse_url_list",
     "model.entries": "ChangeFreq SitemapEntry",
-    "model.errors": "Interrupted ProjectBusyError RequestError SitecombError SitemapError StoreError UsageError",
+    "model.errors": (
+        "Interrupted ProjectBusyError RequestError SitecombError SitemapError SitemapRefusedError StoreError UsageError"
+    ),
     "model.options": "Options",
     "model.reasons": "Reason",
     "model.request": "Request",
     "model.response": "Headers Response",
     "model.scope": "EnqueueStrategy",
+    "reports.audit.findings": "Finding Severity",
+    "reports.audit.output": "write_audit",
+    "reports.audit.site": "Audit audit_site",
+    "reports.diff": "Change ChangeKind Diff diff_runs",
+    "reports.eligibility": "LeftOut",
     "reports.exports": "export_items export_pages",
+    "reports.sitemap": "SitemapResult generate_sitemap",
+    "reports.sitemap_entries": "SitemapStyle",
+    "reports.sitemap_files": "write_sitemap",
     "reports.status": "project_status",
+    "reports.why": "Explanation explain_url",
     "spiders.context": "Context",
     "spiders.crawler": "Crawler",
     "spiders.loader": "SitemapRequestLoader",
@@ -75,6 +104,7 @@ _MODULES = {
     "spiders.site": "crawl_site retry_failed",
     "spiders.sitemap": "Sitemap",
     "store.projects": "project_names",
+    "store.pruning": "prune_project",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 

@@ -3,7 +3,8 @@
 import pytest
 
 from sitecomb import Reason, Request, SitemapEntry
-from sitecomb.model.outcome import Item, Outcome, PageFacts
+from sitecomb.model.facts import PageFacts
+from sitecomb.model.outcome import Item, Outcome
 from sitecomb.model.request import Lane, Lead, State
 from sitecomb.model.run import Job, Run, Settings, Starts
 from sitecomb.store.projects import open_scratch_store, open_store
@@ -56,9 +57,7 @@ def test_a_url_is_queued_once_for_each_run_and_handler(store):
     store.commit(1, [done(lease) for lease in claim(store)])
     assert store.add(1, [lead("/a")]) == 0
     assert store.add(new_run(store).id, [lead("/a")]) == 1
-    assert [(row.request.url, row.reason) for row in store.rows(1, [State.SKIPPED])] == [
-        ("http://h/a?utm_source=x", Reason.MERGED)
-    ]
+    assert [(row.request.url, row.reason) for row in store.merged(1)] == [("http://h/a?utm_source=x", Reason.MERGED)]
 
 
 def test_claims_go_by_priority_then_depth_then_age_within_one_host(store):
@@ -76,7 +75,8 @@ def test_a_commit_stores_everything_once(store):
     outcome = done(lease, body=b"<p>", links=["http://h/b"], leads=[lead("/b")], items=[Item("d", "{}")])
     assert store.commit(1, [outcome]).queued == 1
     assert store.commit(1, [outcome]).accepted == []
-    assert (store.body(lease.id), list(store.links([lease.id]))) == (b"<p>", [["http://h/b"]])
+    assert store.body(store.row(lease.id).page.content) == b"<p>"
+    assert list(store.links([lease.id])) == [(lease.id, ["http://h/b"])]
     assert (list(store.items(1, "d")), store.runs()[0].pages_tried) == (["{}"], 1)
 
 

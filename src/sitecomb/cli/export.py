@@ -1,9 +1,8 @@
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import plural
+from sitecomb.cli.summaries import name_run, plural
 from sitecomb.model.errors import UsageError
-from sitecomb.model.run import Run, RunState
 from sitecomb.reports.exports import export_items, export_pages
 
 
@@ -38,18 +37,6 @@ def export(
             count, chosen = export_pages(
                 project, output, storage=storage, run=run, fields=fields, queued=queued, skipped=skipped
             )
-            what = f"{plural(count, 'record')} of run {chosen.id}{_limits(chosen)}"
+            what = f"{plural(count, 'record')} of {name_run(chosen)}"
         if not quiet:
             terminal.say(f"Wrote {what} to {'standard output' if output == '-' else output}.")
-
-
-def _limits(run: Run) -> str:
-    filters = run.job.filters
-    limits = [
-        *(["unfinished"] if run.state is RunState.UNFINISHED else []),
-        *([f"--max-pages {run.pages_tried}"] if run.state is RunState.LIMITED else []),
-        *([] if run.job.max_depth is None else [f"--max-depth {run.job.max_depth}"]),
-        *(f"--include {pattern}" for pattern in filters.include),
-        *(f"--exclude {pattern}" for pattern in filters.exclude),
-    ]
-    return f" ({', '.join(limits)})" if limits else ""

@@ -1,6 +1,7 @@
 """The options that commands share, each declared once. Their names are those of `Options`."""
 
 from collections.abc import Callable
+from dataclasses import fields as fields_of
 from typing import Any, TypeVar
 
 import click
@@ -19,6 +20,11 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
         return function
 
     return decorate
+
+
+def take(kind: Any, chosen: dict[str, Any]) -> Any:
+    """A dataclass, made of the options that are its fields. They are taken out of `chosen`."""
+    return kind(**{field.name: chosen.pop(field.name) for field in fields_of(kind)})
 
 
 def _headers(context: click.Context, parameter: click.Parameter, lines: tuple[str, ...]) -> dict[str, str]:
@@ -100,10 +106,19 @@ crawling = together(
     click.option(
         "--no-sitemaps", "discover_sitemaps", flag_value=False, default=True, help="Do not look for sitemaps."
     ),
+    click.option("--changed-only", is_flag=True, help="Do not ask for pages whose sitemap lastmod has not moved."),
+    click.option("--refetch", is_flag=True, help="Download every page, even one that is said to be unchanged."),
     fetching,
     storage,
     click.option("--project", metavar="NAME", help="The project's name.  [default: the first URL's host]"),
     click.option("--fresh", is_flag=True, help="Begin a new run, even if one is unfinished."),
     click.option("--resume", is_flag=True, help="Carry on the last run, even if its page limit ended it."),
     quiet,
+)
+
+reporting = together(
+    click.option("--all-files", is_flag=True, help="Of a folder: take in the pages that nothing links to."),
+    click.option("--no-crawl", "crawl", flag_value=False, default=True, help="Answer from the latest stored run."),
+    click.option("--run", type=click.IntRange(min=1), metavar="N", help="Answer from this stored run."),
+    crawling,
 )

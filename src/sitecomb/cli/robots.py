@@ -35,7 +35,7 @@ def _show(checks: list[RobotsCheck]) -> None:
     if rules := checks[0].robots:
         lines += [] if rules.crawl_delay is None else [f"Crawl-delay: {rules.crawl_delay:g}"]
         lines += [f"Sitemap: {sitemap}" for sitemap in rules.sitemaps]
-    click.echo(terminal.printable("\n".join(lines)))
+    terminal.show("\n".join(lines))
 
 
 def _why(check: RobotsCheck) -> str | None:

@@ -35,7 +35,7 @@ def status(project: str | None, as_json: bool, run: int | None, storage: str | N
             exit_status = exit_status or int(not isinstance(error, UsageError))
             continue
         lines = [msgspec.json.encode(found).decode()] if as_json else _describe(found, in_full=bool(project))
-        click.echo(terminal.printable("\n".join(lines)))
+        terminal.show("\n".join(lines))
     return exit_status
 
 

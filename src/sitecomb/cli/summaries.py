@@ -1,17 +1,22 @@
 """A run's progress and summary in words."""
 
+import time
 from collections.abc import Callable
 
 from sitecomb.cli import terminal
 from sitecomb.engine.frontier import Progress
-from sitecomb.engine.summary import Summary
-from sitecomb.model.run import RunState
+from sitecomb.engine.summary import Origin, Summary
+from sitecomb.model.run import Run, RunState
 
 _PROBLEMS_SHOWN = 10
 
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def name_run(run: Run) -> str:
+    return f"run {run.id}" + (f" ({', '.join(run.limits)})" if run.limits else "")
 
 
 def progress_shower(quiet: bool) -> Callable[[Progress], None] | None:
@@ -26,11 +31,21 @@ def describe(summary: Summary) -> list[str]:
     lines = [f"{plural(summary.done, 'page')} done{f' ({kinds})' if kinds else ''}, {summary.failed:,} failed"]
     lines[0] += f", {summary.queued:,} queued" if summary.queued else ""
     lines[0] += f", {plural(summary.sitemaps_read, 'sitemap')} read" if summary.sitemaps_read else ""
+    if summary.unchanged:
+        unasked = f", {summary.unasked:,} of them by their sitemap dates" if summary.unasked else ""
+        lines.append(f"Unchanged, and not downloaded again: {summary.unchanged:,}{unasked}")
     if summary.skipped:
         lines.append("Skipped: " + ", ".join(f"{count:,} {reason}" for reason, count in summary.skipped.items()))
     if summary.state is RunState.LIMITED:
         lines.append("The page limit ended this run: --resume with a higher --max-pages, or none, carries it on.")
     return lines
+
+
+def introduce(origin: Origin) -> list[str]:
+    """The run that a report comes from."""
+    summary, limits = origin.summary, f" ({', '.join(origin.limits)})" if origin.limits else ""
+    began = time.strftime("%Y-%m-%d %H:%M", time.localtime(origin.began))
+    return [f"Run {summary.run} of {summary.project}{limits}, begun {began}", *describe(summary)]
 
 
 def conclude(summary: Summary) -> int:

@@ -1,4 +1,4 @@
-"""Messages and progress, on standard error."""
+"""What people read: answers on standard output, and messages and progress on standard error."""
 
 import logging
 import os
@@ -26,6 +26,12 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     _write(f"{_ERASE_LINE if _is_live() else ''}{printable(message)}\n")
+
+
+def show(text: str) -> None:
+    """Data for people, on standard output."""
+    encoding = sys.stdout.encoding
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def show_log() -> None:

@@ -3,18 +3,20 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
 from sitecomb.engine.pacer import Pacer
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.request import Lane, Lead, Lease, State
+from sitecomb.model.request import PAGE_LANES, Lane, Lead, Lease, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.urls import host_of
 from sitecomb.store.protocol import Store, Want
 
 _SITEMAPS_AT_ONCE = 4
+_COUNTED = frozenset({Lane.BEGUN, Lane.CHECK})  # the lanes that go on when the page limit is reached
+_CHECK_PATIENCE = 60.0  # a link to a host that asks for a longer pause stays unchecked
 _LONGEST_PAUSE = 15 * 60.0  # with nothing else to do, a longer one ends the process and not the run
 
 
@@ -32,6 +34,8 @@ class Frontier:
         self._budget = (run.settings.max_pages or math.inf) - run.pages_tried  # less what is claimed
         # Under a depth limit a level is finished before the next, so each page gets its shortest route.
         self._level = None if run.job.max_depth is None else 0
+        self._dates_first = run.settings.changed_only  # a page must have its entry when it is claimed
+        self._holding = False
         self._waiting: dict[str, set[Lane]] = {}
         self._due: dict[Lane, float] = {}
         self._pages_out = 0
@@ -52,6 +56,13 @@ class Frontier:
         self._expect(leads)
         self._on_add()
 
+    def ask_for_unasked(self) -> int:
+        """Queue the pages again that were taken on trust. Returns how many."""
+        count = self._store.requeue(self._run, State.DONE)
+        self._count(Lane.BEGUN, State.DONE, -count)
+        self._refresh()
+        return count
+
     def claim(self) -> list[Lease]:
         if self._due and min(self._due.values()) <= time.time():
             self._refresh()
@@ -66,7 +77,7 @@ class Frontier:
             if self._unchecked:  # a host is not worth waiting for unless the store has something for it
                 self._waiting, self._unchecked = {}, False
                 self._refresh()
-            elif self._level is not None and self._is_idle() and self._refresh():
+            elif self._level is not None and self._is_idle() and Lane.NEW in self._refresh():
                 self._level += 1
             else:
                 return leases
@@ -101,10 +112,10 @@ class Frontier:
             return None
         if self._is_idle():
             return RunState.FINISHED
-        hosts = list(self._waiting)
+        hosts = list(self._awaited())
         if self._budget <= 0:  # only what was counted already goes on
-            hosts = [host for host in hosts if Lane.BEGUN in self._waiting[host]]
-            if Lane.BEGUN in self._due:
+            hosts = [host for host in hosts if _COUNTED & self._waiting[host]]
+            if not _COUNTED.isdisjoint(self._due):
                 return None
             if not hosts:
                 return RunState.LIMITED
@@ -125,6 +136,7 @@ class Frontier:
 
     def _wants(self) -> list[Want]:
         wants: list[Want] = []
+        self._holding = self._dates_first and self._has_sitemaps_to_read()
         capacity, budget = self._pacer.capacity, self._budget
         for host, lanes in self._waiting.items():
             if capacity <= 0:
@@ -142,7 +154,10 @@ class Frontier:
         if Lane.BEGUN in lanes:
             pages = Want(host, Lane.BEGUN, count)
         elif Lane.NEW in lanes and budget > 0:
-            pages = Want(host, Lane.NEW, int(min(count, budget)), self._level)
+            if not self._holding:
+                pages = Want(host, Lane.NEW, int(min(count, budget)), self._level)
+        elif Lane.CHECK in lanes:
+            pages = Want(host, Lane.CHECK, count)
         if Lane.SITEMAP in lanes and budget > 0:
             # While pages wait too, sitemaps are read one at a time and take turns with them.
             reading = self._sitemaps_out[host]
@@ -175,19 +190,29 @@ class Frontier:
             if not lead.reason and not too_soon:
                 self._waiting.setdefault(host_of(lead.request.url), set()).add(lane)
 
-    def _refresh(self) -> bool:
+    def _refresh(self) -> set[Lane]:
         backlog = self._store.backlog(self._run, time.time())
         self._due = backlog.due
         for host, lane in backlog.ready:
             self._waiting.setdefault(host, set()).add(lane)
-        return bool(backlog.ready)
+        return {lane for _, lane in backlog.ready}
+
+    def _has_sitemaps_to_read(self) -> bool:
+        hosts = (host for host, lanes in self._waiting.items() if Lane.SITEMAP in lanes)
+        is_near = (self._pacer.pause_left(host) <= _LONGEST_PAUSE for host in hosts)
+        return bool(self._sitemaps_out) or Lane.SITEMAP in self._due or any(is_near)
+
+    def _awaited(self) -> Iterator[str]:
+        for host, lanes in self._waiting.items():
+            if lanes != {Lane.CHECK} or self._pacer.pause_left(host) <= _CHECK_PATIENCE:
+                yield host
 
     def _is_idle(self) -> bool:
-        return not (self._pages_out or self._sitemaps_out or self._waiting or self._due)
+        return not (self._pages_out or self._sitemaps_out or self._due or any(self._awaited()))
 
     def _count(self, lane: Lane, state: State, count: int) -> None:
         if state in (State.DONE, State.FAILED, State.SKIPPED):
             self.progress.queued -= count
-        if lane is not Lane.SITEMAP:
+        if lane in PAGE_LANES:
             self.progress.done += count if state is State.DONE else 0
             self.progress.failed += count if state is State.FAILED else 0

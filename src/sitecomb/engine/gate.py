@@ -34,7 +34,7 @@ class Gate:
         self._store, self._run, self._job, self._frontier = store, run, run.job, frontier
         self._anchors = store.anchors(run.id)
         self._scopes: dict[EnqueueStrategy, Scope] = {}
-        read = store.rows(run.id, [State.DONE], sitemaps=True)
+        read = store.rows(run.id, [State.DONE], Lane.SITEMAP)
         self._sitemaps = {*run.job.sitemaps, *(row.request.url for row in read if not row.page)}
         self._widened: set[str] = set()  # the hosts that were added to the scope
         # By handler, links that the store is known to hold. It de-duplicates anyway: these only spare it.
@@ -84,7 +84,7 @@ class Gate:
         if not self._widened:
             return leads
         return [
-            self._judge(lead.request, None)
+            replace(self._judge(lead.request, None), listed_in=lead.listed_in)
             if lead.reason is Reason.OUT_OF_SCOPE and host_of(lead.request.url) in self._widened
             else lead
             for lead in leads
@@ -105,7 +105,7 @@ class Gate:
         if outcome.lease.lane is Lane.SITEMAP and outcome.state is State.DONE and not outcome.page:
             self._sitemaps.add(outcome.lease.request.url)
         for lead in outcome.leads:
-            if lead.request.source is Source.LINK:
+            if lead.request.source is Source.LINK and lead.lane is not Lane.CHECK:
                 known = (self._skipped if lead.reason else self._queued)[lead.request.handler]
                 if len(known) >= _MAX_REMEMBERED:
                     known.clear()

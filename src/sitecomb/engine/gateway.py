@@ -45,16 +45,18 @@ class Gateway:
         return self._has_secrets and origin_of(url) not in self._named
 
     @asynccontextmanager
-    async def open(self, request: Request, stream: bool = False) -> AsyncIterator[Reply]:
+    async def open(
+        self, request: Request, stream: bool = False, conditions: dict[str, str] | None = None
+    ) -> AsyncIterator[Reply]:
         """The time-out covers the whole answer, or with `stream` each wait for more of it."""
         host, pacer = host_of(request.url), self._pacer
         while wait := pacer.wait(host):
             await asyncio.sleep(wait)
-        started = pacer.sending(host)
+        started, headers = pacer.sending(host), self._named.get(origin_of(request.url), self._headers)
         try:
             async with (
                 asyncio.timeout(self._timeout) as deadline,
-                self._fetcher.fetch(request, self._named.get(origin_of(request.url), self._headers)) as reply,
+                self._fetcher.fetch(request, headers | conditions if conditions else headers) as reply,
             ):
                 self._heed(host, started, reply)
                 if stream:

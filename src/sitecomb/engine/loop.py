@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.gate import Gate
@@ -17,7 +18,7 @@ from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.errors import StoreError
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lane, Lead, Lease, State
+from sitecomb.model.request import PAGE_LANES, Lead, Lease, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.store.packing import pack
 from sitecomb.store.protocol import Store
@@ -35,7 +36,8 @@ class Worker:
         self._wake = asyncio.Event()
         self.frontier = Frontier(store, run, pacer, on_add=self._wake.set)
         self._gate = Gate(store, run, self.frontier)
-        self._steps = Steps(plan, run, pacer, gateway, self._gate, self.frontier)
+        self._steps = Steps(plan, store, run, pacer, gateway, self._gate, self.frontier)
+        self._follow_ups = [partial(follow_up, store, run) for follow_up in plan.follow_ups]
         self._tasks: set[asyncio.Task[None]] = set()
         self._finished: list[Outcome] = []
         self._batch: list[Outcome] = []
@@ -53,9 +55,10 @@ class Worker:
                     task = asyncio.create_task(self._take(lease))
                     self._tasks.add(task)
                     task.add_done_callback(self._tasks.discard)
-                if ending := self.frontier.ending():
+                if not (ending := self.frontier.ending()):
+                    await self._rest(self.frontier.patience())
+                elif ending is RunState.UNFINISHED or not await self._find_more():
                     return ending
-                await self._rest(self.frontier.patience())
             raise self._broken
         finally:
             self.is_over = True
@@ -70,6 +73,18 @@ class Worker:
         if not self.is_over:
             self.frontier.add(leads)
         return not self.is_over
+
+    async def _find_more(self) -> bool:
+        """Queue what had to wait until all else was done. Returns False once there is no such thing."""
+        if self._steps.trust.is_lost and self.frontier.ask_for_unasked():
+            return True
+        if not self._follow_ups:
+            return False
+        for leads in self._follow_ups.pop(0)():
+            if leads:
+                self.frontier.add(leads)
+            await asyncio.sleep(0)  # so that it can be stopped
+        return True
 
     async def _take(self, lease: Lease) -> None:
         try:
@@ -114,8 +129,9 @@ class Worker:
 
     def _report(self, outcome: Outcome) -> None:
         for note in outcome.notes:
-            log.warning("%s", note)
-        if outcome.state is State.FAILED and outcome.lease.lane is not Lane.SITEMAP:
+            if note.is_warning:
+                log.warning("%s", note)
+        if outcome.state is State.FAILED and outcome.lease.lane in PAGE_LANES:
             self._failures += 1
             if self._failures <= _FAILURES_SHOWN:
                 log.warning("%s failed: %s", outcome.lease.request.url, (outcome.detail or "").rstrip())

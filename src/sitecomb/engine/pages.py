@@ -2,39 +2,56 @@
 
 import time
 import traceback
-
-import msgspec
+from collections.abc import Callable
 
 from sitecomb.engine.gate import Gate
-from sitecomb.engine.plan import Effects, Handler
+from sitecomb.engine.plan import Follow, Handler
+from sitecomb.engine.revisits import Revisit, comparable_runs
+from sitecomb.engine.sampling import DateTrust
 from sitecomb.engine.traps import ChainWatch
 from sitecomb.fetch.protocol import Reply
-from sitecomb.formats.directives import robots_directives
+from sitecomb.formats.directives import robots_directives, steers_robots
+from sitecomb.formats.link_header import read_link_headers
 from sitecomb.formats.page import Page
 from sitecomb.formats.robots import product_token
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
-from sitecomb.model.outcome import Outcome, PageFacts
+from sitecomb.model.facts import Answer, PageFacts
+from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lead, Lease, Request, Source, State
 from sitecomb.model.response import HTML_TYPES, Headers, Response
 from sitecomb.model.run import Run
+from sitecomb.model.urls import resolve
+from sitecomb.store.protocol import Store
 
 _TEXT_ENDINGS = ("json", "xml", "javascript", "yaml")
 
 
+_STAND_INS_IN_A_ROW = 20  # a site that is down is not asked for every page that it once had
+
+
 def page_facts(status: int, headers: Headers, elapsed: float) -> PageFacts:
     media_type, charset = headers.content_type()
-    kept = [pair for pair in headers.pairs if pair[0] != "set-cookie"]  # a session is a credential
-    return PageFacts(status, media_type, time.time(), elapsed, msgspec.json.encode(kept).decode(), None, charset)
+    facts = PageFacts(status, media_type, time.time(), elapsed, "", None, charset)
+    facts.keep_headers(headers)
+    return facts
 
 
 class Pages:
-    def __init__(self, run: Run, handlers: dict[str, Handler], gate: Gate) -> None:
-        self._handlers, self._gate = handlers, gate
+    def __init__(self, store: Store, run: Run, handlers: dict[str, Handler], gate: Gate, trust: DateTrust) -> None:
+        self._store, self._handlers, self._gate, self._trust = store, handlers, gate, trust
         self._agent = product_token(run.settings.user_agent)
         self._obey = not run.job.ignore_robots
+        self._comparable = comparable_runs(store, run)
         self._chains = ChainWatch()
+        self._stand_ins = 0
+
+    def revisit(self, lease: Lease) -> Revisit | None:
+        if not (earlier := lease.earlier):
+            return None
+        request = lease.request
+        return Revisit(self._store, request.url, earlier, earlier.run in self._comparable, self._needs_body(request))
 
     async def download(self, request: Request, reply: Reply, facts: PageFacts) -> Response:
         response = Response(request.url, reply.status, reply.headers, None, facts.content_type, facts.charset)
@@ -55,31 +72,78 @@ class Pages:
         response.body, facts.size = b"".join(chunks), size
         return response
 
-    async def handle(self, lease: Lease, response: Response, facts: PageFacts) -> Outcome:
-        request, outcome = lease.request, Outcome(lease, State.DONE, page=facts)
-        if response.body is None:
-            return outcome
-        page = Page(response.body, request.url, response.charset, response.content_type)
-        effects = Effects()
-        if response.status == 200:
-            try:
-                effects = await self._handlers[request.handler].function(request, response, page)
-            except Exception as error:
-                outcome.state, outcome.reason, outcome.detail = State.FAILED, Reason.HANDLER, explain(error)
-        outcome.items = effects.items
-        if response.is_html:
-            directives = robots_directives(page.metas, response.headers.get_all("x-robots-tag"), self._agent)
-            facts.title, facts.canonical, facts.noindex = page.title, page.canonical, "noindex" in directives
-            outcome.body = response.body
-            if response.status == 200:
-                outcome.links = page.urls
-                outcome.leads = self._leads(request, page, effects, self._obey and "nofollow" in directives)
+    async def handle(self, lease: Lease, answer: Answer, revisit: Revisit | None) -> Outcome:
+        request, response, facts = lease.request, answer.response, answer.facts
+        outcome, is_ok = Outcome(lease, State.DONE, page=facts), facts.status == 200
+        needs_body, page, follows = self._needs_body(request), None, []
+        if revisit and facts.reuse and not needs_body:
+            follows = [Follow(revisit.links(), request.handler)]
+        elif response.body is not None:
+            page = Page(response.body, request.url, response.charset, response.content_type)
+            follows = await self._call_handler(outcome, response, page) if is_ok else []
+            if not response.is_html:
+                page = None
+            elif not facts.reuse:
+                self._read_markup(page, facts)
+                if not facts.content:
+                    outcome.body, outcome.links = response.body, page.urls if is_ok else []
+        if steers_robots(response.headers):
+            named = self._read_headers(response, facts)
+            follows += [] if needs_body else [Follow(named, request.handler)]
+        if is_ok:
+            self._stand_ins = 0
+            outcome.leads = self._leads(request, facts, follows, lambda: page or (revisit.page() if revisit else None))
+        if revisit and (not needs_body or self._trust.is_on):
+            self._trust.judge(outcome, changed=not is_ok or revisit.date(facts, page))
         return outcome
 
-    def _leads(self, request: Request, page: Page, effects: Effects, nofollow: bool) -> list[Lead]:
-        leads = [lead for follow in effects.follows for lead in self._gate.links(request, follow)]
+    def stand_in(self, outcome: Outcome) -> Outcome:
+        """A page that fails for the moment keeps its earlier links, so that what lies behind it is not lost."""
+        request, revisit = outcome.lease.request, self.revisit(outcome.lease)
+        if revisit and not self._needs_body(request) and self._stand_ins < _STAND_INS_IN_A_ROW:
+            follows = [Follow(revisit.links(), request.handler)]
+            outcome.stand_in = revisit.earlier.id
+            outcome.leads = self._leads(request, revisit.earlier.page, follows, revisit.page)
+            self._stand_ins += bool(outcome.leads)
+        return outcome
+
+    async def _call_handler(self, outcome: Outcome, response: Response, page: Page) -> list[Follow]:
+        request = outcome.lease.request
+        try:
+            effects = await self._handlers[request.handler].function(request, response, page)
+        except Exception as error:
+            outcome.state, outcome.reason, outcome.detail = State.FAILED, Reason.HANDLER, explain(error)
+            return []
+        outcome.items = effects.items
+        return effects.follows
+
+    def _read_markup(self, page: Page, facts: PageFacts) -> None:
+        facts.title, facts.canonical, facts.refresh, facts.modified = (
+            page.title,
+            page.canonical,
+            page.refresh,
+            page.modified,
+        )
+        facts.add_alternates(page.alternates)
+        directives = robots_directives(page.metas, (), self._agent)
+        facts.noindex, facts.nofollow = "noindex" in directives, "nofollow" in directives
+
+    def _read_headers(self, response: Response, facts: PageFacts) -> list[str]:
+        """Add what they say to what the markup said. Returns the URLs that they name."""
+        directives = robots_directives((), response.headers.get_all("x-robots-tag"), self._agent)
+        facts.noindex |= "noindex" in directives
+        facts.nofollow |= "nofollow" in directives
+        canonical, alternates = read_link_headers(response.headers.get_all("link"), response.url)
+        facts.canonical = facts.canonical or canonical
+        facts.add_alternates(alternates)
+        return [*filter(None, [canonical and resolve(canonical)]), *(alternate.url for alternate in alternates)]
+
+    def _leads(
+        self, request: Request, facts: PageFacts, follows: list[Follow], page: Callable[[], Page | None]
+    ) -> list[Lead]:
+        leads = [lead for follow in follows for lead in self._gate.links(request, follow)]
         onward = [lead for lead in leads if not lead.reason]
-        if nofollow:
+        if self._obey and facts.nofollow:
             for lead in leads:
                 if lead.reason in (None, Reason.OUT_OF_SCOPE):  # or a wider scope would bring it back
                     lead.reason, lead.detail = Reason.NOFOLLOW, f"linked from {request.url}"
@@ -92,10 +156,13 @@ class Pages:
                 lead.request.barren = chain
         return leads
 
+    def _needs_body(self, request: Request) -> bool:
+        return not self._handlers[request.handler].policy.links_only
+
     def _wants_body(self, request: Request, media_type: str) -> bool:
         if media_type in HTML_TYPES:
             return True
-        if self._handlers[request.handler].policy.html_only:
+        if not self._needs_body(request):
             return False
         if request.source in (Source.START, Source.PROGRAM):
             return True

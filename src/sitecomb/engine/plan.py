@@ -1,12 +1,13 @@
 """What the engine is asked to do, and what it asks of a handler."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import Struct
 
+from sitecomb.fetch.folder import Folder, FolderFetcher
 from sitecomb.fetch.http import HttpFetcher
 from sitecomb.fetch.network import AddressGuard, Resolver
 from sitecomb.fetch.protocol import Fetcher
@@ -16,11 +17,12 @@ from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.options import HARMLESS_HEADERS, Options
 from sitecomb.model.outcome import Item
-from sitecomb.model.request import DEFAULT_PRIORITY, Request
+from sitecomb.model.request import DEFAULT_PRIORITY, Lead, Request
 from sitecomb.model.response import Response
-from sitecomb.model.run import Run, Settings
+from sitecomb.model.run import Check, Run, Settings
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import host_of, hostname_of
+from sitecomb.store.protocol import Store
 
 
 class Follow(Struct):
@@ -42,7 +44,7 @@ class Effects(Struct):
 
 
 class Policy(Struct, frozen=True):
-    html_only: bool = False  # no other body is of use to the handler
+    links_only: bool = False  # the handler only follows links, so it needs no other file and no unchanged page
 
 
 class Handler(Struct, frozen=True):
@@ -72,6 +74,10 @@ class Plan:
     # With this, no page is fetched: it is given the entries of each sitemap file, by the file's number.
     on_entries: Callable[[int, list[SitemapEntry]], None] | None = None
     run: Run | None = None  # to carry on as it is stored, whatever the rest says
+    folder: Folder | None = None  # that takes the place of the network
+    # Each is called in turn when nothing is left to do, and may yield more.
+    follow_ups: Sequence[Callable[[Store, Run], Iterable[list[Lead]]]] = ()
+    checks: tuple[Check, ...] = ()
     fetcher: Fetcher | None = None
     resolver: Resolver | None = None
 
@@ -96,6 +102,9 @@ class Plan:
             retries=options.retries,
             user_agent=options.user_agent,
             header_names=tuple(sorted(names)),
+            changed_only=options.changed_only,
+            refetch=options.refetch,
+            checks=self.checks,
         )
 
     @property
@@ -112,4 +121,4 @@ class Plan:
     def open_fetcher(self) -> Iterator[Fetcher]:
         named = [f"{origin}/" for origin in self.run.origins] if self.run else [each.url for each in self.addresses]
         with closing(HttpFetcher(AddressGuard(self.resolver or Resolver(), map(hostname_of, named)))) as http:
-            yield self.fetcher or http
+            yield self.fetcher or (FolderFetcher(self.folder, http if self.checks else None) if self.folder else http)

@@ -5,13 +5,14 @@ import logging
 import math
 import time
 from collections import OrderedDict
+from collections.abc import Callable
 
 from msgspec import Struct
 
 from sitecomb.engine.gateway import Gateway, redirect_target
 from sitecomb.engine.pacer import Pacer
 from sitecomb.engine.retries import is_transient, retry_delay, status_error
-from sitecomb.formats.robots import Robots
+from sitecomb.formats.robots import Robots, is_html
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
 from sitecomb.model.reasons import Reason
@@ -40,8 +41,17 @@ class _Origin(Struct):
 
 
 class RobotsCache:
-    def __init__(self, gateway: Gateway, pacer: Pacer, settings: Settings, obey: bool) -> None:
-        self._gateway, self._pacer, self._settings, self._obey = gateway, pacer, settings, obey
+    def __init__(
+        self,
+        gateway: Gateway,
+        pacer: Pacer,
+        settings: Settings,
+        is_paced: Callable[[str], bool],
+        keep: Callable[[str, bytes], None],
+    ) -> None:
+        """`is_paced` says whether an origin's Crawl-delay holds, and `keep` is given each origin with its file."""
+        self._gateway, self._pacer, self._settings = gateway, pacer, settings
+        self._is_paced, self._keep = is_paced, keep
         self._origins: dict[str, _Origin] = {}
         self._used: OrderedDict[str, int] = OrderedDict()  # how many rules each has, least recently used first
         self._rules_held = 0
@@ -59,7 +69,7 @@ class RobotsCache:
         assert known.error
         if known.error.reason is Reason.PRIVATE_ADDRESS:
             raise RequestError(str(known.error), Reason.PRIVATE_ADDRESS)
-        raise RequestError(f"robots.txt could not be read: {known.error}", Reason.ROBOTS_UNREACHABLE)
+        raise RequestError(f"robots.txt could not be read: {known.error}", Reason.ROBOTS_UNREACHABLE) from known.error
 
     def used(self, url: str) -> None:
         """A page has had the good of its rules. Only then may they be dropped, or no page might ever go."""
@@ -89,11 +99,12 @@ class RobotsCache:
             known.error, known.failures, known.expires = error, 0, time.monotonic() + _KEEP_FAILURE
             return
         known.failures, known.expires = 0, time.monotonic() + _KEEP
-        if self._obey and robots.crawl_delay:
+        if robots.crawl_delay and self._is_paced(origin_of(url)):
             self._pacer.set_crawl_delay(host, robots.crawl_delay)
             log.info("%s asks for %g s between requests (Crawl-delay).", url, robots.crawl_delay)
 
     async def _fetch(self, url: str) -> Robots:
+        origin = origin_of(url)
         for _ in range(limits.REDIRECT_HOPS + 1):
             if self._pacer.pause_left(host_of(url)) > _LONGEST_WAIT:
                 raise RequestError(f"it is on {host_of(url)}, which has asked for a pause")
@@ -110,8 +121,8 @@ class RobotsCache:
                     data += chunk
                     if len(data) > limits.ROBOTS_BYTES:
                         break
-            robots = Robots.parse(bytes(data), self._settings.user_agent)
-            if data.lstrip().startswith(b"<") and b"user-agent" not in data.lower():
+            self._keep(origin, body := bytes(data))
+            if is_html(body):
                 log.info("%s is an HTML page with no rules, so everything is allowed.", url)
-            return robots
+            return Robots.parse(body, self._settings.user_agent)
         return Robots()  # a missing file, or redirects without end, allow everything (RFC 9309, 2.3.1)

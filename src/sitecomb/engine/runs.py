@@ -68,6 +68,7 @@ def _job_of(plan: Plan) -> Job:
         max_depth=options.max_depth,
         ignore_robots=options.ignore_robots,
         handlers=(default_handler, *sorted(other_handlers)),
+        folder=str(plan.folder.root) if plan.folder else None,
     )
 
 
@@ -82,3 +83,6 @@ def _first_leads(plan: Plan, job: Job, urls: dict[Address, str]) -> Iterator[Lea
         yield from map(
             site_lead, {origin_of(urls[start.address]): urls[start.address] for start in plan.starts}.values()
         )
+        # A site that is published beneath a path has no robots.txt of its own to name its sitemap.
+        if plan.folder and target_of(plan.folder.base) != "/":
+            yield sitemap_lead(f"{plan.folder.base}sitemap.xml", Source.GUESS)

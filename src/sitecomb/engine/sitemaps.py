@@ -13,7 +13,7 @@ from sitecomb.formats.sitemap.reader import SitemapReader
 from sitecomb.model import limits
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import RequestError, SitemapError
-from sitecomb.model.outcome import Note, Outcome
+from sitecomb.model.outcome import Note, NoteKind, Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lead, Lease, Request, Source, State
 from sitecomb.model.run import Job
@@ -22,7 +22,7 @@ from sitecomb.model.urls import host_of, origin_of
 
 _LEADS_A_COMMIT = 5_000
 _NAMED = (Source.START, Source.PROGRAM)
-_ABSENT = (Reason.NO_SITEMAP, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.BAD_REDIRECT)
+_ABSENT = (Reason.NO_SITEMAP, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.BAD_REDIRECT, Reason.OUT_OF_SCOPE)
 
 
 def unread(lease: Lease, error: RequestError) -> Outcome:
@@ -32,7 +32,7 @@ def unread(lease: Lease, error: RequestError) -> Outcome:
     if request.source in _NAMED or not absent:
         return Outcome(lease, State.FAILED, error.reason, str(error))
     quiet = request.source in (Source.GUESS, Source.SITE)
-    notes = [] if quiet else [Note(request.url, None, f"this sitemap was not read: {error}")]
+    notes = [] if quiet else [Note(request.url, None, f"this sitemap was not read: {error}", NoteKind.UNREAD)]
     return Outcome(lease, State.SKIPPED, error.reason, str(error), leads=next_guess(request), notes=notes)
 
 
@@ -43,7 +43,7 @@ class SitemapFile:
         self._lease, self._job, self._gate, self._frontier = lease, job, gate, frontier
         self._on_entries = plan.on_entries
         request = lease.request
-        self._reader = SitemapReader(request.url, request.url)
+        self._reader = SitemapReader(request.url, request.url, strict=not plan.on_entries)
         self._foreign: Counter[str] = Counter()  # hosts that are not this site's
         homes = [request.url, *request.redirects, *([f"{request.site}/"] if request.site else [])]
         strategy = job.sitemap_scope or job.scope
@@ -58,7 +58,7 @@ class SitemapFile:
         if reader.is_blank and self._lease.request.source is Source.GUESS:
             raise SitemapError("it is empty", Reason.NO_SITEMAP)
         if self._foreign:
-            self.notes.append(Note(reader.name, None, self._explain_foreign()))
+            self.notes.append(Note(reader.name, None, self._explain_foreign(), NoteKind.FOREIGN))
         return Outcome(self._lease, State.DONE, notes=self.notes)
 
     async def _take(self, batches: Iterable[list[SitemapEntry]]) -> None:
@@ -91,6 +91,7 @@ class SitemapFile:
     def _page(self, entry: SitemapEntry) -> Lead:
         request = Request(entry.url, sitemap_entry=entry, handler=self._job.handlers[0], source=Source.SITEMAP)
         lead = self._gate.entry(request)
+        lead.listed_in = self._lease.id
         if lead.reason is Reason.OUT_OF_SCOPE and not self._gate.scope().folders(entry.url):
             self._count_foreign([entry.url])
         return lead

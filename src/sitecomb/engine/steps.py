@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -14,37 +15,52 @@ from sitecomb.engine.pacer import Pacer
 from sitecomb.engine.pages import Pages, page_facts
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.retries import is_transient, retry_delay, status_error
+from sitecomb.engine.revisits import Revisit
 from sitecomb.engine.robots import NotYetError, RobotsCache
+from sitecomb.engine.sampling import DateTrust
 from sitecomb.engine.sitemaps import SitemapFile, unread
 from sitecomb.formats.robots import Robots
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
-from sitecomb.model.outcome import Outcome, PageFacts
+from sitecomb.model.facts import Answer, PageFacts
+from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lane, Lead, Lease, Request, Source, State
-from sitecomb.model.response import Response
+from sitecomb.model.request import PAGE_LANES, Lane, Lead, Lease, Request, Source, State
 from sitecomb.model.run import Run
 from sitecomb.model.urls import identity, origin_of, target_of
+from sitecomb.store.protocol import Store
 
 log = logging.getLogger("sitecomb")
 
 _FOR_GOOD = 24 * 3600.0
+_NO_ANSWER = (Reason.NETWORK, Reason.TIMEOUT, Reason.CERTIFICATE)
 _SITEMAP_TYPES = ("/xml", "/gzip", "/x-gzip", "/rss+xml", "/atom+xml")
 
 
 class Steps:
-    def __init__(self, plan: Plan, run: Run, pacer: Pacer, gateway: Gateway, gate: Gate, frontier: Frontier) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        store: Store,
+        run: Run,
+        pacer: Pacer,
+        gateway: Gateway,
+        gate: Gate,
+        frontier: Frontier,
+    ) -> None:
         self._plan, self._job, self._retries = plan, run.job, run.settings.retries
         self._pacer, self._gateway, self._gate, self._frontier = pacer, gateway, gate, frontier
-        self._robots = RobotsCache(gateway, pacer, run.settings, obey=not run.job.ignore_robots)
-        self._pages = Pages(run, plan.handlers, gate)
+        self._robots = RobotsCache(gateway, pacer, run.settings, self._is_paced, partial(store.keep_robots, run.id))
+        self.trust = DateTrust(store, run, frontier)
+        self._pages = Pages(store, run, plan.handlers, gate, self.trust)
         # A site that is down just when its run is resumed must not fail all that is still queued.
         resumed = run.pages_tried and not plan.run
         self._awaited = gate.site_origins() if resumed else set()
 
     async def take(self, lease: Lease, on_fetched: Callable[[], None]) -> Outcome:
+        revisit = self._pages.revisit(lease)
         try:
-            fetched = await self._fetch(lease)
+            fetched = await self._fetch(lease, revisit)
         except NotYetError:
             fetched = Outcome(lease, State.QUEUED, tried=False)
         except RequestError as error:
@@ -52,9 +68,9 @@ class Steps:
         finally:
             self._pacer.fetched(lease.host)
             on_fetched()
-        return fetched if isinstance(fetched, Outcome) else await self._pages.handle(lease, *fetched)
+        return fetched if isinstance(fetched, Outcome) else await self._pages.handle(lease, fetched, revisit)
 
-    async def _fetch(self, lease: Lease) -> Outcome | tuple[Response, PageFacts]:
+    async def _fetch(self, lease: Lease, revisit: Revisit | None) -> Outcome | Answer:
         request, is_sitemap = lease.request, lease.lane is Lane.SITEMAP
         if request.source is Source.SITE:
             return await self._discover(lease)
@@ -65,21 +81,33 @@ class Steps:
         if self._pacer.wait(lease.host):
             raise NotYetError
         self._robots.used(request.url)
-        started, facts = time.monotonic(), None
+        if revisit and revisit.can_stand and self.trust.vouches_for(lease, revisit.earlier):
+            return revisit.unasked()
+        started, facts, conditions = time.monotonic(), None, revisit.conditions() if revisit else None
         try:
-            async with self._gateway.open(request, stream=is_sitemap) as reply:
+            async with self._gateway.open(request, is_sitemap, conditions) as reply:
                 facts = page_facts(reply.status, reply.headers, time.monotonic() - started)
                 if (target := redirect_target(request.url, reply)) is not None:
                     return self._redirect(lease, target, facts)
                 if is_transient(reply.status) or (is_sitemap and reply.status != 200):
                     raise status_error(reply.status)
+                if lease.lane is Lane.CHECK:
+                    return Outcome(lease, State.DONE, page=facts)
                 if request.source is Source.START:
                     self._arrive(request, facts)
                 if is_sitemap:
                     return await SitemapFile(lease, self._job, self._plan, self._gate, self._frontier).read(reply)
-                return await self._pages.download(request, reply, facts), facts
+                if revisit and conditions and reply.status == 304:
+                    return revisit.not_modified(reply.headers, facts)
+                answer = Answer(await self._pages.download(request, reply, facts), facts)
+                return revisit.compare(answer) if revisit else answer
         except RequestError as error:
             return self._failure(lease, error, facts)
+
+    def _is_paced(self, origin: str) -> bool:
+        """Whether its Crawl-delay holds. A folder needs no rest."""
+        folder = self._plan.folder
+        return not self._job.ignore_robots and not (folder and origin == origin_of(folder.base))
 
     def _refusal(self, lease: Lease, robots: Robots) -> Outcome | None:
         request = lease.request
@@ -108,8 +136,10 @@ class Steps:
         if len(request.redirects) >= limits.REDIRECT_HOPS:
             raise RequestError(f"more than {limits.REDIRECT_HOPS} redirects in a row", Reason.BAD_REDIRECT)
         onward = replace(request, url=target, redirects=(*request.redirects, request.url))
-        lead = Lead(onward) if lease.lane is Lane.SITEMAP else self._gate.redirect(onward)
-        return Outcome(lease, State.DONE, page=facts, leads=[lead])
+        lead = self._gate.redirect(onward) if lease.lane in PAGE_LANES else Lead(onward)
+        outcome = Outcome(lease, State.DONE, page=facts, leads=[lead])
+        self.trust.judge(outcome, changed=True)
+        return outcome
 
     def _arrive(self, start: Request, facts: PageFacts) -> None:
         """A start URL has answered, perhaps from another address."""
@@ -124,6 +154,11 @@ class Steps:
 
     def _failure(self, lease: Lease, error: RequestError, facts: PageFacts | None = None) -> Outcome:
         reason, detail = error.reason, str(error)
+        if lease.lane is Lane.CHECK:
+            # A host that is not there at all is a dead link, and one that turns us away is not pressed.
+            if isinstance(cause := error.__cause__, RequestError) and cause.reason in _NO_ANSWER:
+                reason, detail = cause.reason, str(cause)
+            error.transient &= not (facts and facts.status == 429)
         if error.transient and lease.attempts < self._retries:
             return Outcome(lease, State.DELAYED, reason, detail, due=time.time() + retry_delay(lease.attempts + 1))
         if reason is Reason.ROBOTS_UNREACHABLE and origin_of(lease.request.url) in self._awaited:
@@ -137,4 +172,5 @@ class Steps:
             return Outcome(lease, State.SKIPPED, reason, detail, tried=False)
         # A redirect that leads nowhere is the site's answer, as a 404 is.
         state = State.DONE if reason is Reason.BAD_REDIRECT else State.FAILED
-        return Outcome(lease, state, reason, detail, tried=reason is not Reason.ROBOTS_UNREACHABLE, page=facts)
+        outcome = Outcome(lease, state, reason, detail, tried=reason is not Reason.ROBOTS_UNREACHABLE, page=facts)
+        return self._pages.stand_in(outcome) if error.transient else outcome

@@ -5,8 +5,9 @@ from collections import Counter
 
 from msgspec import Struct
 
+from sitecomb.model.facts import Reuse
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lane, Source, State
+from sitecomb.model.request import PAGE_LANES, Lane, Source, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.store.protocol import Row, Store
 
@@ -20,6 +21,8 @@ class Summary(Struct):
     done: int = 0
     ok: int = 0
     redirects: int = 0
+    unchanged: int = 0  # of the ok ones, those that were not downloaded again
+    unasked: int = 0  # of those, the ones that their sitemap date vouched for
     failed: int = 0
     queued: int = 0
     skipped: dict[Reason, int] = {}
@@ -34,15 +37,26 @@ class Summary(Struct):
         return self.state is not RunState.UNFINISHED and not self.problems
 
 
+class Origin(Struct):
+    """The run that a report comes from."""
+
+    summary: Summary
+    start: str
+    began: float
+    limits: list[str]
+
+
 def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     summary, skipped = Summary(store.project, run.id, run.state), Counter[Reason]()
     for tally in store.tallies(run.id):
-        if tally.lane is Lane.SITEMAP:
+        if tally.lane not in PAGE_LANES:
             continue
         if tally.state is State.DONE:
             summary.done += tally.count
             summary.ok += tally.count if (tally.status or 0) // 100 == 2 else 0
             summary.redirects += tally.count if (tally.status or 0) // 100 == 3 else 0
+            summary.unchanged += tally.count if tally.reuse in (Reuse.NOT_MODIFIED, Reuse.SAME_DATE) else 0
+            summary.unasked += tally.count if tally.reuse == Reuse.SAME_DATE else 0
         elif tally.state is State.FAILED:
             summary.failed += tally.count
         elif tally.state is State.SKIPPED and tally.reason:
@@ -64,7 +78,7 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
 
 
 def _count_sitemaps(store: Store, run: Run, summary: Summary, pages_expected: bool) -> None:
-    for row in store.rows(run.id, sitemaps=True):
+    for row in store.rows(run.id, lane=Lane.SITEMAP):
         is_file = row.request.source is not Source.SITE
         left_out = row.reason is Reason.OUT_OF_SCOPE and row.request.source is Source.PROGRAM  # of a named index
         if row.state is State.DONE:

@@ -3,7 +3,9 @@
 import logging
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 
+from sitecomb.formats.content import own_content
 from sitecomb.formats.page import Page
 from sitecomb.model.request import Request
 from sitecomb.model.urls import host_of, target_of
@@ -57,11 +59,11 @@ class ChainWatch:
         self._warned: set[str] = set()
         self._debts: defaultdict[str, float] = defaultdict(float)
 
-    def chain_after(self, request: Request, page: Page, leads_onward: bool) -> int | None:
+    def chain_after(self, request: Request, page: Callable[[], Page | None], leads_onward: bool) -> int | None:
         """How many barren pages in a row end with this one, or None if its links are not to be followed."""
         if not request.barren and not (leads_onward and request.depth >= _SHALLOW):
             return 0
-        host, weight = host_of(request.url), self._staleness(request.url, page)
+        host, weight = host_of(request.url), self._staleness(request.url, read) if (read := page()) else 0
         if not weight:
             if request.barren:
                 self._debts[host] = 0
@@ -82,7 +84,8 @@ class ChainWatch:
 
     def _staleness(self, url: str, page: Page) -> float:
         """1 if only its dates are new, 0 if more is, and a little if that is just its own number."""
-        text, files = page.content()
+        title, (text, files) = page.title, own_content(page.take_tree())
+        text = f"{title} {text}"
         undated = re.sub(_DATE, "#", " ".join([*text.split(), *(file.partition("?")[0] for file in files)]))
         own = {int(number) + step for number in _NUMBER.findall(target_of(url)) for step in (-1, 0, 1)}
         unnumbered = _NUMBER.sub(lambda number: "#" if int(number[0]) in own else number[0], undated)

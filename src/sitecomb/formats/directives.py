@@ -3,8 +3,17 @@
 import re
 from collections.abc import Iterable
 
+from sitecomb.model.response import Headers
+
+_STEERING = re.compile("noindex|nofollow|none|canonical|hreflang", re.IGNORECASE)
 _AGENT = re.compile(r"\s*([\w-]+)\s*:")
 _TAKE_A_VALUE = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
+
+
+def steers_robots(headers: Headers) -> bool:
+    """Whether the headers say anything of indexing, following, a canonical page or translations."""
+    values = headers.get_all("x-robots-tag") + headers.get_all("link")
+    return bool(values and _STEERING.search(" ".join(values)))
 
 
 def robots_directives(metas: Iterable[tuple[str, str]], headers: Iterable[str], agent: str) -> set[str]:

@@ -15,14 +15,13 @@ _ANY_PAGE = "~any~page~"
 _resolve_cached = lru_cache(maxsize=1 << 15)(resolve)
 
 
-def resolve_hrefs(hrefs: Iterable[str], base: str, encoding: str = "UTF-8") -> list[str]:
-    """The distinct HTTP URLs that they lead to, in the order of the page."""
+def resolve_hrefs(hrefs: Iterable[str], base: str, encoding: str = "UTF-8") -> dict[str, str]:
+    """Those that lead to an HTTP URL, each cut after its `#`, with that URL."""
     # The pages of a folder share most of their links, and those of a site its rooted ones.
     in_folder, in_root = folder_of(base) + _ANY_PAGE, f"{origin_of(base)}/{_ANY_PAGE}"
-    urls: dict[str, None] = {}
-    for href in dict.fromkeys([href[: href.find("#") + 1] or href for href in hrefs]):
-        if "?" in href and not href.isascii():
-            href = _encode_query(href, encoding)
+    urls: dict[str, str] = {}
+    for written in dict.fromkeys([href[: href.find("#") + 1] or href for href in hrefs]):
+        href = _encode_query(written, encoding) if "?" in written and not written.isascii() else written
         if len(href) > 512:  # a data: URL would fill the cache
             url = resolve(href, base)
         else:
@@ -30,8 +29,8 @@ def resolve_hrefs(hrefs: Iterable[str], base: str, encoding: str = "UTF-8") -> l
             if url and _ANY_PAGE in url:
                 url = resolve(href, base)
         if url:
-            urls[url] = None
-    return list(urls)
+            urls[written] = url
+    return urls
 
 
 def _encode_query(href: str, encoding: str) -> str:

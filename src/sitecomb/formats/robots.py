@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from sitecomb.model import limits
 from sitecomb.model.addresses import parse_address
-from sitecomb.model.urls import target_of
+from sitecomb.model.urls import resolve, target_of
 
 _BOM = re.compile(rb"\xef(?:\xbb\xbf?)?")  # files are served with a part of one, too
 _LINE = re.compile(r"([a-z][a-z_-]*(?: agent| delay)?)(?:[ \t]*+:|[ \t])(.*)", re.IGNORECASE)
@@ -23,6 +23,7 @@ _SPELLINGS = {
     "sitemap": ("sitemap", "site-map"),
 }
 _KEYS = {spelling: key for key, spellings in _SPELLINGS.items() for spelling in spellings}
+_EXTENSIONS = ("host", "clean-param", "request-rate", "visit-time", "content-signal", "content-usage", "license")
 _TOKEN = re.compile(r"\*(?!\S)|[\w-]*", re.ASCII)
 _PRODUCT = re.compile(r"compatible; *([\w-]+)|^(?!Mozilla/.*compatible;)([\w-]+)(?:/| *\()")
 _SECONDS = re.compile(r"\d{1,9}(?:[.,]\d+)?|\.\d+", re.ASCII)
@@ -143,8 +144,52 @@ def product_token(user_agent: str) -> str:
     return found[1] or found[2] if found else user_agent.strip()
 
 
+def faults_in(data: bytes) -> Iterator[tuple[int | None, str]]:
+    """What crawlers ignore or misread in a file, with its line."""
+    if len(data) > limits.ROBOTS_BYTES:
+        yield None, f"crawlers stop reading it after {limits.ROBOTS_BYTES // limits.KIB} KiB"
+    if is_html(data):
+        yield None, "it is an HTML page"
+        return
+    has_agent = False
+    for number, line in _lines(data):
+        found, text = _LINE.match(line), _printable(line)
+        name = found[1].lower() if found else ""
+        key, value = _KEYS.get(name), found[2].strip() if found else ""
+        has_agent |= key == "user-agent"
+        if not key:
+            if line and name not in _EXTENSIONS:
+                yield number, f"this is no directive: {text}"
+        elif name != key or not line[len(name) :].lstrip().startswith(":"):
+            yield number, f"this should begin with {key.capitalize()} and a colon: {text}"
+        elif key == "sitemap":
+            if not value.lower().startswith(("http://", "https://")) or not resolve(value):
+                yield number, f"a sitemap needs its whole URL: {text}"
+        elif not has_agent:
+            yield number, f"no User-agent line comes before this: {text}"
+        elif key in ("allow", "disallow") and value[:1] not in "/*":
+            yield number, f"a path must begin with / or *: {text}"
+        elif key == "crawl-delay" and not _SECONDS.fullmatch(value):
+            yield number, f"this is no number of seconds: {text}"
+
+
+def is_html(data: bytes) -> bool:
+    """Whether a site has answered with a page, and not with rules."""
+    return data.lstrip().startswith(b"<") and b"user-agent" not in data.lower()
+
+
 def _directives(data: bytes | str) -> Iterator[tuple[int, str, str, str]]:
     """Each line that means something: its number, key, value and printable text."""
+    for number, line in _lines(data):
+        if (found := _LINE.match(line)) and (key := _KEYS.get(found[1].lower())):
+            yield number, key, found[2].strip(" \t"), _printable(line)
+
+
+def _printable(line: str) -> str:
+    return (line if line.isprintable() else repr(line)[1:-1])[:200]
+
+
+def _lines(data: bytes | str) -> Iterator[tuple[int, str]]:
     if isinstance(data, str):
         data = data.encode(errors="replace")
     if len(data) > limits.ROBOTS_BYTES:
@@ -154,10 +199,7 @@ def _directives(data: bytes | str) -> Iterator[tuple[int, str, str, str]]:
         data = data.decode("utf-16", "replace").encode()
     bom = _BOM.match(data)
     for number, raw in enumerate(data[bom.end() if bom else 0 :].splitlines(), 1):
-        line = raw.partition(b"#")[0].strip().decode(errors="surrogateescape")
-        if (found := _LINE.match(line)) and (key := _KEYS.get(found[1].lower())):
-            text = line if line.isprintable() else repr(line)[1:-1]
-            yield number, key, found[2].strip(" \t"), text[:200]
+        yield number, raw.partition(b"#")[0].strip().decode(errors="surrogateescape")
 
 
 def _rules(pattern: str, verdict: Verdict) -> Iterator[_Rule]:

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from urllib.parse import unquote_to_bytes
+from urllib.parse import quote, unquote_to_bytes
 
 from ada_url import URL
 from msgspec import Struct
@@ -57,6 +57,14 @@ def parse_address(text: str) -> Address:
     if len(url) > limits.URL_LENGTH:
         raise UsageError(f"{url[:60]}... is longer than the {limits.URL_LENGTH:,} characters a URL may have")
     return Address(url, guessed, _login(URL(full)) if "@" in full else ())
+
+
+def folder_url(text: str, file_name: str = "") -> str:
+    """The URL of a folder, given with or without its last slash, or as that of a file in it."""
+    url = parse_address(text).url
+    if "?" in url:
+        raise UsageError(f"a base URL names a folder, so it cannot have a query: {url}")
+    return url.removesuffix(f"/{quote(file_name)}").rstrip("/") + "/"
 
 
 def _login(url: URL) -> tuple[tuple[str, str], ...]:

@@ -32,5 +32,9 @@ class SitemapError(RequestError):
     """A sitemap could not be read to its end."""
 
 
+class SitemapRefusedError(SitecombError):
+    """A new sitemap is empty, or much poorer than the old one, which was left alone. `force` writes it."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped a crawl. Uncaught, it ends the program with status 130."""

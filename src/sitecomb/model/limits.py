@@ -9,5 +9,7 @@ SITEMAP_BYTES = 512 * MIB
 SITEMAP_ENTRY_BYTES = 4 * MIB
 SITEMAP_TAGS_BETWEEN_ENTRIES = 200_000
 SITEMAP_DEPTH = 10
+SITEMAP_FILE_URLS = 50_000  # this and the next are the protocol's, for files that search engines are to read
+SITEMAP_FILE_BYTES = 50 * MIB
 URL_LENGTH = 8 * KIB
 REDIRECT_HOPS = 10

@@ -39,6 +39,8 @@ class Options:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     user_agent: str = USER_AGENT
     ignore_robots: bool = False
+    changed_only: bool = False
+    refetch: bool = False
     storage: str | os.PathLike[str] | None = None
     project: str | None = None
     fresh: bool = False
@@ -53,6 +55,8 @@ class Options:
         _check_number("timeout", self.timeout, float, 0.001)
         if self.fresh and self.resume:
             raise UsageError("fresh and resume exclude each other: choose one")
+        if self.changed_only and self.refetch:
+            raise UsageError("changed-only and refetch exclude each other: choose one")
         if self.scope is not None:
             self.scope = EnqueueStrategy(self.scope)
         patterns = UrlFilter.of(self.include, self.exclude)

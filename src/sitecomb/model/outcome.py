@@ -1,27 +1,14 @@
 """Everything that one request leaves behind. It is stored whole or not at all."""
 
+from enum import StrEnum
+
 from msgspec import Struct
 
+from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lead, Lease, State
 
 DEFAULT_DATASET = "default"
-
-
-class PageFacts(Struct):
-    """What is kept of an answer, beside its body and links."""
-
-    status: int
-    content_type: str | None
-    fetched_at: float
-    elapsed: float
-    headers: str  # a JSON list of name and value pairs
-    size: int | None = None
-    charset: str | None = None
-    location: str | None = None
-    title: str | None = None
-    canonical: str | None = None
-    noindex: bool = False
 
 
 class Item(Struct):
@@ -29,12 +16,27 @@ class Item(Struct):
     json: str
 
 
+class NoteKind(StrEnum):
+    DAMAGE = "damage"  # something in a file had to be left out
+    UNREAD = "unread"
+    FOREIGN = "foreign"  # entries on other hosts
+    FALSE_DATES = "false-dates"
+    # These cost a crawl nothing, and only an audit speaks of them.
+    INVALID = "invalid"
+    OVERSIZE = "oversize"
+
+
 class Note(Struct):
-    """Something that had to be forgiven in a file."""
+    """Something that was wrong with a sitemap or a robots.txt."""
 
     url: str
     line: int | None
     message: str
+    kind: NoteKind = NoteKind.DAMAGE
+
+    @property
+    def is_warning(self) -> bool:
+        return self.kind not in (NoteKind.INVALID, NoteKind.OVERSIZE)
 
     def __str__(self) -> str:
         return f"{self.url}{f', line {self.line}' if self.line else ''}: {self.message}"
@@ -54,3 +56,12 @@ class Outcome(Struct):
     leads: list[Lead] = []
     items: list[Item] = []
     notes: list[Note] = []
+    stand_in: int | None = None  # for a page that fails for the moment: the request that last got it
+
+
+class Attempt(Struct):
+    """One try at a request."""
+
+    at: float
+    status: int | None
+    error: str | None = None

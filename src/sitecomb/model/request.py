@@ -1,5 +1,6 @@
 """A request, and the shapes that it takes on its way through the queue."""
 
+from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
@@ -8,10 +9,13 @@ from msgspec import Struct
 
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import UsageError
+from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
 
 DEFAULT_PRIORITY = 8
-SITEMAP_HANDLER = "<sitemap>"  # no function can have this name
+# No function can have these names.
+SITEMAP_HANDLER = "<sitemap>"
+CHECK_HANDLER = "<check>"
 
 
 class Source(StrEnum):
@@ -21,6 +25,7 @@ class Source(StrEnum):
     PROGRAM = "program"
     LINK = "link"
     SITEMAP = "sitemap"
+    FILE = "file"  # a page in a folder, to which nothing led
     SITE = "site"  # a robots.txt, read for the sitemaps that it names
     ROBOTS = "robots"
     GUESS = "guess"
@@ -36,11 +41,16 @@ class State(StrEnum):
 
 
 class Lane(StrEnum):
-    """Each host has three queues, because the page limit treats them differently."""
+    """Each host has several queues, because the page limit treats them differently."""
 
     NEW = "new"  # trying one counts against the limit
     BEGUN = "begun"  # retries and redirect targets, which were counted already
     SITEMAP = "sitemap"  # never counted
+    CHECK = "check"  # nor these, which only ask whether a link works
+
+
+PAGE_LANES = (Lane.NEW, Lane.BEGUN)
+_OWN_LANES = {SITEMAP_HANDLER: Lane.SITEMAP, CHECK_HANDLER: Lane.CHECK}
 
 
 class Request(Struct):
@@ -64,12 +74,20 @@ class Lead(Struct):
     request: Request
     reason: Reason | None = None
     detail: str | None = None
+    listed_in: int = 0  # the request for the sitemap file that lists it
 
     @property
     def lane(self) -> Lane:
-        if self.request.handler == SITEMAP_HANDLER:
-            return Lane.SITEMAP
-        return Lane.BEGUN if self.request.redirects else Lane.NEW
+        return _OWN_LANES.get(self.request.handler) or (Lane.BEGUN if self.request.redirects else Lane.NEW)
+
+
+class Earlier(Struct):
+    """The last answer that an earlier run got for a request, if that was a 200."""
+
+    id: int
+    run: int
+    page: PageFacts
+    listed_date: datetime | None  # the lastmod that a sitemap gave then
 
 
 class Lease(Struct):
@@ -81,6 +99,7 @@ class Lease(Struct):
     lane: Lane
     attempts: int
     request: Request
+    earlier: Earlier | None = None
 
 
 def checked_priority(priority: int) -> int:

@@ -30,6 +30,7 @@ class Job(Struct, frozen=True):
     max_depth: int | None = None
     ignore_robots: bool = False
     handlers: tuple[str, ...] = ()
+    folder: str | None = None  # that the site is read from, in place of the network
 
     def differences(self, other: "Job") -> list[str]:
         names = [name for name in self.__struct_fields__ if getattr(self, name) != getattr(other, name)]
@@ -47,6 +48,13 @@ _IN_WORDS = {
 }
 
 
+class Check(StrEnum):
+    """What a run asks for beside its pages, only to see whether it works."""
+
+    EXTERNAL = "external"
+    RESOURCES = "resources"
+
+
 class Settings(Struct, frozen=True):
     """What may change each time that a run is carried on."""
 
@@ -57,6 +65,9 @@ class Settings(Struct, frozen=True):
     retries: int
     user_agent: str
     header_names: tuple[str, ...]  # their values may be secrets, and are never stored
+    changed_only: bool = False
+    refetch: bool = False
+    checks: tuple[Check, ...] = ()
 
 
 class RunState(StrEnum):
@@ -74,3 +85,15 @@ class Run(Struct):
     state: RunState = RunState.UNFINISHED
     finished_at: float | None = None
     pages_tried: int = 0
+
+    @property
+    def limits(self) -> list[str]:
+        """What kept it from seeing the whole site, in the words of the command line."""
+        job = self.job
+        return [
+            *(["unfinished"] if self.state is RunState.UNFINISHED else []),
+            *([f"--max-pages {self.pages_tried}"] if self.state is RunState.LIMITED else []),
+            *([] if job.max_depth is None else [f"--max-depth {job.max_depth}"]),
+            *(f"--include {pattern}" for pattern in job.filters.include),
+            *(f"--exclude {pattern}" for pattern in job.filters.exclude),
+        ]

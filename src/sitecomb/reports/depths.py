@@ -14,13 +14,15 @@ _UNREACHED = -1
 class Depths:
     """A breadth-first search that keeps four bytes a page."""
 
-    def __init__(self, store: Store, run: Run) -> None:
+    def __init__(self, store: Store, run: Run, from_anywhere: bool = False) -> None:
+        """With `from_anywhere`, whatever a sitemap lists or a folder holds is a start page too."""
         self._store, self._run = store, run.id
         self._depths = array("i")
         self._first = store.first_row(run.id)
         self._looked_up: set[str] = set()
         # Under a depth limit, the entries of the named sitemaps are start pages too.
-        sources = [Source.START, Source.PROGRAM, *([] if run.job.max_depth is None else [Source.SITEMAP])]
+        sources = [Source.START, Source.PROGRAM]
+        sources += [Source.SITEMAP, Source.FILE] if from_anywhere or run.job.max_depth is not None else []
         level, depth = self._reach(store.rows_from(run.id, sources), 0), 0
         while level:
             level = self._follow(level + self._redirect_targets(level, depth), depth + 1)
@@ -31,17 +33,27 @@ class Depths:
         depth = self._depths[index] if 0 <= index < len(self._depths) else _UNREACHED
         return None if depth == _UNREACHED else depth
 
+    def levels(self, deepest: int) -> list["array[int]"]:
+        """The rows at each depth."""
+        levels = [array("q") for _ in range(deepest + 1)]
+        for index, depth in enumerate(self._depths):
+            if 0 <= depth <= deepest:
+                levels[depth].append(self._first + index)
+        return levels
+
     def _redirect_targets(self, level: list[int], depth: int) -> list[int]:
         """A redirect costs no click."""
         targets: list[int] = []
-        while level := self._reach(self._store.find(self._run, self._store.locations(level)), depth):
+        while level := self._reach(
+            self._store.find(self._run, [url for _, url in self._store.locations(level)]), depth
+        ):
             targets += level
         return targets
 
     def _follow(self, level: list[int], depth: int) -> list[int]:
         following: list[int] = []
         urls: set[str] = set()
-        for links in self._store.links(level):
+        for _, links in self._store.links(level):
             urls.update(links)
             if len(urls) > _LOOKUP_SIZE:
                 following += self._look_up(urls, depth)

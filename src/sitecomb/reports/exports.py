@@ -3,23 +3,26 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
+from sitecomb.engine.revisits import stored_page
 from sitecomb.engine.summary import cause
 from sitecomb.formats.page import Page
 from sitecomb.formats.records import Record, writer_for
 from sitecomb.model.errors import UsageError
+from sitecomb.model.lastmod import lastmod_of
 from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.request import State
 from sitecomb.model.run import Run
 from sitecomb.reports.depths import Depths
+from sitecomb.reports.view import WAITING
 from sitecomb.spiders.results import Output, check_output, write_items
 from sitecomb.store.files import replacing
 from sitecomb.store.projects import Storage, choose_run, open_store
 from sitecomb.store.protocol import Row, Store
 
 DEFAULT_FIELDS = ("url", "status", "content_type", "title", "depth", "location", "error")
-_WAITING = (State.QUEUED, State.DELAYED, State.LEASED)
 
 
 class _Stored:
@@ -30,12 +33,7 @@ class _Stored:
 
     @cached_property
     def page(self) -> Page | None:
-        body = self.store.body(self.row.id)
-        return (
-            None
-            if body is None or not self.row.page
-            else Page(body, self.row.request.url, self.row.page.charset, self.row.page.content_type)
-        )
+        return stored_page(self.store, self.row.request.url, self.row.page)
 
 
 def _fact(name: str) -> Callable[[_Stored], Any]:
@@ -45,6 +43,11 @@ def _fact(name: str) -> Callable[[_Stored], Any]:
 def _fetched_at(stored: _Stored) -> str | None:
     facts = stored.row.page
     return datetime.fromtimestamp(facts.fetched_at, UTC).isoformat(timespec="seconds") if facts else None
+
+
+def _lastmod(stored: _Stored) -> str | None:
+    facts = stored.row.page
+    return lastmod_of(facts) if facts and facts.status == 200 else None
 
 
 FIELDS: dict[str, Callable[[_Stored], Any]] = {
@@ -57,13 +60,14 @@ FIELDS: dict[str, Callable[[_Stored], Any]] = {
     "error": lambda stored: cause(stored.row),
     "text": lambda stored: stored.page and stored.page.text,
     "markdown": lambda stored: stored.page and stored.page.markdown,
-    "links": lambda stored: next(stored.store.links([stored.row.id]), []),
+    "links": lambda stored: next(stored.store.links([stored.row.id]), (0, []))[1],
     "canonical": _fact("canonical"),
     "noindex": lambda stored: stored.row.page and bool(stored.row.page.noindex),
+    "lastmod": _lastmod,
     "size": _fact("size"),
     "fetched_at": _fetched_at,
     "elapsed_ms": lambda stored: stored.row.page and round(stored.row.page.elapsed * 1000),
-    "state": lambda stored: State.QUEUED if stored.row.state in _WAITING else stored.row.state,
+    "state": lambda stored: State.QUEUED if stored.row.state in WAITING else stored.row.state,
     "reason": lambda stored: stored.row.reason,
 }
 
@@ -89,7 +93,7 @@ def write_pages(
     if fields is None:
         fields = DEFAULT_FIELDS + (("state", "reason") if queued or skipped else ())
     names = checked_fields(fields)
-    states = [State.DONE, State.FAILED, *(_WAITING if queued else ()), *([State.SKIPPED] if skipped else ())]
+    states = [State.DONE, State.FAILED, *(WAITING if queued else ()), *([State.SKIPPED] if skipped else ())]
     check_output(path)
     with replacing(path) as out:
         return writer_for(path)(out, _records(store, run, names, states), lambda: names)
@@ -98,7 +102,7 @@ def write_pages(
 def _records(store: Store, run: Run, names: Sequence[str], states: Sequence[State]) -> Iterator[Record]:
     depths = Depths(store, run) if "depth" in names else None
     readers = [(name, FIELDS[name]) for name in names]
-    for row in store.rows(run.id, states):
+    for row in chain(store.rows(run.id, states), store.merged(run.id) if State.SKIPPED in states else ()):
         stored = _Stored(store, row, depths)
         yield {name: read(stored) for name, read in readers}
 

@@ -36,5 +36,5 @@ def project_status(project: str, *, storage: Storage = None, run: int | None = N
             summarise(store, chosen),
             running=chosen.finished_at is None and store.is_locked(),
             failures=[Failure(row.request.url, cause(row)) for row in failed],
-            warnings=store.notes(chosen.id),
+            warnings=[note for note in store.notes(chosen.id) if note.is_warning],
         )

@@ -21,7 +21,7 @@ from sitecomb.model.errors import SitemapError, UsageError
 from sitecomb.model.filters import Patterns, UrlFilter
 from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Source, State
+from sitecomb.model.request import Lane, Source, State
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.spiders.local import LocalSitemaps
 from sitecomb.store.projects import open_scratch_store
@@ -124,7 +124,7 @@ class Listing:
         if plan.addresses:
             with open_scratch_store() as store:
                 summary = summarise(store, await Crawl(plan, store).drive(), pages_expected=False)
-                skipped = list(store.rows(summary.run, [State.SKIPPED], sitemaps=True))
+                skipped = list(store.rows(summary.run, [State.SKIPPED], Lane.SITEMAP))
             reading.missing = [f"{row.request.url}: {row.detail}" for row in skipped if _is_telling(row)]
             reading.files += summary.sitemaps_read
             reading.errors += summary.problems

@@ -4,6 +4,7 @@ import logging
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from os.path import isfile
 from pathlib import Path
 from urllib.parse import unquote
@@ -21,7 +22,8 @@ log = logging.getLogger("sitecomb")
 class LocalSitemaps:
     """The parts of an index are read from its folder. Those that are not there are left in `remote`."""
 
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool = False) -> None:
+        self._quiet = quiet
         self.count = 0
         self.errors: list[str] = []
         self.remote: dict[str, None] = {}
@@ -44,7 +46,7 @@ class LocalSitemaps:
             except (OSError, RequestError) as error:
                 cause = error.strerror if isinstance(error, OSError) else error
                 self.errors.append(f"the sitemap {reader.name} could not be read: {cause}")
-            for warning in reader.warnings:
+            for warning in () if self._quiet else reader.warnings:
                 log.warning("%s", warning)
             if depth < limits.SITEMAP_DEPTH:
                 yield from self.read(self._beside(path, parts), depth + 1)
@@ -54,7 +56,7 @@ class LocalSitemaps:
         # /en/sitemap.xml and /de/sitemap.xml may both lead to one file, and then it is neither.
         claims = Counter([index, *found.values()])
         found = {url: path for url, path in found.items() if claims[path] == 1}
-        if urls:
+        if urls and not self._quiet:
             log.info(
                 "%s lists %d sitemaps: %d to fetch, and the rest in its folder.",
                 index,
@@ -63,6 +65,17 @@ class LocalSitemaps:
             )
         self.remote |= {url: None for url in urls if url not in found}
         return list(found.values())
+
+
+def parts_named_by(index: Path) -> list[str]:
+    """The URLs in a file, if it is an index and as far as it can be read."""
+    urls: list[str] = []
+    with suppress(OSError, RequestError):
+        for entries in _batches(index, SitemapReader(str(index))):
+            if not all(entry.is_sitemap for entry in entries):
+                break
+            urls += [entry.url for entry in entries]
+    return urls
 
 
 def _local_copy(index: Path, url: str) -> Path | None:

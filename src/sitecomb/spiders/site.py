@@ -1,6 +1,10 @@
 """The built-in crawl of a whole site, which keeps its pages and follows every link."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from msgspec.structs import asdict
 
@@ -8,26 +12,80 @@ from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.frontier import Progress
 from sitecomb.engine.plan import Effects, Follow, Handler, Plan, Policy
 from sitecomb.engine.summary import Summary
+from sitecomb.fetch.folder import Folder
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.page import Page
-from sitecomb.model.addresses import parse_address
+from sitecomb.model.addresses import folder_url, looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.request import Request, State
 from sitecomb.model.response import Response
-from sitecomb.model.run import Run, RunState
+from sitecomb.model.run import Check, Run, RunState
+from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.spiders.checks import check_leads, file_leads
 from sitecomb.spiders.queue import as_starts
 from sitecomb.store.projects import Storage, choose_run, open_store
 from sitecomb.store.protocol import Store
 
-_SITE_HANDLER = "<site>"  # no function can have this name
+# No function can have these names. A folder has its own, so that its pages are never taken for the live site's.
+_SITE_HANDLER, _FOLDER_HANDLER = "<site>", "<folder>"
+_FILES_AT_ONCE = 32
 
 
 async def _follow_links(request: Request, response: Response, page: Page) -> Effects:
-    return Effects([Follow(page.urls, _SITE_HANDLER)] if response.is_html else [])
+    return Effects([Follow(page.urls, request.handler)] if response.is_html else [])
 
 
-_HANDLERS = {_SITE_HANDLER: Handler(_follow_links, Policy(html_only=True))}
+_FOLLOWER = Handler(_follow_links, Policy(links_only=True))
+
+
+def site_plan(
+    site: str | os.PathLike[str],
+    options: Options | None,
+    base_url: str | None,
+    *,
+    checks: tuple[Check, ...] = (),
+    all_files: bool = False,
+    resolver: Resolver | None = None,
+) -> Plan:
+    """The crawl of a URL, or of a folder that is published at `base_url`."""
+    options, text = options or Options(), os.fspath(site)
+    # A folder that is named like a host, as wget leaves one, hides that host only if it has a base URL.
+    is_folder = os.path.isdir(Path(text).expanduser()) and text and (base_url or not looks_like_url(text))  # noqa: PTH112
+    if not is_folder:
+        if not isinstance(site, str) or not (looks_like_url(text.strip()) or "://" in text):
+            raise UsageError(f"{text!r} is neither a folder nor a web address")
+        if all_files:
+            raise UsageError("--all-files is for a folder, and not for a URL")
+        plan = _plan_of(text, options, resolver)
+    elif base_url:
+        plan = _folder_plan(Folder(Path(text).expanduser(), folder_url(base_url)), options, all_files, resolver)
+    else:
+        raise UsageError(f"{text} is a folder: say where it is published, as in --base-url https://example.com/")
+    plan.checks, plan.follow_ups = checks, [*plan.follow_ups, *([check_leads] if checks else [])]
+    return plan
+
+
+def _plan_of(urls: str | Iterable[str], options: Options, resolver: Resolver | None) -> Plan:
+    return Plan(
+        options=options,
+        starts=as_starts(urls),
+        sitemaps=[parse_address(url) for url in options.sitemaps],
+        handlers={_SITE_HANDLER: _FOLLOWER},
+        stay_in_folder=options.scope is None and not options.include,
+        discover_sitemaps=options.discover_sitemaps is not False,
+        resolver=resolver,
+    )
+
+
+def _folder_plan(folder: Folder, options: Options, all_files: bool, resolver: Resolver | None) -> Plan:
+    if not folder.find(folder.base) and not all_files:
+        raise UsageError(f"{folder.root} has no index.html: name the folder of the built site, or add --all-files")
+    options = replace(options, scope=EnqueueStrategy.SAME_ORIGIN, concurrency=options.concurrency or _FILES_AT_ONCE)
+    plan = _plan_of(folder.base, options, resolver)
+    plan.folder, plan.handlers, plan.stay_in_folder = folder, {_FOLDER_HANDLER: _FOLLOWER}, True
+    plan.follow_ups = [partial(file_leads, folder)] if all_files else []
+    return plan
 
 
 async def crawl_site(
@@ -40,15 +98,7 @@ async def crawl_site(
 ) -> Summary:
     """What `sitecomb crawl` does. `deliver` is called before the run is marked as finished."""
     options = options or Options()
-    plan = Plan(
-        options=options,
-        starts=as_starts(urls),
-        sitemaps=[parse_address(url) for url in options.sitemaps],
-        handlers=_HANDLERS,
-        stay_in_folder=options.scope is None and not options.include,
-        discover_sitemaps=options.discover_sitemaps is not False,
-        resolver=resolver,
-    )
+    plan = _plan_of(urls, options, resolver)
     if not plan.addresses:
         raise UsageError("there is nothing to crawl: give a URL or a sitemap")
     with open_store(options.storage, options.project or plan.project, create=True) as store:
@@ -75,7 +125,7 @@ async def retry_failed(
         if not any(tally.state is State.FAILED for tally in store.tallies(chosen.id)):
             return 0, None
         settings = asdict(chosen.settings)
-        names = settings.pop("header_names")
+        names, checks = settings.pop("header_names"), settings.pop("checks")
         options = Options(**settings, headers=headers or {})
         crawl = crawl and chosen.job.handlers == (_SITE_HANDLER,)
         if crawl and (missing := set(names) - set(options.headers)):
@@ -83,5 +133,6 @@ async def retry_failed(
         chosen.state, chosen.finished_at = RunState.UNFINISHED, None
         store.update_run(chosen)
         count = store.requeue(chosen.id, State.FAILED)
-        plan = Plan(options=options, handlers=_HANDLERS, run=chosen)
+        plan = Plan(options=options, handlers={_SITE_HANDLER: _FOLLOWER}, run=chosen, checks=checks)
+        plan.follow_ups = [check_leads] if checks else []
         return count, await Crawl(plan, store).run(on_progress) if crawl else None

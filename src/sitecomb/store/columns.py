@@ -6,21 +6,22 @@ from typing import Any
 import msgspec
 
 from sitecomb.model.entries import SitemapEntry
+from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Request, Source, State
 from sitecomb.model.urls import host_of, identity
 
 LEAD = (
     "key, handler, url, host, lane, state, priority, depth, source, barren, reason, detail, "
-    "meta, entry, redirects, site"
+    "meta, entry, redirects, site, listed_in"
 )
-LEAD_VALUES = ", ".join(["?"] * 10 + ["nullif(?, '')"] * 6)
+LEAD_VALUES = ", ".join(["?"] * 10 + ["nullif(?, '')"] * 6 + ["nullif(?, 0)"])
 REQUEST = "url, meta, priority, depth, entry, handler, source, redirects, barren, site"
-PAGE = "status, content_type, fetched_at, elapsed, headers, size, charset, location, title, canonical, noindex"
+PAGE = ", ".join(PageFacts.__struct_fields__)
 
 TEXT: dict[str | None, str] = {None: "", **{each: each.value for each in (*Lane, *Reason, *Source, *State)}}
 
-_decode_entry = msgspec.json.Decoder(SitemapEntry).decode
+decode_entry = msgspec.json.Decoder(SitemapEntry).decode
 _SOURCES = {source.value: source for source in Source}
 
 
@@ -48,6 +49,7 @@ def lead_columns(lead: Lead) -> tuple[Any, ...]:
         as_json(request.sitemap_entry) if request.sitemap_entry else "",
         " ".join(request.redirects),
         request.site or "",
+        lead.listed_in,
     )
 
 
@@ -58,7 +60,7 @@ def request_from(columns: Sequence[Any]) -> Request:
         msgspec.json.decode(meta) if meta else {},
         priority,
         depth,
-        _decode_entry(entry) if entry else None,
+        decode_entry(entry) if entry else None,
         handler,
         _SOURCES[source],
         tuple(redirects.split()) if redirects else (),

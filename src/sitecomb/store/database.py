@@ -51,6 +51,14 @@ class Database:
             self._tidying = threading.Thread(target=_checkpoint, args=(self._path,), name="sitecomb-checkpoint")
             self._tidying.start()
 
+    def size(self) -> int:
+        return int(next(self.query("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"))[0])
+
+    def compact(self) -> None:
+        with self._explained():
+            self._connection.execute("VACUUM")
+            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         if self._tidying:
             self._tidying.join()

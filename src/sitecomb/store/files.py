@@ -43,14 +43,21 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, aside)
             yield out
-            out.flush()
-            os.fsync(out.fileno())
+            finish(out)
         aside.replace(target)
     except OSError as error:
         raise StoreError(f"cannot write {path}: {error.strerror}") from error
     finally:
         with suppress(OSError):
             aside.unlink()
+
+
+def finish(out: BinaryIO) -> None:
+    """Close a file from `replacing`, safe on disk. Only its renaming is then left."""
+    if not out.closed:
+        out.flush()
+        os.fsync(out.fileno())
+        out.close()
 
 
 def _target(path: str | os.PathLike[str]) -> Path:

@@ -5,7 +5,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from sitecomb.model.outcome import Note, Outcome, PageFacts
+from sitecomb.model.facts import PageFacts
+from sitecomb.model.outcome import Attempt, Note, Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Lease, Request, Source, State
 from sitecomb.model.run import Run
@@ -37,6 +38,7 @@ class Tally(Struct):
     state: State
     reason: Reason | None
     status: int | None
+    reuse: str | None
     count: int
 
 
@@ -48,7 +50,9 @@ class Row(Struct):
     state: State
     reason: Reason | None
     detail: str | None
-    page: PageFacts | None
+    page: PageFacts | None = None
+    listed_in: int | None = None  # the row of a sitemap file that lists it
+    stand_in: int | None = None  # if it fails for the moment, the row of an earlier run that got it
 
 
 class Store(Protocol):
@@ -80,7 +84,7 @@ class Store(Protocol):
         """
 
     def claim(self, run: int, wants: Sequence[Want]) -> list[list[Lease]]:
-        """Lease queued requests: one list for each want."""
+        """Lease queued requests: one list for each want. A page comes with its answer from an earlier run."""
 
     def commit(self, run: int, outcomes: Sequence[Outcome]) -> Receipt:
         """Store the outcomes whose leases still hold, with their pages, items and leads."""
@@ -89,10 +93,21 @@ class Store(Protocol):
         """Queue the delayed requests that are due, and say what waits."""
 
     def requeue(self, run: int, state: State) -> int:
-        """Queue the leased or the failed requests again. Returns how many."""
+        """Queue requests again: the leased, the failed, or the done that were never asked for. Returns how many."""
 
     def pause_host(self, host: str, until: float) -> None:
         """Remember a Retry-After for later processes."""
+
+    def keep_robots(self, run: int, origin: str, body: bytes) -> None: ...
+
+    def drop_runs(self, runs: Collection[int]) -> None:
+        """Delete them. Their items stay, and so do bodies and pages that other runs rely on."""
+
+    def compact(self) -> None:
+        """Give unused space back."""
+
+    def size(self) -> int:
+        """In bytes."""
 
     def paused_hosts(self, now: float) -> dict[str, float]: ...
 
@@ -106,11 +121,18 @@ class Store(Protocol):
 
     def tallies(self, run: int) -> list[Tally]: ...
 
-    def rows(self, run: int, states: Collection[State] = tuple(State), sitemaps: bool = False) -> Iterator[Row]:
-        """The run's pages, or its sitemap files, in the order that they were found."""
+    def rows(
+        self, run: int, states: Collection[State] = tuple(State), lane: Lane | None = None, by_url: bool = False
+    ) -> Iterator[Row]:
+        """The run's pages, or its sitemap files or checks, in the order that they were found or of their identity."""
 
-    def find(self, run: int, urls: Collection[str]) -> list[int]:
-        """The ids of the pages with these URLs, in any spelling."""
+    def merged(self, run: int) -> Iterator[Row]:
+        """The URLs that were met and are only other spellings of a row."""
+
+    def row(self, number: int) -> Row: ...
+
+    def find(self, run: int, urls: Collection[str], lane: Lane | None = None) -> list[int]:
+        """The ids of the pages, or the sitemap files or checks, with these URLs in any spelling."""
 
     def first_row(self, run: int) -> int:
         """The lowest id in the run."""
@@ -118,13 +140,18 @@ class Store(Protocol):
     def rows_from(self, run: int, sources: Collection[Source]) -> list[int]:
         """The ids of the pages that were asked for in one of these ways."""
 
-    def links(self, rows: Collection[int]) -> Iterator[list[str]]:
-        """The links of each of these pages that has any."""
+    def links(self, rows: Collection[int]) -> Iterator[tuple[int, list[str]]]:
+        """Each of these pages that has links, or whose stand-in has, with them."""
 
-    def locations(self, rows: Collection[int]) -> list[str]:
-        """Where those of these pages lead that redirect."""
+    def locations(self, rows: Collection[int]) -> list[tuple[int, str]]:
+        """Each of these pages that redirects, with its target."""
 
-    def body(self, row: int) -> bytes | None: ...
+    def body(self, content: int) -> bytes: ...
+
+    def attempts(self, row: int) -> list[Attempt]: ...
+
+    def robots(self, run: int, origin: str) -> bytes | None:
+        """The robots.txt that the run read, if there was one."""
 
     def items(self, run: int | None, dataset: str) -> Iterator[str]:
         """As JSON, from one run or from all, in the order that their pages were found."""

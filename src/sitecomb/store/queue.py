@@ -1,37 +1,51 @@
 """The statements that move requests through the SQLite queue. Each runs inside its caller's transaction."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from sqlite3 import Connection
 
-from msgspec.structs import astuple
-
+from sitecomb.model.facts import PageFacts, Reuse
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.request import Lane, Lead, Lease, State
+from sitecomb.model.request import PAGE_LANES, Earlier, Lane, Lead, Lease, State
 from sitecomb.store import redirects
-from sitecomb.store.columns import LEAD, LEAD_VALUES, PAGE, REQUEST, TEXT, as_json, lead_columns, request_from
-from sitecomb.store.packing import pack
+from sitecomb.store.columns import (
+    LEAD,
+    LEAD_VALUES,
+    PAGE,
+    REQUEST,
+    TEXT,
+    as_json,
+    decode_entry,
+    lead_columns,
+    request_from,
+)
 from sitecomb.store.protocol import Backlog, Want
 
 _INSERT = f"INSERT INTO requests (run, {LEAD}) VALUES (?, {LEAD_VALUES})"
 _REPLACED = "url, lane, state, priority, depth, source, barren, reason, detail, meta, redirects, site"
 _ADMIT = f"""
-    {_INSERT} ON CONFLICT (run, key, handler) DO UPDATE
+    {_INSERT} ON CONFLICT (key, run, handler) DO UPDATE
     SET ({_REPLACED}) = ({", ".join(f"excluded.{name}" for name in _REPLACED.split(", "))}),
-        entry = coalesce(entry, excluded.entry)
+        entry = coalesce(iif(excluded.listed_in, excluded.entry, entry), excluded.entry),
+        listed_in = coalesce(excluded.listed_in, listed_in)
     WHERE state = 'skipped'
 """
+# A page's own entry outranks one that it has from a listed page that redirects to it.
 _LIST = """
-    UPDATE requests SET entry = ?, depth = iif(state = 'queued', min(depth, ?), depth)
-    WHERE run = ? AND key = ? AND handler = ? AND entry IS NULL
+    UPDATE requests SET entry = ?1, listed_in = nullif(?2, 0), depth = iif(state = 'queued', min(depth, ?3), depth)
+    WHERE run = ?4 AND key = ?5 AND handler = ?6 AND listed_in IS NULL AND (entry IS NULL OR ?2)
 """
 _CLAIM = f"""
-    SELECT id, lease + 1, attempts, {REQUEST} FROM requests INDEXED BY requests_ready
+    SELECT id, lease + 1, attempts, key, {REQUEST} FROM requests INDEXED BY requests_ready
     WHERE run = ? AND host = ? AND lane = ? AND state = 'queued' AND depth <= coalesce(?, depth)
     ORDER BY priority DESC, depth, id LIMIT ?
 """
+_EARLIER = f"""
+    SELECT id, run, iif(listed_in, entry, NULL), {PAGE} FROM requests INDEXED BY requests_known
+    JOIN pages ON request = id WHERE key = ? AND run < ? AND handler = ? AND state = 'done' ORDER BY run DESC LIMIT 1
+"""
 _FINISH = """
     UPDATE requests SET state = ?, reason = nullif(?, ''), detail = nullif(?, ''), due = nullif(?, 0), lane = ?,
-        attempts = attempts + ?
+        attempts = attempts + ?, stand_in = nullif(?, 0)
     WHERE id = ? AND lease = ? AND state = 'leased'
 """
 # Hops from host to host along the index, so its cost does not grow with the number of requests.
@@ -41,7 +55,7 @@ _READY = """
         UNION ALL
         SELECT (SELECT min(host) FROM requests WHERE run = :run AND state = 'queued' AND host > hosts.host)
         FROM hosts WHERE host IS NOT NULL
-    ), lanes (lane) AS (VALUES ('new'), ('begun'), ('sitemap'))
+    ), lanes (lane) AS (VALUES ('new'), ('begun'), ('sitemap'), ('check'))
     SELECT host, lane FROM hosts, lanes WHERE EXISTS (
         SELECT 1 FROM requests
         WHERE run = :run AND state = 'queued' AND host = hosts.host AND lane = lanes.lane
@@ -64,14 +78,15 @@ def add(db: Connection, run: int, leads: Iterable[Lead], anchors: Iterable[str] 
         if request.redirects and not lead.reason:
             targets.append(lead)
         if request.sitemap_entry:
-            listed.append((columns[0], request))
+            listed.append((lead.listed_in, columns[0], request))
     queued = db.executemany(_ADMIT, admitted).rowcount if admitted else 0
     noted = db.executemany(f"{_INSERT} ON CONFLICT DO NOTHING", skipped).rowcount if skipped else 0
     if spellings:
         db.executemany("INSERT OR IGNORE INTO spellings VALUES (?, ?, ?)", spellings)
     if listed and queued + noted < len(admitted) + len(skipped):
         db.executemany(
-            _LIST, ((as_json(each.sitemap_entry), each.depth, run, key, each.handler) for key, each in listed)
+            _LIST,
+            ((as_json(each.sitemap_entry), file, each.depth, run, key, each.handler) for file, key, each in listed),
         )
     return queued + sum(redirects.follow(db, run, lead) for lead in targets)
 
@@ -79,7 +94,18 @@ def add(db: Connection, run: int, leads: Iterable[Lead], anchors: Iterable[str] 
 def claim(db: Connection, run: int, want: Want) -> list[Lease]:
     rows = db.execute(_CLAIM, (run, want.host, want.lane, want.max_depth, want.count)).fetchall()
     db.executemany("UPDATE requests SET state = 'leased', lease = lease + 1 WHERE id = ?", [row[:1] for row in rows])
-    return [Lease(row[0], row[1], want.host, want.lane, row[2], request_from(row[3:])) for row in rows]
+    leases = [Lease(row[0], row[1], want.host, want.lane, row[2], request_from(row[4:])) for row in rows]
+    if run > 1 and want.lane in PAGE_LANES:
+        for lease, row in zip(leases, rows, strict=True):
+            lease.earlier = _earlier(db, row[3], run, lease.request.handler)
+    return leases
+
+
+def _earlier(db: Connection, key: str, run: int, handler: str) -> Earlier | None:
+    row = db.execute(_EARLIER, (key, run, handler)).fetchone()
+    if row is None or (page := PageFacts(*row[3:])).status != 200:
+        return None
+    return Earlier(row[0], row[1], page, decode_entry(row[2]).lastmod if row[2] else None)
 
 
 def finish(db: Connection, outcome: Outcome) -> bool:
@@ -87,25 +113,8 @@ def finish(db: Connection, outcome: Outcome) -> bool:
     lease = outcome.lease
     lane = Lane.BEGUN if outcome.tried and lease.lane is Lane.NEW else lease.lane
     values = (TEXT[outcome.state], TEXT[outcome.reason], outcome.detail or "", outcome.due or 0, TEXT[lane])
-    return db.execute(_FINISH, (*values, int(outcome.tried), lease.id, lease.token)).rowcount == 1
-
-
-def keep_results(db: Connection, run: int, outcomes: Sequence[Outcome]) -> None:
-    db.executemany(
-        f"INSERT OR REPLACE INTO pages (request, {PAGE}) VALUES (?{', ?' * len(PAGE.split())})",
-        [(each.lease.id, *astuple(each.page)) for each in outcomes if each.page],
-    )
-    db.executemany(
-        "INSERT OR REPLACE INTO contents VALUES (?, ?, ?)",
-        [(each.lease.id, *each.packed) for each in pack(outcomes) if each.packed],
-    )
-    db.executemany(
-        "INSERT INTO items (run, request, dataset, json) VALUES (?, ?, ?, ?)",
-        [(run, each.lease.id, item.dataset, item.json) for each in outcomes for item in each.items],
-    )
-    db.executemany(
-        "INSERT INTO notes VALUES (?, ?, ?, ?)",
-        [(run, *astuple(note)) for each in outcomes for note in each.notes],
+    return (
+        db.execute(_FINISH, (*values, int(outcome.tried), outcome.stand_in or 0, lease.id, lease.token)).rowcount == 1
     )
 
 
@@ -121,7 +130,9 @@ def backlog(db: Connection, run: int, now: float) -> Backlog:
 def requeue(db: Connection, run: int, state: State) -> int:
     chosen, afresh = "run = ? AND state = ?", ""
     if state is State.FAILED:
-        afresh = ", attempts = 0, reason = NULL, detail = NULL"
-        for table in ("pages", "contents"):
-            db.execute(f"DELETE FROM {table} WHERE request IN (SELECT id FROM requests WHERE {chosen})", (run, state))
+        afresh = ", attempts = 0, reason = NULL, detail = NULL, stand_in = NULL"
+        db.execute(f"DELETE FROM pages WHERE request IN (SELECT id FROM requests WHERE {chosen})", (run, state))
+    elif state is State.DONE:
+        chosen += f" AND (SELECT reuse FROM pages WHERE request = id) = '{Reuse.SAME_DATE}'"
+        afresh = ", attempts = 0"
     return db.execute(f"UPDATE requests SET state = 'queued'{afresh} WHERE {chosen}", (run, state)).rowcount

@@ -39,12 +39,14 @@ MIGRATIONS = (
         entry TEXT,
         redirects TEXT,
         site TEXT,
+        listed_in INTEGER,
+        stand_in INTEGER,
         is_check INTEGER NOT NULL DEFAULT 0,
         attempts INTEGER NOT NULL DEFAULT 0,
         due REAL,
         lease INTEGER NOT NULL DEFAULT 0
     );
-    CREATE UNIQUE INDEX requests_known ON requests (run, key, handler);
+    CREATE UNIQUE INDEX requests_known ON requests (key, run, handler);
     CREATE INDEX requests_in_order ON requests (run);
     CREATE INDEX requests_ready ON requests (run, host, lane, priority DESC, depth) WHERE state = 'queued';
     CREATE INDEX requests_delayed ON requests (run, lane, due) WHERE state = 'delayed';
@@ -66,13 +68,35 @@ MIGRATIONS = (
         location TEXT,
         title TEXT,
         canonical TEXT,
-        noindex INTEGER NOT NULL
+        noindex INTEGER NOT NULL,
+        nofollow INTEGER NOT NULL,
+        refresh TEXT,
+        alternates TEXT,
+        modified TEXT,
+        content INTEGER,
+        reuse TEXT,
+        fingerprint INTEGER,
+        since REAL,
+        lastmod TEXT
     );
     CREATE INDEX pages_redirecting ON pages (location) WHERE location IS NOT NULL;
     CREATE TABLE contents (
-        request INTEGER PRIMARY KEY,
+        id INTEGER PRIMARY KEY,
         links BLOB NOT NULL,
         body BLOB NOT NULL
+    );
+    CREATE TABLE attempts (
+        request INTEGER NOT NULL,
+        at REAL NOT NULL,
+        status INTEGER,
+        error TEXT
+    );
+    CREATE INDEX attempts_of_request ON attempts (request);
+    CREATE TABLE robots (
+        run INTEGER NOT NULL,
+        origin TEXT NOT NULL,
+        body BLOB NOT NULL,
+        PRIMARY KEY (run, origin)
     );
     CREATE TABLE items (
         id INTEGER PRIMARY KEY,
@@ -86,7 +110,8 @@ MIGRATIONS = (
         run INTEGER NOT NULL,
         url TEXT NOT NULL,
         line INTEGER,
-        message TEXT NOT NULL
+        message TEXT NOT NULL,
+        kind TEXT NOT NULL
     );
     CREATE TABLE pauses (
         host TEXT PRIMARY KEY,

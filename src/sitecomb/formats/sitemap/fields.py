@@ -45,7 +45,8 @@ class EntryReader:
 
     def __init__(self, base: str | None, warn: Callable[[str, str], None]) -> None:
         self._base = base
-        self._url = UrlReader(base).resolve
+        self.url_reader = UrlReader(base)
+        self._url = self.url_reader.resolve
         self._frequencies = _Remembered(partial(self._read, "changefreq", read=read_frequency))
         self._priorities = _Remembered(partial(self._read, "priority", read=read_priority))
         self._warn = warn

@@ -8,12 +8,13 @@ import webencodings
 
 from sitecomb.formats.sitemap.fields import EntryReader
 from sitecomb.formats.sitemap.markup import Scanner
+from sitecomb.formats.sitemap.strict import StrictXml
 from sitecomb.model import limits
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.compression import GZIP_MAGIC, PIECE, Decompressor
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import RequestError, SitemapError
-from sitecomb.model.outcome import Note
+from sitecomb.model.outcome import Note, NoteKind
 from sitecomb.model.reasons import Reason
 
 log = logging.getLogger("sitecomb")
@@ -38,11 +39,13 @@ class SitemapReader:
     """Reads one file from chunks of any size, in bounded memory.
 
     `feed` and `close` yield entries in small batches, and raise RequestError where the rest of the
-    file cannot be read. What had to be forgiven collects in `warnings`.
+    file cannot be read. What had to be forgiven collects in `warnings`, and with `strict` so does
+    what a search engine would refuse.
     """
 
-    def __init__(self, name: str, base: str | None = None) -> None:
+    def __init__(self, name: str, base: str | None = None, strict: bool = False) -> None:
         self.name = name
+        self._strict = StrictXml() if strict else None
         self.warnings: list[Note] = []
         self.count = 0
         self._unlisted_warnings = 0
@@ -75,6 +78,17 @@ class SitemapReader:
             self.warnings.append(Note(self.name, None, "this sitemap lists no URLs"))
         if self._unlisted_warnings:
             self.warnings.append(Note(self.name, None, f"{self._unlisted_warnings:,} more warnings"))
+        if self._strict:
+            self.warnings += self._breaches(self._strict)
+
+    def _breaches(self, xml: StrictXml) -> Iterator[Note]:
+        if self._scanner and xml.fault:
+            yield Note(self.name, xml.line, xml.fault, NoteKind.INVALID)
+        if partial := self._entries.url_reader.first_partial:
+            yield Note(self.name, None, f"{partial[:100]!r} is not a whole URL", NoteKind.INVALID)
+        if self.count > limits.SITEMAP_FILE_URLS or self._size > limits.SITEMAP_FILE_BYTES:
+            size = f"it has {self.count:,} entries in {self._size / limits.MIB:,.1f} MB"
+            yield Note(self.name, None, size, NoteKind.OVERSIZE)
 
     def _read_piece(self, piece: bytes, final: bool) -> list[SitemapEntry]:
         self._size += len(piece)
@@ -88,6 +102,8 @@ class SitemapReader:
             label = declared and webencodings.lookup(declared[1].decode())
             self._decoder = webencodings.IncrementalDecoder(label or "utf-8")
         entries = list(filter(None, self._read(self._decoder.decode(piece, final), final)))
+        if self._strict:
+            self._strict.feed(piece, final)
         self.count += len(entries)
         self._fruitless = 0 if entries else self._fruitless + piece.count(b"<" if self._scanner else b"\n")
         if self._fruitless > limits.SITEMAP_TAGS_BETWEEN_ENTRIES:

@@ -67,6 +67,7 @@ class UrlReader:
         self._base = base
         self._origins: set[str] = set()  # the first few, which the rest are likely to share
         self._plain = re.compile("(?!)").fullmatch
+        self.first_partial: str | None = None
 
     def resolve(self, text: str) -> str:
         if self._plain(text) and "/." not in text and "/%2" not in text:
@@ -82,12 +83,15 @@ class UrlReader:
         return url
 
     def _resolve_partial(self, text: str) -> str | None:
-        base = self._base
+        base, written = self._base, text
         if _STARTS_WITH_HOST.match(text) or (base and text.partition("/")[0] == host_of(base)):
             text = f"//{text}"
         if text.startswith("//"):
-            return resolve(text, base or "https://unknown/")
-        return resolve(text, base) if base and _RELATIVE.match(text) else None
+            url = resolve(text, base or "https://unknown/")
+        else:
+            url = resolve(text, base) if base and _RELATIVE.match(text) else None
+        self.first_partial = self.first_partial or (url and written)
+        return url
 
 
 def _character(reference: re.Match[str]) -> str:

@@ -1,0 +1,47 @@
+import click
+from msgspec.structs import asdict
+
+from sitecomb.cli import options, terminal
+from sitecomb.cli.summaries import name_run, plural
+from sitecomb.formats.records import writer_for
+from sitecomb.reports.diff import Change, ChangeKind, diff_runs
+from sitecomb.spiders.results import check_output
+from sitecomb.store.files import replacing
+
+
+@click.command()
+@click.argument("project")
+@click.option(
+    "--from", "old", type=click.IntRange(min=1), metavar="N", help="The earlier run.  [default: the one before]"
+)
+@click.option(
+    "--to", "--run", "new", type=click.IntRange(min=1), metavar="N", help="The later run.  [default: the latest]"
+)
+@click.option("-o", "--output", metavar="FILE", help="A .jsonl, .json or .csv file, or - for JSON Lines.")
+@options.storage
+@options.quiet
+def diff(project: str, old: int | None, new: int | None, output: str | None, storage: str | None, quiet: bool) -> None:
+    """List the pages that were added, removed, moved or changed between two runs."""
+    if output is not None:
+        check_output(output)
+    found = diff_runs(project, old, new, storage=storage)
+    with terminal.stopping_at_closed_pipe():
+        if output:
+            with replacing(output) as out:
+                writer_for(output)(out, map(asdict, found.changes), lambda: Change.__struct_fields__)
+        elif found.changes:
+            terminal.show("\n".join(map(_describe, found.changes)))
+    if not quiet:
+        counts = ", ".join(f"{count:,} {kind}" for kind, count in found.counts.items()) or "no changes"
+        terminal.say(f"From {name_run(found.old)} to {name_run(found.new)} of {found.project}: {counts}.")
+        if found.uncompared:
+            terminal.say(f"Not compared: {plural(found.uncompared, 'page')} that one of the runs did not get to.")
+
+
+def _describe(change: Change) -> str:
+    line, before, after = f"{change.change:12}  {change.url}", change.before, change.after
+    if change.change is ChangeKind.MOVED:
+        return f"{line} -> {after}"
+    if change.change is ChangeKind.TITLE:
+        return f'{line}  "{before or ""}" -> "{after or ""}"'
+    return f"{line}  {before} -> {after}" if before and after else line

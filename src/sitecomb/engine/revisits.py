@@ -1,0 +1,116 @@
+"""What an earlier run's answer saves: a download, a parse, or a second copy in the store."""
+
+from msgspec.structs import replace
+
+from sitecomb.formats.content import fingerprint
+from sitecomb.formats.directives import steers_robots
+from sitecomb.formats.page import Page
+from sitecomb.model.facts import Answer, PageFacts, Reuse
+from sitecomb.model.lastmod import carry_lastmod, settled_last_modified
+from sitecomb.model.request import Earlier
+from sitecomb.model.response import Headers, Response
+from sitecomb.model.run import Run
+from sitecomb.store.protocol import Store
+
+_OF_THE_BODY = frozenset({"content-length", "content-encoding", "content-type", "transfer-encoding"})
+_PERSONAL = ("cookie", "authorization", "accept-language", "*")
+
+
+def stored_page(store: Store, url: str, facts: PageFacts | None) -> Page | None:
+    """The page as it was fetched, if it is HTML."""
+    if not facts or not facts.content:
+        return None
+    return Page(store.body(facts.content), url, facts.charset, facts.content_type)
+
+
+def fingerprint_of(store: Store, url: str, facts: PageFacts) -> int | None:
+    """Of the main content, or for a file that is not downloaded its size."""
+    if facts.fingerprint is not None:
+        return facts.fingerprint
+    page = stored_page(store, url, facts)
+    return fingerprint(page.take_tree()) if page else facts.size
+
+
+def comparable_runs(store: Store, run: Run) -> set[int]:
+    """Those whose answers may take the place of new ones. A site may tell agents, or logins, apart."""
+    asked = run.settings.user_agent, run.settings.header_names
+    alike = {each.id for each in store.runs() if (each.settings.user_agent, each.settings.header_names) == asked}
+    return set() if run.settings.refetch else alike
+
+
+class Revisit:
+    """One request for a page that an earlier run has got."""
+
+    def __init__(self, store: Store, url: str, earlier: Earlier, comparable: bool, needs_body: bool) -> None:
+        self._store, self._url, self._needs_body = store, url, needs_body
+        self.earlier = earlier
+        self._headers = earlier.page.read_headers()
+        self.can_stand = comparable and bool(earlier.page.content or not needs_body)
+        # Neither a 304 nor an equal body could say what is left of the page's facts once such a header is gone.
+        self._can_confirm = self.can_stand and not steers_robots(self._headers)
+
+    def conditions(self) -> dict[str, str]:
+        """The header that asks for the page only if it has changed."""
+        if not self._can_confirm:
+            return {}
+        headers = self._headers
+        if (tag := headers.get("etag", "")) and tag.isascii() and tag.isprintable():
+            return {"if-none-match": tag}
+        date, varies = headers.get("last-modified", ""), headers.get("vary", "").lower()
+        is_safe = date.isascii() and date.isprintable() and not any(name in varies for name in _PERSONAL)
+        if is_safe and settled_last_modified(self.earlier.page, date, headers.get("date", "")):
+            return {"if-modified-since": date}
+        return {}
+
+    def unasked(self) -> Answer:
+        return self._recall(replace(self.earlier.page, reuse=Reuse.SAME_DATE.value), self._headers)
+
+    def not_modified(self, fresh: Headers, now: PageFacts) -> Answer:
+        """The earlier answer, with the headers of a 304 laid over its own (RFC 9111, 3.2)."""
+        updates = [pair for pair in fresh.pairs if pair[0] not in _OF_THE_BODY]
+        updated = dict(updates)
+        headers = Headers([*(pair for pair in self._headers.pairs if pair[0] not in updated), *updates])
+        facts = self._confirmed(now, Reuse.NOT_MODIFIED)
+        facts.keep_headers(headers)
+        return self._recall(facts, headers)
+
+    def compare(self, answer: Answer) -> Answer:
+        """A new answer shares what is stored, if its body is the same."""
+        before, now = self.earlier.page, answer.facts
+        alike = (200, before.size, before.content_type, before.charset) == (
+            now.status,
+            now.size,
+            now.content_type,
+            now.charset,
+        )
+        if alike and before.content and answer.response.body == self._store.body(before.content):
+            now.content, now.fingerprint = before.content, before.fingerprint
+            if self._can_confirm:
+                answer.facts = self._confirmed(now, Reuse.SAME_BODY)
+        return answer
+
+    def links(self) -> list[str]:
+        return next(self._store.links([self.earlier.id]), (0, []))[1]
+
+    def page(self) -> Page | None:
+        return stored_page(self._store, self._url, self.earlier.page)
+
+    def date(self, facts: PageFacts, page: Page | None) -> bool:
+        """Carry the page's lastmod on. Returns whether its main content has changed."""
+        changed = False
+        if not facts.content and not facts.reuse:
+            facts.fingerprint = fingerprint(page.take_tree()) if page else None
+            before = fingerprint_of(self._store, self._url, self.earlier.page)
+            now = facts.fingerprint if page else facts.size
+            changed = None not in (before, now) and before != now
+        carry_lastmod(self.earlier.page, facts, changed)
+        return changed
+
+    def _confirmed(self, now: PageFacts, how: Reuse) -> PageFacts:
+        page = self.earlier.page
+        return replace(page, fetched_at=now.fetched_at, elapsed=now.elapsed, headers=now.headers, reuse=how.value)
+
+    def _recall(self, facts: PageFacts, headers: Headers) -> Answer:
+        body = self._store.body(facts.content) if self._needs_body and facts.content else None
+        media_type = facts.content_type or ("text/html" if facts.content else None)
+        return Answer(Response(self._url, 200, headers, body, media_type, facts.charset), facts)

@@ -1,0 +1,35 @@
+"""What a search engine would hold against a sitemap's XML, where our own reader forgives it."""
+
+from xml.parsers import expat
+
+NAMESPACE = "http://www.sitemaps.org/schemas/sitemap/0.9"
+
+
+class StrictXml:
+    """Finds the first fault, as `line` and `fault`."""
+
+    def __init__(self) -> None:
+        self.line: int | None = None
+        self.fault: str | None = None
+        self._parser = expat.ParserCreate(namespace_separator=" ")
+        self._parser.StartElementHandler = self._root
+
+    def feed(self, data: bytes, final: bool) -> None:
+        if self.fault:
+            return
+        try:
+            self._parser.Parse(data, final)
+        except expat.ExpatError as error:
+            self._note(error.lineno, f"it is not well-formed XML: {expat.ErrorString(error.code)}")
+        except (ValueError, LookupError):
+            self._note(1, "it is not in UTF-8")
+
+    def _root(self, name: str, attributes: object) -> None:
+        self._parser.StartElementHandler = None  # the rest is checked at the speed of C
+        namespace, _, tag = name.rpartition(" ")
+        if tag in ("urlset", "sitemapindex") and namespace != NAMESPACE:
+            self._note(self._parser.CurrentLineNumber, f"the namespace of <{tag}> is not {NAMESPACE}")
+
+    def _note(self, line: int, fault: str) -> None:
+        if not self.fault:
+            self.line, self.fault = line, fault

@@ -1,0 +1,1 @@
+"""The faults of a site, from a run."""

@@ -1,0 +1,85 @@
+"""The shortest route of links and redirects to a page."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from msgspec import Struct
+
+from sitecomb.formats.references import links_to
+from sitecomb.model.request import Source
+from sitecomb.model.urls import identity
+from sitecomb.reports.depths import Depths
+from sitecomb.reports.view import RunView
+from sitecomb.store.protocol import Row
+
+
+class Way(StrEnum):
+    START = "start"
+    SITEMAP = "sitemap"
+    FILE = "file"
+    LINK = "link"
+    REDIRECT = "redirect"
+
+
+class Step(Struct):
+    """A URL, and how the route came to it. `text` is the link's, or the URL of the sitemap."""
+
+    url: str
+    way: Way
+    text: str | None = None
+
+
+def route_to(view: RunView, row: Row) -> list[Step]:
+    """From a start page if clicks lead there, and otherwise from a sitemap. Empty if nothing does."""
+    depths = Depths(view.store, view.run)
+    if depths.of(row.id) is None:
+        if row.listed_in:
+            return [_first(view, row)]
+        depths = Depths(view.store, view.run, from_anywhere=True)
+    if (depth := depths.of(row.id)) is None:
+        return []
+    levels, steps = depths.levels(depth), list[Step]()
+    while True:
+        chains = _redirects_to(view, row, levels[depth])
+        if not depth:
+            chain = max(chains.values(), key=lambda chain: (not chain[0].request.redirects, -len(chain)))
+            return [_first(view, chain[0]), *_hops(chain), *steps]
+        holder, key = next(
+            (number, key)
+            for number, links in view.store.links(list(levels[depth - 1]))
+            for key in map(identity, links)
+            if key in chains
+        )
+        row, chain, depth = view.store.row(holder), chains[key], depth - 1
+        steps = [Step(chain[0].request.url, Way.LINK, _link_text(view, row, key)), *_hops(chain), *steps]
+
+
+def _redirects_to(view: RunView, row: Row, level: Sequence[int]) -> dict[str, list[Row]]:
+    """The row and each that leads to it, by identity, with the hops from there."""
+    sources: dict[str, list[int]] = {}
+    for number, location in view.store.locations(list(level)):
+        sources.setdefault(identity(location), []).append(number)
+    waiting = [[row]]
+    chains = {identity(row.request.url): waiting[0]}
+    for chain in waiting:
+        for source in map(view.store.row, sources.get(identity(chain[0].request.url), ())):
+            if (key := identity(source.request.url)) not in chains:
+                chains[key] = [source, *chain]
+                waiting.append(chains[key])
+    return chains
+
+
+def _first(view: RunView, row: Row) -> Step:
+    if row.listed_in and row.request.source not in (Source.START, Source.PROGRAM):
+        return Step(row.request.url, Way.SITEMAP, view.store.row(row.listed_in).request.url)
+    return Step(row.request.url, Way.FILE if row.request.source is Source.FILE else Way.START)
+
+
+def _hops(chain: list[Row]) -> list[Step]:
+    return [Step(row.request.url, Way.REDIRECT) for row in chain[1:]]
+
+
+def _link_text(view: RunView, holder: Row, key: str) -> str | None:
+    """None where there is nothing to click: a canonical or hreflang link, or a meta refresh."""
+    page = view.page(holder)
+    return max((text for _, text in links_to(page, [key])), key=bool, default=None) if page else None

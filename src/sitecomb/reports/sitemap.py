@@ -1,0 +1,210 @@
+"""A site's sitemap, from a run. A good one is never replaced by a worse one unasked."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import time
+from itertools import islice
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sitecomb.engine.summary import Origin
+from sitecomb.fetch.network import Resolver
+from sitecomb.formats.records import writer_for
+from sitecomb.formats.sitemap.writer import as_uri, written_date
+from sitecomb.model import limits
+from sitecomb.model.addresses import folder_url
+from sitecomb.model.entries import SitemapEntry
+from sitecomb.model.errors import SitecombError, SitemapRefusedError
+from sitecomb.model.filters import UrlFilter
+from sitecomb.model.options import Options
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import State
+from sitecomb.model.run import Run, RunState
+from sitecomb.model.urls import identity
+from sitecomb.reports.eligibility import Eligibility, LeftOut
+from sitecomb.reports.sitemap_entries import EntryMaker, SitemapStyle
+from sitecomb.reports.sitemap_files import SitemapFiles
+from sitecomb.reports.sources import OnProgress, Site, answer_from
+from sitecomb.reports.view import RunView, is_passing
+from sitecomb.spiders.checks import unreached_files
+from sitecomb.spiders.results import Output
+from sitecomb.spiders.site import site_plan
+from sitecomb.store.files import replacing
+from sitecomb.store.protocol import Store
+from sitecomb.store.sorter import Sorter
+
+_EXAMPLES = 5
+_NEW, _OLD = 0, 1
+
+_decode = msgspec.json.Decoder(SitemapEntry).decode
+
+
+class SitemapResult(Struct):
+    origin: Origin
+    files: list[Path] = []  # an index first
+    urls: int = 0
+    dated: int = 0
+    kept: int = 0  # entries that stay as they were, because their pages could not be seen this time
+    left_out: dict[LeftOut, int] = {}
+    ignored_canonicals: int = 0
+    canonical_faults: list[str] = []  # the first few
+    unreached_files: list[str] = []  # of a folder: pages that nothing links to
+
+
+async def generate_sitemap(
+    site: Site,
+    path: Output = "sitemap.xml",
+    options: Options | None = None,
+    style: SitemapStyle | None = None,
+    *,
+    base_url: str | None = None,
+    all_files: bool = False,
+    part_size: int = limits.SITEMAP_FILE_URLS,
+    force: bool = False,
+    crawl: bool = True,
+    run: int | None = None,
+    on_progress: OnProgress = None,
+    resolver: Resolver | None = None,
+) -> SitemapResult:
+    """What `sitecomb sitemap` does. `site` is a URL, or a folder that is published at `base_url`."""
+    files = None if path == "-" else SitemapFiles(path, part_size)
+    base = folder_url(base_url, files.path.name if files else "") if base_url else None
+    plan = site_plan(site, options, base, all_files=all_files, resolver=resolver)
+    if plan.folder and files and (place := files.path.parent.resolve()).is_relative_to(plan.folder.root):
+        base = plan.folder.base + "".join(f"{quote(name)}/" for name in place.relative_to(plan.folder.root).parts)
+
+    def answer(store: Store, chosen: Run, origin: Origin) -> SitemapResult:
+        draft = _Draft(RunView(store, chosen), plan.options, style or SitemapStyle(), origin, files)
+        if files:
+            draft.result.files = files.write(draft.entries(force), base or f"{min(draft.eligibility.homes)}/")
+        else:
+            with replacing("-") as out:
+                writer_for("-")(out, map(_record, draft.entries(force)), list)
+        if plan.folder and not draft.view.is_cut_short:
+            draft.result.unreached_files = unreached_files(store, chosen, plan.folder)
+        return draft.result
+
+    return await answer_from(plan, answer, crawl, run, on_progress)
+
+
+class _Draft:
+    def __init__(
+        self, view: RunView, options: Options, style: SitemapStyle, origin: Origin, files: SitemapFiles | None
+    ) -> None:
+        self.view, self._options, self._style, self._files = view, options, style, files
+        self._filters = UrlFilter.of(options.include, options.exclude)
+        self.eligibility = Eligibility(view, style.documents, self._filters)
+        self.result = SitemapResult(origin)
+        self._commonest: dict[LeftOut, str] = {}
+        self._old = self._lost = self._unmet = self._filtered = 0
+        self._example = ""
+
+    def entries(self, force: bool) -> Iterator[SitemapEntry]:
+        """In the order of their URLs. It raises at their end if they should not replace the old ones."""
+        self._refuse_if_broken()
+        with Sorter(3) as sorter:
+            for entry in self._new_entries():
+                sorter.add(entry.url, _NEW, msgspec.json.encode(entry).decode())
+            for entry in self._files.old_entries() if self._files else ():
+                sorter.add(as_uri(identity(entry.url)), _OLD, msgspec.json.encode(entry).decode())
+            for entry in islice(self._merged(sorter), self._options.max_pages):
+                self.result.urls += 1
+                self.result.dated += entry.lastmod is not None
+                yield entry
+        if not force:
+            self._refuse_if_poor()
+
+    def _new_entries(self) -> Iterator[SitemapEntry]:
+        view, result, left_out = self.view, self.result, Counter[LeftOut]()
+        maker = EntryMaker(view, self.eligibility, self._style)
+        for row in view.store.rows(view.run.id):
+            if row.reason is Reason.OUT_OF_SCOPE:  # a link to elsewhere was never a candidate
+                continue
+            if objection := self.eligibility.objection(row):
+                left_out[objection.reason] += 1
+                self._commonest.setdefault(objection.reason, f"{row.request.url}: {objection.detail}")
+            elif page := view.answer(row):
+                result.kept += row.stand_in is not None
+                if fault := self.eligibility.canonical_fault(row.request.url, page):
+                    result.ignored_canonicals += 1
+                    result.canonical_faults = sorted([*result.canonical_faults, f"{row.request.url}: {fault}"])[
+                        :_EXAMPLES
+                    ]
+                yield maker.entry(row, page)
+        result.left_out = dict(left_out.most_common())
+
+    def _merged(self, sorter: Sorter) -> Iterator[SitemapEntry]:
+        for url, group in sorter.groups():
+            records = list(group)
+            self._old += records[-1][1] == _OLD
+            entry = _decode(records[0][2])
+            if records[0][1] == _NEW:
+                yield entry
+            elif self._stays(url, entry.url):
+                self.result.kept += 1
+                is_day = entry.lastmod and entry.lastmod.time() == time() and not entry.lastmod.utcoffset()
+                yield replace(
+                    entry,
+                    url=url,
+                    lastmod=entry.lastmod.replace(tzinfo=None) if is_day and entry.lastmod else entry.lastmod,
+                )
+
+    def _stays(self, url: str, as_listed: str) -> bool:
+        """For an old entry that the run does not list. If it goes, that is counted by its cause."""
+        view = self.view
+        row = view.look_up(as_listed)
+        is_candidate = not self.eligibility.as_address(url) and view.scope.admits(url)
+        if is_candidate and (is_passing(row) and not row.stand_in if row else view.unseen and not view.run.limits):
+            return True
+        if self._filters.objection(url):
+            self._filtered += 1
+        elif row is None or row.reason is Reason.TOO_DEEP or row.state is State.QUEUED:
+            self._unmet += 1
+            self._example = self._example or f"{url}: nothing led the crawl to it"
+        else:
+            self._lost += 1
+            objection = self.eligibility.objection(row)
+            self._example = f"{url}: {objection.detail if objection else 'it has another spelling'}"
+        return False
+
+    def _refuse_if_broken(self) -> None:
+        summary, has_old = self.result.origin.summary, self._files and self._files.path.exists()
+        cause = "; ".join(summary.problems[:3])
+        if summary.state is RunState.UNFINISHED:
+            cause = f"run {summary.run} is unfinished{cause and f' ({cause})'}: crawl again to resume it"
+        elif summary.ok and (summary.failed <= summary.ok or not has_old):
+            return
+        elif summary.ok:
+            cause = f"the crawl is broken: {summary.failed:,} pages failed and only {summary.ok:,} answered"
+        raise SitecombError(f"{cause}. {self._untouched()}")
+
+    def _refuse_if_poor(self) -> None:
+        options = self._options
+        if not self.result.urls:
+            reasons = [reason for reason in self.result.left_out if reason is not LeftOut.REDIRECT]
+            why = f" ({self._commonest[reasons[0]]})" if reasons else ""
+            raise SitemapRefusedError(
+                f"no page belongs in a sitemap{why}. {self._untouched()} --force writes an empty one."
+            )
+        if self.result.urls == options.max_pages:
+            return
+        is_limited = options.max_depth is not None or (options.max_pages and self.view.run.state is RunState.LIMITED)
+        # A filter explains what lay behind the pages that it drops, unless the old file was made with it too.
+        lost = self._lost + (0 if is_limited or self._filtered else self._unmet)
+        if 2 * lost > self._old:
+            raise SitemapRefusedError(
+                f"the new sitemap would lose {lost:,} of the old one's {self._old:,} URLs, such as {self._example}. "
+                f"{self._untouched()} If that is right, add --force (and --no-crawl, to use this crawl)."
+            )
+
+    def _untouched(self) -> str:
+        path = self._files and self._files.path
+        return f"{path} was left as it was." if path and path.exists() else "No sitemap was written."
+
+
+def _record(entry: SitemapEntry) -> dict[str, object]:
+    return msgspec.to_builtins(entry) | ({"lastmod": written_date(entry.lastmod)} if entry.lastmod else {})  # type: ignore[no-any-return]

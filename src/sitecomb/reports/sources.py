@@ -1,0 +1,68 @@
+"""Where a report gets its run: from a crawl that it starts, or from the store."""
+
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+from sitecomb.engine.crawl import Crawl
+from sitecomb.engine.frontier import Progress
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.summary import Origin, Summary, summarise
+from sitecomb.model.errors import SitecombError, UsageError
+from sitecomb.model.run import Run
+from sitecomb.model.urls import origin_of, without_tls
+from sitecomb.store.projects import choose_run, open_store
+from sitecomb.store.protocol import Store
+
+T = TypeVar("T")
+
+Site = str | os.PathLike[str]
+OnProgress = Callable[[Progress], None] | None
+
+
+async def answer_from(
+    plan: Plan, answer: Callable[[Store, Run, Origin], T], crawl: bool, number: int | None, on_progress: OnProgress
+) -> T:
+    """After a crawl, the answer is given before the run is marked as finished, so that a crash resumes at it."""
+    options, crawl = plan.options, crawl and number is None
+    answers: list[T] = []
+    refusals: list[SitecombError] = []
+
+    def deliver(store: Store, run: Run, summary: Summary) -> None:
+        try:
+            answers.append(answer(store, run, Origin(summary, _start_of(run), run.started_at, run.limits)))
+        except SitecombError as error:  # the crawl is over all the same, and the next one must be new
+            refusals.append(error)
+
+    with open_store(options.storage, options.project or plan.project, create=crawl) as store:
+        if crawl:
+            await Crawl(plan, store).run(on_progress, deliver)
+        else:
+            run = choose_run(store, number) if number else _latest_of(store, plan)
+            deliver(store, run, summarise(store, run))
+    if refusals:
+        raise refusals[0]
+    return answers[0]
+
+
+def _start_of(run: Run) -> str:
+    """As it was fetched, where the job has it as it was typed."""
+    first = run.job.start_urls.first
+    return first if origin_of(first) in run.origins else without_tls(first)
+
+
+def _latest_of(store: Store, plan: Plan) -> Run:
+    """The latest finished run that began where the plan does."""
+    latest, asked = choose_run(store, None), plan.roots[0]
+
+    def began_there(run: Run) -> bool:
+        first = run.job.start_urls.first
+        return first.partition("//")[2] == asked.url.partition("//")[2] and bool(run.job.folder) == bool(plan.folder)
+
+    if runs := [run for run in store.runs() if run.finished_at and began_there(run)]:
+        return max(runs, key=lambda run: run.finished_at or 0)
+    began = latest.job.folder or _start_of(latest)
+    raise UsageError(
+        f"no finished run of {store.project} began at {plan.folder.root if plan.folder else asked.url}: "
+        f"crawl it, or read the run that began at {began} with --run {latest.id}"
+    )

@@ -1,0 +1,102 @@
+"""A stored run as reports ask about it: by URL."""
+
+from functools import cached_property, lru_cache
+
+from sitecomb.engine.revisits import stored_page
+from sitecomb.engine.summary import cause
+from sitecomb.formats.page import Page
+from sitecomb.formats.robots import Robots, Verdict
+from sitecomb.model import limits
+from sitecomb.model.facts import PageFacts
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Lane, Source, State
+from sitecomb.model.run import Run, RunState
+from sitecomb.model.scope import Scope
+from sitecomb.model.urls import origin_of, target_of
+from sitecomb.store.protocol import Row, Store
+
+WAITING = (State.QUEUED, State.DELAYED, State.LEASED)
+
+_PASSING = (Reason.NETWORK, Reason.TIMEOUT, Reason.HTTP_STATUS, Reason.ROBOTS_UNREACHABLE, Reason.CERTIFICATE)
+
+
+class RunView:
+    def __init__(self, store: Store, run: Run) -> None:
+        self.store, self.run = store, run
+        self.scope = Scope(run.job.scope, store.anchors(run.id))
+        self.look_up = lru_cache(4096)(self._look_up)
+        self._robots = lru_cache(64)(self._read_robots)
+
+    def answer(self, row: Row) -> PageFacts | None:
+        """What the page is taken to be: for one that fails for the moment, what it last was."""
+        if row.stand_in:
+            return self.store.row(row.stand_in).page
+        return row.page if row.state is State.DONE or row.reason is Reason.HANDLER else None
+
+    def page(self, row: Row) -> Page | None:
+        return stored_page(self.store, row.request.url, self.answer(row))
+
+    def route(self, row: Row) -> list[Row]:
+        """The row, and each that its redirects lead to. A loop ends with the row that it comes back to."""
+        route = [row]
+        while row.page and row.page.location and len(route) <= 2 * limits.REDIRECT_HOPS:
+            if (onward := self.look_up(row.page.location)) is None:
+                break
+            route.append(row := onward)
+            if any(each.id == row.id for each in route[:-1]):
+                break
+        return route
+
+    def final(self, url: str) -> Row | None:
+        return self.route(row)[-1] if (row := self.look_up(url)) else None
+
+    def verdict(self, url: str) -> Verdict | None:
+        """What robots.txt says of a URL, if the run read one."""
+        robots = self._robots(origin_of(url))
+        return robots.explain(target_of(url)) if robots else None
+
+    @cached_property
+    def starts(self) -> list[Row]:
+        return [self.store.row(number) for number in self.store.rows_from(self.run.id, [Source.START])]
+
+    @cached_property
+    def unseen(self) -> list[Row]:
+        """The pages and sitemaps that failed with nothing known of where they lead."""
+        failed = self.store.rows(self.run.id, [State.FAILED])
+        pages = [row for row in failed if not row.stand_in and is_passing(row)]
+        return pages + list(self.store.rows(self.run.id, [State.FAILED], Lane.SITEMAP))
+
+    @cached_property
+    def is_cut_short(self) -> bool:
+        """Whether a limit or a filter has kept it from a page, which may have led anywhere."""
+        cuts = (Reason.FILTERED, Reason.TOO_DEEP)
+        is_limited = self.run.state is not RunState.FINISHED or self.run.job.max_depth is not None
+        return is_limited or any(tally.reason in cuts for tally in self.store.tallies(self.run.id))
+
+    def _look_up(self, url: str) -> Row | None:
+        """The page's row, or where it was not fetched as a page, that of its check."""
+        rows = [self.store.row(number) for number in self.store.find(self.run.id, [url])]
+        if self.run.settings.checks and not any(row.page for row in rows):
+            rows = [*map(self.store.row, self.store.find(self.run.id, [url], Lane.CHECK)), *rows]
+        return next((row for row in rows if row.page), rows[0] if rows else None)
+
+    def _read_robots(self, origin: str) -> Robots | None:
+        body = self.store.robots(self.run.id, origin)
+        return None if body is None else Robots.parse(body, self.run.settings.user_agent)
+
+
+def is_passing(row: Row) -> bool:
+    """Whether it failed in a way that may be over by tomorrow."""
+    return row.state is State.FAILED and row.reason in _PASSING
+
+
+def fault_of(row: Row) -> str | None:
+    """What is wrong with the last row of a route. None if it works, or was not tried."""
+    page = row.page
+    if row.state is State.FAILED and row.reason is not Reason.HANDLER:
+        return cause(row)
+    if row.state is not State.DONE or not page or page.status < 300:
+        return None
+    if page.location:
+        return "its redirects never end"
+    return cause(row) or f"the server answered {page.status}"

@@ -1,0 +1,51 @@
+"""What the built-in crawl can go on to, once it has followed every link."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from sitecomb.engine.revisits import stored_page
+from sitecomb.fetch.folder import Folder
+from sitecomb.formats.references import resources
+from sitecomb.model import limits
+from sitecomb.model.filters import UrlFilter
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import CHECK_HANDLER, Lead, Request, Source, State
+from sitecomb.model.run import Check, Run
+from sitecomb.store.protocol import Store
+
+_BATCH = 500
+_MAX_REMEMBERED = 100_000
+
+
+def check_leads(store: Store, run: Run) -> Iterator[list[Lead]]:
+    """A request for each link that leaves the crawl, and each file that its pages load, as the run asks."""
+    excluded, seen = UrlFilter(exclude=run.job.filters.exclude), set[str]()
+    for urls in _urls_to_check(store, run):
+        new = [url for url in urls if url not in seen and len(url) <= limits.URL_LENGTH and not excluded.objection(url)]
+        seen = set() if len(seen) > _MAX_REMEMBERED else seen
+        seen.update(new)
+        yield [Lead(Request(url, handler=CHECK_HANDLER, source=Source.LINK)) for url in new]
+
+
+def unreached_files(store: Store, run: Run, folder: Folder) -> list[str]:
+    """The URLs of the folder's pages that nothing has led the run to."""
+    found = (folder.find(row.request.url) for row in store.rows(run.id))
+    met: set[Path] = {path for path in found if path}
+    return [url for path, url in folder.pages() if path not in met and not run.job.filters.objection(url)]
+
+
+def file_leads(folder: Folder, store: Store, run: Run) -> Iterator[list[Lead]]:
+    urls, handler = unreached_files(store, run, folder), run.job.handlers[0]
+    for start in range(0, len(urls), _BATCH):
+        yield [Lead(Request(url, handler=handler, source=Source.FILE)) for url in urls[start : start + _BATCH]]
+
+
+def _urls_to_check(store: Store, run: Run) -> Iterator[list[str]]:
+    # Row by row, since the store is written to in between.
+    for number in store.rows_from(run.id, tuple(Source)):
+        row = store.row(number)
+        if row.reason is Reason.OUT_OF_SCOPE and Check.EXTERNAL in run.settings.checks:
+            yield [row.request.url]
+        elif row.state is State.DONE and row.page and row.page.status == 200 and Check.RESOURCES in run.settings.checks:
+            page = stored_page(store, row.request.url, row.page)
+            yield list(resources(page)) if page else []

@@ -1,0 +1,57 @@
+"""Dropping old runs."""
+
+from msgspec import Struct
+
+from sitecomb.model.errors import UsageError
+from sitecomb.model.request import PAGE_LANES, State
+from sitecomb.model.run import Run, RunState
+from sitecomb.store.projects import Storage, open_store
+from sitecomb.store.protocol import Store
+
+
+class Pruned(Struct):
+    project: str
+    dropped: list[int]
+    kept: list[int]
+    bytes_before: int
+    bytes_after: int
+
+
+def prune_project(project: str, *, keep: int = 1, storage: Storage = None, dry_run: bool = False) -> Pruned:
+    """Drop all but the latest `keep` finished runs, and give back the disk space. Saved items stay.
+
+    So does a run that can be resumed, and the last that saw the whole site, which later ones build on.
+    """
+    if not isinstance(keep, int) or keep < 1:
+        raise UsageError(f"keep must be a whole number, at least 1, not {keep!r}")
+    with open_store(storage, project) as store:
+        store.lock()
+        before, runs = store.size(), store.runs()
+        kept = runs_to_keep(store, runs, keep)
+        dropped = [run.id for run in runs if run.id not in kept]
+        if not dry_run:
+            store.drop_runs(dropped)
+            store.compact()
+        return Pruned(store.project, dropped, sorted(kept), before, store.size())
+
+
+def runs_to_keep(store: Store, runs: list[Run], keep: int) -> set[int]:
+    finished = sorted((run for run in runs if run.finished_at), key=lambda run: -(run.finished_at or 0))
+    kept = {run.id for run in finished[:keep]}
+    kept |= {run.id for run in {run.job: run for run in runs}.values() if run.state is RunState.UNFINISHED}
+    covered = set()
+    for run in finished:
+        site = run.job.start_urls, run.job.handlers
+        # A filter may be how the site is always crawled, so only an unfiltered run covers the filtered ones.
+        if (site, run.job.filters) not in covered and (site, None) not in covered and _is_whole(store, run):
+            covered.add((site, run.job.filters or None))
+            kept.add(run.id)
+    return kept
+
+
+def _is_whole(store: Store, run: Run) -> bool:
+    if run.state is not RunState.FINISHED or run.job.max_depth is not None:
+        return False
+    tallies = [tally for tally in store.tallies(run.id) if tally.lane in PAGE_LANES]
+    ok = sum(tally.count for tally in tallies if tally.status == 200)
+    return ok > 0 and ok >= sum(tally.count for tally in tallies if tally.state is State.FAILED)
