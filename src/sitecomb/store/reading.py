@@ -110,8 +110,8 @@ class SqliteReader:
         return self._values(sql, run, as_json(list(sources)))
 
     def links(self, rows: Collection[int]) -> Iterator[tuple[int, list[str]]]:
-        sql = f"""SELECT requests.id, links FROM requests JOIN pages ON request = coalesce(stand_in, requests.id)
-                  JOIN contents ON contents.id = content WHERE requests.id IN {_LISTED}"""
+        sql = """SELECT value, links FROM json_each(?) CROSS JOIN requests ON requests.id = value
+                 JOIN pages ON request = coalesce(stand_in, value) JOIN contents ON contents.id = content"""
         for number, packed in self._database.query(sql, (as_json(rows),)):
             yield number, self._unpack(packed).decode().split()
 
