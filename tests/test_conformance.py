@@ -1,6 +1,7 @@
 """Public test suites, which are kept beside the checkout and not in it."""
 
 import base64
+import gzip
 import html
 import json
 import os
@@ -9,10 +10,14 @@ from pathlib import Path
 
 import pytest
 import webencodings
+from lxml import etree
+from usp.tree import sitemap_tree_for_homepage
 
 from sitecomb import Page, Robots, parse_sitemap
 from sitecomb.model.urls import resolve
+from tests.support.reports import MARCH, hreflang, listed, make_sitemap, page
 from tests.support.running import ROOT
+from tests.support.server import Answer, robots
 
 SUITES = Path(os.environ.get("SITECOMB_CONFORMANCE", ROOT.parent / "shared" / "conformance"))
 
@@ -68,3 +73,35 @@ def test_the_html5lib_encoding_cases():
         if webencodings.lookup(Page(data, "http://h/").node.encoding) != webencodings.lookup(label.decode())
     ]
     assert (len(cases), wrong) == (82, [])
+
+
+def schema(*names):
+    """One that imports them all, since sitemap.xsd checks extensions strictly."""
+    files = [(SUITES / "sitemaps/xsd" / name).resolve() for name in names]
+    spaces = {etree.parse(file).getroot().get("targetNamespace"): file.as_uri() for file in files}
+    imports = "".join(f'<import namespace="{space}" schemaLocation="{uri}"/>' for space, uri in spaces.items())
+    return etree.XMLSchema(etree.fromstring(f'<schema xmlns="http://www.w3.org/2001/XMLSchema">{imports}</schema>'))
+
+
+def test_written_sitemaps_are_valid_and_another_parser_reads_the_same_urls(site):
+    hrefs = ["/é", "/a b", "/s?x=1&amp;y=[2]|%", "/it's", "/en", "/doc.pdf"]
+    site["*"] = Answer(
+        page("Page", text='<img src="/ü [1].png" alt="A &amp; 😀\x0b">'), headers={"Last-Modified": MARCH}
+    )
+    site["/"] = page("Home", *hrefs, head='<meta name="last-modified" content="2024-06-01">')
+    site["/en"] = page("En", head=hreflang(en_GB="/en", **{"x-default": "/", "no good": "/"}))
+    site.update(
+        {"/doc.pdf": Answer("%PDF", type="application/pdf"), "/robots.txt": robots(f"Sitemap: {site('/map.xml.gz')}")}
+    )
+    site["/map.xml.gz"] = Answer(status=404)
+    chosen = {"images": True, "documents": True, "changefreq": "daily", "priority": {"/en": 0.00001}}
+    index, *parts = make_sitemap(site.url, "map.xml.gz", part_size=3, **chosen).files
+    schema("siteindex.xsd").assertValid(etree.fromstring(gzip.decompress(index.read_bytes())))
+    for part in parts:
+        schema("sitemap.xsd", "sitemap-image.xsd", "xhtml1-strict.xsd").assertValid(
+            etree.fromstring(gzip.decompress(part.read_bytes()))
+        )
+    site.update({f"/{file.name}": Answer(file.read_bytes(), type="application/gzip") for file in (index, *parts)})
+    read_back = [each.url for each in sitemap_tree_for_homepage(site.url, use_known_paths=False).all_pages()]
+    assert read_back == [site(path) for part in parts for path in listed(site.origin, part)]
+    assert len(read_back) == 7

@@ -61,6 +61,7 @@ def _step(step: Step) -> str:
         Way.START: "a start URL",
         Way.SITEMAP: f"listed in {step.text}",
         Way.FILE: "a file in the folder",
+        Way.OLD_SITEMAP: "in the sitemap file that was to be replaced",
         Way.REDIRECT: "a redirect",
         Way.LINK: "a canonical, hreflang or refresh link" if step.text is None else f'the link "{step.text}"',
     }

@@ -8,6 +8,8 @@ from sitecomb.model.errors import RequestError
 from sitecomb.model.reasons import Reason
 from sitecomb.model.response import Headers
 
+ANSWERED = "the server answered"
+
 _FIRST_DELAY, _TOP_DELAY = 0.5, 60.0
 _TOP_RETRY_AFTER = 24 * 3600.0
 
@@ -17,7 +19,7 @@ def is_transient(status: int) -> bool:
 
 
 def status_error(status: int) -> RequestError:
-    return RequestError(f"the server answered {status}", Reason.HTTP_STATUS, is_transient(status))
+    return RequestError(f"{ANSWERED} {status}", Reason.HTTP_STATUS, is_transient(status))
 
 
 def retry_delay(failures: int) -> float:

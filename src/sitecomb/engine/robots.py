@@ -22,6 +22,8 @@ from sitecomb.model.urls import host_of, origin_of
 
 log = logging.getLogger("sitecomb")
 
+UNREADABLE = "robots.txt could not be read: "
+
 _KEEP = 24 * 3600.0
 _KEEP_FAILURE = 600.0
 _MAX_RULES = 200_000
@@ -69,7 +71,7 @@ class RobotsCache:
         assert known.error
         if known.error.reason is Reason.PRIVATE_ADDRESS:
             raise RequestError(str(known.error), Reason.PRIVATE_ADDRESS)
-        raise RequestError(f"robots.txt could not be read: {known.error}", Reason.ROBOTS_UNREACHABLE) from known.error
+        raise RequestError(f"{UNREADABLE}{known.error}", Reason.ROBOTS_UNREACHABLE)
 
     def used(self, url: str) -> None:
         """A page has had the good of its rules. Only then may they be dropped, or no page might ever go."""

@@ -33,7 +33,6 @@ from sitecomb.store.protocol import Store
 log = logging.getLogger("sitecomb")
 
 _FOR_GOOD = 24 * 3600.0
-_NO_ANSWER = (Reason.NETWORK, Reason.TIMEOUT, Reason.CERTIFICATE)
 _SITEMAP_TYPES = ("/xml", "/gzip", "/x-gzip", "/rss+xml", "/atom+xml")
 
 
@@ -154,13 +153,11 @@ class Steps:
 
     def _failure(self, lease: Lease, error: RequestError, facts: PageFacts | None = None) -> Outcome:
         reason, detail = error.reason, str(error)
-        if lease.lane is Lane.CHECK:
-            # A host that is not there at all is a dead link, and one that turns us away is not pressed.
-            if isinstance(cause := error.__cause__, RequestError) and cause.reason in _NO_ANSWER:
-                reason, detail = cause.reason, str(cause)
-            error.transient &= not (facts and facts.status == 429)
+        if lease.lane is Lane.CHECK and facts and facts.status == 429:  # a site that is not ours is not pressed
+            error.transient = False
         if error.transient and lease.attempts < self._retries:
-            return Outcome(lease, State.DELAYED, reason, detail, due=time.time() + retry_delay(lease.attempts + 1))
+            due = time.time() + retry_delay(lease.attempts + 1)
+            return Outcome(lease, State.DELAYED, reason, detail, due, page=facts)
         if reason is Reason.ROBOTS_UNREACHABLE and origin_of(lease.request.url) in self._awaited:
             if not self._pacer.pause_left(lease.host):
                 log.warning("%s: %s. The run is left to be resumed.", lease.host, detail)

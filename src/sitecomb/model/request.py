@@ -26,6 +26,7 @@ class Source(StrEnum):
     LINK = "link"
     SITEMAP = "sitemap"
     FILE = "file"  # a page in a folder, to which nothing led
+    OLD_SITEMAP = "old-sitemap"  # in the file that is to be replaced, and perhaps behind a page that fails
     SITE = "site"  # a robots.txt, read for the sitemaps that it names
     ROBOTS = "robots"
     GUESS = "guess"

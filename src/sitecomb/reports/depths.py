@@ -22,7 +22,9 @@ class Depths:
         self._looked_up: set[str] = set()
         # Under a depth limit, the entries of the named sitemaps are start pages too.
         sources = [Source.START, Source.PROGRAM]
-        sources += [Source.SITEMAP, Source.FILE] if from_anywhere or run.job.max_depth is not None else []
+        sources += (
+            [Source.SITEMAP, Source.FILE, Source.OLD_SITEMAP] if from_anywhere or run.job.max_depth is not None else []
+        )
         level, depth = self._reach(store.rows_from(run.id, sources), 0), 0
         while level:
             level = self._follow(level + self._redirect_targets(level, depth), depth + 1)

@@ -14,7 +14,7 @@ from sitecomb.formats.content import NO_CONTENT
 from sitecomb.model.errors import UsageError
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import State
+from sitecomb.model.request import SITEMAP_HANDLER, Lane, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.urls import identity, resolve
 from sitecomb.reports.view import RunView, is_passing
@@ -76,6 +76,7 @@ def _run_before(store: Store, later: Run) -> Run:
 class _Comparison:
     def __init__(self, old: RunView, new: RunView) -> None:
         self._old, self._new = old, new
+        self._sees_as_far = {old: _sees_as_far(old, new), new: _sees_as_far(new, old)}
         self._diff = Diff(old.store.project, old.run, new.run)
 
     def diff(self) -> Diff:
@@ -100,13 +101,13 @@ class _Comparison:
         if was is None and now is None:
             return
         if was is None or now is None:
-            view, other, unseen = (self._old, self._new, before) if was is None else (self._new, self._old, after)
+            view, unseen = (self._old, before) if was is None else (self._new, after)
             if (now or was) != 200:
                 return
             if unseen and unseen.reason in (Reason.ROBOTS, Reason.NOFOLLOW):
                 states = [f"blocked ({cause(unseen)})", _indexability(url, old or new)]
                 yield Change(ChangeKind.INDEXABILITY, url, *(states if was is None else reversed(states)))
-            elif unseen or not _would_have_met(view, other, url):
+            elif unseen or not (self._sees_as_far[view] and view.admits(url)):
                 self._diff.uncompared += 1
             else:
                 yield Change(ChangeKind.ADDED if was is None else ChangeKind.REMOVED, url, was, now)
@@ -170,15 +171,19 @@ def _indexability(url: str, page: PageFacts | None) -> str:
     return f"canonical is {page.canonical}" if page and is_copy else "indexable"
 
 
-def _would_have_met(view: RunView, other: RunView, url: str) -> bool:
-    """Whether a run would have come to a page that the other has, if the site had led to it."""
+def _sees_as_far(view: RunView, other: RunView) -> bool:
+    """Whether a run would have come to the other's pages, if the site had led to them."""
     job, its = view.run.job, other.run.job
-    if view.run.state is not RunState.FINISHED or view.unseen or job.max_depth is not None:
+    if view.run.state is not RunState.FINISHED or job.max_depth is not None:
         return False
+    for row in view.unseen:  # what failed in both runs has led neither anywhere
+        found = other.store.find(
+            other.run.id, [row.request.url], Lane.SITEMAP if row.request.handler == SITEMAP_HANDLER else None
+        )
+        if any(each.state is State.DONE or each.stand_in for each in map(other.store.row, found)):
+            return False
     reads_less = its.discover_sitemaps > job.discover_sitemaps or not {*its.sitemaps} <= {*job.sitemaps}
     sees_less = (
         reads_less or its.ignore_robots > job.ignore_robots or (view.is_cut_short and job.filters != its.filters)
     )
-    return (
-        job.start_urls == its.start_urls and not sees_less and view.scope.admits(url) and not job.filters.objection(url)
-    )
+    return job.start_urls == its.start_urls and not sees_less

@@ -17,6 +17,7 @@ class Way(StrEnum):
     START = "start"
     SITEMAP = "sitemap"
     FILE = "file"
+    OLD_SITEMAP = "old-sitemap"
     LINK = "link"
     REDIRECT = "redirect"
 
@@ -72,7 +73,8 @@ def _redirects_to(view: RunView, row: Row, level: Sequence[int]) -> dict[str, li
 def _first(view: RunView, row: Row) -> Step:
     if row.listed_in and row.request.source not in (Source.START, Source.PROGRAM):
         return Step(row.request.url, Way.SITEMAP, view.store.row(row.listed_in).request.url)
-    return Step(row.request.url, Way.FILE if row.request.source is Source.FILE else Way.START)
+    ways = {Source.FILE: Way.FILE, Source.OLD_SITEMAP: Way.OLD_SITEMAP}
+    return Step(row.request.url, ways.get(row.request.source, Way.START))
 
 
 def _hops(chain: list[Row]) -> list[Step]:

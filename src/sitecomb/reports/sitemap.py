@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import time
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
@@ -11,7 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sitecomb.engine.summary import Origin
+from sitecomb.engine.summary import Origin, Summary, summarise
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.records import writer_for
 from sitecomb.formats.sitemap.writer import as_uri, written_date
@@ -22,7 +23,7 @@ from sitecomb.model.errors import SitecombError, SitemapRefusedError
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import State
+from sitecomb.model.request import Lead, Request, Source, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.urls import identity
 from sitecomb.reports.eligibility import Eligibility, LeftOut
@@ -38,6 +39,7 @@ from sitecomb.store.protocol import Store
 from sitecomb.store.sorter import Sorter
 
 _EXAMPLES = 5
+_BATCH = 1_000
 _NEW, _OLD = 0, 1
 
 _decode = msgspec.json.Decoder(SitemapEntry).decode
@@ -77,6 +79,9 @@ async def generate_sitemap(
     if plan.folder and files and (place := files.path.parent.resolve()).is_relative_to(plan.folder.root):
         base = plan.folder.base + "".join(f"{quote(name)}/" for name in place.relative_to(plan.folder.root).parts)
 
+    if files:
+        plan.follow_ups = [*plan.follow_ups, partial(_old_leads, files)]
+
     def answer(store: Store, chosen: Run, origin: Origin) -> SitemapResult:
         draft = _Draft(RunView(store, chosen), plan.options, style or SitemapStyle(), origin, files)
         if files:
@@ -89,6 +94,19 @@ async def generate_sitemap(
         return draft.result
 
     return await answer_from(plan, answer, crawl, run, on_progress)
+
+
+def _old_leads(files: SitemapFiles, store: Store, run: Run) -> Iterator[list[Lead]]:
+    """Where a page has failed whose links are unknown, the old file shows the way to what lay behind it."""
+    view = RunView(store, run)
+    if view.unseen and run.job.max_depth is None and not _is_broken(summarise(store, run)):
+        urls = filter(view.admits, (entry.url for entry in files.old_entries()))
+        while batch := list(islice(urls, _BATCH)):
+            yield [Lead(Request(url, handler=run.job.handlers[0], source=Source.OLD_SITEMAP)) for url in batch]
+
+
+def _is_broken(summary: Summary) -> bool:
+    return not summary.ok or summary.failed > summary.ok
 
 
 class _Draft:
@@ -176,7 +194,7 @@ class _Draft:
         cause = "; ".join(summary.problems[:3])
         if summary.state is RunState.UNFINISHED:
             cause = f"run {summary.run} is unfinished{cause and f' ({cause})'}: crawl again to resume it"
-        elif summary.ok and (summary.failed <= summary.ok or not has_old):
+        elif not _is_broken(summary) or (summary.ok and not has_old):
             return
         elif summary.ok:
             cause = f"the crawl is broken: {summary.failed:,} pages failed and only {summary.ok:,} answered"

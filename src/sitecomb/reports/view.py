@@ -2,7 +2,9 @@
 
 from functools import cached_property, lru_cache
 
+from sitecomb.engine.retries import ANSWERED
 from sitecomb.engine.revisits import stored_page
+from sitecomb.engine.robots import UNREADABLE
 from sitecomb.engine.summary import cause
 from sitecomb.formats.page import Page
 from sitecomb.formats.robots import Robots, Verdict
@@ -12,7 +14,7 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Source, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.scope import Scope
-from sitecomb.model.urls import origin_of, target_of
+from sitecomb.model.urls import hostname_of, origin_of, target_of
 from sitecomb.store.protocol import Row, Store
 
 WAITING = (State.QUEUED, State.DELAYED, State.LEASED)
@@ -26,6 +28,9 @@ class RunView:
         self.scope = Scope(run.job.scope, store.anchors(run.id))
         self.look_up = lru_cache(4096)(self._look_up)
         self._robots = lru_cache(64)(self._read_robots)
+
+    def admits(self, url: str) -> bool:
+        return self.scope.admits(url) and not self.run.job.filters.objection(url)
 
     def answer(self, row: Row) -> PageFacts | None:
         """What the page is taken to be: for one that fails for the moment, what it last was."""
@@ -62,8 +67,16 @@ class RunView:
     @cached_property
     def unseen(self) -> list[Row]:
         """The pages and sitemaps that failed with nothing known of where they lead."""
-        failed = self.store.rows(self.run.id, [State.FAILED])
-        pages = [row for row in failed if not row.stand_in and is_passing(row)]
+        origins = {origin_of(start.request.url) for start in self.starts}
+        hostnames = {hostname_of(f"{origin}/") for origin in origins}
+        pages = [
+            row
+            for row in self.store.rows(self.run.id, [State.FAILED])
+            if not row.stand_in
+            and is_passing(row)
+            # The same host on another port, or with no TLS to answer, hides nothing of the site.
+            and (origin_of(row.request.url) in origins or hostname_of(row.request.url) not in hostnames)
+        ]
         return pages + list(self.store.rows(self.run.id, [State.FAILED], Lane.SITEMAP))
 
     @cached_property
@@ -90,13 +103,18 @@ def is_passing(row: Row) -> bool:
     return row.state is State.FAILED and row.reason in _PASSING
 
 
+def is_barred(row: Row) -> bool:
+    """Whether its server is there, and only its robots.txt kept failing."""
+    return row.reason is Reason.ROBOTS_UNREACHABLE and ANSWERED in (row.detail or "")
+
+
 def fault_of(row: Row) -> str | None:
     """What is wrong with the last row of a route. None if it works, or was not tried."""
     page = row.page
-    if row.state is State.FAILED and row.reason is not Reason.HANDLER:
-        return cause(row)
+    if row.state is State.FAILED and row.reason is not Reason.HANDLER and not is_barred(row):
+        return (cause(row) or "").removeprefix(UNREADABLE)
     if row.state is not State.DONE or not page or page.status < 300:
         return None
     if page.location:
         return "its redirects never end"
-    return cause(row) or f"the server answered {page.status}"
+    return cause(row) or f"{ANSWERED} {page.status}"

@@ -128,11 +128,12 @@ def backlog(db: Connection, run: int, now: float) -> Backlog:
 
 
 def requeue(db: Connection, run: int, state: State) -> int:
-    chosen, afresh = "run = ? AND state = ?", ""
-    if state is State.FAILED:
-        afresh = ", attempts = 0, reason = NULL, detail = NULL, stand_in = NULL"
-        db.execute(f"DELETE FROM pages WHERE request IN (SELECT id FROM requests WHERE {chosen})", (run, state))
-    elif state is State.DONE:
+    chosen = "run = ? AND state = ?"
+    if state is State.LEASED:
+        return db.execute(f"UPDATE requests SET state = 'queued' WHERE {chosen}", (run, state)).rowcount
+    if state is State.DONE:
         chosen += f" AND (SELECT reuse FROM pages WHERE request = id) = '{Reuse.SAME_DATE}'"
-        afresh = ", attempts = 0"
-    return db.execute(f"UPDATE requests SET state = 'queued'{afresh} WHERE {chosen}", (run, state)).rowcount
+    afresh = "state = 'queued', attempts = 0, reason = NULL, detail = NULL, stand_in = NULL"
+    rows = db.execute(f"UPDATE requests SET {afresh} WHERE {chosen} RETURNING id", (run, state)).fetchall()
+    db.executemany("DELETE FROM pages WHERE request = ?", rows)
+    return len(rows)

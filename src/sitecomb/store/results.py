@@ -26,7 +26,8 @@ def keep(db: Connection, run: int, outcomes: Sequence[Outcome]) -> None:
     for each in pack(outcomes):
         if each.page and each.packed:
             each.page.content = db.execute("INSERT INTO contents (links, body) VALUES (?, ?)", each.packed).lastrowid
-    db.executemany(_KEEP_PAGE, [(each.lease.id, *astuple(each.page)) for each in outcomes if each.page])
+    pages = [(each.lease.id, *astuple(each.page)) for each in outcomes if each.page and each.state is not State.DELAYED]
+    db.executemany(_KEEP_PAGE, pages)
     if items := [(run, each.lease.id, item.dataset, item.json) for each in outcomes for item in each.items]:
         db.executemany("INSERT INTO items (run, request, dataset, json) VALUES (?, ?, ?, ?)", items)
     if notes := [(run, *astuple(note)) for each in outcomes for note in each.notes]:

@@ -12,7 +12,7 @@ from sitecomb.model.request import CHECK_HANDLER, Lane, Source, State
 from sitecomb.model.run import Check
 from sitecomb.model.urls import identity
 from sitecomb.reports.audit.findings import Findings, Mention
-from sitecomb.reports.view import WAITING, RunView, fault_of
+from sitecomb.reports.view import WAITING, RunView, fault_of, is_barred
 from sitecomb.store.protocol import Row
 
 # Other sites answer so to robots, and show people the page.
@@ -89,6 +89,6 @@ class LinkCheck:
         is_turned_away = (
             check.page and check.page.status in _TURNED_AWAY and not self._view.scope.admits(check.request.url)
         )
-        if check.state is State.SKIPPED or check.reason is Reason.ROBOTS_UNREACHABLE or is_turned_away:
+        if check.state is State.SKIPPED or is_barred(check) or is_turned_away:
             return cause(check) or f"the server answered {check.page and check.page.status}"
         return None

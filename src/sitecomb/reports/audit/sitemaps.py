@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from sitecomb.engine.summary import cause
 from sitecomb.formats.robots import faults_in
 from sitecomb.model.outcome import NoteKind
-from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Source, State
 from sitecomb.model.urls import identity, origin_of, target_of
 from sitecomb.reports.audit.findings import Findings, Mention
 from sitecomb.reports.eligibility import Eligibility, LeftOut, Objection
-from sitecomb.reports.view import WAITING, RunView, fault_of
+from sitecomb.reports.view import WAITING, RunView, fault_of, is_barred
 from sitecomb.store.protocol import Row
 
 _FOR_NOTES = {
@@ -41,7 +40,7 @@ class SitemapCheck:
 
     def see_row(self, row: Row, objection: Objection | None) -> None:
         url = row.request.url
-        if row.reason is Reason.ROBOTS_UNREACHABLE:
+        if is_barred(row):
             self._findings.add("robots-unreachable", f"{origin_of(url)}/robots.txt", cause(row) or "")
         elif row.listed_in:
             self._see_entry(row, objection)
