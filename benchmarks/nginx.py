@@ -22,11 +22,11 @@ events {{ worker_connections 4096; }}
 http {{
     types {{ text/html html; text/xml xml; text/css css; image/png png; image/svg+xml svg; }}
     default_type application/octet-stream;
-    log_format brief '$msec $request_uri'; access_log {log};
+    log_format brief '$msec $request_uri $status'; access_log {log};
     sendfile on; keepalive_requests 100000;
     client_body_temp_path {work}; proxy_temp_path {work}; fastcgi_temp_path {work};
     uwsgi_temp_path {work}; scgi_temp_path {work};
-    server {{ listen 127.0.0.1:{port}; root {root}; }}
+    server {{ listen 127.0.0.1:{port}; root {root}; {more} }}
 }}
 """
 
@@ -36,14 +36,16 @@ def find_nginx():
 
 
 @contextmanager
-def serving(root, log=None):
-    """Yields the site's URL."""
+def serving(root, log=None, more=""):
+    """Yields the site's URL. `more` goes into its server block."""
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     with tempfile.TemporaryDirectory() as work:
         config = Path(work, "nginx.conf")
-        config.write_text(CONFIG.format(work=work, port=port, root=root, log=f"{log} brief" if log else "off"))
+        config.write_text(
+            CONFIG.format(work=work, port=port, root=root, more=more, log=f"{log} brief" if log else "off")
+        )
         server = subprocess.Popen([find_nginx(), "-e", f"{work}/errors", "-c", config])
         try:
             for _ in range(500):

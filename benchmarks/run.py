@@ -1,6 +1,6 @@
 """Time sitecomb beside its peers, as whole processes. On Debian 12 it installs all that it needs.
 
-python3 benchmarks/run.py [crawl] [sitemaps] [--rounds N]
+python3 benchmarks/run.py [crawl] [sitemaps] [reports] [--rounds N]
 """
 
 import argparse
@@ -14,7 +14,7 @@ import sys
 from nginx import MANUALS, find_nginx
 from timing import BIN, HERE
 
-SUITES = ("crawl", "sitemaps")
+SUITES = ("crawl", "sitemaps", "reports")
 PEERS = ("scrapy==2.20.*", "crawlee[parsel]==1.11.*", "ultimate-sitemap-parser==1.8.*")
 
 
@@ -33,7 +33,7 @@ def install():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="suite", help=f"{' or '.join(SUITES)}; by default all")
+    parser.add_argument("suites", nargs="*", metavar="suite", help=f"{', '.join(SUITES)}; by default all")
     parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):

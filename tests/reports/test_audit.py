@@ -83,7 +83,7 @@ def test_copies_that_search_engines_need_not_choose_between_are_no_duplicates(si
     site.update({"/us": page("Same", head=both), "/uk": page("Same", head=both)})
     site["/print"] = page("Home", head="<meta name=robots content=noindex>")
     site.update({f"/shell-{n}": f"<title>Shell {n}</title><div id=app></div>" for n in (1, 2)})
-    site.update({f"/photo-{n}": page(f"Photo {n}", text=f"A photo <img src={n}.jpg>") for n in (1, 2)})
+    site.update({f"/photo-{n}": page(f"Photo {n}", text=f"A photo <img src=i.php?id={n}>") for n in (1, 2)})
     assert found(make_audit(site.url)) == []
 
 

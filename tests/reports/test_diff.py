@@ -88,6 +88,18 @@ def test_pages_behind_one_that_fails_are_not_removed(site):
     assert changes(site) == [("status", "/a", 200, 503)]
 
 
+@pytest.mark.parametrize(
+    "ban", [{"/a": Answer(status=403)}, {"/robots.txt": robots("Disallow: /a")}, {"/a": redirect("/down")}]
+)
+def test_pages_behind_a_closed_door_are_not_removed_while_others_are(site, ban):
+    site.update({"/": [page("Home", "/a", "/d"), page("Home", "/a")], "/a": page("A", "/b"), "/b": redirect("/c")})
+    site.update({"/c": page("C"), "/d": page("D"), "/down": Answer(status=503)})
+    crawl(site.url)
+    site.update(ban)
+    crawl(site.url, retries=0)
+    assert [change[:2] for change in changes(site) if change[0] in ("removed", "moved")] == [("removed", "/d")]
+
+
 def test_a_page_that_always_fails_hides_no_change(site):
     site.update(
         {"/": [page("Home", "/down", "/a"), page("Home", "/down")], "/a": page("A"), "/down": Answer(status=500)}

@@ -128,3 +128,37 @@ def test_the_time_of_the_fetch_is_only_for_those_who_ask_and_it_stays(site, monk
     assert lastmod(site, lastmod="fetched") == first
     make_sitemap(site.url, lastmod="none", crawl=False)
     assert "lastmod" not in Path("sitemap.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("markup", "counts"),
+    [
+        *(
+            (f"<div class='a {name}'>#</div>", False)
+            for name in ("site-footer", "footerBottom", "sidebar", "navbar", "copyright")
+        ),
+        ("<div id=colophon>#</div><header>#</header>", False),
+        ("<span hidden>#</span><p style='display: none'>#</p><img src=/captcha/#.png>", False),
+        ("<time datetime=2024-01-01># minutes ago</time>", False),
+        ("<div class=has-sidebar>#</div>", True),
+        ("<div class=card-footer>Costs #</div>", True),
+        ("<div class=sticky-footer><h1>Title</h1>#</div>", True),
+        ("<video src=#.mp4></video>", True),
+    ],
+)
+def test_with_no_main_element_names_tell_the_frame_from_the_content(site, markup, counts):
+    site["/"] = [f"<p>Words</p>{markup.replace('#', str(number))}" for number in (1, 2)]
+    assert (lastmod(site), bool(lastmod(site))) == (None, counts)
+
+
+def test_a_date_that_keeps_step_with_the_clock_is_withdrawn(site, monkeypatch):
+    site["/"] = lambda hit: served(page("Home"), formatdate(time.time() - 5 * 3600, usegmt=True))
+    assert lastmod(site)
+    for _ in range(2):
+        monkeypatch.setattr(time, "time", lambda real=time.time: real() + 3600)
+        assert lastmod(site) is None
+
+
+def test_one_empty_answer_does_not_move_the_date(site):
+    site["/"] = [served(page("Home"), MARCH), "", served(page("Home"), MARCH)]
+    assert [lastmod(site) for _ in range(3)] == [IN_MARCH] * 3

@@ -208,3 +208,20 @@ def test_an_empty_result_names_its_cause(site):
     assert not Path("sitemap.xml").exists()
     make_sitemap(site.url, force=True, crawl=False)
     assert listed(site.origin) == []
+
+
+def test_no_session_id_is_published(site):
+    site["/"] = page("Home", "/cart?PHPSESSID=1&amp;x=2", "/a;jsessionid=AB?msclkid=3", "/b", "/b?osCsid=4")
+    site["*"] = lambda hit: page(hit.path)
+    assert make_sitemap(site.url).left_out == {LeftOut.DUPLICATE: 1}
+    assert listed(site.origin) == ["/", "/a", "/b", "/cart?x=2"]
+
+
+def test_a_sitemap_does_not_trust_the_dates_that_it_wrote_itself(site):
+    paths = [f"/{number}" for number in range(30)]
+    site.update({path: page(path, head='<meta name=last-modified content="2024-01-01">') for path in paths})
+    site["/"] = page("Home", *paths)
+    for _ in range(2):
+        make_sitemap(site.url)
+        site["/sitemap.xml"] = Path("sitemap.xml").read_bytes()
+    assert make_sitemap(site.url, changed_only=True).origin.summary.unasked == 0

@@ -15,7 +15,7 @@ from sitecomb.model.entries import Image
 from sitecomb.model.urls import resolve
 from tests.support.reports import MARCH, entries, listed, make_sitemap, page, read_xml, write_files
 from tests.support.running import sitecomb, start, wait_until
-from tests.support.server import OPEN_ENDED, Answer, held, robots, urlset
+from tests.support.server import OPEN_ENDED, Answer, held, redirect, robots, urlset
 
 H = "https://example.test"
 
@@ -174,3 +174,14 @@ def test_a_blocked_site_says_why_there_is_no_sitemap(site):
     write_files(".", {"sitemap.xml": "not a sitemap"})
     with pytest.raises(SitecombError, match="disallowed by line 2"):
         make_sitemap(site.url)
+
+
+def test_a_small_filter_does_not_explain_a_large_accident(hundred):
+    hundred["/hub"] = Answer(status=404)
+    with pytest.raises(SitemapRefusedError, match="would lose 98"):
+        make_sitemap(hundred.url, exclude="/p1")
+
+
+def test_a_page_that_is_sent_to_a_maintenance_page_keeps_its_entry(hundred):
+    hundred.update({"/hub": redirect("/maintenance"), "/maintenance": Answer(status=503)})
+    assert make_sitemap(hundred.url, retries=0).urls == 100

@@ -23,7 +23,7 @@ def build(site, other, down, faulty):
         "/de",
         "/fr",
     ]
-    plain += ["/bad-canonical", "/dead-canonical", "/orphan", "/behind-orphan"]
+    plain += ["/bad-canonical", "/dead-canonical", "/syndicated", "/orphan", "/behind-orphan"]
     site.update({path: page(path) for path in plain})
     linked = [*plain[:-2], *either([], plain[-2:])]
     planted = ["/missing", "/loop", "/chain", "/guide#nope", other("/gone"), other("/members"), down("/app")]
@@ -47,6 +47,7 @@ def build(site, other, down, faulty):
             "/fr": page("Fr", head=hreflang(fr="/fr", **either({"it": "/it"}, {}))),
             "/bad-canonical": page("Bad", head=canonical(either("file:///a.html", "/bad-canonical"))),
             "/dead-canonical": page("Dead", head=canonical(either("/nowhere", "/dead-canonical"))),
+            "/syndicated": page("Syndicated", head=canonical(either(other("/fine"), "/syndicated"))),
             "/orphan": page("Orphan", "/", "/behind-orphan", "#"),
             "/hidden": page("Hidden", head="<meta name=robots content=noindex>"),
             "/moved": redirect("/end", 301),
@@ -55,7 +56,7 @@ def build(site, other, down, faulty):
     )
     other.update({"/fine": "ok", "/lib.js": Answer("", type="text/javascript"), "/members": Answer(status=403)})
     down["/robots.txt"] = Answer(status=500)
-    entries = [site(path) for path in ["/", *plain] if path != "/forgotten" or not faulty]
+    entries = [site(path) for path in ["/", *plain] if path not in either(["/forgotten", "/syndicated"], [])]
     entries += either([*map(site, ["/deleted", "/private", "/hidden", "/moved", "/variant"]), "http://other.test/"], [])
     parts = ["/pages.xml", *either(["/absent.xml", "/sloppy.xml", "/huge.xml"], [])]
     site.update(
@@ -85,6 +86,7 @@ def build(site, other, down, faulty):
         "broken-fragment": site("/guide#nope"),
         "redirect-chain": site("/chain"),
         "canonical-invalid": site("/bad-canonical"),
+        "canonical-elsewhere": site("/syndicated"),
         "sitemap-redirect": site("/moved"),
         "sitemap-not-canonical": site("/variant"),
         "sitemap-foreign": site("/pages.xml"),

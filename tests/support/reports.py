@@ -19,7 +19,7 @@ def _take(kind, given):
 
 def make_sitemap(site, path="sitemap.xml", **given):
     options, style = _take(Options, given), _take(SitemapStyle, given)
-    return asyncio.run(generate_sitemap(site, path, options, style, resolver=Names(), **given))
+    return asyncio.run(generate_sitemap(site, path, options, style=style, resolver=Names(), **given))
 
 
 def make_audit(site, resolver=None, **given):

@@ -40,7 +40,7 @@ def audit(site: str, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chos
     found = run_blocking(audit_site(site, crawling, on_progress=progress_shower(quiet), **chosen))
     for line in () if quiet else introduce(found.origin):
         terminal.say(line)
-    is_failure = fail_on != "never" and found.fails(fail_on)
+    is_failure = found.fails(fail_on)
     for output in sorted(outputs, key=lambda output: output == "-"):  # files first, in case the pipe closes
         with terminal.stopping_at_closed_pipe():
             write_audit(found, output)

@@ -47,7 +47,7 @@ def sitemap(site: str, output: str, quiet: bool, **chosen: Any) -> int:
     style, crawling = options.take(SitemapStyle, chosen), options.take(Options, chosen)
     with terminal.stopping_at_closed_pipe():
         result = run_blocking(
-            generate_sitemap(site, output, crawling, style, on_progress=progress_shower(quiet), **chosen)
+            generate_sitemap(site, output, crawling, style=style, on_progress=progress_shower(quiet), **chosen)
         )
         for line in () if quiet else [*introduce(result.origin), *_describe(result)]:
             terminal.say(line)

@@ -77,6 +77,7 @@ class Plan:
     folder: Folder | None = None  # that takes the place of the network
     # Each is called in turn when nothing is left to do, and may yield more.
     follow_ups: Sequence[Callable[[Store, Run], Iterable[list[Lead]]]] = ()
+    writes_sitemap: bool = False
     checks: tuple[Check, ...] = ()
     fetcher: Fetcher | None = None
     resolver: Resolver | None = None

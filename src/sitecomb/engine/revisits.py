@@ -99,8 +99,9 @@ class Revisit:
         """Carry the page's lastmod on. Returns whether its main content has changed."""
         changed = False
         if not facts.content and not facts.reuse:
-            facts.fingerprint = fingerprint(page.take_tree()) if page else None
             before = fingerprint_of(self._store, self._url, self.earlier.page)
+            if page:  # an empty answer is a hiccup, and no new version of the page
+                facts.fingerprint = fingerprint(page.take_tree()) if facts.size else before
             now = facts.fingerprint if page else facts.size
             changed = None not in (before, now) and before != now
         carry_lastmod(self.earlier.page, facts, changed)

@@ -33,7 +33,8 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
     urls = await settle_schemes(plan, fetcher)
     anchors = list(dict.fromkeys(anchor_for(job, urls[address]) for address in plan.roots))
     for anchor in [anchor for anchor in anchors if target_of(anchor) != "/"][:5]:
-        log.info("Staying beneath %s (--scope same-hostname takes in the whole site).", anchor)
+        wider = "the base URL" if plan.folder else "--scope same-hostname takes in the whole site"
+        log.info("Staying beneath %s (%s).", anchor, wider)
     run = Run(job, settings, list(dict.fromkeys(map(origin_of, urls.values()))), time.time())
     store.begin_run(run, _first_leads(plan, job, urls), anchors)
     return run

@@ -1,8 +1,11 @@
 """The steps of a sitemap file: its entries are stored as they arrive."""
 
 import asyncio
+import logging
 from collections import Counter
 from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from sitecomb.engine.discovery import next_guess, sitemap_lead
 from sitecomb.engine.frontier import Frontier
@@ -19,6 +22,8 @@ from sitecomb.model.request import Lead, Lease, Request, Source, State
 from sitecomb.model.run import Job
 from sitecomb.model.scope import EnqueueStrategy, Scope, www_twin
 from sitecomb.model.urls import host_of, origin_of
+
+log = logging.getLogger("sitecomb")
 
 _LEADS_A_COMMIT = 5_000
 _NAMED = (Source.START, Source.PROGRAM)
@@ -42,6 +47,8 @@ class SitemapFile:
     def __init__(self, lease: Lease, job: Job, plan: Plan, gate: Gate, frontier: Frontier) -> None:
         self._lease, self._job, self._gate, self._frontier = lease, job, gate, frontier
         self._on_entries = plan.on_entries
+        # A date that only this crawl could move cannot tell this crawl what has changed.
+        self._doubts_own = plan.writes_sitemap and plan.options.changed_only
         request = lease.request
         self._reader = SitemapReader(request.url, request.url, strict=not plan.on_entries)
         self._foreign: Counter[str] = Counter()  # hosts that are not this site's
@@ -57,6 +64,8 @@ class SitemapFile:
         await self._take(reader.close())
         if reader.is_blank and self._lease.request.source is Source.GUESS:
             raise SitemapError("it is empty", Reason.NO_SITEMAP)
+        if self._doubts_own and reader.is_ours:
+            log.warning("%s was written by sitecomb, so its dates cannot spare any request.", reader.name)
         if self._foreign:
             self.notes.append(Note(reader.name, None, self._explain_foreign(), NoteKind.FOREIGN))
         return Outcome(self._lease, State.DONE, notes=self.notes)
@@ -89,6 +98,8 @@ class SitemapFile:
         return kept
 
     def _page(self, entry: SitemapEntry) -> Lead:
+        if self._doubts_own and self._reader.is_ours:
+            entry = replace(entry, lastmod=None)
         request = Request(entry.url, sitemap_entry=entry, handler=self._job.handlers[0], source=Source.SITEMAP)
         lead = self._gate.entry(request)
         lead.listed_in = self._lease.id
@@ -109,7 +120,8 @@ class SitemapFile:
         return lead
 
     def _count_foreign(self, urls: Iterable[str]) -> None:
-        for host in map(host_of, urls):
+        own = host_of(self._lease.request.url)
+        for host in (origin_of(url) if host_of(url) == own else host_of(url) for url in urls):
             self._foreign[host if host in self._foreign or len(self._foreign) < 3 else "other hosts"] += 1
 
     def _explain_foreign(self) -> str:

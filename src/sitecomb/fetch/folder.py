@@ -2,6 +2,7 @@
 
 import mimetypes
 import os
+import re
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
@@ -16,6 +17,7 @@ from sitecomb.model.response import Headers
 from sitecomb.model.urls import origin_of, target_of
 
 _INDEXES = ("index.html", "index.htm")
+_NO_PAGE = re.compile(r"(?:40[34]|50[0x])(?:/index)?\.html|(?:google|yandex_)[0-9a-f]+\.html")
 _PAGE_ENDINGS = (".html", ".htm", ".xhtml")
 
 
@@ -36,12 +38,12 @@ class Folder:
         return found if found and found.resolve().is_relative_to(self.root) else None
 
     def pages(self) -> Iterator[tuple[Path, str]]:
-        """Each HTML file that is not hidden or an error page, with its URL."""
+        """Each HTML file that is not hidden, an error page or a search engine's token, with its URL."""
         for folder, folders, names in os.walk(self.root):
             folders[:] = sorted(name for name in folders if not name.startswith("."))
             for path in (Path(folder, name) for name in sorted(names) if name.lower().endswith(_PAGE_ENDINGS)):
                 name = path.relative_to(self.root).as_posix()
-                if path.name.startswith(".") or name in ("404.html", "500.html", "404/index.html"):
+                if path.name.startswith(".") or _NO_PAGE.fullmatch(name):
                     continue
                 name = name.removesuffix(path.name) if path.name in _INDEXES else name
                 yield path, self.base + quote(name, safe="/!$&'()*+,;=:@", errors="surrogateescape")

@@ -10,8 +10,16 @@ NO_CONTENT = 0  # the fingerprint of a page with no text or image of its own
 
 _FRAME = ("nav", "footer", "aside", "script", "style", "template")
 _FRAME_ROLES = frozenset({"navigation", "contentinfo", "complementary", "banner"})
-# With no <main> to go by, names must do.
-_NAMED_FRAME = "#footer, .footer, #sidebar, #nav, header:not(:has(h1), article *, section *)"
+_UNSEEN = "[role], [hidden], [style*=none]"
+_NOT_SHOWN = re.compile(r"display\s*:\s*none")
+# With no <main> to go by, names must do. Those of a layout, such as `has-sidebar`, are no frame.
+_FRAME_WORDS = ("footer", "sidebar", "nav", "colophon", "copyright")
+_PERHAPS_FRAME = ", ".join(["header", *(f"[{name}*={word} i]" for name in ("id", "class") for word in _FRAME_WORDS)])
+_FRAME_NAME = re.compile(
+    r"(?!(?:has|no|with|without|card|modal|panel|product)[-_])"
+    r"(?:.*footer.*|(?:(?:left|right|main|site|primary)[-_]?)?(?:sidebar(?:[-_]?\d)?|nav|navbar|navigation)|colophon|copyright)",
+    re.IGNORECASE,
+)
 _MEDIA = ("img", "source", "video", "audio", "iframe", "embed")
 _MEDIA_SOURCES = ("src", "srcset", "data-src", "data-srcset")
 _FILE = re.compile(
@@ -35,17 +43,48 @@ def own_images(document: turbohtml.Document) -> list[tuple[str, str]]:
 
 
 def fingerprint(document: turbohtml.Document) -> int:
-    """Of the text and images of the main content. Markup, spacing, scripts and the frame leave it alone."""
+    """Of the text and media of the main content. Markup, spacing, scripts and the frame leave it alone."""
     mains = list(document.iter_elements("main")) or document.select("[role=main]")
-    return _digest(mains) or _digest([body.remove(_NAMED_FRAME) for body in document.iter_elements("body")])
+    if found := _digest(mains):
+        return found
+    bodies = list(document.iter_elements("body"))
+    _cut(each for body in bodies for each in body.select(_PERHAPS_FRAME) if _is_named_frame(each))
+    return _digest(bodies)
+
+
+def distinctions(document: turbohtml.Document) -> tuple[str, ...]:
+    """What tells apart pages with one fingerprint: their headings, and the whole addresses of their media."""
+    _, files = own_content(document)
+    return *(heading.text.strip() for heading in document.iter_elements("h1")), *files
+
+
+def _is_named_frame(element: turbohtml.Element) -> bool:
+    names = f"{element.attr('id') or ''} {element.attr('class') or ''}"[:500].split()
+    is_named = (
+        element.closest("article, section") is None
+        if element.tag == "header"
+        else any(map(_FRAME_NAME.fullmatch, names))
+    )
+    return is_named and next(element.iter_elements(("h1", "article")), None) is None
+
+
+def _is_unseen(element: turbohtml.Element) -> bool:
+    is_hidden = element.attr("hidden") is not None or _NOT_SHOWN.search(element.attr("style") or "")
+    return bool(is_hidden) or element.attr("role") in _FRAME_ROLES
 
 
 def _digest(parts: list[turbohtml.Element]) -> int:
     pieces = []
     for part in parts:
         _cut(part.iter_elements((*_FRAME, "noscript")))
-        _cut(each for each in part.select("[role]") if each.attr("role") in _FRAME_ROLES)
-        pieces += [part.text, *(_source(image).partition("?")[0] for image in part.iter_elements("img"))]
+        _cut(filter(_is_unseen, part.select(_UNSEEN)))
+        for element in list(part.iter_elements((*_MEDIA, "time"))):
+            if element.tag != "time":
+                source = _source(element).partition("?")[0]  # a query may be a signature, or bust a cache
+                pieces += [] if "captcha" in source else [source]
+            elif instant := element.attr("datetime"):
+                element.set_text(instant)  # in place of "5 minutes ago"
+        pieces.append(part.text)
     data = "".join(pieces).encode(errors="replace").translate(None, b" \t\r\n")
     return int.from_bytes(hashlib.sha256(data).digest()[:8], signed=True) if data else NO_CONTENT
 

@@ -1,12 +1,13 @@
 """When a page last changed. The answer is true or absent."""
 
+import math
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
 from sitecomb.model.dates import parse_date
-from sitecomb.model.facts import PageFacts
+from sitecomb.model.facts import PageFacts, Reuse
 
 _MARGIN = 5.0  # a date this near the request only repeats its time
 _FURTHEST_ZONE = 14 * 3600
@@ -22,6 +23,13 @@ def lastmod_of(page: PageFacts) -> str | None:
 def carry_lastmod(earlier: PageFacts, page: PageFacts, changed: bool) -> None:
     """Date a page that an earlier run had too, given whether its main content has changed."""
     before = lastmod_of(earlier)
+    if not page.reuse or page.reuse == Reuse.SAME_BODY:
+        was, date = _declared(earlier), _declared(page)
+        drift = _seconds(date) - _seconds(was) - (page.fetched_at - earlier.fetched_at) if was and date else math.inf
+        if was != date and abs(drift) <= 1:  # it is a clock after all, only in another zone
+            page.since = page.fetched_at if changed else earlier.since or earlier.fetched_at
+            page.lastmod = instant(page.fetched_at) if changed else None if before == was else before
+            return
     if changed:
         page.since, date = page.fetched_at, _declared(page)
         moved = date and date != _declared(earlier) and (not before or _seconds(date) > _seconds(before))
@@ -29,7 +37,7 @@ def carry_lastmod(earlier: PageFacts, page: PageFacts, changed: bool) -> None:
         return
     page.since, page.lastmod = earlier.since or earlier.fetched_at, before
     # A site that has begun to date its pages is believed, unless the date is later than the content.
-    is_first_date = not before and not page.reuse and not _claims(earlier) >= _claims(page)
+    is_first_date = not before and page.reuse in (None, Reuse.SAME_BODY) and not _claims(earlier) >= _claims(page)
     if is_first_date and (date := _declared(page)) and _seconds(date) < page.since:
         page.lastmod = date
 

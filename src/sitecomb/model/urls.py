@@ -10,6 +10,11 @@ from ada_url import join_url
 
 _LOWER_CASE_ESCAPE = re.compile(r"%(?:[a-f][0-9a-fA-F]|[0-9A-F][a-f])")
 _TRACKING = re.compile(r"(?:utm_[^=]*|gclid|fbclid)(?:=|$)", re.IGNORECASE)
+_VISITOR = re.compile(
+    r"(?:msclkid|[dy]clid|[gw]braid|mc_[ce]id|_g[al]|igshid|(?:php|j|asp)sess(?:ion)?id\w*|oscsid|zenid)=",
+    re.IGNORECASE,
+)
+_PATH_SESSION = re.compile(r";jsessionid=[^/?]*", re.IGNORECASE)
 _AFTER_SCHEME = len("https://")
 
 
@@ -36,6 +41,16 @@ def identity(url: str) -> str:
         kept = [pair for pair in query.split("&") if not _TRACKING.match(pair)]
         url = f"{address}?{'&'.join(kept)}" if kept else address
     return url
+
+
+def public_form(url: str) -> str:
+    """Its identity, less the session ids and further click ids that must never be published."""
+    url = identity(url)
+    if "=" not in url:
+        return url
+    address, _, query = _PATH_SESSION.sub("", url).partition("?")
+    kept = "&".join(pair for pair in query.split("&") if not _VISITOR.match(pair))
+    return f"{address}?{kept}" if kept else address
 
 
 def origin_of(url: str) -> str:

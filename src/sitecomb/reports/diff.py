@@ -14,7 +14,7 @@ from sitecomb.formats.content import NO_CONTENT
 from sitecomb.model.errors import UsageError
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import SITEMAP_HANDLER, Lane, State
+from sitecomb.model.request import Lane, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.urls import identity, resolve
 from sitecomb.reports.view import RunView, is_passing
@@ -77,10 +77,14 @@ class _Comparison:
     def __init__(self, old: RunView, new: RunView) -> None:
         self._old, self._new = old, new
         self._sees_as_far = {old: _sees_as_far(old, new), new: _sees_as_far(new, old)}
+        # For each run, the other's rows of the pages that it was kept from.
+        self._closed: dict[RunView, list[int]] = {old: [], new: []}
         self._diff = Diff(old.store.project, old.run, new.run)
 
     def diff(self) -> Diff:
         changes = [change for before, after in self._pairs() for change in self._compare(before, after)]
+        changes = self._but_hidden(changes, self._new, self._old, ChangeKind.REMOVED)
+        changes = self._but_hidden(changes, self._old, self._new, ChangeKind.ADDED)
         order = list(ChangeKind)
         self._diff.changes = sorted(self._with_moves(changes), key=lambda each: (order.index(each.change), each.url))
         return self._diff
@@ -98,6 +102,9 @@ class _Comparison:
         assert row
         url, was, now = row.request.url, _status(before), _status(after)
         old, new = self._old.answer(before) if before else None, self._new.answer(after) if after else None
+        if before and after and was != now:
+            for view, own, other in ((self._old, before, after), (self._new, after, before)):
+                self._closed[view] += [other.id] if _is_closed(view, own) else []
         if was is None and now is None:
             return
         if was is None or now is None:
@@ -111,7 +118,7 @@ class _Comparison:
                 self._diff.uncompared += 1
             else:
                 yield Change(ChangeKind.ADDED if was is None else ChangeKind.REMOVED, url, was, now)
-        elif was == 200 and after and new and new.location and not after.reason:
+        elif was == 200 and after and new and new.location and not after.reason and not self._new.is_away(after):
             yield Change(ChangeKind.MOVED, url, url, self._new.route(after)[-1].request.url)
         elif was != now:
             kind = ChangeKind.REMOVED if was == 200 and now in _GONE else ChangeKind.STATUS
@@ -133,6 +140,19 @@ class _Comparison:
             yield Change(ChangeKind.TITLE, url, old.title, new.title)
         if (was := _indexability(url, old)) != (now := _indexability(url, new)):
             yield Change(ChangeKind.INDEXABILITY, url, was, now)
+
+    def _but_hidden(self, changes: list[Change], view: RunView, other: RunView, kind: ChangeKind) -> list[Change]:
+        """Less the pages that a run lacks only because it was kept from those that lead to them."""
+        store, level = view.store, self._closed[view]
+        lacked = {identity(each.url) for each in changes if each.change is kind and not (each.before and each.after)}
+        seen: set[str] = set()
+        while level and lacked:
+            urls = {identity(url) for _, links in store.links(level) for url in links} - seen
+            urls |= {identity(url) for _, url in store.locations(level)} - seen
+            seen |= urls
+            level = store.find(other.run.id, [url for url in urls if not view.look_up(url)])
+        self._diff.uncompared += len(hidden := lacked & seen)
+        return [each for each in changes if each.change is not kind or identity(each.url) not in hidden]
 
     def _with_moves(self, changes: list[Change]) -> list[Change]:
         """A redirect's target is not new. Nor is a page with the very content of one that went."""
@@ -164,6 +184,10 @@ def _status(row: Row | None) -> int | str | None:
     return row.page.status if row.page and not (is_passing(row) and row.page.status == 200) else str(row.reason)
 
 
+def _is_closed(view: RunView, row: Row) -> bool:
+    return _status(row) in (None, 401, 403) or view.is_away(row) or (row.state is State.FAILED and not row.stand_in)
+
+
 def _indexability(url: str, page: PageFacts | None) -> str:
     if page and page.noindex:
         return "noindex"
@@ -176,11 +200,9 @@ def _sees_as_far(view: RunView, other: RunView) -> bool:
     job, its = view.run.job, other.run.job
     if view.run.state is not RunState.FINISHED or job.max_depth is not None:
         return False
-    for row in view.unseen:  # what failed in both runs has led neither anywhere
-        found = other.store.find(
-            other.run.id, [row.request.url], Lane.SITEMAP if row.request.handler == SITEMAP_HANDLER else None
-        )
-        if any(each.state is State.DONE or each.stand_in for each in map(other.store.row, found)):
+    for row in view.store.rows(view.run.id, [State.FAILED], Lane.SITEMAP):
+        found = other.store.find(other.run.id, [row.request.url], Lane.SITEMAP)
+        if any(other.store.row(number).state is State.DONE for number in found):
             return False
     reads_less = its.discover_sitemaps > job.discover_sitemaps or not {*its.sitemaps} <= {*job.sitemaps}
     sees_less = (

@@ -12,7 +12,7 @@ from sitecomb.model.filters import UrlFilter
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import State
 from sitecomb.model.scope import EnqueueStrategy
-from sitecomb.model.urls import hostname_of, identity, origin_of, resolve
+from sitecomb.model.urls import hostname_of, identity, origin_of, public_form, resolve
 from sitecomb.reports.view import RunView, fault_of, is_passing
 from sitecomb.store.protocol import Row
 
@@ -121,17 +121,22 @@ class Eligibility:
     def _as_copy(self, url: str, page: PageFacts) -> Objection | None:
         if page.canonical and identity(page.canonical) != identity(url) and not self.canonical_fault(url, page):
             return Objection(LeftOut.NOT_CANONICAL, f"its canonical page is {page.canonical}", page.canonical)
-        # A folder's page has two addresses, and only one is listed: the folder's, unless the page chooses.
-        if url.endswith(_INDEX_NAMES) and page.content and not resolve(page.canonical or ""):
-            twin = self._view.look_up(url[: url.rindex("/") + 1])
-            other = twin and self._view.answer(twin)
-            if twin and other and other.status == 200 and other.title == page.title and self._is_same(other, page):
+        if (clean := public_form(url)) != identity(url) and (twin := self._view.look_up(clean)):
+            return Objection(LeftOut.DUPLICATE, f"it is {clean} with a session or click id", twin.request.url)
+        # A file may have two addresses, and only one is listed: the shorter, unless the page chooses.
+        shorter = url[: url.rindex("/") + 1] if url.endswith(_INDEX_NAMES) else None
+        if self._view.run.job.folder and url.endswith(".html"):
+            shorter = shorter or url.removesuffix(".html")
+        if shorter and page.content and not resolve(page.canonical or "") and (twin := self._view.look_up(shorter)):
+            other = self._view.answer(twin)
+            if other and other.status == 200 and other.title == page.title and self._is_same(url, other, page):
                 return Objection(LeftOut.DUPLICATE, f"it is the same page as {twin.request.url}", twin.request.url)
         return None
 
-    def _is_same(self, one: PageFacts, other: PageFacts) -> bool:
-        store, url = self._view.store, "http://unused/"
-        return not one.noindex and fingerprint_of(store, url, one) == fingerprint_of(store, url, other)
+    def _is_same(self, url: str, twin: PageFacts, page: PageFacts) -> bool:
+        if twin.noindex or (twin.canonical and identity(twin.canonical) == identity(url)):
+            return False
+        return fingerprint_of(self._view.store, url, twin) == fingerprint_of(self._view.store, url, page)
 
     def _comes_back(self, url: str, page: PageFacts | None) -> bool:
         if page and page.canonical and identity(page.canonical) == identity(url):

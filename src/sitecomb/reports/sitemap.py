@@ -1,5 +1,6 @@
 """A site's sitemap, from a run. A good one is never replaced by a worse one unasked."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from datetime import time
@@ -25,18 +26,20 @@ from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lead, Request, Source, State
 from sitecomb.model.run import Run, RunState
-from sitecomb.model.urls import identity
+from sitecomb.model.urls import public_form
 from sitecomb.reports.eligibility import Eligibility, LeftOut
 from sitecomb.reports.sitemap_entries import EntryMaker, SitemapStyle
 from sitecomb.reports.sitemap_files import SitemapFiles
 from sitecomb.reports.sources import OnProgress, Site, answer_from
-from sitecomb.reports.view import RunView, is_passing
+from sitecomb.reports.view import RunView
 from sitecomb.spiders.checks import unreached_files
 from sitecomb.spiders.results import Output
 from sitecomb.spiders.site import site_plan
 from sitecomb.store.files import replacing
 from sitecomb.store.protocol import Store
 from sitecomb.store.sorter import Sorter
+
+log = logging.getLogger("sitecomb")
 
 _EXAMPLES = 5
 _BATCH = 1_000
@@ -61,8 +64,8 @@ async def generate_sitemap(
     site: Site,
     path: Output = "sitemap.xml",
     options: Options | None = None,
-    style: SitemapStyle | None = None,
     *,
+    style: SitemapStyle | None = None,
     base_url: str | None = None,
     all_files: bool = False,
     part_size: int = limits.SITEMAP_FILE_URLS,
@@ -79,6 +82,7 @@ async def generate_sitemap(
     if plan.folder and files and (place := files.path.parent.resolve()).is_relative_to(plan.folder.root):
         base = plan.folder.base + "".join(f"{quote(name)}/" for name in place.relative_to(plan.folder.root).parts)
 
+    plan.writes_sitemap = True
     if files:
         plan.follow_ups = [*plan.follow_ups, partial(_old_leads, files)]
 
@@ -89,6 +93,8 @@ async def generate_sitemap(
         else:
             with replacing("-") as out:
                 writer_for("-")(out, map(_record, draft.entries(force)), list)
+        if base and not draft.eligibility.is_own(base):
+            log.warning("The URLs are those that were crawled: a base URL only says where the files are published.")
         if plan.folder and not draft.view.is_cut_short:
             draft.result.unreached_files = unreached_files(store, chosen, plan.folder)
         return draft.result
@@ -128,7 +134,7 @@ class _Draft:
             for entry in self._new_entries():
                 sorter.add(entry.url, _NEW, msgspec.json.encode(entry).decode())
             for entry in self._files.old_entries() if self._files else ():
-                sorter.add(as_uri(identity(entry.url)), _OLD, msgspec.json.encode(entry).decode())
+                sorter.add(as_uri(public_form(entry.url)), _OLD, msgspec.json.encode(entry).decode())
             for entry in islice(self._merged(sorter), self._options.max_pages):
                 self.result.urls += 1
                 self.result.dated += entry.lastmod is not None
@@ -176,7 +182,7 @@ class _Draft:
         view = self.view
         row = view.look_up(as_listed)
         is_candidate = not self.eligibility.as_address(url) and view.scope.admits(url)
-        if is_candidate and (is_passing(row) and not row.stand_in if row else view.unseen and not view.run.limits):
+        if is_candidate and (view.is_away(row) if row else view.unseen and not view.run.limits):
             return True
         if self._filters.objection(url):
             self._filtered += 1
@@ -211,8 +217,12 @@ class _Draft:
         if self.result.urls == options.max_pages:
             return
         is_limited = options.max_depth is not None or (options.max_pages and self.view.run.state is RunState.LIMITED)
-        # A filter explains what lay behind the pages that it drops, unless the old file was made with it too.
-        lost = self._lost + (0 if is_limited or self._filtered else self._unmet)
+        # What lay behind the pages that a filter drops is explained too, unless it may have lain behind lost ones.
+        lost = self._lost + (0 if is_limited or (self._filtered and not self._lost) else self._unmet)
+        if 2 * lost > self._old and (cuts := self.view.run.limits) and not (is_limited or self._filters):
+            raise SitemapRefusedError(
+                f"run {self.view.run.id} saw only a part of the site ({', '.join(cuts)}). {self._untouched()} Crawl again."
+            )
         if 2 * lost > self._old:
             raise SitemapRefusedError(
                 f"the new sitemap would lose {lost:,} of the old one's {self._old:,} URLs, such as {self._example}. "

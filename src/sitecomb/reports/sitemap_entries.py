@@ -10,7 +10,7 @@ from sitecomb.model.entries import Alternate, Image, SitemapEntry
 from sitecomb.model.errors import UsageError
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.lastmod import instant, lastmod_of
-from sitecomb.model.urls import identity
+from sitecomb.model.urls import public_form
 from sitecomb.reports.eligibility import Eligibility, LeftOut
 from sitecomb.reports.hints import Hint, checked_frequency, checked_weight, priority_by_depth
 from sitecomb.reports.view import RunView
@@ -44,7 +44,7 @@ class EntryMaker:
         self._view, self._eligibility, self._style = view, eligibility, style
 
     def entry(self, row: Row, page: PageFacts) -> SitemapEntry:
-        url, style = identity(row.request.url), self._style
+        url, style = public_form(row.request.url), self._style
         date = None if style.lastmod == "none" else lastmod_of(page)
         if not date and style.lastmod == "fetched":
             date = instant(page.since or page.fetched_at)
@@ -64,7 +64,7 @@ class EntryMaker:
         if found and all(each.url != url for each in found):  # its translations may know its language
             others = (self._view.answer(row) for each in found if (row := self._view.look_up(each.url)))
             theirs = (each for other in others if other for each in other.read_alternates())
-            found += [Alternate(each.hreflang, url) for each in theirs if identity(each.url) == url]
+            found += [Alternate(each.hreflang, url) for each in theirs if public_form(each.url) == url]
         by_language = {each.hreflang.lower(): each for each in reversed(found)}
         return tuple(each for _, each in sorted(by_language.items())) if any(each.url != url for each in found) else ()
 
@@ -73,7 +73,7 @@ class EntryMaker:
         objection = row and self._eligibility.objection(row)
         if objection and objection.reason is LeftOut.DUPLICATE:
             return objection.instead
-        url = identity(row.request.url if row else url)
+        url = public_form(row.request.url if row else url)
         return url if len(url) < LONGEST_URL and (not objection or objection.reason in _UNKNOWN) else None
 
     def _images(self, row: Row) -> tuple[Image, ...]:

@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, nullcontext
+from datetime import datetime
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
@@ -41,6 +42,8 @@ class SitemapFiles:
             raise UsageError(f"cannot tell a sitemap's format from the name {path}: end it in .xml, .xml.gz or .txt")
         if not isinstance(part_size, int) or not 1 <= part_size <= limits.SITEMAP_FILE_URLS:
             raise UsageError(f"a part holds from 1 to {limits.SITEMAP_FILE_URLS:,} URLs, not {part_size!r}")
+        if self.path.name.lower() == "robots.txt":
+            raise UsageError("robots.txt only names a sitemap: write sitemap.xml, and add a Sitemap: line for it")
         check_writable(path)
         self._stem, self._ending, self._part_size = name[1], name[2], part_size
         self._is_text = "txt" in self._ending.lower()
@@ -129,6 +132,15 @@ def write_sitemap(
     return files.write(chain([first], rest), folder_url(base_url or origin_of(first.url), files.path.name))
 
 
+def _checked_date(given: object) -> datetime | None:
+    if given is None or isinstance(given, datetime):
+        return given
+    try:
+        return datetime.fromisoformat(str(given))
+    except ValueError:
+        raise UsageError(f"a lastmod must be a date or a datetime, not {given!r}") from None
+
+
 def _checked(given: SitemapEntry | str) -> SitemapEntry:
     entry = given if isinstance(given, SitemapEntry) else SitemapEntry(given)
     url = writer.as_uri(parse_address(entry.url).url)
@@ -137,6 +149,7 @@ def _checked(given: SitemapEntry | str) -> SitemapEntry:
     return replace(
         entry,
         url=url,
+        lastmod=_checked_date(entry.lastmod),
         changefreq=entry.changefreq and checked_frequency(entry.changefreq),
         priority=None if entry.priority is None else checked_weight(entry.priority),
         alternates=tuple(replace(each, url=parse_address(each.url).url) for each in entry.alternates),

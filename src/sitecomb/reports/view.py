@@ -19,6 +19,7 @@ from sitecomb.store.protocol import Row, Store
 
 WAITING = (State.QUEUED, State.DELAYED, State.LEASED)
 
+_TEMPORARY = (302, 303, 307)
 _PASSING = (Reason.NETWORK, Reason.TIMEOUT, Reason.HTTP_STATUS, Reason.ROBOTS_UNREACHABLE, Reason.CERTIFICATE)
 
 
@@ -54,6 +55,11 @@ class RunView:
 
     def final(self, url: str) -> Row | None:
         return self.route(row)[-1] if (row := self.look_up(url)) else None
+
+    def is_away(self, row: Row) -> bool:
+        """Whether it fails for the moment with no stand-in, perhaps by way of a redirect to a maintenance page."""
+        *hops, last = self.route(row)
+        return is_passing(last) and not row.stand_in and all(hop.page and hop.page.status in _TEMPORARY for hop in hops)
 
     def verdict(self, url: str) -> Verdict | None:
         """What robots.txt says of a URL, if the run read one."""

@@ -50,6 +50,8 @@ def site_plan(
 ) -> Plan:
     """The crawl of a URL, or of a folder that is published at `base_url`."""
     options, text = options or Options(), os.fspath(site)
+    if not isinstance(options, Options):
+        raise UsageError(f"options must be an Options, not a {type(options).__name__}")
     # A folder that is named like a host, as wget leaves one, hides that host only if it has a base URL.
     is_folder = os.path.isdir(Path(text).expanduser()) and text and (base_url or not looks_like_url(text))  # noqa: PTH112
     if not is_folder:

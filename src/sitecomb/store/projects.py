@@ -47,7 +47,10 @@ def choose_run(store: Store, number: int | None, finished: bool = True) -> Run:
         raise UsageError(f"the project {store.project} has no run yet")
     if number is not None:
         if not (chosen := [run for run in runs if run.id == number]):
-            raise UsageError(f"the project {store.project} has no run {number}: its latest is {runs[-1].id}")
+            hint = f"its latest is {runs[-1].id}"
+            if number in range(1, runs[-1].id):
+                hint = f"it was pruned, and {', '.join(str(run.id) for run in runs[-5:])} remain"
+            raise UsageError(f"the project {store.project} has no run {number!r}: {hint}")
         return chosen[0]
     if not finished:
         return runs[-1]

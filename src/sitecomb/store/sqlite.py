@@ -35,7 +35,7 @@ class SqliteStore(SqliteReader):
             if self._lock is None:
                 raise ProjectBusyError(
                     f"another crawl of the project {self.project} is already running: "
-                    "wait for it, or give this one another project name"
+                    "wait for it, or give a second crawl another project name"
                 )
 
     def is_locked(self) -> bool:

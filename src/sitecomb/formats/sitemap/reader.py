@@ -8,7 +8,7 @@ import webencodings
 
 from sitecomb.formats.sitemap.fields import EntryReader
 from sitecomb.formats.sitemap.markup import Scanner
-from sitecomb.formats.sitemap.strict import StrictXml
+from sitecomb.formats.sitemap.strict import SIGNATURE, StrictXml
 from sitecomb.model import limits
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.compression import GZIP_MAGIC, PIECE, Decompressor
@@ -48,6 +48,7 @@ class SitemapReader:
         self._strict = StrictXml() if strict else None
         self.warnings: list[Note] = []
         self.count = 0
+        self.is_ours = False
         self._unlisted_warnings = 0
         self._entries = EntryReader(base, self._warn)
         self._layers = [_Gunzip() for _ in range(_MAX_GZIP_LAYERS)]
@@ -121,7 +122,7 @@ class SitemapReader:
             if sign["entity"]:
                 raise SitemapError("it declares entities, which are never expanded")
             if sign["root"] or (sign["text"] and not is_markup):
-                self._text = ""
+                self._text, self.is_ours = "", SIGNATURE in text[: sign.start()]
                 self._read = self._xml_reader(sign["root"].lower()) if sign["root"] else self._read_lines
                 return self._read(text, final)
         if len(text) >= _MAX_PROLOGUE or (final and text.strip()):

@@ -3,6 +3,7 @@
 from xml.parsers import expat
 
 NAMESPACE = "http://www.sitemaps.org/schemas/sitemap/0.9"
+SIGNATURE = "<!-- Written by sitecomb -->"
 
 
 class StrictXml:

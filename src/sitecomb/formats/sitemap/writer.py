@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from urllib.parse import quote
 
-from sitecomb.formats.sitemap.strict import NAMESPACE
+from sitecomb.formats.sitemap.strict import NAMESPACE, SIGNATURE
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.urls import origin_of, target_of
 
@@ -31,7 +31,7 @@ def as_uri(url: str) -> str:
 def opening(alternates: bool = True, images: bool = True) -> bytes:
     more = ' xmlns:xhtml="http://www.w3.org/1999/xhtml"' if alternates else ""
     more += ' xmlns:image="http://www.google.com/schemas/sitemap-image/1.1"' if images else ""
-    return f'{_DECLARATION}<urlset xmlns="{NAMESPACE}"{more}>\n'.encode()
+    return f'{_DECLARATION}{SIGNATURE}\n<urlset xmlns="{NAMESPACE}"{more}>\n'.encode()
 
 
 def url_element(entry: SitemapEntry) -> bytes:

@@ -1,14 +1,21 @@
 """What an audit can find. Codes are written to files and given to `--ignore`, so they never change."""
 
 from enum import StrEnum
+from typing import NoReturn
 
 from msgspec import Struct
+
+from sitecomb.model.errors import UsageError
 
 
 class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"
     NOTICE = "notice"
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise UsageError(f"{value!r} is not a severity: choose from {', '.join(cls)}")
 
     def reaches(self, threshold: "Severity") -> bool:
         return list(Severity).index(self) <= list(Severity).index(threshold)
@@ -66,6 +73,7 @@ RULES = {
     "broken-fragment": _warning("Broken #fragments", "Correct the fragment, or give an element that id."),
     "redirect-chain": _warning("Redirect chains", "Link to the final address, and redirect to it in one step."),
     "canonical-invalid": _warning("Unusable canonical links", "Give the page's own public URL, or remove the link."),
+    "canonical-elsewhere": _warning("Canonical links to another site", "Unless the page is a copy, give its own URL."),
     "sitemap-redirect": _warning("Sitemap entries that redirect", "List the final address."),
     "sitemap-not-canonical": _warning("Sitemap entries that are not canonical", "List the canonical address."),
     "sitemap-foreign": _warning("Sitemap entries on other sites", "List only URLs on the sitemap's own site."),

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterator
 from importlib.resources import files
 from itertools import groupby
@@ -67,7 +68,7 @@ def _write_html(audit: Audit, out: BinaryIO) -> None:
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    home = origin_of(audit.overview.pages[0].url)
+    [(home, _)] = Counter(origin_of(page.url) for page in audit.overview.pages).most_common(1)
     environment.filters["short"] = lambda url: url.removeprefix(home) if url.startswith(f"{home}/") else url
     environment.filters["number"] = "{:,}".format
     page = environment.from_string(markup).stream(

@@ -1,6 +1,8 @@
 """What is wrong with pages themselves: canonical links, translations, titles and copies."""
 
-from sitecomb.formats.content import NO_CONTENT
+from collections.abc import Iterable
+
+from sitecomb.formats.content import NO_CONTENT, distinctions
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.urls import identity, resolve
 from sitecomb.reports.audit.findings import Findings, Mention
@@ -22,6 +24,8 @@ class PageCheck:
         if page.canonical and (fault := self._eligibility.canonical_fault(url, page)):
             target = self._view.final(page.canonical) if resolve(page.canonical) else None
             self._findings.add("canonical-broken" if target and fault_of(target) else "canonical-invalid", url, fault)
+        elif page.canonical and self._eligibility.is_own(url) and not self._eligibility.is_own(page.canonical):
+            self._findings.add("canonical-elsewhere", url, f"its canonical page is {page.canonical}")
         if is_indexable:
             if page.is_html and not page.title:
                 self._findings.add(
@@ -46,13 +50,24 @@ class PageCheck:
             are_copies = len({record[2] for record in records}) == 1 and records[0][2] != NO_CONTENT
             if key.startswith(_TITLE) and are_copies:  # which is said once, as duplicate content
                 continue
-            first, *others = self._but_translations([(record[1], record[3]) for record in records])
-            if others and key.startswith(_TITLE):
-                detail = f"{len(others) + 1:,} pages are titled “{key[1:201]}”"
-                self._findings.add("title-duplicate", first, detail, *map(Mention, others))
-            elif others:
-                detail = f"{len(others) + 1:,} pages have the same main content"
-                self._findings.add("content-duplicate", first, detail, *map(Mention, others))
+            urls = self._but_translations([(record[1], record[3]) for record in records])
+            if key.startswith(_TITLE):
+                self._report("title-duplicate", urls, f"pages are titled “{key[1:201]}”")
+            else:
+                for copies in self._true_copies(urls):
+                    self._report("content-duplicate", copies, "pages have the same main content")
+
+    def _report(self, code: str, urls: list[str], what: str) -> None:
+        if len(urls) > 1:
+            self._findings.add(code, urls[0], f"{len(urls):,} {what}", *map(Mention, urls[1:]))
+
+    def _true_copies(self, urls: list[str]) -> Iterable[list[str]]:
+        """A fingerprint overlooks what may be a nonce, and that may be all that sets two pages apart."""
+        alike: dict[int, list[str]] = {}
+        for url in urls if len(urls) > 1 else ():
+            if (row := self._view.look_up(url)) and (page := self._view.page(row)):
+                alike.setdefault(hash(distinctions(page.take_tree())), []).append(url)
+        return alike.values()
 
     def _but_translations(self, pages: list[tuple[str, bool]]) -> list[str]:
         """Regional versions of a page may well be alike."""
@@ -62,7 +77,8 @@ class PageCheck:
             if identity(url) not in named:
                 urls.append(url)
                 if is_translated and (row := self._view.look_up(url)):
-                    named.update(identity(target) for _, target in self._translations(row))
+                    finals = (self._view.final(target) for _, target in self._translations(row))
+                    named.update(identity(final.request.url) for final in finals if final)
         return urls
 
     def _translations(self, row: Row) -> list[tuple[str, str]]:

@@ -13,7 +13,7 @@ from sitecomb.model.filters import UrlFilter
 from sitecomb.model.options import Options
 from sitecomb.model.request import SITEMAP_HANDLER, State
 from sitecomb.model.run import Check, Run
-from sitecomb.model.urls import identity
+from sitecomb.model.urls import identity, target_of
 from sitecomb.reports.audit.findings import RULES, Finding, Findings, Severity
 from sitecomb.reports.audit.fragments import FragmentCheck
 from sitecomb.reports.audit.links import LinkCheck
@@ -42,8 +42,9 @@ class Audit(Struct):
         return dict(Counter(finding.code for finding in self.findings))
 
     def fails(self, on: Severity | str = Severity.ERROR) -> bool:
-        """Whether any finding is that severe, or worse."""
-        return any(finding.severity.reaches(Severity(on)) for finding in self.findings)
+        """Whether any finding is that severe, or worse. `never` will do too."""
+        threshold = None if on == "never" else Severity(on)
+        return bool(threshold and any(finding.severity.reaches(threshold) for finding in self.findings))
 
 
 async def audit_site(
@@ -98,7 +99,7 @@ def audit_run(view: RunView, origin: Origin) -> Audit:
                 pages.see_facts(row, row.page, is_indexable=not objection)
             if row.listed_in and depth is None and not objection:
                 unlinked.append(row.request.url)
-        if doubt := _doubt_about_orphans(view, overview):
+        if doubt := _doubt_about_orphans(view, overview, unlinked):
             sitemaps.unjudged += [f"orphans, since {doubt}"] if unlinked or view.run.job.max_depth is not None else []
             unlinked = []
         links.watched.update(map(identity, unlinked))
@@ -117,13 +118,14 @@ def audit_run(view: RunView, origin: Origin) -> Audit:
     return Audit(origin, findings.in_order(), sitemaps.unjudged, [], overview)
 
 
-def _doubt_about_orphans(view: RunView, overview: Overview) -> str | None:
+def _doubt_about_orphans(view: RunView, overview: Overview, unlinked: list[str]) -> str | None:
     if view.is_cut_short:
         return "a limit or a filter kept the crawl from some pages"
     # A page that answers 500 shows visitors no links either. Other failures pass.
     if any(not (row.page and row.page.status == 500) for row in view.unseen if row.request.handler != SITEMAP_HANDLER):
         return "the links of pages that failed are not known"
-    return None if "0" in overview.depths else "the crawl had no start page"
+    has_home = "0" in overview.depths and all(target_of(url) != "/" for url in unlinked)
+    return None if has_home else "the crawl did not begin at the home page"
 
 
 def _checked_codes(codes: str | Iterable[str]) -> list[str]:
