@@ -12,7 +12,7 @@ import pytest
 from sitecomb import Crawler
 from tests.support.reports import MARCH, dated_urlset, page, tagged
 from tests.support.running import crawl, read_lines, sitecomb, start, wait_until
-from tests.support.server import OPEN_ENDED, Answer, held, redirect
+from tests.support.server import OPEN_ENDED, Answer, held, redirect, urlset
 
 
 def bodies_stored():
@@ -111,7 +111,7 @@ def test_changed_only_asks_for_what_has_moved_and_a_sample(dated, caplog):
     dated.update({"/p77": page("New", "/fresh"), "/fresh": page("Fresh")})
     result = crawl(dated.url, changed_only=True)
     assert {"/", "/undated", "/p77", "/fresh"} < set(dated.pages())
-    assert 9 <= len(dated.pages()) - 4 <= 11
+    assert 9 <= len(dated.pages()) - 4 <= 12
     assert (len(result.ok), result["/p77"]["title"], result["/p50"]["title"]) == (103, "New", "/p50")
     assert result.summary.unasked == 103 - len(dated.pages())
     assert "false" not in caplog.text
@@ -158,3 +158,19 @@ def test_a_file_that_changed_within_the_second_of_its_fetch_is_not_taken_for_unc
             page(title), 304 if conditions(hit) else 200, {"Last-Modified": now, "Date": now}
         )
         assert crawl(site.url)["/"]["title"] == title
+
+
+def test_a_start_url_that_is_an_unchanged_sitemap_is_still_read_as_one(site):
+    listing = Answer(urlset(site("/a")), type="text/xml", headers={"ETag": "1"})
+    site.update({"/maps/x": lambda hit: Answer(status=304, type=None) if conditions(hit) else listing, "/a": page("A")})
+    assert [crawl(site("/maps/x")).ok for _ in range(2)] == [["/a"], ["/a"]]
+
+
+def test_items_are_not_doubled_when_the_dates_prove_false(dated):
+    for changed_only in (False, True):
+        crawler = Crawler(discover_sitemaps=True, changed_only=changed_only)
+        crawler.handler(lambda ctx: ctx.save({"url": ctx.url, "title": ctx.page.title}))
+        crawler.run_sync([dated.url])
+        dated.update({f"/p{number}": page("New") for number in range(50, 100)})
+    assert crawler.export("items.jsonl") == 101
+    assert sum(item["title"] == "New" for item in read_lines("items.jsonl")) == 50

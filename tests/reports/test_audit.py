@@ -172,7 +172,7 @@ def test_other_sites_are_left_alone_unless_asked_and_then_treated_as_a_good_gues
     assert found(audit, "link-unchecked") == [("link-unchecked", hrefs[0]), ("link-unchecked", hrefs[3])]
     assert (other.pages(), site.pages(), len(resting.hits)) == (["/moved", "/gone"], ["/", "/"], 1)
     assert not any("authorization" in hit.headers for hit in other.hits)
-    assert (audit.origin.summary.state, audit.origin.summary.done, audit.origin.summary.failed) == ("limited", 1, 0)
+    assert (audit.basis.summary.state, audit.basis.summary.done, audit.basis.summary.failed) == ("limited", 1, 0)
 
 
 def test_a_check_from_a_public_site_reaches_no_private_address(site, sites):
@@ -250,3 +250,16 @@ def test_findings_are_written_as_data_and_crawled_text_stays_text(site):
     assert "\x1b" not in result.stdout
     assert "1 error, 0 warnings, 0 notices in 2 URLs." in result.stdout
     assert json.loads(sitecomb("audit", site.url, "--no-crawl", "--ignore", "no-sitemap", "-o", "-").stdout) == record
+
+
+def test_a_slow_host_holds_up_no_audit_and_its_checks_are_no_other_commands_work(site, sites):
+    slow, stalled, release = sites("127.0.0.2"), sites("127.0.0.3"), threading.Event()
+    site["/"], slow["/robots.txt"] = page("Home", slow("/1"), slow("/2")), robots("Crawl-delay: 3600")
+    assert make_audit(site.url, external=True).counts["link-unchecked"] == 2
+    site["/"], stalled["/a"] = page("Home", stalled("/a")), held(release)
+    process = start("audit", site.url, "--external")
+    wait_until(lambda: stalled.times("/a"))
+    process.kill()
+    process.communicate()
+    release.set()
+    assert (crawl(site.url).summary.run, stalled.pages()) == (2, ["/a"])

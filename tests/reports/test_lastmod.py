@@ -162,3 +162,16 @@ def test_a_date_that_keeps_step_with_the_clock_is_withdrawn(site, monkeypatch):
 def test_one_empty_answer_does_not_move_the_date(site):
     site["/"] = [served(page("Home"), MARCH), "", served(page("Home"), MARCH)]
     assert [lastmod(site) for _ in range(3)] == [IN_MARCH] * 3
+
+
+def test_one_refusal_does_not_bring_back_a_date_that_is_known_to_be_false(site):
+    site["/"] = page("Home", "/a")
+    site["/a"] = [
+        served(page("One"), MARCH),
+        served(page("Two"), MARCH),
+        Answer(status=403),
+        served(page("Two"), MARCH),
+    ]
+    for _ in range(4):
+        make_sitemap(site.url)
+    assert is_now(entries(site.origin, "lastmod")["/a"])

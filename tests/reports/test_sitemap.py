@@ -224,4 +224,4 @@ def test_a_sitemap_does_not_trust_the_dates_that_it_wrote_itself(site):
     for _ in range(2):
         make_sitemap(site.url)
         site["/sitemap.xml"] = Path("sitemap.xml").read_bytes()
-    assert make_sitemap(site.url, changed_only=True).origin.summary.unasked == 0
+    assert make_sitemap(site.url, changed_only=True).basis.summary.unasked == 0

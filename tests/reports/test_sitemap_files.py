@@ -111,7 +111,7 @@ def test_a_page_that_fails_for_the_moment_keeps_its_entry_and_its_links(hundred,
     hundred.update({"/hub": failure, "/p1": failure, "/p2": Answer(status=410)})
     for _ in range(2):
         result = make_sitemap(hundred.url, retries=0, timeout=1)
-        assert (result.urls, result.kept, result.origin.summary.complete) == (99, 2, False)
+        assert (result.urls, result.kept, result.basis.summary.complete) == (99, 2, False)
         assert entries(hundred.origin, "lastmod")["/p1"] == "2024-03-05T23:30:00+00:00"
     assert len(hundred.times("/p97")) == 3
 
@@ -119,7 +119,7 @@ def test_a_page_that_fails_for_the_moment_keeps_its_entry_and_its_links(hundred,
 def test_with_no_history_the_old_file_leads_to_what_lay_behind_a_page_that_fails(hundred):
     hundred.update({"/": page("Home", "/hub", "/p1", "/p2"), "/hub": Answer(status=502), "/p2": Answer(status=404)})
     hundred["/p3"] = Answer(status=404)
-    result = make_sitemap(hundred.url, retries=0, storage="elsewhere")
+    result = make_sitemap(hundred.url, retries=0, storage="elsewhere", exclude="/admin/**")
     assert (result.urls, result.kept) == (98, 1)
     assert entries(hundred.origin, "lastmod")["/p4"] == "2024-03-05T23:30:00+00:00"
 

@@ -38,7 +38,7 @@ def audit(site: str, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chos
         check_audit_output(output)
     crawling = options.take(Options, chosen)
     found = run_blocking(audit_site(site, crawling, on_progress=progress_shower(quiet), **chosen))
-    for line in () if quiet else introduce(found.origin):
+    for line in () if quiet else introduce(found.basis):
         terminal.say(line)
     is_failure = found.fails(fail_on)
     for output in sorted(outputs, key=lambda output: output == "-"):  # files first, in case the pipe closes
@@ -52,7 +52,7 @@ def audit(site: str, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chos
         if files or (not outputs and any(count > _SHOWN for count in found.counts.values())):
             terminal.say(f"Wrote {files}." if files else "For every finding, add --no-crawl -o report.html")
     # Pages that fail are findings here, so only a crawl that could not end is a failure of the job.
-    return conclude(found.origin.summary) if found.origin.summary.state is RunState.UNFINISHED else int(is_failure)
+    return conclude(found.basis.summary) if found.basis.summary.state is RunState.UNFINISHED else int(is_failure)
 
 
 def _describe(found: Audit) -> list[str]:

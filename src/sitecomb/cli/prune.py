@@ -19,7 +19,7 @@ def prune(project: str, keep: int, dry_run: bool, storage: str | None, quiet: bo
         sizes = f"{done.bytes_before / 1e6:,.1f} MB to {done.bytes_after / 1e6:,.1f} MB"
         terminal.say(f"Dropped {_runs(done.dropped)} of {done.project}, and kept {_runs(done.kept)}: {sizes}.")
     if len(done.kept) > keep and not quiet:
-        terminal.say("A run that can be resumed is always kept, and so is the last that saw the whole site.")
+        terminal.say("An unfinished run is always kept, and so is the last that saw the whole site.")
 
 
 def _runs(numbers: list[int]) -> str:

@@ -49,9 +49,9 @@ def sitemap(site: str, output: str, quiet: bool, **chosen: Any) -> int:
         result = run_blocking(
             generate_sitemap(site, output, crawling, style=style, on_progress=progress_shower(quiet), **chosen)
         )
-        for line in () if quiet else [*introduce(result.origin), *_describe(result)]:
+        for line in () if quiet else [*introduce(result.basis), *_describe(result)]:
             terminal.say(line)
-        return conclude(result.origin.summary)
+        return conclude(result.basis.summary)
     return 0
 
 

@@ -1,7 +1,6 @@
 import time
 
 import click
-import msgspec
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import describe
@@ -34,8 +33,10 @@ def status(project: str | None, as_json: bool, run: int | None, storage: str | N
             terminal.say(f"sitecomb: {error}")  # one bad store must not hide the others
             exit_status = exit_status or int(not isinstance(error, UsageError))
             continue
-        lines = [msgspec.json.encode(found).decode()] if as_json else _describe(found, in_full=bool(project))
-        terminal.show("\n".join(lines))
+        if as_json:
+            terminal.show_json(found)
+        else:
+            terminal.show("\n".join(_describe(found, in_full=bool(project))))
     return exit_status
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sitecomb.cli import terminal
 from sitecomb.engine.frontier import Progress
-from sitecomb.engine.summary import Origin, Summary
+from sitecomb.engine.summary import Basis, Summary
 from sitecomb.model.run import Run, RunState
 
 _PROBLEMS_SHOWN = 10
@@ -41,10 +41,10 @@ def describe(summary: Summary) -> list[str]:
     return lines
 
 
-def introduce(origin: Origin) -> list[str]:
+def introduce(basis: Basis) -> list[str]:
     """The run that a report comes from."""
-    summary, limits = origin.summary, f" ({', '.join(origin.limits)})" if origin.limits else ""
-    began = time.strftime("%Y-%m-%d %H:%M", time.localtime(origin.began))
+    summary, limits = basis.summary, f" ({', '.join(basis.limits)})" if basis.limits else ""
+    began = time.strftime("%Y-%m-%d %H:%M", time.localtime(basis.began))
     return [f"Run {summary.run} of {summary.project}{limits}, begun {began}", *describe(summary)]
 
 

@@ -1,5 +1,6 @@
 """What people read: answers on standard output, and messages and progress on standard error."""
 
+import json
 import logging
 import os
 import re
@@ -10,6 +11,8 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+import msgspec
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _ERASE_LINE = "\r\x1b[K"
@@ -32,6 +35,10 @@ def show(text: str) -> None:
     """Data for people, on standard output."""
     encoding = sys.stdout.encoding
     print(printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(msgspec.to_builtins(value)), flush=True)  # in ASCII, so that no control character is left
 
 
 def show_log() -> None:

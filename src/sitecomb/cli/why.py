@@ -1,7 +1,6 @@
 import time
 
 import click
-import msgspec
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import name_run
@@ -28,7 +27,7 @@ def why(url: str, project: str | None, as_json: bool, run: int | None, storage: 
     """Say what led to a URL, what it answered, and why it is in or out of the crawl and the sitemap."""
     found = explain_url(url, project=project, storage=storage, run=run)
     if as_json:
-        terminal.show(msgspec.json.encode(found).decode())
+        terminal.show_json(found)
         return
     sections = {
         "Crawl": [_outcome(found)],

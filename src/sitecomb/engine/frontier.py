@@ -16,7 +16,7 @@ from sitecomb.store.protocol import Store, Want
 
 _SITEMAPS_AT_ONCE = 4
 _COUNTED = frozenset({Lane.BEGUN, Lane.CHECK})  # the lanes that go on when the page limit is reached
-_CHECK_PATIENCE = 60.0  # a link to a host that asks for a longer pause stays unchecked
+_CHECK_PATIENCE = 120.0  # links stay unchecked on a host that asks for more waiting than this
 _LONGEST_PAUSE = 15 * 60.0  # with nothing else to do, a longer one ends the process and not the run
 
 
@@ -34,8 +34,9 @@ class Frontier:
         self._budget = (run.settings.max_pages or math.inf) - run.pages_tried  # less what is claimed
         # Under a depth limit a level is finished before the next, so each page gets its shortest route.
         self._level = None if run.job.max_depth is None else 0
-        self._dates_first = run.settings.changed_only  # a page must have its entry when it is claimed
-        self._holding = False
+        self._dates_first = run.settings.changed_only
+        self._lanes = set(Lane) if run.settings.checks else set(Lane) - {Lane.CHECK}  # an audit may have left some
+        self._checked: Counter[str] = Counter()
         self._waiting: dict[str, set[Lane]] = {}
         self._due: dict[Lane, float] = {}
         self._pages_out = 0
@@ -58,7 +59,7 @@ class Frontier:
 
     def ask_for_unasked(self) -> int:
         """Queue the pages again that were taken on trust. Returns how many."""
-        count = self._store.requeue(self._run, State.DONE)
+        count = self._store.requeue_unasked(self._run)
         self._count(Lane.BEGUN, State.DONE, -count)
         self._refresh()
         return count
@@ -127,35 +128,34 @@ class Frontier:
         """Seconds until the mere passing of time may let a request start."""
         waits = [due - time.time() for due in self._due.values()]
         if self._pacer.capacity > 0:
+            hold = self._holds_pages()
             for host, lanes in self._waiting.items():
                 if wait := self._pacer.wait(host) or self._pacer.gap(host):
                     waits.append(wait)
-                elif self._want(host, lanes, self._pacer.capacity, self._budget):
+                elif self._want(host, lanes, self._pacer.capacity, self._budget, hold):
                     waits.append(0)  # its pause ended just after the claim
         return max(0.001, min(waits)) if waits else None
 
     def _wants(self) -> list[Want]:
         wants: list[Want] = []
-        self._holding = self._dates_first and self._has_sitemaps_to_read()
-        capacity, budget = self._pacer.capacity, self._budget
+        capacity, budget, hold = self._pacer.capacity, self._budget, self._holds_pages()
         for host, lanes in self._waiting.items():
             if capacity <= 0:
                 break
-            if want := self._want(host, lanes, capacity, budget):
+            if want := self._want(host, lanes, capacity, budget, hold):
                 wants.append(want)
                 capacity -= want.count
                 budget -= want.count if want.lane is Lane.NEW else 0
         return wants
 
-    def _want(self, host: str, lanes: set[Lane], capacity: int, budget: float) -> Want | None:
+    def _want(self, host: str, lanes: set[Lane], capacity: int, budget: float, hold: bool) -> Want | None:
         if not (count := min(capacity, self._pacer.allowance(host))):
             return None
         pages = None
         if Lane.BEGUN in lanes:
             pages = Want(host, Lane.BEGUN, count)
-        elif Lane.NEW in lanes and budget > 0:
-            if not self._holding:
-                pages = Want(host, Lane.NEW, int(min(count, budget)), self._level)
+        elif Lane.NEW in lanes and budget > 0 and not hold:
+            pages = Want(host, Lane.NEW, int(min(count, budget)), self._level)
         elif Lane.CHECK in lanes:
             pages = Want(host, Lane.CHECK, count)
         if Lane.SITEMAP in lanes and budget > 0:
@@ -181,6 +181,8 @@ class Frontier:
         else:
             self._pages_out += count
             self._pages_turn.discard(host)
+            if want.lane is Lane.CHECK:
+                self._checked[host] += count
             self._budget -= count if want.lane is Lane.NEW else 0
 
     def _expect(self, leads: Iterable[Lead]) -> None:
@@ -192,19 +194,24 @@ class Frontier:
 
     def _refresh(self) -> set[Lane]:
         backlog = self._store.backlog(self._run, time.time())
-        self._due = backlog.due
+        self._due = {lane: due for lane, due in backlog.due.items() if lane in self._lanes}
         for host, lane in backlog.ready:
-            self._waiting.setdefault(host, set()).add(lane)
+            if lane in self._lanes:
+                self._waiting.setdefault(host, set()).add(lane)
         return {lane for _, lane in backlog.ready}
 
-    def _has_sitemaps_to_read(self) -> bool:
+    def _holds_pages(self) -> bool:
+        """Whether new pages wait for the sitemaps, so as to have their dates."""
+        if not self._dates_first:
+            return False
         hosts = (host for host, lanes in self._waiting.items() if Lane.SITEMAP in lanes)
         is_near = (self._pacer.pause_left(host) <= _LONGEST_PAUSE for host in hosts)
         return bool(self._sitemaps_out) or Lane.SITEMAP in self._due or any(is_near)
 
     def _awaited(self) -> Iterator[str]:
         for host, lanes in self._waiting.items():
-            if lanes != {Lane.CHECK} or self._pacer.pause_left(host) <= _CHECK_PATIENCE:
+            asked = max(self._pacer.pause_left(host), self._pacer.crawl_delay(host) * self._checked[host])
+            if lanes != {Lane.CHECK} or asked <= _CHECK_PATIENCE:
                 yield host
 
     def _is_idle(self) -> bool:

@@ -54,6 +54,9 @@ class Pacer:
     def pause_left(self, host: str) -> float:
         return max(0.0, self._hosts[host].paused_until - self._clock())
 
+    def crawl_delay(self, host: str) -> float:
+        return self._hosts[host].crawl_delay
+
     def gap(self, host: str) -> float:
         state = self._hosts[host]
         return max(self._delay, state.crawl_delay, state.backoff)

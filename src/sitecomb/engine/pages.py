@@ -73,39 +73,48 @@ class Pages:
         return response
 
     async def handle(self, lease: Lease, answer: Answer, revisit: Revisit | None) -> Outcome:
-        request, response, facts = lease.request, answer.response, answer.facts
-        outcome, is_ok = Outcome(lease, State.DONE, page=facts), facts.status == 200
-        needs_body, page, follows = self._needs_body(request), None, []
+        request, facts, outcome = lease.request, answer.facts, Outcome(lease, State.DONE, page=answer.facts)
+        needs_body = self._needs_body(request)
         if revisit and facts.reuse and not needs_body:
-            follows = [Follow(revisit.links(), request.handler)]
-        elif response.body is not None:
-            page = Page(response.body, request.url, response.charset, response.content_type)
-            follows = await self._call_handler(outcome, response, page) if is_ok else []
-            if not response.is_html:
-                page = None
-            elif not facts.reuse:
-                self._read_markup(page, facts)
-                if not facts.content:
-                    outcome.body, outcome.links = response.body, page.urls if is_ok else []
-        if steers_robots(response.headers):
-            named = self._read_headers(response, facts)
+            page, follows = None, [Follow(revisit.links(), request.handler)]
+        else:
+            page, follows = await self._read(outcome, answer)
+        if steers_robots(answer.response.headers):
+            named = self._read_headers(answer.response, facts)
             follows += [] if needs_body else [Follow(named, request.handler)]
-        if is_ok:
-            self._stand_ins = 0
-            outcome.leads = self._leads(request, facts, follows, lambda: page or (revisit.page() if revisit else None))
-        if revisit and (not needs_body or self._trust.is_on):
-            self._trust.judge(outcome, changed=not is_ok or revisit.date(facts, page))
+        if facts.status != 200:
+            self._trust.judge(outcome, changed=True)
+            return outcome
+        self._stand_ins = 0
+        outcome.leads = self._leads(request, facts, follows, revisit.page if revisit and not page else lambda: page)
+        if revisit and (not needs_body or self._trust.is_on):  # a handler's crawl has no other use for dates
+            is_changed = revisit.date(facts, page)
+            self._trust.judge(outcome, is_changed or revisit.differs_in_facts(facts))
         return outcome
 
     def stand_in(self, outcome: Outcome) -> Outcome:
         """A page that fails for the moment keeps its earlier links, so that what lies behind it is not lost."""
         request, revisit = outcome.lease.request, self.revisit(outcome.lease)
-        if revisit and not self._needs_body(request) and self._stand_ins < _STAND_INS_IN_A_ROW:
+        can_stand = revisit and revisit.earlier.is_latest and not self._needs_body(request)
+        if revisit and can_stand and self._stand_ins < _STAND_INS_IN_A_ROW:
             follows = [Follow(revisit.links(), request.handler)]
             outcome.stand_in = revisit.earlier.id
             outcome.leads = self._leads(request, revisit.earlier.page, follows, revisit.page)
             self._stand_ins += bool(outcome.leads)
         return outcome
+
+    async def _read(self, outcome: Outcome, answer: Answer) -> tuple[Page | None, list[Follow]]:
+        """Call the handler, and keep what is new of the page. Returns it if it is HTML, and the links to follow."""
+        response, facts = answer.response, answer.facts
+        if response.body is None:
+            return None, []
+        page = Page(response.body, response.url, response.charset, response.content_type)
+        follows = await self._call_handler(outcome, response, page) if facts.status == 200 else []
+        if response.is_html and not facts.reuse:
+            self._read_markup(page, facts)
+            if not facts.content:
+                outcome.body, outcome.links = response.body, page.urls if facts.status == 200 else []
+        return page if response.is_html else None, follows
 
     async def _call_handler(self, outcome: Outcome, response: Response, page: Page) -> list[Follow]:
         request = outcome.lease.request

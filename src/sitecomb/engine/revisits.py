@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from sitecomb.engine.stored import fingerprint_of, stored_page
 from sitecomb.formats.content import fingerprint
 from sitecomb.formats.directives import steers_robots
 from sitecomb.formats.page import Page
@@ -14,21 +15,6 @@ from sitecomb.store.protocol import Store
 
 _OF_THE_BODY = frozenset({"content-length", "content-encoding", "content-type", "transfer-encoding"})
 _PERSONAL = ("cookie", "authorization", "accept-language", "*")
-
-
-def stored_page(store: Store, url: str, facts: PageFacts | None) -> Page | None:
-    """The page as it was fetched, if it is HTML."""
-    if not facts or not facts.content:
-        return None
-    return Page(store.body(facts.content), url, facts.charset, facts.content_type)
-
-
-def fingerprint_of(store: Store, url: str, facts: PageFacts) -> int | None:
-    """Of the main content, or for a file that is not downloaded its size."""
-    if facts.fingerprint is not None:
-        return facts.fingerprint
-    page = stored_page(store, url, facts)
-    return fingerprint(page.take_tree()) if page else facts.size
 
 
 def comparable_runs(store: Store, run: Run) -> set[int]:
@@ -45,7 +31,7 @@ class Revisit:
         self._store, self._url, self._needs_body = store, url, needs_body
         self.earlier = earlier
         self._headers = earlier.page.read_headers()
-        self.can_stand = comparable and bool(earlier.page.content or not needs_body)
+        self.can_stand = comparable and earlier.is_latest and bool(earlier.page.content or not needs_body)
         # Neither a 304 nor an equal body could say what is left of the page's facts once such a header is gone.
         self._can_confirm = self.can_stand and not steers_robots(self._headers)
 
@@ -106,6 +92,10 @@ class Revisit:
             changed = None not in (before, now) and before != now
         carry_lastmod(self.earlier.page, facts, changed)
         return changed
+
+    def differs_in_facts(self, facts: PageFacts) -> bool:
+        before = self.earlier.page
+        return (before.title, before.noindex, before.canonical) != (facts.title, facts.noindex, facts.canonical)
 
     def _confirmed(self, now: PageFacts, how: Reuse) -> PageFacts:
         page = self.earlier.page

@@ -30,11 +30,11 @@ class DateTrust:
             return False
         self._stride = self._stride or max(2, math.isqrt(self._frontier.progress.queued))
         place, self._seen = self._seen, self._seen + 1
-        if place and place % self._stride == 0:
+        if place % self._stride == 0:
             self._next = place + random.randrange(self._stride)
-        if place == self._next:
+        if is_sampled := place in (0, self._next):  # the first too, or a few pages might give no sample
             self._sampled.add(lease.id)
-        return place != self._next
+        return not is_sampled
 
     def judge(self, outcome: Outcome, changed: bool) -> None:
         """For a page that has answered. If it is of the sample and has changed, the dates are false."""

@@ -93,7 +93,7 @@ class Steps:
                 if lease.lane is Lane.CHECK:
                     return Outcome(lease, State.DONE, page=facts)
                 if request.source is Source.START:
-                    self._arrive(request, facts)
+                    self._arrive(request, revisit.earlier.page if revisit and reply.status == 304 else facts)
                 if is_sitemap:
                     return await SitemapFile(lease, self._job, self._plan, self._gate, self._frontier).read(reply)
                 if revisit and conditions and reply.status == 304:

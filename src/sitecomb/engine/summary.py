@@ -37,7 +37,7 @@ class Summary(Struct):
         return self.state is not RunState.UNFINISHED and not self.problems
 
 
-class Origin(Struct):
+class Basis(Struct):
     """The run that a report comes from."""
 
     summary: Summary

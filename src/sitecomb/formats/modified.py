@@ -1,5 +1,6 @@
 """The date that a page gives for its last change."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -33,9 +34,10 @@ def _in_json_ld(script: str) -> Iterator[str]:
         return
     nodes += [inner for node in nodes for inner in _objects(node.get("@graph"))]
     nodes += [node["mainEntity"] for node in nodes if isinstance(node.get("mainEntity"), dict)]
-    kinds = [node.get("@type") for node in nodes]
-    for node, kind in zip(nodes, kinds, strict=True):
-        if isinstance(date := node.get("dateModified"), str) and kind not in _NOT_THE_PAGE and kinds.count(kind) == 1:
+    kinds = Counter(str(node.get("@type")) for node in nodes)
+    for node in nodes:
+        kind, date = str(node.get("@type")), node.get("dateModified")
+        if isinstance(date, str) and kind not in _NOT_THE_PAGE and kinds[kind] == 1:
             yield date
 
 

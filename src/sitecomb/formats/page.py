@@ -46,7 +46,7 @@ class Page(Searchable):
     def canonical(self) -> str | None:
         """The canonical link, resolved; as it was written if it is not an HTTP URL."""
         href = self._outline.canonical
-        return href and (resolve(href, self._outline.base) or href)
+        return href and (resolve(href, self._outline.base) or " ".join(href.split()))
 
     @property
     def alternates(self) -> list[Alternate]:

@@ -15,7 +15,7 @@ from sitecomb.model.urls import identity
 _CLICKED = ("a", "area", "frame", "iframe")
 _EMBEDDED = ("img", "source", "script", "link", "video", "audio", "track", "embed", "object")
 _LOADED = frozenset({"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload", "manifest"})
-_CANDIDATE = re.compile(r"[\s,]*+(\S+?)(?:,+(?=\s|$)|\s[^,]*|$)")  # of a srcset: its URL may hold commas
+_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|[^,]*+)")  # of a srcset: its URL may hold commas
 _NO_PLACE = re.compile(r"[!/]|top$|$|.*=", re.IGNORECASE)  # routes and parameters are for scripts
 _WITH_FRAGMENT = "a[href*='#'], area[href*='#']"
 _LAST_NAME = re.compile(r"[^/]/([\w.-]+)/?$", re.ASCII)
@@ -78,7 +78,7 @@ def resources(page: Page) -> dict[str, str]:
             addresses = [element.attr("href")] if not _LOADED.isdisjoint(rel_of(element)) else []
         else:
             addresses = [element.attr(name) for name in ("src", "data-src", "poster", "data")]
-            addresses += _CANDIDATE.findall(element.attr("srcset") or "")
+            addresses += [each.rstrip(",") for each in _CANDIDATE.findall(element.attr("srcset") or "")]
         for address in addresses:
             if address and address.strip()[:1] not in "#":
                 labels.setdefault(

@@ -12,7 +12,7 @@ from sitecomb.model.facts import PageFacts, Reuse
 _MARGIN = 5.0  # a date this near the request only repeats its time
 _FURTHEST_ZONE = 14 * 3600
 _OLDEST = datetime(1991, 1, 1, tzinfo=UTC).timestamp()  # reproducible builds date their files 1970 or 1980
-_HAS_ZONE = re.compile(r":\d\d(?:[.,]\d+)? *(?:Z|[+-]\d\d(?::?\d\d)?|[A-Z]{3})$", re.IGNORECASE)
+_HAS_ZONE = re.compile(r":\d\d(?:[.,]\d+)? *(?:Z|[+-]\d\d(?::?\d\d)?|GMT|UTC?|[ECMP][SD]T)$", re.IGNORECASE)
 
 
 def lastmod_of(page: PageFacts) -> str | None:

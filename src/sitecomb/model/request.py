@@ -83,12 +83,13 @@ class Lead(Struct):
 
 
 class Earlier(Struct):
-    """The last answer that an earlier run got for a request, if that was a 200."""
+    """The last 200 that an earlier run got for a request."""
 
     id: int
     run: int
     page: PageFacts
     listed_date: datetime | None  # the lastmod that a sitemap gave then
+    is_latest: bool  # False if a run since has got another answer
 
 
 class Lease(Struct):

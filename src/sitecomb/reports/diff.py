@@ -8,14 +8,14 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from sitecomb.engine.revisits import fingerprint_of
+from sitecomb.engine.stored import fingerprint_of
 from sitecomb.engine.summary import cause
 from sitecomb.formats.content import NO_CONTENT
 from sitecomb.model.errors import UsageError
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, State
-from sitecomb.model.run import Run, RunState
+from sitecomb.model.run import Run
 from sitecomb.model.urls import identity, resolve
 from sitecomb.reports.view import RunView, is_passing
 from sitecomb.store.projects import Storage, choose_run, open_store
@@ -98,31 +98,36 @@ class _Comparison:
             yield rows.get(0), rows.get(1)
 
     def _compare(self, before: Row | None, after: Row | None) -> Iterator[Change]:
-        row = after or before
-        assert row
-        url, was, now = row.request.url, _status(before), _status(after)
-        old, new = self._old.answer(before) if before else None, self._new.answer(after) if after else None
+        was, now = _status(before), _status(after)
         if before and after and was != now:
-            for view, own, other in ((self._old, before, after), (self._new, after, before)):
-                self._closed[view] += [other.id] if _is_closed(view, own) else []
-        if was is None and now is None:
-            return
-        if was is None or now is None:
-            view, unseen = (self._old, before) if was is None else (self._new, after)
-            if (now or was) != 200:
-                return
-            if unseen and unseen.reason in (Reason.ROBOTS, Reason.NOFOLLOW):
-                states = [f"blocked ({cause(unseen)})", _indexability(url, old or new)]
-                yield Change(ChangeKind.INDEXABILITY, url, *(states if was is None else reversed(states)))
-            elif unseen or not (self._sees_as_far[view] and view.admits(url)):
-                self._diff.uncompared += 1
-            else:
-                yield Change(ChangeKind.ADDED if was is None else ChangeKind.REMOVED, url, was, now)
-        elif was == 200 and after and new and new.location and not after.reason and not self._new.is_away(after):
+            self._closed[self._old] += [after.id] if _is_closed(self._old, before) else []
+            self._closed[self._new] += [before.id] if _is_closed(self._new, after) else []
+        if before and after and was and now:
+            yield from self._compare_answers(before, after)
+        elif before and was == 200:
+            yield from self._only_in_one(ChangeKind.REMOVED, before, self._new, after)
+        elif after and now == 200:
+            yield from self._only_in_one(ChangeKind.ADDED, after, self._old, before)
+
+    def _only_in_one(self, kind: ChangeKind, row: Row, lacking: RunView, skipped: Row | None) -> Iterator[Change]:
+        url, order = row.request.url, 1 if kind is ChangeKind.REMOVED else -1
+        if skipped and skipped.reason is Reason.ROBOTS:
+            states = [_indexability(url, row.page), f"blocked ({cause(skipped)})"]
+            yield Change(ChangeKind.INDEXABILITY, url, *states[::order])
+        elif not skipped and self._sees_as_far[lacking] and lacking.admits(url):
+            yield Change(kind, url, *[200, None][::order])
+        else:
+            self._diff.uncompared += 1
+
+    def _compare_answers(self, before: Row, after: Row) -> Iterator[Change]:
+        url, was, now = after.request.url, _status(before), _status(after)
+        old, new = self._old.answer(before), self._new.answer(after)
+        if was == 200 and new and new.location and not after.reason and not self._new.is_away(after):
             yield Change(ChangeKind.MOVED, url, url, self._new.route(after)[-1].request.url)
+        elif was == 200 and now in _GONE:
+            yield Change(ChangeKind.REMOVED, url, was, now)
         elif was != now:
-            kind = ChangeKind.REMOVED if was == 200 and now in _GONE else ChangeKind.STATUS
-            yield Change(ChangeKind.ADDED if was in _GONE and now == 200 else kind, url, was, now)
+            yield Change(ChangeKind.ADDED if was in _GONE and now == 200 else ChangeKind.STATUS, url, was, now)
         elif old and new and old.location != new.location:
             yield Change(ChangeKind.STATUS, url, f"{was} to {old.location}", f"{now} to {new.location}")
         if old and new and old.status == new.status == 200:
@@ -198,7 +203,7 @@ def _indexability(url: str, page: PageFacts | None) -> str:
 def _sees_as_far(view: RunView, other: RunView) -> bool:
     """Whether a run would have come to the other's pages, if the site had led to them."""
     job, its = view.run.job, other.run.job
-    if view.run.state is not RunState.FINISHED or job.max_depth is not None:
+    if not view.went_to_the_end:
         return False
     for row in view.store.rows(view.run.id, [State.FAILED], Lane.SITEMAP):
         found = other.store.find(other.run.id, [row.request.url], Lane.SITEMAP)

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from sitecomb.engine.revisits import fingerprint_of
+from sitecomb.engine.stored import fingerprint_of
 from sitecomb.engine.summary import cause
 from sitecomb.formats.sitemap.writer import LONGEST_URL, as_uri
 from sitecomb.model.facts import PageFacts

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from sitecomb.engine.revisits import stored_page
+from sitecomb.engine.stored import stored_page
 from sitecomb.engine.summary import cause
 from sitecomb.formats.page import Page
 from sitecomb.formats.records import Record, writer_for

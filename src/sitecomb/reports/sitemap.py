@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sitecomb.engine.summary import Origin, Summary, summarise
+from sitecomb.engine.summary import Basis, Summary, summarise
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.records import writer_for
 from sitecomb.formats.sitemap.writer import as_uri, written_date
@@ -49,7 +49,7 @@ _decode = msgspec.json.Decoder(SitemapEntry).decode
 
 
 class SitemapResult(Struct):
-    origin: Origin
+    basis: Basis
     files: list[Path] = []  # an index first
     urls: int = 0
     dated: int = 0
@@ -86,8 +86,8 @@ async def generate_sitemap(
     if files:
         plan.follow_ups = [*plan.follow_ups, partial(_old_leads, files)]
 
-    def answer(store: Store, chosen: Run, origin: Origin) -> SitemapResult:
-        draft = _Draft(RunView(store, chosen), plan.options, style or SitemapStyle(), origin, files)
+    def answer(store: Store, chosen: Run, basis: Basis) -> SitemapResult:
+        draft = _Draft(RunView(store, chosen), plan.options, style or SitemapStyle(), basis, files)
         if files:
             draft.result.files = files.write(draft.entries(force), base or f"{min(draft.eligibility.homes)}/")
         else:
@@ -117,13 +117,13 @@ def _is_broken(summary: Summary) -> bool:
 
 class _Draft:
     def __init__(
-        self, view: RunView, options: Options, style: SitemapStyle, origin: Origin, files: SitemapFiles | None
+        self, view: RunView, options: Options, style: SitemapStyle, basis: Basis, files: SitemapFiles | None
     ) -> None:
         self.view, self._options, self._style, self._files = view, options, style, files
         self._filters = UrlFilter.of(options.include, options.exclude)
         self.eligibility = Eligibility(view, style.documents, self._filters)
-        self.result = SitemapResult(origin)
-        self._commonest: dict[LeftOut, str] = {}
+        self.result = SitemapResult(basis)
+        self._examples: dict[LeftOut, str] = {}
         self._old = self._lost = self._unmet = self._filtered = 0
         self._example = ""
 
@@ -150,7 +150,7 @@ class _Draft:
                 continue
             if objection := self.eligibility.objection(row):
                 left_out[objection.reason] += 1
-                self._commonest.setdefault(objection.reason, f"{row.request.url}: {objection.detail}")
+                self._examples.setdefault(objection.reason, f"{row.request.url}: {objection.detail}")
             elif page := view.answer(row):
                 result.kept += row.stand_in is not None
                 if fault := self.eligibility.canonical_fault(row.request.url, page):
@@ -181,8 +181,8 @@ class _Draft:
         """For an old entry that the run does not list. If it goes, that is counted by its cause."""
         view = self.view
         row = view.look_up(as_listed)
-        is_candidate = not self.eligibility.as_address(url) and view.scope.admits(url)
-        if is_candidate and (view.is_away(row) if row else view.unseen and not view.run.limits):
+        is_away = view.is_away(row) if row else bool(view.unseen) and view.went_to_the_end
+        if is_away and view.scope.admits(url) and not self.eligibility.as_address(url):
             return True
         if self._filters.objection(url):
             self._filtered += 1
@@ -196,7 +196,7 @@ class _Draft:
         return False
 
     def _refuse_if_broken(self) -> None:
-        summary, has_old = self.result.origin.summary, self._files and self._files.path.exists()
+        summary, has_old = self.result.basis.summary, self._files and self._files.path.exists()
         cause = "; ".join(summary.problems[:3])
         if summary.state is RunState.UNFINISHED:
             cause = f"run {summary.run} is unfinished{cause and f' ({cause})'}: crawl again to resume it"
@@ -210,7 +210,7 @@ class _Draft:
         options = self._options
         if not self.result.urls:
             reasons = [reason for reason in self.result.left_out if reason is not LeftOut.REDIRECT]
-            why = f" ({self._commonest[reasons[0]]})" if reasons else ""
+            why = f" ({self._examples[reasons[0]]})" if reasons else ""
             raise SitemapRefusedError(
                 f"no page belongs in a sitemap{why}. {self._untouched()} --force writes an empty one."
             )
@@ -221,7 +221,7 @@ class _Draft:
         lost = self._lost + (0 if is_limited or (self._filtered and not self._lost) else self._unmet)
         if 2 * lost > self._old and (cuts := self.view.run.limits) and not (is_limited or self._filters):
             raise SitemapRefusedError(
-                f"run {self.view.run.id} saw only a part of the site ({', '.join(cuts)}). {self._untouched()} Crawl again."
+                f"run {self.view.run.id} saw only a part of the site ({', '.join(cuts)}). {self._untouched()}"
             )
         if 2 * lost > self._old:
             raise SitemapRefusedError(

@@ -7,7 +7,7 @@ from typing import TypeVar
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.frontier import Progress
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.summary import Origin, Summary, summarise
+from sitecomb.engine.summary import Basis, Summary, summarise
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.run import Run
 from sitecomb.model.urls import origin_of, without_tls
@@ -21,7 +21,7 @@ OnProgress = Callable[[Progress], None] | None
 
 
 async def answer_from(
-    plan: Plan, answer: Callable[[Store, Run, Origin], T], crawl: bool, number: int | None, on_progress: OnProgress
+    plan: Plan, answer: Callable[[Store, Run, Basis], T], crawl: bool, number: int | None, on_progress: OnProgress
 ) -> T:
     """After a crawl, the answer is given before the run is marked as finished, so that a crash resumes at it."""
     options, crawl = plan.options, crawl and number is None
@@ -30,7 +30,7 @@ async def answer_from(
 
     def deliver(store: Store, run: Run, summary: Summary) -> None:
         try:
-            answers.append(answer(store, run, Origin(summary, _start_of(run), run.started_at, run.limits)))
+            answers.append(answer(store, run, Basis(summary, _start_of(run), run.started_at, run.limits)))
         except SitecombError as error:  # the crawl is over all the same, and the next one must be new
             refusals.append(error)
 

@@ -3,8 +3,8 @@
 from functools import cached_property, lru_cache
 
 from sitecomb.engine.retries import ANSWERED
-from sitecomb.engine.revisits import stored_page
 from sitecomb.engine.robots import UNREADABLE
+from sitecomb.engine.stored import stored_page
 from sitecomb.engine.summary import cause
 from sitecomb.formats.page import Page
 from sitecomb.formats.robots import Robots, Verdict
@@ -85,12 +85,17 @@ class RunView:
         ]
         return pages + list(self.store.rows(self.run.id, [State.FAILED], Lane.SITEMAP))
 
+    @property
+    def went_to_the_end(self) -> bool:
+        """Whether no limit on pages or depth has stopped it."""
+        return self.run.state is RunState.FINISHED and self.run.job.max_depth is None
+
     @cached_property
     def is_cut_short(self) -> bool:
         """Whether a limit or a filter has kept it from a page, which may have led anywhere."""
-        cuts = (Reason.FILTERED, Reason.TOO_DEEP)
-        is_limited = self.run.state is not RunState.FINISHED or self.run.job.max_depth is not None
-        return is_limited or any(tally.reason in cuts for tally in self.store.tallies(self.run.id))
+        return not self.went_to_the_end or any(
+            each.reason is Reason.FILTERED for each in self.store.tallies(self.run.id)
+        )
 
     def _look_up(self, url: str) -> Row | None:
         """The page's row, or where it was not fetched as a page, that of its check."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from sitecomb.engine.revisits import stored_page
+from sitecomb.engine.stored import stored_page
 from sitecomb.fetch.folder import Folder
 from sitecomb.formats.references import resources
 from sitecomb.model import limits

@@ -93,7 +93,10 @@ class Store(Protocol):
         """Queue the delayed requests that are due, and say what waits."""
 
     def requeue(self, run: int, state: State) -> int:
-        """Queue requests again: the leased, the failed, or the done that were never asked for. Returns how many."""
+        """Queue the leased or the failed requests again. Returns how many."""
+
+    def requeue_unasked(self, run: int) -> int:
+        """Queue the pages again that their sitemap dates vouched for, and drop the items that they gave."""
 
     def pause_host(self, host: str, until: float) -> None:
         """Remember a Retry-After for later processes."""

@@ -20,7 +20,7 @@ class Pruned(Struct):
 def prune_project(project: str, *, keep: int = 1, storage: Storage = None, dry_run: bool = False) -> Pruned:
     """Drop all but the latest `keep` finished runs, and give back the disk space. Saved items stay.
 
-    So does a run that can be resumed, and the last that saw the whole site, which later ones build on.
+    So does an unfinished run that can be resumed, and the last that saw the whole site, which later ones build on.
     """
     if not isinstance(keep, int) or keep < 1:
         raise UsageError(f"keep must be a whole number, at least 1, not {keep!r}")
@@ -54,4 +54,6 @@ def _is_whole(store: Store, run: Run) -> bool:
         return False
     tallies = [tally for tally in store.tallies(run.id) if tally.lane in PAGE_LANES]
     ok = sum(tally.count for tally in tallies if tally.status == 200)
-    return ok > 0 and ok >= sum(tally.count for tally in tallies if tally.state is State.FAILED)
+    return ok > 0 and ok >= sum(
+        tally.count for tally in tallies if tally.state is State.FAILED or tally.status in (401, 403)
+    )

@@ -41,7 +41,8 @@ _CLAIM = f"""
 """
 _EARLIER = f"""
     SELECT id, run, iif(listed_in, entry, NULL), {PAGE} FROM requests INDEXED BY requests_known
-    JOIN pages ON request = id WHERE key = ? AND run < ? AND handler = ? AND state = 'done' ORDER BY run DESC LIMIT 1
+    JOIN pages ON request = id
+    WHERE key = ? AND run < ? AND handler = ? AND state = 'done' AND ? IN (0, status) ORDER BY run DESC LIMIT 1
 """
 _FINISH = """
     UPDATE requests SET state = ?, reason = nullif(?, ''), detail = nullif(?, ''), due = nullif(?, 0), lane = ?,
@@ -102,10 +103,10 @@ def claim(db: Connection, run: int, want: Want) -> list[Lease]:
 
 
 def _earlier(db: Connection, key: str, run: int, handler: str) -> Earlier | None:
-    row = db.execute(_EARLIER, (key, run, handler)).fetchone()
-    if row is None or (page := PageFacts(*row[3:])).status != 200:
-        return None
-    return Earlier(row[0], row[1], page, decode_entry(row[2]).lastmod if row[2] else None)
+    row = db.execute(_EARLIER, (key, run, handler, 0)).fetchone()
+    if not (is_latest := row is None or row[3] == 200):
+        row = db.execute(_EARLIER, (key, run, handler, 200)).fetchone()
+    return row and Earlier(row[0], row[1], PageFacts(*row[3:]), row[2] and decode_entry(row[2]).lastmod, is_latest)
 
 
 def finish(db: Connection, outcome: Outcome) -> bool:
@@ -131,9 +132,20 @@ def requeue(db: Connection, run: int, state: State) -> int:
     chosen = "run = ? AND state = ?"
     if state is State.LEASED:
         return db.execute(f"UPDATE requests SET state = 'queued' WHERE {chosen}", (run, state)).rowcount
-    if state is State.DONE:
-        chosen += f" AND (SELECT reuse FROM pages WHERE request = id) = '{Reuse.SAME_DATE}'"
-    afresh = "state = 'queued', attempts = 0, reason = NULL, detail = NULL, stand_in = NULL"
-    rows = db.execute(f"UPDATE requests SET {afresh} WHERE {chosen} RETURNING id", (run, state)).fetchall()
-    db.executemany("DELETE FROM pages WHERE request = ?", rows)
+    return len(_begin_again(db, chosen, (run, state)))
+
+
+def requeue_unasked(db: Connection, run: int) -> int:
+    chosen = "run = ? AND state IN ('done', 'failed') AND (SELECT reuse FROM pages WHERE request = id) = ?"
+    if rows := _begin_again(db, chosen, (run, Reuse.SAME_DATE)):
+        db.execute(
+            "DELETE FROM items WHERE run = ? AND request IN (SELECT value FROM json_each(?))", (run, as_json(rows))
+        )
     return len(rows)
+
+
+def _begin_again(db: Connection, chosen: str, parameters: tuple[object, ...]) -> list[int]:
+    afresh = "state = 'queued', attempts = 0, reason = NULL, detail = NULL, stand_in = NULL"
+    rows = db.execute(f"UPDATE requests SET {afresh} WHERE {chosen} RETURNING id", parameters).fetchall()
+    db.executemany("DELETE FROM pages WHERE request = ?", rows)
+    return [number for (number,) in rows]

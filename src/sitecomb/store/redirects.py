@@ -20,8 +20,8 @@ def follow(db: Connection, run: int, lead: Lead) -> int:
     """Apply a redirect whose target has a row. Returns how many rows were queued again."""
     request = lead.request
     chain, key = request.redirects, identity(request.url)
-    is_check = f"SELECT 1 FROM requests WHERE {_THE_ROW} AND is_check"
-    if db.execute(is_check, (run, key, request.handler)).fetchone() and _ask_again(db, run, request):
+    is_cookie_check = f"SELECT 1 FROM requests WHERE {_THE_ROW} AND is_cookie_check"
+    if db.execute(is_cookie_check, (run, key, request.handler)).fetchone() and _ask_again(db, run, request):
         return 1 + _reopen(db, run, request, chain)
     if loop := _loop(db, run, request):
         return _reopen(db, run, request, loop)
@@ -33,19 +33,19 @@ def follow(db: Connection, run: int, lead: Lead) -> int:
     return 0
 
 
-def note_checks(db: Connection, run: int, answered: Request) -> int:
+def note_cookie_checks(db: Connection, run: int, answered: Request) -> int:
     """A page has answered at last. If it had redirected before, the hops in between are cookie checks."""
     hops, key, queued = [identity(url) for url in reversed(answered.redirects)], identity(answered.url), 0
     for check in hops[: hops.index(key)] if key in hops else ():
         marked = db.execute(
-            f"UPDATE requests SET is_check = 1 WHERE {_THE_ROW} AND NOT is_check RETURNING url",
+            f"UPDATE requests SET is_cookie_check = 1 WHERE {_THE_ROW} AND NOT is_cookie_check RETURNING url",
             (run, check, answered.handler),
         )
         for (url,) in marked.fetchall():
             queued += db.execute(
                 f"""UPDATE requests SET state = 'queued', attempts = 0 WHERE id IN (
                         SELECT request FROM pages WHERE location = ? AND {_TEMPORARY}
-                    ) AND +run = ? AND state = 'done' AND NOT is_check""",
+                    ) AND +run = ? AND state = 'done' AND NOT is_cookie_check""",
                 (url, run),
             ).rowcount
     return queued
@@ -78,7 +78,8 @@ def _ask_again(db: Connection, run: int, check: Request) -> int:
     """Delay the page that was sent to a known check. Its chain grows, so this cannot go on for ever."""
     return db.execute(
         f"""UPDATE requests SET state = 'delayed', due = ?, redirects = ?, attempts = 0
-            WHERE {_THE_ROW} AND NOT is_check AND EXISTS (SELECT 1 FROM pages WHERE request = id AND {_TEMPORARY})""",
+            WHERE {_THE_ROW} AND NOT is_cookie_check
+            AND EXISTS (SELECT 1 FROM pages WHERE request = id AND {_TEMPORARY})""",
         (
             time.time() + _CHECK_TIME,
             " ".join([*check.redirects, check.url]),

@@ -41,7 +41,7 @@ MIGRATIONS = (
         site TEXT,
         listed_in INTEGER,
         stand_in INTEGER,
-        is_check INTEGER NOT NULL DEFAULT 0,
+        is_cookie_check INTEGER NOT NULL DEFAULT 0,
         attempts INTEGER NOT NULL DEFAULT 0,
         due REAL,
         lease INTEGER NOT NULL DEFAULT 0

@@ -84,7 +84,7 @@ class SqliteStore(SqliteReader):
             queued = queue.add(db, run, (lead for each in accepted for lead in each.leads))
             for each in accepted:
                 if each.lease.request.redirects and each.state is State.DONE and not (each.page and each.page.location):
-                    queued += redirects.note_checks(db, run, each.lease.request)
+                    queued += redirects.note_cookie_checks(db, run, each.lease.request)
         self._database.tidy(sum(len(each.packed[1]) for each in accepted if each.packed))
         return Receipt(accepted, queued)
 
@@ -95,6 +95,10 @@ class SqliteStore(SqliteReader):
     def requeue(self, run: int, state: State) -> int:
         with self._database.transaction() as db:
             return queue.requeue(db, run, state)
+
+    def requeue_unasked(self, run: int) -> int:
+        with self._database.transaction() as db:
+            return queue.requeue_unasked(db, run)
 
     def pause_host(self, host: str, until: float) -> None:
         with self._database.transaction() as db:

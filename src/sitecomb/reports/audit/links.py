@@ -85,7 +85,7 @@ class LinkCheck:
 
     def _doubt(self, check: Row) -> str | None:
         if check.state in WAITING:
-            return "its host has asked for a pause"
+            return "its host asks for too long a wait between requests"
         is_turned_away = (
             check.page and check.page.status in _TURNED_AWAY and not self._view.scope.admits(check.request.url)
         )

@@ -79,7 +79,7 @@ def _write_html(audit: Audit, out: BinaryIO) -> None:
         style=style,
         script=script,
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        date=time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(audit.origin.began)),
+        date=time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(audit.basis.began)),
         version=__version__,
     )
     page.enable_buffering(500)

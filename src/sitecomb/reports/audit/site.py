@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from sitecomb.engine.summary import Origin
+from sitecomb.engine.summary import Basis
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.content import fingerprint
 from sitecomb.model.errors import SitecombError, UsageError
@@ -30,7 +30,7 @@ from sitecomb.store.sorter import Sorter
 
 
 class Audit(Struct):
-    origin: Origin
+    basis: Basis
     findings: list[Finding]  # the worst first
     unjudged: list[str]  # what this run cannot tell, and why
     ignored: list[str]
@@ -67,14 +67,14 @@ async def audit_site(
     plan = site_plan(site, options, base_url, checks=checks, all_files=all_files, resolver=resolver)
     filters = UrlFilter.of(plan.options.include, plan.options.exclude)
 
-    def answer(store: Store, chosen: Run, origin: Origin) -> Audit:
+    def answer(store: Store, chosen: Run, basis: Basis) -> Audit:
         if missing := [check for check in checks if check not in chosen.settings.checks]:
             raise UsageError(f"run {chosen.id} was crawled without --{missing[0]}, which needs requests: crawl again")
-        if not origin.summary.ok:
+        if not basis.summary.ok:
             raise SitecombError(
-                f"there is nothing to audit: {'; '.join(origin.summary.problems) or 'no page is stored yet'}"
+                f"there is nothing to audit: {'; '.join(basis.summary.problems) or 'no page is stored yet'}"
             )
-        audit = audit_run(RunView(store, chosen), origin)
+        audit = audit_run(RunView(store, chosen), basis)
         later = UrlFilter() if filters == chosen.job.filters else filters  # given after the crawl, they narrow it
         audit.findings = [each for each in audit.findings if each.code not in ignored and not later.objection(each.url)]
         audit.ignored = ignored
@@ -83,7 +83,7 @@ async def audit_site(
     return await answer_from(plan, answer, crawl, run, on_progress)
 
 
-def audit_run(view: RunView, origin: Origin) -> Audit:
+def audit_run(view: RunView, basis: Basis) -> Audit:
     store, run, findings, overview = view.store, view.run, Findings(), Overview()
     eligibility, depths = Eligibility(view), Depths(store, run)
     links, sitemaps = LinkCheck(view, findings), SitemapCheck(view, eligibility, findings)
@@ -115,7 +115,7 @@ def audit_run(view: RunView, origin: Origin) -> Audit:
         pages.finish()
     sitemaps.finish(unlinked, links.inbound)
     overview.finish()
-    return Audit(origin, findings.in_order(), sitemaps.unjudged, [], overview)
+    return Audit(basis, findings.in_order(), sitemaps.unjudged, [], overview)
 
 
 def _doubt_about_orphans(view: RunView, overview: Overview, unlinked: list[str]) -> str | None:

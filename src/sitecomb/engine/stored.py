@@ -1,0 +1,21 @@
+"""Pages as they come back from the store."""
+
+from sitecomb.formats.content import fingerprint
+from sitecomb.formats.page import Page
+from sitecomb.model.facts import PageFacts
+from sitecomb.store.protocol import Store
+
+
+def stored_page(store: Store, url: str, facts: PageFacts | None) -> Page | None:
+    """The page as it was fetched, if it is HTML."""
+    if not facts or not facts.content:
+        return None
+    return Page(store.body(facts.content), url, facts.charset, facts.content_type)
+
+
+def fingerprint_of(store: Store, url: str, facts: PageFacts) -> int | None:
+    """Of the main content, or for a file that is not downloaded its size."""
+    if facts.fingerprint is not None:
+        return facts.fingerprint
+    page = stored_page(store, url, facts)
+    return fingerprint(page.take_tree()) if page else facts.size
