@@ -1,6 +1,6 @@
 """Time sitecomb beside its peers, as whole processes. On Debian 12 it installs all that it needs.
 
-python3 benchmarks/run.py [crawl] [sitemaps] [reports] [--rounds N]
+python3 benchmarks/run.py [crawl] [sitemaps] [reports] [spiders] [--rounds N]
 """
 
 import argparse
@@ -14,7 +14,7 @@ import sys
 from nginx import MANUALS, find_nginx
 from timing import BIN, HERE
 
-SUITES = ("crawl", "sitemaps", "reports")
+SUITES = ("crawl", "sitemaps", "reports", "spiders")
 PEERS = ("scrapy==2.20.*", "crawlee[parsel]==1.11.*", "ultimate-sitemap-parser==1.8.*")
 
 

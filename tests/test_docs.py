@@ -20,7 +20,12 @@ def test_the_docs_name_every_command_option_field_and_public_name():
     text = "".join(page.read_text("utf-8") for page in PAGES)
     commands = [group.get_command(click.Context(group), name) for name in COMMANDS]
     options = [each.opts for command in commands for each in command.params if isinstance(each, click.Option)]
-    names = [[name] for name in (*COMMANDS, *FIELDS, *sitecomb.__all__, *sitecomb.Reason)]
+    decorators = [
+        name for name, each in vars(sitecomb.schedule).items() if getattr(each, "__module__", "").endswith("schedule")
+    ]
+    names = [
+        [name] for name in (*COMMANDS, *FIELDS, *sitecomb.__all__, *sitecomb.Reason, *sorted(set(decorators) - {"F"}))
+    ]
     assert [each for each in options + names if not any(re.search(rf"[`@ ]{name}\b", text) for name in each)] == []
     assert all(getattr(sitecomb, name) for name in sitecomb.__all__)
 
@@ -30,12 +35,21 @@ def test_ci_runs_the_test_command_of_the_readme():
     assert command.strip() in (ROOT / ".ci/run").read_text()
 
 
-@pytest.mark.parametrize(("page", "output"), [("README.md", "pages.csv"), ("docs/library.md", "products.csv")])
+@pytest.mark.parametrize(
+    ("page", "output"),
+    [("README.md", "pages.csv"), ("docs/library.md", "products.csv"), ("docs/spiders.md", "articles.csv")],
+)
 def test_the_examples_in_the_docs_run(site, page, output):
-    site.update({"/": '<a class="product" href="/docs/a">', "/docs/a": "<h1>A</h1>", "/sitemap.xml": urlset("/docs/a")})
+    site.update(
+        {
+            "/": '<ul id="latest"><li><a class="product" href="/docs/a">',
+            "/docs/a": "<h1>A</h1>",
+            "/sitemap.xml": urlset("/docs/a"),
+        }
+    )
     names = {}
     for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
-        source = example.replace("https://example.com", site.origin)
+        source = example.replace("https://example.com", site.origin).replace("https://news.example", site.origin)
         if coroutine := eval(compile(source, page, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names):
             asyncio.run(coroutine)
     assert site("/docs/a") in Path(output).read_text()

@@ -1,4 +1,4 @@
-"""Scrapy with tuned settings: uvloop, one item at a time, and no logging, cookies or robots.txt.
+"""Scrapy, with tuned settings.
 
 With `follow`, Scrapy's own scheduler drops the links that it has seen. With `filter`, the spider does
 that by hand before any Request is built, which is much quicker but cannot be resumed.
@@ -10,6 +10,7 @@ from urllib.parse import urljoin
 import scrapy
 from scrapy.crawler import CrawlerProcess
 from scrapy.http import HtmlResponse
+from scrapy_settings import tuned
 
 START, OUTPUT, LINKS = sys.argv[1:]
 
@@ -35,20 +36,6 @@ class Site(scrapy.Spider):
         yield from map(scrapy.Request, urls)
 
 
-process = CrawlerProcess(
-    {
-        "TWISTED_REACTOR": "twisted.internet.asyncioreactor.AsyncioSelectorReactor",
-        "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
-        "CONCURRENT_REQUESTS": 32,
-        "CONCURRENT_REQUESTS_PER_DOMAIN": 32,
-        "CONCURRENT_ITEMS": 1,
-        "DOWNLOAD_DELAY": 0,
-        "COOKIES_ENABLED": False,
-        "ROBOTSTXT_OBEY": False,
-        "TELNETCONSOLE_ENABLED": False,
-        "LOG_LEVEL": "ERROR",
-        "FEEDS": {OUTPUT: {"format": "jsonlines"}},
-    }
-)
+process = CrawlerProcess(tuned(OUTPUT))
 process.crawl(Site)
 process.start()

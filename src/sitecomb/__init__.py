@@ -53,15 +53,23 @@ if TYPE_CHECKING:
     from sitecomb.reports.status import project_status as project_status
     from sitecomb.reports.why import Explanation as Explanation
     from sitecomb.reports.why import explain_url as explain_url
+    from sitecomb.spiders import schedule as schedule
     from sitecomb.spiders.context import Context as Context
     from sitecomb.spiders.crawler import Crawler as Crawler
     from sitecomb.spiders.loader import SitemapRequestLoader as SitemapRequestLoader
     from sitecomb.spiders.queue import RequestManagerTandem as RequestManagerTandem
     from sitecomb.spiders.queue import RequestQueue as RequestQueue
+    from sitecomb.spiders.replay import replay_spiders as replay_spiders
     from sitecomb.spiders.robots import check_robots as check_robots
+    from sitecomb.spiders.running import run_spiders as run_spiders
+    from sitecomb.spiders.scheduler import Scheduler as Scheduler
     from sitecomb.spiders.site import crawl_site as crawl_site
     from sitecomb.spiders.site import retry_failed as retry_failed
     from sitecomb.spiders.sitemap import Sitemap as Sitemap
+    from sitecomb.spiders.spider import Spider as Spider
+    from sitecomb.spiders.starter import write_starter as write_starter
+    from sitecomb.spiders.trying import fetch_context as fetch_context
+    from sitecomb.spiders.trying import try_handler as try_handler
     from sitecomb.store.projects import project_names as project_names
     from sitecomb.store.pruning import prune_project as prune_project
 
@@ -103,15 +111,23 @@ _MODULES = {
     "spiders.robots": "check_robots",
     "spiders.site": "crawl_site retry_failed",
     "spiders.sitemap": "Sitemap",
+    "spiders.replay": "replay_spiders",
+    "spiders.running": "run_spiders",
+    "spiders.scheduler": "Scheduler",
+    "spiders.spider": "Spider",
+    "spiders.starter": "write_starter",
+    "spiders.trying": "fetch_context try_handler",
     "store.projects": "project_names",
     "store.pruning": "prune_project",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
-__all__ = sorted(_HOMES)
+__all__ = sorted([*_HOMES, "schedule"])
 
 
 def __getattr__(name: str) -> Any:
+    if name == "schedule":
+        return importlib.import_module("sitecomb.spiders.schedule")
     if name not in _HOMES:
         raise AttributeError(f"module 'sitecomb' has no attribute {name!r}")
     return getattr(importlib.import_module(f"sitecomb.{_HOMES[name]}"), name)

@@ -84,7 +84,7 @@ def test_a_handler_gets_the_stored_body_of_an_unchanged_page(site):
         summary = crawler.run_sync([site.url, site("/data")])
         crawler.export("items.jsonl")
         assert read_lines("items.jsonl") == [{"status": 200, "text": text} for text in (page("Hôme"), '{"a": 1}')]
-    assert (summary.unchanged, bodies_stored()) == (1, 1)
+    assert (summary.unchanged, bodies_stored()) == (1, 2)
 
 
 def test_a_site_that_is_down_is_not_asked_for_every_page_that_it_had(site):

@@ -281,9 +281,6 @@ async def test_misuse_is_explained_before_anything_is_stored(tmp_path):
     def page(ctx):
         pass
 
-    def generator(ctx):
-        yield {}
-
     with pytest.raises(UsageError, match="no handler"):
         await Crawler().run("http://a.test/")
     with pytest.raises(UsageError, match="nothing to crawl"):
@@ -296,6 +293,4 @@ async def test_misuse_is_explained_before_anything_is_stored(tmp_path):
         following().export("out.csv")
     with pytest.raises(UsageError, match="named page already"):
         following().handler(page)
-    with pytest.raises(UsageError, match="cannot yield"):
-        Crawler().handler(generator)
     assert list(tmp_path.iterdir()) == []

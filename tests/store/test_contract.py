@@ -29,7 +29,7 @@ def lead(path, reason=None, host="h", **fields):
 
 
 def claim(store, count=99, lane=Lane.NEW, host="h", run=1, **more):
-    return store.claim(run, [Want(host, lane, count, **more)])[0]
+    return store.claim(run, [Want(host, lane, count, {"": count}, **more)])[0]
 
 
 def paths(leases):
@@ -66,7 +66,7 @@ def test_claims_go_by_priority_then_depth_then_age_within_one_host(store):
     )
     assert paths(claim(store, 1, max_depth=2)) == ["/old"]
     assert paths(claim(store)) == ["/top", "/new", "/deep"]
-    assert store.backlog(1, 0).ready == [("i", Lane.NEW)]
+    assert store.backlog(1, 0).ready == [("i", Lane.NEW, "")]
 
 
 def test_a_commit_stores_everything_once(store):
@@ -103,7 +103,7 @@ def test_a_retry_is_a_due_time(store):
     store.commit(1, [Outcome(claim(store)[0], State.DELAYED, due=50.0)])
     early = store.backlog(1, now=49)
     assert (early.ready, early.due) == ([], {Lane.BEGUN: 50.0})
-    assert store.backlog(1, now=50).ready == [("h", Lane.BEGUN)]
+    assert store.backlog(1, now=50).ready == [("h", Lane.BEGUN, "")]
     assert claim(store, lane=Lane.BEGUN)[0].attempts == 1
 
 

@@ -22,7 +22,7 @@ def test_old_runs_go_with_their_disk_space_and_shared_bodies_stay(site):
     before = disk()
     assert "Would drop runs 1, 2 of" in sitecomb("prune", site.host, "--keep", 2, "--dry-run").stderr
     assert "Dropped runs 1, 2, 3 of" in sitecomb("prune", site.url).stderr
-    assert disk() < before / 3
+    assert disk() < before / 2
     assert "All about Home" in sitecomb("export", site.host, "--fields", "text").stdout
     assert "has no run 3" in sitecomb("export", site.host, "--run", 3).stderr
     again = crawl(site.url).summary

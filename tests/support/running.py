@@ -13,7 +13,7 @@ from sitecomb import Options, Resolver, Summary, crawl_site, export_pages
 from sitecomb.reports.exports import FIELDS
 
 ROOT = Path(__file__).parents[2]
-COMMAND = [sys.executable, "-m", "sitecomb"]
+COMMAND = [sys.executable, "-P", "-m", "sitecomb"]
 
 
 class Names(Resolver):

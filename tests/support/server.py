@@ -30,6 +30,8 @@ class Hit:
     time: float
     connection: int
     at_once: int
+    method: str
+    body: bytes
 
 
 class Site:
@@ -94,8 +96,10 @@ class Site:
             while (first := await reader.readexactly(1)).isalpha():  # a TLS hello is hung up on
                 start, *lines = (first + await reader.readuntil(b"\r\n\r\n")).decode("latin-1").split("\r\n")
                 headers = {name.lower(): value for name, _, value in (line.partition(": ") for line in lines if line)}
+                body = await reader.readexactly(int(headers.get("content-length", 0)))
                 self._at_once += 1
-                hit = Hit(start.split()[1], headers, time.monotonic(), connection, self._at_once)
+                method, path, _ = start.split()
+                hit = Hit(path, headers, time.monotonic(), connection, self._at_once, method, body)
                 self.hits.append(hit)
                 try:
                     if not await self._answer(hit, writer):

@@ -8,7 +8,9 @@ from sitecomb.reports.exports import export_items, export_pages
 
 @click.command()
 @click.argument("project")
-@click.option("-o", "--output", default="-", metavar="FILE", help="A .jsonl, .json or .csv file.  [default: -]")
+@click.option(
+    "-o", "--output", default="-", metavar="FILE", help="A .jsonl, .json, .csv or .parquet file.  [default: -]"
+)
 @options.fields
 @click.option("--queued", is_flag=True, help="Add the URLs that are still queued.")
 @click.option("--skipped", is_flag=True, help="Add the URLs that were skipped, each with its reason.")

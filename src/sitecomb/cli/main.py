@@ -12,7 +12,23 @@ from sitecomb.cli import terminal
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.version import __version__
 
-COMMANDS = ("crawl", "urls", "robots", "sitemap", "audit", "diff", "why", "export", "status", "retry", "prune")
+COMMANDS = (
+    "crawl",
+    "urls",
+    "robots",
+    "sitemap",
+    "audit",
+    "diff",
+    "why",
+    "new",
+    "shell",
+    "run",
+    "schedule",
+    "export",
+    "status",
+    "retry",
+    "prune",
+)
 
 
 class _Commands(click.Group):

@@ -91,28 +91,42 @@ requesting = together(
     ),
 )
 
+ignore_robots = click.option(
+    "--ignore-robots", is_flag=True, help="Disregard robots.txt and nofollow. For sites that are yours."
+)
+
 fetching = together(
     click.option("--concurrency", type=int, metavar="N", help="Requests at once to a host.  [default: 2 to 8]"),
     _seconds("--delay", Options.delay, "The least time between requests to a host."),
     requesting,
-    click.option("--ignore-robots", is_flag=True, help="Disregard robots.txt and nofollow. For sites that are yours."),
+    ignore_robots,
 )
 
-crawling = together(
+_limiting = together(
     click.option("--max-pages", type=int, metavar="N", help="Finish after this many pages."),
     click.option("--max-depth", type=int, metavar="N", help="Follow this many clicks. 0 is the start page alone."),
     selecting,
+    click.option("--refetch", is_flag=True, help="Download every page, even one that is said to be unchanged."),
+)
+
+resuming = together(
+    click.option("--project", metavar="NAME", help="Another name for the project."),
+    click.option("--fresh", is_flag=True, help="Begin a new run, even if one is unfinished."),
+    click.option("--resume", is_flag=True, help="Carry on the last run, even if its page limit ended it."),
+)
+
+spidering = together(_limiting, fetching, storage, quiet)
+
+crawling = together(
+    _limiting,
     click.option("--sitemap", "sitemaps", multiple=True, metavar="URL", help="Read this sitemap too."),
     click.option(
         "--no-sitemaps", "discover_sitemaps", flag_value=False, default=True, help="Do not look for sitemaps."
     ),
     click.option("--changed-only", is_flag=True, help="Do not ask for pages whose sitemap lastmod has not moved."),
-    click.option("--refetch", is_flag=True, help="Download every page, even one that is said to be unchanged."),
     fetching,
     storage,
-    click.option("--project", metavar="NAME", help="The project's name.  [default: the first URL's host]"),
-    click.option("--fresh", is_flag=True, help="Begin a new run, even if one is unfinished."),
-    click.option("--resume", is_flag=True, help="Carry on the last run, even if its page limit ended it."),
+    resuming,
     quiet,
 )
 

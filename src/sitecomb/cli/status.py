@@ -1,15 +1,17 @@
 import time
+from collections.abc import Iterator
 
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import describe
+from sitecomb.cli.summaries import describe, plural
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.run import RunState
-from sitecomb.reports.status import Status, project_status
+from sitecomb.reports.status import SpiderStatus, Status, project_status
 from sitecomb.store.projects import project_names
 
 _WARNINGS_SHOWN = 20
+_FAILURES_IN_BRIEF = 3
 
 
 @click.command()
@@ -41,15 +43,47 @@ def status(project: str | None, as_json: bool, run: int | None, storage: str | N
 
 
 def _describe(status: Status, in_full: bool) -> list[str]:
-    run, summary = status.run, status.summary
-    began = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started_at))
-    lines = describe(summary)
-    if run.state is RunState.UNFINISHED and not status.running:
-        lines.append("To resume, run the same command or program again.")
+    run, summary, head, lines = status.run, status.summary, "no run yet", []
+    if run and summary:
+        head = f"run {run.id}, {'running' if status.running else run.state}, begun {_when(run.started_at)}"
+        if run.occasion and run.occasion.missed:
+            head += f", with {plural(run.occasion.missed, 'missed tick')} merged into it"
+        lines = [f"From {run.job.start_urls.first}"] * bool(in_full and run.job.start_urls.first) + describe(summary)
+        if run.state is RunState.UNFINISHED and not status.running:
+            lines.append("To resume, run the same command or program again.")
+        lines += [f"Problem: {problem}" for problem in summary.problems if in_full]
+    if status.spider:
+        lines += _describe_spider(status.spider)
+    if status.unread_messages:
+        lines.append(f"{plural(status.unread_messages, 'message')} waiting for a spider with on_message")
+    if status.datasets and (in_full or status.spider):
+        lines.append("Datasets: " + ", ".join(f"{name} ({count:,})" for name, count in status.datasets.items()))
+    if in_full or status.spider:
+        lines += _describe_failures(status, None if in_full else _FAILURES_IN_BRIEF)
     if in_full:
-        lines.insert(0, f"From {run.job.start_urls.first}")
-        lines += [f"Problem: {problem}" for problem in summary.problems]
-        lines += [f"Failed: {failure.url}: {failure.error}" for failure in status.failures]
         lines += [f"Warning: {warning}" for warning in status.warnings[:_WARNINGS_SHOWN]]
-    state = "running" if status.running else run.state
-    return [f"{summary.project}: run {run.id}, {state}, begun {began}", *(f"  {line}" for line in lines)]
+    return [f"{status.project}: {head}", *(f"  {line}" for line in lines)]
+
+
+def _describe_spider(spider: SpiderStatus) -> Iterator[str]:
+    if spider.next_run:
+        idle = "" if spider.is_scheduled else ", if `sitecomb schedule` is started"
+        yield f"Next run: {_when(spider.next_run)}{idle} ({'; '.join(spider.crons)})"
+    if spider.trouble:
+        yield f"Could not run at {_when(spider.trouble.at)}: {spider.trouble.message}"
+
+
+def _describe_failures(status: Status, most: int | None) -> Iterator[str]:
+    shown = set()
+    for failure in status.failures[:most]:
+        earlier = f" in run {failure.run}" if status.run and failure.run != status.run.id else ""
+        yield f"Failed{earlier}: {failure.url}: {failure.error}"
+        if failure.traceback and failure.traceback not in shown:  # a broken selector fails every page alike
+            shown.add(failure.traceback)
+            yield from (f"  {line}" for line in failure.traceback.splitlines())
+    if most and len(status.failures) > most:
+        yield f"More: sitecomb status {status.project}"
+
+
+def _when(instant: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(instant))

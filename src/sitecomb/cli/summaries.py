@@ -34,6 +34,8 @@ def describe(summary: Summary) -> list[str]:
     if summary.unchanged:
         unasked = f", {summary.unasked:,} of them by their sitemap dates" if summary.unasked else ""
         lines.append(f"Unchanged, and not downloaded again: {summary.unchanged:,}{unasked}")
+    if summary.datasets:
+        lines.append("Saved: " + ", ".join(f"{count:,} in {name}" for name, count in summary.datasets.items()))
     if summary.skipped:
         lines.append("Skipped: " + ", ".join(f"{count:,} {reason}" for reason, count in summary.skipped.items()))
     if summary.state is RunState.LIMITED:

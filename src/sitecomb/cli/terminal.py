@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import re
 import shutil
 import sys
 import threading
@@ -14,17 +13,13 @@ from contextlib import contextmanager
 
 import msgspec
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+from sitecomb.model.printable import printable
+
 _ERASE_LINE = "\r\x1b[K"
 _RATE_WINDOW = 25
 _PLAIN_INTERVAL = 10.0
 
 _lock = threading.RLock()  # the worker logs from its own thread
-
-
-def printable(text: str) -> str:
-    """Crawled text must not reach a terminal as an escape sequence."""
-    return _CONTROL.sub(lambda control: f"\\x{ord(control[0]):02x}", text)
 
 
 def say(message: str) -> None:

@@ -7,15 +7,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from sitecomb.engine.pacer import Pacer
+from sitecomb.engine.pacer import HandlerPacer, Pacer
+from sitecomb.engine.queues import Lanes, Queues
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import PAGE_LANES, Lane, Lead, Lease, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.urls import host_of
 from sitecomb.store.protocol import Store, Want
 
+HANDLER_PAUSE = "handler "  # before its name, where the pause of a host has that host
+
 _SITEMAPS_AT_ONCE = 4
-_COUNTED = frozenset({Lane.BEGUN, Lane.CHECK})  # the lanes that go on when the page limit is reached
+_IN_TURN = (Lane.CALL, Lane.BEGUN, Lane.NEW, Lane.CHECK)
+_COUNTED = frozenset({Lane.BEGUN, Lane.CHECK, Lane.CALL})  # the lanes that go on when the page limit is reached
 _CHECK_PATIENCE = 120.0  # links stay unchecked on a host that asks for more waiting than this
 _LONGEST_PAUSE = 15 * 60.0  # with nothing else to do, a longer one ends the process and not the run
 
@@ -29,33 +33,59 @@ class Progress(Struct):
 
 
 class Frontier:
-    def __init__(self, store: Store, run: Run, pacer: Pacer, on_add: Callable[[], None]) -> None:
-        self._store, self._run, self._pacer, self._on_add = store, run.id, pacer, on_add
+    def __init__(
+        self,
+        store: Store,
+        run: Run,
+        pacer: Pacer,
+        handlers: HandlerPacer,
+        until: float | None,
+        on_add: Callable[[], None],
+    ) -> None:
+        self._store, self._run, self._pacer, self._handlers, self._on_add = store, run.id, pacer, handlers, on_add
+        self._is_spider, self._until = run.job.is_spider, until
         self._budget = (run.settings.max_pages or math.inf) - run.pages_tried  # less what is claimed
         # Under a depth limit a level is finished before the next, so each page gets its shortest route.
         self._level = None if run.job.max_depth is None else 0
         self._dates_first = run.settings.changed_only
         self._lanes = set(Lane) if run.settings.checks else set(Lane) - {Lane.CHECK}  # an audit may have left some
         self._checked: Counter[str] = Counter()
-        self._waiting: dict[str, set[Lane]] = {}
+        self._queues = Queues(pacer, handlers)
         self._due: dict[Lane, float] = {}
         self._pages_out = 0
         self._sitemaps_out: Counter[str] = Counter()
         self._pages_turn: set[str] = set()  # hosts whose last claim was a sitemap
-        self._unchecked = False  # whether `_waiting` may have fallen out of step with the store
+        self._unchecked = False  # whether `_queues` may have fallen out of step with the store
         self.progress = Progress()
         store.requeue(run.id, State.LEASED)  # we hold the lock, so whoever leased them is gone
         for tally in store.tallies(run.id):
             self.progress.queued += tally.count
             self._count(tally.lane, tally.state, tally.count)
-        for host, until in store.paused_hosts(time.time()).items():
-            pacer.pause(host, until - time.time())
+        for host, end in store.paused_hosts(time.time()).items():
+            (handlers if host.startswith(HANDLER_PAUSE) else pacer).pause(
+                host.removeprefix(HANDLER_PAUSE), end - time.time()
+            )
         self._refresh()
 
     def add(self, leads: Sequence[Lead], anchors: Sequence[str] = ()) -> None:
         self.progress.queued += self._store.add(self._run, leads, anchors)
         self._expect(leads)
         self._on_add()
+
+    def open_messages(self) -> bool:
+        """Queue a call for each new message. Returns whether there were any."""
+        leads = self._store.ledger.open_messages(self._run)
+        self.progress.queued += len(leads)
+        self._expect(leads)
+        return bool(leads)
+
+    def keep_pace(self) -> None:
+        """Store the gaps that are still running, since a spider's next run may begin at once."""
+        waits = {host: wait for host, wait in self._pacer.waits().items() if wait < _LONGEST_PAUSE}
+        for name, wait in (
+            waits | {HANDLER_PAUSE + name: wait for name, wait in self._handlers.waits().items()}
+        ).items():
+            self._store.pause_host(name, time.time() + wait)
 
     def ask_for_unasked(self) -> int:
         """Queue the pages again that were taken on trust. Returns how many."""
@@ -71,12 +101,13 @@ class Frontier:
         while True:
             while wants := self._wants():
                 for want, claimed in zip(wants, self._store.claim(self._run, wants), strict=True):
-                    self._note_claim(want, len(claimed))
+                    self._note_claim(want, claimed)
                     leases += claimed
             if self._pages_out or self._sitemaps_out:
                 return leases
             if self._unchecked:  # a host is not worth waiting for unless the store has something for it
-                self._waiting, self._unchecked = {}, False
+                self._queues.clear()
+                self._unchecked = False
                 self._refresh()
             elif self._level is not None and self._is_idle() and Lane.NEW in self._refresh():
                 self._level += 1
@@ -91,6 +122,8 @@ class Frontier:
         for outcome in outcomes:
             lease = outcome.lease
             self._pacer.committed(lease.host)
+            if lease.request.handler in self._handlers.spaced:
+                self._handlers.committed(lease.request.handler)
             if lease.lane is Lane.SITEMAP:
                 self._sitemaps_out -= Counter([lease.host])
             else:
@@ -101,7 +134,7 @@ class Frontier:
             self._count(lease.lane, outcome.state, 1)
             self._expect(outcome.leads)
             if outcome.state is State.QUEUED:
-                self._waiting.setdefault(lease.host, set()).add(lease.lane)
+                self._queues.add(lease.host, lease.lane, lease.request.handler)
             elif outcome.due:
                 lane = Lane.BEGUN if lease.lane is Lane.NEW else lease.lane
                 self._due[lane] = min(outcome.due, self._due.get(lane, math.inf))
@@ -111,70 +144,59 @@ class Frontier:
         """The state that the run is left in, once there is nothing more to do now."""
         if self._pages_out:
             return None
-        if self._is_idle():
+        waiting, due = dict(self._awaited()), {} if self._hands_on() else self._due
+        if not (waiting or due or self._sitemaps_out):
             return RunState.FINISHED
-        hosts = list(self._awaited())
         if self._budget <= 0:  # only what was counted already goes on
-            hosts = [host for host in hosts if _COUNTED & self._waiting[host]]
-            if not _COUNTED.isdisjoint(self._due):
+            waiting = {host: lanes for host, lanes in waiting.items() if not _COUNTED.isdisjoint(lanes)}
+            if not _COUNTED.isdisjoint(due):
                 return None
-            if not hosts:
+            if not waiting:
                 return RunState.LIMITED
-        elif self._sitemaps_out or self._due:
+        elif self._sitemaps_out or due:
             return None
-        return RunState.UNFINISHED if all(self._pacer.pause_left(h) > _LONGEST_PAUSE for h in hosts) else None
+        return RunState.UNFINISHED if all(self._pacer.pause_left(host) > _LONGEST_PAUSE for host in waiting) else None
 
     def patience(self) -> float | None:
         """Seconds until the mere passing of time may let a request start."""
         waits = [due - time.time() for due in self._due.values()]
         if self._pacer.capacity > 0:
-            hold = self._holds_pages()
-            for host, lanes in self._waiting.items():
-                if wait := self._pacer.wait(host) or self._pacer.gap(host):
-                    waits.append(wait)
-                elif self._want(host, lanes, self._pacer.capacity, self._budget, hold):
-                    waits.append(0)  # its pause ended just after the claim
+            waits += [wait for host, _ in self._queues for wait in self._queues.waits(host)]
+            waits += [0] * bool(self._wants())  # a pause has ended just after the claim
         return max(0.001, min(waits)) if waits else None
 
     def _wants(self) -> list[Want]:
         wants: list[Want] = []
-        capacity, budget, hold = self._pacer.capacity, self._budget, self._holds_pages()
-        for host, lanes in self._waiting.items():
+        capacity, budget, hold, offered = self._pacer.capacity, self._budget, self._holds_pages(), set[str]()
+        for host, lanes in self._queues:
             if capacity <= 0:
                 break
-            if want := self._want(host, lanes, capacity, budget, hold):
+            if want := self._want(host, lanes, capacity, 0 if hold else budget, offered):
                 wants.append(want)
+                offered.update(want.handlers)
                 capacity -= want.count
                 budget -= want.count if want.lane is Lane.NEW else 0
         return wants
 
-    def _want(self, host: str, lanes: set[Lane], capacity: int, budget: float, hold: bool) -> Want | None:
-        if not (count := min(capacity, self._pacer.allowance(host))):
-            return None
+    def _want(self, host: str, lanes: Lanes, capacity: int, budget: float, offered: set[str]) -> Want | None:
         pages = None
-        if Lane.BEGUN in lanes:
-            pages = Want(host, Lane.BEGUN, count)
-        elif Lane.NEW in lanes and budget > 0 and not hold:
-            pages = Want(host, Lane.NEW, int(min(count, budget)), self._level)
-        elif Lane.CHECK in lanes:
-            pages = Want(host, Lane.CHECK, count)
-        if Lane.SITEMAP in lanes and budget > 0:
+        for lane in _IN_TURN:
+            most = int(min(capacity, budget)) if lane is Lane.NEW else capacity
+            if lane in lanes and most > 0 and (pages := self._queues.want(host, lane, most, offered)):
+                pages.max_depth = self._level if lane is Lane.NEW else None
+                break
+        if Lane.SITEMAP in lanes and self._budget > 0:
             # While pages wait too, sitemaps are read one at a time and take turns with them.
             reading = self._sitemaps_out[host]
             if (not reading and host not in self._pages_turn) if pages else reading < _SITEMAPS_AT_ONCE:
-                return Want(host, Lane.SITEMAP, 1)
+                return self._queues.want(host, Lane.SITEMAP, 1, offered) or pages
         return pages
 
-    def _note_claim(self, want: Want, count: int) -> None:
-        host = want.host
-        lanes = self._waiting.pop(host)  # it goes to the back, so that hosts take turns
-        if count < want.count:
-            lanes.discard(want.lane)
-        if lanes:
-            self._waiting[host] = lanes
+    def _note_claim(self, want: Want, leases: list[Lease]) -> None:
+        host, count = want.host, len(leases)
+        self._queues.claimed(want, leases)
         if not count:
             return
-        self._pacer.claimed(host, count)
         if want.lane is Lane.SITEMAP:
             self._sitemaps_out[host] += count
             self._pages_turn.add(host)
@@ -185,37 +207,45 @@ class Frontier:
                 self._checked[host] += count
             self._budget -= count if want.lane is Lane.NEW else 0
 
+    def _hands_on(self) -> bool:
+        """Whether a spider's retries are better left to its next run."""
+        if not (self._is_spider and self._due):
+            return False
+        now = time.time()
+        return max(now, min(self._due.values())) >= (self._until or now + _LONGEST_PAUSE)
+
     def _expect(self, leads: Iterable[Lead]) -> None:
         for lead in leads:
             lane = lead.lane
             too_soon = lane is Lane.NEW and self._level is not None and lead.request.depth > self._level
             if not lead.reason and not too_soon:
-                self._waiting.setdefault(host_of(lead.request.url), set()).add(lane)
+                self._queues.add(host_of(lead.request.url), lane, lead.request.handler)
 
     def _refresh(self) -> set[Lane]:
         backlog = self._store.backlog(self._run, time.time())
         self._due = {lane: due for lane, due in backlog.due.items() if lane in self._lanes}
-        for host, lane in backlog.ready:
+        for host, lane, handler in backlog.ready:
             if lane in self._lanes:
-                self._waiting.setdefault(host, set()).add(lane)
-        return {lane for _, lane in backlog.ready}
+                self._queues.add(host, lane, handler)
+        return {lane for _, lane, _ in backlog.ready}
 
     def _holds_pages(self) -> bool:
         """Whether new pages wait for the sitemaps, so as to have their dates."""
         if not self._dates_first:
             return False
-        hosts = (host for host, lanes in self._waiting.items() if Lane.SITEMAP in lanes)
+        hosts = (host for host, lanes in self._queues if Lane.SITEMAP in lanes)
         is_near = (self._pacer.pause_left(host) <= _LONGEST_PAUSE for host in hosts)
         return bool(self._sitemaps_out) or Lane.SITEMAP in self._due or any(is_near)
 
-    def _awaited(self) -> Iterator[str]:
-        for host, lanes in self._waiting.items():
+    def _awaited(self) -> Iterator[tuple[str, Lanes]]:
+        for host, lanes in self._queues:
             asked = max(self._pacer.pause_left(host), self._pacer.crawl_delay(host) * self._checked[host])
-            if lanes != {Lane.CHECK} or asked <= _CHECK_PATIENCE:
-                yield host
+            if lanes.keys() != {Lane.CHECK} or asked <= _CHECK_PATIENCE:
+                yield host, lanes
 
     def _is_idle(self) -> bool:
-        return not (self._pages_out or self._sitemaps_out or self._due or any(self._awaited()))
+        has_retries = self._due and not self._hands_on()
+        return not (self._pages_out or self._sitemaps_out or has_retries or any(self._awaited()))
 
     def _count(self, lane: Lane, state: State, count: int) -> None:
         if state in (State.DONE, State.FAILED, State.SKIPPED):

@@ -51,11 +51,25 @@ class Gate:
                 leads.append(lead)
         return leads
 
+    def dispatched(self, request: Request) -> Lead:
+        """The lead for a request that a handler names. It may be on any host."""
+        return self._judge(request, EnqueueStrategy.ALL)
+
+    def tie_to(self, anchors: list[str]) -> None:
+        """Put more places in scope."""
+        self._anchors += anchors
+        for scope in self._scopes.values():
+            for anchor in anchors:
+                scope.add(anchor)
+        self._frontier.add([], anchors)
+
     def redirect(self, request: Request) -> Lead:
         """The lead for the target of a redirect."""
         url, first = request.url, request.redirects[0]
         if request.source is Source.START and len(url) <= limits.URL_LENGTH:
             return Lead(request)
+        if request.source is Source.DISPATCH:
+            return self.dispatched(request)
         # A page that a handler or a program let in from outside the scope may move within its own site.
         stays_outside = not self.scope().folders(first) and domain_of(url) == domain_of(first)
         return self._judge(request, EnqueueStrategy.ALL if stays_outside else None)
@@ -124,7 +138,7 @@ class Gate:
             return Lead(replace(request, url=shown), Reason.URL_TOO_LONG, f"{len(url):,} characters")
         if objection := filters.objection(url):  # first, so that a wider scope cannot bring it back
             return Lead(request, Reason.FILTERED, objection)
-        if not self.scope(strategy).admits(url):
+        if strategy is not EnqueueStrategy.ALL and not self.scope(strategy).admits(url):
             return Lead(request, Reason.OUT_OF_SCOPE)
         if objection := job.filters.objection(url):
             return Lead(request, Reason.FILTERED, objection)

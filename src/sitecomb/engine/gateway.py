@@ -7,12 +7,15 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from urllib.parse import quote_from_bytes
 
-from sitecomb.engine.pacer import Pacer
+from msgspec.structs import replace
+
+from sitecomb.engine.pacer import HandlerPacer, Pacer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.retries import is_transient, retry_after
 from sitecomb.fetch.protocol import Fetcher, Reply
 from sitecomb.model.errors import RequestError
 from sitecomb.model.options import HARMLESS_HEADERS
+from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request
 from sitecomb.model.urls import host_of, origin_of, resolve, without_tls
@@ -20,6 +23,8 @@ from sitecomb.model.urls import host_of, origin_of, resolve, without_tls
 log = logging.getLogger("sitecomb")
 
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_PASSED_ON = HARMLESS_HEADERS | {"content-type"}
+_PLAIN = Policy()
 _ASCII = bytes(range(128))
 _NOTICEABLE_PAUSE = 5.0
 
@@ -33,7 +38,8 @@ class Gateway:
         self._fetcher, self._pacer, self._on_pause, self._timeout = fetcher, pacer, on_pause, options.timeout
         everything = {"user-agent": options.user_agent, **options.headers}
         self._headers = {name: value for name, value in everything.items() if name in HARMLESS_HEADERS}
-        self._named = dict.fromkeys(origins, everything)
+        self._everything, self._named = everything, dict.fromkeys(origins, everything)
+        self.handlers = HandlerPacer({name: each.policy for name, each in plan.handlers.items()}, time.monotonic)
         for address in (address for address in plan.addresses if address.headers):
             origin = origin_of(address.url)
             if address.scheme_guessed and origin not in self._named:
@@ -41,32 +47,40 @@ class Gateway:
             self._named[origin] = self._named.get(origin, everything) | dict(address.headers)
         self._has_secrets = plan.has_secrets
 
+    def name(self, origins: Iterable[str]) -> None:
+        self._named = dict.fromkeys(origins, self._everything) | self._named
+
     def withholds_headers(self, url: str) -> bool:
         return self._has_secrets and origin_of(url) not in self._named
 
     @asynccontextmanager
     async def open(
-        self, request: Request, stream: bool = False, conditions: dict[str, str] | None = None
+        self, request: Request, policy: Policy = _PLAIN, stream: bool = False, conditions: dict[str, str] | None = None
     ) -> AsyncIterator[Reply]:
         """The time-out covers the whole answer, or with `stream` each wait for more of it."""
-        host, pacer = host_of(request.url), self._pacer
-        while wait := pacer.wait(host):
+        host, pacer, timeout = host_of(request.url), self._pacer, policy.timeout or self._timeout
+        while wait := pacer.wait(host, policy.hurried):
             await asyncio.sleep(wait)
-        started, headers = pacer.sending(host), self._named.get(origin_of(request.url), self._headers)
+        headers = self._named.get(origin_of(request.url), self._headers)
+        if request.headers or conditions:
+            headers = headers | request.headers | (conditions or {})
+        request.verify = policy.verify
+        started, spaced = pacer.sending(host), policy.interval and self.handlers.sending(request.handler)
         try:
-            async with (
-                asyncio.timeout(self._timeout) as deadline,
-                self._fetcher.fetch(request, headers | conditions if conditions else headers) as reply,
-            ):
+            async with asyncio.timeout(timeout) as deadline, self._fetcher.fetch(request, headers) as reply:
                 self._heed(host, started, reply)
+                if spaced:
+                    self.handlers.answered(request.handler, spaced)
                 if stream:
-                    reply.body = self._extending(deadline, reply.body)
+                    reply.body = _extending(deadline, timeout, reply.body)
                 yield reply
         except TimeoutError:
             pacer.overloaded(host, started)
-            raise RequestError(f"timed out after {self._timeout:g} s", Reason.TIMEOUT, transient=True) from None
+            raise RequestError(f"timed out after {timeout:g} s", Reason.TIMEOUT, transient=True) from None
         finally:
             pacer.sent(host)
+            if spaced:
+                self.handlers.sent(request.handler)
 
     def _heed(self, host: str, started: float, reply: Reply) -> None:
         seconds = retry_after(reply.headers) if is_transient(reply.status) else None
@@ -80,11 +94,13 @@ class Gateway:
             self._pacer.pause(host, seconds)
             self._on_pause(host, time.time() + seconds)
 
-    async def _extending(self, deadline: asyncio.Timeout, body: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-        async for chunk in body:
-            deadline.reschedule(None)  # the reader's time is not the server's
-            yield chunk
-            deadline.reschedule(asyncio.get_running_loop().time() + self._timeout)
+
+async def _extending(deadline: asyncio.Timeout, timeout: float, body: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    async for chunk in body:
+        deadline.reschedule(None)  # the reader's time is not the server's
+        yield chunk
+        deadline.reschedule(asyncio.get_running_loop().time() + timeout)
+    deadline.reschedule(None)
 
 
 def redirect_target(url: str, reply: Reply) -> str | None:
@@ -93,3 +109,14 @@ def redirect_target(url: str, reply: Reply) -> str | None:
     if not locations:
         return None
     return resolve(quote_from_bytes(locations[0].encode("latin-1", "replace"), _ASCII), url) or ""
+
+
+def redirected(request: Request, status: int, target: str) -> Request:
+    """The next request, as a browser would make it (Fetch, 4.4)."""
+    onward = replace(request, url=target, redirects=(*request.redirects, request.url))
+    if (status in (301, 302) and request.method == "POST") or (status == 303 and request.method != "HEAD"):
+        onward.method, onward.body = "GET", None
+        onward.headers = {name: value for name, value in onward.headers.items() if not name.startswith("content-")}
+    if origin_of(target) != origin_of(request.url):
+        onward.headers = {name: value for name, value in onward.headers.items() if name in _PASSED_ON}
+    return onward

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,22 +11,24 @@ from functools import partial
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.gate import Gate
 from sitecomb.engine.gateway import Gateway
+from sitecomb.engine.handlers import explain
 from sitecomb.engine.pacer import Pacer
-from sitecomb.engine.pages import explain
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.steps import Steps
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.errors import StoreError
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import PAGE_LANES, Lead, Lease, State
+from sitecomb.model.request import CALLS, MESSAGE_HANDLER, PAGE_LANES, Lane, Lead, Lease, State
 from sitecomb.model.run import Run, RunState
+from sitecomb.store import mail
 from sitecomb.store.packing import pack
 from sitecomb.store.protocol import Store
 
 log = logging.getLogger("sitecomb")
 
 _FAILURES_SHOWN = 10
+_MAIL_INTERVAL = 0.5
 _GATHERING_TURNS = 8
 
 
@@ -34,10 +37,13 @@ class Worker:
         pacer = Pacer(run.settings.concurrency, run.settings.delay, time.monotonic)
         gateway = Gateway(plan, run.origins, fetcher, pacer, store.pause_host)
         self._wake = asyncio.Event()
-        self.frontier = Frontier(store, run, pacer, on_add=self._wake.set)
+        self.frontier = Frontier(store, run, pacer, gateway.handlers, plan.until, on_add=self._wake.set)
         self._gate = Gate(store, run, self.frontier)
         self._steps = Steps(plan, store, run, pacer, gateway, self._gate, self.frontier)
         self._follow_ups = [partial(follow_up, store, run) for follow_up in plan.follow_ups]
+        self._deliver = partial(mail.deliver, store, plan.options.storage)
+        self._is_spider = run.job.is_spider
+        self._next_mail = 0 if self._is_spider and MESSAGE_HANDLER in plan.handlers else math.inf
         self._tasks: set[asyncio.Task[None]] = set()
         self._finished: list[Outcome] = []
         self._batch: list[Outcome] = []
@@ -48,9 +54,13 @@ class Worker:
 
     async def work(self) -> RunState:
         """Returns the state that the run has reached. Cancelled, it keeps what has finished."""
+        self._steps.files.publish(sweep=True)
+        self._deliver()
         try:
             while not self._broken:
                 self._store_finished()
+                if self._next_mail <= time.monotonic():
+                    self._open_messages()
                 for lease in self.frontier.claim():
                     task = asyncio.create_task(self._take(lease))
                     self._tasks.add(task)
@@ -67,6 +77,8 @@ class Worker:
             await asyncio.gather(*self._tasks, *filter(None, [self._packing]), return_exceptions=True)
             with suppress(StoreError):  # they are simply done again
                 self._commit(self._batch + self._finished)
+                if self._is_spider:
+                    self.frontier.keep_pace()
 
     def add(self, leads: Sequence[Lead]) -> bool:
         """Queue requests from outside, unless the work is over."""
@@ -78,6 +90,8 @@ class Worker:
         """Queue what had to wait until all else was done. Returns False once there is no such thing."""
         if self._steps.trust.is_lost and self.frontier.ask_for_unasked():
             return True
+        if self._next_mail < math.inf and self._open_messages():
+            return True
         if not self._follow_ups:
             return False
         for leads in self._follow_ups.pop(0)():
@@ -85,6 +99,10 @@ class Worker:
                 self.frontier.add(leads)
             await asyncio.sleep(0)  # so that it can be stopped
         return True
+
+    def _open_messages(self) -> bool:
+        self._next_mail = time.monotonic() + _MAIL_INTERVAL
+        return self.frontier.open_messages()
 
     async def _take(self, lease: Lease) -> None:
         try:
@@ -113,9 +131,15 @@ class Worker:
         for outcome in self.frontier.commit(outcomes) if outcomes else ():
             self._gate.remember(outcome)
             self._report(outcome)
+        if any(outcome.files for outcome in outcomes):
+            self._steps.files.publish()
+        if any(outcome.messages for outcome in outcomes):
+            self._deliver()
 
     async def _rest(self, seconds: float | None) -> None:
         self._wake.clear()
+        if self._next_mail < math.inf:
+            seconds = min(seconds or _MAIL_INTERVAL, _MAIL_INTERVAL)
         timer = seconds and asyncio.get_running_loop().call_later(seconds, self._wake.set)
         await self._wake.wait()
         if timer:
@@ -131,9 +155,11 @@ class Worker:
         for note in outcome.notes:
             if note.is_warning:
                 log.warning("%s", note)
-        if outcome.state is State.FAILED and outcome.lease.lane in PAGE_LANES:
+        if outcome.state is State.FAILED and outcome.lease.lane in (*PAGE_LANES, Lane.CALL):
             self._failures += 1
             if self._failures <= _FAILURES_SHOWN:
-                log.warning("%s failed: %s", outcome.lease.request.url, (outcome.detail or "").rstrip())
+                log.warning(
+                    "%s failed: %s", outcome.lease.request.url.removeprefix(CALLS), (outcome.detail or "").rstrip()
+                )
             elif self._failures == _FAILURES_SHOWN + 1:
                 log.warning("More pages are failing. Each is stored with its reason.")

@@ -2,10 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from msgspec import Struct
+
+from sitecomb.model.policy import Policy
 
 TOTAL_AT_ONCE = 128
 _FIRST_LIMIT, _TOP_LIMIT = 2, 8
@@ -37,19 +39,19 @@ class Pacer:
         self._hosts: defaultdict[str, _Host] = defaultdict(partial(_Host, self._floor))
         self.capacity = max(TOTAL_AT_ONCE, self._ceiling)  # how many more requests may be claimed in all
 
-    def allowance(self, host: str) -> int:
+    def allowance(self, host: str, hurried: bool = False) -> int:
         """How many requests may be claimed for the host now."""
         state = self._hosts[host]
-        if self.wait(host):
+        if self.wait(host, hurried):
             return 0
         # Slow handlers hold fetching back too, which bounds memory and the work that a crash repeats.
         free = max(0, min(int(state.limit) - state.fetching, 2 * int(state.limit) - 1 - state.unfinished))
-        return min(free, int(state.fetching <= state.sending)) if self.gap(host) else free
+        return min(free, int(state.fetching <= state.sending)) if self.gap(host, hurried) else free
 
-    def wait(self, host: str) -> float:
+    def wait(self, host: str, hurried: bool = False) -> float:
         """Seconds until the next request may be sent to the host."""
         state = self._hosts[host]
-        return max(0.0, max(state.paused_until, state.last_start + self.gap(host)) - self._clock())
+        return max(0.0, max(state.paused_until, state.last_start + self.gap(host, hurried)) - self._clock())
 
     def pause_left(self, host: str) -> float:
         return max(0.0, self._hosts[host].paused_until - self._clock())
@@ -57,9 +59,14 @@ class Pacer:
     def crawl_delay(self, host: str) -> float:
         return self._hosts[host].crawl_delay
 
-    def gap(self, host: str) -> float:
+    def gap(self, host: str, hurried: bool = False) -> float:
+        """With `hurried`, only the gap that the host itself asks for."""
         state = self._hosts[host]
-        return max(self._delay, state.crawl_delay, state.backoff)
+        return max(0 if hurried else self._delay, state.crawl_delay, state.backoff)
+
+    def waits(self) -> dict[str, float]:
+        """Those that the hosts themselves still ask for."""
+        return {host: wait for host in self._hosts if (wait := self.wait(host, hurried=True))}
 
     def claimed(self, host: str, count: int) -> None:
         state = self._hosts[host]
@@ -115,3 +122,14 @@ class Pacer:
     def set_crawl_delay(self, host: str, seconds: float) -> None:
         state = self._hosts[host]
         state.crawl_delay = max(state.crawl_delay, seconds)  # its http and https origins may differ
+
+
+class HandlerPacer(Pacer):
+    """The same sums for the handlers that have a gap of their own, with each in the place of a host."""
+
+    def __init__(self, policies: Mapping[str, Policy], clock: Callable[[], float]) -> None:
+        super().__init__(TOTAL_AT_ONCE, 0, clock)
+        self.spaced = {name for name, policy in policies.items() if policy.interval}
+        self.hurried = {name for name, policy in policies.items() if policy.hurried}
+        for name in self.spaced:
+            self.set_crawl_delay(name, policies[name].interval)

@@ -1,12 +1,13 @@
 """The steps of a page: download it, call its handler, and judge its links."""
 
 import time
-import traceback
 from collections.abc import Callable
+from functools import lru_cache, partial
 
 from sitecomb.engine.gate import Gate
-from sitecomb.engine.plan import Follow, Handler
-from sitecomb.engine.revisits import Revisit, comparable_runs
+from sitecomb.engine.handlers import Handlers
+from sitecomb.engine.plan import Follow
+from sitecomb.engine.revisits import Revisit, is_comparable
 from sitecomb.engine.sampling import DateTrust
 from sitecomb.engine.traps import ChainWatch
 from sitecomb.fetch.protocol import Reply
@@ -39,11 +40,11 @@ def page_facts(status: int, headers: Headers, elapsed: float) -> PageFacts:
 
 
 class Pages:
-    def __init__(self, store: Store, run: Run, handlers: dict[str, Handler], gate: Gate, trust: DateTrust) -> None:
+    def __init__(self, store: Store, run: Run, handlers: Handlers, gate: Gate, trust: DateTrust) -> None:
         self._store, self._handlers, self._gate, self._trust = store, handlers, gate, trust
         self._agent = product_token(run.settings.user_agent)
         self._obey = not run.job.ignore_robots
-        self._comparable = comparable_runs(store, run)
+        self._comparable = lru_cache(1024)(partial(is_comparable, store, run))
         self._chains = ChainWatch()
         self._stand_ins = 0
 
@@ -51,10 +52,13 @@ class Pages:
         if not (earlier := lease.earlier):
             return None
         request = lease.request
-        return Revisit(self._store, request.url, earlier, earlier.run in self._comparable, self._needs_body(request))
+        comparable = request.method == "GET" and not request.save_as and self._comparable(earlier.run)
+        return Revisit(self._store, request.url, earlier, comparable, self._needs_body(request))
 
     async def download(self, request: Request, reply: Reply, facts: PageFacts) -> Response:
-        response = Response(request.url, reply.status, reply.headers, None, facts.content_type, facts.charset)
+        response = Response(
+            request.url, reply.status, reply.headers, None, facts.content_type, facts.charset, facts.fetched_at
+        )
         if response.content_type and not self._wants_body(request, response.content_type):
             length = reply.headers.get("content-length", "")
             facts.size = int(length) if length.isdecimal() and len(length) < 19 else None
@@ -67,6 +71,8 @@ class Pages:
                 response.content_type = _sniff(chunk)
                 if not self._wants_body(request, response.content_type):
                     return response
+                if response.content_type not in HTML_TYPES:  # a stored body with no type is taken for HTML
+                    facts.content_type = response.content_type
             if size > limits.PAGE_BYTES:
                 raise RequestError(f"it is larger than {limits.PAGE_BYTES // limits.MIB} MiB", Reason.TOO_LARGE)
         response.body, facts.size = b"".join(chunks), size
@@ -82,11 +88,14 @@ class Pages:
         if steers_robots(answer.response.headers):
             named = self._read_headers(answer.response, facts)
             follows += [] if needs_body else [Follow(named, request.handler)]
+        if follows and self._handlers.policy(request.handler).takes(facts.status):
+            outcome.leads += self._leads(
+                request, facts, follows, revisit.page if revisit and not page else lambda: page
+            )
         if facts.status != 200:
             self._trust.judge(outcome, changed=True)
             return outcome
         self._stand_ins = 0
-        outcome.leads = self._leads(request, facts, follows, revisit.page if revisit and not page else lambda: page)
         if revisit and (not needs_body or self._trust.is_on):  # a handler's crawl has no other use for dates
             is_changed = revisit.date(facts, page)
             self._trust.judge(outcome, is_changed or revisit.differs_in_facts(facts))
@@ -109,22 +118,13 @@ class Pages:
         if response.body is None:
             return None, []
         page = Page(response.body, response.url, response.charset, response.content_type)
-        follows = await self._call_handler(outcome, response, page) if facts.status == 200 else []
+        is_taken = self._handlers.policy(outcome.lease.request.handler).takes(facts.status)
+        follows = await self._handlers.call(outcome, response, page) if is_taken else []
         if response.is_html and not facts.reuse:
             self._read_markup(page, facts)
-            if not facts.content:
-                outcome.body, outcome.links = response.body, page.urls if facts.status == 200 else []
+        if not facts.content and (response.is_html or is_taken) and outcome.state is not State.DELAYED:
+            outcome.body, outcome.links = response.body, page.urls if response.is_html and is_taken else []
         return page if response.is_html else None, follows
-
-    async def _call_handler(self, outcome: Outcome, response: Response, page: Page) -> list[Follow]:
-        request = outcome.lease.request
-        try:
-            effects = await self._handlers[request.handler].function(request, response, page)
-        except Exception as error:
-            outcome.state, outcome.reason, outcome.detail = State.FAILED, Reason.HANDLER, explain(error)
-            return []
-        outcome.items = effects.items
-        return effects.follows
 
     def _read_markup(self, page: Page, facts: PageFacts) -> None:
         facts.title, facts.canonical, facts.refresh, facts.modified = (
@@ -166,24 +166,18 @@ class Pages:
         return leads
 
     def _needs_body(self, request: Request) -> bool:
-        return not self._handlers[request.handler].policy.links_only
+        return not self._handlers.policy(request.handler).links_only
 
     def _wants_body(self, request: Request, media_type: str) -> bool:
         if media_type in HTML_TYPES:
             return True
         if not self._needs_body(request):
             return False
-        if request.source in (Source.START, Source.PROGRAM):
+        if request.source in (Source.START, Source.PROGRAM, Source.DISPATCH):
             return True
         return media_type.startswith("text/") or (
             media_type.startswith("application/") and media_type.endswith(_TEXT_ENDINGS)
         )
-
-
-def explain(error: BaseException) -> str:
-    """One line that names the error, then its traceback."""
-    said = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}"
-    return f"{said}\n{''.join(traceback.format_exception(error))}".encode(errors="replace").decode()
 
 
 def _sniff(start: bytes) -> str:

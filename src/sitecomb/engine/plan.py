@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -16,10 +17,11 @@ from sitecomb.model.addresses import Address
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.options import HARMLESS_HEADERS, Options
-from sitecomb.model.outcome import Item
+from sitecomb.model.outcome import Item, Message, Note
+from sitecomb.model.policy import Policy
 from sitecomb.model.request import DEFAULT_PRIORITY, Lead, Request
 from sitecomb.model.response import Response
-from sitecomb.model.run import Check, Run, Settings
+from sitecomb.model.run import Check, Occasion, Run, Settings
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import host_of, hostname_of
 from sitecomb.store.protocol import Store
@@ -41,14 +43,14 @@ class Effects(Struct):
 
     follows: list[Follow] = []
     items: list[Item] = []
-
-
-class Policy(Struct, frozen=True):
-    links_only: bool = False  # the handler only follows links, so it needs no other file and no unchanged page
+    requests: list[Request] = []
+    files: dict[str, bytes] = {}
+    messages: list[Message] = []
+    notes: list[Note] = []
 
 
 class Handler(Struct, frozen=True):
-    function: Callable[[Request, Response, Page], Awaitable[Effects]]
+    function: Callable[[Request, Response | None, Page | None], Awaitable[Effects]]  # a call has no answer
     policy: Policy = Policy()
 
 
@@ -77,6 +79,8 @@ class Plan:
     folder: Folder | None = None  # that takes the place of the network
     # Each is called in turn when nothing is left to do, and may yield more.
     follow_ups: Sequence[Callable[[Store, Run], Iterable[list[Lead]]]] = ()
+    occasion: Occasion | None = None  # of a spider's run
+    until: float | None = None  # when its next run is due
     writes_sitemap: bool = False
     checks: tuple[Check, ...] = ()
     fetcher: Fetcher | None = None
@@ -118,8 +122,12 @@ class Plan:
         """The name that the project has unless the user gives one."""
         return host_of(self.roots[0].url)
 
+    @cached_property
+    def guard(self) -> AddressGuard:
+        named = [f"{origin}/" for origin in self.run.origins] if self.run else [each.url for each in self.addresses]
+        return AddressGuard(self.resolver or Resolver(), map(hostname_of, named))
+
     @contextmanager
     def open_fetcher(self) -> Iterator[Fetcher]:
-        named = [f"{origin}/" for origin in self.run.origins] if self.run else [each.url for each in self.addresses]
-        with closing(HttpFetcher(AddressGuard(self.resolver or Resolver(), map(hostname_of, named)))) as http:
+        with closing(HttpFetcher(self.guard)) as http:
             yield self.fetcher or (FolderFetcher(self.folder, http if self.checks else None) if self.folder else http)

@@ -5,6 +5,7 @@ import time
 
 from sitecomb.model.dates import parse_date
 from sitecomb.model.errors import RequestError
+from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.response import Headers
 
@@ -25,6 +26,13 @@ def status_error(status: int) -> RequestError:
 def retry_delay(failures: int) -> float:
     """Seconds to wait after that many failures. The jitter keeps retries from coming in a burst."""
     return min(_TOP_DELAY, _FIRST_DELAY * 2.0 ** min(failures - 1, 16)) * random.uniform(1, 1.25)
+
+
+def next_try(policy: Policy, attempts: int, retries: int) -> float | None:
+    """Seconds until a request is tried again that had that many attempts before this one. None if it is not."""
+    if attempts >= (retries if policy.retries is None else policy.retries):
+        return None
+    return retry_delay(attempts + 1) if policy.failed_delay is None else max(policy.failed_delay, 1e-6)
 
 
 def retry_after(headers: Headers) -> float | None:

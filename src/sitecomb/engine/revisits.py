@@ -2,14 +2,14 @@
 
 from msgspec.structs import replace
 
-from sitecomb.engine.stored import fingerprint_of, stored_page
+from sitecomb.engine.stored import fingerprint_of, stored_page, stored_response
 from sitecomb.formats.content import fingerprint
 from sitecomb.formats.directives import steers_robots
 from sitecomb.formats.page import Page
 from sitecomb.model.facts import Answer, PageFacts, Reuse
 from sitecomb.model.lastmod import carry_lastmod, settled_last_modified
 from sitecomb.model.request import Earlier
-from sitecomb.model.response import Headers, Response
+from sitecomb.model.response import Headers
 from sitecomb.model.run import Run
 from sitecomb.store.protocol import Store
 
@@ -17,11 +17,11 @@ _OF_THE_BODY = frozenset({"content-length", "content-encoding", "content-type", 
 _PERSONAL = ("cookie", "authorization", "accept-language", "*")
 
 
-def comparable_runs(store: Store, run: Run) -> set[int]:
-    """Those whose answers may take the place of new ones. A site may tell agents, or logins, apart."""
-    asked = run.settings.user_agent, run.settings.header_names
-    alike = {each.id for each in store.runs() if (each.settings.user_agent, each.settings.header_names) == asked}
-    return set() if run.settings.refetch else alike
+def is_comparable(store: Store, run: Run, number: int) -> bool:
+    """Whether another run's answers may take the place of new ones. A site may tell agents, or logins, apart."""
+    ours, theirs = run.settings, other.settings if (other := store.run(number)) else None
+    is_alike = theirs and (theirs.user_agent, theirs.header_names) == (ours.user_agent, ours.header_names)
+    return bool(is_alike) and not ours.refetch
 
 
 class Revisit:
@@ -102,6 +102,4 @@ class Revisit:
         return replace(page, fetched_at=now.fetched_at, elapsed=now.elapsed, headers=now.headers, reuse=how.value)
 
     def _recall(self, facts: PageFacts, headers: Headers) -> Answer:
-        body = self._store.body(facts.content) if self._needs_body and facts.content else None
-        media_type = facts.content_type or ("text/html" if facts.content else None)
-        return Answer(Response(self._url, 200, headers, body, media_type, facts.charset), facts)
+        return Answer(stored_response(self._store, self._url, facts, headers, self._needs_body), facts)

@@ -15,6 +15,7 @@ from sitecomb.engine.retries import is_transient, retry_delay, status_error
 from sitecomb.formats.robots import Robots, is_html
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
+from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request
 from sitecomb.model.run import Settings
@@ -50,10 +51,11 @@ class RobotsCache:
         settings: Settings,
         is_paced: Callable[[str], bool],
         keep: Callable[[str, bytes], None],
+        verify: bool = True,
     ) -> None:
         """`is_paced` says whether an origin's Crawl-delay holds, and `keep` is given each origin with its file."""
         self._gateway, self._pacer, self._settings = gateway, pacer, settings
-        self._is_paced, self._keep = is_paced, keep
+        self._is_paced, self._keep, self._policy = is_paced, keep, Policy(verify=verify)
         self._origins: dict[str, _Origin] = {}
         self._used: OrderedDict[str, int] = OrderedDict()  # how many rules each has, least recently used first
         self._rules_held = 0
@@ -110,7 +112,7 @@ class RobotsCache:
         for _ in range(limits.REDIRECT_HOPS + 1):
             if self._pacer.pause_left(host_of(url)) > _LONGEST_WAIT:
                 raise RequestError(f"it is on {host_of(url)}, which has asked for a pause")
-            async with self._gateway.open(Request(url)) as reply:
+            async with self._gateway.open(Request(url), self._policy) as reply:
                 if is_transient(reply.status):
                     raise status_error(reply.status)
                 if target := redirect_target(url, reply):

@@ -1,5 +1,6 @@
 """Carrying on a run, or beginning a new one."""
 
+import copy
 import hashlib
 import logging
 import time
@@ -13,18 +14,20 @@ from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import Address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.filters import UrlFilter
-from sitecomb.model.request import Lead, Request, Source
+from sitecomb.model.request import DOWNLOADS_OF, Lead, Request, Source, call_lead
 from sitecomb.model.run import Job, Run, RunState, Starts
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import origin_of, target_of
-from sitecomb.store.protocol import Store
+from sitecomb.store.projects import RECENT_RUNS
+from sitecomb.store.protocol import Handover, Store
 
 log = logging.getLogger("sitecomb")
 
 
 async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
     job, settings = _job_of(plan), plan.settings
-    run = plan.run or (None if plan.options.fresh else _run_to_resume(store.runs(), job, plan.options.resume))
+    is_new = plan.options.fresh or (plan.occasion and plan.occasion.tick)
+    run = plan.run or (None if is_new else _run_to_resume(store.runs(RECENT_RUNS), job, plan.options.resume))
     if run:
         log.warning("Resuming run %d of %s, after %s pages.", run.id, store.project, f"{run.pages_tried:,}")
         run.state, run.finished_at, run.settings = RunState.UNFINISHED, None, settings
@@ -36,8 +39,23 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
         wider = "the base URL" if plan.folder else "--scope same-hostname takes in the whole site"
         log.info("Staying beneath %s (%s).", anchor, wider)
     run = Run(job, settings, list(dict.fromkeys(map(origin_of, urls.values()))), time.time())
-    store.begin_run(run, _first_leads(plan, job, urls), anchors)
+    run.occasion = plan.occasion and copy.deepcopy(plan.occasion)
+    sources = _take_over(store, run, anchors, plan.options.fresh) if job.is_spider else []
+    store.begin_run(run, _first_leads(plan, job, urls), anchors, sources)
     return run
+
+
+def _take_over(store: Store, run: Run, anchors: list[str], fresh: bool) -> list[Handover]:
+    """What a spider's earlier runs have left. The new one is then tied to their start URLs too."""
+    delayed = filter(None, map(store.run, store.runs_with_delays()))
+    unfinished = (each for each in store.runs(RECENT_RUNS) if each.state is RunState.UNFINISHED)
+    earlier = {each.id: each for each in (*delayed, *unfinished) if each.job.is_spider}
+    for each in earlier.values():
+        run.origins = list(dict.fromkeys([*run.origins, *each.origins]))
+        anchors += store.anchors(each.id)
+        if run.occasion and each.occasion:
+            run.occasion.hosts = list(dict.fromkeys([*run.occasion.hosts, *each.occasion.hosts]))
+    return [Handover(each.id, each.state is RunState.UNFINISHED and not fresh) for each in earlier.values()]
 
 
 def _run_to_resume(runs: list[Run], job: Job, asked: bool) -> Run | None:
@@ -56,7 +74,10 @@ def _job_of(plan: Plan) -> Job:
     options = plan.options
     distinct = sorted({address.url for address in plan.roots})
     digest = hashlib.sha256("\n".join(distinct).encode()).hexdigest()[:32]
-    default_handler, *other_handlers = plan.handlers or [""]
+    names = [name for name in plan.handlers if not name.startswith(DOWNLOADS_OF)]
+    if plan.occasion and not plan.addresses:  # no method of a spider is first, and its helpers come and go
+        names = sorted(name for name in names if not name.startswith("_"))
+    default_handler, *other_handlers = names or [""]
     return Job(
         start_urls=Starts(distinct[0] if distinct else "", len(distinct), digest),
         sitemaps=tuple(sorted({address.url for address in (*plan.start_sitemaps, *plan.sitemaps)})),
@@ -70,10 +91,12 @@ def _job_of(plan: Plan) -> Job:
         ignore_robots=options.ignore_robots,
         handlers=(default_handler, *sorted(other_handlers)),
         folder=str(plan.folder.root) if plan.folder else None,
+        is_spider=plan.occasion is not None,
     )
 
 
 def _first_leads(plan: Plan, job: Job, urls: dict[Address, str]) -> Iterator[Lead]:
+    yield from map(call_lead, plan.occasion.methods if plan.occasion else ())
     for start in () if plan.on_entries else plan.starts:
         yield Lead(Request(urls[start.address], start.meta, start.priority, 0, None, job.handlers[0], Source.START))
     for address in plan.start_sitemaps:

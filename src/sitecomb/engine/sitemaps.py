@@ -18,7 +18,7 @@ from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import RequestError, SitemapError
 from sitecomb.model.outcome import Note, NoteKind, Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lead, Lease, Request, Source, State
+from sitecomb.model.request import DEFAULT_PRIORITY, Lead, Lease, Request, Source, State
 from sitecomb.model.run import Job
 from sitecomb.model.scope import EnqueueStrategy, Scope, www_twin
 from sitecomb.model.urls import host_of, origin_of
@@ -47,6 +47,7 @@ class SitemapFile:
     def __init__(self, lease: Lease, job: Job, plan: Plan, gate: Gate, frontier: Frontier) -> None:
         self._lease, self._job, self._gate, self._frontier = lease, job, gate, frontier
         self._on_entries = plan.on_entries
+        self._priority = next((handler.policy.priority for handler in plan.handlers.values()), DEFAULT_PRIORITY)
         # A date that only this crawl could move cannot tell this crawl what has changed.
         self._doubts_own = plan.writes_sitemap and plan.options.changed_only
         request = lease.request
@@ -100,7 +101,7 @@ class SitemapFile:
     def _page(self, entry: SitemapEntry) -> Lead:
         if self._doubts_own and self._reader.is_ours:
             entry = replace(entry, lastmod=None)
-        request = Request(entry.url, sitemap_entry=entry, handler=self._job.handlers[0], source=Source.SITEMAP)
+        request = Request(entry.url, {}, self._priority, 0, entry, self._job.handlers[0], Source.SITEMAP)
         lead = self._gate.entry(request)
         lead.listed_in = self._lease.id
         if lead.reason is Reason.OUT_OF_SCOPE and not self._gate.scope().folders(entry.url):

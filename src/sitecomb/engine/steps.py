@@ -7,28 +7,36 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from sitecomb.engine.ages import fresh_since, record_of
+from sitecomb.engine.calls import Calls
 from sitecomb.engine.discovery import named_in, site_lead, sitemap_lead
+from sitecomb.engine.downloads import download
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.gate import Gate
-from sitecomb.engine.gateway import Gateway, redirect_target
+from sitecomb.engine.gateway import Gateway, redirect_target, redirected
+from sitecomb.engine.handlers import Handlers
 from sitecomb.engine.pacer import Pacer
 from sitecomb.engine.pages import Pages, page_facts
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.retries import is_transient, retry_delay, status_error
+from sitecomb.engine.retries import is_transient, next_try, status_error
 from sitecomb.engine.revisits import Revisit
 from sitecomb.engine.robots import NotYetError, RobotsCache
 from sitecomb.engine.sampling import DateTrust
 from sitecomb.engine.sitemaps import SitemapFile, unread
+from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.robots import Robots
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
 from sitecomb.model.facts import Answer, PageFacts
+from sitecomb.model.lastmod import instant
 from sitecomb.model.outcome import Outcome
+from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_LANES, Lane, Lead, Lease, Request, Source, State
 from sitecomb.model.run import Run
 from sitecomb.model.urls import identity, origin_of, target_of
 from sitecomb.store.protocol import Store
+from sitecomb.store.saved_files import SavedFiles
 
 log = logging.getLogger("sitecomb")
 
@@ -49,59 +57,99 @@ class Steps:
     ) -> None:
         self._plan, self._job, self._retries = plan, run.job, run.settings.retries
         self._pacer, self._gateway, self._gate, self._frontier = pacer, gateway, gate, frontier
-        self._robots = RobotsCache(gateway, pacer, run.settings, self._is_paced, partial(store.keep_robots, run.id))
-        self.trust = DateTrust(store, run, frontier)
-        self._pages = Pages(store, run, plan.handlers, gate, self.trust)
+        keep = partial(store.keep_robots, run.id)
+        # What was read with no check of its certificate must not speak for the requests that have one.
+        self._robots = {
+            each: RobotsCache(gateway, pacer, run.settings, self._is_paced, keep, each) for each in (True, False)
+        }
+        self.trust, self.files = DateTrust(store, run, frontier), SavedFiles(store)
+        self._handlers = Handlers(plan.handlers, gate, self.files, run.settings.retries)
+        self._pages = Pages(store, run, self._handlers, gate, self.trust)
+        self._calls = Calls(store, run, self._handlers, plan.guard, gateway, gate)
+        self._ledger, self._run = store.ledger, run
         # A site that is down just when its run is resumed must not fail all that is still queued.
         resumed = run.pages_tried and not plan.run
         self._awaited = gate.site_origins() if resumed else set()
 
     async def take(self, lease: Lease, on_fetched: Callable[[], None]) -> Outcome:
-        revisit = self._pages.revisit(lease)
+        request, revisit = lease.request, self._pages.revisit(lease)
+        policy = self._handlers.policy(request.handler)
         try:
-            fetched = await self._fetch(lease, revisit)
+            fetched = self._excuse(lease, policy) or (
+                None if lease.lane is Lane.CALL else await self._fetch(lease, policy, revisit)
+            )
         except NotYetError:
             fetched = Outcome(lease, State.QUEUED, tried=False)
         except RequestError as error:
             fetched = self._failure(lease, error)
         finally:
             self._pacer.fetched(lease.host)
+            if policy.interval:
+                self._gateway.handlers.fetched(request.handler)
             on_fetched()
-        return fetched if isinstance(fetched, Outcome) else await self._pages.handle(lease, fetched, revisit)
+        if fetched is None:
+            return await self._calls.take(lease)
+        outcome = fetched if isinstance(fetched, Outcome) else await self._pages.handle(lease, fetched, revisit)
+        self._calls.vouch(outcome.messages)
+        outcome.fetched = record_of(outcome, self._run) if policy.age else None
+        return outcome
 
-    async def _fetch(self, lease: Lease, revisit: Revisit | None) -> Outcome | Answer:
-        request, is_sitemap = lease.request, lease.lane is Lane.SITEMAP
-        if request.source is Source.SITE:
-            return await self._discover(lease)
+    def _excuse(self, lease: Lease, policy: Policy) -> Outcome | None:
+        """The outcome of a request that is not to be made at all."""
+        request = lease.request
+        if request.handler not in self._handlers and lease.lane in (*PAGE_LANES, Lane.CALL):
+            detail = f"there is no handler {request.handler} any more: bring it back, and use `sitecomb retry`"
+            return Outcome(lease, State.FAILED, Reason.HANDLER, detail, tried=False)
         if self._gate.is_site_file(request):
             return Outcome(lease, State.SKIPPED, Reason.NOT_A_PAGE, tried=False)
-        if not self._job.ignore_robots and (refusal := self._refusal(lease, await self._robots.of(request.url))):
+        if policy.age and (at := fresh_since(self._ledger, self._run, request, policy.age)):
+            return Outcome(lease, State.SKIPPED, Reason.FRESH, f"fetched at {instant(at)}", tried=False)
+        return None
+
+    async def _fetch(self, lease: Lease, policy: Policy, revisit: Revisit | None) -> Outcome | Answer:
+        request, robots = lease.request, self._robots[policy.verify]
+        if request.source is Source.SITE:
+            return await self._discover(lease)
+        if not self._job.ignore_robots and (refusal := self._refusal(lease, await robots.of(request.url))):
+            robots.used(request.url)
             return refusal
-        if self._pacer.wait(lease.host):
+        if self._pacer.wait(lease.host, policy.hurried):
             raise NotYetError
-        self._robots.used(request.url)
+        robots.used(request.url)
         if revisit and revisit.can_stand and self.trust.vouches_for(lease, revisit.earlier):
             return revisit.unasked()
         started, facts, conditions = time.monotonic(), None, revisit.conditions() if revisit else None
         try:
-            async with self._gateway.open(request, is_sitemap, conditions) as reply:
+            is_stream = lease.lane is Lane.SITEMAP or bool(request.save_as)
+            async with self._gateway.open(request, policy, is_stream, conditions) as reply:
                 facts = page_facts(reply.status, reply.headers, time.monotonic() - started)
-                if (target := redirect_target(request.url, reply)) is not None:
-                    return self._redirect(lease, target, facts)
-                if is_transient(reply.status) or (is_sitemap and reply.status != 200):
-                    raise status_error(reply.status)
-                if lease.lane is Lane.CHECK:
-                    return Outcome(lease, State.DONE, page=facts)
-                if request.source is Source.START:
-                    self._arrive(request, revisit.earlier.page if revisit and reply.status == 304 else facts)
-                if is_sitemap:
-                    return await SitemapFile(lease, self._job, self._plan, self._gate, self._frontier).read(reply)
                 if revisit and conditions and reply.status == 304:
+                    self._arrive(request, revisit.earlier.page)
                     return revisit.not_modified(reply.headers, facts)
-                answer = Answer(await self._pages.download(request, reply, facts), facts)
-                return revisit.compare(answer) if revisit else answer
+                read = await self._read(lease, policy, reply, facts)
+                return revisit.compare(read) if revisit and isinstance(read, Answer) else read
         except RequestError as error:
             return self._failure(lease, error, facts)
+
+    async def _read(self, lease: Lease, policy: Policy, reply: Reply, facts: PageFacts) -> Outcome | Answer:
+        request, status = lease.request, reply.status
+        if status not in policy.statuses:
+            if (target := redirect_target(request.url, reply)) is not None:
+                return self._redirect(lease, target, facts)
+            # A handler that takes any status gets the final one, after the retries.
+            is_final = not is_transient(status) or (
+                policy.any_status and not next_try(policy, lease.attempts, self._retries)
+            )
+            if not is_final or ((policy.strict or lease.lane is Lane.SITEMAP) and not policy.any_status):
+                raise status_error(status)
+        if lease.lane is Lane.CHECK:
+            return Outcome(lease, State.DONE, page=facts)
+        if request.save_as:
+            return await download(self.files, lease, request.save_as, reply, facts)
+        self._arrive(request, facts)
+        if lease.lane is Lane.SITEMAP:
+            return await SitemapFile(lease, self._job, self._plan, self._gate, self._frontier).read(reply)
+        return Answer(await self._pages.download(request, reply, facts), facts)
 
     def _is_paced(self, origin: str) -> bool:
         """Whether its Crawl-delay holds. A folder needs no rest."""
@@ -112,7 +160,6 @@ class Steps:
         request = lease.request
         if verdict := robots.explain(target_of(request.url)):
             return None
-        self._robots.used(request.url)
         outcome = self._failure(lease, RequestError(f"robots.txt: {verdict}", Reason.ROBOTS))
         # The row stands for all spellings of the page, and only its tracking parameters may be forbidden.
         if lease.lane is not Lane.SITEMAP and robots.allows(target_of(plain := identity(request.url))):
@@ -121,7 +168,7 @@ class Steps:
 
     async def _discover(self, lease: Lease) -> Outcome:
         try:
-            return named_in(lease, await self._robots.of(lease.request.url))
+            return named_in(lease, await self._robots[True].of(lease.request.url))
         except RequestError:
             if self._job.ignore_robots:
                 return named_in(lease, Robots())
@@ -134,7 +181,7 @@ class Steps:
             raise RequestError("it redirects to something that is not an HTTP URL", Reason.BAD_REDIRECT)
         if len(request.redirects) >= limits.REDIRECT_HOPS:
             raise RequestError(f"more than {limits.REDIRECT_HOPS} redirects in a row", Reason.BAD_REDIRECT)
-        onward = replace(request, url=target, redirects=(*request.redirects, request.url))
+        onward = redirected(request, facts.status, target)
         lead = self._gate.redirect(onward) if lease.lane in PAGE_LANES else Lead(onward)
         outcome = Outcome(lease, State.DONE, page=facts, leads=[lead])
         self.trust.judge(outcome, changed=True)
@@ -142,6 +189,8 @@ class Steps:
 
     def _arrive(self, start: Request, facts: PageFacts) -> None:
         """A start URL has answered, perhaps from another address."""
+        if start.source is not Source.START:
+            return
         discover = self._job.discover_sitemaps
         if start.redirects and self._gate.arrive(start) and origin_of(start.url) != origin_of(start.redirects[0]):
             if self._gateway.withholds_headers(start.url):
@@ -155,9 +204,9 @@ class Steps:
         reason, detail = error.reason, str(error)
         if lease.lane is Lane.CHECK and facts and facts.status == 429:  # a site that is not ours is not pressed
             error.transient = False
-        if error.transient and lease.attempts < self._retries:
-            due = time.time() + retry_delay(lease.attempts + 1)
-            return Outcome(lease, State.DELAYED, reason, detail, due, page=facts)
+        policy = self._handlers.policy(lease.request.handler)
+        if error.transient and (wait := next_try(policy, lease.attempts, self._retries)):
+            return Outcome(lease, State.DELAYED, reason, detail, time.time() + wait, page=facts)
         if reason is Reason.ROBOTS_UNREACHABLE and origin_of(lease.request.url) in self._awaited:
             if not self._pacer.pause_left(lease.host):
                 log.warning("%s: %s. The run is left to be resumed.", lease.host, detail)
@@ -168,6 +217,6 @@ class Steps:
         if reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS):
             return Outcome(lease, State.SKIPPED, reason, detail, tried=False)
         # A redirect that leads nowhere is the site's answer, as a 404 is.
-        state = State.DONE if reason is Reason.BAD_REDIRECT else State.FAILED
+        state = State.DONE if reason is Reason.BAD_REDIRECT and not policy.strict else State.FAILED
         outcome = Outcome(lease, state, reason, detail, tried=reason is not Reason.ROBOTS_UNREACHABLE, page=facts)
         return self._pages.stand_in(outcome) if error.transient else outcome

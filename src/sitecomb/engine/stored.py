@@ -3,14 +3,25 @@
 from sitecomb.formats.content import fingerprint
 from sitecomb.formats.page import Page
 from sitecomb.model.facts import PageFacts
+from sitecomb.model.response import Headers, Response
 from sitecomb.store.protocol import Store
 
 
 def stored_page(store: Store, url: str, facts: PageFacts | None) -> Page | None:
     """The page as it was fetched, if it is HTML."""
-    if not facts or not facts.content:
+    if not facts or not facts.content or not facts.is_html:
         return None
     return Page(store.body(facts.content), url, facts.charset, facts.content_type)
+
+
+def stored_response(
+    store: Store, url: str, facts: PageFacts, headers: Headers | None = None, with_body: bool = True
+) -> Response:
+    body = (store.body(facts.content) if facts.content else b"") if with_body else None
+    media_type = facts.content_type or ("text/html" if facts.content else None)
+    return Response(
+        url, facts.status, headers or facts.read_headers(), body, media_type, facts.charset, facts.fetched_at
+    )
 
 
 def fingerprint_of(store: Store, url: str, facts: PageFacts) -> int | None:

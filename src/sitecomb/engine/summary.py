@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -10,6 +11,8 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_LANES, Lane, Source, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.store.protocol import Row, Store
+
+_WORTH_SAYING = 60.0
 
 
 class Summary(Struct):
@@ -29,7 +32,12 @@ class Summary(Struct):
     sitemaps_read: int = 0
     sitemaps_unread: int = 0  # failed, or still queued
     sitemap_errors: list[str] = []
+    datasets: dict[str, int] = {}  # how many items each has from this run
     problems: list[str] = []
+
+    @property
+    def items(self) -> int:
+        return sum(self.datasets.values())
 
     @property
     def complete(self) -> bool:
@@ -66,15 +74,34 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     summary.skipped = dict(skipped.most_common())
     _count_sitemaps(store, run, summary, pages_expected)
     summary.problems += summary.sitemap_errors
+    summary.datasets = {name: count for name in store.datasets() if (count := store.count_items(run.id, name))}
     if run.state is RunState.UNFINISHED:
-        for host, until in store.paused_hosts(time.time()).items():
+        for host, until in store.paused_hosts(time.time() + _WORTH_SAYING).items():
             when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(until))
-            summary.problems.append(f"{host} has asked not to be crawled until {when} (Retry-After)")
-    elif pages_expected and not summary.ok:
+            if " " not in host:  # which would be a handler's own gap
+                summary.problems.append(f"{host} has asked not to be crawled until {when} (Retry-After)")
+    elif run.job.is_spider:
+        summary.problems += _problems_of_spider(store, run, summary)
+    elif pages_expected and not summary.ok and Reason.FRESH not in skipped:
         summary.problems.append(_why_no_page(store, run))
     elif summary.failed:
         summary.problems.append(f"{summary.failed:,} {'page' if summary.failed == 1 else 'pages'} failed")
     return summary
+
+
+def _problems_of_spider(store: Store, run: Run, summary: Summary) -> Iterator[str]:
+    """A page that is gone is a failure of its request, and not of the job. Nor is having nothing to fetch."""
+    for row in store.rows(run.id, [State.FAILED], Lane.CALL):
+        yield f"{row.request.handler} failed: {cause(row)}"
+    tallies = store.tallies(run.id)
+    gone = sum(each.count for each in tallies if each.reason is Reason.HTTP_STATUS and each.status in (404, 410))
+    is_refused = summary.skipped.keys() & {Reason.ROBOTS, Reason.PRIVATE_ADDRESS}
+    if summary.done == summary.redirects and Reason.FRESH not in summary.skipped and (summary.failed or is_refused):
+        yield _why_no_page(store, run)
+    elif summary.failed > gone:
+        yield f"{summary.failed:,} {'page' if summary.failed == 1 else 'pages'} failed"
+    if waiting := sum(each.count for each in tallies if each.state is State.DELAYED):
+        yield f"{waiting:,} {'request waits' if waiting == 1 else 'requests wait'} for the next run"
 
 
 def _count_sitemaps(store: Store, run: Run, summary: Summary, pages_expected: bool) -> None:

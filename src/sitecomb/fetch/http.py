@@ -5,6 +5,7 @@ import re
 from collections import OrderedDict
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from typing import Any
 
 import wreq
 
@@ -14,7 +15,7 @@ from sitecomb.fetch.protocol import Reply
 from sitecomb.model.errors import RequestError
 from sitecomb.model.limits import KIB
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Request
+from sitecomb.model.request import HTTP_METHODS, Request
 from sitecomb.model.response import Headers
 from sitecomb.model.urls import hostname_of, origin_of
 
@@ -24,6 +25,7 @@ _DEFAULT_HEADERS = {
     "accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
     "accept-encoding": ACCEPT_ENCODING,
 }
+_METHODS = {name: getattr(wreq.Method, name) for name in HTTP_METHODS}
 _ERRORS = (
     wreq.ConnectionError,
     wreq.ConnectionResetError,
@@ -49,7 +51,7 @@ class HttpFetcher:
 
     def __init__(self, guard: AddressGuard) -> None:
         self._guard = guard
-        self._clients: OrderedDict[str, wreq.Client] = OrderedDict()
+        self._clients: OrderedDict[tuple[str, bool], wreq.Client] = OrderedDict()
         self._cookies = wreq.Jar()
         self._own_cookies: dict[str, wreq.Jar] = {}
         self._authorities = wreq.CertStore(default_paths=True)
@@ -57,14 +59,18 @@ class HttpFetcher:
 
     @asynccontextmanager
     async def fetch(self, request: Request, headers: Mapping[str, str]) -> AsyncIterator[Reply]:
-        hostname = hostname_of(request.url)
-        client = self._clients.get(hostname) or await self._connect(hostname)
-        self._clients.move_to_end(hostname)
+        key = hostname_of(request.url), request.verify
+        client = self._clients.get(key) or await self._connect(*key)
+        self._clients.move_to_end(key)
         headers, cookies = dict(headers), self._cookies
         if "=" in headers.get("cookie", ""):  # sent as a header, it would shut out the site's own cookies
             cookies = self._cookies_for(request.url, headers.pop("cookie"))
         try:
-            async with client.get(request.url, headers=headers, cookie_provider=cookies) as response:
+            body_given: dict[str, Any] = {} if request.body is None else {"body": request.body}
+            method = _METHODS[request.method]
+            async with client.request(
+                method, request.url, headers=headers, cookie_provider=cookies, **body_given
+            ) as response:
                 received = Headers([(str(name, "latin-1"), str(value, "latin-1")) for name, value in response.headers])
                 body = _read_body(response, received)
                 try:
@@ -73,7 +79,7 @@ class HttpFetcher:
                     await body.aclose()
         except _ERRORS as error:
             if isinstance(error, wreq.ConnectionError):
-                self._clients.pop(hostname, None)  # the host may have moved, so look it up again
+                self._clients.pop(key, None)  # the host may have moved, so look it up again
             raise _explain(error) from None
 
     def close(self) -> None:
@@ -88,22 +94,23 @@ class HttpFetcher:
                 jar.add(f"{pair.strip()}; Path=/", origin)
         return self._own_cookies[origin]
 
-    async def _connect(self, hostname: str) -> wreq.Client:
+    async def _connect(self, hostname: str, verify: bool) -> wreq.Client:
         addresses = await self._guard.addresses(hostname)
-        if hostname not in self._clients:  # another request may have been quicker
+        if (hostname, verify) not in self._clients:  # another request may have been quicker
             pinned = wreq.DnsOptions(system_dns=True)
             pinned.add_resolve(hostname, addresses)
-            self._clients[hostname] = self._new_client(pinned)
+            self._clients[hostname, verify] = self._new_client(pinned, verify)
             if len(self._clients) > _MAX_CLIENTS:
                 self._clients.popitem(last=False)
-        return self._clients[hostname]
+        return self._clients[hostname, verify]
 
-    def _new_client(self, pinned: wreq.DnsOptions) -> wreq.Client:
+    def _new_client(self, pinned: wreq.DnsOptions, verify: bool) -> wreq.Client:
         return wreq.Client(
             runtime=self._runtime,
             dns_options=pinned,
             no_proxy=True,  # a proxy would look the name up again, past the guard
-            tls_verify=self._authorities,
+            tls_verify=self._authorities if verify else False,
+            tls_verify_hostname=verify,
             redirect=wreq.redirect.Policy.none(),
             headers=_DEFAULT_HEADERS,
             orig_headers=["Host", "User-Agent", "Accept", "Accept-Encoding", "Authorization", "Cookie"],

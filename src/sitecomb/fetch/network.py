@@ -38,6 +38,13 @@ class AddressGuard:
         # Whether each is private. Its first answer stands, so that DNS cannot move it inside later.
         self._named: dict[str, bool | None] = dict.fromkeys(named_hostnames)
 
+    def name(self, hostnames: Iterable[str]) -> None:
+        for hostname in hostnames:
+            self._named.setdefault(hostname)
+
+    def named(self) -> list[str]:
+        return list(self._named)
+
     async def addresses(self, hostname: str) -> list[IpAddress]:
         """The addresses of a host that the crawl may connect to."""
         found = await self._look_up(hostname)

@@ -21,8 +21,16 @@ _FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?!\d+(?:\.\d+)?\Z))")
 def writer_for(path: str | os.PathLike[str]) -> Writer:
     """The writer for a file's extension. It calls for the columns if it needs them, and returns a count."""
     extension = ".jsonl" if path == "-" else PurePath(path).suffix.lower()
+    if extension == ".parquet":
+        try:
+            from sitecomb.formats.parquet import write_parquet
+        except ImportError:
+            raise UsageError(
+                "Parquet needs the parquet extra: pip install '.[parquet]', or pip install pyarrow"
+            ) from None
+        return write_parquet
     if extension not in _WRITERS:
-        raise UsageError(f"cannot tell a format from the name {path}: end it in .jsonl, .json or .csv")
+        raise UsageError(f"cannot tell a format from the name {path}: end it in .jsonl, .json, .csv or .parquet")
     return _WRITERS[extension]
 
 

@@ -46,7 +46,7 @@ class PageFacts(Struct, gc=False):
 
     @property
     def is_html(self) -> bool:
-        return self.content_type in HTML_TYPES or self.content is not None
+        return self.content_type in HTML_TYPES or (self.content_type is None and self.content is not None)
 
     def read_headers(self) -> Headers:
         return Headers(_decode_pairs(self.headers))

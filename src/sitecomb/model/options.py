@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from typing import Any
 
 from sitecomb.model.errors import UsageError
 from sitecomb.model.filters import Patterns, UrlFilter
@@ -49,10 +50,10 @@ class Options:
     def __post_init__(self) -> None:
         for name, least in (("max_pages", 1), ("max_depth", 0), ("concurrency", 1)):
             if getattr(self, name) is not None:
-                _check_number(name, getattr(self, name), int, least)
-        _check_number("retries", self.retries, int, 0)
-        _check_number("delay", self.delay, float, 0)
-        _check_number("timeout", self.timeout, float, 0.001)
+                check_number(name, getattr(self, name), int, least)
+        check_number("retries", self.retries, int, 0)
+        check_number("delay", self.delay, float, 0)
+        check_number("timeout", self.timeout, float, 0.001)
         if self.fresh and self.resume:
             raise UsageError("fresh and resume exclude each other: choose one")
         if self.changed_only and self.refetch:
@@ -62,13 +63,8 @@ class Options:
         patterns = UrlFilter.of(self.include, self.exclude)
         self.include, self.exclude = patterns.include, patterns.exclude
         self.sitemaps = (self.sitemaps,) if isinstance(self.sitemaps, str) else tuple(self.sitemaps)
-        for name, value in {"User-Agent": self.user_agent, **self.headers}.items():
-            if not _HEADER_NAME.fullmatch(name):
-                raise UsageError(f"{name[:40]!r} is not a header name")
-            if not isinstance(value, str) or not _HEADER_VALUE.fullmatch(value):
-                raise UsageError(f"the value of the {name} header must be one line of text")
-        headers = {name.lower(): value.strip() for name, value in self.headers.items()}
-        self.user_agent = headers.pop("user-agent", self.user_agent)
+        headers = checked_headers({"User-Agent": self.user_agent, **self.headers})
+        self.user_agent = headers.pop("user-agent")
         self.headers = headers
         if not self.user_agent.strip():
             raise UsageError("the user agent cannot be empty")
@@ -83,7 +79,18 @@ class Options:
         return Options(**chosen)
 
 
-def _check_number(name: str, value: object, kind: type[int | float], least: float) -> None:
+def checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """With their names in lower case."""
+    for name, value in headers.items():
+        if not isinstance(name, str) or not _HEADER_NAME.fullmatch(name):
+            raise UsageError(f"{str(name)[:40]!r} is not a header name")
+        if not isinstance(value, str) or not _HEADER_VALUE.fullmatch(value):
+            raise UsageError(f"the value of the {name} header must be one line of text")
+    return {name.lower(): value.strip() for name, value in headers.items()}
+
+
+def check_number(name: str, value: object, kind: type[int | float], least: float) -> Any:
     if not (isinstance(value, int | float) and isinstance(value, int | kind) and least <= value < math.inf):
         noun = "a whole number" if kind is int else "a number of seconds"
         raise UsageError(f"{name.replace('_', ' ')} must be {noun}, at least {least}, not {value!r}")
+    return value

@@ -1,25 +1,62 @@
 """Everything that one request leaves behind. It is stored whole or not at all."""
 
 from enum import StrEnum
+from typing import Any
 
 from msgspec import Struct
 
+from sitecomb.model.errors import UsageError
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lead, Lease, State
+from sitecomb.model.request import MESSAGE_HANDLER, Lead, Lease, State, call_lead
 
 DEFAULT_DATASET = "default"
+
+
+def checked_dataset(name: str) -> str:
+    if not isinstance(name, str) or not name.isprintable() or not name:
+        raise UsageError(f"{name!r} cannot be a dataset's name")
+    return name
 
 
 class Item(Struct):
     dataset: str
     json: str
+    key: str | None = None
+
+
+class StagedFile(Struct):
+    staged: str
+    name: str
+
+
+class Message(Struct):
+    uid: str
+    sender: str
+    project: str
+    payload: Any
+    hosts: list[str] | None = None  # that its sender was started on; None if no page had a hand in it
+
+    def lead(self) -> Lead:
+        return call_lead(
+            MESSAGE_HANDLER, self.uid, {"sender": self.sender, "payload": self.payload, "hosts": self.hosts}
+        )
+
+
+class Fetched(Struct):
+    """The last success of a request whose handler has an age."""
+
+    key: str
+    at: float
+    began: float  # the time of its run
+    target: str | None  # the key that it redirected to
 
 
 class NoteKind(StrEnum):
     DAMAGE = "damage"  # something in a file had to be left out
     UNREAD = "unread"
     FOREIGN = "foreign"  # entries on other hosts
+    BAD_URL = "bad-url"  # that a handler dispatched
     FALSE_DATES = "false-dates"
     # These cost a crawl nothing, and only an audit speaks of them.
     INVALID = "invalid"
@@ -27,7 +64,7 @@ class NoteKind(StrEnum):
 
 
 class Note(Struct):
-    """Something that was wrong with a sitemap or a robots.txt."""
+    """Something that was wrong with a sitemap, a robots.txt or a page."""
 
     url: str
     line: int | None
@@ -56,6 +93,9 @@ class Outcome(Struct):
     leads: list[Lead] = []
     items: list[Item] = []
     notes: list[Note] = []
+    files: list[StagedFile] = []
+    messages: list[Message] = []
+    fetched: Fetched | None = None
     stand_in: int | None = None  # for a page that fails for the moment: the request that last got it
 
 

@@ -16,6 +16,8 @@ class Reason(StrEnum):
     NOT_A_PAGE = "not-a-page"
     PRIVATE_ADDRESS = "private-address"
     NO_SITEMAP = "no-sitemap"
+    FRESH = "fresh"
+    HANDED_ON = "handed-on"
 
     NETWORK = "network"
     TIMEOUT = "timeout"

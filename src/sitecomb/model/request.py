@@ -1,5 +1,6 @@
 """A request, and the shapes that it takes on its way through the queue."""
 
+import hashlib
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -11,11 +12,16 @@ from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import UsageError
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
+from sitecomb.model.urls import identity
 
 DEFAULT_PRIORITY = 8
+HTTP_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 # No function can have these names.
 SITEMAP_HANDLER = "<sitemap>"
 CHECK_HANDLER = "<check>"
+DOWNLOADS_OF = "<download>"  # and then the name of the handler that asked for them
+MESSAGE_HANDLER = "on_message"
+CALLS = "call://-/"  # the start of the URL of a call, which goes to no host
 
 
 class Source(StrEnum):
@@ -24,6 +30,8 @@ class Source(StrEnum):
     START = "start"
     PROGRAM = "program"
     LINK = "link"
+    DISPATCH = "dispatch"
+    CALL = "call"
     SITEMAP = "sitemap"
     FILE = "file"  # a page in a folder, to which nothing led
     OLD_SITEMAP = "old-sitemap"  # in the file that is to be replaced, and perhaps behind a page that fails
@@ -48,6 +56,7 @@ class Lane(StrEnum):
     BEGUN = "begun"  # retries and redirect targets, which were counted already
     SITEMAP = "sitemap"  # never counted
     CHECK = "check"  # nor these, which only ask whether a link works
+    CALL = "call"  # nor a spider's ticks and messages
 
 
 PAGE_LANES = (Lane.NEW, Lane.BEGUN)
@@ -67,6 +76,23 @@ class Request(Struct):
     redirects: tuple[str, ...] = ()  # the URLs that redirected here, first hop first
     barren: int = 0  # how many pages in a row before this one brought no new text
     site: str | None = None  # of a discovered sitemap: the origin that it was looked up for
+    method: str = "GET"
+    headers: dict[str, str] = {}
+    body: bytes | None = None
+    save_as: str | None = None  # of a download: its file's name
+    verify: bool = True  # whether the server's certificate is checked
+
+    @property
+    def is_plain(self) -> bool:
+        return self.method == "GET" and not self.headers and not self.save_as
+
+
+def key_of(request: Request, url: str | None = None) -> str:
+    """What two requests share that are one, for a handler. With `url`, that of the same request made there."""
+    key = identity(url or request.url)
+    if request.method != "GET":
+        key += f" {request.method} {hashlib.sha256(request.body or b'').hexdigest()[:32]}"
+    return f"{key} {request.save_as}" if request.save_as else key
 
 
 class Lead(Struct):
@@ -79,6 +105,8 @@ class Lead(Struct):
 
     @property
     def lane(self) -> Lane:
+        if self.request.source is Source.CALL:
+            return Lane.CALL
         return _OWN_LANES.get(self.request.handler) or (Lane.BEGUN if self.request.redirects else Lane.NEW)
 
 
@@ -104,8 +132,12 @@ class Lease(Struct):
     earlier: Earlier | None = None
 
 
+def call_lead(handler: str, name: str = "", meta: dict[str, Any] | None = None) -> Lead:
+    return Lead(Request(f"{CALLS}{handler}{name and '/'}{name}", meta or {}, handler=handler, source=Source.CALL))
+
+
 def checked_priority(priority: int) -> int:
-    if not isinstance(priority, int) or not 0 <= priority <= 32:
+    if type(priority) is bool or not isinstance(priority, int) or not 0 <= priority <= 32:
         raise UsageError(f"priority must be a whole number from 0 to 32, not {priority!r}")
     return priority
 

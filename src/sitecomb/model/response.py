@@ -49,6 +49,7 @@ class Response(Struct):
     body: bytes | None  # None where it was not downloaded
     content_type: str | None = None
     charset: str | None = None
+    fetched_at: float = 0  # in seconds since 1970
 
     @property
     def is_html(self) -> bool:

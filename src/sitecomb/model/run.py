@@ -31,6 +31,7 @@ class Job(Struct, frozen=True):
     ignore_robots: bool = False
     handlers: tuple[str, ...] = ()
     folder: str | None = None  # that the site is read from, in place of the network
+    is_spider: bool = False  # it starts from calls, and its runs hand on what they leave
 
     def differences(self, other: "Job") -> list[str]:
         names = [name for name in self.__struct_fields__ if getattr(self, name) != getattr(other, name)]
@@ -44,6 +45,7 @@ _IN_WORDS = {
     "sitemap_filters": "filters",
     "sitemap_scope": "scope",
     "max_depth": "depth limit",
+    "is_spider": "start URLs",
     "ignore_robots": "robots setting",
 }
 
@@ -70,6 +72,16 @@ class Settings(Struct, frozen=True):
     checks: tuple[Check, ...] = ()
 
 
+class Occasion(Struct):
+    """Why a spider's run began. With no methods, it is only for its messages."""
+
+    methods: tuple[str, ...] = ()
+    tick: float | None = None  # its time by the schedule, if that began it
+    ticks: dict[str, float] = {}  # the latest that it answers of each schedule
+    missed: int = 0  # ticks that came before, and are merged into this one
+    hosts: list[str] = []  # that the senders of its messages were started on
+
+
 class RunState(StrEnum):
     UNFINISHED = "unfinished"
     FINISHED = "finished"
@@ -85,6 +97,11 @@ class Run(Struct):
     state: RunState = RunState.UNFINISHED
     finished_at: float | None = None
     pages_tried: int = 0
+    occasion: Occasion | None = None
+
+    @property
+    def began(self) -> float:
+        return (self.occasion and self.occasion.tick) or self.started_at
 
     @property
     def limits(self) -> list[str]:

@@ -133,6 +133,7 @@ def export_items(
 ) -> int:
     """Write what handlers saved to a dataset, in one run or by default in all. Returns the count."""
     with open_store(storage, project) as store:
-        if next(store.items(None, dataset), None) is None:
-            raise UsageError(f"the project {store.project} has no dataset {dataset!r}")
+        if dataset not in (names := store.datasets()):
+            hint = f"it has {', '.join(names)}" if names else "nothing has been saved in it"
+            raise UsageError(f"the project {store.project} has no dataset {dataset!r}: {hint}")
         return write_items(store, run and choose_run(store, run).id, dataset, path)

@@ -1,40 +1,80 @@
 """How a project stands."""
 
-from itertools import islice
+import time
+from collections.abc import Iterator
+from itertools import chain, islice
 
 from msgspec import Struct
 
 from sitecomb.engine.summary import Summary, cause, summarise
 from sitecomb.model.outcome import Note
-from sitecomb.model.request import State
+from sitecomb.model.request import Lane, Source, State
 from sitecomb.model.run import Run
+from sitecomb.spiders.timetable import Trouble, timetable_in, trouble_in
 from sitecomb.store.projects import Storage, choose_run, open_store
+from sitecomb.store.protocol import Store
 
 _FAILURES_LISTED = 20
+_RUNS_SEARCHED = 20
 
 
 class Failure(Struct):
-    url: str
+    url: str  # for a tick or a message, the method's name
     error: str | None
+    run: int
+    traceback: str | None = None
+
+
+class SpiderStatus(Struct):
+    crons: list[str]
+    next_run: float | None
+    is_scheduled: bool  # whether a scheduler is running it
+    trouble: Trouble | None
 
 
 class Status(Struct):
-    run: Run
-    summary: Summary
-    running: bool
-    failures: list[Failure]  # the first few: an export has them all
-    warnings: list[Note]
+    """A project that has only been scheduled, or sent messages, has no run or summary yet."""
+
+    project: str
+    run: Run | None = None
+    summary: Summary | None = None
+    running: bool = False
+    failures: list[Failure] = []  # the first few: an export has them all
+    warnings: list[Note] = []
+    datasets: dict[str, int] = {}  # from all runs
+    unread_messages: int = 0
+    spider: SpiderStatus | None = None
 
 
 def project_status(project: str, *, storage: Storage = None, run: int | None = None) -> Status:
     """Of one run, by default the latest. It may be read while the crawl goes on."""
     with open_store(storage, project) as store:
-        chosen = choose_run(store, run, finished=False)
-        failed = islice(store.rows(chosen.id, [State.FAILED]), _FAILURES_LISTED)
-        return Status(
-            chosen,
-            summarise(store, chosen),
-            running=chosen.finished_at is None and store.is_locked(),
-            failures=[Failure(row.request.url, cause(row)) for row in failed],
-            warnings=[note for note in store.notes(chosen.id) if note.is_warning],
-        )
+        status = Status(store.project, unread_messages=store.ledger.count_unread(), spider=_spider_status(store))
+        if not run and not store.runs(1) and (status.spider or status.unread_messages):
+            return status
+        status.run = chosen = choose_run(store, run, finished=False)
+        status.summary, status.running = summarise(store, chosen), chosen.finished_at is None and store.is_locked()
+        # A spider that runs every minute would otherwise show a failure for a minute.
+        runs = store.runs(_RUNS_SEARCHED)[::-1] if status.spider and not run else [chosen]
+        status.failures = list(islice(_failures(store, runs), _FAILURES_LISTED))
+        status.warnings = [note for note in store.notes(chosen.id) if note.is_warning]
+        status.datasets = {name: store.count_items(None, name) for name in store.datasets()}
+        return status
+
+
+def _failures(store: Store, runs: list[Run]) -> Iterator[Failure]:
+    """Each request's latest."""
+    seen = set()
+    for run in runs:
+        for row in chain(store.rows(run.id, [State.FAILED], Lane.CALL), store.rows(run.id, [State.FAILED])):
+            if (key := (row.request.url, row.request.handler)) not in seen:
+                seen.add(key)
+                name = row.request.handler if row.request.source is Source.CALL else row.request.url
+                yield Failure(name, cause(row), run.id, (row.detail or "").partition("\n")[2] or None)
+
+
+def _spider_status(store: Store) -> SpiderStatus | None:
+    if not (timetable := timetable_in(store)):
+        return None
+    crons = [f"{method}: {cron}" for method, cron in timetable.crons]
+    return SpiderStatus(crons, timetable.next_after(time.time()), store.is_scheduled(), trouble_in(store))

@@ -1,34 +1,76 @@
 """What a handler is given."""
 
 import logging
-from collections.abc import Callable, Collection
+import os
+from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 from sitecomb.engine.plan import Effects, Follow
 from sitecomb.formats.page import Page
+from sitecomb.model import limits
+from sitecomb.model.addresses import looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
+from sitecomb.model.file_names import name_for_url, safe_name
 from sitecomb.model.filters import Patterns, UrlFilter
-from sitecomb.model.outcome import DEFAULT_DATASET, Item
-from sitecomb.model.request import DEFAULT_PRIORITY, Request, checked_meta, checked_priority
+from sitecomb.model.outcome import DEFAULT_DATASET, Message, Note, NoteKind
+from sitecomb.model.request import DOWNLOADS_OF, Request, Source, checked_meta, checked_priority
 from sitecomb.model.response import Response
 from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.urls import resolve
+from sitecomb.spiders.items import as_json, item_of
+from sitecomb.spiders.marks import Function, Table
+from sitecomb.spiders.sending import fill_in
+from sitecomb.store.projects import folder_name
+
+_NOTES_A_PAGE = 5
 
 
 class Context:
-    """One answer. What a handler does through it takes effect only if the handler returns."""
+    """One answer, tick or message. What a handler does through it takes effect only if the handler returns."""
 
     log = logging.getLogger("sitecomb.handler")
 
     def __init__(
-        self, request: Request, response: Response, page: Page, effects: Effects, handlers: Collection[str]
+        self,
+        request: Request,
+        response: Response | None,
+        page: Page | None,
+        effects: Effects,
+        table: Table,
+        project: str,
     ) -> None:
-        self.url = request.url
         self.request = request
-        self.response = response
-        self.page = page
-        self._effects, self._handlers = effects, handlers
+        self._response, self._page = response, page
+        self._effects, self._table, self._project = effects, table, project
+
+    @property
+    def url(self) -> str:
+        return self.response.url
+
+    @property
+    def response(self) -> Response:
+        if self._response is None:
+            raise UsageError(f"{self.request.handler} is not called for a page: fetch one with ctx.dispatch")
+        return self._response
+
+    @property
+    def page(self) -> Page:
+        assert self.response
+        assert self._page
+        return self._page
+
+    @property
+    def fetched_at(self) -> datetime:
+        """In a replay too, the time of the answer."""
+        return datetime.fromtimestamp(self.response.fetched_at, UTC)
+
+    @property
+    def sender(self) -> str | None:
+        """In `on_message`, the project that sent the message."""
+        return None if self._response else self.request.meta.get("sender")
 
     def enqueue_links(
         self,
@@ -37,17 +79,15 @@ class Context:
         include: Patterns = None,
         exclude: Patterns = None,
         strategy: EnqueueStrategy | str | None = None,
-        handler: Callable[..., Any] | None = None,
+        handler: Function | str | None = None,
         meta: dict[str, Any] | None = None,
-        priority: int = DEFAULT_PRIORITY,
+        priority: int | None = None,
     ) -> None:
         """Queue the page's links, or those that a CSS selector finds, for this handler or another.
 
         `include` and `exclude` narrow the crawl's own filters, and `strategy` replaces its scope.
         """
-        name = self.request.handler if handler is None else getattr(handler, "__name__", "")
-        if name not in self._handlers:
-            raise UsageError(f"{handler!r} is not one of this crawler's handlers: decorate it with @crawler.handler")
+        name = self.request.handler if handler is None else self._table.name_of(handler)
         if self.response.is_html:
             follow = Follow(
                 list(self.page.urls) if selector is None else self.page.urls_in(selector),
@@ -55,24 +95,88 @@ class Context:
                 UrlFilter.of(include, exclude),
                 None if strategy is None else EnqueueStrategy(strategy),
                 checked_meta(meta),
-                checked_priority(priority),
+                self._priority(name, priority),
             )
             self._effects.follows.append(follow)
 
-    def save(self, item: Any, dataset: str = DEFAULT_DATASET) -> None:
-        """Store a dict, a dataclass or a model. It is encoded now, so a bad one fails this request alone."""
-        if not isinstance(dataset, str) or not dataset.isprintable() or not dataset:
-            raise UsageError(f"{dataset!r} cannot be a dataset's name")
-        try:
-            json = msgspec.json.encode(item, enc_hook=_as_json_value).decode()
-        except (TypeError, ValueError) as error:
-            raise UsageError(f"cannot save this item: {error}") from None
-        if not json.startswith("{"):
-            raise UsageError(f"an item must be a dict, a dataclass or a model, not {type(item).__name__}")
-        self._effects.items.append(Item(dataset, json))
+    def dispatch(
+        self,
+        handler: Function | str,
+        /,
+        url: str,
+        *,
+        method: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        form: Any = None,
+        json: Any = None,
+        body: bytes | str | None = None,
+        meta: dict[str, Any] | None = None,
+        priority: int | None = None,
+    ) -> None:
+        """Queue a request for a handler, on any host. A relative URL is resolved against the page."""
+        name = self._table.name_of(handler)
+        if request := self._request(url, name, self._priority(name, priority)):
+            request.meta = checked_meta(meta)
+            if method or headers or form is not None or json is not None or body is not None:
+                fill_in(request, method, {**request.headers, **(headers or {})}, form, json, body)
+            self._effects.requests.append(request)
 
+    def save(self, item: Any, dataset: str = DEFAULT_DATASET, *, key: Any = None) -> None:
+        """Store a dict, a dataclass or a model. With a key, or the name of a field, it replaces an earlier one."""
+        self._effects.items.append(item_of(item, dataset, key))
 
-def _as_json_value(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json")
-    raise TypeError(f"JSON cannot hold a {type(value).__name__}")
+    def save_file(self, name: str | os.PathLike[str], content: bytes | str) -> str:
+        """Write a file in the project's `files` folder, and return the name that it has there."""
+        if not isinstance(content, str | bytes | bytearray | memoryview):
+            raise UsageError(f"a file's content must be bytes or text, not {type(content).__name__}")
+        name = safe_name(name)
+        self._effects.files[name] = content.encode(errors="replace") if isinstance(content, str) else bytes(content)
+        return name
+
+    def download_and_save_file(
+        self, url: str, name: str | os.PathLike[str] | None = None, *, headers: Mapping[str, str] | None = None
+    ) -> str | None:
+        """Queue a download into the project's `files` folder, and return the name that it will have there."""
+        own = self.request.handler
+        if not (request := self._request(url, DOWNLOADS_OF + own, self._priority(own, None))):
+            return None
+        fill_in(request, None, {**request.headers, **(headers or {})}, None, None, None)
+        request.save_as = name_for_url(request.url) if name is None else safe_name(name)
+        self._effects.requests.append(request)
+        return request.save_as
+
+    def send_message(self, project: str, payload: Any) -> None:
+        """Have that project's spider called once with `on_message(ctx, payload)`, now or when it next runs."""
+        if not isinstance(project, str):
+            raise UsageError(f"a message goes to a project by its name, not to {project!r}")
+        folder_name(project)
+        if len(json := as_json(payload, "send this payload")) > limits.MESSAGE_BYTES:
+            raise UsageError(
+                f"a message may be {limits.MESSAGE_BYTES // limits.MIB} MiB at most: save a file, and name it"
+            )
+        self._effects.messages.append(Message(os.urandom(12).hex(), self._project, project, msgspec.json.decode(json)))
+
+    def _priority(self, handler: str, given: int | None) -> int:
+        return self._table.marks[handler].policy.priority if given is None else checked_priority(given)
+
+    def _request(self, url: str, handler: str, priority: int) -> Request | None:
+        if not isinstance(url, str):
+            raise UsageError(f"a URL must be a string, not {url!r}")
+        request = Request(url, {}, priority, 0, None, handler, Source.DISPATCH)
+        if self._response is None:
+            address = parse_address(url)
+            if address.scheme_guessed and looks_like_url(url):
+                raise UsageError(f"{url!r} needs its scheme: write it like {address.url}")
+            request.url, request.headers = address.url, dict(address.headers)
+            if self.request.meta.get("hosts") is None:  # it is the spider's own word, and no page's
+                request.source = Source.START
+            return request
+        found = next(iter(self.page.resolve([url])), None) if self._response.is_html else resolve(url, self.url)
+        if found is None:  # such as a mailto: link, which must not cost the page its other links
+            if len(notes := self._effects.notes) < _NOTES_A_PAGE:
+                notes.append(
+                    Note(self.url, None, f"did not request {url[:100]!r}, which is no HTTP URL", NoteKind.BAD_URL)
+                )
+            return None
+        request.url, request.depth = found, self.request.depth + 1
+        return request

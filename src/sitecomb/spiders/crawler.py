@@ -1,7 +1,5 @@
 """The Crawler: your functions, called for the pages of a site."""
 
-import inspect
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -10,7 +8,7 @@ from msgspec.structs import replace
 
 from sitecomb.engine.crawl import Crawl, run_blocking
 from sitecomb.engine.frontier import Progress
-from sitecomb.engine.plan import Handler, Plan, Start
+from sitecomb.engine.plan import Plan, Start
 from sitecomb.engine.summary import Summary
 from sitecomb.fetch.network import Resolver
 from sitecomb.fetch.protocol import Fetcher
@@ -18,14 +16,13 @@ from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import DEFAULT_DATASET
-from sitecomb.model.request import Lead, Request
-from sitecomb.spiders.bridge import Bridge, Function
+from sitecomb.model.request import DEFAULT_PRIORITY, Lead, Request
 from sitecomb.spiders.listing import Listing
+from sitecomb.spiders.marks import Function, Table, marks_of
+from sitecomb.spiders.program import Program, warn_if_incomplete
 from sitecomb.spiders.queue import RequestManagerTandem, RequestQueue, Requests, as_starts
 from sitecomb.spiders.results import Output, write_items
 from sitecomb.store.projects import open_store
-
-log = logging.getLogger("sitecomb")
 
 F = TypeVar("F", bound=Function)
 
@@ -46,15 +43,13 @@ class Crawler(Options):
             raise UsageError("request_manager must be a RequestQueue, or a tandem from `await loader.to_tandem()`")
         self._queue = manager if isinstance(manager, RequestQueue) else manager.queue
         self._loader = None if isinstance(manager, RequestQueue) else manager.loader
-        self._functions: dict[str, Function] = {}
+        self.handlers: dict[str, Function] = {}
         self._summary: Summary | None = None
 
     def handler(self, function: F) -> F:
         """Register a plain or async function. The first one gets the start URLs and sitemap entries."""
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-            raise UsageError("a handler cannot yield: call ctx.save(item) for each item")
         name = getattr(function, "__name__", type(function).__name__)
-        if self._functions.setdefault(name, function) != function:
+        if self.handlers.setdefault(name, function) != function:
             raise UsageError(f"this crawler has a handler named {name} already: requests are stored by that name")
         return function
 
@@ -67,25 +62,16 @@ class Crawler(Options):
 
         What could not be read is logged, and listed in the summary's `problems`.
         """
-        plan = self._plan(as_starts(requests))
-        self._storage = plan.options.storage
-        with open_store(self._storage, plan.options.project or self._queue.name or plan.project, create=True) as store:
-            crawl = Crawl(plan, store)
-            bridges = {name: Bridge(function, self._functions, crawl) for name, function in self._functions.items()}
-            plan.handlers = {name: Handler(bridge) for name, bridge in bridges.items()}
-            store.lock()
-            self._queue.to_running_crawl = lambda starts: crawl.add([self._lead(start) for start in starts])
-            try:
-                self._summary = summary = await crawl.run(self.on_progress)
-            finally:
-                self._queue.to_running_crawl = None
-                for bridge in bridges.values():
-                    await bridge.close()
+        program = self.program(requests)
+        self._storage = program.plan.options.storage
+
+        def connect(crawl: Crawl | None) -> None:
+            self._queue.to_running_crawl = (lambda starts: crawl.add([*map(self._lead, starts)])) if crawl else None
+
+        self._summary = summary = await program.run(self.on_progress, connect)
         if self._loader:
             self._loader.crawled = summary
-        for problem in summary.problems:
-            log.warning("The crawl is incomplete: %s.", problem)
-        return summary
+        return warn_if_incomplete(summary)
 
     def run_sync(self, requests: Requests = ()) -> Summary:
         """`run`, for a program that has no event loop."""
@@ -98,14 +84,15 @@ class Crawler(Options):
         with open_store(self._storage, self._summary.project) as store:
             return write_items(store, self._summary.run, dataset, path)
 
-    def _plan(self, starts: list[Start]) -> Plan:
-        if not self._functions:
+    def program(self, requests: Requests = (), project: str | None = None) -> Program:
+        """What `run` runs. `project` is for a crawler that has no other name."""
+        if not self.handlers:
             raise UsageError("this crawler has no handler: decorate a function with @crawler.handler")
         listing = self._loader.listing if self._loader else Listing()
         options, its_headers = self.over(listing.options), listing.options.headers.items()
         plan = Plan(
             options=options,
-            starts=[*self._queue.starts, *starts],
+            starts=[self._prioritised(start) for start in (*self._queue.starts, *as_starts(requests))],
             start_sitemaps=[replace(each, headers=(*its_headers, *each.headers)) for each in listing.sitemaps],
             sitemaps=[parse_address(url) for url in options.sitemaps],
             discover_sitemaps=bool(options.discover_sitemaps),
@@ -114,11 +101,23 @@ class Crawler(Options):
             fetcher=self.fetcher,
             resolver=self.resolver or listing.resolver,
         )
-        if not plan.addresses:
+        table = Table(self.handlers, "this crawler's handlers, which @crawler.handler makes")
+        # With URLs to start from, the first handler is for those, and its cron is that of the whole crawl.
+        first = next(iter(self.handlers)) if plan.addresses else None
+        entries = tuple(dict.fromkeys(name for name, _ in table.crons() if name != first))
+        if not (plan.addresses or entries):
             raise UsageError("there is nothing to crawl: give URLs to run() or add_requests(), or name a sitemap")
-        return plan
+        if not (name := options.project or self._queue.name or (plan.project if plan.addresses else project)):
+            raise UsageError("a crawler that starts from a cron handler needs a name: give Crawler(project=...)")
+        return Program(name, plan, table, entries if table.crons() and (entries or project) else None)
+
+    def _prioritised(self, start: Start) -> Start:
+        usual = marks_of(next(iter(self.handlers.values()))).policy.priority
+        return replace(start, priority=usual) if start.priority == DEFAULT_PRIORITY != usual else start
 
     def _lead(self, start: Start) -> Lead:
         if start.address.scheme_guessed or start.address.headers:
             raise UsageError(f"a URL that is added during a run needs its scheme, and no password: {start.address.url}")
-        return Lead(Request(start.address.url, start.meta, start.priority, handler=next(iter(self._functions))))
+        return Lead(
+            Request(start.address.url, start.meta, self._prioritised(start).priority, handler=next(iter(self.handlers)))
+        )

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.frontier import Progress
-from sitecomb.engine.plan import Effects, Follow, Handler, Plan, Policy
+from sitecomb.engine.plan import Effects, Follow, Handler, Plan
 from sitecomb.engine.summary import Summary
 from sitecomb.fetch.folder import Folder
 from sitecomb.fetch.network import Resolver
@@ -18,6 +18,7 @@ from sitecomb.formats.page import Page
 from sitecomb.model.addresses import folder_url, looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
+from sitecomb.model.policy import Policy
 from sitecomb.model.request import Request, State
 from sitecomb.model.response import Response
 from sitecomb.model.run import Check, Run, RunState
@@ -32,8 +33,8 @@ _SITE_HANDLER, _FOLDER_HANDLER = "<site>", "<folder>"
 _FILES_AT_ONCE = 32
 
 
-async def _follow_links(request: Request, response: Response, page: Page) -> Effects:
-    return Effects([Follow(page.urls, request.handler)] if response.is_html else [])
+async def _follow_links(request: Request, response: Response | None, page: Page | None) -> Effects:
+    return Effects([Follow(page.urls, request.handler)] if page and response and response.is_html else [])
 
 
 _FOLLOWER = Handler(_follow_links, Policy(links_only=True))

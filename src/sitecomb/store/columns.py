@@ -8,20 +8,21 @@ import msgspec
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lane, Lead, Request, Source, State
-from sitecomb.model.urls import host_of, identity
+from sitecomb.model.request import Lane, Lead, Request, Source, State, key_of
+from sitecomb.model.urls import host_of
 
 LEAD = (
     "key, handler, url, host, lane, state, priority, depth, source, barren, reason, detail, "
-    "meta, entry, redirects, site, listed_in"
+    "meta, entry, redirects, site, sending, listed_in"
 )
-LEAD_VALUES = ", ".join(["?"] * 10 + ["nullif(?, '')"] * 6 + ["nullif(?, 0)"])
-REQUEST = "url, meta, priority, depth, entry, handler, source, redirects, barren, site"
+LEAD_VALUES = ", ".join(["?"] * 10 + ["nullif(?, '')"] * 7 + ["nullif(?, 0)"])
+REQUEST = "url, meta, priority, depth, entry, handler, source, redirects, barren, site, sending"
 PAGE = ", ".join(PageFacts.__struct_fields__)
 
 TEXT: dict[str | None, str] = {None: "", **{each: each.value for each in (*Lane, *Reason, *Source, *State)}}
 
 decode_entry = msgspec.json.Decoder(SitemapEntry).decode
+_decode_sending = msgspec.json.Decoder(tuple[str, dict[str, str], bytes | None, str | None]).decode
 _SOURCES = {source.value: source for source in Source}
 
 
@@ -33,7 +34,7 @@ def lead_columns(lead: Lead) -> tuple[Any, ...]:
     """For `LEAD_VALUES`. sqlite3 takes four times as long over None or an enum as over a plain string."""
     request = lead.request
     return (
-        identity(request.url),
+        key_of(request),
         request.handler,
         request.url,
         host_of(request.url),
@@ -49,12 +50,13 @@ def lead_columns(lead: Lead) -> tuple[Any, ...]:
         as_json(request.sitemap_entry) if request.sitemap_entry else "",
         " ".join(request.redirects),
         request.site or "",
+        "" if request.is_plain else as_json((request.method, request.headers, request.body, request.save_as)),
         lead.listed_in,
     )
 
 
 def request_from(columns: Sequence[Any]) -> Request:
-    url, meta, priority, depth, entry, handler, source, redirects, barren, site = columns
+    url, meta, priority, depth, entry, handler, source, redirects, barren, site, sending = columns
     return Request(
         url,
         msgspec.json.decode(meta) if meta else {},
@@ -66,4 +68,5 @@ def request_from(columns: Sequence[Any]) -> Request:
         tuple(redirects.split()) if redirects else (),
         barren,
         site,
+        *(_decode_sending(sending) if sending else ()),
     )

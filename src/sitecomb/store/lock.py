@@ -1,4 +1,4 @@
-"""The lock that admits one crawler to a project.
+"""The lock that admits one crawler, or one scheduler, to a project.
 
 It is an exclusive transaction on an empty SQLite file. That works on every system and between
 threads, and the system lets go of it when a process dies.
@@ -10,7 +10,32 @@ from pathlib import Path
 from sitecomb.model.errors import StoreError
 
 
-def take_lock(path: Path, patience: float) -> sqlite3.Connection | None:
+class Lock:
+    """With no path, it is nobody's and anybody's."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._held: sqlite3.Connection | None = None
+
+    def take(self) -> bool:
+        if self._path and not self._held:
+            self._held = _take(self._path, patience=0.25)  # `is_held` holds it for a moment
+        return bool(self._held or not self._path)
+
+    def is_held(self) -> bool:
+        if not self._path or not self._path.exists():
+            return False
+        if probe := _take(self._path, patience=0):
+            probe.close()
+        return probe is None
+
+    def release(self) -> None:
+        if self._held:
+            self._held.close()
+            self._held = None
+
+
+def _take(path: Path, patience: float) -> sqlite3.Connection | None:
     """A connection that holds the lock until it is closed, or None if another holds it."""
     connection = None
     try:

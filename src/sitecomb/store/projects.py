@@ -15,13 +15,15 @@ from sitecomb.store.sqlite import FILE_NAME, SqliteStore
 
 Storage = str | os.PathLike[str] | None
 
+RECENT_RUNS = 200  # a spider may have hundreds of thousands, and nothing routine reads them all
+
 
 @contextmanager
 def open_store(storage: Storage, project: str, create: bool = False) -> Iterator[Store]:
     """A project by its name or, if it exists already, by a URL of its site."""
     if not create and "://" in project and project not in project_names(storage):
         project = host_of(parse_address(project).url)
-    folder = _root(storage) / _folder_name(project)
+    folder = _root(storage) / folder_name(project)
     try:
         if create:
             folder.mkdir(parents=True, exist_ok=True)
@@ -42,16 +44,15 @@ def open_scratch_store() -> closing[SqliteStore]:
 
 def choose_run(store: Store, number: int | None, finished: bool = True) -> Run:
     """The run with that number, or else the latest one: by default the latest to have finished."""
-    runs = store.runs()
-    if not runs:
+    if not (runs := store.runs(RECENT_RUNS)):
         raise UsageError(f"the project {store.project} has no run yet")
     if number is not None:
-        if not (chosen := [run for run in runs if run.id == number]):
-            hint = f"its latest is {runs[-1].id}"
-            if number in range(1, runs[-1].id):
-                hint = f"it was pruned, and {', '.join(str(run.id) for run in runs[-5:])} remain"
-            raise UsageError(f"the project {store.project} has no run {number!r}: {hint}")
-        return chosen[0]
+        if isinstance(number, int) and (chosen := store.run(number)):
+            return chosen
+        hint = f"its latest is {runs[-1].id}"
+        if number in range(1, runs[-1].id):
+            hint = f"it was pruned, and {', '.join(str(run.id) for run in runs[-5:])} remain"
+        raise UsageError(f"the project {store.project} has no run {number!r}: {hint}")
     if not finished:
         return runs[-1]
     if not (ended := [run for run in runs if run.finished_at]):
@@ -75,7 +76,7 @@ def _root(storage: Storage) -> Path:
     return root
 
 
-def _folder_name(project: str) -> str:
+def folder_name(project: str) -> str:
     name = quote(project, safe="", errors="replace")
     if not name.strip(".") or len(name) > 255:
         raise UsageError(f"{project[:60]!r} cannot be a project's name")

@@ -1,29 +1,40 @@
 """What the engine and the reports need of a store. A store applies decisions and makes none."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
 from sitecomb.model.facts import PageFacts
-from sitecomb.model.outcome import Attempt, Note, Outcome
+from sitecomb.model.outcome import Attempt, Fetched, Message, Note, Outcome, StagedFile
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Lease, Request, Source, State
 from sitecomb.model.run import Run
 
+T = TypeVar("T")
+
 
 class Want(Struct):
-    """Up to `count` requests from one queue, highest priority first, then nearest, then oldest."""
+    """Up to `count` requests from one lane of a host, highest priority first, then nearest, then oldest."""
 
     host: str
     lane: Lane
     count: int
+    handlers: dict[str, int]  # whose requests are wanted, and how many of each at most
     max_depth: int | None = None
 
 
 class Backlog(Struct):
-    ready: list[tuple[str, Lane]]  # the queues that hold a request
+    ready: list[tuple[str, Lane, str]]  # the host, lane and handler of each queue that holds a request
     due: dict[Lane, float]  # when the next delayed request of each lane is ready
+
+
+class Handover(Struct):
+    """An earlier run's delayed requests and messages, or everything that it has not done. Either ends it."""
+
+    run: int
+    everything: bool
 
 
 class Receipt(Struct):
@@ -55,10 +66,39 @@ class Row(Struct):
     stand_in: int | None = None  # if it fails for the moment, the row of an earlier run that got it
 
 
+class Ledger(Protocol):
+    """What a project keeps beyond its runs. Commits fill it."""
+
+    def last_fetch(self, key: str, handler: str) -> Fetched | None: ...
+
+    def staged_files(self) -> list[StagedFile]:
+        """Those that are committed and may not be in place yet, oldest first."""
+
+    def forget_files(self, files: Sequence[StagedFile]) -> None: ...
+
+    def unsent(self) -> list[Message]: ...
+
+    def forget_sent(self, messages: Collection[Message]) -> None: ...
+
+    def receive(self, messages: Sequence[Message]) -> None:
+        """Put them in the inbox, but for those that it has ever held."""
+
+    def count_unread(self) -> int: ...
+
+    def open_messages(self, run: int) -> list[Lead]:
+        """Turn some unread messages into calls of the run, and return those."""
+
+    def remember(self, name: str, value: object) -> None: ...
+
+    def recall(self, name: str, kind: type[T]) -> T | None: ...
+
+
 class Store(Protocol):
     """One project. Each method that writes is one transaction."""
 
     project: str
+    folder: Path | None  # for its files
+    ledger: Ledger
 
     def lock(self) -> None:
         """Become the project's one crawler until `close`, or raise ProjectBusyError."""
@@ -66,13 +106,23 @@ class Store(Protocol):
     def is_locked(self) -> bool:
         """Whether some crawler holds the project."""
 
+    def take_schedule(self) -> bool:
+        """Become the project's one scheduler until `close`, unless it has one."""
+
+    def is_scheduled(self) -> bool: ...
+
+    def keep_private(self) -> None:
+        """Let only its owner read it, since it may come to hold credentials."""
+
     def close(self) -> None: ...
 
-    def begin_run(self, run: Run, leads: Iterable[Lead], anchors: Iterable[str]) -> None:
-        """Store a new run with what it starts from, and give it its id."""
+    def begin_run(
+        self, run: Run, leads: Iterable[Lead], anchors: Iterable[str], sources: Sequence[Handover] = ()
+    ) -> None:
+        """Store a new run with what it starts from, takes over and remembers of its ticks, and give it its id."""
 
     def update_run(self, run: Run) -> None:
-        """Store its state and settings."""
+        """Store its state, settings, origins and occasion."""
 
     def add(self, run: int, leads: Iterable[Lead], anchors: Iterable[str] = ()) -> int:
         """Store leads and anchors of the scope. Returns how many requests were queued.
@@ -88,6 +138,9 @@ class Store(Protocol):
 
     def commit(self, run: int, outcomes: Sequence[Outcome]) -> Receipt:
         """Store the outcomes whose leases still hold, with their pages, items and leads."""
+
+    def rewrite(self, run: int, outcomes: Sequence[Outcome]) -> int:
+        """Replace what finished requests gave with these results. Returns how many new leads now wait."""
 
     def backlog(self, run: int, now: float) -> Backlog:
         """Queue the delayed requests that are due, and say what waits."""
@@ -114,8 +167,12 @@ class Store(Protocol):
 
     def paused_hosts(self, now: float) -> dict[str, float]: ...
 
-    def runs(self) -> list[Run]:
-        """Oldest first."""
+    def runs(self, latest: int | None = None) -> list[Run]:
+        """Oldest first: all, or that many of the latest."""
+
+    def run(self, number: int) -> Run | None: ...
+
+    def runs_with_delays(self) -> list[int]: ...
 
     def anchors(self, run: int) -> list[str]: ...
 
@@ -158,5 +215,9 @@ class Store(Protocol):
 
     def items(self, run: int | None, dataset: str) -> Iterator[str]:
         """As JSON, from one run or from all, in the order that their pages were found."""
+
+    def datasets(self) -> list[str]: ...
+
+    def count_items(self, run: int | None, dataset: str) -> int: ...
 
     def notes(self, run: int) -> list[Note]: ...

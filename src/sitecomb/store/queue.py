@@ -21,7 +21,7 @@ from sitecomb.store.columns import (
 from sitecomb.store.protocol import Backlog, Want
 
 _INSERT = f"INSERT INTO requests (run, {LEAD}) VALUES (?, {LEAD_VALUES})"
-_REPLACED = "url, lane, state, priority, depth, source, barren, reason, detail, meta, redirects, site"
+_REPLACED = "url, lane, state, priority, depth, source, barren, reason, detail, meta, redirects, site, sending"
 _ADMIT = f"""
     {_INSERT} ON CONFLICT (key, run, handler) DO UPDATE
     SET ({_REPLACED}) = ({", ".join(f"excluded.{name}" for name in _REPLACED.split(", "))}),
@@ -35,8 +35,8 @@ _LIST = """
     WHERE run = ?4 AND key = ?5 AND handler = ?6 AND listed_in IS NULL AND (entry IS NULL OR ?2)
 """
 _CLAIM = f"""
-    SELECT id, lease + 1, attempts, key, {REQUEST} FROM requests INDEXED BY requests_ready
-    WHERE run = ? AND host = ? AND lane = ? AND state = 'queued' AND depth <= coalesce(?, depth)
+    SELECT -priority, depth, id, lease + 1, attempts, key, {REQUEST} FROM requests INDEXED BY requests_ready
+    WHERE run = ? AND host = ? AND lane = ? AND handler = ? AND state = 'queued' AND depth <= coalesce(?, depth)
     ORDER BY priority DESC, depth, id LIMIT ?
 """
 _EARLIER = f"""
@@ -49,18 +49,10 @@ _FINISH = """
         attempts = attempts + ?, stand_in = nullif(?, 0)
     WHERE id = ? AND lease = ? AND state = 'leased'
 """
-# Hops from host to host along the index, so its cost does not grow with the number of requests.
-_READY = """
-    WITH RECURSIVE hosts (host) AS (
-        SELECT min(host) FROM requests WHERE run = :run AND state = 'queued'
-        UNION ALL
-        SELECT (SELECT min(host) FROM requests WHERE run = :run AND state = 'queued' AND host > hosts.host)
-        FROM hosts WHERE host IS NOT NULL
-    ), lanes (lane) AS (VALUES ('new'), ('begun'), ('sitemap'), ('check'))
-    SELECT host, lane FROM hosts, lanes WHERE EXISTS (
-        SELECT 1 FROM requests
-        WHERE run = :run AND state = 'queued' AND host = hosts.host AND lane = lanes.lane
-    )
+# Hops from queue to queue along the index, so its cost does not grow with the number of requests.
+_NEXT_QUEUE = """
+    SELECT host, lane, handler FROM requests INDEXED BY requests_ready
+    WHERE run = ? AND state = 'queued' AND (host, lane, handler) >= (?, ?, ?) ORDER BY host, lane, handler LIMIT 1
 """
 
 
@@ -74,7 +66,7 @@ def add(db: Connection, run: int, leads: Iterable[Lead], anchors: Iterable[str] 
     for lead in leads:
         request, columns = lead.request, lead_columns(lead)
         (skipped if lead.reason else admitted).append((run, *columns))
-        if columns[0] != request.url:
+        if columns[0] != request.url and request.is_plain:
             spellings.append((run, request.url, columns[0]))
         if request.redirects and not lead.reason:
             targets.append(lead)
@@ -92,13 +84,26 @@ def add(db: Connection, run: int, leads: Iterable[Lead], anchors: Iterable[str] 
     return queued + sum(redirects.follow(db, run, lead) for lead in targets)
 
 
+def add_for_later(db: Connection, run: int, leads: list[Lead]) -> int:
+    """Delay those that the run has not met, so that a spider's next run takes them over."""
+    sql = f"{_INSERT} ON CONFLICT DO NOTHING RETURNING id"
+    rows = [row for lead in leads for row in db.execute(sql, (run, *lead_columns(lead))).fetchall()]
+    db.executemany("UPDATE requests SET state = 'delayed', due = 1 WHERE id = ?", rows)
+    return len(rows)
+
+
 def claim(db: Connection, run: int, want: Want) -> list[Lease]:
-    rows = db.execute(_CLAIM, (run, want.host, want.lane, want.max_depth, want.count)).fetchall()
-    db.executemany("UPDATE requests SET state = 'leased', lease = lease + 1 WHERE id = ?", [row[:1] for row in rows])
-    leases = [Lease(row[0], row[1], want.host, want.lane, row[2], request_from(row[4:])) for row in rows]
+    rows = [
+        row
+        for handler, count in want.handlers.items()
+        for row in db.execute(_CLAIM, (run, want.host, TEXT[want.lane], handler, want.max_depth, count))
+    ]
+    rows = sorted(rows)[: want.count]
+    db.executemany("UPDATE requests SET state = 'leased', lease = lease + 1 WHERE id = ?", [row[2:3] for row in rows])
+    leases = [Lease(row[2], row[3], want.host, want.lane, row[4], request_from(row[6:])) for row in rows]
     if run > 1 and want.lane in PAGE_LANES:
         for lease, row in zip(leases, rows, strict=True):
-            lease.earlier = _earlier(db, row[3], run, lease.request.handler)
+            lease.earlier = _earlier(db, row[5], run, lease.request.handler)
     return leases
 
 
@@ -125,7 +130,12 @@ def backlog(db: Connection, run: int, now: float) -> Backlog:
         db.execute(f"UPDATE requests SET state = 'queued' WHERE {delayed} AND due <= ?", (run, lane, now))
         if soonest := db.execute(f"SELECT min(due) FROM requests WHERE {delayed}", (run, lane)).fetchone()[0]:
             due[lane] = soonest
-    return Backlog([(host, Lane(lane)) for host, lane in db.execute(_READY, {"run": run})], due)
+    ready, place = [], ("", "", "")
+    while found := db.execute(_NEXT_QUEUE, (run, *place)).fetchone():
+        host, name, handler = found
+        ready.append((host, Lane(name), handler))
+        place = host, name, handler + "\x01"
+    return Backlog(ready, due)
 
 
 def requeue(db: Connection, run: int, state: State) -> int:

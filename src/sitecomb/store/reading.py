@@ -30,6 +30,7 @@ _MERGED = """
     )
 """
 _ROW = f"id, state, reason, detail, listed_in, stand_in, {REQUEST}, {PAGE}"
+_RUN = "SELECT job, settings, origins, occasion, started_at, id, state, finished_at, pages_tried FROM runs"
 _PAGE_AT = 6 + len(REQUEST.split())
 _LISTED = "(SELECT value FROM json_each(?))"
 _STATES = {state.value: state for state in State}
@@ -43,15 +44,15 @@ class SqliteReader:
     def paused_hosts(self, now: float) -> dict[str, float]:
         return dict(self._database.query("SELECT host, until FROM pauses WHERE until > ?", (now,)))
 
-    def runs(self) -> list[Run]:
-        decode = msgspec.json.decode
-        rows = self._database.query(
-            "SELECT job, settings, origins, started_at, id, state, finished_at, pages_tried FROM runs ORDER BY id"
-        )
-        return [
-            msgspec.convert(dict(zip(Run.__struct_fields__, [*map(decode, row[:3]), *row[3:]], strict=True)), Run)
-            for row in rows
-        ]
+    def runs(self, latest: int | None = None) -> list[Run]:
+        rows = self._database.query(f"{_RUN} ORDER BY id DESC LIMIT ?", (latest or -1,))
+        return [*map(_run, rows)][::-1]
+
+    def run(self, number: int) -> Run | None:
+        return next(map(_run, self._database.query(f"{_RUN} WHERE id = ?", (number,))), None)
+
+    def runs_with_delays(self) -> list[int]:
+        return self._values("SELECT DISTINCT run FROM requests INDEXED BY requests_delayed WHERE state = 'delayed'")
 
     def anchors(self, run: int) -> list[str]:
         return self._values("SELECT url FROM anchors WHERE run = ?", run)
@@ -137,12 +138,28 @@ class SqliteReader:
         sql = "SELECT json FROM items WHERE dataset = ? AND run BETWEEN ? AND ? ORDER BY run, request, id"
         return (json for (json,) in self._database.query(sql, (dataset, run or 0, run or 1 << 62)))
 
+    def datasets(self) -> list[str]:
+        names = [""]
+        while name := self._values("SELECT min(dataset) FROM items WHERE dataset > ?", names[-1])[0]:
+            names.append(name)
+        return names[1:]
+
+    def count_items(self, run: int | None, dataset: str) -> int:
+        sql = "SELECT count(*) FROM items WHERE dataset = ? AND run BETWEEN ? AND ?"
+        return int(self._values(sql, dataset, run or 0, run or 1 << 62)[0])
+
     def notes(self, run: int) -> list[Note]:
         sql = "SELECT DISTINCT url, line, message, kind FROM notes WHERE run = ?"
         return [Note(url, line, text, NoteKind(kind)) for url, line, text, kind in self._database.query(sql, (run,))]
 
     def _values(self, sql: str, *parameters: object) -> list[Any]:
         return [value for (value,) in self._database.query(sql, parameters)]
+
+
+def _run(columns: Sequence[Any]) -> Run:
+    job, settings, origins, occasion = map(msgspec.json.decode, columns[:4])
+    values = job, settings, origins, *columns[4:], occasion
+    return msgspec.convert(dict(zip(Run.__struct_fields__, values, strict=True)), Run)
 
 
 def _row(columns: Sequence[Any]) -> Row:

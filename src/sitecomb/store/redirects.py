@@ -8,7 +8,7 @@ import time
 from sqlite3 import Connection
 
 from sitecomb.model import limits
-from sitecomb.model.request import Lead, Request
+from sitecomb.model.request import Lead, Request, key_of
 from sitecomb.model.urls import identity
 
 _THE_ROW = "run = ? AND key = ? AND handler = ?"
@@ -19,11 +19,11 @@ _CHECK_TIME = 1.0  # for a check to hand out its cookie before the page is asked
 def follow(db: Connection, run: int, lead: Lead) -> int:
     """Apply a redirect whose target has a row. Returns how many rows were queued again."""
     request = lead.request
-    chain, key = request.redirects, identity(request.url)
+    chain, key = request.redirects, key_of(request)
     is_cookie_check = f"SELECT 1 FROM requests WHERE {_THE_ROW} AND is_cookie_check"
     if db.execute(is_cookie_check, (run, key, request.handler)).fetchone() and _ask_again(db, run, request):
         return 1 + _reopen(db, run, request, chain)
-    if loop := _loop(db, run, request):
+    if request.method == "GET" and (loop := _loop(db, run, request)):
         return _reopen(db, run, request, loop)
     db.execute(
         f"UPDATE requests SET lane = ?, redirects = ?, depth = min(depth, ?)"
@@ -35,7 +35,7 @@ def follow(db: Connection, run: int, lead: Lead) -> int:
 
 def note_cookie_checks(db: Connection, run: int, answered: Request) -> int:
     """A page has answered at last. If it had redirected before, the hops in between are cookie checks."""
-    hops, key, queued = [identity(url) for url in reversed(answered.redirects)], identity(answered.url), 0
+    hops, key, queued = [key_of(answered, url) for url in reversed(answered.redirects)], key_of(answered), 0
     for check in hops[: hops.index(key)] if key in hops else ():
         marked = db.execute(
             f"UPDATE requests SET is_cookie_check = 1 WHERE {_THE_ROW} AND NOT is_cookie_check RETURNING url",
@@ -58,7 +58,7 @@ def _loop(db: Connection, run: int, target: Request) -> tuple[str, ...] | None:
     hops: list[str] = []
     sql = f"SELECT location FROM requests JOIN pages ON request = id WHERE {_THE_ROW} AND state = 'done'"
     while (place := places.get(identity(url))) is None:
-        onward = db.execute(sql, (run, identity(url), target.handler)).fetchone()
+        onward = db.execute(sql, (run, key_of(target, url), target.handler)).fetchone()
         if not onward or not onward[0] or len(hops) == limits.REDIRECT_HOPS:
             return None
         hops.append(url)
@@ -70,7 +70,7 @@ def _reopen(db: Connection, run: int, target: Request, chain: tuple[str, ...]) -
     return db.execute(
         f"UPDATE requests SET state = 'queued', url = ?, redirects = ?, attempts = 0"
         f" WHERE {_THE_ROW} AND state = 'done' AND reason IS NULL",
-        (target.url, " ".join(chain), run, identity(target.url), target.handler),
+        (target.url, " ".join(chain), run, key_of(target), target.handler),
     ).rowcount
 
 
@@ -84,7 +84,7 @@ def _ask_again(db: Connection, run: int, check: Request) -> int:
             time.time() + _CHECK_TIME,
             " ".join([*check.redirects, check.url]),
             run,
-            identity(check.redirects[-1]),
+            key_of(check, check.redirects[-1]),
             check.handler,
         ),
     ).rowcount

@@ -13,7 +13,8 @@ MIGRATIONS = (
         job TEXT NOT NULL,
         settings TEXT NOT NULL,
         origins TEXT NOT NULL,
-        pages_tried INTEGER NOT NULL DEFAULT 0
+        pages_tried INTEGER NOT NULL DEFAULT 0,
+        occasion TEXT NOT NULL
     );
     CREATE TABLE anchors (
         run INTEGER NOT NULL,
@@ -39,6 +40,7 @@ MIGRATIONS = (
         entry TEXT,
         redirects TEXT,
         site TEXT,
+        sending TEXT,
         listed_in INTEGER,
         stand_in INTEGER,
         is_cookie_check INTEGER NOT NULL DEFAULT 0,
@@ -48,7 +50,8 @@ MIGRATIONS = (
     );
     CREATE UNIQUE INDEX requests_known ON requests (key, run, handler);
     CREATE INDEX requests_in_order ON requests (run);
-    CREATE INDEX requests_ready ON requests (run, host, lane, priority DESC, depth) WHERE state = 'queued';
+    CREATE INDEX requests_ready ON requests (run, host, lane, handler, priority DESC, depth)
+        WHERE state = 'queued';
     CREATE INDEX requests_delayed ON requests (run, lane, due) WHERE state = 'delayed';
     CREATE TABLE spellings (
         run INTEGER NOT NULL,
@@ -103,9 +106,39 @@ MIGRATIONS = (
         run INTEGER NOT NULL,
         request INTEGER NOT NULL,
         dataset TEXT NOT NULL,
-        json TEXT NOT NULL
+        json TEXT NOT NULL,
+        key TEXT
     );
     CREATE INDEX items_in_order ON items (dataset, run, request);
+    CREATE UNIQUE INDEX items_by_key ON items (dataset, key) WHERE key IS NOT NULL;
+    CREATE TABLE fetched (
+        key TEXT NOT NULL,
+        handler TEXT NOT NULL,
+        at REAL NOT NULL,
+        began REAL NOT NULL,
+        target TEXT,
+        PRIMARY KEY (key, handler)
+    ) WITHOUT ROWID;
+    CREATE TABLE files (
+        id INTEGER PRIMARY KEY,
+        staged TEXT NOT NULL UNIQUE,
+        name TEXT NOT NULL
+    );
+    CREATE TABLE outbox (
+        id INTEGER PRIMARY KEY,
+        uid TEXT NOT NULL UNIQUE,
+        json TEXT NOT NULL
+    );
+    CREATE TABLE inbox (
+        id INTEGER PRIMARY KEY,
+        uid TEXT NOT NULL UNIQUE,
+        json TEXT
+    );
+    CREATE INDEX inbox_unread ON inbox (id) WHERE json IS NOT NULL;
+    CREATE TABLE memos (
+        name TEXT PRIMARY KEY,
+        json TEXT NOT NULL
+    );
     CREATE TABLE notes (
         run INTEGER NOT NULL,
         url TEXT NOT NULL,
@@ -113,6 +146,7 @@ MIGRATIONS = (
         message TEXT NOT NULL,
         kind TEXT NOT NULL
     );
+    CREATE INDEX notes_of_run ON notes (run);
     CREATE TABLE pauses (
         host TEXT PRIMARY KEY,
         until REAL NOT NULL

@@ -1,7 +1,7 @@
 """The SQLite store. `Store` in protocol.py says what each method promises."""
 
-import sqlite3
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import zstandard
@@ -9,12 +9,13 @@ import zstandard
 from sitecomb.model.errors import ProjectBusyError
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import Lane, Lead, Lease, State
-from sitecomb.model.run import Run
-from sitecomb.store import queue, redirects, results
+from sitecomb.model.run import Run, RunState
+from sitecomb.store import handover, queue, redirects, results
 from sitecomb.store.columns import as_json
 from sitecomb.store.database import Database
-from sitecomb.store.lock import take_lock
-from sitecomb.store.protocol import Backlog, Receipt, Want
+from sitecomb.store.ledger import SqliteLedger
+from sitecomb.store.lock import Lock
+from sitecomb.store.protocol import Backlog, Handover, Ledger, Receipt, Want
 from sitecomb.store.reading import SqliteReader
 
 FILE_NAME = "store.sqlite3"
@@ -25,46 +26,61 @@ class SqliteStore(SqliteReader):
 
     def __init__(self, project: str, folder: Path | None) -> None:
         super().__init__(Database(folder and folder / FILE_NAME))
-        self.project = project
-        self._lock_path = folder and folder / "lock"
-        self._lock: sqlite3.Connection | None = None
+        self.project, self.folder = project, folder
+        self.ledger: Ledger = SqliteLedger(self._database)
+        self._crawling, self._scheduling = (Lock(folder and folder / name) for name in ("lock", "schedule-lock"))
 
     def lock(self) -> None:
-        if self._lock_path and not self._lock:
-            self._lock = take_lock(self._lock_path, patience=0.25)  # `is_locked` holds it for a moment
-            if self._lock is None:
-                raise ProjectBusyError(
-                    f"another crawl of the project {self.project} is already running: "
-                    "wait for it, or give a second crawl another project name"
-                )
+        if not self._crawling.take():
+            raise ProjectBusyError(
+                f"another crawl of the project {self.project} is already running: "
+                "wait for it, or give a second crawl another project name"
+            )
 
     def is_locked(self) -> bool:
-        if not self._lock_path or not self._lock_path.exists():
-            return False
-        if probe := take_lock(self._lock_path, patience=0):
-            probe.close()
-        return probe is None
+        return self._crawling.is_held()
+
+    def take_schedule(self) -> bool:
+        return self._scheduling.take()
+
+    def is_scheduled(self) -> bool:
+        return self._scheduling.is_held()
+
+    def keep_private(self) -> None:
+        for path in self.folder.glob(f"{FILE_NAME}*") if self.folder else ():
+            with suppress(OSError):
+                path.chmod(0o600)
 
     def close(self) -> None:
         self._database.close()
-        if self._lock:
-            self._lock.close()
-            self._lock = None
+        self._crawling.release()
+        self._scheduling.release()
 
-    def begin_run(self, run: Run, leads: Iterable[Lead], anchors: Iterable[str]) -> None:
+    def begin_run(
+        self, run: Run, leads: Iterable[Lead], anchors: Iterable[str], sources: Sequence[Handover] = ()
+    ) -> None:
         with self._database.transaction() as db:
             [(number,)] = db.execute(
-                "INSERT INTO runs (state, started_at, job, settings, origins) VALUES (?, ?, ?, ?, ?) RETURNING id",
-                (run.state, run.started_at, *map(as_json, (run.job, run.settings, run.origins))),
+                "INSERT INTO runs (state, started_at, job, settings, origins, occasion)"
+                " VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+                (run.state, run.started_at, *map(as_json, (run.job, run.settings, run.origins, run.occasion))),
             )
             queue.add(db, number, leads, anchors)
+            for source in sources:
+                handover.take_over(db, number, source.run, source.everything)
+                db.execute(
+                    "UPDATE runs SET state = ?, finished_at = ? WHERE id = ? AND finished_at IS NULL",
+                    (RunState.FINISHED if source.everything else RunState.LIMITED, run.started_at, source.run),
+                )
+            for name, tick in run.occasion.ticks.items() if run.occasion else ():
+                db.execute("INSERT OR REPLACE INTO memos VALUES (?, ?)", (name, as_json(tick)))
         run.id = number
 
     def update_run(self, run: Run) -> None:
         with self._database.transaction() as db:
             db.execute(
-                "UPDATE runs SET state = ?, finished_at = ?, settings = ? WHERE id = ?",
-                (run.state, run.finished_at, as_json(run.settings), run.id),
+                "UPDATE runs SET state = ?, finished_at = ?, settings = ?, origins = ?, occasion = ? WHERE id = ?",
+                (run.state, run.finished_at, *map(as_json, (run.settings, run.origins, run.occasion)), run.id),
             )
 
     def add(self, run: int, leads: Iterable[Lead], anchors: Iterable[str] = ()) -> int:
@@ -87,6 +103,12 @@ class SqliteStore(SqliteReader):
                     queued += redirects.note_cookie_checks(db, run, each.lease.request)
         self._database.tidy(sum(len(each.packed[1]) for each in accepted if each.packed))
         return Receipt(accepted, queued)
+
+    def rewrite(self, run: int, outcomes: Sequence[Outcome]) -> int:
+        datasets = self.datasets()
+        with self._database.transaction() as db:
+            results.rewrite(db, run, outcomes, datasets)
+            return queue.add_for_later(db, run, [lead for each in outcomes for lead in each.leads])
 
     def backlog(self, run: int, now: float) -> Backlog:
         with self._database.transaction() as db:

@@ -1,0 +1,59 @@
+"""A spider's calls: its start and cron methods, and its messages. Each is a request that fetches nothing."""
+
+from sitecomb.engine.gate import Gate
+from sitecomb.engine.gateway import Gateway
+from sitecomb.engine.handlers import Handlers
+from sitecomb.fetch.network import AddressGuard
+from sitecomb.model.outcome import Message, Outcome
+from sitecomb.model.request import Lease, Source, State
+from sitecomb.model.run import Run
+from sitecomb.model.urls import hostname_of, origin_of
+from sitecomb.store.protocol import Store
+
+_MOST_HOSTS = 50
+
+
+class Calls:
+    """What the spider's own code dispatches from them stands as its start URLs."""
+
+    def __init__(
+        self, store: Store, run: Run, handlers: Handlers, guard: AddressGuard, gateway: Gateway, gate: Gate
+    ) -> None:
+        self._store, self._run, self._handlers = store, run, handlers
+        self._guard, self._gateway, self._gate = guard, gateway, gate
+        self._origins = set(run.origins)
+        guard.name(
+            [*(hostname_of(f"{origin}/") for origin in run.origins), *(run.occasion.hosts if run.occasion else ())]
+        )
+
+    async def take(self, lease: Lease) -> Outcome:
+        outcome, hosts = Outcome(lease, State.DONE), lease.request.meta.get("hosts")
+        await self._handlers.call(outcome, None, None)
+        if hosts is None:
+            self._start_from([lead.request.url for lead in outcome.leads if lead.request.source is Source.START])
+        elif (
+            outcome.leads
+            and self._run.occasion
+            and (new := [each for each in hosts if each not in self._run.occasion.hosts])
+        ):
+            # A page may have chosen what the message names, so this run may only reach what the sender's might.
+            self._run.occasion.hosts += new
+            self._store.update_run(self._run)
+            self._guard.name(new)
+        for message in outcome.messages:
+            message.hosts = hosts
+        return outcome
+
+    def vouch(self, messages: list[Message]) -> None:
+        """For those that a page had a hand in: say which hosts this run was started on."""
+        for message in messages:
+            message.hosts = self._guard.named()[:_MOST_HOSTS]
+
+    def _start_from(self, urls: list[str]) -> None:
+        if new := [origin for origin in dict.fromkeys(map(origin_of, urls)) if origin not in self._origins]:
+            self._origins.update(new)
+            self._run.origins += new
+            self._store.update_run(self._run)
+            self._guard.name(hostname_of(f"{origin}/") for origin in new)
+            self._gateway.name(new)
+            self._gate.tie_to([f"{origin}/" for origin in new])

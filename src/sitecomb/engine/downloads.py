@@ -1,0 +1,25 @@
+"""A file on its way to disk, a piece at a time."""
+
+import asyncio
+
+from sitecomb.fetch.protocol import Reply
+from sitecomb.model import limits
+from sitecomb.model.errors import RequestError
+from sitecomb.model.facts import PageFacts
+from sitecomb.model.outcome import Outcome
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Lease, State
+from sitecomb.store.files import finish
+from sitecomb.store.saved_files import SavedFiles
+
+
+async def download(files: SavedFiles, lease: Lease, name: str, reply: Reply, facts: PageFacts) -> Outcome:
+    size = 0
+    with files.staging(name) as (file, out):
+        async for chunk in reply.body:
+            size += out.write(chunk)
+            if size > limits.DOWNLOAD_BYTES:
+                raise RequestError(f"it is larger than {limits.DOWNLOAD_BYTES / limits.GIB:g} GiB", Reason.TOO_LARGE)
+        await asyncio.to_thread(finish, out)
+    facts.size = size
+    return Outcome(lease, State.DONE, page=facts, files=[file])

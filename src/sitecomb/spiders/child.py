@@ -1,0 +1,92 @@
+"""The process that a scheduler starts to look at a file, or for one run. No code of a spider runs anywhere else."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from sitecomb.engine.crawl import run_blocking
+from sitecomb.engine.summary import Summary
+from sitecomb.model.errors import ProjectBusyError, SitecombError, UsageError
+from sitecomb.model.options import Options
+from sitecomb.model.printable import printable
+from sitecomb.model.run import Occasion
+from sitecomb.spiders.files import load_programs
+from sitecomb.spiders.timetable import Timetable
+
+
+class Order(Struct):
+    """It comes on standard input, where no other process can read its headers."""
+
+    path: str
+    options: dict[str, Any]
+    report_to: str
+    log_level: int
+    project: str | None = None  # None only asks what the file holds
+    occasion: Occasion = msgspec.field(default_factory=Occasion)
+    until: float | None = None
+
+
+class Found(Struct):
+    timetable: Timetable
+    storage: str | None
+
+
+class Report(Struct):
+    found: list[Found] = []
+    summary: Summary | None = None
+    error: str | None = None
+    was_busy: bool = False
+
+
+def as_values(options: Options) -> dict[str, Any]:
+    values = {field.name: getattr(options, field.name) for field in fields(Options)}
+    return values | {"storage": options.storage and os.fspath(options.storage)}
+
+
+class _Line(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
+def _carry_out(order: Order) -> Report:
+    programs = {program.project: program for program in load_programs(Path(order.path), Options(**order.options))}
+    if order.project is None:
+        return Report([Found(each.timetable, as_values(each.plan.options)["storage"]) for each in programs.values()])
+    if order.project not in programs:
+        raise UsageError(f"{order.path} no longer has a spider with the project {order.project}")
+    return Report(summary=run_blocking(programs[order.project].run(occasion=order.occasion, until=order.until)))
+
+
+def _end_with_parent(pipe: int) -> None:
+    """Its end closes when the scheduler dies, however that happens. The run is then resumed by the next one."""
+    os.read(pipe, 1)
+    os._exit(128 + signal.SIGTERM)
+
+
+def main() -> None:
+    order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
+    threading.Thread(target=_end_with_parent, args=(os.dup(0),), daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    handler, log = logging.StreamHandler(), logging.getLogger("sitecomb")
+    handler.setFormatter(_Line(f"{(order.project or order.path).replace('%', '%%')}: %(message)s"))
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(order.log_level)
+    try:
+        report = _carry_out(order)
+    except SitecombError as error:
+        report = Report(error=str(error), was_busy=isinstance(error, ProjectBusyError))
+    Path(order.report_to).write_bytes(msgspec.json.encode(report))
+    sys.stdout.flush()
+    os._exit(0)  # a thread that the spider has left must not keep its next run waiting
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""What the `schedule` decorators leave on a function, and the table of handlers that is made from that."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sitecomb.model.cron import Cron
+from sitecomb.model.errors import UsageError
+from sitecomb.model.policy import Policy
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+Function = Callable[..., Any]
+
+_ATTRIBUTE = "_sitecomb_marks"
+
+
+class Marks(Struct, frozen=True):
+    policy: Policy = Policy()
+    crons: tuple[Cron, ...] = ()
+    dataset: str | None = None  # for what it returns or yields
+
+
+def marks_of(function: object) -> Marks:
+    return getattr(getattr(function, "__func__", function), _ATTRIBUTE, Marks())
+
+
+def mark(cron: Cron | None = None, dataset: str | None = None, **policy: Any) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        plain = getattr(function, "__func__", function)  # of a static or bound method
+        if not callable(plain) or isinstance(plain, type):
+            raise UsageError(f"a schedule decorator goes on a method or a function, not on {function!r}")
+        marks = marks_of(plain)
+        more = {"statuses": marks.policy.statuses | policy["statuses"]} if "statuses" in policy else {}
+        crons = (cron, *marks.crons) if cron else marks.crons
+        setattr(plain, _ATTRIBUTE, Marks(replace(marks.policy, **policy | more), crons, dataset or marks.dataset))
+        return function
+
+    return decorate
+
+
+class Table:
+    """A program's functions by name. Requests are stored under those names."""
+
+    def __init__(self, functions: Mapping[str, Function], owner: str) -> None:
+        self.functions, self.owner = dict(functions), owner
+        self.marks = {name: marks_of(function) for name, function in functions.items()}
+        self._names = {getattr(function, "__func__", function): name for name, function in functions.items()}
+
+    def name_of(self, handler: Function | str) -> str:
+        if isinstance(handler, str):
+            name = handler if handler in self.functions else None
+        else:
+            name = self._names.get(getattr(handler, "__func__", handler)) if callable(handler) else None
+        if name is None:
+            shown = getattr(handler, "__name__", repr(handler)[:100])
+            raise UsageError(f"{shown} is not one of {self.owner}: {', '.join(self.functions)}")
+        return name
+
+    def crons(self) -> list[tuple[str, Cron]]:
+        return [(name, cron) for name, marks in self.marks.items() for cron in marks.crons]

@@ -1,0 +1,98 @@
+"""A Crawler or a Spider as the engine runs it: a plan, and a table of the user's functions."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from sitecomb.engine.crawl import Crawl
+from sitecomb.engine.frontier import Progress
+from sitecomb.engine.plan import Handler, Plan
+from sitecomb.engine.summary import Summary
+from sitecomb.model.policy import Policy
+from sitecomb.model.request import DOWNLOADS_OF, MESSAGE_HANDLER
+from sitecomb.model.run import Occasion
+from sitecomb.spiders.bridge import Bridge
+from sitecomb.spiders.marks import Table
+from sitecomb.spiders.timetable import Timetable, describe_in
+from sitecomb.store import mail
+from sitecomb.store.projects import open_store
+from sitecomb.store.protocol import Store
+
+log = logging.getLogger("sitecomb")
+
+
+@dataclass
+class Program:
+    project: str
+    plan: Plan
+    table: Table
+    entries: tuple[str, ...] | None = None  # the methods that begin a run; None for a plain crawl from URLs
+    strict: bool = False
+    keep_runs: int | None = None
+
+    @property
+    def takes_messages(self) -> bool:
+        return self.entries is not None and MESSAGE_HANDLER in self.table.functions
+
+    @property
+    def timetable(self) -> Timetable:
+        return Timetable(self.project, self.table.crons(), self.entries or (), self.takes_messages)
+
+    def policy(self, name: str) -> Policy:
+        return msgspec.structs.replace(self.table.marks[name].policy, strict=self.strict)
+
+    async def run(
+        self,
+        on_progress: Callable[[Progress], None] | None = None,
+        connect: Callable[[Crawl | None], None] = lambda crawl: None,
+        occasion: Occasion | None = None,
+        until: float | None = None,
+    ) -> Summary:
+        """`connect` is given the crawl while it goes on, and then None."""
+        plan = replace(self.plan, until=until)
+        if self.entries is not None:
+            plan.occasion = occasion or Occasion(self.entries)
+            plan.occasion.methods = tuple(name for name in plan.occasion.methods if name in self.entries)
+        with open_store(plan.options.storage, self.project, create=True) as store:
+            store.lock()
+            store.keep_private()
+            if self.entries is not None:
+                describe_in(store, self.timetable)
+            if self.takes_messages:
+                mail.deliver_all(plan.options.storage)
+            crawl = Crawl(plan, store)
+            bridges = {name: Bridge(self.table, name, self.project, crawl) for name in self.table.functions}
+            plan.handlers = {name: Handler(bridge, self.policy(name)) for name, bridge in bridges.items()}
+            plan.handlers |= {DOWNLOADS_OF + name: _for_downloads(each) for name, each in plan.handlers.items()}
+            connect(crawl)
+            try:
+                summary = await crawl.run(on_progress)
+            finally:
+                connect(None)
+                for bridge in bridges.values():
+                    await bridge.close()
+            if self.keep_runs:
+                _keep_latest(store, self.keep_runs)
+        return summary
+
+
+def warn_if_incomplete(summary: Summary) -> Summary:
+    for problem in summary.problems:
+        log.warning("The crawl is incomplete: %s.", problem)
+    return summary
+
+
+def _for_downloads(handler: Handler) -> Handler:
+    """Downloads are treated as the requests of the handler that asks for them, but for its gap and its statuses."""
+    policy = msgspec.structs.replace(
+        handler.policy, strict=True, statuses=Policy().statuses, any_status=False, interval=0
+    )
+    return Handler(handler.function, policy)
+
+
+def _keep_latest(store: Store, count: int) -> None:
+    finished, waiting = [run.id for run in store.runs() if run.finished_at], store.runs_with_delays()
+    if old := [number for number in finished[:-count] if number not in waiting]:
+        store.drop_runs(old)

@@ -1,0 +1,141 @@
+"""Calling changed handlers on the stored pages, with no request. What a page gives replaces what it gave."""
+
+import logging
+import os
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sitecomb.engine.ages import record_of
+from sitecomb.engine.crawl import run_blocking
+from sitecomb.engine.handlers import explain, stage
+from sitecomb.engine.plan import Effects
+from sitecomb.engine.stored import stored_response
+from sitecomb.formats.page import Page
+from sitecomb.model.options import Options
+from sitecomb.model.outcome import Outcome
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import DOWNLOADS_OF, Lane, Lead, Lease, Request, Source, State, key_of
+from sitecomb.model.run import Run
+from sitecomb.model.scope import Scope
+from sitecomb.model.urls import hostname_of
+from sitecomb.spiders.context import Context
+from sitecomb.spiders.invoking import Invoker
+from sitecomb.spiders.program import Program
+from sitecomb.spiders.running import choose_programs
+from sitecomb.store import mail
+from sitecomb.store.projects import choose_run, open_store
+from sitecomb.store.protocol import Row, Store
+from sitecomb.store.saved_files import SavedFiles
+
+log = logging.getLogger("sitecomb")
+
+_BATCH = 200
+_FAILURES_SHOWN = 10
+
+
+class Replayed(Struct):
+    project: str
+    pages: int = 0
+    items: int = 0
+    failed: int = 0  # these keep what they gave before
+    unclaimed: int = 0  # pages of handlers that are no longer there
+    queued: int = 0  # new requests, which the next run makes
+
+
+def replay_spiders(
+    path: str | os.PathLike[str],
+    options: Options | None = None,
+    *,
+    only: str | Iterable[str] = (),
+    run: int | None = None,
+) -> list[Replayed]:
+    """What `sitecomb run --replay` does: over every stored run, oldest first, or over one."""
+    return run_blocking(_replay_all(choose_programs(path, options, only), run))
+
+
+async def _replay_all(programs: list[Program], run: int | None) -> list[Replayed]:
+    results = []
+    for program in programs:
+        with open_store(program.plan.options.storage, program.project) as store:
+            store.lock()
+            replay = _Replay(program, store)
+            for each in [choose_run(store, run)] if run else store.runs():
+                await replay.of_run(each)
+            results.append(replay.result)
+    return results
+
+
+class _Replay:
+    def __init__(self, program: Program, store: Store) -> None:
+        self._program, self._store, self._files = program, store, SavedFiles(store)
+        self._invokers = {name: Invoker(program.table, name) for name in program.table.functions}
+        self.result = Replayed(store.project)
+        self._files.publish(sweep=True)
+
+    async def of_run(self, run: Run) -> None:
+        numbers, anchors = self._store.rows_from(run.id, tuple(Source)), self._store.anchors(run.id)
+        metas: dict[tuple[str, str], Request] = {}  # a changed handler may pass other meta to the pages after it
+        for start in range(0, len(numbers), _BATCH):
+            outcomes = []
+            for row in map(self._store.row, numbers[start : start + _BATCH]):
+                request = row.request
+                if newer := metas.pop((key_of(request), request.handler), None):
+                    request.meta = newer.meta
+                    if row.page and row.page.location:
+                        metas.setdefault((key_of(request, row.page.location), request.handler), newer)
+                if outcome := await self._of_page(run, anchors, row):
+                    outcomes.append(outcome)
+                    for lead in outcome.leads:
+                        if lead.request.meta:
+                            metas.setdefault((key_of(lead.request), lead.request.handler), lead.request)
+            self.result.queued += self._store.rewrite(run.id, outcomes)
+            self._files.publish()
+            mail.deliver(self._store, self._program.plan.options.storage)
+
+    async def _of_page(self, run: Run, anchors: list[str], row: Row) -> Outcome | None:
+        request, facts, result = row.request, row.page, self.result
+        was_called = row.state is State.DONE or row.reason is Reason.HANDLER
+        if not (was_called and facts and (facts.content or facts.size == 0)) or request.handler.startswith(
+            DOWNLOADS_OF
+        ):
+            return None
+        if request.handler not in self._invokers:
+            result.unclaimed += 1
+            return None
+        if not (policy := self._program.policy(request.handler)).takes(facts.status):
+            return None
+        response, effects = stored_response(self._store, request.url, facts), Effects()
+        page = Page(response.body or b"", request.url, response.charset, response.content_type)
+        try:
+            context = Context(replace(request), response, page, effects, self._program.table, self._store.project)
+            if work := self._invokers[request.handler](context):
+                await work
+        except Exception as error:
+            result.failed += 1
+            if result.failed <= _FAILURES_SHOWN:
+                log.warning("%s failed: %s", request.url, explain(error).rstrip())
+            return None
+        result.pages, result.items = result.pages + 1, result.items + len(effects.items)
+        outcome = Outcome(Lease(row.id, 0, "", Lane.BEGUN, 0, request), State.DONE, page=facts, items=effects.items)
+        outcome.files, outcome.fetched = stage(self._files, effects), record_of(outcome, run) if policy.age else None
+        outcome.leads = [Lead(each) for each in _requests(request, effects, run, anchors) if _is_wanted(run, each)]
+        if row.state is State.FAILED:  # the others have sent theirs
+            hosts = [hostname_of(f"{origin}/") for origin in run.origins]
+            outcome.messages = [replace(message, hosts=hosts) for message in effects.messages]
+        return outcome
+
+
+def _requests(parent: Request, effects: Effects, run: Run, anchors: list[str]) -> Iterable[Request]:
+    yield from effects.requests
+    for follow in effects.follows:
+        within = Scope(follow.strategy or run.job.scope, anchors)
+        for url in follow.urls:
+            if within.admits(url) and not follow.filters.objection(url):
+                yield Request(url, follow.meta, follow.priority, parent.depth + 1, None, follow.handler, Source.LINK)
+
+
+def _is_wanted(run: Run, request: Request) -> bool:
+    is_too_deep = run.job.max_depth is not None and request.depth > run.job.max_depth
+    return not is_too_deep and not run.job.filters.objection(request.url)

@@ -1,0 +1,81 @@
+"""Running the spiders of a file or folder once, in this process."""
+
+import logging
+import os
+from collections.abc import AsyncIterator, Callable, Iterable
+
+from sitecomb.engine.crawl import run_blocking
+from sitecomb.engine.frontier import Progress
+from sitecomb.engine.summary import Summary
+from sitecomb.model.errors import UsageError
+from sitecomb.model.options import Options
+from sitecomb.model.run import Occasion
+from sitecomb.spiders.files import load_programs, spider_files
+from sitecomb.spiders.program import Program
+from sitecomb.store.projects import open_store
+
+log = logging.getLogger("sitecomb")
+
+_ROUND = "round"  # the number of its run in a command that has not ended
+
+
+def choose_programs(
+    path: str | os.PathLike[str], options: Options | None, only: str | Iterable[str] = ()
+) -> list[Program]:
+    programs = [program for file in spider_files(path) for program in load_programs(file, options)]
+    if not programs:
+        raise UsageError(f"{path} holds no spider: that is a subclass of sitecomb.Spider with a project")
+    projects, wanted = [program.project for program in programs], [only] if isinstance(only, str) else list(only)
+    if len(set(projects)) < len(projects):
+        raise UsageError(f"two spiders have the project {max(projects, key=projects.count)}: give each its own")
+    if unknown := [name for name in wanted if name not in projects]:
+        raise UsageError(f"{path} has no spider with the project {unknown[0]}: choose from {', '.join(projects)}")
+    return [program for program in programs if not wanted or program.project in wanted]
+
+
+def run_spiders(
+    path: str | os.PathLike[str],
+    options: Options | None = None,
+    *,
+    only: str | Iterable[str] = (),
+    on_progress: Callable[[Progress], None] | None = None,
+    on_summary: Callable[[Summary], None] = lambda summary: None,
+) -> list[Summary]:
+    """What `sitecomb run` does: each in turn, and then those again that have been sent messages."""
+    programs, summaries = choose_programs(path, options, only), []
+
+    async def run_all() -> None:  # on one loop, to which the clients that a file has made may be tied
+        async for summary in _runs(programs, on_progress):
+            summaries.append(summary)
+            on_summary(summary)
+
+    run_blocking(run_all())
+    return summaries
+
+
+async def _runs(programs: list[Program], on_progress: Callable[[Progress], None] | None) -> AsyncIterator[Summary]:
+    """Several are one job: begun again after a stop, it passes over those that had finished."""
+    is_round = len(programs) > 1
+    for program in [each for each in programs if not (is_round and _has_had_its_turn(each))]:
+        yield await program.run(on_progress)
+    while program_with_mail := next(filter(_has_mail, programs), None):
+        yield await program_with_mail.run(on_progress, occasion=Occasion())
+    for program in programs if is_round else ():
+        with open_store(program.plan.options.storage, program.project) as store:
+            store.ledger.remember(_ROUND, 0)
+
+
+def _has_had_its_turn(program: Program) -> bool:
+    with open_store(program.plan.options.storage, program.project, create=True) as store:
+        last, first = next(iter(store.runs(1)), None), store.ledger.recall(_ROUND, int)
+        if not first or program.plan.options.fresh:
+            store.ledger.remember(_ROUND, last.id + bool(last.finished_at) if last else 1)
+            return False
+        if is_done := bool(last and last.finished_at and last.id >= first):
+            log.warning("%s had finished before this command was stopped, so it is not run again.", program.project)
+        return is_done
+
+
+def _has_mail(program: Program) -> bool:
+    with open_store(program.plan.options.storage, program.project) as store:
+        return program.takes_messages and store.ledger.count_unread() > 0

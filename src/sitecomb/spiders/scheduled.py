@@ -1,0 +1,110 @@
+"""One spider under a scheduler: whether it is time for a run, and what came of the last."""
+
+import logging
+import math
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from sitecomb.model.errors import ProjectBusyError
+from sitecomb.model.options import Options
+from sitecomb.model.run import Occasion, RunState
+from sitecomb.spiders.child import Found, Report
+from sitecomb.spiders.children import Child
+from sitecomb.spiders.timetable import MOST_MISSED, Trouble, describe_in, due_ticks, note_trouble
+from sitecomb.store import mail
+from sitecomb.store.projects import open_store
+
+log = logging.getLogger("sitecomb")
+
+_LOOK_INTERVAL = 0.5
+_FOR_EVER = 1e12  # JSON has no infinity
+_FIRST_REST, _LONGEST_REST = 1.0, 300.0
+
+
+class Scheduled:
+    def __init__(self, path: Path, found: Found, options: Options, now: float) -> None:
+        self.path, self.project, self.storage, self._options = path, found.timetable.project, found.storage, options
+        self.child: Child | None = None
+        self.is_dropped = False  # its file no longer has it, and its last run is left to end
+        with ExitStack() as opening:
+            self._store = opening.enter_context(open_store(found.storage, self.project, create=True))
+            if not self._store.take_schedule():
+                raise ProjectBusyError(f"another scheduler has the project {self.project}")
+            self._rest, self._not_before, self._next_look = _FIRST_REST, 0.0, 0.0
+            self._given_up = 0  # an unfinished run that waits for a host, and is left to the next tick
+            self.update(found, now)
+            self.close = opening.pop_all().close
+
+    def update(self, found: Found, now: float) -> None:
+        self._timetable, self._not_before, self._next_tick = found.timetable, 0.0, -math.inf
+        describe_in(self._store, self._timetable)
+        note_trouble(self._store, None)
+        is_due = due_ticks(self._store, self._timetable, now)
+        if tick := self._timetable.next_after(now):
+            log.info("%s: next run %s.", self.project, "now" if is_due else f"at {_shown(tick)}")
+        else:
+            log.info("%s has no cron%s.", self.project, ", and waits for messages" * self._timetable.takes_messages)
+
+    def complain(self, message: str) -> None:
+        note_trouble(self._store, Trouble(time.time(), message))
+
+    def rest(self, cause: str | None) -> None:
+        """Leave it alone for a while that grows, so that a fault that stays costs little."""
+        log.error("%s: %s. It is tried again in %g s.", self.project, cause, self._rest)
+        self._not_before, self._rest = time.monotonic() + self._rest, min(2 * self._rest, _LONGEST_REST)
+
+    def step(self, now: float) -> None:
+        if self.child and (report := self.child.poll()):
+            self.child, self._next_look = None, 0
+            self._conclude(report)
+        if self.child or self.is_dropped or time.monotonic() < self._not_before:
+            return
+        if now < self._next_tick and time.monotonic() < self._next_look:
+            return
+        self._next_look, self._next_tick = (
+            time.monotonic() + _LOOK_INTERVAL,
+            self._timetable.next_after(now) or math.inf,
+        )
+        if (occasion := self._occasion(now)) and not self._store.is_locked():
+            # A tick that is waiting already ends the run as soon as it holds only retries.
+            wait = 0 if not occasion.tick and due_ticks(self._store, self._timetable, now) else self._next_tick - now
+            if occasion.missed:
+                count = f"{occasion.missed:,}{' or more' * (occasion.missed >= MOST_MISSED)}"
+                log.warning(
+                    "%s: %s missed %s merged into this run.",
+                    self.project,
+                    count,
+                    "tick is" if count == "1" else "ticks are",
+                )
+            self.child = Child(self.path, self._options, self.project, occasion, time.time() + min(wait, _FOR_EVER))
+
+    def _occasion(self, now: float) -> Occasion | None:
+        timetable, runs = self._timetable, self._store.runs(1)
+        last = runs[-1] if runs and runs[-1].job.is_spider else None
+        if last and last.state is RunState.UNFINISHED and last.id != self._given_up:
+            return Occasion()
+        # A `start` with no cron is run once, when the spider is new.
+        if not last and (once := tuple(name for name in timetable.entries if name not in dict(timetable.crons))):
+            return Occasion(once)
+        has_mail = timetable.takes_messages and self._store.ledger.count_unread()
+        return due_ticks(self._store, timetable, now) or (Occasion() if has_mail else None)
+
+    def _conclude(self, report: Report) -> None:
+        if report.was_busy:
+            return
+        if not (summary := report.summary):
+            self.rest(report.error)
+            self.complain(report.error or "")
+            mail.deliver(self._store, self.storage)
+            return
+        self._rest, self._given_up = _FIRST_REST, summary.run if summary.state is RunState.UNFINISHED else 0
+        note_trouble(self._store, None)
+        counts = f"{summary.done:,} done, {summary.failed:,} failed, {summary.items:,} saved"
+        log.info("%s %s: run %d %s: %s.", _shown(time.time()), self.project, summary.run, summary.state, counts)
+        for problem in summary.problems:
+            log.error("%s: run %d is incomplete: %s.", self.project, summary.run, problem)
+
+
+def _shown(instant: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(instant))

@@ -1,0 +1,84 @@
+"""The Spider: a class whose methods are called for ticks, pages and messages."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from typing import ClassVar
+
+from sitecomb.engine.crawl import run_blocking
+from sitecomb.engine.frontier import Progress
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.summary import Summary
+from sitecomb.fetch.network import Resolver
+from sitecomb.model.errors import UsageError
+from sitecomb.model.options import Options, check_number
+from sitecomb.model.request import MESSAGE_HANDLER
+from sitecomb.spiders.marks import Function, Table
+from sitecomb.spiders.program import Program, warn_if_incomplete
+from sitecomb.store.projects import folder_name
+
+
+class Spider:
+    """Give it a `project`, and a `start` method, methods with `@schedule.cron`, or `on_message`."""
+
+    project: ClassVar[str]
+    options: ClassVar[Options] = Options()
+    keep_runs: ClassVar[int | None] = None  # older runs lose their pages, and keep their items and files
+    resolver: ClassVar[Resolver | None] = None
+
+    async def run(
+        self, options: Options | None = None, *, on_progress: Callable[[Progress], None] | None = None
+    ) -> Summary:
+        """Run once, or carry on the unfinished run. `options` go over the class's own."""
+        return warn_if_incomplete(await program_of(self, options).run(on_progress))
+
+    def run_sync(self, options: Options | None = None) -> Summary:
+        """`run`, for a program that has no event loop."""
+        return run_blocking(Spider.run(self, options))
+
+
+def table_of(spider: Spider) -> Table:
+    """Its methods, in the order of its class. Looking at the class, and not at it, runs no property."""
+    kinds = [kind for kind in reversed(type(spider).__mro__) if kind not in (Spider, object)]
+    members = {name: member for kind in kinds for name, member in vars(kind).items() if not name.startswith("__")}
+    functions: dict[str, Function] = {
+        name: getattr(spider, name)
+        for name, member in members.items()
+        if inspect.isfunction(getattr(member, "__func__", member))
+    }
+    return Table(functions, f"the methods of {type(spider).__name__}")
+
+
+def program_of(spider: Spider, given: Options | None = None) -> Program:
+    """Raises UsageError for a spider that could not run."""
+    name, table = type(spider).__name__, table_of(spider)
+    if not isinstance(spider.options, Options):
+        raise UsageError(f"{name}.options must be an Options, as in options = Options(delay=1)")
+    options = with_overrides(spider.options, given)
+    project = (given and given.project) or getattr(spider, "project", None) or options.project
+    if not isinstance(project, str):
+        raise UsageError(f'{name} needs a name, as in project = "{name.lower()}"')
+    folder_name(project)
+    if options.sitemaps or options.changed_only:
+        raise UsageError("a spider reads no sitemaps by itself: dispatch one, and read it with parse_sitemap")
+    if spider.keep_runs is not None:
+        check_number("keep_runs", spider.keep_runs, int, 1)
+    entries = tuple(dict.fromkeys([*{"start"} & table.functions.keys(), *(method for method, _ in table.crons())]))
+    if not entries and MESSAGE_HANDLER not in table.functions:
+        raise UsageError(f"{name} has nothing to begin with: give it start(self, ctx), a cron method or on_message")
+    for method in {*entries, MESSAGE_HANDLER} & table.functions.keys():
+        _check_parameters(name, method, table.functions[method])
+    plan = Plan(options=options, resolver=spider.resolver)
+    return Program(project, plan, table, entries, strict=True, keep_runs=spider.keep_runs)
+
+
+def with_overrides(own: Options, given: Options | None) -> Options:
+    return replace(given.over(own), headers={**own.headers, **given.headers}) if given else own
+
+
+def _check_parameters(spider: str, method: str, function: Function) -> None:
+    wanted = ["ctx", "payload"] if method == MESSAGE_HANDLER else ["ctx"]
+    try:
+        inspect.signature(function).bind(*wanted)
+    except TypeError:
+        raise UsageError(f"{spider}.{method} must take (self, {', '.join(wanted)})") from None

@@ -1,0 +1,51 @@
+"""The file that `sitecomb new` writes."""
+
+import json
+import keyword
+import re
+from pathlib import Path
+
+from sitecomb.model.addresses import parse_address
+from sitecomb.model.errors import UsageError
+
+_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,80}", re.ASCII)
+_TEMPLATE = """from sitecomb import Spider, schedule
+
+
+class {kind}(Spider):
+    project = "{project}"
+    keep_runs = 100  # older runs lose their pages, and keep what they saved
+
+    @schedule.cron("0 * * * *")
+    def start(self, ctx):
+        ctx.dispatch(self.index, {url})
+
+    def index(self, ctx):
+        # Narrow this to the links that you want. `sitecomb shell URL` lets you try selectors.
+        ctx.enqueue_links("a[href]", handler=self.detail)
+
+    @schedule.age(days=7)
+    @schedule.return_result("pages")
+    def detail(self, ctx):
+        return {{"url": ctx.url, "title": ctx.page.title}}
+"""
+
+
+def write_starter(name: str, url: str) -> Path:
+    """`name` is the project's, perhaps after a folder. An existing file is never replaced."""
+    given, address = Path(name.removesuffix(".py")), parse_address(url)
+    if not _NAME.fullmatch(given.name) or "://" in name:
+        raise UsageError(f"{name!r} cannot be a spider's name: use letters, digits, - and _, as in news")
+    if address.headers:
+        raise UsageError("a password does not belong in a spider's file: give it to `run` with --header")
+    kind = "".join(word.capitalize() for word in re.split(r"[_.-]+", given.name))
+    if not kind.isidentifier() or keyword.iskeyword(kind) or kind == "Spider":
+        kind = f"Site{kind}"
+    path = given.with_name(f"{given.name}.py")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(_TEMPLATE.format(kind=kind, project=given.name, url=json.dumps(address.url)))
+    except FileExistsError:
+        raise UsageError(f"{path} exists already: choose another name") from None
+    return path
