@@ -16,7 +16,7 @@ WORDS = "steel oak linen small large garden kitchen travel light warm folding cl
 
 
 def write_shop(root):
-    """Product pages of about 14 KB, with a menu, reviews, related products and a footer: 86 links each."""
+    """Product pages of about 13 KB, with a menu, reviews, related products and a footer: 86 links each."""
     dice = random.Random(0)
 
     def words(count):
@@ -31,7 +31,8 @@ def write_shop(root):
             f'<span class="price">{dice.randrange(999)}.90</span></li>'
         )
 
-    top = f'<link rel="stylesheet" href="/s.css"><script src="/s.js"></script></head><body><nav><ul>{menu("c", 50)}</ul></nav>'
+    top = '<link rel="stylesheet" href="/s.css"><script src="/s.js"></script></head>'
+    top += f"<body><nav><ul>{menu('c', 50)}</ul></nav>"
     bottom = f"<footer><ul>{menu('about', 28)}</ul></footer></body></html>"
 
     def write(name, title, main):
@@ -81,6 +82,4 @@ def run(rounds):
         samples, articles = result.found
         print(f"1,000 ticks in {result.seconds:.0f} s, and {articles:,} articles")
         for tick, (resident, store, log) in samples.items():
-            print(
-                f"  after {tick:>4}: scheduler {resident / 1e6:.1f} MB, store {store / 1e3:,.0f} KB, its log {log / 1e3:,.0f} KB"
-            )
+            print(f"  after {tick:>4}: scheduler {resident / 1e6:.1f} MB, store {store >> 10} + {log >> 10} KiB of log")

@@ -24,7 +24,14 @@ def test_the_docs_name_every_command_option_field_and_public_name():
         name for name, each in vars(sitecomb.schedule).items() if getattr(each, "__module__", "").endswith("schedule")
     ]
     names = [
-        [name] for name in (*COMMANDS, *FIELDS, *sitecomb.__all__, *sitecomb.Reason, *sorted(set(decorators) - {"F"}))
+        [name]
+        for name in (
+            *COMMANDS,
+            *FIELDS,
+            *sitecomb.__all__,
+            *sitecomb.Reason,
+            *(name for name in decorators if name[0].islower()),
+        )
     ]
     assert [each for each in options + names if not any(re.search(rf"[`@ ]{name}\b", text) for name in each)] == []
     assert all(getattr(sitecomb, name) for name in sitecomb.__all__)

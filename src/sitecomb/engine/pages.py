@@ -123,7 +123,7 @@ class Pages:
         if response.is_html and not facts.reuse:
             self._read_markup(page, facts)
         if not facts.content and (response.is_html or is_taken) and outcome.state is not State.DELAYED:
-            outcome.body, outcome.links = response.body, page.urls if response.is_html and is_taken else []
+            outcome.body, outcome.links = response.body, page.known_urls if response.is_html and is_taken else []
         return page if response.is_html else None, follows
 
     def _read_markup(self, page: Page, facts: PageFacts) -> None:

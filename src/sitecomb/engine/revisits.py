@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from sitecomb.engine.stored import fingerprint_of, stored_page, stored_response
+from sitecomb.engine.stored import fingerprint_of, links_of, stored_page, stored_response
 from sitecomb.formats.content import fingerprint
 from sitecomb.formats.directives import steers_robots
 from sitecomb.formats.page import Page
@@ -76,7 +76,7 @@ class Revisit:
         return answer
 
     def links(self) -> list[str]:
-        return next(self._store.links([self.earlier.id]), (0, []))[1]
+        return links_of(self._store, self.earlier.id)
 
     def page(self) -> Page | None:
         return stored_page(self._store, self._url, self.earlier.page)

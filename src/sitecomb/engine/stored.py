@@ -1,5 +1,7 @@
 """Pages as they come back from the store."""
 
+from collections.abc import Collection, Iterator
+
 from sitecomb.formats.content import fingerprint
 from sitecomb.formats.page import Page
 from sitecomb.model.facts import PageFacts
@@ -22,6 +24,19 @@ def stored_response(
     return Response(
         url, facts.status, headers or facts.read_headers(), body, media_type, facts.charset, facts.fetched_at
     )
+
+
+def stored_links(store: Store, rows: Collection[int]) -> Iterator[tuple[int, list[str]]]:
+    """Each of these pages that has links, with them."""
+    for number, links in store.links(rows):
+        if links is None:
+            row = store.row(number)
+            links = page.urls if (page := stored_page(store, row.request.url, row.page)) else []
+        yield number, links
+
+
+def links_of(store: Store, row: int) -> list[str]:
+    return next(stored_links(store, [row]), (row, []))[1]
 
 
 def fingerprint_of(store: Store, url: str, facts: PageFacts) -> int | None:

@@ -10,7 +10,8 @@ from sitecomb.model.urls import resolve
 
 LINKING = ("a", "area", "frame", "iframe", "link")
 
-_OF_INTEREST = (*LINKING, "base", "meta", "script", "time", "title", "template")
+ABOUT_THE_PAGE = ("link", "base", "meta", "script", "time", "title", "template")
+EVERYTHING = (*LINKING, *ABOUT_THE_PAGE)
 
 
 class Outline(Struct):
@@ -29,11 +30,13 @@ class Outline(Struct):
     microdata_dates: list[str] = []
 
 
-def survey(document: turbohtml.Document, url: str, elements: Iterable[turbohtml.Element] | None = None) -> Outline:
+def survey(document: turbohtml.Document, url: str, tags: tuple[str, ...], has_templates: bool = False) -> Outline:
+    """As much of it as the elements with these tags give."""
+    elements = document.iter_elements(tags)
     outline = Outline(url)
     hrefs = outline.hrefs
     base, refreshes = None, False
-    for element in document.iter_elements(_OF_INTEREST) if elements is None else elements:
+    for element in shown(elements) if has_templates else elements:
         tag = element.tag
         if tag == "a":  # nearly all of them, so it is spared the call to href_of
             if (href := element.attr("href")) is not None:
@@ -46,7 +49,8 @@ def survey(document: turbohtml.Document, url: str, elements: Iterable[turbohtml.
         elif tag == "time":
             _read_microdata(element, outline)
         elif tag == "template":
-            return survey(document, url, (e for e in shown(document.iter_elements(_OF_INTEREST)) if e.tag != tag))
+            if not has_templates:
+                return survey(document, url, tags, has_templates=True)
         elif tag == "title":
             if outline.title is None and element.namespace is turbohtml.Namespace.HTML:
                 outline.title = " ".join(element.text.split())

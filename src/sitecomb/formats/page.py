@@ -10,7 +10,7 @@ from msgspec import Struct
 from sitecomb.formats.elements import Element, Searchable, select
 from sitecomb.formats.hrefs import resolve_hrefs
 from sitecomb.formats.modified import modified_date
-from sitecomb.formats.outline import LINKING, Outline, href_of, rel_of, shown, survey
+from sitecomb.formats.outline import ABOUT_THE_PAGE, EVERYTHING, LINKING, Outline, href_of, rel_of, shown, survey
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.entries import Alternate
 from sitecomb.model.urls import resolve
@@ -33,6 +33,7 @@ class Page(Searchable):
             html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)
         self._html = html
         self._charset = charset
+        self._surveyed: Outline | None = None
 
     @cached_property
     def node(self) -> turbohtml.Document:
@@ -75,7 +76,13 @@ class Page(Searchable):
     @cached_property
     def urls(self) -> list[str]:
         """The distinct HTTP URLs that the page leads to. Much quicker than `links`."""
-        return self.resolve([*self._outline.hrefs, *filter(None, [self._outline.refresh])])
+        outline = self._surveyed = survey(self.node, self.url, EVERYTHING)
+        return self.resolve([*outline.hrefs, *filter(None, [outline.refresh])])
+
+    @property
+    def known_urls(self) -> list[str] | None:
+        """`urls`, if something has asked for them."""
+        return self.__dict__.get("urls")
 
     @cached_property
     def links(self) -> list[Link]:
@@ -122,7 +129,7 @@ class Page(Searchable):
     def release(self) -> None:
         """Let go of the tree, if there is one, once what the crawl keeps has been read from it."""
         if "node" in self.__dict__:
-            _ = self.urls
+            _ = self._outline, self._encoding
             del self.node
 
     def _parse(self) -> turbohtml.Document:
@@ -132,15 +139,14 @@ class Page(Searchable):
 
     @cached_property
     def _base(self) -> str:
-        only_base = "_outline" not in self.__dict__  # which spares a walk over every link
-        return (
-            survey(self.node, self.url, shown(self.node.iter_elements("base"))) if only_base else self._outline
-        ).base
+        return (self._surveyed or survey(self.node, self.url, ("base", "template"))).base
 
     @cached_property
     def _encoding(self) -> str:
         return self.node.encoding or "UTF-8"
 
-    @cached_property
+    @property
     def _outline(self) -> Outline:
-        return survey(self.node, self.url)
+        """Without the links, unless `urls` has needed them."""
+        self._surveyed = self._surveyed or survey(self.node, self.url, ABOUT_THE_PAGE)
+        return self._surveyed

@@ -88,7 +88,7 @@ class Outcome(Struct):
     tried: bool = True
     page: PageFacts | None = None
     body: bytes | None = None
-    links: list[str] = []
+    links: list[str] | None = []  # None where its handler had no use for them: a report then reads them
     packed: tuple[bytes, bytes] | None = None  # the links and the body, compressed
     leads: list[Lead] = []
     items: list[Item] = []

@@ -2,6 +2,7 @@
 
 from array import array
 
+from sitecomb.engine.stored import stored_links
 from sitecomb.model.request import Source
 from sitecomb.model.run import Run
 from sitecomb.store.protocol import Store
@@ -55,7 +56,7 @@ class Depths:
     def _follow(self, level: list[int], depth: int) -> list[int]:
         following: list[int] = []
         urls: set[str] = set()
-        for _, links in self._store.links(level):
+        for _, links in stored_links(self._store, level):
             urls.update(links)
             if len(urls) > _LOOKUP_SIZE:
                 following += self._look_up(urls, depth)

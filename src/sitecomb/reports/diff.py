@@ -8,7 +8,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from sitecomb.engine.stored import fingerprint_of
+from sitecomb.engine.stored import fingerprint_of, stored_links
 from sitecomb.engine.summary import cause
 from sitecomb.formats.content import NO_CONTENT
 from sitecomb.model.errors import UsageError
@@ -152,7 +152,7 @@ class _Comparison:
         lacked = {identity(each.url) for each in changes if each.change is kind and not (each.before and each.after)}
         seen: set[str] = set()
         while level and lacked:
-            urls = {identity(url) for _, links in store.links(level) for url in links} - seen
+            urls = {identity(url) for _, links in stored_links(store, level) for url in links} - seen
             urls |= {identity(url) for _, url in store.locations(level)} - seen
             seen |= urls
             level = store.find(other.run.id, [url for url in urls if not view.look_up(url)])

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from sitecomb.engine.stored import stored_page
+from sitecomb.engine.stored import links_of, stored_page
 from sitecomb.engine.summary import cause
 from sitecomb.formats.page import Page
 from sitecomb.formats.records import Record, writer_for
@@ -60,7 +60,7 @@ FIELDS: dict[str, Callable[[_Stored], Any]] = {
     "error": lambda stored: cause(stored.row),
     "text": lambda stored: stored.page and stored.page.text,
     "markdown": lambda stored: stored.page and stored.page.markdown,
-    "links": lambda stored: next(stored.store.links([stored.row.id]), (0, []))[1],
+    "links": lambda stored: links_of(stored.store, stored.row.id),
     "canonical": _fact("canonical"),
     "noindex": lambda stored: stored.row.page and bool(stored.row.page.noindex),
     "lastmod": _lastmod,

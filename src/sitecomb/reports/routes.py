@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from sitecomb.engine.stored import stored_links
 from sitecomb.formats.references import links_to
 from sitecomb.model.request import Source
 from sitecomb.model.urls import identity
@@ -47,7 +48,7 @@ def route_to(view: RunView, row: Row) -> list[Step]:
             return [_first(view, chain[0]), *_hops(chain), *steps]
         holder, key = next(
             (number, key)
-            for number, links in view.store.links(list(levels[depth - 1]))
+            for number, links in stored_links(view.store, list(levels[depth - 1]))
             for key in map(identity, links)
             if key in chains
         )

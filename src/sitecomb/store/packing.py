@@ -7,6 +7,8 @@ import zstandard
 
 from sitecomb.model.outcome import Outcome
 
+UNREAD = b"?"  # in place of the links
+
 
 def pack(outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
     """Compress the pages that are not yet compressed.
@@ -17,7 +19,7 @@ def pack(outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
     if plain:
         parts: list[Any] = []
         for outcome in plain:
-            parts += ("\n".join(outcome.links).encode() + b"\n", outcome.body)
+            parts += (UNREAD if outcome.links is None else "\n".join(outcome.links).encode() + b"\n", outcome.body)
         frames = zstandard.ZstdCompressor(level=1).multi_compress_to_buffer(parts)  # it refuses empty parts
         for index, outcome in enumerate(plain):
             outcome.packed = frames[2 * index].tobytes(), frames[2 * index + 1].tobytes()

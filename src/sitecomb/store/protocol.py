@@ -200,8 +200,8 @@ class Store(Protocol):
     def rows_from(self, run: int, sources: Collection[Source]) -> list[int]:
         """The ids of the pages that were asked for in one of these ways."""
 
-    def links(self, rows: Collection[int]) -> Iterator[tuple[int, list[str]]]:
-        """Each of these pages that has links, or whose stand-in has, with them."""
+    def links(self, rows: Collection[int]) -> Iterator[tuple[int, list[str] | None]]:
+        """Each of these pages that has links, or whose stand-in has, with them: None if they were not read."""
 
     def locations(self, rows: Collection[int]) -> list[tuple[int, str]]:
         """Each of these pages that redirects, with its target."""

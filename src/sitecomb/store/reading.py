@@ -14,6 +14,7 @@ from sitecomb.model.run import Run
 from sitecomb.model.urls import identity
 from sitecomb.store.columns import PAGE, REQUEST, as_json, request_from
 from sitecomb.store.database import Database
+from sitecomb.store.packing import UNREAD
 from sitecomb.store.protocol import Row, Tally
 
 _IN_PAGE_LANE = "lane IN ('new', 'begun')"
@@ -110,11 +111,11 @@ class SqliteReader:
                   AND source IN (SELECT value FROM json_each(?2))"""
         return self._values(sql, run, as_json(list(sources)))
 
-    def links(self, rows: Collection[int]) -> Iterator[tuple[int, list[str]]]:
+    def links(self, rows: Collection[int]) -> Iterator[tuple[int, list[str] | None]]:
         sql = """SELECT value, links FROM json_each(?) CROSS JOIN requests ON requests.id = value
                  JOIN pages ON request = coalesce(stand_in, value) JOIN contents ON contents.id = content"""
         for number, packed in self._database.query(sql, (as_json(rows),)):
-            yield number, self._unpack(packed).decode().split()
+            yield number, None if (text := self._unpack(packed)) == UNREAD else text.decode().split()
 
     def locations(self, rows: Collection[int]) -> list[tuple[int, str]]:
         sql = f"SELECT request, location FROM pages WHERE request IN {_LISTED} AND location IS NOT NULL"

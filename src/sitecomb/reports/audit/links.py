@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
+from sitecomb.engine.stored import links_of
 from sitecomb.engine.summary import cause
 from sitecomb.formats import references
 from sitecomb.formats.page import Page
@@ -48,7 +49,7 @@ class LinkCheck:
 
     def see_page(self, row: Row, page: Page, refresh: str | None) -> None:
         url = row.request.url
-        links = next(self._view.store.links([row.id]))[1] if self._of_links or self.watched else []
+        links = links_of(self._view.store, row.id) if self._of_links or self.watched else []
         if wanted := [link for link in links if (key := identity(link)) in self._of_links or key in self.watched]:
             refreshes = [(identity(refresh), "(meta refresh)")] if refresh else []
             for key, text in references.links_to(page, wanted) + refreshes:
