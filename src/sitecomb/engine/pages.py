@@ -117,7 +117,7 @@ class Pages:
         response, facts = answer.response, answer.facts
         if response.body is None:
             return None, []
-        page = Page(response.body, response.url, response.charset, response.content_type)
+        page = Page.of(response)
         is_taken = self._handlers.policy(outcome.lease.request.handler).takes(facts.status)
         follows = await self._handlers.call(outcome, response, page) if is_taken else []
         if response.is_html and not facts.reuse:

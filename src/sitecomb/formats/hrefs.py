@@ -1,5 +1,6 @@
 """Turning the hrefs of a page into URLs, which is much of a crawl's work."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from string import punctuation
@@ -12,7 +13,7 @@ from sitecomb.model.urls import folder_of, origin_of, resolve
 # Stands for the name of the page in its folder. A result that holds it depends on the real name.
 _ANY_PAGE = "~any~page~"
 
-_resolve_cached = lru_cache(maxsize=1 << 15)(resolve)
+_PLAIN = re.compile(r"/?(?:[\w~-][\w.~-]*+/?)++#?", re.ASCII)  # a path that the URL parser would leave as it is
 
 
 def resolve_hrefs(hrefs: Iterable[str], base: str, encoding: str = "UTF-8") -> dict[str, str]:
@@ -31,6 +32,13 @@ def resolve_hrefs(hrefs: Iterable[str], base: str, encoding: str = "UTF-8") -> d
         if url:
             urls[written] = url
     return urls
+
+
+@lru_cache(maxsize=1 << 15)
+def _resolve_cached(href: str, base: str) -> str | None:
+    if _PLAIN.fullmatch(href):  # the parser lets go of the GIL, which costs more than its work
+        return (origin_of(base) if href[0] == "/" else folder_of(base)) + href.removesuffix("#")
+    return resolve(href, base)
 
 
 def _encode_query(href: str, encoding: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Self
 
 import turbohtml
 from msgspec import Struct
@@ -13,6 +14,7 @@ from sitecomb.formats.modified import modified_date
 from sitecomb.formats.outline import ABOUT_THE_PAGE, EVERYTHING, LINKING, Outline, href_of, rel_of, shown, survey
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.entries import Alternate
+from sitecomb.model.response import Response
 from sitecomb.model.urls import resolve
 
 _PROMPT_REFRESH = 10  # seconds; a longer one is a session's time-out or a slide show
@@ -27,13 +29,24 @@ class Link(Struct, frozen=True):
 
 
 class Page(Searchable):
-    def __init__(self, html: bytes | str, url: str, charset: str | None = None, media_type: str | None = None) -> None:
-        self.url = resolve(url) or parse_address(url).url
+    def __init__(
+        self,
+        html: bytes | str,
+        url: str,
+        charset: str | None = None,
+        media_type: str | None = None,
+        _is_normal: bool = False,
+    ) -> None:
+        self.url = url if _is_normal else resolve(url) or parse_address(url).url
         if media_type == "application/xhtml+xml" and isinstance(html, bytes):
             html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)
         self._html = html
         self._charset = charset
         self._surveyed: Outline | None = None
+
+    @classmethod
+    def of(cls, response: Response) -> Self:
+        return cls(response.body or b"", response.url, response.charset, response.content_type, _is_normal=True)
 
     @cached_property
     def node(self) -> turbohtml.Document:

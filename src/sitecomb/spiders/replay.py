@@ -107,7 +107,7 @@ class _Replay:
         if not (policy := self._program.policy(request.handler)).takes(facts.status):
             return None
         response, effects = stored_response(self._store, request.url, facts), Effects()
-        page = Page(response.body or b"", request.url, response.charset, response.content_type)
+        page = Page.of(response)
         try:
             context = Context(replace(request), response, page, effects, self._program.table, self._store.project)
             if work := self._invokers[request.handler](context):

@@ -69,7 +69,7 @@ def try_handler(
         response = Response(
             request.url, status, Headers([("content-type", content_type)]), body, content_type, charset, time()
         )
-        page = Page(body, request.url, charset, content_type)
+        page = Page.of(response)
     if work := Invoker(table, name)(Context(request, response, page, effects, table, "test")):
         with ThreadPoolExecutor(1) as elsewhere:  # the caller may have a loop running
             elsewhere.submit(asyncio.run, work).result()
