@@ -86,6 +86,12 @@ def test_retries_and_failed_delay_say_how_often_and_how_soon(site):
     assert min(gaps(site, prefix="/twice")) >= 0.3
 
 
+def test_a_methods_retries_outlast_a_site_that_is_down_altogether(site):
+    site.update({"/robots.txt": [Answer(status=503), Answer(status=503), ""], "/": "ok"})
+    made = spider(site.url, page=schedule.retries(2)(schedule.failed_delay(0.1)(saving())), options=Options(retries=0))
+    assert (made.run_sync().complete, paths()) == (True, ["/"])
+
+
 def test_a_method_that_raises_is_tried_again_only_if_it_asks_for_that(site):
     site.update({path: ["captcha", "<h1>Price</h1>"] for path in ("/a", "/b")})
 

@@ -10,6 +10,7 @@ from sitecomb.model.run import Run
 from sitecomb.store.protocol import Ledger
 
 _SLACK, _MOST_SLACK = 0.01, 60.0  # an outside timer starts its runs a little unevenly
+_START_UP = 5.0
 
 
 def record_of(outcome: Outcome, run: Run) -> Fetched | None:
@@ -29,7 +30,7 @@ def fresh_since(ledger: Ledger, run: Run, request: Request, age: float) -> float
         if last is None or now - last.at >= age:
             return None
         # Or a daily spider with an age of a day would be a moment early, and skip every other day.
-        if run.began - last.began >= age - min(age * _SLACK, _MOST_SLACK) and now - last.at >= age / 2:
+        if run.began - last.began >= age - min(age * _SLACK, _MOST_SLACK) and now - last.at >= age / 2 - _START_UP:
             return None
         if last.target is None:
             return last.at

@@ -14,7 +14,7 @@ _FIRST_LIMIT, _TOP_LIMIT = 2, 8
 _QUICK = 0.2
 _EARLY_ANSWERS = 5
 _FIRST_BACKOFF, _TOP_BACKOFF = 0.1, 5.0
-_JITTER = 0.08  # of a gap
+_JITTER, _LEAST_JITTER = 0.08, 0.05  # of a gap; in seconds
 
 
 class _Host(Struct):
@@ -95,7 +95,7 @@ class Pacer:
         state = self._hosts[host]
         took = self._clock() - started
         if state.last_start == started:  # the server saw it a little later, and the gap is the server's
-            state.last_start += min(took, _JITTER * self.gap(host))
+            state.last_start += min(took, gap := self.gap(host), max(_LEAST_JITTER, _JITTER * gap))
         state.backoff = state.backoff * 0.9 if state.backoff > _FIRST_BACKOFF / 4 else 0.0
         usual = sorted(state.early)[_EARLY_ANSWERS // 2] if len(state.early) == _EARLY_ANSWERS else 0.0
         if not usual:

@@ -75,6 +75,11 @@ class RobotsCache:
             raise RequestError(str(known.error), Reason.PRIVATE_ADDRESS)
         raise RequestError(f"{UNREADABLE}{known.error}", Reason.ROBOTS_UNREACHABLE)
 
+    def look_again(self, url: str, seconds: float) -> None:
+        """Keep a failure for no longer than this."""
+        if (known := self._origins.get(origin_of(url))) and not known.robots:
+            known.expires = min(known.expires, time.monotonic() + seconds * 0.9)
+
     def used(self, url: str) -> None:
         """A page has had the good of its rules. Only then may they be dropped, or no page might ever go."""
         origin = origin_of(url)

@@ -75,9 +75,9 @@ class Steps:
         request, revisit = lease.request, self._pages.revisit(lease)
         policy = self._handlers.policy(request.handler)
         try:
-            fetched = self._excuse(lease, policy) or (
-                None if lease.lane is Lane.CALL else await self._fetch(lease, policy, revisit)
-            )
+            fetched: Outcome | Answer | None = self._excuse(lease, policy)
+            if not fetched and lease.lane is not Lane.CALL:
+                fetched = await self._fetch(lease, policy, revisit)
         except NotYetError:
             fetched = Outcome(lease, State.QUEUED, tried=False)
         except RequestError as error:
@@ -205,7 +205,11 @@ class Steps:
         if lease.lane is Lane.CHECK and facts and facts.status == 429:  # a site that is not ours is not pressed
             error.transient = False
         policy = self._handlers.policy(lease.request.handler)
-        if error.transient and (wait := next_try(policy, lease.attempts, self._retries)):
+        # A handler that sets its own retries has them for a site that is down altogether, too.
+        is_down = reason is Reason.ROBOTS_UNREACHABLE and policy.retries_errors
+        if (error.transient or is_down) and (wait := next_try(policy, lease.attempts, self._retries)):
+            if is_down:
+                self._robots[policy.verify].look_again(lease.request.url, wait)
             return Outcome(lease, State.DELAYED, reason, detail, time.time() + wait, page=facts)
         if reason is Reason.ROBOTS_UNREACHABLE and origin_of(lease.request.url) in self._awaited:
             if not self._pacer.pause_left(lease.host):
