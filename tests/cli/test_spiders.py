@@ -164,3 +164,18 @@ def test_parquet_loses_no_column_and_no_value(monkeypatch):
     monkeypatch.setitem(sys.modules, "sitecomb.formats.parquet", None)
     with pytest.raises(UsageError, match=r"pip install '\.\[parquet\]'"):
         export_items("p", "out.parquet")
+
+
+def test_a_page_that_failed_in_every_run_is_replayed_once(products):
+    products["/"] = links("/b")
+    for _ in range(3):
+        sitecomb("run", shop(products))
+    sitecomb("run", shop(products, "h2"), "--replay")
+    assert (len(items("shop", "products")), "Failed" in sitecomb("status", "shop").stdout) == (1, False)
+
+
+def test_a_spider_that_exits_costs_the_others_of_its_folder_no_turn():
+    source = '\nclass S(Spider):\n    project = "$name"\n    def start(self, ctx):\n        $body\n'
+    for name, body in {"a": "ctx.save({})", "b": "raise SystemExit('no key')", "c": "ctx.save({})"}.items():
+        write_spider(f"all/{name}.py", source.replace("$name", name), body=body)
+    assert ([sitecomb("run", "all").returncode for _ in range(2)], len(items("a")), len(items("c"))) == ([1, 1], 2, 2)

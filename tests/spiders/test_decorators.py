@@ -240,3 +240,16 @@ def test_keep_runs_drops_old_pages_and_keeps_items_files_and_ages(site):
         spider(site.url, page=page, once=once, keep_runs=2).run_sync()
     assert prune_project("p", keep=9, dry_run=True).kept == [4, 5]
     assert (len(items()), files(), len(site.times("/once"))) == (5, {"once": b"x"}, 1)
+
+
+def test_what_an_aged_page_led_to_is_not_lost_to_a_page_limit(site):
+    site["*"] = "ok"
+
+    @schedule.age(days=9)
+    def page(self, ctx):
+        ctx.download_and_save_file("/file", "file")
+        ctx.dispatch(self.child, "/child")
+
+    for _ in range(2):
+        spider(site.url, page=page, child=saving(), options=Options(max_pages=1)).run_sync()
+    assert (site.pages(), paths()) == (["/", "/file", "/child"], ["/child"])

@@ -242,3 +242,32 @@ def test_kills_at_random_moments_leave_every_item_file_and_message_once(site, co
     assert all(
         files_got == f"/file/{name[4:]}".encode() * 999 for name, files_got in files("sender").items() if name < "h"
     )
+
+
+def test_one_hosts_long_pause_holds_up_no_tick(site, sites, driven):
+    resting = sites("127.0.0.2")
+    site["/"], resting["/"] = "ok", Answer(status=429, headers={"Retry-After": "600"})
+    body = f'ctx.dispatch(self.other, "{resting.url}")\n\n        def other(self, ctx): pass'
+    clock = driven(minutely("a.py", site.url, body))
+    clock.tick()
+    clock.tick()
+    assert (site.pages(), resting.pages(), project_status("a").summary.queued) == (["/", "/"], ["/"], 1)
+
+
+def test_a_page_that_kills_its_process_is_set_aside_and_no_other(site, driven, monkeypatch):
+    monkeypatch.setattr("sitecomb.spiders.scheduled._FIRST_REST", 0.01)
+    site.update({"/": links("/a", "/poison", "/b"), "*": "ok"})
+    body = 'import os; "poison" in ctx.url and os._exit(1); ctx.enqueue_links(); ctx.save({})'
+    clock = driven(minutely("a.py", site.url, body))
+    clock.tick()
+    clock.until(lambda: runs("a")[0].finished_at)
+    assert ([failure.url for failure in project_status("a").failures], len(items("a"))) == ([site("/poison")], 3)
+
+
+def test_a_clock_that_is_put_right_does_not_stop_the_ticks(site, driven):
+    clock = driven(minutely("a.py", site.url))
+    clock.tick(30 * 86400)
+    clock.now -= 30 * 86400
+    clock.idle(0.6)
+    clock.tick()
+    assert len(runs("a")) == 2

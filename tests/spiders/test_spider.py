@@ -15,7 +15,7 @@ from sitecomb import Options, UsageError, project_status, schedule, try_handler
 from sitecomb.model.file_names import safe_name
 from tests.support.running import Names
 from tests.support.server import Answer, links, raw, redirect, robots
-from tests.support.spiders import files, items, paths, saving, spider
+from tests.support.spiders import files, items, move_clock, paths, saving, spider
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -317,3 +317,63 @@ async def test_a_handler_is_tried_on_a_string_with_nothing_stored():
     assert [(each.url, json.loads(each.body)) for each in tried.requests] == [("https://example.test/d/next", {"n": 1})]
     assert (tried.files, tried.messages) == ({"a.txt": "é".encode()}, [("q", [1])])
     assert ([each.handler for each in try_handler(made.start).requests], list(Path().iterdir())) == (["page"], [])
+
+
+def test_start_urls_pass_the_filters_and_a_lone_one_takes_the_scope_where_it_redirects(site):
+    new = f"http://new.test:{site.port}"
+    site.update({"/old": redirect(f"{new}/news"), "/news": links("/article/1", "/about"), "/article/1": "one"})
+    follow = lambda self, ctx: ctx.enqueue_links(handler=self.leaf)  # noqa: E731
+    spider(
+        f"http://old.test:{site.port}/old", page=follow, leaf=saving(), options=Options(include="/article/**")
+    ).run_sync()
+    assert paths() == ["/article/1"]
+
+
+def test_no_two_urls_are_downloaded_to_one_file(site):
+    site["*"], targets = (
+        (lambda hit: hit.path),
+        ["/caf%E9.pdf", "/caf%E8.pdf", "/a%2Fb", "/a/b", "/a//b", "/a/b?1", "/c/"],
+    )
+    spider(start=lambda self, ctx: [ctx.download_and_save_file(site(each)) for each in targets] and None).run_sync()
+    assert sorted(content.decode() for content in files().values()) == sorted(targets)
+
+
+def test_a_key_may_be_several_fields_and_one_that_is_missing_is_an_error():
+    def start(self, ctx):
+        for shop in ("a", "b", "a"):
+            ctx.save({"sku": 1, "shop": shop}, key=("sku", "shop"))
+        with pytest.raises(UsageError, match="no value in 'sku'"):
+            ctx.save({"shop": "c"}, key="sku")
+
+    assert (spider(start=start).run_sync().complete, len(items())) == (True, 2)
+
+
+def test_a_post_that_is_sent_back_to_itself_for_a_cookie_is_made_again(site):
+    site["/"] = lambda hit: "in" if "cookie" in hit.headers else redirect("/", 307, **{"Set-Cookie": "a=1"})
+    spider(start=lambda self, ctx: ctx.dispatch(self.page, site.url, form={"a": 1}), page=saving()).run_sync()
+    assert (paths(), [hit.method for hit in site.page_hits()]) == (["/"], ["POST"] * 2)
+
+
+def test_a_new_secret_does_not_go_to_the_site_of_an_inherited_retry(site, sites, monkeypatch):
+    other = sites("127.0.0.2")
+    site["/"], other["/"] = [Answer(status=503), "ok"], "ok"
+    page = schedule.failed_delay(3600)(saving())
+    spider(site.url, page=page, options=Options(headers={"X-Key": "first"})).run_sync()
+    move_clock(monkeypatch, 3600)
+    spider(other.url, page=page, options=Options(headers={"X-Key": "second"})).run_sync()
+    assert [hit.headers.get("x-key") for hit in site.page_hits()] == ["first", None]
+
+
+def test_a_run_is_resumed_by_a_spider_that_has_gained_a_method(site):
+    site.update({"/": links("/a"), "/a": links("/")})
+    stops = [KeyboardInterrupt()]
+
+    def page(self, ctx):
+        if ctx.url.endswith("a") and stops:
+            raise stops.pop()
+        saving()(self, ctx)
+        ctx.enqueue_links()
+
+    with pytest.raises(KeyboardInterrupt):
+        spider(site.url, page=page).run_sync()
+    assert (spider(site.url, page=page, clean=lambda self: None).run_sync().run, paths()) == (1, ["/", "/a"])

@@ -5,7 +5,7 @@ from sitecomb.engine.gateway import Gateway
 from sitecomb.engine.handlers import Handlers
 from sitecomb.fetch.network import AddressGuard
 from sitecomb.model.outcome import Message, Outcome
-from sitecomb.model.request import Lease, Source, State
+from sitecomb.model.request import Lease, State
 from sitecomb.model.run import Run
 from sitecomb.model.urls import hostname_of, origin_of
 from sitecomb.store.protocol import Store
@@ -22,32 +22,31 @@ class Calls:
         self._store, self._run, self._handlers = store, run, handlers
         self._guard, self._gateway, self._gate = guard, gateway, gate
         self._origins = set(run.origins)
-        guard.name(
-            [*(hostname_of(f"{origin}/") for origin in run.origins), *(run.occasion.hosts if run.occasion else ())]
-        )
+        guard.name(run.hosts)
 
     async def take(self, lease: Lease) -> Outcome:
-        outcome, hosts = Outcome(lease, State.DONE), lease.request.meta.get("hosts")
+        outcome, received = Outcome(lease, State.DONE), Message.of(lease.request)
         await self._handlers.call(outcome, None, None)
-        if hosts is None:
-            self._start_from([lead.request.url for lead in outcome.leads if lead.request.source is Source.START])
-        elif (
-            outcome.leads
-            and self._run.occasion
-            and (new := [each for each in hosts if each not in self._run.occasion.hosts])
-        ):
-            # A page may have chosen what the message names, so this run may only reach what the sender's might.
-            self._run.occasion.hosts += new
-            self._store.update_run(self._run)
-            self._guard.name(new)
-        for message in outcome.messages:
-            message.hosts = hosts
+        if received and received.hosts is not None:
+            # A page may have chosen what the message names, so only its sender's hosts are taken on trust.
+            self._trust(received.hosts if outcome.leads else [])
+            for message in outcome.messages:
+                message.hosts = received.hosts
+        else:
+            self._start_from([lead.request.url for lead in outcome.leads])
         return outcome
 
     def vouch(self, messages: list[Message]) -> None:
         """For those that a page had a hand in: say which hosts this run was started on."""
+        hosts = self._run.hosts[:_MOST_HOSTS] if messages else []
         for message in messages:
-            message.hosts = self._guard.named()[:_MOST_HOSTS]
+            message.hosts = hosts
+
+    def _trust(self, hosts: list[str]) -> None:
+        if self._run.occasion and (new := [host for host in hosts if host not in self._run.occasion.hosts]):
+            self._run.occasion.hosts += new
+            self._store.update_run(self._run)
+            self._guard.name(new)
 
     def _start_from(self, urls: list[str]) -> None:
         if new := [origin for origin in dict.fromkeys(map(origin_of, urls)) if origin not in self._origins]:

@@ -21,6 +21,7 @@ _SITEMAPS_AT_ONCE = 4
 _IN_TURN = (Lane.CALL, Lane.BEGUN, Lane.NEW, Lane.CHECK)
 _COUNTED = frozenset({Lane.BEGUN, Lane.CHECK, Lane.CALL})  # the lanes that go on when the page limit is reached
 _CHECK_PATIENCE = 120.0  # links stay unchecked on a host that asks for more waiting than this
+_SHORT_PAUSE = 5.0
 _LONGEST_PAUSE = 15 * 60.0  # with nothing else to do, a longer one ends the process and not the run
 
 
@@ -61,10 +62,9 @@ class Frontier:
         for tally in store.tallies(run.id):
             self.progress.queued += tally.count
             self._count(tally.lane, tally.state, tally.count)
-        for host, end in store.paused_hosts(time.time()).items():
-            (handlers if host.startswith(HANDLER_PAUSE) else pacer).pause(
-                host.removeprefix(HANDLER_PAUSE), end - time.time()
-            )
+        for name, end in store.paused_hosts(time.time()).items():
+            owner = handlers if name.startswith(HANDLER_PAUSE) else pacer
+            owner.pause(name.removeprefix(HANDLER_PAUSE), end - time.time())
         self._refresh()
 
     def add(self, leads: Sequence[Lead], anchors: Sequence[str] = ()) -> None:
@@ -81,11 +81,11 @@ class Frontier:
 
     def keep_pace(self) -> None:
         """Store the gaps that are still running, since a spider's next run may begin at once."""
-        waits = {host: wait for host, wait in self._pacer.waits().items() if wait < _LONGEST_PAUSE}
-        for name, wait in (
-            waits | {HANDLER_PAUSE + name: wait for name, wait in self._handlers.waits().items()}
-        ).items():
-            self._store.pause_host(name, time.time() + wait)
+        for host, wait in self._pacer.waits().items():
+            if wait < _LONGEST_PAUSE:
+                self._store.pause_host(host, time.time() + wait)
+        for name, wait in self._handlers.waits().items():
+            self._store.pause_host(HANDLER_PAUSE + name, time.time() + wait)
 
     def ask_for_unasked(self) -> int:
         """Queue the pages again that were taken on trust. Returns how many."""
@@ -155,7 +155,9 @@ class Frontier:
                 return RunState.LIMITED
         elif self._sitemaps_out or due:
             return None
-        return RunState.UNFINISHED if all(self._pacer.pause_left(host) > _LONGEST_PAUSE for host in waiting) else None
+        # A spider does not keep its next tick waiting for one host's pause.
+        longest = _LONGEST_PAUSE if self._until is None else max(_SHORT_PAUSE, self._until - time.time())
+        return RunState.UNFINISHED if all(self._pacer.pause_left(host) > longest for host in waiting) else None
 
     def patience(self) -> float | None:
         """Seconds until the mere passing of time may let a request start."""

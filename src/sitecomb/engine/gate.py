@@ -32,6 +32,7 @@ def anchor_for(job: Job, start: str) -> str:
 class Gate:
     def __init__(self, store: Store, run: Run, frontier: Frontier) -> None:
         self._store, self._run, self._job, self._frontier = store, run, run.job, frontier
+        self._starts = run.job.start_urls.count
         self._anchors = store.anchors(run.id)
         self._scopes: dict[EnqueueStrategy, Scope] = {}
         read = store.rows(run.id, [State.DONE], Lane.SITEMAP)
@@ -53,6 +54,9 @@ class Gate:
 
     def dispatched(self, request: Request) -> Lead:
         """The lead for a request that a handler names. It may be on any host."""
+        if request.source is Source.START:  # which is always fetched
+            self._starts += 1
+            return Lead(request)
         return self._judge(request, EnqueueStrategy.ALL)
 
     def tie_to(self, anchors: list[str]) -> None:
@@ -87,7 +91,7 @@ class Gate:
         """Tie the scope to where a start URL has redirected. Returns whether that is now in scope."""
         url, first = start.url, start.redirects[0]
         # One page of a long list that points elsewhere does not make that other site part of the crawl.
-        stands_for_site = self._job.start_urls.count == 1 or target_of(first) == "/"
+        stands_for_site = self._starts == 1 or target_of(first) == "/"
         if not self.scope().admits(url) and (stands_for_site or domain_of(url) == domain_of(first)):
             in_folder = target_of(anchor_for(self._job, first)) != "/"
             self._widen(folder_of(url) if in_folder else f"{origin_of(url)}/", f"{first} redirects there")

@@ -65,7 +65,10 @@ class Gateway:
         if request.headers or conditions:
             headers = headers | request.headers | (conditions or {})
         request.verify = policy.verify
-        started, spaced = pacer.sending(host), policy.interval and self.handlers.sending(request.handler)
+        started, spaced = (
+            pacer.sending(host, policy.hurried),
+            policy.interval and self.handlers.sending(request.handler),
+        )
         try:
             async with asyncio.timeout(timeout) as deadline, self._fetcher.fetch(request, headers) as reply:
                 self._heed(host, started, reply)

@@ -35,6 +35,7 @@ _GATHERING_TURNS = 8
 class Worker:
     def __init__(self, plan: Plan, store: Store, run: Run, fetcher: Fetcher) -> None:
         pacer = Pacer(run.settings.concurrency, run.settings.delay, time.monotonic)
+        pacer.capacity = 1 if plan.one_at_a_time else pacer.capacity
         gateway = Gateway(plan, run.origins, fetcher, pacer, store.pause_host)
         self._wake = asyncio.Event()
         self.frontier = Frontier(store, run, pacer, gateway.handlers, plan.until, on_add=self._wake.set)

@@ -25,6 +25,7 @@ class _Host(Struct):
     crawl_delay: float = 0.0
     backoff: float = 0.0
     last_start: float = -math.inf
+    last_unhurried: float = -math.inf
     paused_until: float = -math.inf
     halved_at: float = -math.inf
     early: list[float] = []
@@ -51,7 +52,8 @@ class Pacer:
     def wait(self, host: str, hurried: bool = False) -> float:
         """Seconds until the next request may be sent to the host."""
         state = self._hosts[host]
-        return max(0.0, max(state.paused_until, state.last_start + self.gap(host, hurried)) - self._clock())
+        ours = -math.inf if hurried else state.last_unhurried + self._delay
+        return max(0.0, max(state.paused_until, state.last_start + self.gap(host, hurried=True), ours) - self._clock())
 
     def pause_left(self, host: str) -> float:
         return max(0.0, self._hosts[host].paused_until - self._clock())
@@ -81,11 +83,12 @@ class Pacer:
         self._hosts[host].unfinished -= 1
         self.capacity += 1
 
-    def sending(self, host: str) -> float:
+    def sending(self, host: str, hurried: bool = False) -> float:
         """A request goes out. Returns the time, which `answered` and `overloaded` take back."""
         state = self._hosts[host]
         state.sending += 1
         state.last_start = self._clock()
+        state.last_unhurried = state.last_unhurried if hurried else state.last_start
         return state.last_start
 
     def sent(self, host: str) -> None:
@@ -96,6 +99,7 @@ class Pacer:
         took = self._clock() - started
         if state.last_start == started:  # the server saw it a little later, and the gap is the server's
             state.last_start += min(took, gap := self.gap(host), max(_LEAST_JITTER, _JITTER * gap))
+            state.last_unhurried = state.last_start if state.last_unhurried == started else state.last_unhurried
         state.backoff = state.backoff * 0.9 if state.backoff > _FIRST_BACKOFF / 4 else 0.0
         usual = sorted(state.early)[_EARLY_ANSWERS // 2] if len(state.early) == _EARLY_ANSWERS else 0.0
         if not usual:

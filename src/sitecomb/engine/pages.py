@@ -20,7 +20,7 @@ from sitecomb.model.errors import RequestError
 from sitecomb.model.facts import Answer, PageFacts
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lead, Lease, Request, Source, State
+from sitecomb.model.request import PAGE_LANES, Lead, Lease, Request, Source, State
 from sitecomb.model.response import HTML_TYPES, Headers, Response
 from sitecomb.model.run import Run
 from sitecomb.model.urls import resolve
@@ -42,6 +42,7 @@ def page_facts(status: int, headers: Headers, elapsed: float) -> PageFacts:
 class Pages:
     def __init__(self, store: Store, run: Run, handlers: Handlers, gate: Gate, trust: DateTrust) -> None:
         self._store, self._handlers, self._gate, self._trust = store, handlers, gate, trust
+        self._run = run.id
         self._agent = product_token(run.settings.user_agent)
         self._obey = not run.job.ignore_robots
         self._comparable = lru_cache(1024)(partial(is_comparable, store, run))
@@ -49,9 +50,9 @@ class Pages:
         self._stand_ins = 0
 
     def revisit(self, lease: Lease) -> Revisit | None:
-        if not (earlier := lease.earlier):
-            return None
         request = lease.request
+        if self._run == 1 or lease.lane not in PAGE_LANES or not (earlier := self._store.earlier(self._run, request)):
+            return None
         comparable = request.method == "GET" and not request.save_as and self._comparable(earlier.run)
         return Revisit(self._store, request.url, earlier, comparable, self._needs_body(request))
 

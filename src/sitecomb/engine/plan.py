@@ -81,6 +81,7 @@ class Plan:
     follow_ups: Sequence[Callable[[Store, Run], Iterable[list[Lead]]]] = ()
     occasion: Occasion | None = None  # of a spider's run
     until: float | None = None  # when its next run is due
+    one_at_a_time: bool = False  # to find the request that kills the process
     writes_sitemap: bool = False
     checks: tuple[Check, ...] = ()
     fetcher: Fetcher | None = None

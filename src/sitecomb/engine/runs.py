@@ -6,6 +6,8 @@ import logging
 import time
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from sitecomb.engine.discovery import site_lead, sitemap_lead
 from sitecomb.engine.gate import anchor_for
 from sitecomb.engine.plan import Plan
@@ -15,7 +17,7 @@ from sitecomb.model.addresses import Address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.request import DOWNLOADS_OF, Lead, Request, Source, call_lead
-from sitecomb.model.run import Job, Run, RunState, Starts
+from sitecomb.model.run import Job, Occasion, Run, RunState, Starts
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import origin_of, target_of
 from sitecomb.store.projects import RECENT_RUNS
@@ -40,26 +42,42 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
         log.info("Staying beneath %s (%s).", anchor, wider)
     run = Run(job, settings, list(dict.fromkeys(map(origin_of, urls.values()))), time.time())
     run.occasion = plan.occasion and copy.deepcopy(plan.occasion)
-    sources = _take_over(store, run, anchors, plan.options.fresh) if job.is_spider else []
+    sources = _take_over(store, plan, run, run.occasion, anchors) if run.occasion else []
     store.begin_run(run, _first_leads(plan, job, urls), anchors, sources)
     return run
 
 
-def _take_over(store: Store, run: Run, anchors: list[str], fresh: bool) -> list[Handover]:
+def _take_over(store: Store, plan: Plan, run: Run, occasion: Occasion, anchors: list[str]) -> list[Handover]:
     """What a spider's earlier runs have left. The new one is then tied to their start URLs too."""
-    delayed = filter(None, map(store.run, store.runs_with_delays()))
-    unfinished = (each for each in store.runs(RECENT_RUNS) if each.state is RunState.UNFINISHED)
-    earlier = {each.id: each for each in (*delayed, *unfinished) if each.job.is_spider}
+    recent = [each for each in store.runs(RECENT_RUNS) if each.job.is_spider]
+    left = [each for each in recent if each.state is RunState.UNFINISHED]
+    if any(handler.policy.age for handler in plan.handlers.values()):  # a page that is skipped leads nowhere again
+        left += [each for each in recent[-1:] if each.state is RunState.LIMITED]
+    delayed = [each for each in map(store.run, store.runs_with_delays()) if each and each.job.is_spider]
+    earlier = {each.id: each for each in (*delayed, *left)}
+    occasion.seal = _seal(plan, run)
     for each in earlier.values():
-        run.origins = list(dict.fromkeys([*run.origins, *each.origins]))
+        if each.occasion and each.occasion.seal == _seal(plan, each):  # other secrets may be for another site
+            run.origins = list(dict.fromkeys([*run.origins, *each.origins]))
+        occasion.hosts = list(dict.fromkeys([*occasion.hosts, *each.hosts]))
         anchors += store.anchors(each.id)
-        if run.occasion and each.occasion:
-            run.occasion.hosts = list(dict.fromkeys([*run.occasion.hosts, *each.occasion.hosts]))
-    return [Handover(each.id, each.state is RunState.UNFINISHED and not fresh) for each in earlier.values()]
+    return [Handover(each.id, each in left and not plan.options.fresh) for each in earlier.values()]
+
+
+def _seal(plan: Plan, run: Run) -> str:
+    secrets = repr(sorted(plan.options.headers.items())).encode()
+    return hashlib.sha256(str(run.started_at).encode() + secrets).hexdigest()[:4]  # too short to give them away
+
+
+def _is_same(job: Job, stored: Job) -> bool:
+    """A spider that has only gained methods can carry on: a new run would save its finished pages again."""
+    if job.is_spider and {*stored.handlers} <= {*job.handlers}:
+        return replace(stored, handlers=job.handlers) == job
+    return stored == job
 
 
 def _run_to_resume(runs: list[Run], job: Job, asked: bool) -> Run | None:
-    same = next((run for run in reversed(runs) if run.job == job), None)
+    same = next((run for run in reversed(runs) if _is_same(job, run.job)), None)
     if same and (asked or same.state is RunState.UNFINISHED):
         return same
     if runs and (differences := ", ".join(job.differences(runs[-1].job))):

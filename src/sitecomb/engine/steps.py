@@ -72,11 +72,12 @@ class Steps:
         self._awaited = gate.site_origins() if resumed else set()
 
     async def take(self, lease: Lease, on_fetched: Callable[[], None]) -> Outcome:
-        request, revisit = lease.request, self._pages.revisit(lease)
+        request, revisit = lease.request, None
         policy = self._handlers.policy(request.handler)
         try:
             fetched: Outcome | Answer | None = self._excuse(lease, policy)
             if not fetched and lease.lane is not Lane.CALL:
+                revisit = self._pages.revisit(lease)
                 fetched = await self._fetch(lease, policy, revisit)
         except NotYetError:
             fetched = Outcome(lease, State.QUEUED, tried=False)
@@ -136,11 +137,11 @@ class Steps:
         if status not in policy.statuses:
             if (target := redirect_target(request.url, reply)) is not None:
                 return self._redirect(lease, target, facts)
-            # A handler that takes any status gets the final one, after the retries.
-            is_final = not is_transient(status) or (
-                policy.any_status and not next_try(policy, lease.attempts, self._retries)
-            )
-            if not is_final or ((policy.strict or lease.lane is Lane.SITEMAP) and not policy.any_status):
+            if policy.any_status:  # it gets the final one, after the retries
+                is_failure = is_transient(status) and bool(next_try(policy, lease.attempts, self._retries))
+            else:
+                is_failure = is_transient(status) or policy.strict or lease.lane is Lane.SITEMAP
+            if is_failure:
                 raise status_error(status)
         if lease.lane is Lane.CHECK:
             return Outcome(lease, State.DONE, page=facts)

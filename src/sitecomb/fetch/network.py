@@ -42,9 +42,6 @@ class AddressGuard:
         for hostname in hostnames:
             self._named.setdefault(hostname)
 
-    def named(self) -> list[str]:
-        return list(self._named)
-
     async def addresses(self, hostname: str) -> list[IpAddress]:
         """The addresses of a host that the crawl may connect to."""
         found = await self._look_up(hostname)

@@ -17,6 +17,7 @@ _NAMED = {
     "@annually": "0 0 1 1 *",
 }
 _EPOCH = datetime(1970, 1, 1)
+_NEVER_TWICE_IN = 20 * 24 * 3600
 _SOME_TIME = 1_000_000_000
 _SECOND = timedelta(seconds=1)
 
@@ -72,9 +73,11 @@ class Cron(Struct, frozen=True):
         offset = self._offset(instant + 1)
         while True:
             found = (self._next(_EPOCH + (instant + offset) * _SECOND) - _EPOCH) // _SECOND - offset
-            if self._offset(found) == offset:
+            # In steps, since the clocks may change and change back before then.
+            steps = (*range(instant + 1, found, _NEVER_TWICE_IN), found)
+            if (changed := next((step for step in steps if self._offset(step) != offset), None)) is None:
                 return found
-            instant = self._change(instant + 1, found) - 1
+            instant = self._change(max(instant + 1, changed - _NEVER_TWICE_IN), changed) - 1
             offset = self._offset(instant + 1)
 
     def _change(self, before: int, after: int) -> int:

@@ -31,8 +31,10 @@ def flat_name(path: str) -> str:
 def name_for_url(url: str) -> str:
     """`example.com/a/b.pdf`, so that no two URLs share a file."""
     path, _, query = target_of(url).partition("?")
-    folder, _, last = f"{host_of(url).replace(':', '_')}{unquote(path)}".rpartition("/")
-    return safe_name(f"{folder}/{_marked(last or 'index', url) if query or not last else last}")
+    plain = unquote(path)
+    folder, _, last = f"{host_of(url).replace(':', '_')}{plain}".rpartition("/")
+    is_lossy = "\ufffd" in plain or "//" in path or plain.count("/") != path.count("/")
+    return safe_name(f"{folder}/{_marked(last or 'index', url) if query or is_lossy or not last else last}")
 
 
 def _part(text: str) -> str:

@@ -4,11 +4,12 @@ from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from sitecomb.model.errors import UsageError
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import MESSAGE_HANDLER, Lead, Lease, State, call_lead
+from sitecomb.model.request import MESSAGE_HANDLER, Lead, Lease, Request, Source, State, call_lead
 
 DEFAULT_DATASET = "default"
 
@@ -38,9 +39,12 @@ class Message(Struct):
     hosts: list[str] | None = None  # that its sender was started on; None if no page had a hand in it
 
     def lead(self) -> Lead:
-        return call_lead(
-            MESSAGE_HANDLER, self.uid, {"sender": self.sender, "payload": self.payload, "hosts": self.hosts}
-        )
+        return call_lead(MESSAGE_HANDLER, self.uid, asdict(self))
+
+    @classmethod
+    def of(cls, request: Request) -> "Message | None":
+        """The one that a call is made for."""
+        return cls(**request.meta) if request.source is Source.CALL and request.meta else None
 
 
 class Fetched(Struct):

@@ -53,7 +53,7 @@ class Lane(StrEnum):
     """Each host has several queues, because the page limit treats them differently."""
 
     NEW = "new"  # trying one counts against the limit
-    BEGUN = "begun"  # retries and redirect targets, which were counted already
+    BEGUN = "begun"  # retries, redirect targets and downloads, whose pages were counted already
     SITEMAP = "sitemap"  # never counted
     CHECK = "check"  # nor these, which only ask whether a link works
     CALL = "call"  # nor a spider's ticks and messages
@@ -107,7 +107,9 @@ class Lead(Struct):
     def lane(self) -> Lane:
         if self.request.source is Source.CALL:
             return Lane.CALL
-        return _OWN_LANES.get(self.request.handler) or (Lane.BEGUN if self.request.redirects else Lane.NEW)
+        return _OWN_LANES.get(self.request.handler) or (
+            Lane.BEGUN if self.request.redirects or self.request.save_as else Lane.NEW
+        )
 
 
 class Earlier(Struct):
@@ -129,7 +131,6 @@ class Lease(Struct):
     lane: Lane
     attempts: int
     request: Request
-    earlier: Earlier | None = None
 
 
 def call_lead(handler: str, name: str = "", meta: dict[str, Any] | None = None) -> Lead:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.urls import hostname_of
 
 
 class Starts(Struct, frozen=True):
@@ -79,7 +80,8 @@ class Occasion(Struct):
     tick: float | None = None  # its time by the schedule, if that began it
     ticks: dict[str, float] = {}  # the latest that it answers of each schedule
     missed: int = 0  # ticks that came before, and are merged into this one
-    hosts: list[str] = []  # that the senders of its messages were started on
+    hosts: list[str] = []  # that the senders of its messages, and the runs that it took over, were started on
+    seal: str = ""  # a salted digest that tells whether its secret headers are another run's
 
 
 class RunState(StrEnum):
@@ -98,6 +100,12 @@ class Run(Struct):
     finished_at: float | None = None
     pages_tried: int = 0
     occasion: Occasion | None = None
+
+    @property
+    def hosts(self) -> list[str]:
+        """The names that decide whether it may reach private addresses."""
+        own = (hostname_of(f"{origin}/") for origin in self.origins)
+        return list(dict.fromkeys([*own, *(self.occasion.hosts if self.occasion else ())]))
 
     @property
     def began(self) -> float:

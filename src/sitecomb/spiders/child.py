@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -27,11 +28,12 @@ class Order(Struct):
 
     path: str
     options: dict[str, Any]
-    report_to: str
-    log_level: int
     project: str | None = None  # None only asks what the file holds
     occasion: Occasion = msgspec.field(default_factory=Occasion)
     until: float | None = None
+    one_at_a_time: bool = False
+    report_to: str = ""
+    log_level: int = logging.WARNING
 
 
 class Found(Struct):
@@ -44,6 +46,7 @@ class Report(Struct):
     summary: Summary | None = None
     error: str | None = None
     was_busy: bool = False
+    died: bool = False
 
 
 def as_values(options: Options) -> dict[str, Any]:
@@ -58,22 +61,25 @@ class _Line(logging.Formatter):
 
 def _carry_out(order: Order) -> Report:
     programs = {program.project: program for program in load_programs(Path(order.path), Options(**order.options))}
+    found = [Found(each.timetable, as_values(each.plan.options)["storage"]) for each in programs.values()]
     if order.project is None:
-        return Report([Found(each.timetable, as_values(each.plan.options)["storage"]) for each in programs.values()])
-    if order.project not in programs:
+        return Report(found)
+    if (program := programs.get(order.project)) is None:
         raise UsageError(f"{order.path} no longer has a spider with the project {order.project}")
-    return Report(summary=run_blocking(programs[order.project].run(occasion=order.occasion, until=order.until)))
+    program.plan.one_at_a_time = order.one_at_a_time
+    return Report(found, run_blocking(program.run(occasion=order.occasion, until=order.until)))
 
 
-def _end_with_parent(pipe: int) -> None:
+def _end_with_parent(pipe: int, report: Path) -> None:
     """Its end closes when the scheduler dies, however that happens. The run is then resumed by the next one."""
     os.read(pipe, 1)
+    shutil.rmtree(report.parent, ignore_errors=True)
     os._exit(128 + signal.SIGTERM)
 
 
 def main() -> None:
     order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
-    threading.Thread(target=_end_with_parent, args=(os.dup(0),), daemon=True).start()
+    threading.Thread(target=_end_with_parent, args=(os.dup(0), Path(order.report_to)), daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     handler, log = logging.StreamHandler(), logging.getLogger("sitecomb")
     handler.setFormatter(_Line(f"{(order.project or order.path).replace('%', '%%')}: %(message)s"))

@@ -2,6 +2,8 @@
 
 import logging
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -11,30 +13,22 @@ from pathlib import Path
 
 import msgspec
 
-from sitecomb.model.options import Options
-from sitecomb.model.run import Occasion
-from sitecomb.spiders.child import Order, Report, as_values
+from sitecomb.spiders.child import Order, Report
 
 _GRACE = 10.0
 
 
 class Child:
-    def __init__(
-        self,
-        path: Path,
-        options: Options,
-        project: str | None = None,
-        occasion: Occasion | None = None,
-        until: float | None = None,
-    ) -> None:
-        descriptor, name = tempfile.mkstemp(prefix="sitecomb-")
-        os.close(descriptor)
-        self._report, self.began = Path(name), time.monotonic()
-        level = logging.getLogger("sitecomb").getEffectiveLevel()
-        order = Order(str(path), as_values(options), name, level, project, occasion or Occasion(), until)
+    def __init__(self, order: Order) -> None:
+        self._report, self.began = Path(tempfile.mkdtemp(prefix="sitecomb-"), "report"), time.monotonic()
+        order.report_to, order.log_level = str(self._report), logging.getLogger("sitecomb").getEffectiveLevel()
         # -P keeps a file in the working folder from hiding a library. Its own session keeps Ctrl-C for us.
         command = [sys.executable, "-P", "-u", "-m", "sitecomb.spiders.child"]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+        try:
+            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+        except OSError:
+            self._report.parent.rmdir()
+            raise
         assert self._process.stdin
         with suppress(BrokenPipeError):
             self._process.stdin.write(msgspec.json.encode(order) + b"\n")
@@ -48,7 +42,7 @@ class Child:
             return msgspec.json.decode(self._report.read_bytes(), type=Report)
         except (OSError, ValueError):
             how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-            return Report(error=f"its process {how}")
+            return Report(error=f"its process {how}", died=True)
         finally:
             self._clean_up()
 
@@ -58,12 +52,14 @@ class Child:
     def end(self, grace: float = _GRACE) -> None:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(grace)
+        with suppress(AttributeError, OSError):  # and whatever it has started, where there are process groups
+            os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
         self._process.wait()
         self._clean_up()
 
     def _clean_up(self) -> None:
-        self._report.unlink(missing_ok=True)
+        shutil.rmtree(self._report.parent, ignore_errors=True)
         with suppress(OSError):
             assert self._process.stdin
             self._process.stdin.close()

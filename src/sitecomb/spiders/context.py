@@ -70,7 +70,7 @@ class Context:
     @property
     def sender(self) -> str | None:
         """In `on_message`, the project that sent the message."""
-        return None if self._response else self.request.meta.get("sender")
+        return message.sender if (message := Message.of(self.request)) else None
 
     def enqueue_links(
         self,
@@ -123,7 +123,7 @@ class Context:
 
     def save(self, item: Any, dataset: str = DEFAULT_DATASET, *, key: Any = None) -> None:
         """Store a dict, a dataclass or a model. With a key, or the name of a field, it replaces an earlier one."""
-        self._effects.items.append(item_of(item, dataset, key))
+        self._effects.items.append(item_of(item, dataset, key, self._table.key_fields))
 
     def save_file(self, name: str | os.PathLike[str], content: bytes | str) -> str:
         """Write a file in the project's `files` folder, and return the name that it has there."""
@@ -168,7 +168,9 @@ class Context:
             if address.scheme_guessed and looks_like_url(url):
                 raise UsageError(f"{url!r} needs its scheme: write it like {address.url}")
             request.url, request.headers = address.url, dict(address.headers)
-            if self.request.meta.get("hosts") is None:  # it is the spider's own word, and no page's
+            if (
+                not (message := Message.of(self.request)) or message.hosts is None
+            ):  # it is the spider's own word, and no page's
                 request.source = Source.START
             return request
         found = next(iter(self.page.resolve([url])), None) if self._response.is_html else resolve(url, self.url)

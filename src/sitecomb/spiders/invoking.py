@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterable, Awaitable, Coroutine, Iterator
 from typing import Any
 
-from sitecomb.model.request import MESSAGE_HANDLER, Source
+from sitecomb.model.outcome import Message
 from sitecomb.spiders.context import Context
 from sitecomb.spiders.marks import Table
 
@@ -28,9 +28,8 @@ class Invoker:
         return None
 
     def _call(self, context: Context) -> Any:
-        request = context.request
-        is_message = request.source is Source.CALL and self._name == MESSAGE_HANDLER
-        return self._function(context, request.meta["payload"]) if is_message else self._function(context)
+        message = Message.of(context.request)
+        return self._function(context, message.payload) if message else self._function(context)
 
     async def _finish(self, context: Context, begun: Awaitable[Any] | AsyncIterable[Any] | None) -> None:
         result = begun or self._call(context)

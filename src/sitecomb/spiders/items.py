@@ -15,24 +15,25 @@ def as_json(value: Any, what: str) -> bytes:
         raise UsageError(f"cannot {what}: {error}") from None
 
 
-def item_of(item: Any, dataset: str, key: Any = None) -> Item:
-    json = as_json(item, "save this item").decode()
+def item_of(item: Any, dataset: str, key: Any, key_fields: set[tuple[str, str]]) -> Item:
+    """`key_fields` remembers the names that have served each dataset as those of fields."""
+    json, dataset = as_json(item, "save this item").decode(), checked_dataset(dataset)
     if not json.startswith("{"):
         raise UsageError(f"an item must be a dict, a dataclass or a model, not {type(item).__name__}")
-    return Item(checked_dataset(dataset), json, None if key is None else _key_of(json, key))
-
-
-def _key_of(json: str, key: Any) -> str:
-    """`key="sku"` names a field, and `key=item["sku"]` is its value. Taken the other way, either would lose items."""
-    if isinstance(key, str) and f'"{key}":' in json:
-        fields = msgspec.json.decode(json)
-        if key in fields and key not in fields.values():
-            if fields[key] in (None, ""):
-                raise UsageError(f"this item has no value in {key!r}, which is its key")
-            key = fields[key]
-    if key == "":
+    if key is None:
+        return Item(dataset, json)
+    # key="sku" names a field, and key=item["sku"] is its value. Taken the other way, either would lose items.
+    fields, parts = msgspec.json.decode(json), list(key) if isinstance(key, tuple | list) else [key]
+    for place, part in enumerate(parts):
+        if isinstance(part, str) and (part in fields or (dataset, part) in key_fields) and part not in fields.values():
+            key_fields.add((dataset, part))
+            if fields.get(part) in (None, ""):
+                raise UsageError(f"this item has no value in {part!r}, which is its key")
+            parts[place] = fields[part]
+    if parts in ([], [""]):
         raise UsageError("an item's key cannot be empty")
-    return key if isinstance(key, str) else as_json(key, "use this key").decode()
+    key = parts[0] if len(parts) == 1 else parts
+    return Item(dataset, json, key if isinstance(key, str) else as_json(key, "use this key").decode())
 
 
 def _as_json_value(value: Any) -> Any:

@@ -93,6 +93,9 @@ def _for_downloads(handler: Handler) -> Handler:
 
 
 def _keep_latest(store: Store, count: int) -> None:
-    finished, waiting = [run.id for run in store.runs() if run.finished_at], store.runs_with_delays()
-    if old := [number for number in finished[:-count] if number not in waiting]:
+    """Runs that only read messages do not push out those that crawled."""
+    finished = [run for run in store.runs() if run.finished_at]
+    crawls = [run for run in finished if not run.occasion or run.occasion.methods]
+    kept = {*store.runs_with_delays(), *(run.id for run in finished[-count:] + crawls[-count:])}
+    if old := [run.id for run in finished if run.id not in kept]:
         store.drop_runs(old)

@@ -13,13 +13,13 @@ from sitecomb.engine.handlers import explain, stage
 from sitecomb.engine.plan import Effects
 from sitecomb.engine.stored import stored_response
 from sitecomb.formats.page import Page
+from sitecomb.model import limits
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import DOWNLOADS_OF, Lane, Lead, Lease, Request, Source, State, key_of
 from sitecomb.model.run import Run
 from sitecomb.model.scope import Scope
-from sitecomb.model.urls import hostname_of
 from sitecomb.spiders.context import Context
 from sitecomb.spiders.invoking import Invoker
 from sitecomb.spiders.program import Program
@@ -106,6 +106,12 @@ class _Replay:
             return None
         if not (policy := self._program.policy(request.handler)).takes(facts.status):
             return None
+        outcome = Outcome(Lease(row.id, 0, "", Lane.BEGUN, 0, request), State.DONE, page=facts)
+        if row.state is State.FAILED and policy.age:
+            # It was fetched in each run only because it failed in each. Had it worked, it would count once.
+            last = self._store.ledger.last_fetch(key_of(request), request.handler)
+            if last and abs(last.at - facts.fetched_at) < policy.age:
+                return outcome
         response, effects = stored_response(self._store, request.url, facts), Effects()
         page = Page.of(response)
         try:
@@ -118,12 +124,11 @@ class _Replay:
                 log.warning("%s failed: %s", request.url, explain(error).rstrip())
             return None
         result.pages, result.items = result.pages + 1, result.items + len(effects.items)
-        outcome = Outcome(Lease(row.id, 0, "", Lane.BEGUN, 0, request), State.DONE, page=facts, items=effects.items)
+        outcome.items = effects.items
         outcome.files, outcome.fetched = stage(self._files, effects), record_of(outcome, run) if policy.age else None
         outcome.leads = [Lead(each) for each in _requests(request, effects, run, anchors) if _is_wanted(run, each)]
         if row.state is State.FAILED:  # the others have sent theirs
-            hosts = [hostname_of(f"{origin}/") for origin in run.origins]
-            outcome.messages = [replace(message, hosts=hosts) for message in effects.messages]
+            outcome.messages = [replace(message, hosts=run.hosts) for message in effects.messages]
         return outcome
 
 
@@ -138,4 +143,4 @@ def _requests(parent: Request, effects: Effects, run: Run, anchors: list[str]) -
 
 def _is_wanted(run: Run, request: Request) -> bool:
     is_too_deep = run.job.max_depth is not None and request.depth > run.job.max_depth
-    return not is_too_deep and not run.job.filters.objection(request.url)
+    return not is_too_deep and len(request.url) <= limits.URL_LENGTH and not run.job.filters.objection(request.url)

@@ -2,12 +2,13 @@
 
 import logging
 import os
+import time
 from collections.abc import AsyncIterator, Callable, Iterable
 
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.engine.frontier import Progress
 from sitecomb.engine.summary import Summary
-from sitecomb.model.errors import UsageError
+from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.run import Occasion
 from sitecomb.spiders.files import load_programs, spider_files
@@ -17,6 +18,7 @@ from sitecomb.store.projects import open_store
 log = logging.getLogger("sitecomb")
 
 _ROUND = "round"  # the number of its run in a command that has not ended
+_ROUND_TIME = 3600.0
 
 
 def choose_programs(
@@ -55,25 +57,34 @@ def run_spiders(
 
 async def _runs(programs: list[Program], on_progress: Callable[[Progress], None] | None) -> AsyncIterator[Summary]:
     """Several are one job: begun again after a stop, it passes over those that had finished."""
-    is_round = len(programs) > 1
-    for program in [each for each in programs if not (is_round and _has_had_its_turn(each))]:
-        yield await program.run(on_progress)
-    while program_with_mail := next(filter(_has_mail, programs), None):
-        yield await program_with_mail.run(on_progress, occasion=Occasion())
+    is_round, troubles = len(programs) > 1, list[BaseException]()
+    waiting = [each for each in programs if not is_round or _join_round(each)]
+    while program := (waiting[0] if waiting else next(filter(_has_mail, programs), None)):
+        try:
+            yield await program.run(on_progress, occasion=None if waiting else Occasion())
+        except (SitecombError, SystemExit) as error:  # which must not cost the others their turn
+            troubles.append(error)
+            programs = [each for each in programs if each is not program]
+        waiting = waiting[1:]
     for program in programs if is_round else ():
         with open_store(program.plan.options.storage, program.project) as store:
             store.ledger.remember(_ROUND, 0)
+    for trouble in troubles[1:]:
+        log.error("%s", trouble)
+    if troubles:
+        raise troubles[0]
 
 
-def _has_had_its_turn(program: Program) -> bool:
+def _join_round(program: Program) -> bool:
+    """Note that it is to run, unless it has in a round that was stopped a short while ago."""
     with open_store(program.plan.options.storage, program.project, create=True) as store:
         last, first = next(iter(store.runs(1)), None), store.ledger.recall(_ROUND, int)
-        if not first or program.plan.options.fresh:
-            store.ledger.remember(_ROUND, last.id + bool(last.finished_at) if last else 1)
-            return False
-        if is_done := bool(last and last.finished_at and last.id >= first):
+        is_done = first and last and last.id >= first and time.time() - (last.finished_at or 0) < _ROUND_TIME
+        if is_done and not program.plan.options.fresh:
             log.warning("%s had finished before this command was stopped, so it is not run again.", program.project)
-        return is_done
+            return False
+        store.ledger.remember(_ROUND, last.id + bool(last.finished_at) if last else 1)
+        return True
 
 
 def _has_mail(program: Program) -> bool:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from sitecomb.model.errors import ProjectBusyError
 from sitecomb.model.options import Options
+from sitecomb.model.request import CALLS, Lane, State
 from sitecomb.model.run import Occasion, RunState
-from sitecomb.spiders.child import Found, Report
+from sitecomb.spiders.child import Found, Order, Report, as_values
 from sitecomb.spiders.children import Child
 from sitecomb.spiders.timetable import MOST_MISSED, Trouble, describe_in, due_ticks, note_trouble
 from sitecomb.store import mail
@@ -18,6 +19,8 @@ from sitecomb.store.projects import open_store
 log = logging.getLogger("sitecomb")
 
 _LOOK_INTERVAL = 0.5
+_LATE = 2.0
+_DEATHS = 3
 _FOR_EVER = 1e12  # JSON has no infinity
 _FIRST_REST, _LONGEST_REST = 1.0, 300.0
 
@@ -27,14 +30,18 @@ class Scheduled:
         self.path, self.project, self.storage, self._options = path, found.timetable.project, found.storage, options
         self.child: Child | None = None
         self.is_dropped = False  # its file no longer has it, and its last run is left to end
+        self._rest, self._not_before, self._next_look = _FIRST_REST, 0.0, 0.0
+        self._given_up = 0  # an unfinished run that waits for a host, and is left to the next tick
+        self._deaths: list[int | None] = []  # in a row: for each, the request that was alone in flight
         with ExitStack() as opening:
             self._store = opening.enter_context(open_store(found.storage, self.project, create=True))
             if not self._store.take_schedule():
                 raise ProjectBusyError(f"another scheduler has the project {self.project}")
-            self._rest, self._not_before, self._next_look = _FIRST_REST, 0.0, 0.0
-            self._given_up = 0  # an unfinished run that waits for a host, and is left to the next tick
             self.update(found, now)
-            self.close = opening.pop_all().close
+            self._opened = opening.pop_all()
+
+    def close(self) -> None:
+        self._opened.close()
 
     def update(self, found: Found, now: float) -> None:
         self._timetable, self._not_before, self._next_tick = found.timetable, 0.0, -math.inf
@@ -57,27 +64,30 @@ class Scheduled:
     def step(self, now: float) -> None:
         if self.child and (report := self.child.poll()):
             self.child, self._next_look = None, 0
-            self._conclude(report)
+            self._conclude(report, now)
+        if self.child and now >= self._next_tick + _LATE:
+            log.warning("%s: its run is still going, so the next one waits.", self.project)
+            self._next_tick = math.inf
         if self.child or self.is_dropped or time.monotonic() < self._not_before:
             return
-        if now < self._next_tick and time.monotonic() < self._next_look:
-            return
-        self._next_look, self._next_tick = (
-            time.monotonic() + _LOOK_INTERVAL,
-            self._timetable.next_after(now) or math.inf,
-        )
-        if (occasion := self._occasion(now)) and not self._store.is_locked():
-            # A tick that is waiting already ends the run as soon as it holds only retries.
-            wait = 0 if not occasion.tick and due_ticks(self._store, self._timetable, now) else self._next_tick - now
-            if occasion.missed:
-                count = f"{occasion.missed:,}{' or more' * (occasion.missed >= MOST_MISSED)}"
-                log.warning(
-                    "%s: %s missed %s merged into this run.",
-                    self.project,
-                    count,
-                    "tick is" if count == "1" else "ticks are",
-                )
-            self.child = Child(self.path, self._options, self.project, occasion, time.time() + min(wait, _FOR_EVER))
+        if now >= self._next_tick or time.monotonic() >= self._next_look:
+            self._next_look, self._next_tick = (
+                time.monotonic() + _LOOK_INTERVAL,
+                self._timetable.next_after(now) or math.inf,
+            )
+            if (occasion := self._occasion(now)) and not self._store.is_locked():
+                self._begin(occasion, now)
+
+    def _begin(self, occasion: Occasion, now: float) -> None:
+        # A tick that is waiting already ends the run as soon as it holds only retries.
+        wait = 0 if not occasion.tick and due_ticks(self._store, self._timetable, now) else self._next_tick - now
+        if missed := occasion.missed:
+            count = (
+                f"{missed:,}{' or more' * (missed >= MOST_MISSED)} missed {'tick is' if missed == 1 else 'ticks are'}"
+            )
+            log.warning("%s: %s merged into this run.", self.project, count)
+        until, is_careful = time.time() + min(wait, _FOR_EVER), len(self._deaths) >= 2
+        self.child = Child(Order(str(self.path), as_values(self._options), self.project, occasion, until, is_careful))
 
     def _occasion(self, now: float) -> Occasion | None:
         timetable, runs = self._timetable, self._store.runs(1)
@@ -90,20 +100,37 @@ class Scheduled:
         has_mail = timetable.takes_messages and self._store.ledger.count_unread()
         return due_ticks(self._store, timetable, now) or (Occasion() if has_mail else None)
 
-    def _conclude(self, report: Report) -> None:
+    def _conclude(self, report: Report, now: float) -> None:
         if report.was_busy:
             return
         if not (summary := report.summary):
             self.rest(report.error)
             self.complain(report.error or "")
             mail.deliver(self._store, self.storage)
+            if report.died:
+                self._blame(report.error)
             return
+        self._deaths = []
+        for found in report.found:  # a module that it imports may have changed its cron
+            if found.timetable.project == self.project and found.timetable != self._timetable:
+                self.update(found, now)
         self._rest, self._given_up = _FIRST_REST, summary.run if summary.state is RunState.UNFINISHED else 0
         note_trouble(self._store, None)
         counts = f"{summary.done:,} done, {summary.failed:,} failed, {summary.items:,} saved"
         log.info("%s %s: run %d %s: %s.", _shown(time.time()), self.project, summary.run, summary.state, counts)
         for problem in summary.problems:
             log.error("%s: run %d is incomplete: %s.", self.project, summary.run, problem)
+
+    def _blame(self, cause: str | None) -> None:
+        """After two deaths its requests go one at a time. One that is in flight at three more is set aside."""
+        if self._store.is_locked() or not (runs := self._store.runs(1)):
+            return
+        leased = [row for lane in (None, Lane.CALL) for row in self._store.rows(runs[0].id, [State.LEASED], lane)]
+        self._deaths = [*self._deaths[-_DEATHS:], leased[0].id if len(leased) == 1 else None]
+        if len(leased) == 1 and self._deaths[-_DEATHS:] == [leased[0].id] * _DEATHS:
+            self._store.set_aside(leased[0].id, f"it was set aside: each time that it was tried, {cause}")
+            log.error("%s: %s is set aside as failed.", self.project, leased[0].request.url.removeprefix(CALLS))
+            self._rest, self._not_before = _FIRST_REST, 0
 
 
 def _shown(instant: float) -> str:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from sitecomb.engine.interrupts import Interrupts
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
-from sitecomb.spiders.child import Report
+from sitecomb.spiders.child import Order, Report, as_values
 from sitecomb.spiders.children import Child
 from sitecomb.spiders.files import spider_files
 from sitecomb.spiders.scheduled import Scheduled
@@ -78,7 +78,10 @@ class Scheduler:
         """Note what has changed or ended, and start what is due. It never waits."""
         if time.monotonic() >= self._next_scan or self.is_loading:
             self._next_scan = time.monotonic() + _SCAN_INTERVAL
-            self._scan()
+            try:
+                self._scan()
+            except OSError as error:  # such as no memory for a process
+                log.error("Cannot look at %s: %s.", self._path, error.strerror)
         for project, spider in list(self._spiders.items()):
             try:
                 spider.step(self._clock())
@@ -119,7 +122,7 @@ class Scheduler:
     def _look(self, path: Path, file: _File, stamp: object) -> None:
         if sum(bool(each.child) for each in self._files.values()) < _LOADS_AT_ONCE:
             file.error = file.error if stamp == file.stamp else None
-            file.stamp, file.child = stamp, Child(path, self._options)
+            file.stamp, file.child = stamp, Child(Order(str(path), as_values(self._options)))
 
     def _hear(self, path: Path, file: _File, child: Child) -> None:
         if (report := child.poll()) is None:

@@ -8,6 +8,7 @@ from sitecomb.store.protocol import Store
 
 MOST_MISSED = 1_000  # more are merged all the same, and not counted
 
+_SET_BACK = 3 * 3600  # a clock that goes back by less only waits, so that no tick comes twice
 _TIMETABLE, _TROUBLE = "timetable", "trouble"
 
 
@@ -48,11 +49,11 @@ def trouble_in(store: Store) -> Trouble | None:
 
 
 def due_ticks(store: Store, timetable: Timetable, now: float) -> Occasion | None:
-    """The run that the ticks call for which no run has answered. A new schedule counts from now."""
+    """The run that the ticks call for which no run has answered. A new schedule is noted, to count from now."""
     occasion = Occasion()
     for method, cron in timetable.crons:
         name = f"tick {method} {cron}"
-        if (last := store.ledger.recall(name, float)) is None:
+        if (last := store.ledger.recall(name, float)) is None or last > now + _SET_BACK:
             store.ledger.remember(name, now)
             continue
         count = 0

@@ -16,8 +16,9 @@ from sitecomb.formats.page import Page
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
+from sitecomb.model.outcome import Message
 from sitecomb.model.policy import Policy
-from sitecomb.model.request import Request, Source, call_lead, checked_meta
+from sitecomb.model.request import MESSAGE_HANDLER, Request, Source, call_lead, checked_meta
 from sitecomb.model.response import Headers, Response
 from sitecomb.spiders.context import Context
 from sitecomb.spiders.crawler import Crawler
@@ -62,7 +63,9 @@ def try_handler(
     else:
         table = Table({name: handler, **(crawler.handlers if crawler else {})}, "the handlers of the crawler= given")
     name, effects = table.name_of(handler), Effects()
-    request, response, page = call_lead(name, meta={"payload": payload, "sender": "test"}).request, None, None
+    request, response, page = call_lead(name).request, None, None
+    if name == MESSAGE_HANDLER:
+        request = Message("test", "test", "test", payload).lead().request
     if html is not None:
         request = Request(parse_address(url).url, checked_meta(meta), handler=name)
         body, charset = (html.encode(), "utf-8") if isinstance(html, str) else (html, None)

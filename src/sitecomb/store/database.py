@@ -43,6 +43,11 @@ class Database:
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
+    def first(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
+        """The one row of a query, or None."""
+        rows = list(self.query(sql, parameters))
+        return rows[0] if rows else None
+
     def tidy(self, written: int) -> None:
         """Move the log into the file on another thread now and then, so that commits seldom wait for the disk."""
         self._untidy += written

@@ -9,7 +9,7 @@ from msgspec import Struct
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.outcome import Attempt, Fetched, Message, Note, Outcome, StagedFile
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lane, Lead, Lease, Request, Source, State
+from sitecomb.model.request import Earlier, Lane, Lead, Lease, Request, Source, State
 from sitecomb.model.run import Run
 
 T = TypeVar("T")
@@ -134,7 +134,7 @@ class Store(Protocol):
         """
 
     def claim(self, run: int, wants: Sequence[Want]) -> list[list[Lease]]:
-        """Lease queued requests: one list for each want. A page comes with its answer from an earlier run."""
+        """Lease queued requests: one list for each want."""
 
     def commit(self, run: int, outcomes: Sequence[Outcome]) -> Receipt:
         """Store the outcomes whose leases still hold, with their pages, items and leads."""
@@ -147,6 +147,9 @@ class Store(Protocol):
 
     def requeue(self, run: int, state: State) -> int:
         """Queue the leased or the failed requests again. Returns how many."""
+
+    def set_aside(self, row: int, detail: str) -> None:
+        """Fail a request that a dead process has left leased."""
 
     def requeue_unasked(self, run: int) -> int:
         """Queue the pages again that their sitemap dates vouched for, and drop the items that they gave."""
@@ -193,6 +196,8 @@ class Store(Protocol):
 
     def find(self, run: int, urls: Collection[str], lane: Lane | None = None) -> list[int]:
         """The ids of the pages, or the sitemap files or checks, with these URLs in any spelling."""
+
+    def earlier(self, run: int, request: Request) -> Earlier | None: ...
 
     def first_row(self, run: int) -> int:
         """The lowest id in the run."""

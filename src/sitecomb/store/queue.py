@@ -3,18 +3,16 @@
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from sitecomb.model.facts import PageFacts, Reuse
+from sitecomb.model.facts import Reuse
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.request import PAGE_LANES, Earlier, Lane, Lead, Lease, State
+from sitecomb.model.request import Lane, Lead, Lease, State
 from sitecomb.store import redirects
 from sitecomb.store.columns import (
     LEAD,
     LEAD_VALUES,
-    PAGE,
     REQUEST,
     TEXT,
     as_json,
-    decode_entry,
     lead_columns,
     request_from,
 )
@@ -35,14 +33,9 @@ _LIST = """
     WHERE run = ?4 AND key = ?5 AND handler = ?6 AND listed_in IS NULL AND (entry IS NULL OR ?2)
 """
 _CLAIM = f"""
-    SELECT -priority, depth, id, lease + 1, attempts, key, {REQUEST} FROM requests INDEXED BY requests_ready
+    SELECT -priority, depth, id, lease + 1, attempts, {REQUEST} FROM requests INDEXED BY requests_ready
     WHERE run = ? AND host = ? AND lane = ? AND handler = ? AND state = 'queued' AND depth <= coalesce(?, depth)
     ORDER BY priority DESC, depth, id LIMIT ?
-"""
-_EARLIER = f"""
-    SELECT id, run, iif(listed_in, entry, NULL), {PAGE} FROM requests INDEXED BY requests_known
-    JOIN pages ON request = id
-    WHERE key = ? AND run < ? AND handler = ? AND state = 'done' AND ? IN (0, status) ORDER BY run DESC LIMIT 1
 """
 _FINISH = """
     UPDATE requests SET state = ?, reason = nullif(?, ''), detail = nullif(?, ''), due = nullif(?, 0), lane = ?,
@@ -85,9 +78,11 @@ def add(db: Connection, run: int, leads: Iterable[Lead], anchors: Iterable[str] 
 
 
 def add_for_later(db: Connection, run: int, leads: list[Lead]) -> int:
-    """Delay those that the run has not met, so that a spider's next run takes them over."""
-    sql = f"{_INSERT} ON CONFLICT DO NOTHING RETURNING id"
-    rows = [row for lead in leads for row in db.execute(sql, (run, *lead_columns(lead))).fetchall()]
+    """Delay those that neither the run nor a later one has met, so that a spider's next run takes them over."""
+    met, rows = "SELECT 1 FROM requests WHERE key = ? AND run >= ? AND handler = ?", []
+    for columns in map(lead_columns, leads):
+        if not db.execute(met, (columns[0], run, columns[1])).fetchone():
+            rows += db.execute(f"{_INSERT} RETURNING id", (run, *columns)).fetchall()
     db.executemany("UPDATE requests SET state = 'delayed', due = 1 WHERE id = ?", rows)
     return len(rows)
 
@@ -100,18 +95,7 @@ def claim(db: Connection, run: int, want: Want) -> list[Lease]:
     ]
     rows = sorted(rows)[: want.count]
     db.executemany("UPDATE requests SET state = 'leased', lease = lease + 1 WHERE id = ?", [row[2:3] for row in rows])
-    leases = [Lease(row[2], row[3], want.host, want.lane, row[4], request_from(row[6:])) for row in rows]
-    if run > 1 and want.lane in PAGE_LANES:
-        for lease, row in zip(leases, rows, strict=True):
-            lease.earlier = _earlier(db, row[5], run, lease.request.handler)
-    return leases
-
-
-def _earlier(db: Connection, key: str, run: int, handler: str) -> Earlier | None:
-    row = db.execute(_EARLIER, (key, run, handler, 0)).fetchone()
-    if not (is_latest := row is None or row[3] == 200):
-        row = db.execute(_EARLIER, (key, run, handler, 200)).fetchone()
-    return row and Earlier(row[0], row[1], PageFacts(*row[3:]), row[2] and decode_entry(row[2]).lastmod, is_latest)
+    return [Lease(row[2], row[3], want.host, want.lane, row[4], request_from(row[5:])) for row in rows]
 
 
 def finish(db: Connection, outcome: Outcome) -> bool:

@@ -9,10 +9,10 @@ import zstandard
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.outcome import Attempt, Note, NoteKind
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Lane, Request, Source, State
+from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Earlier, Lane, Request, Source, State, key_of
 from sitecomb.model.run import Run
 from sitecomb.model.urls import identity
-from sitecomb.store.columns import PAGE, REQUEST, as_json, request_from
+from sitecomb.store.columns import PAGE, REQUEST, as_json, decode_entry, request_from
 from sitecomb.store.database import Database
 from sitecomb.store.packing import UNREAD
 from sitecomb.store.protocol import Row, Tally
@@ -102,6 +102,20 @@ class SqliteReader:
         kind = f"handler = '{own[lane]}'" if lane else f"handler NOT IN {tuple(own.values())}"
         sql = f"SELECT id FROM requests INDEXED BY requests_known WHERE run = ? AND key IN {_LISTED} AND {kind}"
         return self._values(sql, run, as_json([identity(url) for url in urls]))
+
+    def earlier(self, run: int, request: Request) -> Earlier | None:
+        sql = f"""SELECT id, run, iif(listed_in, entry, NULL), {PAGE} FROM requests INDEXED BY requests_known
+                  JOIN pages ON request = id WHERE key = ? AND run < ? AND handler = ? AND state = 'done'
+                  AND ? IN (0, status) ORDER BY run DESC LIMIT 1"""
+        which = key_of(request), run, request.handler
+        row = self._database.first(sql, (*which, 0))
+        if not (is_latest := row is None or row[3] == 200):
+            row = self._database.first(sql, (*which, 200))
+        return (
+            Earlier(row[0], row[1], PageFacts(*row[3:]), row[2] and decode_entry(row[2]).lastmod, is_latest)
+            if row
+            else None
+        )
 
     def first_row(self, run: int) -> int:
         return self._values("SELECT min(id) FROM requests WHERE run = ?", run)[0] or 0

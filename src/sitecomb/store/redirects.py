@@ -23,7 +23,7 @@ def follow(db: Connection, run: int, lead: Lead) -> int:
     is_cookie_check = f"SELECT 1 FROM requests WHERE {_THE_ROW} AND is_cookie_check"
     if db.execute(is_cookie_check, (run, key, request.handler)).fetchone() and _ask_again(db, run, request):
         return 1 + _reopen(db, run, request, chain)
-    if request.method == "GET" and (loop := _loop(db, run, request)):
+    if loop := _loop(db, run, request):
         return _reopen(db, run, request, loop)
     db.execute(
         f"UPDATE requests SET lane = ?, redirects = ?, depth = min(depth, ?)"

@@ -8,6 +8,7 @@ import zstandard
 
 from sitecomb.model.errors import ProjectBusyError
 from sitecomb.model.outcome import Outcome
+from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Lease, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.store import handover, queue, redirects, results
@@ -117,6 +118,11 @@ class SqliteStore(SqliteReader):
     def requeue(self, run: int, state: State) -> int:
         with self._database.transaction() as db:
             return queue.requeue(db, run, state)
+
+    def set_aside(self, row: int, detail: str) -> None:
+        with self._database.transaction() as db:
+            sql = "UPDATE requests SET state = 'failed', reason = ?, detail = ? WHERE id = ? AND state = 'leased'"
+            db.execute(sql, (Reason.HANDLER, detail, row))
 
     def requeue_unasked(self, run: int) -> int:
         with self._database.transaction() as db:
