@@ -6,8 +6,8 @@ from pathlib import Path
 import pyarrow.parquet
 import pytest
 
-from sitecomb import UsageError, export_items
-from tests.support.running import sitecomb
+from sitecomb import Options, Scheduler, UsageError, export_items
+from tests.support.running import sitecomb, wait_until
 from tests.support.server import Answer, links, redirect
 from tests.support.spiders import files, items, spider, write_spider
 
@@ -88,7 +88,7 @@ def test_a_replay_has_json_answers_too(site):
 
 
 def test_requests_of_a_renamed_method_are_not_stranded_in_silence(products):
-    assert sitecomb("run", shop(products, "h2", more="raise SystemExit(9)")).returncode == 9
+    assert sitecomb("run", shop(products, "h2", more="raise SystemExit")).returncode == 1
     Path("shop.py").write_text(Path(shop(products, "h2")).read_text().replace("detail", "product"))
     result = sitecomb("run", "shop.py")
     assert (
@@ -120,6 +120,8 @@ def test_requests_of_a_renamed_method_are_not_stranded_in_silence(products):
         ("def start(self): pass", "line 3: S.start must take (self, ctx)"),
         ("def on_message(self, ctx): pass", "must take (self, ctx, payload)"),
         ("def start(self ctx): pass", "line 5: SyntaxError"),
+        ("def start(self, ctx): pass\nS().run_sync()", "line 6: this would crawl each time that the file is loaded"),
+        ('@schedule.cron("*/90 * * * *")\n    def start(self, ctx): pass', "line 5: '*/90 * * * *' has a step"),
         ("import nowhere", "line 5: ModuleNotFoundError"),
     ],
 )
@@ -179,3 +181,21 @@ def test_a_spider_that_exits_costs_the_others_of_its_folder_no_turn():
     for name, body in {"a": "ctx.save({})", "b": "raise SystemExit('no key')", "c": "ctx.save({})"}.items():
         write_spider(f"all/{name}.py", source.replace("$name", name), body=body)
     assert ([sitecomb("run", "all").returncode for _ in range(2)], len(items("a")), len(items("c"))) == ([1, 1], 2, 2)
+
+
+def test_a_spiders_own_open_files_are_flushed():
+    source = """
+        class Own(Spider):
+            project = "own"
+
+            def __init__(self):
+                self.file = open("own.txt", "a")
+
+            def start(self, ctx):
+                self.file.write("line\\n")
+    """
+    sitecomb("run", write_spider("own.py", source))
+    with Scheduler("own.py", Options(storage="other")) as scheduler:
+        wait_until(lambda: scheduler.step() or scheduler.running)
+        wait_until(lambda: scheduler.step() or not scheduler.running)
+    assert Path("own.txt").read_text() == "line\n" * 2

@@ -84,7 +84,7 @@ def test_retry_fetches_only_what_failed_and_what_that_leads_to_with_the_runs_own
         ("/c", "mybot/1", "k"),
     ]
     assert [record["status"] for record in exported(site.host)] == [200] * 4
-    assert "Nothing has failed" in sitecomb("retry", site.host).stderr
+    assert "nothing to try again" in sitecomb("retry", site.host).stderr
 
 
 def test_retry_brings_back_a_site_whose_robots_txt_was_down(site):

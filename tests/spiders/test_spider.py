@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecomb import Options, UsageError, project_status, schedule, try_handler
+from sitecomb import Options, UsageError, project_status, retry_failed, schedule, try_handler
 from sitecomb.model.file_names import safe_name
 from tests.support.running import Names
 from tests.support.server import Answer, links, raw, redirect, robots
@@ -292,6 +292,9 @@ def test_a_message_that_a_dead_sender_never_delivered_is_fetched_by_its_receiver
         (lambda ctx: ctx.dispatch("page", "/a", form="a=1"), "cannot send this body"),
         (lambda ctx: ctx.dispatch("page", "/a", headers={"A": "b\r\nC: d"}), "one line of text"),
         (lambda ctx: ctx.save({"sku": None}, key="sku"), "no value in 'sku'"),
+        (lambda ctx: ctx.save({"sku": 1}, key="SKU"), "is it 'sku'?"),
+        (lambda ctx: ctx.dispatch("/a", "page"), "the handler comes first"),
+        (lambda ctx: ctx.page.css("h1::text"), "take its .text or .attrs"),
         (lambda ctx: ctx.save_file("/", "x"), "cannot be a file's name"),
         (lambda ctx: ctx.save_file("a", {}), "bytes or text"),
         (lambda ctx: ctx.send_message("..", 1), "cannot be a project's name"),
@@ -377,3 +380,50 @@ def test_a_run_is_resumed_by_a_spider_that_has_gained_a_method(site):
     with pytest.raises(KeyboardInterrupt):
         spider(site.url, page=page).run_sync()
     assert (spider(site.url, page=page, clean=lambda self: None).run_sync().run, paths()) == (1, ["/", "/a"])
+
+
+def test_a_resumed_run_is_still_logged_in_and_one_request_may_have_its_own_cookie(site):
+    site["/login"] = redirect("/home", **{"Set-Cookie": "session=dummy; Path=/"})
+    site["*"], stops = (lambda hit: hit.headers.get("cookie", "none")), [KeyboardInterrupt()]
+
+    def page(self, ctx):
+        if stops:
+            raise stops.pop()
+        ctx.save({"cookie": ctx.response.text})
+        for name in "ab" if ctx.url.endswith("home") else "":
+            ctx.dispatch(self.page, f"/{name}", headers={"Cookie": f"own={name}"})
+
+    with pytest.raises(KeyboardInterrupt):
+        spider(site("/login"), page=page).run_sync()
+    spider(site("/login"), page=page).run_sync()
+    assert ([item["cookie"] for item in items()], len(site.times("/login"))) == (["session=dummy", "own=a", "own=b"], 1)
+
+
+def test_a_failed_message_outlasts_keep_runs_and_is_retried_with_other_failures(site):
+    site["/"], broken = [Answer(status=403), "ok"], [True]
+
+    def on_message(self, ctx, payload):
+        assert not broken
+        ctx.save({"path": payload})
+
+    def start(self, ctx):
+        ctx.send_message("p", "message")
+        ctx.dispatch(self.page, site.url)
+
+    methods = {"on_message": on_message, "page": saving(), "keep_runs": 1}
+    spider(start=start, **methods).run_sync()
+    for _ in range(2):
+        spider(**methods).run_sync()
+    broken.clear()
+    assert (len(project_status("p").failures), asyncio.run(retry_failed("p"))) == (2, (2, None))
+    assert (spider(**methods).run_sync().complete, paths(), project_status("p").failures) == (
+        True,
+        ["/", "message"],
+        [],
+    )
+
+
+def test_an_override_keeps_the_decorators_of_what_it_overrides():
+    base = type(spider(page=schedule.return_result("kept")(lambda self, ctx: {"from": "base"})))
+    derived = type("Derived", (base,), {"page": lambda self, ctx: {"from": "derived"}})
+    assert try_handler(derived().page, "<p>").datasets == {"kept": [{"from": "derived"}]}

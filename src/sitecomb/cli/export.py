@@ -40,5 +40,7 @@ def export(
                 project, output, storage=storage, run=run, fields=fields, queued=queued, skipped=skipped
             )
             what = f"{plural(count, 'record')} of {name_run(chosen)}"
+            if chosen.job.is_spider and not quiet:
+                terminal.say("These are its pages. For what the spider saved, add --dataset NAME.")
         if not quiet:
             terminal.say(f"Wrote {what} to {'standard output' if output == '-' else output}.")

@@ -36,7 +36,7 @@ def retry(
     elif count:
         lines = [f"Queued {plural(count, 'request')} again. Run the same command or program to fetch them."]
     else:
-        lines = ["Nothing has failed in this run."]
+        lines = ["There is nothing to try again."]
     for line in () if quiet else lines:
         terminal.say(line)
     return conclude(summary) if summary else 0

@@ -44,6 +44,9 @@ def _replay(path: str, chosen: Options, only: tuple[str, ...], number: int | Non
     results = replay_spiders(path, chosen, only=only, run=number)
     for each in results:
         lines = [f"Replayed {plural(each.pages, 'page')} of {each.project}, for {plural(each.items, 'item')}."]
+        lines += [f"That is {plural(each.lost, 'item')} fewer than before. The pages are still stored."] * bool(
+            each.lost
+        )
         lines += [f"The next run makes {plural(each.queued, 'new request')}."] * bool(each.queued)
         lines += [f"Passed over {plural(each.unclaimed, 'page')} of methods that are gone."] * bool(each.unclaimed)
         for line in () if quiet else lines:

@@ -45,6 +45,7 @@ class Gateway:
             if address.scheme_guessed and origin not in self._named:
                 origin = without_tls(origin)
             self._named[origin] = self._named.get(origin, everything) | dict(address.headers)
+        self.on_cookies: Callable[[str, list[str]], None] | None = None
         self._has_secrets = plan.has_secrets
 
     def name(self, origins: Iterable[str]) -> None:
@@ -72,6 +73,8 @@ class Gateway:
         try:
             async with asyncio.timeout(timeout) as deadline, self._fetcher.fetch(request, headers) as reply:
                 self._heed(host, started, reply)
+                if self.on_cookies and (cookies := reply.headers.get_all("set-cookie")):
+                    self.on_cookies(request.url, cookies)
                 if spaced:
                     self.handlers.answered(request.handler, spaced)
                 if stream:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from sitecomb.engine.cookies import KeptCookies
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.gate import Gate
 from sitecomb.engine.gateway import Gateway
@@ -37,6 +38,8 @@ class Worker:
         pacer = Pacer(run.settings.concurrency, run.settings.delay, time.monotonic)
         pacer.capacity = 1 if plan.one_at_a_time else pacer.capacity
         gateway = Gateway(plan, run.origins, fetcher, pacer, store.pause_host)
+        self._cookies = KeptCookies(store, run.id, plan.jars)
+        gateway.on_cookies = self._cookies.note if plan.keeps_cookies else None
         self._wake = asyncio.Event()
         self.frontier = Frontier(store, run, pacer, gateway.handlers, plan.until, on_add=self._wake.set)
         self._gate = Gate(store, run, self.frontier)
@@ -127,6 +130,7 @@ class Worker:
                 self._packing.add_done_callback(lambda _: self._wake.set())
 
     def _commit(self, outcomes: list[Outcome]) -> None:
+        self._cookies.save()
         for outcome in outcomes:
             outcome.leads = self._gate.review(outcome.leads)
         for outcome in self.frontier.commit(outcomes) if outcomes else ():

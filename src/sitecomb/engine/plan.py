@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from sitecomb.fetch.folder import Folder, FolderFetcher
-from sitecomb.fetch.http import HttpFetcher
+from sitecomb.fetch.http import CookieJars, HttpFetcher
 from sitecomb.fetch.network import AddressGuard, Resolver
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.formats.page import Page
@@ -82,6 +82,7 @@ class Plan:
     occasion: Occasion | None = None  # of a spider's run
     until: float | None = None  # when its next run is due
     one_at_a_time: bool = False  # to find the request that kills the process
+    keeps_cookies: bool = False
     writes_sitemap: bool = False
     checks: tuple[Check, ...] = ()
     fetcher: Fetcher | None = None
@@ -124,11 +125,15 @@ class Plan:
         return host_of(self.roots[0].url)
 
     @cached_property
+    def jars(self) -> CookieJars:
+        return CookieJars()
+
+    @cached_property
     def guard(self) -> AddressGuard:
         named = [f"{origin}/" for origin in self.run.origins] if self.run else [each.url for each in self.addresses]
         return AddressGuard(self.resolver or Resolver(), map(hostname_of, named))
 
     @contextmanager
     def open_fetcher(self) -> Iterator[Fetcher]:
-        with closing(HttpFetcher(self.guard)) as http:
+        with closing(HttpFetcher(self.guard, self.jars)) as http:
             yield self.fetcher or (FolderFetcher(self.folder, http if self.checks else None) if self.folder else http)

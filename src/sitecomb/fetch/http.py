@@ -16,7 +16,7 @@ from sitecomb.model.errors import RequestError
 from sitecomb.model.limits import KIB
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import HTTP_METHODS, Request
-from sitecomb.model.response import Headers
+from sitecomb.model.response import Headers, SetCookie
 from sitecomb.model.urls import hostname_of, origin_of
 
 _MAX_CLIENTS = 256
@@ -46,14 +46,37 @@ _CAUSES = {
 }
 
 
+class CookieJars:
+    def __init__(self) -> None:
+        self._shared = wreq.Jar()
+        self._own: dict[str, wreq.Jar] = {}
+        self._restored: list[SetCookie] = []
+
+    def restore(self, cookies: list[SetCookie]) -> None:
+        self._restored = cookies
+        for cookie in cookies:
+            self._shared.add(cookie.header, cookie.url)
+
+    def jar(self, url: str, given: str | None) -> wreq.Jar:
+        """With the user's cookies, it is one origin's own, since cookies ignore ports."""
+        if not given:
+            return self._shared
+        if (origin := origin_of(url)) not in self._own:
+            jar = self._own[origin] = wreq.Jar()
+            for pair in given.split(";"):
+                jar.add(f"{pair.strip()}; Path=/", origin)
+            for cookie in self._restored:
+                if origin_of(cookie.url) == origin:
+                    jar.add(cookie.header, cookie.url)
+        return self._own[origin]
+
+
 class HttpFetcher:
     """Keeps one client for each host, pinned to the addresses that the guard has passed."""
 
-    def __init__(self, guard: AddressGuard) -> None:
-        self._guard = guard
+    def __init__(self, guard: AddressGuard, cookies: CookieJars) -> None:
+        self._guard, self._cookies = guard, cookies
         self._clients: OrderedDict[tuple[str, bool], wreq.Client] = OrderedDict()
-        self._cookies = wreq.Jar()
-        self._own_cookies: dict[str, wreq.Jar] = {}
         self._authorities = wreq.CertStore(default_paths=True)
         self._runtime = wreq.Runtime(workers=1)  # one keeps up with Python, and more only cost CPU
 
@@ -62,9 +85,10 @@ class HttpFetcher:
         key = hostname_of(request.url), request.verify
         client = self._clients.get(key) or await self._connect(*key)
         self._clients.move_to_end(key)
-        headers, cookies = dict(headers), self._cookies
-        if "=" in headers.get("cookie", ""):  # sent as a header, it would shut out the site's own cookies
-            cookies = self._cookies_for(request.url, headers.pop("cookie"))
+        headers = dict(headers)
+        # Sent as a header, the crawl's own cookies would shut out the site's. Those of one request are meant to.
+        is_for_all = "=" in headers.get("cookie", "") and "cookie" not in request.headers
+        cookies = self._cookies.jar(request.url, headers.pop("cookie") if is_for_all else None)
         try:
             body_given: dict[str, Any] = {} if request.body is None else {"body": request.body}
             method = _METHODS[request.method]
@@ -84,15 +108,6 @@ class HttpFetcher:
 
     def close(self) -> None:
         self._clients.clear()  # only dropping a client closes its sockets
-
-    def _cookies_for(self, url: str, given: str) -> wreq.Jar:
-        """A jar that starts with the user's cookies. It is one origin's, since cookies ignore ports."""
-        origin = origin_of(url)
-        if origin not in self._own_cookies:
-            jar = self._own_cookies[origin] = wreq.Jar()
-            for pair in given.split(";"):
-                jar.add(f"{pair.strip()}; Path=/", origin)
-        return self._own_cookies[origin]
 
     async def _connect(self, hostname: str, verify: bool) -> wreq.Client:
         addresses = await self._guard.addresses(hostname)

@@ -73,4 +73,5 @@ def select(node: turbohtml.Node, selector: str) -> list[turbohtml.Element]:
 
 
 def _bad_selector(selector: str, error: Exception) -> UsageError:
-    return UsageError(f"{selector!r} is not a CSS selector: {error}")
+    hint = "select the element, and take its .text or .attrs" if "::" in selector else error
+    return UsageError(f"{selector!r} is not a CSS selector: {hint}")

@@ -1,5 +1,6 @@
 """When a cron expression next fires, through every change of the clocks."""
 
+import re
 from datetime import datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -46,6 +47,11 @@ class Cron(Struct, frozen=True):
             raise UsageError(f"the cron expression {expression!r} never fires") from None
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise UsageError(f"{cron.zone!r} is not a time zone: name one like Europe/Berlin or UTC") from None
+        *_, minute, hour, _, _, _ = text.split()
+        if any(int(step) > most for field, most in ((minute, 60), (hour, 24)) for step in re.findall(r"/(\d+)", field)):
+            raise UsageError(
+                f"{expression!r} has a step that is longer than its field: steps begin again each hour and day"
+            )
         return cron
 
     def __str__(self) -> str:

@@ -42,6 +42,12 @@ class Headers(Mapping[str, str]):
         return media_type.strip() or None, label if label and webencodings.lookup(label) else None
 
 
+class SetCookie(Struct):
+    slot: str  # a later one with the same slot replaces it
+    url: str
+    header: str
+
+
 class Response(Struct):
     url: str
     status: int

@@ -11,11 +11,10 @@ from sitecomb.model.outcome import Note
 from sitecomb.model.request import Lane, Source, State
 from sitecomb.model.run import Run
 from sitecomb.spiders.timetable import Trouble, timetable_in, trouble_in
-from sitecomb.store.projects import Storage, choose_run, open_store
+from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.protocol import Store
 
 _FAILURES_LISTED = 20
-_RUNS_SEARCHED = 20
 
 
 class Failure(Struct):
@@ -54,23 +53,22 @@ def project_status(project: str, *, storage: Storage = None, run: int | None = N
             return status
         status.run = chosen = choose_run(store, run, finished=False)
         status.summary, status.running = summarise(store, chosen), chosen.finished_at is None and store.is_locked()
-        # A spider that runs every minute would otherwise show a failure for a minute.
-        runs = store.runs(_RUNS_SEARCHED)[::-1] if status.spider and not run else [chosen]
+        runs = runs_of_note(store) if status.spider and not run else [chosen.id]
         status.failures = list(islice(_failures(store, runs), _FAILURES_LISTED))
         status.warnings = [note for note in store.notes(chosen.id) if note.is_warning]
         status.datasets = {name: store.count_items(None, name) for name in store.datasets()}
         return status
 
 
-def _failures(store: Store, runs: list[Run]) -> Iterator[Failure]:
+def _failures(store: Store, runs: list[int]) -> Iterator[Failure]:
     """Each request's latest."""
     seen = set()
     for run in runs:
-        for row in chain(store.rows(run.id, [State.FAILED], Lane.CALL), store.rows(run.id, [State.FAILED])):
+        for row in chain(store.rows(run, [State.FAILED], Lane.CALL), store.rows(run, [State.FAILED])):
             if (key := (row.request.url, row.request.handler)) not in seen:
                 seen.add(key)
                 name = row.request.handler if row.request.source is Source.CALL else row.request.url
-                yield Failure(name, cause(row), run.id, (row.detail or "").partition("\n")[2] or None)
+                yield Failure(name, cause(row), run, (row.detail or "").partition("\n")[2] or None)
 
 
 def _spider_status(store: Store) -> SpiderStatus | None:

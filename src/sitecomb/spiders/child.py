@@ -13,13 +13,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from sitecomb.engine.crawl import run_blocking
 from sitecomb.engine.summary import Summary
 from sitecomb.model.errors import ProjectBusyError, SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.printable import printable
 from sitecomb.model.run import Occasion
-from sitecomb.spiders.files import load_programs
+from sitecomb.spiders.files import load_programs, run_loaded
 from sitecomb.spiders.timetable import Timetable
 
 
@@ -67,7 +66,7 @@ def _carry_out(order: Order) -> Report:
     if (program := programs.get(order.project)) is None:
         raise UsageError(f"{order.path} no longer has a spider with the project {order.project}")
     program.plan.one_at_a_time = order.one_at_a_time
-    return Report(found, run_blocking(program.run(occasion=order.occasion, until=order.until)))
+    return Report(found, run_loaded(program.run(occasion=order.occasion, until=order.until)))
 
 
 def _end_with_parent(pipe: int, report: Path) -> None:
@@ -90,8 +89,6 @@ def main() -> None:
     except SitecombError as error:
         report = Report(error=str(error), was_busy=isinstance(error, ProjectBusyError))
     Path(order.report_to).write_bytes(msgspec.json.encode(report))
-    sys.stdout.flush()
-    os._exit(0)  # a thread that the spider has left must not keep its next run waiting
 
 
 if __name__ == "__main__":

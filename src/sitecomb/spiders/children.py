@@ -36,6 +36,9 @@ class Child:
 
     def poll(self) -> Report | None:
         """What it has to say, once it has ended."""
+        with suppress(OSError):  # a thread that the spider has left must not keep its next run waiting
+            if time.time() - self._report.stat().st_mtime > _GRACE:
+                self._process.kill()
         if (status := self._process.poll()) is None:
             return None
         try:

@@ -63,6 +63,10 @@ class Context:
         return self._page
 
     @property
+    def meta(self) -> dict[str, Any]:
+        return {} if self._response is None else self.request.meta
+
+    @property
     def fetched_at(self) -> datetime:
         """In a replay too, the time of the answer."""
         return datetime.fromtimestamp(self.response.fetched_at, UTC)

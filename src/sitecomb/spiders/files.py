@@ -2,19 +2,28 @@
 
 import ast
 import difflib
+import gc
+import io
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
+from typing import Any, TypeVar
 
+from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.spiders.crawler import Crawler
 from sitecomb.spiders.marks import marks_of
-from sitecomb.spiders.program import Program
+from sitecomb.spiders.program import Program, is_loading
 from sitecomb.spiders.spider import Spider, program_of, with_overrides
+
+T = TypeVar("T")
+
+_BUFFERED = frozenset({io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom})
 
 
 def spider_files(path: str | os.PathLike[str]) -> list[Path]:
@@ -54,13 +63,28 @@ def load_programs(path: Path, options: Options | None = None) -> list[Program]:
     return list(programs.values())
 
 
+def run_loaded(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run loaded programs, and flush the files that they have left open. Freed among cycles, those lose their data."""
+    try:
+        return run_blocking(coroutine)
+    finally:
+        for each in gc.get_objects():
+            if type(each) in _BUFFERED:
+                with suppress(OSError, ValueError):
+                    each.flush()
+
+
 def _execute(path: Path, tree: ast.Module) -> ModuleType:
     """From its source, since a cached copy may miss an edit that was made within the second."""
     module = ModuleType(f"sitecomb_spider_{path.stem}")
     module.__file__, sys.modules[module.__name__] = str(path), module
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)  # last, so that a spider named like a library hides none
-    exec(compile(tree, str(path), "exec", dont_inherit=True), vars(module))
+    token = is_loading.set(True)
+    try:
+        exec(compile(tree, str(path), "exec", dont_inherit=True), vars(module))
+    finally:
+        is_loading.reset(token)
     return module
 
 

@@ -56,6 +56,8 @@ class Table:
         else:
             name = self._names.get(getattr(handler, "__func__", handler)) if callable(handler) else None
         if name is None:
+            if isinstance(handler, str) and "/" in handler:
+                raise UsageError("the handler comes first, as in ctx.dispatch(self.detail, url)")
             shown = getattr(handler, "__name__", repr(handler)[:100])
             raise UsageError(f"{shown} is not one of {self.owner}: {', '.join(self.functions)}")
         return name

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -10,6 +11,7 @@ from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.frontier import Progress
 from sitecomb.engine.plan import Handler, Plan
 from sitecomb.engine.summary import Summary
+from sitecomb.model.errors import UsageError
 from sitecomb.model.policy import Policy
 from sitecomb.model.request import DOWNLOADS_OF, MESSAGE_HANDLER
 from sitecomb.model.run import Occasion
@@ -21,6 +23,8 @@ from sitecomb.store.projects import open_store
 from sitecomb.store.protocol import Store
 
 log = logging.getLogger("sitecomb")
+
+is_loading = ContextVar("is_loading", default=False)
 
 
 @dataclass
@@ -51,7 +55,11 @@ class Program:
         until: float | None = None,
     ) -> Summary:
         """`connect` is given the crawl while it goes on, and then None."""
-        plan = replace(self.plan, until=until)
+        if is_loading.get():
+            raise UsageError(
+                'this would crawl each time that the file is loaded: put it under if __name__ == "__main__":'
+            )
+        plan = replace(self.plan, until=until, keeps_cookies=True)
         if self.entries is not None:
             plan.occasion = occasion or Occasion(self.entries)
             plan.occasion.methods = tuple(name for name in plan.occasion.methods if name in self.entries)
@@ -96,6 +104,10 @@ def _keep_latest(store: Store, count: int) -> None:
     """Runs that only read messages do not push out those that crawled."""
     finished = [run for run in store.runs() if run.finished_at]
     crawls = [run for run in finished if not run.occasion or run.occasion.methods]
-    kept = {*store.runs_with_delays(), *(run.id for run in finished[-count:] + crawls[-count:])}
+    kept = {
+        *store.runs_with_delays(),
+        *store.runs_with_failed_messages(),
+        *(run.id for run in finished[-count:] + crawls[-count:]),
+    }
     if old := [run.id for run in finished if run.id not in kept]:
         store.drop_runs(old)

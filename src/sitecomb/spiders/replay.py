@@ -8,7 +8,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sitecomb.engine.ages import record_of
-from sitecomb.engine.crawl import run_blocking
 from sitecomb.engine.handlers import explain, stage
 from sitecomb.engine.plan import Effects
 from sitecomb.engine.stored import stored_response
@@ -21,6 +20,7 @@ from sitecomb.model.request import DOWNLOADS_OF, Lane, Lead, Lease, Request, Sou
 from sitecomb.model.run import Run
 from sitecomb.model.scope import Scope
 from sitecomb.spiders.context import Context
+from sitecomb.spiders.files import run_loaded
 from sitecomb.spiders.invoking import Invoker
 from sitecomb.spiders.program import Program
 from sitecomb.spiders.running import choose_programs
@@ -39,6 +39,7 @@ class Replayed(Struct):
     project: str
     pages: int = 0
     items: int = 0
+    lost: int = 0  # how many fewer items the project has for it
     failed: int = 0  # these keep what they gave before
     unclaimed: int = 0  # pages of handlers that are no longer there
     queued: int = 0  # new requests, which the next run makes
@@ -52,7 +53,8 @@ def replay_spiders(
     run: int | None = None,
 ) -> list[Replayed]:
     """What `sitecomb run --replay` does: over every stored run, oldest first, or over one."""
-    return run_blocking(_replay_all(choose_programs(path, options, only), run))
+    programs = choose_programs(path, options, only)
+    return run_loaded(_replay_all(programs, run))
 
 
 async def _replay_all(programs: list[Program], run: int | None) -> list[Replayed]:
@@ -60,11 +62,16 @@ async def _replay_all(programs: list[Program], run: int | None) -> list[Replayed
     for program in programs:
         with open_store(program.plan.options.storage, program.project) as store:
             store.lock()
-            replay = _Replay(program, store)
+            replay, before = _Replay(program, store), _count_items(store)
             for each in [choose_run(store, run)] if run else store.runs():
                 await replay.of_run(each)
+            replay.result.lost = max(0, before - _count_items(store))
             results.append(replay.result)
     return results
+
+
+def _count_items(store: Store) -> int:
+    return sum(store.count_items(None, dataset) for dataset in store.datasets())
 
 
 class _Replay:

@@ -5,13 +5,12 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 
-from sitecomb.engine.crawl import run_blocking
 from sitecomb.engine.frontier import Progress
 from sitecomb.engine.summary import Summary
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.run import Occasion
-from sitecomb.spiders.files import load_programs, spider_files
+from sitecomb.spiders.files import load_programs, run_loaded, spider_files
 from sitecomb.spiders.program import Program
 from sitecomb.store.projects import open_store
 
@@ -51,18 +50,22 @@ def run_spiders(
             summaries.append(summary)
             on_summary(summary)
 
-    run_blocking(run_all())
+    run_loaded(run_all())
     return summaries
 
 
 async def _runs(programs: list[Program], on_progress: Callable[[Progress], None] | None) -> AsyncIterator[Summary]:
     """Several are one job: begun again after a stop, it passes over those that had finished."""
-    is_round, troubles = len(programs) > 1, list[BaseException]()
+    is_round, troubles = len(programs) > 1, list[SitecombError]()
     waiting = [each for each in programs if not is_round or _join_round(each)]
     while program := (waiting[0] if waiting else next(filter(_has_mail, programs), None)):
         try:
             yield await program.run(on_progress, occasion=None if waiting else Occasion())
         except (SitecombError, SystemExit) as error:  # which must not cost the others their turn
+            if isinstance(error, SystemExit):
+                error = SitecombError(
+                    f"{program.project} called sys.exit({error.code!r}): its run is left to be resumed"
+                )
             troubles.append(error)
             programs = [each for each in programs if each is not program]
         waiting = waiting[1:]

@@ -45,6 +45,7 @@ class Scheduled:
 
     def update(self, found: Found, now: float) -> None:
         self._timetable, self._not_before, self._next_tick = found.timetable, 0.0, -math.inf
+        self._is_edited = True
         describe_in(self._store, self._timetable)
         note_trouble(self._store, None)
         is_due = due_ticks(self._store, self._timetable, now)
@@ -94,11 +95,16 @@ class Scheduled:
         last = runs[-1] if runs and runs[-1].job.is_spider else None
         if last and last.state is RunState.UNFINISHED and last.id != self._given_up:
             return Occasion()
-        # A `start` with no cron is run once, when the spider is new.
-        if not last and (once := tuple(name for name in timetable.entries if name not in dict(timetable.crons))):
+        # A `start` with no cron is run once: when the spider is new, or has been edited since it failed.
+        once = tuple(name for name in timetable.entries if name not in dict(timetable.crons))
+        is_edited, self._is_edited = self._is_edited, False
+        failed = self._store.rows(last.id, [State.FAILED], Lane.CALL) if last and is_edited else ()
+        if once and (not last or any(row.request.handler in once for row in failed)):
             return Occasion(once)
         has_mail = timetable.takes_messages and self._store.ledger.count_unread()
-        return due_ticks(self._store, timetable, now) or (Occasion() if has_mail else None)
+        retried = map(self._store.run, self._store.runs_with_delays(due_by=time.time()))
+        has_work = has_mail or any(run and run.job.is_spider and run.finished_at for run in retried)
+        return due_ticks(self._store, timetable, now) or (Occasion() if has_work else None)
 
     def _conclude(self, report: Report, now: float) -> None:
         if report.was_busy:

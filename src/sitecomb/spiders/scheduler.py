@@ -105,9 +105,11 @@ class Scheduler:
     def _scan(self) -> None:
         stamps = {}
         with suppress(UsageError):
+            place = Path(self._path).expanduser()
+            shared = {_stamp(helper) for helper in (place if place.is_dir() else place.parent).glob("_*.py")}
             for path in spider_files(self._path):
                 with suppress(OSError):
-                    stamps[path] = (stat := path.stat()).st_mtime_ns, stat.st_size, stat.st_ino
+                    stamps[path] = _stamp(path), shared
         for path in self._files.keys() - stamps.keys():
             if child := self._files.pop(path).child:
                 child.end(0)
@@ -158,3 +160,8 @@ class Scheduler:
             except SitecombError as error:
                 problems.append(str(error))
         return "; ".join(problems) or None
+
+
+def _stamp(path: Path) -> tuple[int, int, int]:
+    stat = path.stat()
+    return stat.st_mtime_ns, stat.st_size, stat.st_ino

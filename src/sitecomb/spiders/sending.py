@@ -28,6 +28,7 @@ def fill_in(
         raise UsageError(f"{method!r} is not an HTTP method: choose from {', '.join(HTTP_METHODS)}")
     request.headers = checked_headers(headers or {})
     try:
+        form = {name: value for name, value in form.items() if value is not None} if isinstance(form, Mapping) else form
         text = urlencode(form, doseq=True) if form is not None else None
         data = msgspec.json.encode(json) if json is not None else body if text is None else text
         request.body = data.encode() if isinstance(data, str) else data and bytes(memoryview(data))

@@ -25,7 +25,7 @@ from sitecomb.model.run import Check, Run, RunState
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.spiders.checks import check_leads, file_leads
 from sitecomb.spiders.queue import as_starts
-from sitecomb.store.projects import Storage, choose_run, open_store
+from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.protocol import Store
 
 # No function can have these names. A folder has its own, so that its pages are never taken for the live site's.
@@ -120,11 +120,13 @@ async def retry_failed(
     """Queue the failed requests of a run again, the latest by default, and return how many.
 
     A run of the built-in crawl is then carried on, and its summary returned too. Any other waits for
-    its own program, which holds its handlers.
+    its own program, which holds its handlers. A spider's are taken from all its recent runs.
     """
     with open_store(storage, project) as store:
         store.lock()
         chosen = choose_run(store, run, finished=False)
+        if chosen.job.is_spider:
+            return sum(map(store.delay_failed, [run] if run else runs_of_note(store))), None
         if not any(tally.state is State.FAILED for tally in store.tallies(chosen.id)):
             return 0, None
         settings = asdict(chosen.settings)

@@ -13,7 +13,7 @@ from sitecomb.fetch.network import Resolver
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options, check_number
 from sitecomb.model.request import MESSAGE_HANDLER
-from sitecomb.spiders.marks import Function, Table
+from sitecomb.spiders.marks import Function, Marks, Table, marks_of
 from sitecomb.spiders.program import Program, warn_if_incomplete
 from sitecomb.store.projects import folder_name
 
@@ -46,7 +46,11 @@ def table_of(spider: Spider) -> Table:
         for name, member in members.items()
         if inspect.isfunction(getattr(member, "__func__", member))
     }
-    return Table(functions, f"the methods of {type(spider).__name__}")
+    table = Table(functions, f"the methods of {type(spider).__name__}")
+    for name in functions:  # an override with no decorator keeps those of what it overrides
+        inherited = (marks_of(vars(kind).get(name)) for kind in reversed(kinds))
+        table.marks[name] = next((marks for marks in inherited if marks != Marks()), Marks())
+    return table
 
 
 def program_of(spider: Spider, given: Options | None = None) -> Program:

@@ -22,11 +22,11 @@ class {kind}(Spider):
 
     def index(self, ctx):
         # Narrow this to the links that you want. `sitecomb shell URL` lets you try selectors.
-        ctx.enqueue_links("a[href]", handler=self.detail)
+        ctx.enqueue_links("a[href]", handler=self.page)
 
     @schedule.age(days=7)
     @schedule.return_result("pages")
-    def detail(self, ctx):
+    def page(self, ctx):
         return {{"url": ctx.url, "title": ctx.page.title}}
 """
 

@@ -5,12 +5,14 @@ from sqlite3 import Connection
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import MESSAGE_HANDLER
 from sitecomb.store.columns import LEAD
+from sitecomb.store.protocol import Handover
 
 _COPIED = f"{LEAD}, attempts, due"
 
 
-def take_over(db: Connection, run: int, earlier: int, everything: bool) -> int:
-    """Move the requests that wait: all of them, or only the retries and the messages. Returns how many."""
+def take_over(db: Connection, run: int, source: Handover) -> None:
+    """Move the requests that wait: all of them, or only the retries and the messages."""
+    earlier, everything = source.run, source.everything
     chosen = f"""run = ? AND state IN ('delayed', 'queued', 'leased')
                  AND (? OR state = 'delayed' OR (lane = 'call' AND handler = '{MESSAGE_HANDLER}'))"""
     db.execute(f"UPDATE requests SET state = 'queued' WHERE {chosen} AND state = 'leased'", (earlier, everything))
@@ -18,7 +20,25 @@ def take_over(db: Connection, run: int, earlier: int, everything: bool) -> int:
         f"INSERT OR IGNORE INTO requests (run, {_COPIED}) SELECT ?, {_COPIED} FROM requests WHERE {chosen} ORDER BY id",
         (run, earlier, everything),
     )
-    return db.execute(
+    db.execute(
+        "INSERT OR REPLACE INTO cookies SELECT ?, slot, url, header FROM cookies WHERE run = ? ORDER BY rowid",
+        (run, earlier),
+    )
+    db.execute(
         f"UPDATE requests SET state = 'skipped', reason = ?, detail = ? WHERE {chosen}",
         (Reason.HANDED_ON, f"to run {run}", earlier, everything),
-    ).rowcount
+    )
+
+
+def delay_failed(db: Connection, run: int) -> int:
+    """Leave a run's failures for the next run, but for those that a later one has met again."""
+    rows = db.execute(
+        """UPDATE requests SET state = 'delayed', due = 1, attempts = 0, reason = NULL, detail = NULL
+           WHERE run = ?1 AND state = 'failed' AND NOT EXISTS (
+               SELECT 1 FROM requests AS later WHERE later.key = requests.key AND later.run > ?1
+               AND later.handler = requests.handler
+           ) RETURNING id""",
+        (run,),
+    ).fetchall()
+    db.executemany("DELETE FROM pages WHERE request = ?", rows)
+    return len(rows)

@@ -15,6 +15,7 @@ from sitecomb.store.sqlite import FILE_NAME, SqliteStore
 
 Storage = str | os.PathLike[str] | None
 
+_NOTED_RUNS = 100
 RECENT_RUNS = 200  # a spider may have hundreds of thousands, and nothing routine reads them all
 
 
@@ -60,6 +61,11 @@ def choose_run(store: Store, number: int | None, finished: bool = True) -> Run:
             f"the project {store.project} has no finished run: resume it, or read what it has with --run {runs[-1].id}"
         )
     return max(ended, key=lambda run: run.finished_at or 0)
+
+
+def runs_of_note(store: Store) -> list[int]:
+    """Those whose failures a spider still shows and retries, latest first. One that runs often has many."""
+    return sorted({*(run.id for run in store.runs(_NOTED_RUNS)), *store.runs_with_failed_messages()}, reverse=True)
 
 
 def project_names(storage: Storage) -> list[str]:

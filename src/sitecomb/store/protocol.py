@@ -10,6 +10,7 @@ from sitecomb.model.facts import PageFacts
 from sitecomb.model.outcome import Attempt, Fetched, Message, Note, Outcome, StagedFile
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Earlier, Lane, Lead, Lease, Request, Source, State
+from sitecomb.model.response import SetCookie
 from sitecomb.model.run import Run
 
 T = TypeVar("T")
@@ -31,7 +32,7 @@ class Backlog(Struct):
 
 
 class Handover(Struct):
-    """An earlier run's delayed requests and messages, or everything that it has not done. Either ends it."""
+    """An earlier run's delayed requests and messages, or all that it has not done. Its cookies come too."""
 
     run: int
     everything: bool
@@ -148,6 +149,9 @@ class Store(Protocol):
     def requeue(self, run: int, state: State) -> int:
         """Queue the leased or the failed requests again. Returns how many."""
 
+    def delay_failed(self, run: int) -> int:
+        """Leave a spider's failed requests for its next run, but for those that a later run has met."""
+
     def set_aside(self, row: int, detail: str) -> None:
         """Fail a request that a dead process has left leased."""
 
@@ -158,6 +162,8 @@ class Store(Protocol):
         """Remember a Retry-After for later processes."""
 
     def keep_robots(self, run: int, origin: str, body: bytes) -> None: ...
+
+    def keep_cookies(self, run: int, cookies: Sequence[SetCookie]) -> None: ...
 
     def drop_runs(self, runs: Collection[int]) -> None:
         """Delete them. Their items stay, and so do bodies and pages that other runs rely on."""
@@ -175,7 +181,12 @@ class Store(Protocol):
 
     def run(self, number: int) -> Run | None: ...
 
-    def runs_with_delays(self) -> list[int]: ...
+    def runs_with_delays(self, due_by: float = ...) -> list[int]: ...
+
+    def runs_with_failed_messages(self) -> list[int]: ...
+
+    def cookies(self, run: int) -> list[SetCookie]:
+        """Oldest first."""
 
     def anchors(self, run: int) -> list[str]: ...
 

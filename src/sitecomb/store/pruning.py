@@ -37,7 +37,7 @@ def prune_project(project: str, *, keep: int = 1, storage: Storage = None, dry_r
 
 def runs_to_keep(store: Store, runs: list[Run], keep: int) -> set[int]:
     finished = sorted((run for run in runs if run.finished_at), key=lambda run: -(run.finished_at or 0))
-    kept = {*(run.id for run in finished[:keep]), *store.runs_with_delays()}
+    kept = {*(run.id for run in finished[:keep]), *store.runs_with_delays(), *store.runs_with_failed_messages()}
     kept |= {run.id for run in {run.job: run for run in runs}.values() if run.state is RunState.UNFINISHED}
     covered = set()
     for run in finished:

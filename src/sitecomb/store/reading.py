@@ -1,5 +1,6 @@
 """The half of the SQLite store that only reads. `Store` in protocol.py says what each method promises."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -9,7 +10,18 @@ import zstandard
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.outcome import Attempt, Note, NoteKind
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Earlier, Lane, Request, Source, State, key_of
+from sitecomb.model.request import (
+    CHECK_HANDLER,
+    MESSAGE_HANDLER,
+    SITEMAP_HANDLER,
+    Earlier,
+    Lane,
+    Request,
+    Source,
+    State,
+    key_of,
+)
+from sitecomb.model.response import SetCookie
 from sitecomb.model.run import Run
 from sitecomb.model.urls import identity
 from sitecomb.store.columns import PAGE, REQUEST, as_json, decode_entry, request_from
@@ -52,8 +64,17 @@ class SqliteReader:
     def run(self, number: int) -> Run | None:
         return next(map(_run, self._database.query(f"{_RUN} WHERE id = ?", (number,))), None)
 
-    def runs_with_delays(self) -> list[int]:
-        return self._values("SELECT DISTINCT run FROM requests INDEXED BY requests_delayed WHERE state = 'delayed'")
+    def runs_with_delays(self, due_by: float = math.inf) -> list[int]:
+        sql = "SELECT DISTINCT run FROM requests INDEXED BY requests_delayed WHERE state = 'delayed' AND due <= ?"
+        return self._values(sql, due_by)
+
+    def runs_with_failed_messages(self) -> list[int]:
+        sql = "SELECT DISTINCT run FROM requests WHERE state = 'failed' AND lane = 'call' AND handler = ?"
+        return self._values(sql, MESSAGE_HANDLER)
+
+    def cookies(self, run: int) -> list[SetCookie]:
+        sql = "SELECT slot, url, header FROM cookies WHERE run = ? ORDER BY rowid"
+        return [SetCookie(*row) for row in self._database.query(sql, (run,))]
 
     def anchors(self, run: int) -> list[str]:
         return self._values("SELECT url FROM anchors WHERE run = ?", run)

@@ -25,7 +25,7 @@ _DROPPED = "run NOT IN (SELECT id FROM runs)"
 _SWEEP = (
     f"""DELETE FROM requests WHERE {_DROPPED}
         AND id NOT IN (SELECT stand_in FROM requests WHERE stand_in IS NOT NULL AND NOT {_DROPPED})""",
-    *(f"DELETE FROM {table} WHERE {_DROPPED}" for table in ("anchors", "spellings", "notes", "robots")),
+    *(f"DELETE FROM {table} WHERE {_DROPPED}" for table in ("anchors", "spellings", "notes", "robots", "cookies")),
     *(f"DELETE FROM {table} WHERE request NOT IN (SELECT id FROM requests)" for table in ("pages", "attempts")),
     "DELETE FROM contents WHERE id NOT IN (SELECT content FROM pages WHERE content IS NOT NULL)",
 )

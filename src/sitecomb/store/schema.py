@@ -53,6 +53,7 @@ MIGRATIONS = (
     CREATE INDEX requests_ready ON requests (run, host, lane, handler, priority DESC, depth)
         WHERE state = 'queued';
     CREATE INDEX requests_delayed ON requests (run, lane, due) WHERE state = 'delayed';
+    CREATE INDEX requests_failed_calls ON requests (handler, run) WHERE state = 'failed' AND lane = 'call';
     CREATE TABLE spellings (
         run INTEGER NOT NULL,
         url TEXT NOT NULL,
@@ -111,6 +112,13 @@ MIGRATIONS = (
     );
     CREATE INDEX items_in_order ON items (dataset, run, request);
     CREATE UNIQUE INDEX items_by_key ON items (dataset, key) WHERE key IS NOT NULL;
+    CREATE TABLE cookies (
+        run INTEGER NOT NULL,
+        slot TEXT NOT NULL,
+        url TEXT NOT NULL,
+        header TEXT NOT NULL,
+        UNIQUE (run, slot)
+    );
     CREATE TABLE fetched (
         key TEXT NOT NULL,
         handler TEXT NOT NULL,

@@ -5,11 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import zstandard
+from msgspec.structs import astuple
 
 from sitecomb.model.errors import ProjectBusyError
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Lease, State
+from sitecomb.model.response import SetCookie
 from sitecomb.model.run import Run, RunState
 from sitecomb.store import handover, queue, redirects, results
 from sitecomb.store.columns import as_json
@@ -68,7 +70,7 @@ class SqliteStore(SqliteReader):
             )
             queue.add(db, number, leads, anchors)
             for source in sources:
-                handover.take_over(db, number, source.run, source.everything)
+                handover.take_over(db, number, source)
                 db.execute(
                     "UPDATE runs SET state = ?, finished_at = ? WHERE id = ? AND finished_at IS NULL",
                     (RunState.FINISHED if source.everything else RunState.LIMITED, run.started_at, source.run),
@@ -119,6 +121,10 @@ class SqliteStore(SqliteReader):
         with self._database.transaction() as db:
             return queue.requeue(db, run, state)
 
+    def delay_failed(self, run: int) -> int:
+        with self._database.transaction() as db:
+            return handover.delay_failed(db, run)
+
     def set_aside(self, row: int, detail: str) -> None:
         with self._database.transaction() as db:
             sql = "UPDATE requests SET state = 'failed', reason = ?, detail = ? WHERE id = ? AND state = 'leased'"
@@ -138,6 +144,12 @@ class SqliteStore(SqliteReader):
     def keep_robots(self, run: int, origin: str, body: bytes) -> None:
         with self._database.transaction() as db:
             db.execute("INSERT OR REPLACE INTO robots VALUES (?, ?, ?)", (run, origin, zstandard.compress(body)))
+
+    def keep_cookies(self, run: int, cookies: Sequence[SetCookie]) -> None:
+        with self._database.transaction() as db:
+            db.executemany(
+                "INSERT OR REPLACE INTO cookies VALUES (?, ?, ?, ?)", [(run, *astuple(each)) for each in cookies]
+            )
 
     def drop_runs(self, runs: Collection[int]) -> None:
         with self._database.transaction() as db:
