@@ -1,6 +1,6 @@
 """Time sitecomb beside its peers, as whole processes. On Debian 12 it installs all that it needs.
 
-python3 benchmarks/run.py [crawl] [sitemaps] [reports] [spiders] [--rounds N]
+python3 benchmarks/run.py [crawl] [sitemaps] [reports] [spiders] [console] [--rounds N]
 """
 
 import argparse
@@ -14,14 +14,20 @@ import sys
 from nginx import MANUALS, find_nginx
 from timing import BIN, HERE
 
-SUITES = ("crawl", "sitemaps", "reports", "spiders")
-PEERS = ("scrapy==2.20.*", "crawlee[parsel]==1.11.*", "ultimate-sitemap-parser==1.8.*")
+SUITES = ("crawl", "sitemaps", "reports", "spiders", "console")
+PEERS = ("scrapy==2.20.*", "crawlee[parsel]==1.11.*", "ultimate-sitemap-parser==1.8.*", "playwright")
 
 
 def install():
     missing = [package for package, root in MANUALS.values() if not root.exists()]
     missing += [
-        name for name, found in {"nginx-light": find_nginx(), "wget": shutil.which("wget")}.items() if not found
+        name
+        for name, found in {
+            "nginx-light": find_nginx(),
+            "wget": shutil.which("wget"),
+            "chromium": shutil.which("chromium"),
+        }.items()
+        if not found
     ]
     if missing:
         apt = ["apt-get", "-qq"] if os.geteuid() == 0 else ["sudo", "apt-get", "-qq"]

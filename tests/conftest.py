@@ -1,9 +1,12 @@
 import logging
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
+from tests.support.console import Console
 from tests.support.server import Site
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
@@ -33,6 +36,30 @@ def sites():
 @pytest.fixture
 def site(sites):
     return sites()
+
+
+@pytest.fixture
+def consoles():
+    made = []
+    yield lambda *arguments: made.append(Console(*arguments)) or made[-1]
+    for each in made:
+        each.close()
+
+
+@pytest.fixture
+def console(consoles):
+    return consoles()
+
+
+@pytest.fixture
+def tab():
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=30_000)
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser.new_page()
+        browser.close()
 
 
 @pytest.fixture

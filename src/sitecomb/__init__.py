@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from sitecomb.model.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from sitecomb.console.app import make_app as make_app
+    from sitecomb.console.app import serve as serve
     from sitecomb.engine.frontier import Progress as Progress
     from sitecomb.engine.summary import Summary as Summary
     from sitecomb.fetch.network import Resolver as Resolver
@@ -21,11 +23,13 @@ if TYPE_CHECKING:
     from sitecomb.model.entries import ChangeFreq as ChangeFreq
     from sitecomb.model.entries import SitemapEntry as SitemapEntry
     from sitecomb.model.errors import Interrupted as Interrupted
+    from sitecomb.model.errors import NotFoundError as NotFoundError
     from sitecomb.model.errors import ProjectBusyError as ProjectBusyError
     from sitecomb.model.errors import RequestError as RequestError
     from sitecomb.model.errors import SitecombError as SitecombError
     from sitecomb.model.errors import SitemapError as SitemapError
     from sitecomb.model.errors import SitemapRefusedError as SitemapRefusedError
+    from sitecomb.model.errors import StoppedError as StoppedError
     from sitecomb.model.errors import StoreError as StoreError
     from sitecomb.model.errors import UsageError as UsageError
     from sitecomb.model.options import Options as Options
@@ -43,6 +47,7 @@ if TYPE_CHECKING:
     from sitecomb.reports.diff import ChangeKind as ChangeKind
     from sitecomb.reports.diff import Diff as Diff
     from sitecomb.reports.diff import diff_runs as diff_runs
+    from sitecomb.reports.diff import write_diff as write_diff
     from sitecomb.reports.eligibility import LeftOut as LeftOut
     from sitecomb.reports.exports import export_items as export_items
     from sitecomb.reports.exports import export_pages as export_pages
@@ -64,10 +69,13 @@ if TYPE_CHECKING:
     from sitecomb.spiders.running import run_spiders as run_spiders
     from sitecomb.spiders.scheduler import Scheduler as Scheduler
     from sitecomb.spiders.site import crawl_site as crawl_site
+    from sitecomb.spiders.site import resume_crawl as resume_crawl
     from sitecomb.spiders.site import retry_failed as retry_failed
     from sitecomb.spiders.sitemap import Sitemap as Sitemap
     from sitecomb.spiders.spider import Spider as Spider
     from sitecomb.spiders.starter import write_starter as write_starter
+    from sitecomb.spiders.steering import steer_crawl as steer_crawl
+    from sitecomb.spiders.steering import steer_spider as steer_spider
     from sitecomb.spiders.trying import fetch_context as fetch_context
     from sitecomb.spiders.trying import try_handler as try_handler
     from sitecomb.store.projects import project_names as project_names
@@ -75,6 +83,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that a program pays only for what it needs.
 _MODULES = {
+    "console.app": "make_app serve",
     "engine.frontier": "Progress",
     "engine.summary": "Summary",
     "fetch.network": "Resolver",
@@ -86,7 +95,8 @@ _MODULES = {
     "formats.url_list": "parse_url_list",
     "model.entries": "ChangeFreq SitemapEntry",
     "model.errors": (
-        "Interrupted ProjectBusyError RequestError SitecombError SitemapError SitemapRefusedError StoreError UsageError"
+        "Interrupted NotFoundError ProjectBusyError RequestError SitecombError SitemapError "
+        "StoppedError SitemapRefusedError StoreError UsageError"
     ),
     "model.options": "Options",
     "model.reasons": "Reason",
@@ -96,7 +106,7 @@ _MODULES = {
     "reports.audit.findings": "Finding Severity",
     "reports.audit.output": "write_audit",
     "reports.audit.site": "Audit audit_site",
-    "reports.diff": "Change ChangeKind Diff diff_runs",
+    "reports.diff": "Change ChangeKind Diff diff_runs write_diff",
     "reports.eligibility": "LeftOut",
     "reports.exports": "export_items export_pages",
     "reports.sitemap": "SitemapResult generate_sitemap",
@@ -109,13 +119,14 @@ _MODULES = {
     "spiders.loader": "SitemapRequestLoader",
     "spiders.queue": "RequestManagerTandem RequestQueue",
     "spiders.robots": "check_robots",
-    "spiders.site": "crawl_site retry_failed",
+    "spiders.site": "crawl_site resume_crawl retry_failed",
     "spiders.sitemap": "Sitemap",
     "spiders.replay": "replay_spiders",
     "spiders.running": "run_spiders",
     "spiders.scheduler": "Scheduler",
     "spiders.spider": "Spider",
     "spiders.starter": "write_starter",
+    "spiders.steering": "steer_crawl steer_spider",
     "spiders.trying": "fetch_context try_handler",
     "store.projects": "project_names",
     "store.pruning": "prune_project",

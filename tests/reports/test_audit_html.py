@@ -1,25 +1,13 @@
 """The HTML report, in a real browser."""
 
-import shutil
 from pathlib import Path
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support.reports import page
 from tests.support.running import sitecomb
 
 MARKUP = "</script></td><img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
-
-
-@pytest.fixture
-def tab():
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser.new_page()
-        browser.close()
 
 
 def test_the_report_loads_nothing_shows_crawled_text_as_text_and_filters(site, tab):

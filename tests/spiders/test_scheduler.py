@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sitecomb import Scheduler, project_status
+from sitecomb import Scheduler, project_status, steer_spider
 from sitecomb.store.projects import open_store
 from tests.support.running import sitecomb, start, wait_until
 from tests.support.server import OPEN_ENDED, Answer, held, links
@@ -262,6 +262,17 @@ def test_a_page_that_kills_its_process_is_set_aside_and_no_other(site, driven, m
     clock.tick()
     clock.until(lambda: runs("a")[0].finished_at)
     assert ([failure.url for failure in project_status("a").failures], len(items("a"))) == ([site("/poison")], 3)
+
+
+def test_a_paused_spider_runs_at_no_tick_and_makes_up_for_them_once(site, driven):
+    clock = driven(minutely("a.py", site.url))
+    steer_spider("a", "pause")
+    clock.now += 180
+    clock.idle()
+    assert (runs("a"), "Paused" in sitecomb("status").stdout) == ([], True)
+    steer_spider("a", "resume")
+    clock.tick(0)
+    assert [run.occasion.missed for run in runs("a")] == [2]
 
 
 def test_a_clock_that_is_put_right_does_not_stop_the_ticks(site, driven):

@@ -1,12 +1,9 @@
 import click
-from msgspec.structs import asdict
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import name_run, plural
-from sitecomb.formats.records import writer_for
-from sitecomb.reports.diff import Change, ChangeKind, diff_runs
+from sitecomb.reports.diff import Change, ChangeKind, diff_runs, write_diff
 from sitecomb.spiders.results import check_output
-from sitecomb.store.files import replacing
 
 
 @click.command()
@@ -27,8 +24,7 @@ def diff(project: str, old: int | None, new: int | None, output: str | None, sto
     found = diff_runs(project, old, new, storage=storage)
     with terminal.stopping_at_closed_pipe():
         if output:
-            with replacing(output) as out:
-                writer_for(output)(out, map(asdict, found.changes), lambda: Change.__struct_fields__)
+            write_diff(found, output)
         elif found.changes:
             terminal.show("\n".join(map(_describe, found.changes)))
     if not quiet:

@@ -24,6 +24,7 @@ COMMANDS = (
     "shell",
     "run",
     "schedule",
+    "serve",
     "export",
     "status",
     "retry",

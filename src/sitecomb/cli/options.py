@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from sitecomb.cli import terminal
-from sitecomb.model.options import Options
+from sitecomb.model.options import Options, parse_headers
 from sitecomb.model.scope import EnqueueStrategy
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -24,19 +24,7 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 def take(kind: Any, chosen: dict[str, Any]) -> Any:
     """A dataclass, made of the options that are its fields. They are taken out of `chosen`."""
-    return kind(**{field.name: chosen.pop(field.name) for field in fields_of(kind)})
-
-
-def _headers(context: click.Context, parameter: click.Parameter, lines: tuple[str, ...]) -> dict[str, str]:
-    headers: dict[str, str] = {}
-    for line in lines:
-        name, colon, value = line.partition(":")
-        if not colon:
-            raise click.BadParameter("write it as 'Name: value'")
-        name = name.strip().lower()
-        earlier = [headers[name]] if name in headers else []
-        headers[name] = ("; " if name == "cookie" else ", ").join([*earlier, value.strip()])
-    return headers
+    return kind(**{field.name: chosen.pop(field.name) for field in fields_of(kind) if field.name in chosen})
 
 
 def _quiet(context: click.Context, parameter: click.Parameter, quiet: bool) -> bool:
@@ -58,7 +46,7 @@ header = click.option(
     "--header",
     "headers",
     multiple=True,
-    callback=_headers,
+    callback=lambda context, parameter, lines: parse_headers(lines),
     metavar="'NAME: VALUE'",
     help="A request header. Credentials go only to the origins that you name.",
 )

@@ -66,7 +66,9 @@ def _describe(status: Status, in_full: bool) -> list[str]:
 
 
 def _describe_spider(spider: SpiderStatus) -> Iterator[str]:
-    if spider.next_run:
+    if spider.is_paused:
+        yield "Paused from the console: it runs at no tick."
+    elif spider.next_run:
         idle = "" if spider.is_scheduled else ", if `sitecomb schedule` is started"
         yield f"Next run: {_when(spider.next_run)}{idle} ({'; '.join(spider.crons)})"
     if spider.trouble:

@@ -1,20 +1,9 @@
-import time
-
 import click
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import name_run
-from sitecomb.model.facts import Reuse
-from sitecomb.model.outcome import Attempt
-from sitecomb.model.request import State
-from sitecomb.reports.routes import Step, Way
-from sitecomb.reports.why import Explanation, explain_url
-
-_REUSED = {
-    Reuse.NOT_MODIFIED: ", unchanged since an earlier run",
-    Reuse.SAME_BODY: ", unchanged since an earlier run",
-    Reuse.SAME_DATE: ", in an earlier run: its sitemap lastmod has not moved, so it was not asked for",
-}
+from sitecomb.reports.why import explain_url
+from sitecomb.reports.why_words import sections
 
 
 @click.command()
@@ -29,51 +18,7 @@ def why(url: str, project: str | None, as_json: bool, run: int | None, storage: 
     if as_json:
         terminal.show_json(found)
         return
-    sections = {
-        "Crawl": [_outcome(found)],
-        "Route": [_step(step) for step in found.route],
-        "Listed in": [found.listed_in] if found.listed_in else [],
-        "robots.txt": [] if found.robots is None else [f"{found.robots}{' (ignored)' * found.run.job.ignore_robots}"],
-        "Attempts": [_attempt(attempt) for attempt in found.attempts],
-        "Sitemap": [_listing(found)],
-    }
-    lines = [f"{'' if place else name:12}{line}" for name, part in sections.items() for place, line in enumerate(part)]
+    lines = [
+        f"{'' if place else name:12}{line}" for name, part in sections(found).items() for place, line in enumerate(part)
+    ]
     terminal.show("\n".join([f"{found.url} in {name_run(found.run)} of {found.project}", *lines]))
-
-
-def _outcome(found: Explanation) -> str:
-    cause = ": ".join(filter(None, [found.reason, found.detail]))
-    if found.state is None:
-        unmet = "never met: no page that was fetched links to it, and no sitemap that was read lists it"
-        return unmet + (f". It would be skipped, as {cause}" if cause else "")
-    if found.state is State.QUEUED:
-        return "queued, and not fetched " + ("before the page limit ended the run" if found.run.finished_at else "yet")
-    if found.state is not State.DONE:
-        return f"{found.state}, as {cause}"
-    answer = f"fetched, with status {found.status}" if found.status else "read"
-    answer += f", and redirects to {found.location}" if found.location else ""
-    return answer + (_REUSED[Reuse(found.reuse)] if found.reuse else "") + (f" ({cause})" if cause else "")
-
-
-def _step(step: Step) -> str:
-    how = {
-        Way.START: "a start URL",
-        Way.SITEMAP: f"listed in {step.text}",
-        Way.FILE: "a file in the folder",
-        Way.OLD_SITEMAP: "in the sitemap file that was to be replaced",
-        Way.REDIRECT: "a redirect",
-        Way.LINK: "a canonical, hreflang or refresh link" if step.text is None else f'the link "{step.text}"',
-    }
-    return f"{'-> ' * (step.way in (Way.LINK, Way.REDIRECT))}{step.url}  ({how[step.way]})"
-
-
-def _attempt(attempt: Attempt) -> str:
-    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(attempt.at))
-    return f"{when}  {attempt.error or f'the server answered {attempt.status}'}"
-
-
-def _listing(found: Explanation) -> str:
-    if found.left_out:
-        return f"left out, as {found.left_out.reason}: {found.left_out.detail}"
-    dated = f"with lastmod {found.lastmod}" if found.lastmod else "with no lastmod"
-    return f"included, {dated}" + (f" ({found.remark})" if found.remark else "")

@@ -87,6 +87,11 @@ class Frontier:
         for name, wait in self._handlers.waits().items():
             self._store.pause_host(HANDLER_PAUSE + name, time.time() + wait)
 
+    def retry_failed(self) -> None:
+        self.progress.queued += self._store.requeue(self._run, State.FAILED)
+        self.progress.failed = 0
+        self._refresh()
+
     def ask_for_unasked(self) -> int:
         """Queue the pages again that were taken on trust. Returns how many."""
         count = self._store.requeue_unasked(self._run)

@@ -15,6 +15,7 @@ from sitecomb.engine.gateway import Gateway
 from sitecomb.engine.handlers import explain
 from sitecomb.engine.pacer import Pacer
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.steering import BEAT, Steering
 from sitecomb.engine.steps import Steps
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.errors import StoreError
@@ -42,6 +43,7 @@ class Worker:
         gateway.on_cookies = self._cookies.note if plan.keeps_cookies else None
         self._wake = asyncio.Event()
         self.frontier = Frontier(store, run, pacer, gateway.handlers, plan.until, on_add=self._wake.set)
+        self._steering = Steering(store, run.id, self.frontier, pacer)
         self._gate = Gate(store, run, self.frontier)
         self._steps = Steps(plan, store, run, pacer, gateway, self._gate, self.frontier)
         self._follow_ups = [partial(follow_up, store, run) for follow_up in plan.follow_ups]
@@ -63,6 +65,10 @@ class Worker:
         try:
             while not self._broken:
                 self._store_finished()
+                self._steering.beat()
+                if self._steering.is_paused:
+                    await self._rest(None)
+                    continue
                 if self._next_mail <= time.monotonic():
                     self._open_messages()
                 for lease in self.frontier.claim():
@@ -81,6 +87,7 @@ class Worker:
             await asyncio.gather(*self._tasks, *filter(None, [self._packing]), return_exceptions=True)
             with suppress(StoreError):  # they are simply done again
                 self._commit(self._batch + self._finished)
+                self._steering.report(is_last=True)
                 if self._is_spider:
                     self.frontier.keep_pace()
 
@@ -143,12 +150,9 @@ class Worker:
 
     async def _rest(self, seconds: float | None) -> None:
         self._wake.clear()
-        if self._next_mail < math.inf:
-            seconds = min(seconds or _MAIL_INTERVAL, _MAIL_INTERVAL)
-        timer = seconds and asyncio.get_running_loop().call_later(seconds, self._wake.set)
+        timer = asyncio.get_running_loop().call_later(min(seconds or BEAT, BEAT), self._wake.set)
         await self._wake.wait()
-        if timer:
-            timer.cancel()
+        timer.cancel()
         # Storage is paid for by the batch, so answers that have already arrived may join this one.
         for _ in range(_GATHERING_TURNS):
             if self._wake.is_set():

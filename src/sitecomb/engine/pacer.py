@@ -1,5 +1,6 @@
 """How many requests each host gets, and how soon. It only keeps count, and never waits."""
 
+import heapq
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -8,6 +9,7 @@ from functools import partial
 from msgspec import Struct
 
 from sitecomb.model.policy import Policy
+from sitecomb.model.pulse import HostPace
 
 TOTAL_AT_ONCE = 128
 _FIRST_LIMIT, _TOP_LIMIT = 2, 8
@@ -69,6 +71,13 @@ class Pacer:
     def waits(self) -> dict[str, float]:
         """Those that the hosts themselves still ask for."""
         return {host: wait for host in self._hosts if (wait := self.wait(host, hurried=True))}
+
+    def slowest(self, count: int) -> list[HostPace]:
+        asked = (host for host, state in self._hosts.items() if state.last_start > -math.inf or self.pause_left(host))
+        hosts = heapq.nlargest(
+            count, asked, key=lambda host: (self.pause_left(host) + self.gap(host), self._hosts[host].last_start)
+        )
+        return [HostPace(host, int(self._hosts[host].limit), self.gap(host), self.pause_left(host)) for host in hosts]
 
     def claimed(self, host: str, count: int) -> None:
         state = self._hosts[host]

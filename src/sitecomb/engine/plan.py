@@ -131,7 +131,7 @@ class Plan:
     @cached_property
     def guard(self) -> AddressGuard:
         named = [f"{origin}/" for origin in self.run.origins] if self.run else [each.url for each in self.addresses]
-        return AddressGuard(self.resolver or Resolver(), map(hostname_of, named))
+        return AddressGuard(self.resolver or Resolver(), map(hostname_of, named), self.options.public_only)
 
     @contextmanager
     def open_fetcher(self) -> Iterator[Fetcher]:

@@ -33,8 +33,8 @@ class Resolver:
 class AddressGuard:
     """Private addresses are open to hosts that the user named, and to all if every named host is private."""
 
-    def __init__(self, resolver: Resolver, named_hostnames: Iterable[str]) -> None:
-        self._resolver = resolver
+    def __init__(self, resolver: Resolver, named_hostnames: Iterable[str], public_only: bool = False) -> None:
+        self._resolver, self._public_only = resolver, public_only
         # Whether each is private. Its first answer stands, so that DNS cannot move it inside later.
         self._named: dict[str, bool | None] = dict.fromkeys(named_hostnames)
 
@@ -46,11 +46,13 @@ class AddressGuard:
         """The addresses of a host that the crawl may connect to."""
         found = await self._look_up(hostname)
         public = [address for address in found if not self._resolver.is_private(address)]
-        if public == found or self._named.get(hostname) or await self._started_in_private():
+        if public == found or (
+            not self._public_only and (self._named.get(hostname) or await self._started_in_private())
+        ):
             return found
         if not public:
-            message = f"{hostname} has the private address {found[0]}, and the crawl began on a public one"
-            raise RequestError(message, Reason.PRIVATE_ADDRESS)
+            why = "only public ones may be crawled" if self._public_only else "the crawl began on a public one"
+            raise RequestError(f"{hostname} has the private address {found[0]}, and {why}", Reason.PRIVATE_ADDRESS)
         return public
 
     async def _look_up(self, hostname: str) -> list[IpAddress]:

@@ -1,7 +1,7 @@
 """An HTML page, parsed on first use."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Self
 
@@ -100,13 +100,14 @@ class Page(Searchable):
     @cached_property
     def links(self) -> list[Link]:
         """Each link to an HTTP URL, with its text."""
-        links = [
-            Link(url, " ".join(Element(element).text.split()), rel_of(element))
-            for element in shown(self.node.iter_elements(LINKING))
-            if (href := href_of(element)) is not None
-            for url in self.resolve([href])
-        ]
-        return links + [Link(url, "", ()) for url in self.resolve(filter(None, [self._outline.refresh]))]
+        return list(self.iter_links())
+
+    def iter_links(self) -> Iterator[Link]:
+        for element in shown(self.node.iter_elements(LINKING)):
+            for url in self.resolve([href]) if (href := href_of(element)) is not None else ():
+                yield Link(url, " ".join(Element(element).text.split()), rel_of(element))
+        for url in self.resolve(filter(None, [self._outline.refresh])):
+            yield Link(url, "", ())
 
     def urls_in(self, selector: str) -> list[str]:
         """Where the matching elements lead. A match that is no link stands for the links inside it."""

@@ -11,6 +11,14 @@ class UsageError(SitecombError, ValueError):
     """An argument is wrong. Nothing was fetched or stored because of it."""
 
 
+class NotFoundError(UsageError):
+    """There is no such project, run or page."""
+
+
+class StoppedError(SitecombError):
+    """Another process told the crawl to stop. It can be resumed."""
+
+
 class StoreError(SitecombError):
     """A store or an output file cannot be read or written."""
 

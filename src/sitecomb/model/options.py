@@ -42,6 +42,7 @@ class Options:
     ignore_robots: bool = False
     changed_only: bool = False
     refetch: bool = False
+    public_only: bool = False
     storage: str | os.PathLike[str] | None = None
     project: str | None = None
     fresh: bool = False
@@ -77,6 +78,19 @@ class Options:
             **self.headers
         }
         return Options(**chosen)
+
+
+def parse_headers(lines: Iterable[str]) -> dict[str, str]:
+    """From lines of `Name: value`."""
+    headers: dict[str, str] = {}
+    for line in lines:
+        name, colon, value = line.partition(":")
+        if not colon:
+            raise UsageError("write a header as 'Name: value'")
+        name = name.strip().lower()
+        earlier = [headers[name]] if name in headers else []
+        headers[name] = ("; " if name == "cookie" else ", ").join([*earlier, value.strip()])
+    return headers
 
 
 def checked_headers(headers: Mapping[str, str]) -> dict[str, str]:

@@ -7,10 +7,12 @@ from enum import StrEnum
 from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from sitecomb.engine.stored import fingerprint_of, stored_links
 from sitecomb.engine.summary import cause
 from sitecomb.formats.content import NO_CONTENT
+from sitecomb.formats.records import writer_for
 from sitecomb.model.errors import UsageError
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
@@ -18,6 +20,8 @@ from sitecomb.model.request import Lane, State
 from sitecomb.model.run import Run
 from sitecomb.model.urls import identity, resolve
 from sitecomb.reports.view import RunView, is_passing
+from sitecomb.spiders.results import Output, check_output
+from sitecomb.store.files import replacing
 from sitecomb.store.projects import Storage, choose_run, open_store
 from sitecomb.store.protocol import Row, Store
 
@@ -63,6 +67,12 @@ def diff_runs(project: str, old: int | None = None, new: int | None = None, *, s
         if earlier.id == later.id:
             raise UsageError(f"run {later.id} cannot be compared with itself")
         return _Comparison(RunView(store, earlier), RunView(store, later)).diff()
+
+
+def write_diff(diff: Diff, path: Output) -> None:
+    check_output(path)
+    with replacing(path) as out:
+        writer_for(path)(out, map(asdict, diff.changes), lambda: Change.__struct_fields__)
 
 
 def _run_before(store: Store, later: Run) -> Run:

@@ -10,7 +10,7 @@ from sitecomb.engine.summary import Summary, cause, summarise
 from sitecomb.model.outcome import Note
 from sitecomb.model.request import Lane, Source, State
 from sitecomb.model.run import Run
-from sitecomb.spiders.timetable import Trouble, timetable_in, trouble_in
+from sitecomb.spiders.timetable import HELD, Trouble, timetable_in, trouble_in
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.protocol import Store
 
@@ -29,6 +29,7 @@ class SpiderStatus(Struct):
     next_run: float | None
     is_scheduled: bool  # whether a scheduler is running it
     trouble: Trouble | None
+    is_paused: bool
 
 
 class Status(Struct):
@@ -48,16 +49,20 @@ class Status(Struct):
 def project_status(project: str, *, storage: Storage = None, run: int | None = None) -> Status:
     """Of one run, by default the latest. It may be read while the crawl goes on."""
     with open_store(storage, project) as store:
-        status = Status(store.project, unread_messages=store.ledger.count_unread(), spider=_spider_status(store))
+        status = Status(store.project, unread_messages=store.ledger.count_unread(), spider=spider_status(store))
         if not run and not store.runs(1) and (status.spider or status.unread_messages):
             return status
         status.run = chosen = choose_run(store, run, finished=False)
         status.summary, status.running = summarise(store, chosen), chosen.finished_at is None and store.is_locked()
-        runs = runs_of_note(store) if status.spider and not run else [chosen.id]
-        status.failures = list(islice(_failures(store, runs), _FAILURES_LISTED))
+        status.failures = recent_failures(store, None if status.spider and not run else chosen.id)
         status.warnings = [note for note in store.notes(chosen.id) if note.is_warning]
         status.datasets = {name: store.count_items(None, name) for name in store.datasets()}
         return status
+
+
+def recent_failures(store: Store, run: int | None) -> list[Failure]:
+    """The first few of one run, or of those of note."""
+    return list(islice(_failures(store, [run] if run else runs_of_note(store)), _FAILURES_LISTED))
 
 
 def _failures(store: Store, runs: list[int]) -> Iterator[Failure]:
@@ -71,8 +76,14 @@ def _failures(store: Store, runs: list[int]) -> Iterator[Failure]:
                 yield Failure(name, cause(row), run, (row.detail or "").partition("\n")[2] or None)
 
 
-def _spider_status(store: Store) -> SpiderStatus | None:
+def spider_status(store: Store) -> SpiderStatus | None:
     if not (timetable := timetable_in(store)):
         return None
     crons = [f"{method}: {cron}" for method, cron in timetable.crons]
-    return SpiderStatus(crons, timetable.next_after(time.time()), store.is_scheduled(), trouble_in(store))
+    return SpiderStatus(
+        crons,
+        timetable.next_after(time.time()),
+        store.is_scheduled(),
+        trouble_in(store),
+        bool(store.ledger.recall(HELD, bool)),
+    )

@@ -1,4 +1,4 @@
-"""The process that a scheduler starts to look at a file, or for one run. No code of a spider runs anywhere else."""
+"""The process that a scheduler starts to look at a file or for one run, and the console for one crawl."""
 
 import logging
 import os
@@ -13,13 +13,23 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from sitecomb.engine.crawl import run_blocking
 from sitecomb.engine.summary import Summary
-from sitecomb.model.errors import ProjectBusyError, SitecombError, UsageError
+from sitecomb.model.errors import ProjectBusyError, SitecombError, StoppedError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.printable import printable
 from sitecomb.model.run import Occasion
 from sitecomb.spiders.files import load_programs, run_loaded
+from sitecomb.spiders.site import crawl_site, resume_crawl, retry_failed
 from sitecomb.spiders.timetable import Timetable
+
+
+class SiteCrawl(Struct):
+    """The built-in crawl: a new one from URLs, or a stored run carried on."""
+
+    urls: list[str]
+    run: int | None = None
+    retry: bool = False
 
 
 class Order(Struct):
@@ -31,6 +41,7 @@ class Order(Struct):
     occasion: Occasion = msgspec.field(default_factory=Occasion)
     until: float | None = None
     one_at_a_time: bool = False
+    crawl: SiteCrawl | None = None  # in place of a file's spider
     report_to: str = ""
     log_level: int = logging.WARNING
 
@@ -45,6 +56,7 @@ class Report(Struct):
     summary: Summary | None = None
     error: str | None = None
     was_busy: bool = False
+    was_stopped: bool = False
     died: bool = False
 
 
@@ -58,7 +70,17 @@ class _Line(logging.Formatter):
         return printable(super().format(record))
 
 
+async def _crawl(crawl: SiteCrawl, options: Options) -> Summary | None:
+    if crawl.urls:
+        return await crawl_site(crawl.urls, options)
+    project = options.project or ""
+    chosen: dict[str, Any] = {"storage": options.storage, "run": crawl.run, "public_only": options.public_only}
+    return (await retry_failed(project, **chosen))[1] if crawl.retry else await resume_crawl(project, **chosen)
+
+
 def _carry_out(order: Order) -> Report:
+    if order.crawl:
+        return Report(summary=run_blocking(_crawl(order.crawl, Options(**order.options))))
     programs = {program.project: program for program in load_programs(Path(order.path), Options(**order.options))}
     found = [Found(each.timetable, as_values(each.plan.options)["storage"]) for each in programs.values()]
     if order.project is None:
@@ -87,7 +109,9 @@ def main() -> None:
     try:
         report = _carry_out(order)
     except SitecombError as error:
-        report = Report(error=str(error), was_busy=isinstance(error, ProjectBusyError))
+        report = Report(
+            error=str(error), was_busy=isinstance(error, ProjectBusyError), was_stopped=isinstance(error, StoppedError)
+        )
     Path(order.report_to).write_bytes(msgspec.json.encode(report))
 
 

@@ -12,7 +12,7 @@ from sitecomb.model.request import CALLS, Lane, State
 from sitecomb.model.run import Occasion, RunState
 from sitecomb.spiders.child import Found, Order, Report, as_values
 from sitecomb.spiders.children import Child
-from sitecomb.spiders.timetable import MOST_MISSED, Trouble, describe_in, due_ticks, note_trouble
+from sitecomb.spiders.timetable import ASKED, HELD, MOST_MISSED, Trouble, describe_in, due_ticks, note_trouble
 from sitecomb.store import mail
 from sitecomb.store.projects import open_store
 
@@ -93,7 +93,13 @@ class Scheduled:
     def _occasion(self, now: float) -> Occasion | None:
         timetable, runs = self._timetable, self._store.runs(1)
         last = runs[-1] if runs and runs[-1].job.is_spider else None
-        if last and last.state is RunState.UNFINISHED and last.id != self._given_up:
+        ledger, is_unfinished = self._store.ledger, last and last.state is RunState.UNFINISHED
+        if ledger.recall(ASKED, bool) and not self._store.is_locked():
+            ledger.remember(ASKED, False)
+            return Occasion(() if is_unfinished else timetable.entries)
+        if ledger.recall(HELD, bool):
+            return None
+        if last and is_unfinished and last.id != self._given_up:
             return Occasion()
         # A `start` with no cron is run once: when the spider is new, or has been edited since it failed.
         once = tuple(name for name in timetable.entries if name not in dict(timetable.crons))
@@ -107,7 +113,9 @@ class Scheduled:
         return due_ticks(self._store, timetable, now) or (Occasion() if has_work else None)
 
     def _conclude(self, report: Report, now: float) -> None:
-        if report.was_busy:
+        if report.was_stopped:  # it is left to the next tick
+            self._given_up = self._store.runs(1)[0].id
+        if report.was_busy or report.was_stopped:
             return
         if not (summary := report.summary):
             self.rest(report.error)

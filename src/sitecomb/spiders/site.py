@@ -115,6 +115,7 @@ async def retry_failed(
     run: int | None = None,
     crawl: bool = True,
     headers: Mapping[str, str] | None = None,
+    public_only: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> tuple[int, Summary | None]:
     """Queue the failed requests of a run again, the latest by default, and return how many.
@@ -129,15 +130,43 @@ async def retry_failed(
             return sum(map(store.delay_failed, [run] if run else runs_of_note(store))), None
         if not any(tally.state is State.FAILED for tally in store.tallies(chosen.id)):
             return 0, None
-        settings = asdict(chosen.settings)
-        names, checks = settings.pop("header_names"), settings.pop("checks")
-        options = Options(**settings, headers=headers or {})
-        crawl = crawl and chosen.job.handlers == (_SITE_HANDLER,)
-        if crawl and (missing := set(names) - set(options.headers)):
-            raise UsageError(f"header values are never stored: give {', '.join(sorted(missing))} again with --header")
+        plan = (
+            _plan_to_carry_on(chosen, headers, public_only)
+            if crawl and chosen.job.handlers == (_SITE_HANDLER,)
+            else None
+        )
         chosen.state, chosen.finished_at = RunState.UNFINISHED, None
         store.update_run(chosen)
         count = store.requeue(chosen.id, State.FAILED)
-        plan = Plan(options=options, handlers={_SITE_HANDLER: _FOLLOWER}, run=chosen, checks=checks)
-        plan.follow_ups = [check_leads] if checks else []
-        return count, await Crawl(plan, store).run(on_progress) if crawl else None
+        return count, await Crawl(plan, store).run(on_progress) if plan else None
+
+
+async def resume_crawl(
+    project: str,
+    *,
+    storage: Storage = None,
+    run: int | None = None,
+    headers: Mapping[str, str] | None = None,
+    public_only: bool = False,
+) -> Summary:
+    """Carry on a run of the built-in crawl, the latest by default, with its own settings."""
+    with open_store(storage, project) as store:
+        chosen = choose_run(store, run, finished=False)
+        if chosen.job.handlers != (_SITE_HANDLER,):
+            raise UsageError(f"run {chosen.id} of {store.project} needs its own command or program: start that again")
+        return await Crawl(_plan_to_carry_on(chosen, headers, public_only), store).run()
+
+
+def can_carry_on(run: Run) -> bool:
+    """Whether the store holds all that is needed: no handler of a program, and no header."""
+    return run.job.handlers == (_SITE_HANDLER,) and not run.settings.header_names
+
+
+def _plan_to_carry_on(run: Run, headers: Mapping[str, str] | None, public_only: bool) -> Plan:
+    settings = asdict(run.settings)
+    names, checks = settings.pop("header_names"), settings.pop("checks")
+    options = Options(**settings, headers=headers or {}, public_only=public_only)
+    if missing := set(names) - set(options.headers):
+        raise UsageError(f"header values are never stored: give {', '.join(sorted(missing))} again with --header")
+    follow_ups = [check_leads] if checks else []
+    return Plan(options=options, handlers={_SITE_HANDLER: _FOLLOWER}, run=run, checks=checks, follow_ups=follow_ups)

@@ -9,6 +9,7 @@ from sitecomb.store.protocol import Store
 MOST_MISSED = 1_000  # more are merged all the same, and not counted
 
 _SET_BACK = 3 * 3600  # a clock that goes back by less only waits, so that no tick comes twice
+HELD, ASKED = "held", "asked"  # its ticks are paused; a run is wanted now
 _TIMETABLE, _TROUBLE = "timetable", "trouble"
 
 

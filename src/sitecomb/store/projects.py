@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from sitecomb.model.addresses import parse_address
-from sitecomb.model.errors import SitecombError, StoreError, UsageError
+from sitecomb.model.errors import NotFoundError, SitecombError, StoreError, UsageError
 from sitecomb.model.run import Run
 from sitecomb.model.urls import host_of
 from sitecomb.store.protocol import Store
@@ -31,7 +31,7 @@ def open_store(storage: Storage, project: str, create: bool = False) -> Iterator
         elif not (folder / FILE_NAME).exists():
             known = ", ".join(project_names(storage)[:10])
             hint = f"it holds {known}" if known else "crawl a site first, or name another storage folder"
-            raise UsageError(f"there is no project {project} in {folder.parent}: {hint}")
+            raise NotFoundError(f"there is no project {project} in {folder.parent}: {hint}")
     except OSError as error:
         raise StoreError(f"cannot use the folder {folder}: {error.strerror}") from error
     with closing(SqliteStore(project, folder)) as store:
@@ -46,14 +46,14 @@ def open_scratch_store() -> closing[SqliteStore]:
 def choose_run(store: Store, number: int | None, finished: bool = True) -> Run:
     """The run with that number, or else the latest one: by default the latest to have finished."""
     if not (runs := store.runs(RECENT_RUNS)):
-        raise UsageError(f"the project {store.project} has no run yet")
+        raise NotFoundError(f"the project {store.project} has no run yet")
     if number is not None:
         if isinstance(number, int) and (chosen := store.run(number)):
             return chosen
         hint = f"its latest is {runs[-1].id}"
         if number in range(1, runs[-1].id):
             hint = f"it was pruned, and {', '.join(str(run.id) for run in runs[-5:])} remain"
-        raise UsageError(f"the project {store.project} has no run {number!r}: {hint}")
+        raise NotFoundError(f"the project {store.project} has no run {number!r}: {hint}")
     if not finished:
         return runs[-1]
     if not (ended := [run for run in runs if run.finished_at]):

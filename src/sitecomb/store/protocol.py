@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.outcome import Attempt, Fetched, Message, Note, Outcome, StagedFile
+from sitecomb.model.pulse import Pulse
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Earlier, Lane, Lead, Lease, Request, Source, State
 from sitecomb.model.response import SetCookie
@@ -163,6 +164,8 @@ class Store(Protocol):
 
     def keep_robots(self, run: int, origin: str, body: bytes) -> None: ...
 
+    def keep_pulse(self, run: int, pulse: Pulse) -> None: ...
+
     def keep_cookies(self, run: int, cookies: Sequence[SetCookie]) -> None: ...
 
     def drop_runs(self, runs: Collection[int]) -> None:
@@ -181,6 +184,8 @@ class Store(Protocol):
 
     def run(self, number: int) -> Run | None: ...
 
+    def pulse(self, run: int) -> Pulse: ...
+
     def runs_with_delays(self, due_by: float = ...) -> list[int]: ...
 
     def runs_with_failed_messages(self) -> list[int]: ...
@@ -196,7 +201,12 @@ class Store(Protocol):
     def tallies(self, run: int) -> list[Tally]: ...
 
     def rows(
-        self, run: int, states: Collection[State] = tuple(State), lane: Lane | None = None, by_url: bool = False
+        self,
+        run: int,
+        states: Collection[State] = tuple(State),
+        lane: Lane | None = None,
+        by_url: bool = False,
+        after: int = 0,
     ) -> Iterator[Row]:
         """The run's pages, or its sitemap files or checks, in the order that they were found or of their identity."""
 
@@ -231,6 +241,8 @@ class Store(Protocol):
 
     def items(self, run: int | None, dataset: str) -> Iterator[str]:
         """As JSON, from one run or from all, in the order that their pages were found."""
+
+    def latest_items(self, dataset: str, count: int) -> list[str]: ...
 
     def datasets(self) -> list[str]: ...
 

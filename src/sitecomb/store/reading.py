@@ -9,6 +9,7 @@ import zstandard
 
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.outcome import Attempt, Note, NoteKind
+from sitecomb.model.pulse import Pulse
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import (
     CHECK_HANDLER,
@@ -33,8 +34,8 @@ _IN_PAGE_LANE = "lane IN ('new', 'begun')"
 # A sitemap that was taken for a page before it was known as a sitemap is still no page.
 _IS_PAGE = f"""
     {_IN_PAGE_LANE} AND (state != 'done' OR key NOT IN (
-        SELECT key FROM requests INDEXED BY requests_in_order LEFT JOIN pages ON request = id
-        WHERE run = ?1 AND handler = '{SITEMAP_HANDLER}' AND state = 'done' AND location IS NULL
+        SELECT key FROM requests INDEXED BY requests_files LEFT JOIN pages ON request = id
+        WHERE run = ?1 AND lane = 'sitemap' AND state = 'done' AND location IS NULL
     ))
 """
 _MERGED = """
@@ -64,12 +65,17 @@ class SqliteReader:
     def run(self, number: int) -> Run | None:
         return next(map(_run, self._database.query(f"{_RUN} WHERE id = ?", (number,))), None)
 
+    def pulse(self, run: int) -> Pulse:
+        return msgspec.json.decode(
+            next(iter(self._values("SELECT pulse FROM runs WHERE id = ?", run)), "{}"), type=Pulse
+        )
+
     def runs_with_delays(self, due_by: float = math.inf) -> list[int]:
         sql = "SELECT DISTINCT run FROM requests INDEXED BY requests_delayed WHERE state = 'delayed' AND due <= ?"
         return self._values(sql, due_by)
 
     def runs_with_failed_messages(self) -> list[int]:
-        sql = "SELECT DISTINCT run FROM requests WHERE state = 'failed' AND lane = 'call' AND handler = ?"
+        sql = "SELECT DISTINCT run FROM requests INDEXED BY requests_failed WHERE state = 'failed' AND handler = ?"
         return self._values(sql, MESSAGE_HANDLER)
 
     def cookies(self, run: int) -> list[SetCookie]:
@@ -103,12 +109,19 @@ class SqliteReader:
         ]
 
     def rows(
-        self, run: int, states: Collection[State] = tuple(State), lane: Lane | None = None, by_url: bool = False
+        self,
+        run: int,
+        states: Collection[State] = tuple(State),
+        lane: Lane | None = None,
+        by_url: bool = False,
+        after: int = 0,
     ) -> Iterator[Row]:
         kind, order = f"lane = '{lane}'" if lane else _IS_PAGE, "key, id" if by_url else "id"
-        sql = f"""SELECT {_ROW} FROM requests INDEXED BY requests_in_order LEFT JOIN pages ON request = id
-                  WHERE run = ?1 AND state IN (SELECT value FROM json_each(?2)) AND {kind} ORDER BY {order}"""
-        yield from map(_row, self._database.query(sql, (run, as_json(list(states)))))
+        chosen = f"state = '{next(iter(states))}'" if len(states) == 1 else f"state IN {tuple(map(str, states))}"
+        index = "files" if lane is Lane.SITEMAP else "failed" if list(states) == [State.FAILED] else "in_order"
+        sql = f"""SELECT {_ROW} FROM requests INDEXED BY requests_{index} LEFT JOIN pages ON request = id
+                  WHERE run = ?1 AND id > ?2 AND {chosen} AND {kind} ORDER BY {order}"""
+        yield from map(_row, self._database.query(sql, (run, after)))
 
     def merged(self, run: int) -> Iterator[Row]:
         for url, key in self._database.query(f"SELECT url, key {_MERGED}", (run,)):
@@ -173,6 +186,10 @@ class SqliteReader:
     def items(self, run: int | None, dataset: str) -> Iterator[str]:
         sql = "SELECT json FROM items WHERE dataset = ? AND run BETWEEN ? AND ? ORDER BY run, request, id"
         return (json for (json,) in self._database.query(sql, (dataset, run or 0, run or 1 << 62)))
+
+    def latest_items(self, dataset: str, count: int) -> list[str]:
+        sql = "SELECT json FROM items WHERE dataset = ? ORDER BY run DESC, request DESC, id DESC LIMIT ?"
+        return self._values(sql, dataset, count)
 
     def datasets(self) -> list[str]:
         names = [""]

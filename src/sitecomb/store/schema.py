@@ -14,7 +14,8 @@ MIGRATIONS = (
         settings TEXT NOT NULL,
         origins TEXT NOT NULL,
         pages_tried INTEGER NOT NULL DEFAULT 0,
-        occasion TEXT NOT NULL
+        occasion TEXT NOT NULL,
+        pulse TEXT NOT NULL DEFAULT '{}'
     );
     CREATE TABLE anchors (
         run INTEGER NOT NULL,
@@ -53,7 +54,8 @@ MIGRATIONS = (
     CREATE INDEX requests_ready ON requests (run, host, lane, handler, priority DESC, depth)
         WHERE state = 'queued';
     CREATE INDEX requests_delayed ON requests (run, lane, due) WHERE state = 'delayed';
-    CREATE INDEX requests_failed_calls ON requests (handler, run) WHERE state = 'failed' AND lane = 'call';
+    CREATE INDEX requests_failed ON requests (run) WHERE state = 'failed';
+    CREATE INDEX requests_files ON requests (run) WHERE lane = 'sitemap';
     CREATE TABLE spellings (
         run INTEGER NOT NULL,
         url TEXT NOT NULL,

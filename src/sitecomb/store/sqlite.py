@@ -9,6 +9,7 @@ from msgspec.structs import astuple
 
 from sitecomb.model.errors import ProjectBusyError
 from sitecomb.model.outcome import Outcome
+from sitecomb.model.pulse import Pulse
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Lease, State
 from sitecomb.model.response import SetCookie
@@ -145,6 +146,10 @@ class SqliteStore(SqliteReader):
         with self._database.transaction() as db:
             db.execute("INSERT OR REPLACE INTO robots VALUES (?, ?, ?)", (run, origin, zstandard.compress(body)))
 
+    def keep_pulse(self, run: int, pulse: Pulse) -> None:
+        with self._database.transaction() as db:
+            db.execute("UPDATE runs SET pulse = ? WHERE id = ?", (as_json(pulse), run))
+
     def keep_cookies(self, run: int, cookies: Sequence[SetCookie]) -> None:
         with self._database.transaction() as db:
             db.executemany(
@@ -154,6 +159,9 @@ class SqliteStore(SqliteReader):
     def drop_runs(self, runs: Collection[int]) -> None:
         with self._database.transaction() as db:
             results.drop_runs(db, runs)
+        for path in self.folder.glob("indexes/*") if self.folder else ():
+            if path.name.partition(".")[0] in set(map(str, runs)):
+                path.unlink(missing_ok=True)
 
     def size(self) -> int:
         return self._database.size()

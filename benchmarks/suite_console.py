@@ -1,0 +1,89 @@
+"""The console: how soon results show, what watching costs a crawl, and its lists on a million pages."""
+
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+from nginx import MANUALS, serving
+from suite_reports import PRODUCT, sitecomb
+from suite_sitemaps import write_site
+from timing import BIN, script
+
+LISTS = (
+    "",
+    "/pages",
+    "/pages?start=999000",
+    "/pages?sort=title&reverse=1",
+    "/pages?sort=url&start=900000",
+    "/pages?status=200&depth=none&sort=milliseconds",
+    "/pages?depth=0&sort=size",
+    "/pages?q=product&sort=title",
+    "/pages?q=product-19-49999",
+    "/pages?q=nowhere",
+    "/pages?q=zz",
+    "/tree",
+    "/tree?folder={url}shop/",
+    "/tree?folder={url}shop/category-7/&start=1500",
+    "/audit",
+)
+
+fetch = build_opener(ProxyHandler({})).open
+
+
+@contextmanager
+def console(storage):
+    command = [BIN / "sitecomb", "serve", "--port", "0", "--storage", storage]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stderr.readline().split()[-1].rstrip("/")
+        finally:
+            server.terminate()
+
+
+def seconds_of_run(address):
+    [project] = json.load(fetch(f"{address}/api/projects"))
+    return project["ended"] - project["began"]
+
+
+def run(rounds):
+    firsts, watched, plain = [], [], []
+    with serving(MANUALS["JDK"][1]) as url:
+        for _ in range(rounds):
+            with tempfile.TemporaryDirectory() as work, console(work) as address:
+                firsts.append(json.loads(subprocess.check_output(script("sitecomb_console", address, url))))
+                watched.append(seconds_of_run(address))
+            with tempfile.TemporaryDirectory() as work:
+                subprocess.run(sitecomb("crawl", url, "--storage", work), check=True)
+                with console(work) as address:
+                    plain.append(seconds_of_run(address))
+    first, ours, theirs = map(statistics.median, (firsts, watched, plain))
+    print(f"\nThe console on the JDK manual: first results after {first:.2f} s")
+    print(f"  {ours:.2f} s watched, {theirs:.2f} s from the command line: {theirs / ours:.0%} of its speed")
+    lists_at_scale(rounds)
+
+
+def lists_at_scale(rounds):
+    with tempfile.TemporaryDirectory() as work, serving(work, more=PRODUCT) as url:
+        write_site(Path(work), url, 1_000_000)
+        subprocess.run(sitecomb("crawl", url, "--storage", storage := Path(work, "store")), check=True)
+        with console(storage) as address:
+            base = f"/projects/{url.split('/')[2]}/runs/1"
+            print("On a million pages")
+            for name in ("summary", "pages", "audit"):
+                began = time.time()
+                while fetch(f"{address}/api{base}/{name}").status == 202:
+                    pass
+                print(f"  {name}, the first time: {time.time() - began:.0f} s")
+            for path in ("/", *(base + each.format(url=url) for each in LISTS)):
+                times = []
+                for _ in range(rounds):
+                    began = time.perf_counter()
+                    fetch(address + path).read()
+                    times.append(time.perf_counter() - began)
+                name = path.removeprefix(base).replace(url, "/") or "the results"
+                print(f"  {statistics.median(times) * 1000:5.0f} ms  {name}")

@@ -1,0 +1,1 @@
+"""The web console: pages, and a JSON API for the same."""

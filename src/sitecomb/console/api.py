@@ -1,0 +1,184 @@
+"""The JSON API. Its OpenAPI description is made from the types that the library returns."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, Literal, get_type_hints
+
+import msgspec
+from fastapi import APIRouter, Depends, Path, Query
+from starlette.responses import FileResponse, Response
+
+from sitecomb.console.answers import Answers, AuditPart, Dataset, DiffPart
+from sitecomb.console.downloads import Downloads
+from sitecomb.console.forms import CrawlRequest
+from sitecomb.console.runs import RunLine, Runs, Standing
+from sitecomb.engine.summary import Summary
+from sitecomb.model.pulse import Action
+from sitecomb.reports.browsing import Folder, PageList, PageQuery
+from sitecomb.reports.page_view import FoundLinks, PageView
+from sitecomb.reports.status import Failure
+from sitecomb.reports.why import Explanation
+from sitecomb.spiders.steering import steer_spider
+from sitecomb.store.page_index import Listed, Sort
+
+Number = Annotated[int, Path(ge=1, le=10**15)]
+Start = Annotated[int, Query(ge=0, le=10**12)]
+Count = Annotated[int, Query(ge=1, le=1000)]
+OldRun = Annotated[int | None, Query(ge=1, le=10**15)]
+SpiderAction = Literal["run", "pause", "resume"]
+
+RUN = "/projects/{project:path}/runs/{run}"
+_REFERENCE = "#/components/schemas/{name}"
+_LATER = {"description": "The answer is being worked out: ask again in a moment."}
+
+
+def page_query(
+    q: Annotated[str, Query(max_length=500)] = "",
+    status: str = "",
+    depth: str = "",
+    type: str = "",
+    sort: Sort = "found",
+    reverse: bool = False,
+    start: Start = 0,
+    count: Count = 50,
+) -> PageQuery:
+    return PageQuery(q, status, depth, type, sort, reverse, start, count)
+
+
+Search = Annotated[PageQuery, Depends(page_query)]
+
+
+class Api:
+    def __init__(self) -> None:
+        self.router = APIRouter(prefix="/api")
+        self.schemas: dict[str, Any] = {}
+
+    def route(self, method: str, path: str, status: int = 200) -> Callable[[Callable[..., Any]], None]:
+        def add(function: Callable[..., Any]) -> None:
+            @wraps(function)
+            def endpoint(**arguments: Any) -> Response:
+                return Response(msgspec.json.encode(function(**arguments)), status, media_type="application/json")
+
+            (schema,), parts = msgspec.json.schema_components(
+                [get_type_hints(function)["return"]], ref_template=_REFERENCE
+            )
+            self.schemas |= parts
+            described: dict[int | str, Any] = {
+                status: {"content": {"application/json": {"schema": schema}}},
+                202: _LATER,
+            }
+            self.router.add_api_route(
+                path,
+                endpoint,
+                methods=[method],
+                status_code=status,
+                response_model=None,
+                responses=described,
+                operation_id=function.__name__,
+            )
+
+        return add
+
+
+def make_api(runs: Runs, answers: Answers, downloads: Downloads) -> Api:
+    api = Api()
+    _add_steering(api, runs)
+    _add_answers(api, runs, answers)
+
+    @api.router.get(RUN + "/files/{name}", response_class=FileResponse, operation_id="download")
+    def download(project: str, run: Number, name: str, fields: str | None = None, old: OldRun = None) -> FileResponse:
+        """`pages` or `diff` with `.csv`, `.json`, `.jsonl` or `.parquet`; `sitemap.xml`, `.xml.gz` or `.txt`;
+        or `audit.html`, `.csv` or `.json`.
+        """
+        return downloads.of_run(project, run, name, fields, old)
+
+    @api.router.get("/projects/{project:path}/items", response_class=FileResponse, operation_id="download_items")
+    def download_items(project: str, dataset: str, format: str = "jsonl") -> FileResponse:
+        """A dataset, from all runs."""
+        runs.standing(project)
+        return downloads.of_dataset(project, dataset, format)
+
+    return api
+
+
+def _add_steering(api: Api, runs: Runs) -> None:
+    @api.route("GET", "/projects")
+    def list_projects() -> list[Standing]:
+        """Each project with its latest run, and its timetable if it is a spider's."""
+        return runs.everything()
+
+    @api.route("POST", "/crawls", 201)
+    def start_crawl(crawl: CrawlRequest) -> Standing:
+        return runs.standing(*runs.launcher.start(crawl))
+
+    @api.route("GET", "/projects/{project:path}/runs")
+    def list_runs(project: str) -> list[RunLine]:
+        """The latest 30."""
+        return runs.history(project)
+
+    @api.route("GET", RUN)
+    def get_run(project: str, run: Number) -> Standing:
+        return runs.standing(project, run)
+
+    @api.route("POST", RUN + "/{action}")
+    def steer_run(project: str, run: Number, action: Action) -> Standing:
+        """It takes effect within a second, whichever process is crawling."""
+        runs.steer(project, run, action)
+        return runs.standing(project, run)
+
+    @api.route("POST", "/projects/{project:path}/spider/{action}")
+    def steer_schedule(project: str, action: SpiderAction) -> Standing:
+        runs.standing(project)
+        steer_spider(project, action, storage=runs.storage)
+        return runs.standing(project)
+
+
+def _add_answers(api: Api, runs: Runs, answers: Answers) -> None:
+    @api.route("GET", RUN + "/summary")
+    def get_summary(project: str, run: Number) -> Summary:
+        return runs.summary(project, run)
+
+    @api.route("GET", RUN + "/links")
+    def list_links(project: str, run: Number, after: str = "") -> FoundLinks:
+        return answers.links(project, run, after)
+
+    @api.route("GET", RUN + "/pages")
+    def list_pages(project: str, run: Number, query: Search) -> PageList:
+        return answers.pages(project, run, query)
+
+    @api.route("GET", RUN + "/pages/{page}")
+    def get_page(project: str, run: Number, page: Number) -> PageView:
+        return answers.page(project, run, page)
+
+    @api.route("GET", RUN + "/pages/{page}/inbound")
+    def list_inbound(project: str, run: Number, page: Number) -> list[Listed]:
+        """The first 200 pages that link or redirect to it."""
+        return answers.inbound(project, run, page)
+
+    @api.route("GET", RUN + "/why")
+    def get_why(project: str, run: Number, url: str) -> Explanation:
+        return answers.why(project, run, url)
+
+    @api.route("GET", RUN + "/tree")
+    def get_folder(project: str, run: Number, folder: str = "", start: Start = 0) -> Folder:
+        return answers.tree(project, run, folder, start)
+
+    @api.route("GET", RUN + "/audit")
+    def get_audit(project: str, run: Number, code: str = "", start: Start = 0, count: Count = 50) -> AuditPart:
+        """The findings of one code, by default the worst."""
+        return answers.audit(project, run, code, start, count)
+
+    @api.route("GET", RUN + "/diff")
+    def get_diff(
+        project: str, run: Number, old: OldRun = None, kind: str = "", start: Start = 0, count: Count = 100
+    ) -> DiffPart:
+        return answers.diff(project, run, old, kind, start, count)
+
+    @api.route("GET", "/projects/{project:path}/failures")
+    def list_failures(project: str, run: OldRun = None) -> list[Failure]:
+        """The first few of one run, or of the recent ones."""
+        return answers.failures(project, run)
+
+    @api.route("GET", "/projects/{project:path}/datasets")
+    def list_datasets(project: str) -> list[Dataset]:
+        return answers.datasets(project)

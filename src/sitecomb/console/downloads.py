@@ -1,0 +1,74 @@
+"""Files to take away. Each is written to a folder of our own, sent as an attachment, and deleted."""
+
+import asyncio
+import re
+import shutil
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+from starlette.background import BackgroundTask
+from starlette.responses import FileResponse
+
+from sitecomb.console.answers import Answers
+from sitecomb.console.jobs import NotReadyError
+from sitecomb.model.errors import NotFoundError
+from sitecomb.model.options import Options
+from sitecomb.reports.audit.output import write_audit
+from sitecomb.reports.diff import diff_runs, write_diff
+from sitecomb.reports.exports import export_items, export_pages
+from sitecomb.reports.sitemap import generate_sitemap
+from sitecomb.store.projects import Storage
+
+TABLES = ("csv", "json", "jsonl", "parquet")
+FILES = {"pages": TABLES, "sitemap": ("xml", "xml.gz", "txt"), "audit": ("html", "csv", "json"), "diff": TABLES}
+
+
+class Downloads:
+    def __init__(self, storage: Storage, answers: Answers) -> None:
+        self._storage, self._answers = storage, answers
+
+    def of_run(self, project: str, run: int, name: str, fields: str | None, old: int | None) -> FileResponse:
+        what, _, ending = name.partition(".")
+        if ending not in FILES.get(what, ()):
+            raise NotFoundError(f"there is no download {name[:40]!r}")
+        site = self._answers.site_of(project, run)
+        writers: dict[str, Callable[[Path], object]] = {
+            "pages": lambda path: export_pages(project, path, storage=self._storage, run=run, fields=fields or None),
+            "sitemap": lambda path: asyncio.run(
+                generate_sitemap(site, path, Options(storage=self._storage, project=project), run=run)
+            ),
+            "audit": lambda path: self._write_audit(project, run, path),
+            "diff": lambda path: write_diff(diff_runs(project, old, run, storage=self._storage), path),
+        }
+        return _sent(name, writers[what])
+
+    def of_dataset(self, project: str, dataset: str, ending: str) -> FileResponse:
+        if ending not in TABLES:
+            raise NotFoundError(f"there is no format {ending[:40]!r}: choose from {', '.join(TABLES)}")
+        name = f"{re.sub(r'[^A-Za-z0-9_-]+', '-', dataset)[:60]}.{ending}"
+        return _sent(name, lambda path: export_items(project, path, dataset=dataset, storage=self._storage))
+
+    def _write_audit(self, project: str, run: int, path: Path) -> None:
+        while True:
+            try:
+                return write_audit(self._answers.whole_audit(project, run), path)
+            except NotReadyError:
+                time.sleep(0.1)
+
+
+def _sent(name: str, write: Callable[[Path], object]) -> FileResponse:
+    folder = Path(tempfile.mkdtemp(prefix="sitecomb-"))
+    try:
+        write(path := folder / name)
+        if len(parts := sorted(folder.iterdir())) > 1:  # a sitemap in parts
+            with zipfile.ZipFile(path := folder / "sitemap.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+                for part in parts:
+                    archive.write(part, part.name)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    cleanup = BackgroundTask(shutil.rmtree, folder, ignore_errors=True)
+    return FileResponse(path, filename=path.name, media_type="application/octet-stream", background=cleanup)

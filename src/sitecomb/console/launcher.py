@@ -1,0 +1,88 @@
+"""The crawls that the console starts. Each is a process, so it has a core of its own and ends with the server."""
+
+import asyncio
+import threading
+from dataclasses import replace
+
+from sitecomb.console.forms import CrawlRequest, FormError, options_of
+from sitecomb.fetch.network import AddressGuard, Resolver
+from sitecomb.model.addresses import parse_address
+from sitecomb.model.errors import ProjectBusyError, RequestError, SitecombError
+from sitecomb.model.options import Options
+from sitecomb.model.reasons import Reason
+from sitecomb.model.urls import host_of, hostname_of
+from sitecomb.spiders.child import Order, SiteCrawl, as_values
+from sitecomb.spiders.children import Child
+from sitecomb.store.projects import Storage, open_store
+
+_MOST_CRAWLS = 8
+
+
+class Launcher:
+    def __init__(self, storage: Storage, public_only: bool) -> None:
+        self._storage, self._public_only = storage, public_only
+        self._children: dict[str, tuple[Child, int]] = {}  # each with the run that it is for
+        self._errors: dict[str, str] = {}
+        self._lock = threading.Lock()
+
+    def start(self, request: CrawlRequest) -> tuple[str, int]:
+        """Returns the project, and the number that its new run will have."""
+        options, url = options_of(request), parse_address(request.url).url
+        if self._public_only:
+            _refuse_if_private(hostname_of(url))
+        project = host_of(url)
+        try:
+            return project, self._launch(replace(options, project=project, fresh=True), SiteCrawl([request.url]))
+        except SitecombError as error:
+            raise FormError({"url": f"{str(error)[:1].upper()}{str(error)[1:]}."}) from None
+
+    def carry_on(self, project: str, run: int, retry: bool) -> None:
+        self._launch(Options(project=project), SiteCrawl([], run, retry))
+
+    def run_of(self, project: str) -> int | None:
+        """The run that a process of ours is working on, or about to begin."""
+        with self._lock:
+            self._reap()
+            return self._children[project][1] if project in self._children else None
+
+    def error_of(self, project: str) -> str | None:
+        return self._errors.get(project)
+
+    def close(self) -> None:
+        with self._lock:
+            for child, _ in self._children.values():
+                child.ask_to_stop()
+            while self._children:
+                self._children.popitem()[1][0].end()
+
+    def _launch(self, options: Options, crawl: SiteCrawl) -> int:
+        project = options.project or ""
+        with self._lock, open_store(self._storage, project, create=True) as store:
+            self._reap()
+            if project in self._children or store.is_locked():
+                raise ProjectBusyError(f"{project} is being crawled already: wait for that, or stop it")
+            if len(self._children) >= _MOST_CRAWLS:
+                raise ProjectBusyError(f"{_MOST_CRAWLS} crawls are running already: wait for one, or stop it")
+            run = crawl.run or max((each.id for each in store.runs(1)), default=0) + 1
+            options = replace(options, storage=self._storage, public_only=self._public_only)
+            self._children[project] = Child(Order("", as_values(options), project, crawl=crawl)), run
+            self._errors.pop(project, None)
+            return run
+
+    def _reap(self) -> None:
+        for project, (child, _) in list(self._children.items()):
+            if report := child.poll():
+                del self._children[project]
+                if report.error and not report.was_stopped:
+                    self._errors[project] = report.error
+
+
+def _refuse_if_private(hostname: str) -> None:
+    """The crawl would refuse it too, at every connection. This only says so sooner."""
+    try:
+        asyncio.run(AddressGuard(Resolver(), (), public_only=True).addresses(hostname))
+    except RequestError as error:
+        if error.reason is Reason.PRIVATE_ADDRESS:
+            raise FormError(
+                {"url": "This is a private address. The console must be started with --allow-private."}
+            ) from None

@@ -1,0 +1,155 @@
+"""Projects and runs as the console shows and steers them."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+
+from sitecomb.console.jobs import Jobs
+from sitecomb.console.launcher import Launcher
+from sitecomb.engine.summary import Summary, summarise
+from sitecomb.model.errors import NotFoundError, SitecombError, UsageError
+from sitecomb.model.pulse import Action, Pulse
+from sitecomb.model.run import Run, RunState
+from sitecomb.model.urls import origin_of, without_tls
+from sitecomb.reports.browsing import stamp_of
+from sitecomb.reports.status import SpiderStatus, spider_status
+from sitecomb.reports.view import RunView
+from sitecomb.spiders.site import can_carry_on, retry_failed
+from sitecomb.spiders.steering import steer_crawl, steer_spider
+from sitecomb.store.projects import Storage, choose_run, open_store, project_names
+from sitecomb.store.protocol import Store
+
+Phase = Literal["new", "starting", "running", "paused", "stopped", "finished", "limited", "unreadable"]
+
+T = TypeVar("T")
+
+_RUNS_OFFERED = 30
+
+
+class Standing(Struct):
+    """How a run stands. A project that has none yet has only a name and a phase."""
+
+    project: str
+    phase: Phase
+    run: int | None = None
+    start: str | None = None
+    began: float | None = None
+    ended: float | None = None
+    limits: list[str] = []
+    pulse: Pulse | None = None
+    actions: list[Action] = []  # that it can be told now
+    error: str | None = None
+    spider: SpiderStatus | None = None
+
+    @property
+    def is_moving(self) -> bool:
+        return self.phase in ("starting", "running", "paused")
+
+
+class RunLine(Struct):
+    run: int
+    began: float
+    state: RunState
+
+
+class Runs:
+    def __init__(self, storage: Storage, launcher: Launcher, jobs: Jobs) -> None:
+        self.storage, self.launcher, self.jobs = storage, launcher, jobs
+
+    @contextmanager
+    def viewing(self, project: str, number: int | None) -> Iterator[RunView]:
+        with self.opening(project) as store:
+            yield RunView(store, choose_run(store, number, finished=False))
+
+    @contextmanager
+    def opening(self, project: str) -> Iterator[Store]:
+        if project not in project_names(self.storage):  # and the message names no folder of this machine
+            raise NotFoundError(f"there is no project {project}")
+        with open_store(self.storage, project) as store:
+            yield store
+
+    def everything(self) -> list[Standing]:
+        """Each project's latest run, the newest first."""
+        found = []
+        for project in project_names(self.storage):
+            try:
+                with open_store(self.storage, project) as store:
+                    found.append(self._standing(store, None))
+            except SitecombError as error:
+                found.append(Standing(project, "unreadable", error=str(error)))
+        return sorted(found, key=lambda each: (not each.is_moving, -(each.began or 0)))
+
+    def standing(self, project: str, number: int | None = None) -> Standing:
+        with self.opening(project) as store:
+            return self._standing(store, number)
+
+    def history(self, project: str) -> list[RunLine]:
+        with self.opening(project) as store:
+            return [RunLine(run.id, run.started_at, run.state) for run in reversed(store.runs(_RUNS_OFFERED))]
+
+    def summary(self, project: str, number: int) -> Summary:
+        def work() -> Summary:
+            with self.viewing(project, number) as view:
+                return summarise(view.store, view.run)
+
+        return self.answer("summary", project, number, work)
+
+    def answer(self, what: object, project: str, number: int, work: Callable[[], T]) -> T:
+        """What `work` says of a run, which is worked out again only once the run has changed."""
+        with self.viewing(project, number) as view:
+            stamp, is_moving = stamp_of(view.store, view.run), not view.run.finished_at and view.store.is_locked()
+        return self.jobs.answer((what, project, number), stamp, work, is_moving)
+
+    def steer(self, project: str, number: int, action: Action) -> None:
+        standing = self.standing(project, number)
+        if action not in standing.actions:
+            raise UsageError(f"run {number} of {project} is {standing.phase}, so it cannot be told to {action}")
+        if standing.is_moving:
+            steer_crawl(project, action, storage=self.storage)
+        elif not standing.spider:
+            self.launcher.carry_on(project, number, retry=action is Action.RETRY)
+        elif action is Action.RETRY:
+            asyncio.run(retry_failed(project, storage=self.storage, run=number))
+        else:
+            steer_spider(project, "run", storage=self.storage)
+
+    def _standing(self, store: Store, number: int | None) -> Standing:
+        project, ours = store.project, self.launcher.run_of(store.project)
+        found = Standing(project, "new", error=self.launcher.error_of(project), spider=spider_status(store))
+        run = store.run(number or ours or 0) or (None if number or ours else next(iter(store.runs(1)), None))
+        if run is None:
+            if ours and number in (None, ours):
+                found.phase, found.run = "starting", ours
+            elif number and not found.error:
+                choose_run(store, number)  # which says why there is none
+            return found
+        found.run, found.began, found.ended, found.limits = run.id, run.started_at, run.finished_at, run.limits
+        found.start, found.pulse = run.job.start_urls.first or None, store.pulse(run.id)
+        if found.start and origin_of(found.start) not in run.origins:
+            found.start = without_tls(found.start)
+        is_busy = store.is_locked()
+        if is_busy and not run.finished_at and _is_the_busy_one(store, run):
+            found.phase = "paused" if found.pulse.is_paused else "running"
+            found.actions = [Action.RESUME if found.pulse.is_paused else Action.PAUSE, Action.STOP]
+            found.actions += [Action.RETRY] * bool(found.pulse.failed)
+        elif ours == run.id:  # its process is just beginning, or just ending
+            found.phase = "running"
+        else:
+            found.phase = "limited" if run.state is RunState.LIMITED else "finished" if run.finished_at else "stopped"
+            can_go = not is_busy and (found.spider.is_scheduled if found.spider else can_carry_on(run))
+            found.actions = [Action.RESUME] * (can_go and not run.finished_at) + [Action.RETRY] * bool(
+                can_go and found.pulse.failed
+            )
+        return found
+
+
+def _is_the_busy_one(store: Store, run: Run) -> bool:
+    """Of several unfinished runs, the one that was heard from last."""
+    unfinished = [each for each in store.runs(_RUNS_OFFERED) if not each.finished_at]
+    return (
+        len(unfinished) < 2
+        or run.id == max(unfinished, key=lambda each: max(store.pulse(each.id).at, each.started_at)).id
+    )

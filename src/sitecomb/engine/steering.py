@@ -1,0 +1,67 @@
+"""A worker's side of being watched: it reports how it stands, and heeds commands from other processes."""
+
+import logging
+import time
+from collections import deque
+
+from sitecomb.engine.frontier import Frontier
+from sitecomb.engine.pacer import Pacer
+from sitecomb.model.errors import StoppedError
+from sitecomb.model.pulse import COMMAND, RETRY, Action, Command, Pulse, Sample
+from sitecomb.store.protocol import Store
+
+log = logging.getLogger("sitecomb")
+
+BEAT = 0.25
+
+_MOST_SAMPLES = 120
+_HOSTS_SHOWN = 10
+_QUIET_BEAT = 5.0  # while no count moves
+
+
+class Steering:
+    def __init__(self, store: Store, run: int, frontier: Frontier, pacer: Pacer) -> None:
+        self._store, self._run, self._frontier, self._pacer = store, run, frontier, pacer
+        self._began = self._retried = time.time()
+        self._next, self._spacing = 0.0, 0.0
+        self._recent: deque[Sample] = deque(maxlen=12)
+        self._last = Pulse()
+        self.is_paused = False
+
+    def beat(self) -> None:
+        """Call it at least every `BEAT` seconds. Raises StoppedError when told to stop."""
+        if time.monotonic() < self._next:
+            return
+        self._next = time.monotonic() + BEAT * 0.9
+        ledger = self._store.ledger
+        if (command := ledger.recall(COMMAND, Command)) and command.at > self._began:
+            if command.action is Action.STOP:
+                raise StoppedError(
+                    "the crawl was told to stop, with everything so far stored: start it again to resume"
+                )
+            if self.is_paused != (is_paused := command.action is Action.PAUSE):
+                log.warning("Paused from the console." if is_paused else "Going on.")
+                self.is_paused = is_paused
+        if (retry := ledger.recall(RETRY, Command)) and retry.at > self._retried:
+            self._retried = retry.at
+            self._frontier.retry_failed()
+        self.report()
+
+    def report(self, is_last: bool = False) -> None:
+        progress, last = self._frontier.progress, self._last
+        self._recent.append(now := Sample(time.time(), progress.done, progress.failed))
+        then = self._recent[0]
+        rate = max(0, now.done + now.failed - then.done - then.failed) / (now.at - then.at) if now.at > then.at else 0
+        pulse = Pulse(now.at, now.done, now.failed, progress.queued, round(rate, 1), self.is_paused)
+        is_same = all(
+            getattr(pulse, name) == getattr(last, name) for name in ("done", "failed", "queued", "rate", "is_paused")
+        )
+        if is_same and not is_last and now.at < last.at + _QUIET_BEAT:
+            return
+        pulse.hosts, pulse.samples = self._pacer.slowest(_HOSTS_SHOWN), last.samples
+        if not last.samples or is_last or now.at >= last.samples[-1].at + self._spacing:
+            pulse.samples.append(now)
+        if len(pulse.samples) > _MOST_SAMPLES:  # the whole run stays in view, ever more coarsely
+            pulse.samples, self._spacing = pulse.samples[::2], 2 * max(self._spacing, BEAT)
+        self._store.keep_pulse(self._run, pulse)
+        self._last = pulse

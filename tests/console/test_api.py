@@ -1,0 +1,229 @@
+import io
+import json
+import zipfile
+
+import pytest
+
+from sitecomb import Options, SitecombError, crawl_site, steer_crawl
+from sitecomb.console.downloads import _sent
+from sitecomb.reports.browsing import PageQuery, build_index, index_of, search_pages
+from sitecomb.store import page_index
+from sitecomb.store.projects import open_store
+from tests.support.reports import page
+from tests.support.running import crawl, start, wait_until
+from tests.support.server import Answer, redirect, urlset
+
+
+@pytest.fixture
+def shop(site):
+    site["/"] = page("Home", "/shop/a", "/shop/old", "/shop/50%_off", "/gone", "/doc.pdf", "http://other.test/")
+    site.update(
+        {"/shop/a": page("Äpfel", "/shop/deep/b"), "/shop/deep/b": page("Pears", "/shop/a"), "/lone": page("Lone")}
+    )
+    site.update(
+        {"/shop/old": redirect("/shop/a"), "/shop/50%_off": page("Sale"), "/sitemap.xml": urlset(site("/lone"))}
+    )
+    site["/doc.pdf"] = Answer("%PDF", type="application/pdf")
+    crawl(site.url)
+    site.run = f"/projects/{site.host}/runs/1"
+    return site
+
+
+@pytest.fixture
+def endless(site):
+    """Each page leads to two more, until the test says that it is enough."""
+    site.last = 10**9
+    site["*"] = lambda hit: Answer(
+        page(hit.path, *(f"/{n}" for n in onward(int(hit.path[1:] or 0), site.last))), delay=0.02
+    )
+    site["/robots.txt"] = ""
+    return site
+
+
+def onward(number, last):
+    return [each for each in (2 * number + 1, 2 * number + 2) if each <= last]
+
+
+def test_a_crawl_that_began_elsewhere_is_searched_filtered_and_sorted(shop, console):
+    def found(query):
+        return [each["url"].removeprefix(shop.origin) for each in console.json(f"{shop.run}/pages?{query}")["pages"]]
+
+    assert [(each["project"], each["phase"], each["pulse"]["done"]) for each in console.json("/projects")] == [
+        (shop.host, "finished", 8)
+    ]
+    assert (found("q=%C3%A4PFEL"), found("q=%25_"), found("q=%22'")) == (["/shop/a"], ["/shop/50%_off"], [])
+    assert (found("status=4xx"), found("depth=none"), found("type=application/pdf")) == (
+        ["/gone"],
+        ["/lone"],
+        ["/doc.pdf"],
+    )
+    assert found("q=shop&status=200&sort=depth&reverse=1&count=1") == ["/shop/deep/b"]
+    assert found("sort=url&start=6") == ["/shop/deep/b", "/shop/old"]
+    assert console.json(f"{shop.run}/pages")["statuses"] == {"200": 6, "302": 1, "404": 1}
+
+
+def test_both_ways_of_searching_the_index_agree(shop, monkeypatch):
+    with open_store(None, shop.host) as store:
+        build_index(store, run := store.run(1))
+        index = index_of(store, run)
+    queries = [
+        PageQuery(q, status, sort=sort, reverse=True)
+        for q in ("", "a", "50%_", "s_op", "ÄPFEL")
+        for status in ("", "200")
+        for sort in ("found", "title")
+    ]
+    few = [search_pages(index, query) for query in queries]
+    monkeypatch.setattr(page_index, "_FEW", 0)
+    assert [search_pages(index, query) for query in queries] == few
+
+
+def test_a_page_has_its_links_in_and_out_its_attempts_and_its_why(shop, console):
+    [listed] = console.json(f"{shop.run}/pages?q=pfel")["pages"]
+    found = console.json(f"{shop.run}/pages/{listed['id']}")
+    assert ("All about Äpfel" in found["text"], ["content-type", "text/html"] in found["headers"]) == (True, True)
+    assert ([link["status"] for link in found["links"]], [attempt["status"] for attempt in found["attempts"]]) == (
+        [200],
+        [200],
+    )
+    inbound = console.json(f"{shop.run}/pages/{listed['id']}/inbound")
+    assert {each["url"] for each in inbound} == {shop.url, shop("/shop/old"), shop("/shop/deep/b")}
+    assert [step["url"] for step in console.json(f"{shop.run}/why?url={shop('/shop/a')}")["route"]] == [
+        shop.url,
+        shop("/shop/a"),
+    ]
+
+
+def test_the_audit_the_tree_and_the_diff(shop, console):
+    assert console.json(f"{shop.run}/audit")["findings"][0]["url"] == shop("/gone")
+    assert [each["url"] for each in console.json(f"{shop.run}/audit?code=orphan")["findings"]] == [shop("/lone")]
+    root = console.json(f"{shop.run}/tree")
+    assert (root["folders"], len(root["pages"])) == ([{"url": shop("/shop/"), "count": 4, "broken": 0}], 4)
+    shop["/lone"] = page("Lone", text="Other words")
+    later = console.crawl(shop.url, max_depth=None)
+    assert console.json(f"{later}/diff")["changes"] == [
+        {"change": "content", "url": shop("/lone"), "before": None, "after": None}
+    ]
+    for path in ("", "/pages", "/pages/1", "/audit", "/tree", "/diff", "/downloads", "/why", "/why?url=x"):
+        assert [console.get(run + path).status for run in (shop.run, later)] == [
+            200,
+            404 if path == "/pages/1" else 200,
+        ]
+
+
+def test_every_download_is_an_attachment_with_its_content(shop, console):
+    names = [
+        "sitemap.xml",
+        "sitemap.txt",
+        "pages.csv",
+        "pages.json",
+        "pages.jsonl",
+        "audit.html",
+        "audit.csv",
+        "pages.csv?fields=url,text",
+    ]
+    for name in [*names, "sitemap.xml.gz", "pages.parquet"]:
+        got = console.get(f"/api{shop.run}/files/{name}")
+        assert (got.status, got.headers["content-disposition"].startswith("attachment")) == (200, True)
+        assert name not in names or shop("/lone") in got.text
+
+
+def test_a_sitemap_in_parts_comes_as_one_archive():
+    sent = _sent(
+        "sitemap.xml", lambda path: [path.with_name(name).write_text("x") for name in (path.name, "sitemap-1.xml")]
+    )
+    assert zipfile.ZipFile(io.BytesIO(sent.path.read_bytes())).namelist() == ["sitemap-1.xml", "sitemap.xml"]
+    sent.background.func(*sent.background.args)
+
+
+def test_the_links_found_are_given_once_across_their_pages(site, console):
+    site["/"] = page("Home", *(f"/{number}" for number in range(130)), "/0")
+    site["*"] = lambda hit: page(hit.path, "/")
+    path, after, links = console.crawl(site.url), "", []
+    while after is not None:
+        part = console.json(f"{path}/links?after={after}")
+        links, after = links + part["links"], part["after"]
+    assert (len(links), len({(link["on"], link["url"]) for link in links}), {link["status"] for link in links}) == (
+        260,
+        260,
+        {200},
+    )
+
+
+def test_a_crawl_in_another_process_is_paused_retried_and_stopped_and_then_resumed_here(endless, console):
+    endless["/1"] = [Answer(status=500), page("Mended")]
+    process = start("crawl", endless.url, "--retries", 0, "--no-sitemaps", "-o", "out.csv")
+    path = f"/projects/{endless.host}/runs/1"
+    wait_until(lambda: len(endless.hits) > 10 and console.json(path)["pulse"]["failed"])
+    console.post(f"/api{path}/pause")
+    console.wait_for(path, "paused")
+    wait_until(lambda: console.json(path)["pulse"]["rate"] == 0)
+    asked = len(endless.hits)
+    assert console.json(path)["pulse"]["done"] == asked - 2  # less robots.txt and the failure
+    assert [console.post(f"/api{path}/{action}").status for action in ("retry", "resume")] == [200, 200]
+    wait_until(lambda: len(endless.times("/1")) == 2 and len(endless.hits) > asked + 5)
+    console.post(f"/api{path}/stop")
+    assert ("told to stop" in process.communicate()[1], process.returncode) == (True, 1)
+    console.wait_for(path, "stopped")
+    endless.last = 0
+    assert console.post(f"/api{path}/pause").status == 422
+    console.post(f"/api{path}/resume")
+    console.wait_for(path, "finished")
+    assert (console.json(f"{path}/summary")["failed"], console.json(path)["pulse"]["queued"]) == (0, 0)
+
+
+def test_a_crawl_is_resumed_after_its_server_was_killed(endless, consoles):
+    first = consoles()
+    path = "/projects/{project}/runs/{run}".format(
+        **first.post("/api/crawls", {"url": endless.url, "max_depth": None, "no_sitemaps": True}).json()
+    )
+    wait_until(lambda: len(endless.hits) > 20)
+    assert "being crawled already" in first.post("/api/crawls", {"url": endless.url}).json()["fields"]["url"]
+    first.process.kill()
+    second = consoles()
+    second.wait_for(path, "stopped")
+    endless.last = 0
+    second.post(f"/api{path}/resume")
+    second.wait_for(path, "finished")
+    urls = [json.loads(line)["url"] for line in second.get(f"/api{path}/files/pages.jsonl").text.splitlines()]
+    assert (len(urls), len(endless.times("/"))) == (len(set(endless.pages())), 1)
+
+
+def test_what_failed_is_retried_after_the_run(site, console):
+    site.update({"/": page("Home", "/a"), "/a": [Answer(status=503), page("A")]})
+    path = console.crawl(site.url, retries=0)
+    assert [each["url"] for each in console.json(f"/projects/{site.host}/failures")] == [site("/a")]
+    console.post(f"/api{path}/retry")
+    wait_until(lambda: console.json(path)["phase"] == "finished" and not console.json(path)["pulse"]["failed"])
+    assert console.json(f"{path}/pages")["statuses"] == {"200": 2}
+
+
+def test_each_wrong_value_is_named_and_nothing_is_started(console):
+    wrong = {
+        "url": "no url",
+        "max_depth": -1,
+        "concurrency": 999,
+        "exclude": ["re:("],
+        "headers": ["A"],
+        "scope": "near",
+    }
+    got = console.post("/api/crawls", wrong)
+    assert (got.status, got.json()["fields"].keys(), console.json("/projects")) == (422, wrong.keys(), [])
+    assert console.post("/api/crawls", {"url": 7}).json()["fields"].keys() == {"url"}
+    assert [console.get(path).status for path in ("/api/projects/x/runs/1", "/projects/x/runs/1", "/nowhere")] == [
+        404
+    ] * 3
+
+
+def test_the_description_covers_every_route_and_resolves(console):
+    description = console.json("/openapi.json")
+    named = {part.rpartition("/")[2] for part in json.dumps(description).split('"') if part.startswith("#/components")}
+    assert named <= description["components"]["schemas"].keys()
+    assert {"Standing", "PageList", "CrawlRequest", "Explanation"} <= named
+    assert len(description["paths"]) == 19
+
+
+async def test_a_command_is_only_for_a_crawl_that_is_running(site):
+    site["/"] = page("Home")
+    await crawl_site(site.url, Options())
+    with pytest.raises(SitecombError, match="no crawl of"):
+        steer_crawl(site.host, "pause")

@@ -1,0 +1,77 @@
+"""A console in its own process, and a plain HTTP client for it."""
+
+import json
+import re
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from urllib.parse import urlencode
+
+from tests.support.running import start, wait_until
+
+
+@dataclass
+class Got:
+    status: int
+    headers: dict
+    body: bytes
+
+    @property
+    def text(self):
+        return self.body.decode()
+
+    def json(self):
+        return json.loads(self.body)
+
+
+class Console:
+    def __init__(self, *arguments):
+        self.process = start("serve", "--port", 0, *arguments)
+        said = self.process.stderr.readline()
+        self.port, self.token = re.search(r":(\d+)/(?:\?token=(\S+))?$", said).groups()
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def ask(self, method, path, body=None, headers=()):
+        connection = HTTPConnection("127.0.0.1", int(self.port), timeout=60)
+        try:
+            connection.request(method, path, body, dict(headers))
+            answer = connection.getresponse()
+            return Got(answer.status, {name.lower(): value for name, value in answer.getheaders()}, answer.read())
+        finally:
+            connection.close()
+
+    def get(self, path, **headers):
+        return self.ask("GET", path, headers=self._with_token(headers))
+
+    def post(self, path, data=None, **headers):
+        return self.ask(
+            "POST", path, json.dumps(data), self._with_token({"Content-Type": "application/json", **headers})
+        )
+
+    def submit(self, **fields):
+        return self.ask("POST", "/", urlencode(fields), self._with_token({}))
+
+    def json(self, path):
+        """Once it has been worked out."""
+        answers = []
+        wait_until(lambda: answers.append(self.get(f"/api{path}")) or answers[-1].status != 202)
+        assert answers[-1].status == 200, answers[-1].text
+        return answers[-1].json()
+
+    def crawl(self, url, **options):
+        """Returns the path of its run, once that has ended."""
+        started = self.post("/api/crawls", {"url": url, **options})
+        assert started.status == 201, started.text
+        path = "/projects/{project}/runs/{run}".format(**started.json())
+        self.wait_for(path, "finished", "limited")
+        return path
+
+    def wait_for(self, path, *phases):
+        wait_until(lambda: self.json(path)["phase"] in phases)
+
+    def close(self):
+        self.process.terminate()
+        said = self.process.communicate(timeout=60)[1]
+        assert "sitecomb/console" not in said, said
+
+    def _with_token(self, headers):
+        return {**({"Authorization": f"Bearer {self.token}"} if self.token else {}), **headers}
