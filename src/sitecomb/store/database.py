@@ -64,9 +64,12 @@ class Database:
             self._connection.execute("VACUUM")
             self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def close(self) -> None:
+    def close(self, has_written: bool = False) -> None:
         if self._tidying:
             self._tidying.join()
+        if has_written:  # while a scheduler keeps the file open, nothing else would shorten its log
+            with suppress(sqlite3.Error):
+                self._connection.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)")
         self._connection.close()
 
     def _prepare(self) -> None:

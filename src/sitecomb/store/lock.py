@@ -17,6 +17,10 @@ class Lock:
         self._path = path
         self._held: sqlite3.Connection | None = None
 
+    @property
+    def is_ours(self) -> bool:
+        return self._held is not None
+
     def take(self) -> bool:
         if self._path and not self._held:
             self._held = _take(self._path, patience=0.25)  # `is_held` holds it for a moment

@@ -56,7 +56,7 @@ class SqliteStore(SqliteReader):
                 path.chmod(0o600)
 
     def close(self) -> None:
-        self._database.close()
+        self._database.close(has_written=self._crawling.is_ours)
         self._crawling.release()
         self._scheduling.release()
 
