@@ -1,6 +1,8 @@
 import io
 import json
+import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -197,6 +199,21 @@ def test_what_failed_is_retried_after_the_run(site, console):
     assert console.json(f"{path}/pages")["statuses"] == {"200": 2}
 
 
+def test_a_run_with_headers_goes_on_only_once_they_are_given_again(site, console):
+    site.update({"/": page("Home", "/a"), "/a": [Answer(status=503), page("A")]})
+    path = console.crawl(site.url, retries=0, headers=["X-Key: 1"])
+    assert (console.json(path)["headers"], console.post(f"/api{path}/retry").status) == (["x-key"], 422)
+    console.post(f"/api{path}/retry", {"headers": ["X-Key: 1"]})
+    wait_until(lambda: console.json(path)["phase"] == "finished" and not console.json(path)["pulse"]["failed"])
+    assert len(site.times("/a")) == 2
+
+
+def test_an_index_that_was_deleted_is_made_again(shop, console):
+    before = console.json(f"{shop.run}/pages")
+    shutil.rmtree(next(Path().glob("sitecomb-data/*/indexes")))
+    assert console.json(f"{shop.run}/pages") == before
+
+
 def test_each_wrong_value_is_named_and_nothing_is_started(console):
     wrong = {
         "url": "no url",
@@ -208,6 +225,8 @@ def test_each_wrong_value_is_named_and_nothing_is_started(console):
     }
     got = console.post("/api/crawls", wrong)
     assert (got.status, got.json()["fields"].keys(), console.json("/projects")) == (422, wrong.keys(), [])
+    for name, value in (("maxdepth", 5), ("include", ["\ud800"])):
+        assert console.post("/api/crawls", {"url": "no url", name: value}).json()["fields"].keys() >= {name}
     assert console.post("/api/crawls", {"url": 7}).json()["fields"].keys() == {"url"}
     assert [console.get(path).status for path in ("/api/projects/x/runs/1", "/projects/x/runs/1", "/nowhere")] == [
         404

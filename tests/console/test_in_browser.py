@@ -94,6 +94,18 @@ def test_a_crawl_is_paused_resumed_and_stopped_and_outlives_its_tab(site, consol
     wait_until(lambda: len(site.hits) > asked + 20)
 
 
+def test_headers_are_asked_for_again_and_a_filter_is_applied_when_it_is_picked(site, console, tab):
+    site.update({"/": page("Home", "/a", "/gone"), "/a": [Answer(status=503), page("A")]})
+    tab.goto(console.url + console.crawl(site.url, retries=0, headers=["X-Key: 1"]))
+    tab.get_by_label("give them again").fill("X-Key: 1")
+    tab.get_by_role("button", name="Retry what failed").click()
+    expect(tab.locator("#done")).to_have_text("3")
+    tab.get_by_role("link", name="Pages", exact=True).click()
+    tab.get_by_label("Status").click()
+    tab.get_by_label("Status").select_option("404")
+    expect(tab.locator("#answer tbody tr")).to_have_count(1)
+
+
 def test_a_spider_is_run_now_and_paused_and_shows_its_items_and_tracebacks(site, consoles, tab):
     site.update({"/": page("<b>Home</b>".replace("<", "&lt;"), "/bad"), "/bad": "no title"})
     source = """
@@ -121,6 +133,8 @@ def test_a_spider_is_run_now_and_paused_and_shows_its_items_and_tracebacks(site,
     with tab.expect_download() as download:
         tab.get_by_role("link", name="csv").click()
     assert Path(download.value.path()).read_text().split() == ["title", "<b>Home</b>"]
+    assert console.json("/projects/news/daily/runs/1/audit")["counts"]
+    assert site.url in console.get("/api/projects/news/daily/runs/1/files/sitemap.xml").text
 
 
 def test_no_page_is_wider_than_a_phone(site, console, tab):

@@ -100,9 +100,8 @@ def test_off_loopback_it_demands_its_token_and_crawls_no_private_address(site, c
     )
     for url in (site.url, f"localhost:{site.port}"):
         assert "--allow-private" in console.post("/api/crawls", {"url": url}).json()["fields"]["url"]
-    console.post(f"/api{run}/retry")
-    console.wait_for(run, "finished")
-    assert (console.json(f"{run}/summary")["skipped"], site.hits) == ({"private-address": 1}, [])
+    assert "--allow-private" in console.post(f"/api{run}/retry").json()["error"]
+    assert (console.json(run)["pulse"]["failed"], site.hits) == (1, [])
     allowed = consoles("--host", "0.0.0.0", "--allow-private")
     assert (allowed.token != console.token, allowed.crawl(site.url, max_depth=0), site.pages()) == (
         True,
@@ -124,7 +123,10 @@ def test_no_request_names_a_file_or_a_folder(site, console, tmp_path):
         assert console.post("/api/crawls", {"url": name}).status == 422
         assert console.post("/api/crawls", {"url": site.url, "sitemaps": [name]}).status == 422
     site["/"] = page("Home")
-    run = console.crawl(site.url, storage="elsewhere", project="../out", output="out.csv")
+    places = {"storage": "elsewhere", "project": "../out", "output": "out.csv"}
+    assert console.post("/api/crawls", {"url": site.url, **places}).json()["fields"].keys() == places.keys()
+    run = console.submit(url=site.url, **places).headers["location"]
+    console.wait_for(run, "finished")
     paths = [f"/api{run}/files/{name}" for name in ("..%2Fout.csv", "pages.csv%2F..%2Fx", "pages.py")]
     paths += [
         "/static/..%2Fapp.py",

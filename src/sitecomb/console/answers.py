@@ -152,4 +152,6 @@ class Answers:
                     browsing.build_index(view.store, view.run)
                 return index
 
-        return self._runs.answer("index", project, run, work)
+        index = self._runs.answer("index", project, run, work)
+        # Someone may have deleted it since.
+        return index if index.stamp() else self._runs.answer(("index", id(index)), project, run, work)

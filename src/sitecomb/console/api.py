@@ -10,7 +10,7 @@ from starlette.responses import FileResponse, Response
 
 from sitecomb.console.answers import Answers, AuditPart, Dataset, DiffPart
 from sitecomb.console.downloads import Downloads
-from sitecomb.console.forms import CrawlRequest
+from sitecomb.console.forms import CrawlRequest, HeadersAgain
 from sitecomb.console.runs import RunLine, Runs, Standing
 from sitecomb.engine.summary import Summary
 from sitecomb.model.pulse import Action
@@ -121,9 +121,9 @@ def _add_steering(api: Api, runs: Runs) -> None:
         return runs.standing(project, run)
 
     @api.route("POST", RUN + "/{action}")
-    def steer_run(project: str, run: Number, action: Action) -> Standing:
+    def steer_run(project: str, run: Number, action: Action, given: HeadersAgain | None = None) -> Standing:
         """It takes effect within a second, whichever process is crawling."""
-        runs.steer(project, run, action)
+        runs.steer(project, run, action, given.headers if given else ())
         return runs.standing(project, run)
 
     @api.route("POST", "/projects/{project:path}/spider/{action}")

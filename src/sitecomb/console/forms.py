@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, ClassVar
 
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import UsageError
@@ -15,6 +15,8 @@ _LARGEST = 10**12
 @dataclass
 class CrawlRequest:
     """A crawl to start. `max_depth` 0 is the page alone, and null is no limit."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}  # a misspelt limit must not be dropped
 
     url: str
     max_depth: int | None = 1
@@ -33,6 +35,13 @@ class CrawlRequest:
     ignore_robots: bool = False
     changed_only: bool = False
     refetch: bool = False
+
+
+@dataclass
+class HeadersAgain:
+    """Lines of `Name: value`, for a run that had headers: their values are never stored."""
+
+    headers: list[str] = field(default_factory=list)
 
 
 class FormError(UsageError):

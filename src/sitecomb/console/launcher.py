@@ -2,42 +2,51 @@
 
 import asyncio
 import threading
+from collections.abc import Mapping
 from dataclasses import replace
 
 from sitecomb.console.forms import CrawlRequest, FormError, options_of
 from sitecomb.fetch.network import AddressGuard, Resolver
 from sitecomb.model.addresses import parse_address
-from sitecomb.model.errors import ProjectBusyError, RequestError, SitecombError
+from sitecomb.model.errors import ProjectBusyError, RequestError, SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason
+from sitecomb.model.run import Run
 from sitecomb.model.urls import host_of, hostname_of
 from sitecomb.spiders.child import Order, SiteCrawl, as_values
 from sitecomb.spiders.children import Child
 from sitecomb.store.projects import Storage, open_store
 
 _MOST_CRAWLS = 8
+_PRIVATE = "a private address. The console must be started with --allow-private"
 
 
 class Launcher:
     def __init__(self, storage: Storage, public_only: bool) -> None:
         self._storage, self._public_only = storage, public_only
         self._children: dict[str, tuple[Child, int]] = {}  # each with the run that it is for
-        self._errors: dict[str, str] = {}
+        self._errors: dict[str, tuple[str, int]] = {}
         self._lock = threading.Lock()
 
     def start(self, request: CrawlRequest) -> tuple[str, int]:
         """Returns the project, and the number that its new run will have."""
         options, url = options_of(request), parse_address(request.url).url
-        if self._public_only:
-            _refuse_if_private(hostname_of(url))
+        if self._public_only and _is_private(url):
+            raise FormError({"url": f"This is {_PRIVATE}."})
         project = host_of(url)
         try:
             return project, self._launch(replace(options, project=project, fresh=True), SiteCrawl([request.url]))
         except SitecombError as error:
             raise FormError({"url": f"{str(error)[:1].upper()}{str(error)[1:]}."}) from None
 
-    def carry_on(self, project: str, run: int, retry: bool) -> None:
-        self._launch(Options(project=project), SiteCrawl([], run, retry))
+    def carry_on(self, project: str, run: Run, retry: bool, headers: Mapping[str, str]) -> None:
+        if missing := set(run.settings.header_names) - set(headers):
+            raise UsageError(f"header values are never stored: give {', '.join(sorted(missing))} again")
+        # The crawl would skip all that is queued for such a site, and the run would look finished.
+        if self._public_only and (site := next(filter(_is_private, (f"{each}/" for each in run.origins)), None)):
+            raise UsageError(f"{site} is {_PRIVATE}")
+        own = {name: headers[name] for name in run.settings.header_names}
+        self._launch(Options(project=project, headers=own), SiteCrawl([], run.id, retry))
 
     def run_of(self, project: str) -> int | None:
         """The run that a process of ours is working on, or about to begin."""
@@ -45,8 +54,10 @@ class Launcher:
             self._reap()
             return self._children[project][1] if project in self._children else None
 
-    def error_of(self, project: str) -> str | None:
-        return self._errors.get(project)
+    def error_of(self, project: str, run: int) -> str | None:
+        """Why a process of ours gave that run up."""
+        error, number = self._errors.get(project, (None, run))
+        return error if number == run else None
 
     def close(self) -> None:
         with self._lock:
@@ -70,19 +81,17 @@ class Launcher:
             return run
 
     def _reap(self) -> None:
-        for project, (child, _) in list(self._children.items()):
+        for project, (child, run) in list(self._children.items()):
             if report := child.poll():
                 del self._children[project]
                 if report.error and not report.was_stopped:
-                    self._errors[project] = report.error
+                    self._errors[project] = report.error, run
 
 
-def _refuse_if_private(hostname: str) -> None:
-    """The crawl would refuse it too, at every connection. This only says so sooner."""
+def _is_private(url: str) -> bool:
+    """The crawl asks this too, at every connection. This only says so sooner."""
     try:
-        asyncio.run(AddressGuard(Resolver(), (), public_only=True).addresses(hostname))
+        asyncio.run(AddressGuard(Resolver(), (), public_only=True).addresses(hostname_of(url)))
     except RequestError as error:
-        if error.reason is Reason.PRIVATE_ADDRESS:
-            raise FormError(
-                {"url": "This is a private address. The console must be started with --allow-private."}
-            ) from None
+        return error.reason is Reason.PRIVATE_ADDRESS
+    return False

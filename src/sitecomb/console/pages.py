@@ -99,10 +99,12 @@ def _add_run(router: APIRouter, runs: Runs, answers: Answers) -> None:
         )
 
     @router.post(RUN + "/{action}")
-    def steer(project: str, run: Number, action: Action) -> Response:
+    def steer(project: str, run: Number, action: Action, typed: Annotated[dict[str, str], Depends(_typed)]) -> Response:
         before, deadline = runs.standing(project, run), time.monotonic() + _HEEDED_WITHIN
         if action in before.actions:  # or it has ended meanwhile, which the page will show
-            runs.steer(project, run, action)
+            runs.steer(project, run, action, filter(str.strip, typed.get("headers", "").splitlines()))
+            if before.spider and not before.is_moving:  # its scheduler does that, perhaps in a new run
+                return RedirectResponse(f"{project_path(project)}/spider", 303)
             while runs.standing(project, run).actions == before.actions and time.monotonic() < deadline:
                 time.sleep(0.05)
         return RedirectResponse(run_path(project, run), 303)
@@ -153,4 +155,4 @@ def _add_run(router: APIRouter, runs: Runs, answers: Answers) -> None:
 
     @router.get(RUN + "/downloads")
     def downloads(request: Request, project: str, run: Number) -> Response:
-        return tab(request, "downloads", project, run)
+        return tab(request, "downloads", project, run, datasets=lambda: answers.datasets(project))

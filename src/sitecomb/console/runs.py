@@ -1,7 +1,7 @@
 """Projects and runs as the console shows and steers them."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, TypeVar
 
@@ -11,6 +11,7 @@ from sitecomb.console.jobs import Jobs
 from sitecomb.console.launcher import Launcher
 from sitecomb.engine.summary import Summary, summarise
 from sitecomb.model.errors import NotFoundError, SitecombError, UsageError
+from sitecomb.model.options import parse_headers
 from sitecomb.model.pulse import Action, Pulse
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.urls import origin_of, without_tls
@@ -41,6 +42,7 @@ class Standing(Struct):
     limits: list[str] = []
     pulse: Pulse | None = None
     actions: list[Action] = []  # that it can be told now
+    headers: list[str] = []  # whose values must be given again to carry it on
     error: str | None = None
     spider: SpiderStatus | None = None
 
@@ -103,14 +105,16 @@ class Runs:
             stamp, is_moving = stamp_of(view.store, view.run), not view.run.finished_at and view.store.is_locked()
         return self.jobs.answer((what, project, number), stamp, work, is_moving)
 
-    def steer(self, project: str, number: int, action: Action) -> None:
+    def steer(self, project: str, number: int, action: Action, headers: Iterable[str] = ()) -> None:
         standing = self.standing(project, number)
         if action not in standing.actions:
             raise UsageError(f"run {number} of {project} is {standing.phase}, so it cannot be told to {action}")
         if standing.is_moving:
             steer_crawl(project, action, storage=self.storage)
         elif not standing.spider:
-            self.launcher.carry_on(project, number, retry=action is Action.RETRY)
+            with self.viewing(project, number) as view:
+                run = view.run
+            self.launcher.carry_on(project, run, action is Action.RETRY, parse_headers(headers))
         elif action is Action.RETRY:
             asyncio.run(retry_failed(project, storage=self.storage, run=number))
         else:
@@ -118,8 +122,9 @@ class Runs:
 
     def _standing(self, store: Store, number: int | None) -> Standing:
         project, ours = store.project, self.launcher.run_of(store.project)
-        found = Standing(project, "new", error=self.launcher.error_of(project), spider=spider_status(store))
+        found = Standing(project, "new", spider=spider_status(store))
         run = store.run(number or ours or 0) or (None if number or ours else next(iter(store.runs(1)), None))
+        found.error = self.launcher.error_of(project, run.id if run else number or 1)
         if run is None:
             if ours and number in (None, ours):
                 found.phase, found.run = "starting", ours
@@ -143,6 +148,7 @@ class Runs:
             found.actions = [Action.RESUME] * (can_go and not run.finished_at) + [Action.RETRY] * bool(
                 can_go and found.pulse.failed
             )
+            found.headers = list(run.settings.header_names) if found.actions and not found.spider else []
         return found
 
 

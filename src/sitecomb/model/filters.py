@@ -54,6 +54,8 @@ def _as_text(pattern: str | re.Pattern[str]) -> str:
         _compile(pattern)
     except re.error as error:
         raise UsageError(f"{pattern!r} is not a regular expression: {error}") from None
+    except UnicodeError:
+        raise UsageError(f"{pattern!r} is not valid text") from None
     return pattern
 
 

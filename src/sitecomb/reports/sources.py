@@ -47,7 +47,10 @@ async def answer_from(
 
 def _start_of(run: Run) -> str:
     """As it was fetched, where the job has it as it was typed."""
-    first = run.job.start_urls.first
+    if not (first := run.job.start_urls.first):  # a spider's run begins with a call
+        if not run.origins:
+            raise UsageError(f"run {run.id} has fetched no page")
+        return f"{run.origins[0]}/"
     return first if origin_of(first) in run.origins else without_tls(first)
 
 

@@ -75,6 +75,7 @@ async def _crawl(crawl: SiteCrawl, options: Options) -> Summary | None:
         return await crawl_site(crawl.urls, options)
     project = options.project or ""
     chosen: dict[str, Any] = {"storage": options.storage, "run": crawl.run, "public_only": options.public_only}
+    chosen["headers"] = options.headers
     return (await retry_failed(project, **chosen))[1] if crawl.retry else await resume_crawl(project, **chosen)
 
 

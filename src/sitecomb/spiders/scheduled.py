@@ -115,6 +115,7 @@ class Scheduled:
     def _conclude(self, report: Report, now: float) -> None:
         if report.was_stopped:  # it is left to the next tick
             self._given_up = self._store.runs(1)[0].id
+            self._store.ledger.remember(ASKED, False)
         if report.was_busy or report.was_stopped:
             return
         if not (summary := report.summary):

@@ -152,14 +152,14 @@ async def resume_crawl(
     """Carry on a run of the built-in crawl, the latest by default, with its own settings."""
     with open_store(storage, project) as store:
         chosen = choose_run(store, run, finished=False)
-        if chosen.job.handlers != (_SITE_HANDLER,):
+        if not can_carry_on(chosen):
             raise UsageError(f"run {chosen.id} of {store.project} needs its own command or program: start that again")
         return await Crawl(_plan_to_carry_on(chosen, headers, public_only), store).run()
 
 
 def can_carry_on(run: Run) -> bool:
-    """Whether the store holds all that is needed: no handler of a program, and no header."""
-    return run.job.handlers == (_SITE_HANDLER,) and not run.settings.header_names
+    """Whether it needs no handler of a program."""
+    return run.job.handlers == (_SITE_HANDLER,)
 
 
 def _plan_to_carry_on(run: Run, headers: Mapping[str, str] | None, public_only: bool) -> Plan:

@@ -126,10 +126,12 @@ class PageIndex:
         if total <= _FEW:
             sql = f"""SELECT id FROM pages INDEXED BY by_kind CROSS JOIN words ON words.rowid = id
                       WHERE {chosen} AND instr(text, ?1) LIMIT ?2"""
+        elif len(text) < 3:  # too short for a trigram, and the plain table behind `words` is the quicker to scan
+            sql = f"""SELECT id FROM words_content CROSS JOIN pages USING (id)
+                      WHERE instr(c0, ?1) AND +{chosen} LIMIT ?2"""
         else:  # LIKE finds them through the index, and takes % and _ for wildcards
-            like = "text LIKE '%' || ?1 || '%' AND" if len(text) >= 3 else ""
             sql = f"""SELECT id FROM words CROSS JOIN pages ON id = words.rowid
-                      WHERE {like} instr(text, ?1) AND +{chosen} LIMIT ?2"""
+                      WHERE text LIKE '%' || ?1 || '%' AND instr(text, ?1) AND +{chosen} LIMIT ?2"""
         return [number for (number,) in self._query(sql, text, MOST_MATCHES)]
 
     def _query(self, sql: str, *parameters: object) -> list[Any]:

@@ -42,6 +42,9 @@ async function refresh() {
 }
 
 if (document.body.dataset.poll) setTimeout(refresh, hurry);
+// Arrow keys change a closed list at every step, so only a pointer's choice is sent at once.
+let isPointing = false;
+for (const kind of ["pointerdown", "keydown"]) document.addEventListener(kind, () => { isPointing = kind === "pointerdown"; });
 document.addEventListener("change", (event) => {
-  if (event.target.matches(".filters select") && !event.target.matches(":focus-visible")) event.target.form.requestSubmit();
+  if (event.target.matches(".filters select") && isPointing) event.target.form.requestSubmit();
 });
