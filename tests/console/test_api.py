@@ -238,7 +238,7 @@ def test_the_description_covers_every_route_and_resolves(console):
     named = {part.rpartition("/")[2] for part in json.dumps(description).split('"') if part.startswith("#/components")}
     assert named <= description["components"]["schemas"].keys()
     assert {"Standing", "PageList", "CrawlRequest", "Explanation"} <= named
-    assert len(description["paths"]) == 19
+    assert len(description["paths"]) == 20
 
 
 async def test_a_command_is_only_for_a_crawl_that_is_running(site):

@@ -122,6 +122,8 @@ def test_a_spider_is_run_now_and_paused_and_shows_its_items_and_tracebacks(site,
     """
     console = consoles("--spiders", Path(write_spider("all/news.py", source, url=site.url)).parent)
     tab.goto(f"{console.url}/spiders")
+    Path("all/broken.py").write_text("class")
+    expect(tab.get_by_role("alert").filter(has_text="broken.py")).to_contain_text("could not be loaded")
     tab.get_by_role("link", name="news/daily").click()
     expect(tab.locator("#times")).to_contain_text("-02-29 00:00:00")
     tab.get_by_role("button", name="Pause schedule").click()
@@ -135,6 +137,13 @@ def test_a_spider_is_run_now_and_paused_and_shows_its_items_and_tracebacks(site,
     assert Path(download.value.path()).read_text().split() == ["title", "<b>Home</b>"]
     assert console.json("/projects/news/daily/runs/1/audit")["counts"]
     assert site.url in console.get("/api/projects/news/daily/runs/1/files/sitemap.xml").text
+    site["/bad"] = page("Mended")
+    tab.get_by_role("button", name="Resume schedule").click()
+    tab.get_by_role("link", name="Run 1").click()
+    tab.get_by_role("button", name="Retry what failed").click()
+    expect(tab.locator("#datasets td")).to_have_text(["Mended", "<b>Home</b>"])
+    first = console.json("/projects/news/daily/runs/1")
+    assert (first["pulse"]["failed"], first["pulse"]["queued"], first["actions"]) == (0, 0, [])
 
 
 def test_no_page_is_wider_than_a_phone(site, console, tab):

@@ -107,6 +107,11 @@ def _add_steering(api: Api, runs: Runs) -> None:
         """Each project with its latest run, and its timetable if it is a spider's."""
         return runs.everything()
 
+    @api.route("GET", "/spider-errors")
+    def list_spider_errors() -> dict[str, str]:
+        """Why a file of `--spiders` could not be loaded, by its name."""
+        return runs.spider_errors()
+
     @api.route("POST", "/crawls", 201)
     def start_crawl(crawl: CrawlRequest) -> Standing:
         return runs.standing(*runs.launcher.start(crawl))

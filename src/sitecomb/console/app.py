@@ -47,7 +47,7 @@ def make_app(
         Launcher(storage, public_only),
         Scheduler(spiders, Options(storage=storage)) if spiders else None,
     )
-    runs = Runs(storage, launcher, Jobs())
+    runs = Runs(storage, launcher, Jobs(), scheduler)
     answers, is_over = Answers(runs), threading.Event()
 
     def schedule(scheduler: Scheduler) -> None:

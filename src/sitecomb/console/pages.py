@@ -48,7 +48,8 @@ def _add_home(router: APIRouter, runs: Runs, answers: Answers) -> None:
 
     @router.get("/spiders")
     def spiders(request: Request) -> Response:
-        return render(request, "spiders", spiders=[each for each in runs.everything() if each.spider])
+        found = [each for each in runs.everything() if each.spider]
+        return render(request, "spiders", spiders=found, errors=runs.spider_errors())
 
     @router.get("/projects/{project:path}/spider")
     def spider(request: Request, project: str) -> Response:

@@ -18,6 +18,7 @@ from sitecomb.model.urls import origin_of, without_tls
 from sitecomb.reports.browsing import stamp_of
 from sitecomb.reports.status import SpiderStatus, spider_status
 from sitecomb.reports.view import RunView
+from sitecomb.spiders.scheduler import Scheduler
 from sitecomb.spiders.site import can_carry_on, retry_failed
 from sitecomb.spiders.steering import steer_crawl, steer_spider
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names
@@ -58,8 +59,11 @@ class RunLine(Struct):
 
 
 class Runs:
-    def __init__(self, storage: Storage, launcher: Launcher, jobs: Jobs) -> None:
-        self.storage, self.launcher, self.jobs = storage, launcher, jobs
+    def __init__(self, storage: Storage, launcher: Launcher, jobs: Jobs, scheduler: Scheduler | None) -> None:
+        self.storage, self.launcher, self.jobs, self._scheduler = storage, launcher, jobs, scheduler
+
+    def spider_errors(self) -> dict[str, str]:
+        return self._scheduler.errors if self._scheduler else {}
 
     @contextmanager
     def viewing(self, project: str, number: int | None) -> Iterator[RunView]:

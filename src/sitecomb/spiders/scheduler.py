@@ -60,6 +60,11 @@ class Scheduler:
         """The projects that have a run going."""
         return [project for project, spider in self._spiders.items() if spider.child]
 
+    @property
+    def errors(self) -> dict[str, str]:
+        """Why each file that is at fault could not be loaded, by its name."""
+        return {path.name: file.error for path, file in list(self._files.items()) if file.error}
+
     def run(self) -> None:
         """Until Ctrl-C or SIGTERM, which raise Interrupted. Raises UsageError if there is no spider to begin with."""
         interrupts = Interrupts(lambda cause: None)

@@ -24,10 +24,11 @@ def take_over(db: Connection, run: int, source: Handover) -> None:
         "INSERT OR REPLACE INTO cookies SELECT ?, slot, url, header FROM cookies WHERE run = ? ORDER BY rowid",
         (run, earlier),
     )
-    db.execute(
+    moved = db.execute(
         f"UPDATE requests SET state = 'skipped', reason = ?, detail = ? WHERE {chosen}",
         (Reason.HANDED_ON, f"to run {run}", earlier, everything),
     )
+    _recount(db, earlier, queued=-moved.rowcount)
 
 
 def delay_failed(db: Connection, run: int) -> int:
@@ -41,4 +42,15 @@ def delay_failed(db: Connection, run: int) -> int:
         (run,),
     ).fetchall()
     db.executemany("DELETE FROM pages WHERE request = ?", rows)
+    _recount(db, run, queued=len(rows), failed=-len(rows))
     return len(rows)
+
+
+def _recount(db: Connection, run: int, **changes: int) -> None:
+    """No process is on that run to keep its pulse true."""
+    for name, change in changes.items():
+        db.execute(
+            """UPDATE runs SET pulse = json_set(pulse, ?1, max(0, coalesce(json_extract(pulse, ?1), 0) + ?2))
+               WHERE id = ?3""",
+            (f"$.{name}", change, run),
+        )
