@@ -1,6 +1,7 @@
 import io
 import json
 import shutil
+import time
 import zipfile
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from sitecomb.store.projects import open_store
 from tests.support.reports import page
 from tests.support.running import crawl, start, wait_until
 from tests.support.server import Answer, redirect, urlset
+from tests.support.spiders import write_spider
 
 
 @pytest.fixture
@@ -206,6 +208,45 @@ def test_a_run_with_headers_goes_on_only_once_they_are_given_again(site, console
     console.post(f"/api{path}/retry", {"headers": ["X-Key: 1"]})
     wait_until(lambda: console.json(path)["phase"] == "finished" and not console.json(path)["pulse"]["failed"])
     assert len(site.times("/a")) == 2
+
+
+def test_a_spider_that_was_asked_to_run_again_stays_stopped(endless, consoles):
+    source = """
+        class Walk(Spider):
+            project = "walk"
+
+            def start(self, ctx):
+                ctx.dispatch(self.page, "$url")
+
+            def page(self, ctx):
+                ctx.enqueue_links()
+    """
+    console = consoles("--spiders", write_spider("walk.py", source, url=endless.url))
+    wait_until(lambda: len(endless.hits) > 5)
+    assert [console.post(f"/api/projects/walk/{path}").status for path in ("spider/run", "runs/1/stop")] == [200, 200]
+    console.wait_for("/projects/walk/runs/1", "stopped")
+    asked = len(endless.hits)
+    time.sleep(1.5)
+    assert len(endless.hits) == asked
+
+
+def test_a_fault_in_a_handler_is_not_blamed_on_the_site(site, consoles):
+    site["/"] = page("Home")
+    source = """
+        class Faulty(Spider):
+            project = "faulty"
+
+            def start(self, ctx):
+                ctx.dispatch(self.page, "$url")
+
+            def page(self, ctx):
+                raise KeyError("price")
+    """
+    console, path = consoles("--spiders", write_spider("faulty.py", source, url=site.url)), "/projects/faulty/runs/1"
+    wait_until(lambda: console.get(f"/api{path}").json().get("phase") == "finished")
+    console.json(f"{path}/summary")
+    shown = console.get(path).text
+    assert ("Traceback" in shown, "The site could not" in shown) == (True, False)
 
 
 def test_an_index_that_was_deleted_is_made_again(shop, console):
