@@ -3,12 +3,17 @@ import json
 import shutil
 import time
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from sitecomb import Options, SitecombError, crawl_site, steer_crawl
 from sitecomb.console.downloads import _sent
+from sitecomb.console.forms import CrawlRequest
+from sitecomb.console.jobs import Jobs
+from sitecomb.console.launcher import Launcher
+from sitecomb.console.runs import Runs
 from sitecomb.reports.browsing import PageQuery, build_index, index_of, search_pages
 from sitecomb.store import page_index
 from sitecomb.store.projects import open_store
@@ -190,6 +195,19 @@ def test_a_crawl_is_resumed_after_its_server_was_killed(endless, consoles):
     second.wait_for(path, "finished")
     urls = [json.loads(line)["url"] for line in second.get(f"/api{path}/files/pages.jsonl").text.splitlines()]
     assert (len(urls), len(endless.times("/"))) == (len(set(endless.pages())), 1)
+
+
+def test_the_death_of_a_crawl_is_shown_on_its_own_run_alone(endless):
+    with closing(Launcher(None, public_only=False)) as launcher:
+        runs = Runs(None, launcher, Jobs(), None)
+        project, _ = launcher.start(CrawlRequest(endless.url, max_depth=None))
+        wait_until(lambda: len(endless.hits) > 5)
+        launcher._children[project][0]._process.kill()
+        wait_until(lambda: runs.standing(project, 1).error)
+        crawl(endless.url, fresh=True, max_depth=0)
+        assert [bool(runs.standing(project, run).error) for run in (1, 2)] == [True, False]
+        with pytest.raises(SitecombError, match="99"):
+            runs.standing(project, 99)
 
 
 def test_what_failed_is_retried_after_the_run(site, console):
