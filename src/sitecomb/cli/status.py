@@ -1,10 +1,10 @@
-import time
 from collections.abc import Iterator
 
 import click
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import describe, plural
+from sitecomb.model.dates import local_time
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.run import RunState
 from sitecomb.reports.status import SpiderStatus, Status, project_status
@@ -45,7 +45,7 @@ def status(project: str | None, as_json: bool, run: int | None, storage: str | N
 def _describe(status: Status, in_full: bool) -> list[str]:
     run, summary, head, lines = status.run, status.summary, "no run yet", []
     if run and summary:
-        head = f"run {run.id}, {'running' if status.running else run.state}, begun {_when(run.started_at)}"
+        head = f"run {run.id}, {'running' if status.running else run.state}, begun {local_time(run.started_at)}"
         if run.occasion and run.occasion.missed:
             head += f", with {plural(run.occasion.missed, 'missed tick')} merged into it"
         lines = [f"From {run.job.start_urls.first}"] * bool(in_full and run.job.start_urls.first) + describe(summary)
@@ -70,9 +70,9 @@ def _describe_spider(spider: SpiderStatus) -> Iterator[str]:
         yield "Paused from the console: it runs at no tick."
     elif spider.next_run:
         idle = "" if spider.is_scheduled else ", if `sitecomb schedule` is started"
-        yield f"Next run: {_when(spider.next_run)}{idle} ({'; '.join(spider.crons)})"
+        yield f"Next run: {local_time(spider.next_run)}{idle} ({'; '.join(spider.crons)})"
     if spider.trouble:
-        yield f"Could not run at {_when(spider.trouble.at)}: {spider.trouble.message}"
+        yield f"Could not run at {local_time(spider.trouble.at)}: {spider.trouble.message}"
 
 
 def _describe_failures(status: Status, most: int | None) -> Iterator[str]:
@@ -85,7 +85,3 @@ def _describe_failures(status: Status, most: int | None) -> Iterator[str]:
             yield from (f"  {line}" for line in failure.traceback.splitlines())
     if most and len(status.failures) > most:
         yield f"More: sitecomb status {status.project}"
-
-
-def _when(instant: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(instant))

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options, parse_headers
+from sitecomb.model.printable import sentence
 
 _MOST_AT_ONCE = 128
 _LARGEST = 10**12
@@ -78,7 +79,7 @@ def options_of(request: CrawlRequest) -> Options:
             Options(**(own := _as_options(name, value)))
             values |= own
         except UsageError as error:
-            errors[name] = f"{str(error)[:1].upper()}{str(error)[1:]}."
+            errors[name] = sentence(str(error))
     if request.changed_only and request.refetch:
         errors["refetch"] = "This and trusting sitemap dates exclude each other."
     if errors:

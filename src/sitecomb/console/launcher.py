@@ -10,6 +10,7 @@ from sitecomb.fetch.network import AddressGuard, Resolver
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import ProjectBusyError, RequestError, SitecombError, UsageError
 from sitecomb.model.options import Options
+from sitecomb.model.printable import sentence
 from sitecomb.model.reasons import Reason
 from sitecomb.model.run import Run
 from sitecomb.model.urls import host_of, hostname_of
@@ -37,7 +38,7 @@ class Launcher:
         try:
             return project, self._launch(replace(options, project=project, fresh=True), SiteCrawl([request.url]))
         except SitecombError as error:
-            raise FormError({"url": f"{str(error)[:1].upper()}{str(error)[1:]}."}) from None
+            raise FormError({"url": sentence(str(error))}) from None
 
     def carry_on(self, project: str, run: Run, retry: bool, headers: Mapping[str, str]) -> None:
         if missing := set(run.settings.header_names) - set(headers):

@@ -1,6 +1,5 @@
 """Filling the templates. Everything is escaped, and only an HTTP URL ever becomes a link."""
 
-import time
 from importlib.util import find_spec
 from itertools import pairwise
 from typing import Any
@@ -13,7 +12,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from sitecomb.console.downloads import FILES, TABLES
+from sitecomb.model.dates import local_time
 from sitecomb.model.options import Options
+from sitecomb.model.printable import sentence
 from sitecomb.model.pulse import Sample
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import resolve
@@ -89,12 +90,12 @@ _environment = jinja2.Environment(
 )
 _environment.filters |= {
     "number": "{:,.0f}".format,
-    "when": lambda instant: time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(instant)),
+    "when": local_time,
     "duration": _duration,
     "web": lambda url: resolve(url) or "#",
     "cell": _cell,
     "chart": _chart,
-    "sentence": lambda text: f"{text[:1].upper()}{text[1:]}.",
+    "sentence": sentence,
 }
 _environment.globals |= {
     "project_path": project_path,

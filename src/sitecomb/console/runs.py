@@ -14,7 +14,6 @@ from sitecomb.model.errors import NotFoundError, SitecombError, UsageError
 from sitecomb.model.options import parse_headers
 from sitecomb.model.pulse import Action, Pulse
 from sitecomb.model.run import Run, RunState
-from sitecomb.model.urls import origin_of, without_tls
 from sitecomb.reports.browsing import stamp_of
 from sitecomb.reports.status import SpiderStatus, spider_status
 from sitecomb.reports.view import RunView
@@ -136,9 +135,7 @@ class Runs:
                 choose_run(store, number)  # which says why there is none
             return found
         found.run, found.began, found.ended, found.limits = run.id, run.started_at, run.finished_at, run.limits
-        found.start, found.pulse = run.job.start_urls.first or None, store.pulse(run.id)
-        if found.start and origin_of(found.start) not in run.origins:
-            found.start = without_tls(found.start)
+        found.start, found.pulse = run.start, store.pulse(run.id)
         is_busy = store.is_locked()
         if is_busy and not run.finished_at and _is_the_busy_one(store, run):
             found.phase = "paused" if found.pulse.is_paused else "running"

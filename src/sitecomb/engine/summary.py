@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from sitecomb.model.dates import local_time
 from sitecomb.model.facts import Reuse
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_LANES, Lane, Source, State
 from sitecomb.model.run import Run, RunState
-from sitecomb.store.protocol import Row, Store
+from sitecomb.store.protocol import Row, Store, Tally
 
 _WORTH_SAYING = 60.0
 
@@ -56,7 +57,8 @@ class Basis(Struct):
 
 def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     summary, skipped = Summary(store.project, run.id, run.state), Counter[Reason]()
-    for tally in store.tallies(run.id):
+    tallies = store.tallies(run.id)
+    for tally in tallies:
         if tally.lane not in PAGE_LANES:
             continue
         if tally.state is State.DONE:
@@ -77,11 +79,10 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     summary.datasets = {name: count for name in store.datasets() if (count := store.count_items(run.id, name))}
     if run.state is RunState.UNFINISHED:
         for host, until in store.paused_hosts(time.time() + _WORTH_SAYING).items():
-            when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(until))
             if " " not in host:  # which would be a handler's own gap
-                summary.problems.append(f"{host} has asked not to be crawled until {when} (Retry-After)")
+                summary.problems.append(f"{host} has asked not to be crawled until {local_time(until)} (Retry-After)")
     elif run.job.is_spider:
-        summary.problems += _problems_of_spider(store, run, summary)
+        summary.problems += _problems_of_spider(store, run, summary, tallies)
     elif pages_expected and not summary.ok and Reason.FRESH not in skipped:
         summary.problems.append(_why_no_page(store, run))
     elif summary.failed:
@@ -89,11 +90,10 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     return summary
 
 
-def _problems_of_spider(store: Store, run: Run, summary: Summary) -> Iterator[str]:
+def _problems_of_spider(store: Store, run: Run, summary: Summary, tallies: list[Tally]) -> Iterator[str]:
     """A page that is gone is a failure of its request, and not of the job. Nor is having nothing to fetch."""
     for row in store.rows(run.id, [State.FAILED], Lane.CALL):
         yield f"{row.request.handler} failed: {cause(row)}"
-    tallies = store.tallies(run.id)
     gone = sum(each.count for each in tallies if each.reason is Reason.HTTP_STATUS and each.status in (404, 410))
     is_refused = summary.skipped.keys() & {Reason.ROBOTS, Reason.PRIVATE_ADDRESS}
     if summary.done == summary.redirects and Reason.FRESH not in summary.skipped and (summary.failed or is_refused):

@@ -1,11 +1,16 @@
 """Dates as sitemaps, feeds, HTTP headers and people write them."""
 
 import re
+import time
 from datetime import UTC, datetime
 
 _TIME = r"(?:[T ]+(?P<time>\d.*))?"
 _YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}})(?:[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?)?{_TIME}", re.IGNORECASE)
 _YEAR_LAST = re.compile(rf"(?P<day>\d\d?)(?P<mark>[-/.])(?P<month>\d\d?)[-/.](?P<year>\d{{4}}){_TIME}", re.IGNORECASE)
+
+
+def local_time(instant: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(instant))
 
 
 def parse_date(text: str) -> datetime | None:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.scope import EnqueueStrategy
-from sitecomb.model.urls import hostname_of
+from sitecomb.model.urls import hostname_of, origin_of, without_tls
 
 
 class Starts(Struct, frozen=True):
@@ -106,6 +106,13 @@ class Run(Struct):
         """The names that decide whether it may reach private addresses."""
         own = (hostname_of(f"{origin}/") for origin in self.origins)
         return list(dict.fromkeys([*own, *(self.occasion.hosts if self.occasion else ())]))
+
+    @property
+    def start(self) -> str | None:
+        """Its first start URL as it was fetched, where the job has it as it was typed. A spider's run has none."""
+        if not (first := self.job.start_urls.first):
+            return None
+        return first if origin_of(first) in self.origins else without_tls(first)
 
     @property
     def began(self) -> float:

@@ -10,7 +10,6 @@ from sitecomb.engine.plan import Plan
 from sitecomb.engine.summary import Basis, Summary, summarise
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.run import Run
-from sitecomb.model.urls import origin_of, without_tls
 from sitecomb.store.projects import choose_run, open_store
 from sitecomb.store.protocol import Store
 
@@ -46,12 +45,9 @@ async def answer_from(
 
 
 def _start_of(run: Run) -> str:
-    """As it was fetched, where the job has it as it was typed."""
-    if not (first := run.job.start_urls.first):  # a spider's run begins with a call
-        if not run.origins:
-            raise UsageError(f"run {run.id} has fetched no page")
-        return f"{run.origins[0]}/"
-    return first if origin_of(first) in run.origins else without_tls(first)
+    if not (run.start or run.origins):
+        raise UsageError(f"run {run.id} has fetched no page")
+    return run.start or f"{run.origins[0]}/"
 
 
 def _latest_of(store: Store, plan: Plan) -> Run:

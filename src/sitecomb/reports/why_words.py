@@ -1,7 +1,6 @@
 """An explanation in words, for the command line and the console."""
 
-import time
-
+from sitecomb.model.dates import local_time
 from sitecomb.model.facts import Reuse
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.request import State
@@ -42,8 +41,7 @@ def step_in_words(step: Step) -> str:
 
 
 def attempt_in_words(attempt: Attempt) -> str:
-    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(attempt.at))
-    return f"{when}  {attempt.error or f'the server answered {attempt.status}'}"
+    return f"{local_time(attempt.at)}  {attempt.error or f'the server answered {attempt.status}'}"
 
 
 def listing_in_words(found: Explanation) -> str:

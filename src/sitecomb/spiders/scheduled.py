@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from sitecomb.model.dates import local_time
 from sitecomb.model.errors import ProjectBusyError
 from sitecomb.model.options import Options
 from sitecomb.model.request import CALLS, Lane, State
@@ -50,7 +51,7 @@ class Scheduled:
         note_trouble(self._store, None)
         is_due = due_ticks(self._store, self._timetable, now)
         if tick := self._timetable.next_after(now):
-            log.info("%s: next run %s.", self.project, "now" if is_due else f"at {_shown(tick)}")
+            log.info("%s: next run %s.", self.project, "now" if is_due else f"at {local_time(tick)}")
         else:
             log.info("%s has no cron%s.", self.project, ", and waits for messages" * self._timetable.takes_messages)
 
@@ -132,7 +133,7 @@ class Scheduled:
         self._rest, self._given_up = _FIRST_REST, summary.run if summary.state is RunState.UNFINISHED else 0
         note_trouble(self._store, None)
         counts = f"{summary.done:,} done, {summary.failed:,} failed, {summary.items:,} saved"
-        log.info("%s %s: run %d %s: %s.", _shown(time.time()), self.project, summary.run, summary.state, counts)
+        log.info("%s %s: run %d %s: %s.", local_time(time.time()), self.project, summary.run, summary.state, counts)
         for problem in summary.problems:
             log.error("%s: run %d is incomplete: %s.", self.project, summary.run, problem)
 
@@ -146,7 +147,3 @@ class Scheduled:
             self._store.set_aside(leased[0].id, f"it was set aside: each time that it was tried, {cause}")
             log.error("%s: %s is set aside as failed.", self.project, leased[0].request.url.removeprefix(CALLS))
             self._rest, self._not_before = _FIRST_REST, 0
-
-
-def _shown(instant: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(instant))

@@ -130,11 +130,7 @@ async def retry_failed(
             return sum(map(store.delay_failed, [run] if run else runs_of_note(store))), None
         if not any(tally.state is State.FAILED for tally in store.tallies(chosen.id)):
             return 0, None
-        plan = (
-            _plan_to_carry_on(chosen, headers, public_only)
-            if crawl and chosen.job.handlers == (_SITE_HANDLER,)
-            else None
-        )
+        plan = _plan_to_carry_on(chosen, headers, public_only) if crawl and can_carry_on(chosen) else None
         chosen.state, chosen.finished_at = RunState.UNFINISHED, None
         store.update_run(chosen)
         count = store.requeue(chosen.id, State.FAILED)

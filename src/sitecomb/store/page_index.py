@@ -107,9 +107,6 @@ class PageIndex:
         rows = self._query(f"SELECT {_FIELDS} FROM pages WHERE id IN ({ids}) ORDER BY {order}", count, start)
         return [Listed(*row) for row in rows], total
 
-    def page(self, number: int) -> Listed | None:
-        return next((Listed(*row) for row in self._query(f"SELECT {_FIELDS} FROM pages WHERE id = ?", number)), None)
-
     def inbound(self, number: int) -> list[Listed]:
         sql = f"SELECT {_FIELDS} FROM inbound JOIN pages ON id = source WHERE target = ? ORDER BY source"
         return [Listed(*row) for row in self._query(sql, number)]

@@ -159,8 +159,9 @@ class SqliteStore(SqliteReader):
     def drop_runs(self, runs: Collection[int]) -> None:
         with self._database.transaction() as db:
             results.drop_runs(db, runs)
+        dropped = set(map(str, runs))
         for path in self.folder.glob("indexes/*") if self.folder else ():
-            if path.name.partition(".")[0] in set(map(str, runs)):
+            if path.name.partition(".")[0] in dropped:
                 path.unlink(missing_ok=True)
 
     def size(self) -> int:
