@@ -1,22 +1,30 @@
 import logging
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.console import Console
+from tests.support.postgres import Postgres, find_postgres
 from tests.support.server import Site
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="keep every test's projects in PostgreSQL")
+
+
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch, caplog):
+def own_folder(tmp_path, monkeypatch, caplog, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("SITECOMB_STORAGE", raising=False)
+    if request.config.getoption("--postgres"):
+        monkeypatch.setenv("SITECOMB_STORAGE", request.getfixturevalue("postgres").new_database())
     caplog.set_level(logging.INFO, "sitecomb")
 
 
@@ -36,6 +44,21 @@ def sites():
 @pytest.fixture
 def site(sites):
     return sites()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not find_postgres():
+        pytest.skip("needs PostgreSQL")
+    with closing(Postgres("fsync=off")) as server:
+        yield server
+
+
+@pytest.fixture
+def database(postgres, own_folder, monkeypatch):
+    """An empty one, which is the storage of every crawl and command of the test."""
+    monkeypatch.setenv("SITECOMB_STORAGE", url := postgres.new_database())
+    return url
 
 
 @pytest.fixture

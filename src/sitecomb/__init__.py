@@ -8,7 +8,6 @@ from sitecomb.model.version import __version__ as __version__
 if TYPE_CHECKING:
     from sitecomb.console.app import make_app as make_app
     from sitecomb.console.app import serve as serve
-    from sitecomb.engine.frontier import Progress as Progress
     from sitecomb.engine.summary import Summary as Summary
     from sitecomb.fetch.network import Resolver as Resolver
     from sitecomb.fetch.protocol import Fetcher as Fetcher
@@ -33,6 +32,7 @@ if TYPE_CHECKING:
     from sitecomb.model.errors import StoreError as StoreError
     from sitecomb.model.errors import UsageError as UsageError
     from sitecomb.model.options import Options as Options
+    from sitecomb.model.pulse import Progress as Progress
     from sitecomb.model.reasons import Reason as Reason
     from sitecomb.model.request import Request as Request
     from sitecomb.model.response import Headers as Headers
@@ -61,6 +61,7 @@ if TYPE_CHECKING:
     from sitecomb.spiders import schedule as schedule
     from sitecomb.spiders.context import Context as Context
     from sitecomb.spiders.crawler import Crawler as Crawler
+    from sitecomb.spiders.joining import join_crawl as join_crawl
     from sitecomb.spiders.loader import SitemapRequestLoader as SitemapRequestLoader
     from sitecomb.spiders.queue import RequestManagerTandem as RequestManagerTandem
     from sitecomb.spiders.queue import RequestQueue as RequestQueue
@@ -84,7 +85,6 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that a program pays only for what it needs.
 _MODULES = {
     "console.app": "make_app serve",
-    "engine.frontier": "Progress",
     "engine.summary": "Summary",
     "fetch.network": "Resolver",
     "fetch.protocol": "Fetcher Reply",
@@ -99,6 +99,7 @@ _MODULES = {
         "StoppedError SitemapRefusedError StoreError UsageError"
     ),
     "model.options": "Options",
+    "model.pulse": "Progress",
     "model.reasons": "Reason",
     "model.request": "Request",
     "model.response": "Headers Response",
@@ -116,6 +117,7 @@ _MODULES = {
     "reports.why": "Explanation explain_url",
     "spiders.context": "Context",
     "spiders.crawler": "Crawler",
+    "spiders.joining": "join_crawl",
     "spiders.loader": "SitemapRequestLoader",
     "spiders.queue": "RequestManagerTandem RequestQueue",
     "spiders.robots": "check_robots",

@@ -17,9 +17,10 @@ def new_run(store):
     return run
 
 
-@pytest.fixture(params=["file", "memory"])
+@pytest.fixture(params=["file", "memory", "postgres"])
 def store(request):
-    with open_store(None, "p", create=True) if request.param == "file" else open_scratch_store() as store:
+    storage = request.getfixturevalue("database") if request.param == "postgres" else "data"
+    with open_scratch_store() if request.param == "memory" else open_store(storage, "p", create=True) as store:
         assert new_run(store).id == 1
         yield store
 
@@ -83,7 +84,7 @@ def test_a_commit_stores_everything_once(store):
 def test_a_stale_lease_changes_nothing(store):
     store.add(1, [lead("/a")])
     [stale] = claim(store)
-    assert store.requeue(1, State.LEASED) == 1
+    assert store.release(1) == 1
     [current] = claim(store)
     receipt = store.commit(1, [done(stale, leads=[lead("/stale")], items=[Item("d", "1")]), done(current)])
     assert [each.lease for each in receipt.accepted] == [current]
@@ -102,8 +103,8 @@ def test_a_retry_is_a_due_time(store):
     store.add(1, [lead("/a")])
     store.commit(1, [Outcome(claim(store)[0], State.DELAYED, due=50.0)])
     early = store.backlog(1, now=49)
-    assert (early.ready, early.due) == ([], {Lane.BEGUN: 50.0})
-    assert store.backlog(1, now=50).ready == [("h", Lane.BEGUN, "")]
+    assert (early.ready, early.due) == ([], {Lane.BEGUN: pytest.approx(50.0)})
+    assert store.backlog(1, now=50.1).ready == [("h", Lane.BEGUN, "")]
     assert claim(store, lane=Lane.BEGUN)[0].attempts == 1
 
 
@@ -130,4 +131,4 @@ def test_a_redirect_moves_its_queued_target_ahead_and_leaves_it_its_meta(store):
 def test_a_pause_is_only_ever_made_longer(store):
     store.pause_host("h", 20.0)
     store.pause_host("h", 10.0)
-    assert (store.paused_hosts(now=5), store.paused_hosts(now=21)) == ({"h": 20.0}, {})
+    assert (store.paused_hosts(now=5), store.paused_hosts(now=21)) == ({"h": pytest.approx(20.0)}, {})

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from sitecomb import ProjectBusyError, StoreError, UsageError, project_names
-from sitecomb.store import schema
 from sitecomb.store.files import replacing
 from sitecomb.store.projects import open_store
+from sitecomb.store.sql import schema
 
 FILE = Path("sitecomb-data/p/store.sqlite3")
 

@@ -1,4 +1,3 @@
-import shlex
 import time
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -6,7 +5,7 @@ from typing import Any, BinaryIO
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import conclude, describe, plural, progress_shower
+from sitecomb.cli.summaries import conclude, describe, name_project, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.engine.summary import Summary
 from sitecomb.formats.url_list import parse_url_list
@@ -24,11 +23,13 @@ from sitecomb.store.protocol import Store
 @click.option("--from", "lists", type=click.File("rb"), multiple=True, help="Start URLs from a text or CSV file, or -.")
 @options.fields
 @options.crawling
+@options.workers
 def crawl(
     urls: tuple[str, ...],
     lists: tuple[BinaryIO, ...],
     output: str | None,
     fields: str | None,
+    workers: int | None,
     quiet: bool,
     **chosen: Any,
 ) -> int:
@@ -50,8 +51,10 @@ def crawl(
                 count = write_pages(store, run, output, fields)
                 written.append(f"Wrote {plural(count, 'record')} to {'standard output' if output == '-' else output}.")
 
-    summary = run_blocking(crawl_site(urls, Options(**chosen), on_progress=progress_shower(quiet), deliver=deliver))
-    project = shlex.join([summary.project, *(["--storage", chosen["storage"]] if chosen["storage"] else [])])
+    summary = run_blocking(
+        crawl_site(urls, Options(**chosen), on_progress=progress_shower(quiet), deliver=deliver, workers=workers)
+    )
+    project = name_project(summary.project, chosen["storage"])
     if not quiet:
         terminal.say(
             f"Run {summary.run} of {summary.project}: {summary.state} after {time.monotonic() - started:.1f} s"

@@ -24,6 +24,7 @@ COMMANDS = (
     "shell",
     "run",
     "schedule",
+    "worker",
     "serve",
     "export",
     "status",

@@ -37,7 +37,13 @@ def _seconds(name: str, default: float, text: str) -> Callable[[F], F]:
     return click.option(name, type=float, default=default, metavar="SECONDS", show_default=True, help=text)
 
 
-storage = click.option("--storage", metavar="DIR", help="Where projects are kept.  [default: ./sitecomb-data]")
+storage = click.option(
+    "--storage", metavar="DIR_OR_URL", help="A folder, or postgresql://...  [default: ./sitecomb-data]"
+)
+workers = click.option("--workers", type=int, metavar="N", help="Work in this many processes. It needs PostgreSQL.")
+total_concurrency = click.option(
+    "--total-concurrency", type=int, metavar="N", help="Requests at once for each process.  [default: 128]"
+)
 run = click.option("--run", type=click.IntRange(min=1), metavar="N", help="The number of another run.")
 quiet = click.option("-q", "--quiet", is_flag=True, callback=_quiet, help="Print only what went wrong.")
 fields = click.option("--fields", metavar="A,B", help="The fields to write, such as url,title,text,markdown,links.")
@@ -85,6 +91,7 @@ ignore_robots = click.option(
 
 fetching = together(
     click.option("--concurrency", type=int, metavar="N", help="Requests at once to a host.  [default: 2 to 8]"),
+    total_concurrency,
     _seconds("--delay", Options.delay, "The least time between requests to a host."),
     requesting,
     ignore_robots,

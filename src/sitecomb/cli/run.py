@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import conclude, describe, plural, progress_shower
+from sitecomb.cli.summaries import conclude, describe, name_project, plural, progress_shower
 from sitecomb.engine.summary import Summary
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
@@ -19,8 +19,13 @@ from sitecomb.spiders.running import run_spiders
 @click.option("--run", "number", type=click.IntRange(min=1), metavar="N", help="With --replay: only this run's pages.")
 @options.spidering
 @options.resuming
-def run(path: str, only: tuple[str, ...], replay: bool, number: int | None, quiet: bool, **chosen: Any) -> int:
+@options.workers
+def run(
+    path: str, only: tuple[str, ...], replay: bool, number: int | None, workers: int | None, quiet: bool, **chosen: Any
+) -> int:
     """Run the spiders of a file once. Run it again to resume after a stop or a crash."""
+    if replay and workers:
+        raise UsageError("--replay runs in one process: leave out --workers")
     if replay:
         return _replay(path, Options(**chosen), only, number, quiet)
     if number:
@@ -31,12 +36,14 @@ def run(path: str, only: tuple[str, ...], replay: bool, number: int | None, quie
         for line in () if quiet else [f"Run {summary.run} of {summary.project}: {summary.state}", *describe(summary)]:
             terminal.say(line)
         if summary.items and not quiet:
-            project = shlex.join([summary.project, *(["--storage", chosen["storage"]] if chosen["storage"] else [])])
+            project = name_project(summary.project, chosen["storage"])
             dataset = shlex.quote(next(iter(summary.datasets)))
             terminal.say(f"To write a file: sitecomb export {project} --dataset {dataset} -o items.csv")
         statuses.append(conclude(summary))
 
-    run_spiders(path, Options(**chosen), only=only, on_progress=progress_shower(quiet), on_summary=show)
+    run_spiders(
+        path, Options(**chosen), only=only, on_progress=progress_shower(quiet), on_summary=show, workers=workers
+    )
     return max(statuses)
 
 

@@ -52,6 +52,9 @@ def _describe(status: Status, in_full: bool) -> list[str]:
         if run.state is RunState.UNFINISHED and not status.running:
             lines.append("To resume, run the same command or program again.")
         lines += [f"Problem: {problem}" for problem in summary.problems if in_full]
+    for worker in status.workers:
+        role = ", which leads" if worker.is_leader else ""
+        lines.append(f"Worker {worker.name}{role}: {plural(worker.pages, 'page')}, {worker.rate:,.1f} pages/s")
     if status.spider:
         lines += _describe_spider(status.spider)
     if status.unread_messages:

@@ -1,18 +1,25 @@
 """A run's progress and summary in words."""
 
+import shlex
 import time
 from collections.abc import Callable
 
 from sitecomb.cli import terminal
-from sitecomb.engine.frontier import Progress
 from sitecomb.engine.summary import Basis, Summary
+from sitecomb.model.pulse import Progress
 from sitecomb.model.run import Run, RunState
+from sitecomb.store.projects import locate
 
 _PROBLEMS_SHOWN = 10
 
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def name_project(project: str, storage: str | None) -> str:
+    """As arguments for another command, less a database's password."""
+    return shlex.join([project, *(["--storage", str(locate(storage))] if storage else [])])
 
 
 def name_run(run: Run) -> str:

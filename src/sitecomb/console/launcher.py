@@ -14,8 +14,8 @@ from sitecomb.model.printable import sentence
 from sitecomb.model.reasons import Reason
 from sitecomb.model.run import Run
 from sitecomb.model.urls import host_of, hostname_of
-from sitecomb.spiders.child import Order, SiteCrawl, as_values
 from sitecomb.spiders.children import Child
+from sitecomb.spiders.orders import Order, SiteCrawl, as_values
 from sitecomb.store.projects import Storage, open_store
 
 _MOST_CRAWLS = 8
@@ -41,12 +41,11 @@ class Launcher:
             raise FormError({"url": sentence(str(error))}) from None
 
     def carry_on(self, project: str, run: Run, retry: bool, headers: Mapping[str, str]) -> None:
-        if missing := set(run.settings.header_names) - set(headers):
-            raise UsageError(f"header values are never stored: give {', '.join(sorted(missing))} again")
+        run.settings.check_given(headers)
         # The crawl would skip all that is queued for such a site, and the run would look finished.
         if self._public_only and (site := next(filter(_is_private, (f"{each}/" for each in run.origins)), None)):
             raise UsageError(f"{site} is {_PRIVATE}")
-        own = {name: headers[name] for name in run.settings.header_names}
+        own = {name: headers[name] for name in run.settings.secret_names}
         self._launch(Options(project=project, headers=own), SiteCrawl([], run.id, retry))
 
     def run_of(self, project: str) -> int | None:
@@ -75,7 +74,7 @@ class Launcher:
                 raise ProjectBusyError(f"{project} is being crawled already: wait for that, or stop it")
             if len(self._children) >= _MOST_CRAWLS:
                 raise ProjectBusyError(f"{_MOST_CRAWLS} crawls are running already: wait for one, or stop it")
-            run = crawl.run or max((each.id for each in store.runs(1)), default=0) + 1
+            run = crawl.run or store.next_run()
             options = replace(options, storage=self._storage, public_only=self._public_only)
             self._children[project] = Child(Order("", as_values(options), project, crawl=crawl)), run
             self._errors.pop(project, None)

@@ -14,8 +14,9 @@ from sitecomb.model.errors import NotFoundError, SitecombError, UsageError
 from sitecomb.model.options import parse_headers
 from sitecomb.model.pulse import Action, Pulse
 from sitecomb.model.run import Run, RunState
+from sitecomb.model.team import Member
 from sitecomb.reports.browsing import stamp_of
-from sitecomb.reports.status import SpiderStatus, spider_status
+from sitecomb.reports.status import SpiderStatus, spider_status, workers_on
 from sitecomb.reports.view import RunView
 from sitecomb.spiders.scheduler import Scheduler
 from sitecomb.spiders.site import can_carry_on, retry_failed
@@ -45,6 +46,7 @@ class Standing(Struct):
     headers: list[str] = []  # whose values must be given again to carry it on
     error: str | None = None
     spider: SpiderStatus | None = None
+    workers: list[Member] = []
 
     @property
     def is_moving(self) -> bool:
@@ -141,6 +143,7 @@ class Runs:
             found.phase = "paused" if found.pulse.is_paused else "running"
             found.actions = [Action.RESUME if found.pulse.is_paused else Action.PAUSE, Action.STOP]
             found.actions += [Action.RETRY] * bool(found.pulse.failed)
+            found.workers = workers_on(store, run.id)
         elif ours == run.id:  # its process is just beginning, or just ending
             found.phase = "running"
         else:
@@ -149,7 +152,7 @@ class Runs:
             found.actions = [Action.RESUME] * (can_go and not run.finished_at) + [Action.RETRY] * bool(
                 can_go and found.pulse.failed
             )
-            found.headers = list(run.settings.header_names) if found.actions and not found.spider else []
+            found.headers = run.settings.secret_names if found.actions and not found.spider else []
         return found
 
 

@@ -1,5 +1,6 @@
 """A spider's calls: its start and cron methods, and its messages. Each is a request that fetches nothing."""
 
+from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.gate import Gate
 from sitecomb.engine.gateway import Gateway
 from sitecomb.engine.handlers import Handlers
@@ -7,6 +8,7 @@ from sitecomb.fetch.network import AddressGuard
 from sitecomb.model.outcome import Message, Outcome
 from sitecomb.model.request import Lease, State
 from sitecomb.model.run import Run
+from sitecomb.model.team import News
 from sitecomb.model.urls import hostname_of, origin_of
 from sitecomb.store.protocol import Store
 
@@ -17,10 +19,17 @@ class Calls:
     """What the spider's own code dispatches from them stands as its start URLs."""
 
     def __init__(
-        self, store: Store, run: Run, handlers: Handlers, guard: AddressGuard, gateway: Gateway, gate: Gate
+        self,
+        store: Store,
+        run: Run,
+        handlers: Handlers,
+        guard: AddressGuard,
+        gateway: Gateway,
+        gate: Gate,
+        frontier: Frontier,
     ) -> None:
         self._store, self._run, self._handlers = store, run, handlers
-        self._guard, self._gateway, self._gate = guard, gateway, gate
+        self._guard, self._gateway, self._gate, self._frontier = guard, gateway, gate, frontier
         self._origins = set(run.origins)
         guard.name(run.hosts)
 
@@ -42,17 +51,25 @@ class Calls:
         for message in messages:
             message.hosts = hosts
 
+    def hear(self, news: News) -> None:
+        self._origins.update(news.origins)
+        self._run.origins += news.origins
+        if self._run.occasion:
+            self._run.occasion.hosts += news.hosts
+        self._guard.name([*news.hosts, *(hostname_of(f"{origin}/") for origin in news.origins)])
+        if news.origins:
+            self._gateway.name(news.origins)
+
     def _trust(self, hosts: list[str]) -> None:
         if self._run.occasion and (new := [host for host in hosts if host not in self._run.occasion.hosts]):
-            self._run.occasion.hosts += new
-            self._store.update_run(self._run)
-            self._guard.name(new)
+            self._widen(News(hosts=new))
 
     def _start_from(self, urls: list[str]) -> None:
         if new := [origin for origin in dict.fromkeys(map(origin_of, urls)) if origin not in self._origins]:
-            self._origins.update(new)
-            self._run.origins += new
-            self._store.update_run(self._run)
-            self._guard.name(hostname_of(f"{origin}/") for origin in new)
-            self._gateway.name(new)
             self._gate.tie_to([f"{origin}/" for origin in new])
+            self._widen(News(origins=new))
+
+    def _widen(self, news: News) -> None:
+        self._store.widen_run(self._run.id, news.origins, news.hosts)
+        self._frontier.tell(news)
+        self.hear(news)

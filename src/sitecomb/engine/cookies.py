@@ -2,8 +2,10 @@
 
 import re
 
+from sitecomb.engine.frontier import Frontier
 from sitecomb.fetch.http import CookieJars
 from sitecomb.model.response import SetCookie
+from sitecomb.model.team import News
 from sitecomb.model.urls import folder_of, origin_of
 from sitecomb.store.protocol import Store
 
@@ -13,8 +15,8 @@ _PLACE = re.compile(r";\s*((?:path|domain)\s*=[^;]*)", re.IGNORECASE)
 class KeptCookies:
     """A jar cannot be copied whole, so each header is stored with its URL, in place of the last for that cookie."""
 
-    def __init__(self, store: Store, run: int, jars: CookieJars) -> None:
-        self._store, self._run = store, run
+    def __init__(self, store: Store, run: int, jars: CookieJars, frontier: Frontier) -> None:
+        self._store, self._run, self._jars, self._frontier = store, run, jars, frontier
         self._new: dict[str, SetCookie] = {}
         jars.restore(store.cookies(run))
 
@@ -29,4 +31,8 @@ class KeptCookies:
         """Before a commit, so that no request is stored whose cookies are not."""
         if self._new:
             self._store.keep_cookies(self._run, list(self._new.values()))
+            self._frontier.tell(News(cookies=list(self._new.values())))
             self._new = {}
+
+    def hear(self, cookies: list[SetCookie]) -> None:
+        self._jars.restore(cookies)

@@ -14,13 +14,14 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from sitecomb.engine.frontier import Progress
 from sitecomb.engine.interrupts import Interrupts
 from sitecomb.engine.loop import Worker
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.runs import open_run
 from sitecomb.engine.summary import Summary, summarise
-from sitecomb.model.errors import UsageError
+from sitecomb.engine.team.shifts import patiently, work_in_shifts
+from sitecomb.model.errors import StoreAwayError, UsageError
+from sitecomb.model.pulse import Progress
 from sitecomb.model.request import Lead
 from sitecomb.model.run import Run, RunState
 from sitecomb.store.protocol import Store
@@ -55,9 +56,10 @@ class Crawl:
         self.stopped_by: BaseException | None = None
         self._plan, self._store = plan, store
         self._task: asyncio.Task[Any] | None = None
-        self._worker: concurrent.futures.Future[Worker] = concurrent.futures.Future()
+        self._worker: Worker | None = None
+        self._begun: concurrent.futures.Future[None] = concurrent.futures.Future()
         self._result: concurrent.futures.Future[Run] = concurrent.futures.Future()
-        for future in (self._worker, self._result):
+        for future in (self._begun, self._result):
             future.set_running_or_notify_cancel()  # so that a cancelled waiter cannot cancel them
 
     async def run(
@@ -66,20 +68,23 @@ class Crawl:
         deliver: Callable[[Store, Run, Summary], None] | None = None,
     ) -> Summary:
         """Crawl, and let `deliver` write the results. A crash before it is done leaves the run to resume."""
-        self._store.lock()
+        if not self._plan.joins:
+            self._store.lock(beside_workers=True)
         try:
             with self.interrupts.catching():
                 run = await self.drive(on_progress)
                 self.interrupts.breaking_in = True
-                summary = summarise(self._store, run)
+                summary = await patiently(lambda: summarise(self._store, run))
                 if deliver:
                     deliver(self._store, run, summary)
                 self.interrupts.breaking_in = False
         except (KeyboardInterrupt, asyncio.CancelledError):
             again = ", without --fresh" if self._plan.options.fresh else ""
-            log.warning("Stopped, with everything so far stored. To resume, run the same command again%s.", again)
+            if not self._plan.joins:
+                log.warning("Stopped, with everything so far stored. To resume, run the same command again%s.", again)
             raise
-        self._store.update_run(run)
+        if not self._plan.joins and run.finished_at:
+            await patiently(lambda: self._store.update_run(run))
         return summary
 
     async def drive(self, on_progress: Callable[[Progress], None] | None = None) -> Run:
@@ -90,8 +95,8 @@ class Crawl:
         result.add_done_callback(lambda done: done.cancelled() or done.exception())  # it is raised below
         try:
             while not (await asyncio.wait([result], timeout=_PROGRESS_INTERVAL))[0]:
-                if on_progress and self._worker.done() and not self._worker.exception():
-                    on_progress(self._worker.result().frontier.progress)
+                if on_progress and self._worker:
+                    on_progress(self._worker.progress)
         except BaseException as error:
             self.stop(error)
             raise
@@ -113,18 +118,26 @@ class Crawl:
 
     async def add(self, leads: Sequence[Lead]) -> bool:
         """Queue requests from the caller's loop. Returns False if the crawl ended first."""
+        while not self._result.done():
+            with suppress(StoreAwayError):
+                if await self._offer(leads):
+                    return True
+            await asyncio.sleep(_PROGRESS_INTERVAL / 10)  # a worker that has lost its place is replaced
+        return False
+
+    async def _offer(self, leads: Sequence[Lead]) -> bool:
         added: concurrent.futures.Future[bool] = concurrent.futures.Future()
 
-        def add_there(worker: Worker) -> None:
+        def add_there() -> None:
             try:
-                added.set_result(worker.add(leads))
+                added.set_result(bool(self._worker and self._worker.add(leads)))
             except Exception as error:
                 added.set_exception(error)
 
         with suppress(Exception):  # the worker never began, or its loop has closed
-            worker = await asyncio.wrap_future(self._worker)
+            await asyncio.wrap_future(self._begun)
             assert self._task
-            self._task.get_loop().call_soon_threadsafe(add_there, worker)
+            self._task.get_loop().call_soon_threadsafe(add_there)
         either: list[concurrent.futures.Future[Any]] = [added, self._result]
         await asyncio.to_thread(concurrent.futures.wait, either, return_when=concurrent.futures.FIRST_COMPLETED)
         return added.done() and added.result()
@@ -135,9 +148,10 @@ class Crawl:
                 self._result.set_result(runner.run(self._work()))
             except BaseException as error:
                 error = RuntimeError("the crawl was stopped") if self.stopped_by else error
-                if not self._worker.done():
-                    self._worker.set_exception(error)
                 self._result.set_exception(error)
+            finally:
+                if not self._begun.done():
+                    self._begun.set_exception(RuntimeError("the crawl did not begin"))
 
     async def _work(self) -> Run:
         self._task = asyncio.current_task()
@@ -145,8 +159,15 @@ class Crawl:
             raise asyncio.CancelledError
         with self._plan.open_fetcher() as fetcher:
             run = await open_run(self._store, self._plan, fetcher)
+            if self._store.crew:
+                return await work_in_shifts(self._plan, self._store, run, fetcher, self._note_worker)
             worker = Worker(self._plan, self._store, run, fetcher)
-            self._worker.set_result(worker)
+            self._note_worker(worker)
             run.state = await worker.work()
         run.finished_at = None if run.state is RunState.UNFINISHED else time.time()
         return run
+
+    def _note_worker(self, worker: Worker) -> None:
+        self._worker = worker
+        if not self._begun.done():
+            self._begun.set_result(None)

@@ -3,34 +3,25 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-
-from msgspec import Struct
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
 from sitecomb.engine.pacer import HandlerPacer, Pacer
 from sitecomb.engine.queues import Lanes, Queues
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.request import PAGE_LANES, Lane, Lead, Lease, State
+from sitecomb.model.request import Lane, Lead, Lease, State
 from sitecomb.model.run import Run, RunState
+from sitecomb.model.team import News
 from sitecomb.model.urls import host_of
-from sitecomb.store.protocol import Store, Want
+from sitecomb.store.protocol import Backlog, Store, Want
 
 HANDLER_PAUSE = "handler "  # before its name, where the pause of a host has that host
 
 _SITEMAPS_AT_ONCE = 4
 _IN_TURN = (Lane.CALL, Lane.BEGUN, Lane.NEW, Lane.CHECK)
-_COUNTED = frozenset({Lane.BEGUN, Lane.CHECK, Lane.CALL})  # the lanes that go on when the page limit is reached
+COUNTED = frozenset({Lane.BEGUN, Lane.CHECK, Lane.CALL})  # the lanes that go on when the page limit is reached
 _CHECK_PATIENCE = 120.0  # links stay unchecked on a host that asks for more waiting than this
 _SHORT_PAUSE = 5.0
 _LONGEST_PAUSE = 15 * 60.0  # with nothing else to do, a longer one ends the process and not the run
-
-
-class Progress(Struct):
-    """Pages done and failed, and requests still to do, since the run began."""
-
-    done: int = 0
-    failed: int = 0
-    queued: int = 0
 
 
 class Frontier:
@@ -40,12 +31,12 @@ class Frontier:
         run: Run,
         pacer: Pacer,
         handlers: HandlerPacer,
-        until: float | None,
         on_add: Callable[[], None],
     ) -> None:
         self._store, self._run, self._pacer, self._handlers, self._on_add = store, run.id, pacer, handlers, on_add
-        self._is_spider, self._until = run.job.is_spider, until
-        self._budget = (run.settings.max_pages or math.inf) - run.pages_tried  # less what is claimed
+        self._is_spider, self._until = run.job.is_spider, run.settings.until
+        self._page_limit = run.settings.max_pages
+        self._budget = math.inf  # what is left of it
         # Under a depth limit a level is finished before the next, so each page gets its shortest route.
         self._level = None if run.job.max_depth is None else 0
         self._dates_first = run.settings.changed_only
@@ -57,25 +48,25 @@ class Frontier:
         self._sitemaps_out: Counter[str] = Counter()
         self._pages_turn: set[str] = set()  # hosts whose last claim was a sitemap
         self._unchecked = False  # whether `_queues` may have fallen out of step with the store
-        self.progress = Progress()
-        store.requeue(run.id, State.LEASED)  # we hold the lock, so whoever leased them is gone
-        for tally in store.tallies(run.id):
-            self.progress.queued += tally.count
-            self._count(tally.lane, tally.state, tally.count)
+        self._elsewhere: set[Lane] = set()  # the lanes in which other workers hold leases
         for name, end in store.paused_hosts(time.time()).items():
             owner = handlers if name.startswith(HANDLER_PAUSE) else pacer
             owner.pause(name.removeprefix(HANDLER_PAUSE), end - time.time())
         self._refresh()
 
-    def add(self, leads: Sequence[Lead], anchors: Sequence[str] = ()) -> None:
-        self.progress.queued += self._store.add(self._run, leads, anchors)
+    def add(self, leads: Sequence[Lead], anchors: Sequence[str] = ()) -> int:
+        """Returns how many were queued."""
+        queued = self._store.add(self._run, leads, anchors)
         self._expect(leads)
         self._on_add()
+        return queued
+
+    def tell(self, news: News) -> None:
+        """To the run's other workers, before the commit that relies on it. A lone process has none."""
 
     def open_messages(self) -> bool:
         """Queue a call for each new message. Returns whether there were any."""
         leads = self._store.ledger.open_messages(self._run)
-        self.progress.queued += len(leads)
         self._expect(leads)
         return bool(leads)
 
@@ -88,14 +79,12 @@ class Frontier:
             self._store.pause_host(HANDLER_PAUSE + name, time.time() + wait)
 
     def retry_failed(self) -> None:
-        self.progress.queued += self._store.requeue(self._run, State.FAILED)
-        self.progress.failed = 0
+        self._store.requeue_failed(self._run)
         self._refresh()
 
     def ask_for_unasked(self) -> int:
         """Queue the pages again that were taken on trust. Returns how many."""
         count = self._store.requeue_unasked(self._run)
-        self._count(Lane.BEGUN, State.DONE, -count)
         self._refresh()
         return count
 
@@ -105,24 +94,19 @@ class Frontier:
         leases: list[Lease] = []
         while True:
             while wants := self._wants():
-                for want, claimed in zip(wants, self._store.claim(self._run, wants), strict=True):
-                    self._note_claim(want, claimed)
-                    leases += claimed
+                leases += self._lease(wants)
             if self._pages_out or self._sitemaps_out:
                 return leases
             if self._unchecked:  # a host is not worth waiting for unless the store has something for it
                 self._queues.clear()
                 self._unchecked = False
                 self._refresh()
-            elif self._level is not None and self._is_idle() and Lane.NEW in self._refresh():
-                self._level += 1
-            else:
+            elif not self._go_deeper():
                 return leases
 
     def commit(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
         """Returns those that the store accepted."""
         receipt = self._store.commit(self._run, outcomes)
-        self.progress.queued += receipt.queued
         self._unchecked = True
         for outcome in outcomes:
             lease = outcome.lease
@@ -136,7 +120,6 @@ class Frontier:
                 self._budget += lease.lane is Lane.NEW and not outcome.tried
         for outcome in receipt.accepted:
             lease = outcome.lease
-            self._count(lease.lane, outcome.state, 1)
             self._expect(outcome.leads)
             if outcome.state is State.QUEUED:
                 self._queues.add(lease.host, lease.lane, lease.request.handler)
@@ -153,8 +136,8 @@ class Frontier:
         if not (waiting or due or self._sitemaps_out):
             return RunState.FINISHED
         if self._budget <= 0:  # only what was counted already goes on
-            waiting = {host: lanes for host, lanes in waiting.items() if not _COUNTED.isdisjoint(lanes)}
-            if not _COUNTED.isdisjoint(due):
+            waiting = {host: lanes for host, lanes in waiting.items() if not COUNTED.isdisjoint(lanes)}
+            if not COUNTED.isdisjoint(due):
                 return None
             if not waiting:
                 return RunState.LIMITED
@@ -172,12 +155,33 @@ class Frontier:
             waits += [0] * bool(self._wants())  # a pause has ended just after the claim
         return max(0.001, min(waits)) if waits else None
 
-    def _wants(self) -> list[Want]:
+    def _lease(self, wants: list[Want]) -> list[Lease]:
+        leases = []
+        for want, claimed in zip(wants, self._store.claim(self._run, wants, self._page_limit), strict=True):
+            self._note_claim(want, claimed)
+            leases += claimed
+        return leases
+
+    def _go_deeper(self) -> bool:
+        """Under a depth limit: to the level that other workers are on, or to the next once all else is done."""
+        if self._level is None or any(self._awaited()):
+            return False
+        backlog = self._refresh(with_level=True)
+        has_retries = self._due and not self._hands_on()
+        has_others = any(lanes.keys() != {Lane.NEW} for _, lanes in self._awaited())
+        if (backlog.level or 0) <= self._level or ((has_retries or has_others) and not backlog.elsewhere):
+            return False
+        self._level = backlog.level
+        return True
+
+    def _wants(self, among: Container[str] | None = None) -> list[Want]:
         wants: list[Want] = []
         capacity, budget, hold, offered = self._pacer.capacity, self._budget, self._holds_pages(), set[str]()
         for host, lanes in self._queues:
             if capacity <= 0:
                 break
+            if among is not None and host not in among:
+                continue
             if want := self._want(host, lanes, capacity, 0 if hold else budget, offered):
                 wants.append(want)
                 offered.update(want.handlers)
@@ -225,16 +229,21 @@ class Frontier:
         for lead in leads:
             lane = lead.lane
             too_soon = lane is Lane.NEW and self._level is not None and lead.request.depth > self._level
-            if not lead.reason and not too_soon:
+            if not lead.reason and not too_soon and self._takes(lead.request.handler):
                 self._queues.add(host_of(lead.request.url), lane, lead.request.handler)
 
-    def _refresh(self) -> set[Lane]:
-        backlog = self._store.backlog(self._run, time.time())
+    def _takes(self, handler: str) -> bool:
+        """A lone process takes every request, and fails those whose handler is gone."""
+        return True
+
+    def _refresh(self, with_level: bool = False) -> Backlog:
+        backlog = self._store.backlog(self._run, time.time(), with_level)
         self._due = {lane: due for lane, due in backlog.due.items() if lane in self._lanes}
+        self._budget, self._elsewhere = (self._page_limit or math.inf) - backlog.spent, backlog.elsewhere
         for host, lane, handler in backlog.ready:
-            if lane in self._lanes:
+            if lane in self._lanes and self._takes(handler):
                 self._queues.add(host, lane, handler)
-        return {lane for _, lane, _ in backlog.ready}
+        return backlog
 
     def _holds_pages(self) -> bool:
         """Whether new pages wait for the sitemaps, so as to have their dates."""
@@ -242,21 +251,10 @@ class Frontier:
             return False
         hosts = (host for host, lanes in self._queues if Lane.SITEMAP in lanes)
         is_near = (self._pacer.pause_left(host) <= _LONGEST_PAUSE for host in hosts)
-        return bool(self._sitemaps_out) or Lane.SITEMAP in self._due or any(is_near)
+        return bool(self._sitemaps_out) or Lane.SITEMAP in (*self._due, *self._elsewhere) or any(is_near)
 
     def _awaited(self) -> Iterator[tuple[str, Lanes]]:
         for host, lanes in self._queues:
             asked = max(self._pacer.pause_left(host), self._pacer.crawl_delay(host) * self._checked[host])
             if lanes.keys() != {Lane.CHECK} or asked <= _CHECK_PATIENCE:
                 yield host, lanes
-
-    def _is_idle(self) -> bool:
-        has_retries = self._due and not self._hands_on()
-        return not (self._pages_out or self._sitemaps_out or has_retries or any(self._awaited()))
-
-    def _count(self, lane: Lane, state: State, count: int) -> None:
-        if state in (State.DONE, State.FAILED, State.SKIPPED):
-            self.progress.queued -= count
-        if lane in PAGE_LANES:
-            self.progress.done += count if state is State.DONE else 0
-            self.progress.failed += count if state is State.FAILED else 0

@@ -2,20 +2,21 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.plan import Follow
 from sitecomb.engine.traps import repeats_a_segment
-from sitecomb.model import limits
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Request, Source, State
 from sitecomb.model.run import Job, Run
 from sitecomb.model.scope import EnqueueStrategy, Scope, domain_of, www_twin
-from sitecomb.model.urls import folder_of, host_of, hostname_of, origin_of, target_of
+from sitecomb.model.team import News
+from sitecomb.model.urls import folder_of, host_of, hostname_of, is_too_long, origin_of, target_of
 from sitecomb.store.protocol import Store
 
 log = logging.getLogger("sitecomb")
@@ -61,16 +62,24 @@ class Gate:
 
     def tie_to(self, anchors: list[str]) -> None:
         """Put more places in scope."""
-        self._anchors += anchors
-        for scope in self._scopes.values():
-            for anchor in anchors:
-                scope.add(anchor)
+        self._admit(anchors)
         self._frontier.add([], anchors)
+
+    def hear(self, news: News) -> None:
+        self._admit([*(f"{origin}/" for origin in news.origins), *news.widened])
+        self._sitemaps.update(news.sitemaps)
+        self._widened.update(map(host_of, news.widened))
+        for host in map(host_of, news.widened):
+            self._take_back(host)
+
+    def take_back_all(self) -> bool:
+        """A worker may have stored links as out of scope, and died before it heard that they no longer were."""
+        return any([self._take_back(host) for host in self._widened])  # noqa: C419 - for every host
 
     def redirect(self, request: Request) -> Lead:
         """The lead for the target of a redirect."""
         url, first = request.url, request.redirects[0]
-        if request.source is Source.START and len(url) <= limits.URL_LENGTH:
+        if request.source is Source.START and not is_too_long(url):
             return Lead(request)
         if request.source is Source.DISPATCH:
             return self.dispatched(request)
@@ -122,6 +131,7 @@ class Gate:
         """Only for one that has been committed."""
         if outcome.lease.lane is Lane.SITEMAP and outcome.state is State.DONE and not outcome.page:
             self._sitemaps.add(outcome.lease.request.url)
+            self._frontier.tell(News(sitemaps=[outcome.lease.request.url]))
         for lead in outcome.leads:
             if lead.request.source is Source.LINK and lead.lane is not Lane.CHECK:
                 known = (self._skipped if lead.reason else self._queued)[lead.request.handler]
@@ -137,7 +147,7 @@ class Gate:
 
     def _judge(self, request: Request, strategy: EnqueueStrategy | None, filters: UrlFilter = _NO_FILTER) -> Lead:
         url, job = request.url, self._job
-        if len(url) > limits.URL_LENGTH:
+        if is_too_long(url):
             shown = f"{origin_of(url)[:300]}{target_of(url)[:1000]}..."
             return Lead(replace(request, url=shown), Reason.URL_TOO_LONG, f"{len(url):,} characters")
         if objection := filters.objection(url):  # first, so that a wider scope cannot bring it back
@@ -154,9 +164,17 @@ class Gate:
 
     def _widen(self, anchor: str, cause: str) -> None:
         log.info("The crawl takes in %s too, because %s.", anchor, cause)
-        self._anchors.append(anchor)
-        for scope in self._scopes.values():
-            scope.add(anchor)
+        self._admit([anchor])
         self._widened.add(host_of(anchor))
-        earlier = self._store.out_of_scope(self._run.id, host_of(anchor))
-        self._frontier.add([self._judge(request, None) for request in earlier], [anchor])
+        self._take_back(host_of(anchor), [anchor])
+        self._frontier.tell(News(widened=[anchor]))
+
+    def _admit(self, anchors: list[str]) -> None:
+        self._anchors += anchors
+        for scope in self._scopes.values():
+            for anchor in anchors:
+                scope.add(anchor)
+
+    def _take_back(self, host: str, anchors: Sequence[str] = ()) -> int:
+        earlier = self._store.out_of_scope(self._run.id, host)
+        return self._frontier.add([self._judge(request, None) for request in earlier], anchors)

@@ -20,6 +20,7 @@ from sitecomb.engine.steps import Steps
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.errors import StoreError
 from sitecomb.model.outcome import Outcome
+from sitecomb.model.pulse import Progress
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CALLS, MESSAGE_HANDLER, PAGE_LANES, Lane, Lead, Lease, State
 from sitecomb.model.run import Run, RunState
@@ -36,13 +37,15 @@ _GATHERING_TURNS = 8
 
 class Worker:
     def __init__(self, plan: Plan, store: Store, run: Run, fetcher: Fetcher) -> None:
-        pacer = Pacer(run.settings.concurrency, run.settings.delay, time.monotonic)
-        pacer.capacity = 1 if plan.one_at_a_time else pacer.capacity
+        settings = run.settings
+        self._pacer = pacer = Pacer(
+            settings.concurrency, settings.delay, time.monotonic, plan.options.total_concurrency
+        )
         gateway = Gateway(plan, run.origins, fetcher, pacer, store.pause_host)
-        self._cookies = KeptCookies(store, run.id, plan.jars)
-        gateway.on_cookies = self._cookies.note if plan.keeps_cookies else None
         self._wake = asyncio.Event()
-        self.frontier = Frontier(store, run, pacer, gateway.handlers, plan.until, on_add=self._wake.set)
+        self.frontier = self._new_frontier(plan, store, run, gateway)
+        self._cookies = KeptCookies(store, run.id, plan.jars, self.frontier)
+        gateway.on_cookies = self._cookies.note if plan.keeps_cookies or store.crew else None
         self._steering = Steering(store, run.id, self.frontier, pacer)
         self._gate = Gate(store, run, self.frontier)
         self._steps = Steps(plan, store, run, pacer, gateway, self._gate, self.frontier)
@@ -57,6 +60,11 @@ class Worker:
         self._broken: StoreError | None = None
         self._failures = 0
         self.is_over = False
+        self.problem: str | None = None  # why it has left the run unfinished
+
+    @property
+    def progress(self) -> Progress:
+        return self._steering.progress
 
     async def work(self) -> RunState:
         """Returns the state that the run has reached. Cancelled, it keeps what has finished."""
@@ -65,19 +73,17 @@ class Worker:
         try:
             while not self._broken:
                 self._store_finished()
-                self._steering.beat()
+                self._beat()
                 if self._steering.is_paused:
                     await self._rest(None)
                     continue
-                if self._next_mail <= time.monotonic():
-                    self._open_messages()
-                for lease in self.frontier.claim():
+                for lease in self._claim():
                     task = asyncio.create_task(self._take(lease))
                     self._tasks.add(task)
                     task.add_done_callback(self._tasks.discard)
                 if not (ending := self.frontier.ending()):
                     await self._rest(self.frontier.patience())
-                elif ending is RunState.UNFINISHED or not await self._find_more():
+                elif not await self._find_more(ending):
                     return ending
             raise self._broken
         finally:
@@ -86,10 +92,7 @@ class Worker:
                 task.cancel()
             await asyncio.gather(*self._tasks, *filter(None, [self._packing]), return_exceptions=True)
             with suppress(StoreError):  # they are simply done again
-                self._commit(self._batch + self._finished)
-                self._steering.report(is_last=True)
-                if self._is_spider:
-                    self.frontier.keep_pace()
+                self._wind_up()
 
     def add(self, leads: Sequence[Lead]) -> bool:
         """Queue requests from outside, unless the work is over."""
@@ -97,8 +100,28 @@ class Worker:
             self.frontier.add(leads)
         return not self.is_over
 
-    async def _find_more(self) -> bool:
+    def _new_frontier(self, plan: Plan, store: Store, run: Run, gateway: Gateway) -> Frontier:
+        store.release(run.id)  # we hold the lock, so whoever leased them is gone
+        return Frontier(store, run, self._pacer, gateway.handlers, on_add=self._wake.set)
+
+    def _beat(self) -> None:
+        self._steering.beat()
+
+    def _claim(self) -> list[Lease]:
+        if self._next_mail <= time.monotonic():
+            self._open_messages()
+        return self.frontier.claim()
+
+    def _wind_up(self) -> None:
+        self._commit(self._batch + self._finished)
+        self._steering.report(is_last=True)
+        if self._is_spider:
+            self.frontier.keep_pace()
+
+    async def _find_more(self, ending: RunState) -> bool:
         """Queue what had to wait until all else was done. Returns False once there is no such thing."""
+        if ending is RunState.UNFINISHED:
+            return False
         if self._steps.trust.is_lost and self.frontier.ask_for_unasked():
             return True
         if self._next_mail < math.inf and self._open_messages():
@@ -108,12 +131,13 @@ class Worker:
         for leads in self._follow_ups.pop(0)():
             if leads:
                 self.frontier.add(leads)
+            self._beat()
             await asyncio.sleep(0)  # so that it can be stopped
         return True
 
     def _open_messages(self) -> bool:
         self._next_mail = time.monotonic() + _MAIL_INTERVAL
-        return self.frontier.open_messages()
+        return self._steering.is_head and self.frontier.open_messages()
 
     async def _take(self, lease: Lease) -> None:
         try:
@@ -130,8 +154,8 @@ class Worker:
     def _store_finished(self) -> None:
         """A batch is compressed on the second core while the next is fetched, and then committed."""
         if not self._packing or self._packing.done():
-            self._commit(self._batch)
-            self._batch, self._finished = self._finished, []
+            batch, self._batch, self._finished = self._batch, self._finished, []
+            self._commit(batch)
             if self._batch:
                 self._packing = asyncio.get_running_loop().run_in_executor(None, pack, self._batch)
                 self._packing.add_done_callback(lambda _: self._wake.set())

@@ -19,7 +19,7 @@ _FIRST_BACKOFF, _TOP_BACKOFF = 0.1, 5.0
 _JITTER, _LEAST_JITTER = 0.08, 0.05  # of a gap; in seconds
 
 
-class _Host(Struct):
+class HostState(Struct):
     limit: float
     fetching: int = 0  # claimed, and not yet fetched
     sending: int = 0  # on the wire
@@ -31,24 +31,34 @@ class _Host(Struct):
     paused_until: float = -math.inf
     halved_at: float = -math.inf
     early: list[float] = []
+    elsewhere: float = 0  # the slots that other workers had when we last looked
+    elsewhere_until: float = -math.inf  # when to look again
 
 
 class Pacer:
-    def __init__(self, concurrency: int | None, delay: float, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, concurrency: int | None, delay: float, clock: Callable[[], float], total: int | None = None
+    ) -> None:
         self._floor = concurrency or _FIRST_LIMIT
-        self._ceiling = concurrency or _TOP_LIMIT
+        self.ceiling = concurrency or _TOP_LIMIT
         self._delay = delay
         self._clock = clock
-        self._hosts: defaultdict[str, _Host] = defaultdict(partial(_Host, self._floor))
-        self.capacity = max(TOTAL_AT_ONCE, self._ceiling)  # how many more requests may be claimed in all
+        self._hosts: defaultdict[str, HostState] = defaultdict(partial(HostState, self._floor))
+        self.capacity = total or max(TOTAL_AT_ONCE, self.ceiling)  # how many more requests may be claimed in all
+        self.good_until = math.inf  # after which other workers may have been given our slots
+
+    def state(self, host: str) -> HostState:
+        return self._hosts[host]
 
     def allowance(self, host: str, hurried: bool = False) -> int:
         """How many requests may be claimed for the host now."""
         state = self._hosts[host]
         if self.wait(host, hurried):
             return 0
+        limit = int(state.limit)
+        ours = limit - state.elsewhere if self.taken_for(host) else limit
         # Slow handlers hold fetching back too, which bounds memory and the work that a crash repeats.
-        free = max(0, min(int(state.limit) - state.fetching, 2 * int(state.limit) - 1 - state.unfinished))
+        free = int(max(0, min(ours - state.fetching, 2 * limit - 1 - state.unfinished)))
         return min(free, int(state.fetching <= state.sending)) if self.gap(host, hurried) else free
 
     def wait(self, host: str, hurried: bool = False) -> float:
@@ -56,6 +66,11 @@ class Pacer:
         state = self._hosts[host]
         ours = -math.inf if hurried else state.last_unhurried + self._delay
         return max(0.0, max(state.paused_until, state.last_start + self.gap(host, hurried=True), ours) - self._clock())
+
+    def taken_for(self, host: str) -> float:
+        """Seconds for which we go on believing that other workers have slots of the host."""
+        state = self._hosts[host]
+        return max(0.0, state.elsewhere_until - self._clock()) if state.elsewhere else 0.0
 
     def pause_left(self, host: str) -> float:
         return max(0.0, self._hosts[host].paused_until - self._clock())
@@ -114,7 +129,7 @@ class Pacer:
         if not usual:
             state.early = [*state.early, took][-_EARLY_ANSWERS:]
         if state.limit < self._floor or took < max(_QUICK, 2 * usual):
-            state.limit = min(self._ceiling, state.limit + 1 / state.limit)
+            state.limit = min(self.ceiling, state.limit + 1 / state.limit)
         else:
             state.limit = max(self._floor, state.limit - 1 / state.limit)
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from sitecomb.fetch.folder import Folder, FolderFetcher
 from sitecomb.fetch.http import CookieJars, HttpFetcher
@@ -81,7 +82,9 @@ class Plan:
     follow_ups: Sequence[Callable[[Store, Run], Iterable[list[Lead]]]] = ()
     occasion: Occasion | None = None  # of a spider's run
     until: float | None = None  # when its next run is due
-    one_at_a_time: bool = False  # to find the request that kills the process
+    is_unattended: bool = False  # it is started again whenever it dies
+    joins: bool = False  # as one more worker on `run`
+    stands_by: Callable[[], bool] | None = None  # whether other processes are doing this one's share of the work
     keeps_cookies: bool = False
     writes_sitemap: bool = False
     checks: tuple[Check, ...] = ()
@@ -112,7 +115,19 @@ class Plan:
             changed_only=options.changed_only,
             refetch=options.refetch,
             checks=self.checks,
+            headers={name: value for name, value in options.headers.items() if name in HARMLESS_HEADERS},
+            total_concurrency=options.total_concurrency,
+            public_only=options.public_only,
+            until=self.until,
         )
+
+    def adopt(self, stored: Settings) -> None:
+        """Take a run's settings for our own. Only the values of secret headers are not among them."""
+        shared = {name: value for name, value in asdict(stored).items() if hasattr(self.options, name)}
+        shared["headers"] = {**self.options.headers, **stored.headers}
+        shared["public_only"] |= self.options.public_only
+        shared["total_concurrency"] = self.options.total_concurrency or stored.total_concurrency
+        self.options, self.checks, self.until = replace(self.options, **shared), stored.checks, stored.until
 
     @property
     def has_secrets(self) -> bool:

@@ -56,7 +56,9 @@ class Queues:
         for name in set[str]().union(*self._hosts[host].values()):
             hurried = name in handlers.hurried
             wait, gap = pacer.wait(host, hurried), pacer.gap(host, hurried)
+            wait = max(wait, pacer.taken_for(host))
             if name in handlers.spaced:
-                wait, gap = max(wait, handlers.wait(name)), min(gap or handlers.gap(name), handlers.gap(name))
+                wait = max(wait, handlers.wait(name), handlers.taken_for(name))
+                gap = min(gap or handlers.gap(name), handlers.gap(name))
             if wait or gap:
                 yield wait or gap

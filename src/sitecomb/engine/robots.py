@@ -20,12 +20,14 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request
 from sitecomb.model.run import Settings
 from sitecomb.model.urls import host_of, origin_of
+from sitecomb.store.protocol import Store
 
 log = logging.getLogger("sitecomb")
 
 UNREADABLE = "robots.txt could not be read: "
 
 _KEEP = 24 * 3600.0
+_KEEP_SHARED = 600.0
 _KEEP_FAILURE = 600.0
 _MAX_RULES = 200_000
 _LONGEST_WAIT = 60.0
@@ -43,6 +45,20 @@ class _Origin(Struct):
     expires: float = -math.inf
 
 
+class KeptRobots:
+    """The files in the store. What one worker has just read does for the others."""
+
+    def __init__(self, store: Store, run: int) -> None:
+        self._store, self._run = store, run
+
+    def fresh(self, origin: str) -> bytes | None:
+        return self._store.fresh_robots(self._run, origin, _KEEP_SHARED) if self._store.crew else None
+
+    def keep(self, origin: str, body: bytes | None, is_verified: bool) -> None:
+        if body is not None or self._store.crew:
+            self._store.keep_robots(self._run, origin, body, is_verified)
+
+
 class RobotsCache:
     def __init__(
         self,
@@ -50,12 +66,12 @@ class RobotsCache:
         pacer: Pacer,
         settings: Settings,
         is_paced: Callable[[str], bool],
-        keep: Callable[[str, bytes], None],
+        kept: KeptRobots | None = None,
         verify: bool = True,
     ) -> None:
-        """`is_paced` says whether an origin's Crawl-delay holds, and `keep` is given each origin with its file."""
+        """`is_paced` says whether an origin's Crawl-delay holds."""
         self._gateway, self._pacer, self._settings = gateway, pacer, settings
-        self._is_paced, self._keep, self._policy = is_paced, keep, Policy(verify=verify)
+        self._is_paced, self._kept, self._policy = is_paced, kept, Policy(verify=verify)
         self._origins: dict[str, _Origin] = {}
         self._used: OrderedDict[str, int] = OrderedDict()  # how many rules each has, least recently used first
         self._rules_held = 0
@@ -98,7 +114,7 @@ class RobotsCache:
         if self._pacer.pause_left(host):
             raise NotYetError
         try:
-            known.robots = robots = await self._fetch(url)
+            known.robots = robots = await self._read(url)
         except RequestError as error:
             known.failures += 1
             if error.transient and known.failures <= self._settings.retries:
@@ -112,8 +128,14 @@ class RobotsCache:
             self._pacer.set_crawl_delay(host, robots.crawl_delay)
             log.info("%s asks for %g s between requests (Crawl-delay).", url, robots.crawl_delay)
 
-    async def _fetch(self, url: str) -> Robots:
-        origin = origin_of(url)
+    async def _read(self, url: str) -> Robots:
+        if not self._kept or (body := self._kept.fresh(origin_of(url))) is None:
+            body = await self._fetch(url)
+            if self._kept:
+                self._kept.keep(origin_of(url), body, self._policy.verify)
+        return Robots() if body is None else Robots.parse(body, self._settings.user_agent)
+
+    async def _fetch(self, url: str) -> bytes | None:
         for _ in range(limits.REDIRECT_HOPS + 1):
             if self._pacer.pause_left(host_of(url)) > _LONGEST_WAIT:
                 raise RequestError(f"it is on {host_of(url)}, which has asked for a pause")
@@ -130,8 +152,7 @@ class RobotsCache:
                     data += chunk
                     if len(data) > limits.ROBOTS_BYTES:
                         break
-            self._keep(origin, body := bytes(data))
-            if is_html(body):
+            if is_html(body := bytes(data)):
                 log.info("%s is an HTML page with no rules, so everything is allowed.", url)
-            return Robots.parse(body, self._settings.user_agent)
-        return Robots()  # a missing file, or redirects without end, allow everything (RFC 9309, 2.3.1)
+            return body
+        return None  # a missing file, or redirects without end, allow everything (RFC 9309, 2.3.1)

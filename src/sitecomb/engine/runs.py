@@ -14,7 +14,7 @@ from sitecomb.engine.plan import Plan
 from sitecomb.engine.schemes import settle_schemes
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import Address
-from sitecomb.model.errors import UsageError
+from sitecomb.model.errors import ProjectBusyError, UsageError
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.request import DOWNLOADS_OF, Lead, Request, Source, call_lead
 from sitecomb.model.run import Job, Occasion, Run, RunState, Starts
@@ -27,10 +27,17 @@ log = logging.getLogger("sitecomb")
 
 
 async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
+    if plan.joins and plan.run:
+        return plan.run
     job, settings = _job_of(plan), plan.settings
+    ticks = plan.occasion.ticks if plan.occasion else {}
+    if ticks and all(store.ledger.recall(name, float) == tick for name, tick in ticks.items()):
+        raise ProjectBusyError(f"another scheduler has answered this tick of {store.project}")
     is_new = plan.options.fresh or (plan.occasion and plan.occasion.tick)
     run = plan.run or (None if is_new else _run_to_resume(store.runs(RECENT_RUNS), job, plan.options.resume))
     if run:
+        if store.crew and any(member.run != run.id for member in store.crew.members()):
+            raise ProjectBusyError(f"workers are on another run of the project {store.project}: wait for them")
         log.warning("Resuming run %d of %s, after %s pages.", run.id, store.project, f"{run.pages_tried:,}")
         run.state, run.finished_at, run.settings = RunState.UNFINISHED, None, settings
         store.update_run(run)

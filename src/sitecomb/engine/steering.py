@@ -7,7 +7,7 @@ from collections import deque
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.pacer import Pacer
 from sitecomb.model.errors import StoppedError
-from sitecomb.model.pulse import COMMAND, RETRY, Action, Command, Pulse, Sample
+from sitecomb.model.pulse import COMMAND, RETRY, Action, Command, Progress, Pulse, Sample
 from sitecomb.store.protocol import Store
 
 log = logging.getLogger("sitecomb")
@@ -22,19 +22,21 @@ _QUIET_BEAT = 5.0  # while no count moves
 class Steering:
     def __init__(self, store: Store, run: int, frontier: Frontier, pacer: Pacer) -> None:
         self._store, self._run, self._frontier, self._pacer = store, run, frontier, pacer
-        self._began = self._retried = time.time()
+        # Those that were given before this process began are not for it. No clocks are compared.
+        self._heeded = {name: store.ledger.recall(name, Command) for name in (COMMAND, RETRY)}
         self._next, self._spacing = 0.0, 0.0
         self._recent: deque[Sample] = deque(maxlen=12)
         self._last = Pulse()
         self.is_paused = False
+        self.is_head = True  # of several workers, one reports for all
+        self.progress = Progress()
 
     def beat(self) -> None:
         """Call it at least every `BEAT` seconds. Raises StoppedError when told to stop."""
         if time.monotonic() < self._next:
             return
         self._next = time.monotonic() + BEAT * 0.9
-        ledger = self._store.ledger
-        if (command := ledger.recall(COMMAND, Command)) and command.at > self._began:
+        if command := self._new(COMMAND):
             if command.action is Action.STOP:
                 raise StoppedError(
                     "the crawl was told to stop, with everything so far stored: start it again to resume"
@@ -42,13 +44,15 @@ class Steering:
             if self.is_paused != (is_paused := command.action is Action.PAUSE):
                 log.warning("Paused from the console." if is_paused else "Going on.")
                 self.is_paused = is_paused
-        if (retry := ledger.recall(RETRY, Command)) and retry.at > self._retried:
-            self._retried = retry.at
+        if self._new(RETRY) and self.is_head:
             self._frontier.retry_failed()
         self.report()
 
     def report(self, is_last: bool = False) -> None:
-        progress, last = self._frontier.progress, self._last
+        self.progress = progress = self._store.progress(self._run)
+        if not self.is_head:
+            return
+        last = self._last
         self._recent.append(now := Sample(time.time(), progress.done, progress.failed))
         then = self._recent[0]
         rate = max(0, now.done + now.failed - then.done - then.failed) / (now.at - then.at) if now.at > then.at else 0
@@ -65,3 +69,7 @@ class Steering:
             pulse.samples, self._spacing = pulse.samples[::2], 2 * max(self._spacing, BEAT)
         self._store.keep_pulse(self._run, pulse)
         self._last = pulse
+
+    def _new(self, name: str) -> Command | None:
+        earlier, self._heeded[name] = self._heeded[name], self._store.ledger.recall(name, Command)
+        return None if self._heeded[name] == earlier else self._heeded[name]

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from msgspec.structs import replace
@@ -20,9 +20,10 @@ from sitecomb.engine.pages import Pages, page_facts
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.retries import is_transient, next_try, status_error
 from sitecomb.engine.revisits import Revisit
-from sitecomb.engine.robots import NotYetError, RobotsCache
+from sitecomb.engine.robots import KeptRobots, NotYetError, RobotsCache
 from sitecomb.engine.sampling import DateTrust
 from sitecomb.engine.sitemaps import SitemapFile, unread
+from sitecomb.engine.suspects import Suspects
 from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.robots import Robots
 from sitecomb.model import limits
@@ -34,6 +35,7 @@ from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_LANES, Lane, Lead, Lease, Request, Source, State
 from sitecomb.model.run import Run
+from sitecomb.model.team import News
 from sitecomb.model.urls import identity, origin_of, target_of
 from sitecomb.store.protocol import Store
 from sitecomb.store.saved_files import SavedFiles
@@ -57,18 +59,19 @@ class Steps:
     ) -> None:
         self._plan, self._job, self._retries = plan, run.job, run.settings.retries
         self._pacer, self._gateway, self._gate, self._frontier = pacer, gateway, gate, frontier
-        keep = partial(store.keep_robots, run.id)
+        kept = KeptRobots(store, run.id)
         # What was read with no check of its certificate must not speak for the requests that have one.
         self._robots = {
-            each: RobotsCache(gateway, pacer, run.settings, self._is_paced, keep, each) for each in (True, False)
+            each: RobotsCache(gateway, pacer, run.settings, self._is_paced, kept, each) for each in (True, False)
         }
         self.trust, self.files = DateTrust(store, run, frontier), SavedFiles(store)
         self._handlers = Handlers(plan.handlers, gate, self.files, run.settings.retries)
         self._pages = Pages(store, run, self._handlers, gate, self.trust)
-        self._calls = Calls(store, run, self._handlers, plan.guard, gateway, gate)
+        self._calls = Calls(store, run, self._handlers, plan.guard, gateway, gate, frontier)
+        self._suspects = Suspects(store) if store.crew or plan.is_unattended else None
         self._ledger, self._run = store.ledger, run
-        # A site that is down just when its run is resumed must not fail all that is still queued.
-        resumed = run.pages_tried and not plan.run
+        # A site that is down just when its run is resumed, or that one worker cannot reach, must not fail all the rest.
+        resumed = plan.joins or (run.pages_tried and not plan.run)
         self._awaited = gate.site_origins() if resumed else set()
 
     async def take(self, lease: Lease, on_fetched: Callable[[], None]) -> Outcome:
@@ -89,11 +92,19 @@ class Steps:
                 self._gateway.handlers.fetched(request.handler)
             on_fetched()
         if fetched is None:
-            return await self._calls.take(lease)
-        outcome = fetched if isinstance(fetched, Outcome) else await self._pages.handle(lease, fetched, revisit)
+            return await self._handle(lease, partial(self._calls.take, lease))
+        if not isinstance(outcome := fetched, Outcome):
+            outcome = await self._handle(lease, partial(self._pages.handle, lease, outcome, revisit))
         self._calls.vouch(outcome.messages)
         outcome.fetched = record_of(outcome, self._run) if policy.age else None
         return outcome
+
+    def hear(self, news: News) -> None:
+        self._calls.hear(news)
+        self.trust.is_lost |= news.are_dates_false
+
+    def _handle(self, lease: Lease, handle: Callable[[], Awaitable[Outcome]]) -> Awaitable[Outcome]:
+        return self._suspects.watch(lease, handle) if self._suspects else handle()
 
     def _excuse(self, lease: Lease, policy: Policy) -> Outcome | None:
         """The outcome of a request that is not to be made at all."""
@@ -105,7 +116,7 @@ class Steps:
             return Outcome(lease, State.SKIPPED, Reason.NOT_A_PAGE, tried=False)
         if policy.age and (at := fresh_since(self._ledger, self._run, request, policy.age)):
             return Outcome(lease, State.SKIPPED, Reason.FRESH, f"fetched at {instant(at)}", tried=False)
-        return None
+        return self._suspects.verdict(lease) if self._suspects else None
 
     async def _fetch(self, lease: Lease, policy: Policy, revisit: Revisit | None) -> Outcome | Answer:
         request, robots = lease.request, self._robots[policy.verify]
@@ -114,7 +125,7 @@ class Steps:
         if not self._job.ignore_robots and (refusal := self._refusal(lease, await robots.of(request.url))):
             robots.used(request.url)
             return refusal
-        if self._pacer.wait(lease.host, policy.hurried):
+        if self._pacer.wait(lease.host, policy.hurried) or time.monotonic() > self._pacer.good_until:
             raise NotYetError
         robots.used(request.url)
         if revisit and revisit.can_stand and self.trust.vouches_for(lease, revisit.earlier):

@@ -50,12 +50,14 @@ class CookieJars:
     def __init__(self) -> None:
         self._shared = wreq.Jar()
         self._own: dict[str, wreq.Jar] = {}
-        self._restored: list[SetCookie] = []
+        self._restored: dict[str, SetCookie] = {}
 
     def restore(self, cookies: list[SetCookie]) -> None:
-        self._restored = cookies
         for cookie in cookies:
-            self._shared.add(cookie.header, cookie.url)
+            self._restored.pop(cookie.slot, None)
+            self._restored[cookie.slot] = cookie
+            for jar in filter(None, [self._shared, self._own.get(origin_of(cookie.url))]):
+                jar.add(cookie.header, cookie.url)
 
     def jar(self, url: str, given: str | None) -> wreq.Jar:
         """With the user's cookies, it is one origin's own, since cookies ignore ports."""
@@ -65,7 +67,7 @@ class CookieJars:
             jar = self._own[origin] = wreq.Jar()
             for pair in given.split(";"):
                 jar.add(f"{pair.strip()}; Path=/", origin)
-            for cookie in self._restored:
+            for cookie in self._restored.values():
                 if origin_of(cookie.url) == origin:
                     jar.add(cookie.header, cookie.url)
         return self._own[origin]

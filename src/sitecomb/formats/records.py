@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from sitecomb.model.errors import UsageError
+from sitecomb.model.extras import needs_extra
 
 Record = Mapping[str, Any]
 Writer = Callable[[BinaryIO, Iterable[Record], Callable[[], Sequence[str]]], int]
@@ -22,12 +23,8 @@ def writer_for(path: str | os.PathLike[str]) -> Writer:
     """The writer for a file's extension. It calls for the columns if it needs them, and returns a count."""
     extension = ".jsonl" if path == "-" else PurePath(path).suffix.lower()
     if extension == ".parquet":
-        try:
+        with needs_extra("parquet", "Parquet"):
             from sitecomb.formats.parquet import write_parquet
-        except ImportError:
-            raise UsageError(
-                "Parquet needs the parquet extra: pip install '.[parquet]', or pip install pyarrow"
-            ) from None
         return write_parquet
     if extension not in _WRITERS:
         raise UsageError(f"cannot tell a format from the name {path}: end it in .jsonl, .json, .csv or .parquet")

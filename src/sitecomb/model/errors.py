@@ -23,6 +23,10 @@ class StoreError(SitecombError):
     """A store or an output file cannot be read or written."""
 
 
+class StoreAwayError(StoreError):
+    """The database cannot be reached just now, or has given this worker up."""
+
+
 class ProjectBusyError(StoreError):
     """Another crawl of the project is running."""
 

@@ -15,4 +15,5 @@ SITEMAP_DEPTH = 10
 SITEMAP_FILE_URLS = 50_000  # this and the next are the protocol's, for files that search engines are to read
 SITEMAP_FILE_BYTES = 50 * MIB
 URL_LENGTH = 8 * KIB
+HOST_LENGTH = 260  # the longest name in the DNS, and a port
 REDIRECT_HOPS = 10

@@ -34,6 +34,7 @@ class Options:
     sitemaps: Iterable[str] = ()
     discover_sitemaps: bool | None = None  # by default, the built-in crawl does and a Crawler does not
     concurrency: int | None = None
+    total_concurrency: int | None = None
     delay: float = 0.0
     timeout: float = 30.0
     retries: int = 3
@@ -43,13 +44,13 @@ class Options:
     changed_only: bool = False
     refetch: bool = False
     public_only: bool = False
-    storage: str | os.PathLike[str] | None = None
+    storage: str | os.PathLike[str] | None = field(default=None, repr=False)  # it may hold a password
     project: str | None = None
     fresh: bool = False
     resume: bool = False
 
     def __post_init__(self) -> None:
-        for name, least in (("max_pages", 1), ("max_depth", 0), ("concurrency", 1)):
+        for name, least in (("max_pages", 1), ("max_depth", 0), ("concurrency", 1), ("total_concurrency", 1)):
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), int, least)
         check_number("retries", self.retries, int, 0)

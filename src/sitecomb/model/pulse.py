@@ -15,7 +15,7 @@ class Action(StrEnum):
 
 
 class Command(Struct):
-    """It holds for the process that was crawling when it was given."""
+    """It holds for the processes that were crawling when it was given."""
 
     action: Action
     at: float
@@ -26,6 +26,14 @@ class HostPace(Struct):
     at_once: int
     gap: float  # seconds between requests
     pause: float  # seconds left
+
+
+class Progress(Struct):
+    """Pages done and failed, and requests still to do, since the run began."""
+
+    done: int = 0
+    failed: int = 0
+    queued: int = 0
 
 
 class Sample(Struct, array_like=True):

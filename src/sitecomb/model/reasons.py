@@ -28,3 +28,4 @@ class Reason(StrEnum):
     UNREADABLE = "unreadable"
     BAD_REDIRECT = "bad-redirect"
     HANDLER = "handler"
+    KILLS_WORKER = "kills-worker"

@@ -131,6 +131,7 @@ class Lease(Struct):
     lane: Lane
     attempts: int
     request: Request
+    strikes: int | None = None  # once a process has died with it leased: how many have died in its handler since
 
 
 def call_lead(handler: str, name: str = "", meta: dict[str, Any] | None = None) -> Lead:

@@ -1,9 +1,11 @@
 """A run is one pass over a site."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
 
+from sitecomb.model.errors import UsageError
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import hostname_of, origin_of, without_tls
@@ -67,10 +69,22 @@ class Settings(Struct, frozen=True):
     timeout: float
     retries: int
     user_agent: str
-    header_names: tuple[str, ...]  # their values may be secrets, and are never stored
+    header_names: tuple[str, ...]
     changed_only: bool = False
     refetch: bool = False
     checks: tuple[Check, ...] = ()
+    headers: dict[str, str] = {}  # only the harmless ones: any other's value may be a secret, and is never stored
+    total_concurrency: int | None = None
+    public_only: bool = False
+    until: float | None = None  # when a spider's next run is due
+
+    @property
+    def secret_names(self) -> list[str]:
+        return [name for name in self.header_names if name not in self.headers]
+
+    def check_given(self, headers: Iterable[str]) -> None:
+        if missing := set(self.secret_names).difference(headers):
+            raise UsageError(f"header values are never stored: give {', '.join(sorted(missing))} again")
 
 
 class Occasion(Struct):

@@ -8,6 +8,8 @@ import re
 
 from ada_url import join_url
 
+from sitecomb.model import limits
+
 _LOWER_CASE_ESCAPE = re.compile(r"%(?:[a-f][0-9a-fA-F]|[0-9A-F][a-f])")
 _TRACKING = re.compile(r"(?:utm_[^=]*|gclid|fbclid)(?:=|$)", re.IGNORECASE)
 _VISITOR = re.compile(
@@ -83,3 +85,7 @@ def folder_of(url: str) -> str:
 def without_tls(origin: str) -> str:
     """The http origin for an https one."""
     return "http" + origin.removeprefix("https")
+
+
+def is_too_long(url: str) -> bool:
+    return len(url) > limits.HOST_LENGTH and (len(url) > limits.URL_LENGTH or len(host_of(url)) > limits.HOST_LENGTH)

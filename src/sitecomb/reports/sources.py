@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.frontier import Progress
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.summary import Basis, Summary, summarise
 from sitecomb.model.errors import SitecombError, UsageError
+from sitecomb.model.pulse import Progress
 from sitecomb.model.run import Run
 from sitecomb.store.projects import choose_run, open_store
 from sitecomb.store.protocol import Store

@@ -10,6 +10,7 @@ from sitecomb.engine.summary import Summary, cause, summarise
 from sitecomb.model.outcome import Note
 from sitecomb.model.request import Lane, Source, State
 from sitecomb.model.run import Run
+from sitecomb.model.team import Member
 from sitecomb.spiders.timetable import HELD, Trouble, timetable_in, trouble_in
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.protocol import Store
@@ -44,6 +45,7 @@ class Status(Struct):
     datasets: dict[str, int] = {}  # from all runs
     unread_messages: int = 0
     spider: SpiderStatus | None = None
+    workers: list[Member] = []
 
 
 def project_status(project: str, *, storage: Storage = None, run: int | None = None) -> Status:
@@ -54,10 +56,15 @@ def project_status(project: str, *, storage: Storage = None, run: int | None = N
             return status
         status.run = chosen = choose_run(store, run, finished=False)
         status.summary, status.running = summarise(store, chosen), chosen.finished_at is None and store.is_locked()
+        status.workers = workers_on(store, chosen.id)
         status.failures = recent_failures(store, None if status.spider and not run else chosen.id)
         status.warnings = [note for note in store.notes(chosen.id) if note.is_warning]
         status.datasets = {name: store.count_items(None, name) for name in store.datasets()}
         return status
+
+
+def workers_on(store: Store, run: int) -> list[Member]:
+    return [member for member in store.crew.members() if member.run == run] if store.crew else []
 
 
 def recent_failures(store: Store, run: int | None) -> list[Failure]:

@@ -6,11 +6,11 @@ from pathlib import Path
 from sitecomb.engine.stored import stored_page
 from sitecomb.fetch.folder import Folder
 from sitecomb.formats.references import resources
-from sitecomb.model import limits
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHECK_HANDLER, Lead, Request, Source, State
 from sitecomb.model.run import Check, Run
+from sitecomb.model.urls import is_too_long
 from sitecomb.store.protocol import Store
 
 _BATCH = 500
@@ -21,7 +21,7 @@ def check_leads(store: Store, run: Run) -> Iterator[list[Lead]]:
     """A request for each link that leaves the crawl, and each file that its pages load, as the run asks."""
     excluded, seen = UrlFilter(exclude=run.job.filters.exclude), set[str]()
     for urls in _urls_to_check(store, run):
-        new = [url for url in urls if url not in seen and len(url) <= limits.URL_LENGTH and not excluded.objection(url)]
+        new = [url for url in urls if url not in seen and not is_too_long(url) and not excluded.objection(url)]
         seen = set() if len(seen) > _MAX_REMEMBERED else seen
         seen.update(new)
         yield [Lead(Request(url, handler=CHECK_HANDLER, source=Source.LINK)) for url in new]

@@ -1,4 +1,4 @@
-"""The process that a scheduler starts to look at a file or for one run, and the console for one crawl."""
+"""The process that a scheduler starts to look at a file or for one run, the console for one crawl, and `--workers`."""
 
 import logging
 import os
@@ -6,63 +6,20 @@ import shutil
 import signal
 import sys
 import threading
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.engine.summary import Summary
 from sitecomb.model.errors import ProjectBusyError, SitecombError, StoppedError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.printable import printable
-from sitecomb.model.run import Occasion
 from sitecomb.spiders.files import load_programs, run_loaded
+from sitecomb.spiders.joining import join_crawl
+from sitecomb.spiders.orders import Found, Order, Report, SiteCrawl, as_values
 from sitecomb.spiders.site import crawl_site, resume_crawl, retry_failed
-from sitecomb.spiders.timetable import Timetable
-
-
-class SiteCrawl(Struct):
-    """The built-in crawl: a new one from URLs, or a stored run carried on."""
-
-    urls: list[str]
-    run: int | None = None
-    retry: bool = False
-
-
-class Order(Struct):
-    """It comes on standard input, where no other process can read its headers."""
-
-    path: str
-    options: dict[str, Any]
-    project: str | None = None  # None only asks what the file holds
-    occasion: Occasion = msgspec.field(default_factory=Occasion)
-    until: float | None = None
-    one_at_a_time: bool = False
-    crawl: SiteCrawl | None = None  # in place of a file's spider
-    report_to: str = ""
-    log_level: int = logging.WARNING
-
-
-class Found(Struct):
-    timetable: Timetable
-    storage: str | None
-
-
-class Report(Struct):
-    found: list[Found] = []
-    summary: Summary | None = None
-    error: str | None = None
-    was_busy: bool = False
-    was_stopped: bool = False
-    died: bool = False
-
-
-def as_values(options: Options) -> dict[str, Any]:
-    values = {field.name: getattr(options, field.name) for field in fields(Options)}
-    return values | {"storage": options.storage and os.fspath(options.storage)}
 
 
 class _Line(logging.Formatter):
@@ -80,6 +37,10 @@ async def _crawl(crawl: SiteCrawl, options: Options) -> Summary | None:
 
 
 def _carry_out(order: Order) -> Report:
+    if order.joining:
+        return Report(
+            summary=join_crawl(order.path or None, Options(**order.options), wait=0, logins=order.joining.logins)
+        )
     if order.crawl:
         return Report(summary=run_blocking(_crawl(order.crawl, Options(**order.options))))
     programs = {program.project: program for program in load_programs(Path(order.path), Options(**order.options))}
@@ -88,7 +49,7 @@ def _carry_out(order: Order) -> Report:
         return Report(found)
     if (program := programs.get(order.project)) is None:
         raise UsageError(f"{order.path} no longer has a spider with the project {order.project}")
-    program.plan.one_at_a_time = order.one_at_a_time
+    program.plan.is_unattended = True
     return Report(found, run_loaded(program.run(occasion=order.occasion, until=order.until)))
 
 

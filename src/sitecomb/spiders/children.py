@@ -1,4 +1,4 @@
-"""A scheduler's end of the processes that it starts."""
+"""A parent's end of the processes that it starts."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from sitecomb.spiders.child import Order, Report
+from sitecomb.spiders.orders import Order, Report
 
 _GRACE = 10.0
 

@@ -7,7 +7,6 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from sitecomb.engine.crawl import Crawl, run_blocking
-from sitecomb.engine.frontier import Progress
 from sitecomb.engine.plan import Plan, Start
 from sitecomb.engine.summary import Summary
 from sitecomb.fetch.network import Resolver
@@ -16,6 +15,7 @@ from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import DEFAULT_DATASET
+from sitecomb.model.pulse import Progress
 from sitecomb.model.request import DEFAULT_PRIORITY, Lead, Request
 from sitecomb.spiders.listing import Listing
 from sitecomb.spiders.marks import Function, Table, marks_of
@@ -25,6 +25,8 @@ from sitecomb.spiders.results import Output, write_items
 from sitecomb.store.projects import open_store
 
 F = TypeVar("F", bound=Function)
+
+_OWNER = "this crawler's handlers, which @crawler.handler makes"
 
 
 @dataclass(kw_only=True, eq=False)
@@ -101,7 +103,7 @@ class Crawler(Options):
             fetcher=self.fetcher,
             resolver=self.resolver or listing.resolver,
         )
-        table = Table(self.handlers, "this crawler's handlers, which @crawler.handler makes")
+        table = Table(self.handlers, _OWNER)
         # With URLs to start from, the first handler is for those, and its cron is that of the whole crawl.
         first = next(iter(self.handlers)) if plan.addresses else None
         entries = tuple(dict.fromkeys(name for name, _ in table.crons() if name != first))
@@ -110,6 +112,13 @@ class Crawler(Options):
         if not (name := options.project or self._queue.name or (plan.project if plan.addresses else project)):
             raise UsageError("a crawler that starts from a cron handler needs a name: give Crawler(project=...)")
         return Program(name, plan, table, entries if table.crons() and (entries or project) else None)
+
+    def joining(self, project: str) -> Program:
+        """What a worker runs. Its URLs are in the store, so it needs none."""
+        if self._queue.starts or self._loader:
+            return self.program(project=project)
+        plan = Plan(options=self.over(Options()), fetcher=self.fetcher, resolver=self.resolver)
+        return Program(self.project or self._queue.name or project, plan, Table(self.handlers, _OWNER))
 
     def _prioritised(self, start: Start) -> Start:
         usual = marks_of(next(iter(self.handlers.values()))).policy.priority

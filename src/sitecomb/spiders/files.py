@@ -9,6 +9,7 @@ import sys
 import traceback
 from collections.abc import Coroutine, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -37,8 +38,8 @@ def spider_files(path: str | os.PathLike[str]) -> list[Path]:
     return [place]
 
 
-def load_programs(path: Path, options: Options | None = None) -> list[Program]:
-    """Those of its spiders, and of its crawlers that have a cron handler. The file is run as a module."""
+def load_programs(path: Path, options: Options | None = None, to_join: bool = False) -> list[Program]:
+    """Those of its spiders, and of its crawlers that have a cron handler, or `to_join` any. It is run as a module."""
     line: int | None = None
     try:
         tree = ast.parse(path.read_bytes(), str(path))
@@ -53,14 +54,14 @@ def load_programs(path: Path, options: Options | None = None) -> list[Program]:
             line = first
             _add(programs, program_of(spider, options))
         line = None
-        for crawler in _scheduled_crawlers(module):
-            program = crawler.program(project=path.stem)
+        for crawler in _crawlers(module, to_join):
+            program = crawler.joining(path.stem) if to_join else crawler.program(project=path.stem)
             program.plan.options = with_overrides(program.plan.options, options)
             program.project = program.plan.options.project or program.project
             _add(programs, program)
     except (Exception, SystemExit) as error:
         raise UsageError(_explain(path, error, line)) from error
-    return list(programs.values())
+    return [replace(program, path=str(path)) for program in programs.values()]
 
 
 def run_loaded(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -97,9 +98,11 @@ def _spider_classes(module: ModuleType) -> list[type[Spider]]:
     ]
 
 
-def _scheduled_crawlers(module: ModuleType) -> list[Crawler]:
+def _crawlers(module: ModuleType, to_join: bool) -> list[Crawler]:
     crawlers = dict.fromkeys(each for each in vars(module).values() if isinstance(each, Crawler))
-    return [crawler for crawler in crawlers if any(marks_of(function).crons for function in crawler.handlers.values())]
+    return [
+        each for each in crawlers if any(to_join or marks_of(function).crons for function in each.handlers.values())
+    ]
 
 
 def _add(programs: dict[str, Program], program: Program) -> None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.frontier import Progress
 from sitecomb.engine.plan import Handler, Plan
 from sitecomb.engine.summary import Summary
 from sitecomb.model.errors import UsageError
 from sitecomb.model.policy import Policy
+from sitecomb.model.pulse import Progress
 from sitecomb.model.request import DOWNLOADS_OF, MESSAGE_HANDLER
 from sitecomb.model.run import Occasion
 from sitecomb.spiders.bridge import Bridge
@@ -35,6 +35,7 @@ class Program:
     entries: tuple[str, ...] | None = None  # the methods that begin a run; None for a plain crawl from URLs
     strict: bool = False
     keep_runs: int | None = None
+    path: str = ""  # of the file that it was loaded from
 
     @property
     def takes_messages(self) -> bool:
@@ -59,31 +60,41 @@ class Program:
             raise UsageError(
                 'this would crawl each time that the file is loaded: put it under if __name__ == "__main__":'
             )
-        plan = replace(self.plan, until=until, keeps_cookies=True)
+        plan = replace(self.plan, until=until)
         if self.entries is not None:
             plan.occasion = occasion or Occasion(self.entries)
             plan.occasion.methods = tuple(name for name in plan.occasion.methods if name in self.entries)
         with open_store(plan.options.storage, self.project, create=True) as store:
-            store.lock()
+            store.lock(beside_workers=True)
             store.keep_private()
             if self.entries is not None:
                 describe_in(store, self.timetable)
             if self.takes_messages:
                 mail.deliver_all(plan.options.storage)
-            crawl = Crawl(plan, store)
-            bridges = {name: Bridge(self.table, name, self.project, crawl) for name in self.table.functions}
-            plan.handlers = {name: Handler(bridge, self.policy(name)) for name, bridge in bridges.items()}
-            plan.handlers |= {DOWNLOADS_OF + name: _for_downloads(each) for name, each in plan.handlers.items()}
-            connect(crawl)
-            try:
-                summary = await crawl.run(on_progress)
-            finally:
-                connect(None)
-                for bridge in bridges.values():
-                    await bridge.close()
+            summary = await self.work(store, plan, on_progress, connect)
             if self.keep_runs:
                 _keep_latest(store, self.keep_runs)
         return summary
+
+    async def work(
+        self,
+        store: Store,
+        plan: Plan,
+        on_progress: Callable[[Progress], None] | None,
+        connect: Callable[[Crawl | None], None] = lambda crawl: None,
+    ) -> Summary:
+        """Carry out a plan with this program's handlers."""
+        crawl, plan.keeps_cookies = Crawl(plan, store), True
+        bridges = {name: Bridge(self.table, name, self.project, crawl) for name in self.table.functions}
+        plan.handlers = {name: Handler(bridge, self.policy(name)) for name, bridge in bridges.items()}
+        plan.handlers |= {DOWNLOADS_OF + name: _for_downloads(each) for name, each in plan.handlers.items()}
+        connect(crawl)
+        try:
+            return await crawl.run(on_progress)
+        finally:
+            connect(None)
+            for bridge in bridges.values():
+                await bridge.close()
 
 
 def warn_if_incomplete(summary: Summary) -> Summary:

@@ -57,5 +57,5 @@ async def check_robots(
     with plan.open_fetcher() as fetcher:
         settled = await settle_schemes(plan, fetcher)
         gateway = Gateway(plan, map(origin_of, settled.values()), fetcher, pacer, on_pause=lambda host, until: None)
-        cache = RobotsCache(gateway, pacer, plan.settings, lambda origin: False, lambda origin, body: None)
+        cache = RobotsCache(gateway, pacer, plan.settings, lambda origin: False)
         return await asyncio.gather(*(check(settled[address]) for address in plan.addresses))

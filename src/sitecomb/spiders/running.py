@@ -5,14 +5,15 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 
-from sitecomb.engine.frontier import Progress
 from sitecomb.engine.summary import Summary
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
+from sitecomb.model.pulse import Progress
 from sitecomb.model.run import Occasion
 from sitecomb.spiders.files import load_programs, run_loaded, spider_files
+from sitecomb.spiders.local_workers import local_workers
 from sitecomb.spiders.program import Program
-from sitecomb.store.projects import open_store
+from sitecomb.store.projects import check_shared, open_store
 
 log = logging.getLogger("sitecomb")
 
@@ -41,12 +42,15 @@ def run_spiders(
     only: str | Iterable[str] = (),
     on_progress: Callable[[Progress], None] | None = None,
     on_summary: Callable[[Summary], None] = lambda summary: None,
+    workers: int | None = None,
 ) -> list[Summary]:
     """What `sitecomb run` does: each in turn, and then those again that have been sent messages."""
     programs, summaries = choose_programs(path, options, only), []
+    for program in programs if workers is not None else ():
+        check_shared(program.plan.options.storage, "--workers")
 
     async def run_all() -> None:  # on one loop, to which the clients that a file has made may be tied
-        async for summary in _runs(programs, on_progress):
+        async for summary in _runs(programs, on_progress, workers):
             summaries.append(summary)
             on_summary(summary)
 
@@ -54,13 +58,17 @@ def run_spiders(
     return summaries
 
 
-async def _runs(programs: list[Program], on_progress: Callable[[Progress], None] | None) -> AsyncIterator[Summary]:
+async def _runs(
+    programs: list[Program], on_progress: Callable[[Progress], None] | None, workers: int | None
+) -> AsyncIterator[Summary]:
     """Several are one job: begun again after a stop, it passes over those that had finished."""
     is_round, troubles = len(programs) > 1, list[SitecombError]()
     waiting = [each for each in programs if not is_round or _join_round(each)]
     while program := (waiting[0] if waiting else next(filter(_has_mail, programs), None)):
         try:
-            yield await program.run(on_progress, occasion=None if waiting else Occasion())
+            with local_workers(program.plan, workers, program.project, program.path):
+                summary = await program.run(on_progress, occasion=None if waiting else Occasion())
+            yield summary
         except (SitecombError, SystemExit) as error:  # which must not cost the others their turn
             if isinstance(error, SystemExit):
                 error = SitecombError(

@@ -9,10 +9,10 @@ from pathlib import Path
 from sitecomb.model.dates import local_time
 from sitecomb.model.errors import ProjectBusyError
 from sitecomb.model.options import Options
-from sitecomb.model.request import CALLS, Lane, State
+from sitecomb.model.request import Lane, State
 from sitecomb.model.run import Occasion, RunState
-from sitecomb.spiders.child import Found, Order, Report, as_values
 from sitecomb.spiders.children import Child
+from sitecomb.spiders.orders import Found, Order, Report, as_values
 from sitecomb.spiders.timetable import ASKED, HELD, MOST_MISSED, Trouble, describe_in, due_ticks, note_trouble
 from sitecomb.store import mail
 from sitecomb.store.projects import open_store
@@ -21,7 +21,6 @@ log = logging.getLogger("sitecomb")
 
 _LOOK_INTERVAL = 0.5
 _LATE = 2.0
-_DEATHS = 3
 _FOR_EVER = 1e12  # JSON has no infinity
 _FIRST_REST, _LONGEST_REST = 1.0, 300.0
 
@@ -33,7 +32,6 @@ class Scheduled:
         self.is_dropped = False  # its file no longer has it, and its last run is left to end
         self._rest, self._not_before, self._next_look = _FIRST_REST, 0.0, 0.0
         self._given_up = 0  # an unfinished run that waits for a host, and is left to the next tick
-        self._deaths: list[int | None] = []  # in a row: for each, the request that was alone in flight
         with ExitStack() as opening:
             self._store = opening.enter_context(open_store(found.storage, self.project, create=True))
             if not self._store.take_schedule():
@@ -77,7 +75,7 @@ class Scheduled:
                 time.monotonic() + _LOOK_INTERVAL,
                 self._timetable.next_after(now) or math.inf,
             )
-            if (occasion := self._occasion(now)) and not self._store.is_locked():
+            if (occasion := self._occasion(now)) and not self._store.is_locked() and self._store.take_schedule():
                 self._begin(occasion, now)
 
     def _begin(self, occasion: Occasion, now: float) -> None:
@@ -88,8 +86,8 @@ class Scheduled:
                 f"{missed:,}{' or more' * (missed >= MOST_MISSED)} missed {'tick is' if missed == 1 else 'ticks are'}"
             )
             log.warning("%s: %s merged into this run.", self.project, count)
-        until, is_careful = time.time() + min(wait, _FOR_EVER), len(self._deaths) >= 2
-        self.child = Child(Order(str(self.path), as_values(self._options), self.project, occasion, until, is_careful))
+        until = time.time() + min(wait, _FOR_EVER)
+        self.child = Child(Order(str(self.path), as_values(self._options), self.project, occasion, until))
 
     def _occasion(self, now: float) -> Occasion | None:
         timetable, runs = self._timetable, self._store.runs(1)
@@ -123,10 +121,7 @@ class Scheduled:
             self.rest(report.error)
             self.complain(report.error or "")
             mail.deliver(self._store, self.storage)
-            if report.died:
-                self._blame(report.error)
             return
-        self._deaths = []
         for found in report.found:  # a module that it imports may have changed its cron
             if found.timetable.project == self.project and found.timetable != self._timetable:
                 self.update(found, now)
@@ -136,14 +131,3 @@ class Scheduled:
         log.info("%s %s: run %d %s: %s.", local_time(time.time()), self.project, summary.run, summary.state, counts)
         for problem in summary.problems:
             log.error("%s: run %d is incomplete: %s.", self.project, summary.run, problem)
-
-    def _blame(self, cause: str | None) -> None:
-        """After two deaths its requests go one at a time. One that is in flight at three more is set aside."""
-        if self._store.is_locked() or not (runs := self._store.runs(1)):
-            return
-        leased = [row for lane in (None, Lane.CALL) for row in self._store.rows(runs[0].id, [State.LEASED], lane)]
-        self._deaths = [*self._deaths[-_DEATHS:], leased[0].id if len(leased) == 1 else None]
-        if len(leased) == 1 and self._deaths[-_DEATHS:] == [leased[0].id] * _DEATHS:
-            self._store.set_aside(leased[0].id, f"it was set aside: each time that it was tried, {cause}")
-            log.error("%s: %s is set aside as failed.", self.project, leased[0].request.url.removeprefix(CALLS))
-            self._rest, self._not_before = _FIRST_REST, 0

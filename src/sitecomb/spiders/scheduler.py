@@ -13,9 +13,9 @@ from msgspec import Struct
 from sitecomb.engine.interrupts import Interrupts
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
-from sitecomb.spiders.child import Order, Report, as_values
 from sitecomb.spiders.children import Child
 from sitecomb.spiders.files import spider_files
+from sitecomb.spiders.orders import Order, Report, as_values
 from sitecomb.spiders.scheduled import Scheduled
 
 log = logging.getLogger("sitecomb")

@@ -6,24 +6,23 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import asdict
-
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.frontier import Progress
-from sitecomb.engine.plan import Effects, Follow, Handler, Plan
+from sitecomb.engine.plan import Effects, Follow, Handler, Plan, Start
 from sitecomb.engine.summary import Summary
 from sitecomb.fetch.folder import Folder
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.page import Page
-from sitecomb.model.addresses import folder_url, looks_like_url, parse_address
+from sitecomb.model.addresses import Address, folder_url, looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.policy import Policy
+from sitecomb.model.pulse import Progress
 from sitecomb.model.request import Request, State
 from sitecomb.model.response import Response
 from sitecomb.model.run import Check, Run, RunState
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.spiders.checks import check_leads, file_leads
+from sitecomb.spiders.local_workers import local_workers
 from sitecomb.spiders.queue import as_starts
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.protocol import Store
@@ -98,13 +97,15 @@ async def crawl_site(
     on_progress: Callable[[Progress], None] | None = None,
     deliver: Callable[[Store, Run, Summary], None] | None = None,
     resolver: Resolver | None = None,
+    workers: int | None = None,
 ) -> Summary:
     """What `sitecomb crawl` does. `deliver` is called before the run is marked as finished."""
     options = options or Options()
     plan = _plan_of(urls, options, resolver)
     if not plan.addresses:
         raise UsageError("there is nothing to crawl: give a URL or a sitemap")
-    with open_store(options.storage, options.project or plan.project, create=True) as store:
+    project = options.project or plan.project
+    with local_workers(plan, workers, project), open_store(options.storage, project, create=True) as store:
         return await Crawl(plan, store).run(on_progress, deliver)
 
 
@@ -130,10 +131,14 @@ async def retry_failed(
             return sum(map(store.delay_failed, [run] if run else runs_of_note(store))), None
         if not any(tally.state is State.FAILED for tally in store.tallies(chosen.id)):
             return 0, None
-        plan = _plan_to_carry_on(chosen, headers, public_only) if crawl and can_carry_on(chosen) else None
+        plan = (
+            plan_to_carry_on(chosen, Options(headers=headers or {}, public_only=public_only))
+            if crawl and can_carry_on(chosen)
+            else None
+        )
         chosen.state, chosen.finished_at = RunState.UNFINISHED, None
         store.update_run(chosen)
-        count = store.requeue(chosen.id, State.FAILED)
+        count = store.requeue_failed(chosen.id)
         return count, await Crawl(plan, store).run(on_progress) if plan else None
 
 
@@ -150,7 +155,9 @@ async def resume_crawl(
         chosen = choose_run(store, run, finished=False)
         if not can_carry_on(chosen):
             raise UsageError(f"run {chosen.id} of {store.project} needs its own command or program: start that again")
-        return await Crawl(_plan_to_carry_on(chosen, headers, public_only), store).run()
+        return await Crawl(
+            plan_to_carry_on(chosen, Options(headers=headers or {}, public_only=public_only)), store
+        ).run()
 
 
 def can_carry_on(run: Run) -> bool:
@@ -158,11 +165,9 @@ def can_carry_on(run: Run) -> bool:
     return run.job.handlers == (_SITE_HANDLER,)
 
 
-def _plan_to_carry_on(run: Run, headers: Mapping[str, str] | None, public_only: bool) -> Plan:
-    settings = asdict(run.settings)
-    names, checks = settings.pop("header_names"), settings.pop("checks")
-    options = Options(**settings, headers=headers or {}, public_only=public_only)
-    if missing := set(names) - set(options.headers):
-        raise UsageError(f"header values are never stored: give {', '.join(sorted(missing))} again with --header")
-    follow_ups = [check_leads] if checks else []
-    return Plan(options=options, handlers={_SITE_HANDLER: _FOLLOWER}, run=run, checks=checks, follow_ups=follow_ups)
+def plan_to_carry_on(run: Run, given: Options, logins: Iterable[Address] = ()) -> Plan:
+    plan = Plan(options=given, starts=[*map(Start, logins)], handlers={_SITE_HANDLER: _FOLLOWER}, run=run)
+    run.settings.check_given(plan.settings.header_names)
+    plan.adopt(run.settings)
+    plan.follow_ups = [check_leads] if plan.checks else []
+    return plan

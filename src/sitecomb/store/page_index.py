@@ -73,7 +73,7 @@ class PageIndex:
         """From each page with its folder's URL, and then each link's target and source."""
         aside = self._path.with_name(f"{self._path.name}.{os.urandom(4).hex()}.part")
         try:
-            self._path.parent.mkdir(exist_ok=True)
+            self._path.parent.mkdir(parents=True, exist_ok=True)
             aside.touch(0o600)
             with self._opened(aside) as db:
                 db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -32768; {_TABLES}")

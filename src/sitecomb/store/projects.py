@@ -1,6 +1,7 @@
 """Finding a project's store."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -8,10 +9,12 @@ from urllib.parse import quote, unquote
 
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import NotFoundError, SitecombError, StoreError, UsageError
+from sitecomb.model.extras import needs_extra
 from sitecomb.model.run import Run
 from sitecomb.model.urls import host_of
+from sitecomb.store.postgres.address import ServerAddress, is_server, parse_server
 from sitecomb.store.protocol import Store
-from sitecomb.store.sqlite import FILE_NAME, SqliteStore
+from sitecomb.store.sqlite.store import FILE_NAME, SqliteStore
 
 Storage = str | os.PathLike[str] | None
 
@@ -24,17 +27,13 @@ def open_store(storage: Storage, project: str, create: bool = False) -> Iterator
     """A project by its name or, if it exists already, by a URL of its site."""
     if not create and "://" in project and project not in project_names(storage):
         project = host_of(parse_address(project).url)
-    folder = _root(storage) / folder_name(project)
-    try:
-        if create:
-            folder.mkdir(parents=True, exist_ok=True)
-        elif not (folder / FILE_NAME).exists():
-            known = ", ".join(project_names(storage)[:10])
-            hint = f"it holds {known}" if known else "crawl a site first, or name another storage folder"
-            raise NotFoundError(f"there is no project {project} in {folder.parent}: {hint}")
-    except OSError as error:
-        raise StoreError(f"cannot use the folder {folder}: {error.strerror}") from error
-    with closing(SqliteStore(project, folder)) as store:
+    place = locate(storage)
+    store = _open_file(place, project, create) if isinstance(place, Path) else _open_schema(place, project, create)
+    if store is None:
+        known = ", ".join(project_names(storage)[:10])
+        hint = f"it holds {known}" if known else "crawl a site first, or name another --storage"
+        raise NotFoundError(f"there is no project {project} in {place}: {hint}")
+    with closing(store):
         yield store
 
 
@@ -69,17 +68,47 @@ def runs_of_note(store: Store) -> list[int]:
 
 
 def project_names(storage: Storage) -> list[str]:
-    return sorted(unquote(path.parent.name) for path in _root(storage).glob(f"*/{FILE_NAME}"))
+    if isinstance(place := locate(storage), Path):
+        return sorted(unquote(path.parent.name) for path in place.glob(f"*/{FILE_NAME}"))
+    with needs_extra("postgres", "a PostgreSQL store"):
+        from sitecomb.store.postgres import store
+    return store.project_names(place)
 
 
-def _root(storage: Storage) -> Path:
+def locate(storage: Storage) -> Path | ServerAddress:
+    """Either may be shown."""
     name = os.fspath(storage or os.environ.get("SITECOMB_STORAGE") or "sitecomb-data")
-    if "://" in name:
-        raise UsageError(f"storage must be a folder, not a {name.partition('://')[0]}:// address")
+    if is_server(name.strip()):
+        return parse_server(name.strip())
+    if re.search(r"://|^postgres(?:ql)?:|(?:^|\s)(?:password|dbname|host)=|:[^/\\]*@", name):  # nothing of it is shown
+        raise UsageError("storage must be a folder, or an address like postgresql://user@host/database")
     root = Path(name).expanduser()
     if os.path.isfile(root):  # noqa: PTH113 - Path.is_file raises where a parent is unreadable
         raise UsageError(f"storage must be a folder, and {root} is a file")
     return root
+
+
+def check_shared(storage: Storage, what: str) -> None:
+    if isinstance(locate(storage), Path):
+        raise UsageError(f"{what} needs PostgreSQL, since a folder admits one process: give --storage postgresql://...")
+
+
+def _open_file(root: Path, project: str, create: bool) -> Store | None:
+    folder = root / folder_name(project)
+    try:
+        if create:
+            folder.mkdir(parents=True, exist_ok=True)
+        elif not (folder / FILE_NAME).exists():
+            return None
+    except OSError as error:
+        raise StoreError(f"cannot use the folder {folder}: {error.strerror}") from error
+    return SqliteStore(project, folder)
+
+
+def _open_schema(address: ServerAddress, project: str, create: bool) -> Store | None:
+    with needs_extra("postgres", "a PostgreSQL store"):
+        from sitecomb.store.postgres import store
+    return store.open_project(address, project, address.files / folder_name(project), create)
 
 
 def folder_name(project: str) -> str:

@@ -8,11 +8,12 @@ from msgspec import Struct
 
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.outcome import Attempt, Fetched, Message, Note, Outcome, StagedFile
-from sitecomb.model.pulse import Pulse
+from sitecomb.model.pulse import Progress, Pulse
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Earlier, Lane, Lead, Lease, Request, Source, State
 from sitecomb.model.response import SetCookie
-from sitecomb.model.run import Run
+from sitecomb.model.run import Run, RunState, Settings
+from sitecomb.store.crew import Crew
 
 T = TypeVar("T")
 
@@ -30,6 +31,9 @@ class Want(Struct):
 class Backlog(Struct):
     ready: list[tuple[str, Lane, str]]  # the host, lane and handler of each queue that holds a request
     due: dict[Lane, float]  # when the next delayed request of each lane is ready
+    spent: int  # of the page limit: the pages that were tried, and the new ones that are leased
+    elsewhere: set[Lane] = set()  # those in which other workers hold leases
+    level: int | None = None  # the depth of the new pages that are leased or, with no lease at all, of the nearest
 
 
 class Handover(Struct):
@@ -101,12 +105,13 @@ class Store(Protocol):
     project: str
     folder: Path | None  # for its files
     ledger: Ledger
+    crew: Crew | None  # if several processes can crawl it together
 
-    def lock(self) -> None:
-        """Become the project's one crawler until `close`, or raise ProjectBusyError."""
+    def lock(self, beside_workers: bool = False) -> None:
+        """Become the project's one leader until `close`, or raise ProjectBusyError, as for any workers it has."""
 
     def is_locked(self) -> bool:
-        """Whether some crawler holds the project."""
+        """Whether it has a leader or a worker."""
 
     def take_schedule(self) -> bool:
         """Become the project's one scheduler until `close`, unless it has one."""
@@ -123,10 +128,16 @@ class Store(Protocol):
     ) -> None:
         """Store a new run with what it starts from, takes over and remembers of its ticks, and give it its id."""
 
-    def update_run(self, run: Run) -> None:
-        """Store its state, settings, origins and occasion."""
+    def next_run(self) -> int:
+        """The id that it will have. None is given twice."""
 
-    def add(self, run: int, leads: Iterable[Lead], anchors: Iterable[str] = ()) -> int:
+    def update_run(self, run: Run) -> None:
+        """Store its state and settings."""
+
+    def widen_run(self, run: int, origins: Iterable[str], hosts: Iterable[str]) -> None:
+        """Add to the origins of a spider's run, and to the hosts of its occasion."""
+
+    def add(self, run: int, leads: Sequence[Lead], anchors: Sequence[str] = ()) -> int:
         """Store leads and anchors of the scope. Returns how many requests were queued.
 
         A lead whose URL the run knows already is dropped, but for these cases. One that is admitted
@@ -135,8 +146,8 @@ class Store(Protocol):
         has done so, the pages concerned are queued again.
         """
 
-    def claim(self, run: int, wants: Sequence[Want]) -> list[list[Lease]]:
-        """Lease queued requests: one list for each want."""
+    def claim(self, run: int, wants: Sequence[Want], page_limit: int | None = None) -> list[list[Lease]]:
+        """Lease queued requests: one list for each want. No new page is leased past the limit."""
 
     def commit(self, run: int, outcomes: Sequence[Outcome]) -> Receipt:
         """Store the outcomes whose leases still hold, with their pages, items and leads."""
@@ -144,17 +155,19 @@ class Store(Protocol):
     def rewrite(self, run: int, outcomes: Sequence[Outcome]) -> int:
         """Replace what finished requests gave with these results. Returns how many new leads now wait."""
 
-    def backlog(self, run: int, now: float) -> Backlog:
+    def backlog(self, run: int, now: float, with_level: bool = False) -> Backlog:
         """Queue the delayed requests that are due, and say what waits."""
 
-    def requeue(self, run: int, state: State) -> int:
-        """Queue the leased or the failed requests again. Returns how many."""
+    def release(self, run: int) -> int:
+        """Queue the leased requests again, as suspects in the end of their process. Returns how many."""
+
+    def requeue_failed(self, run: int) -> int: ...
 
     def delay_failed(self, run: int) -> int:
         """Leave a spider's failed requests for its next run, but for those that a later run has met."""
 
-    def set_aside(self, row: int, detail: str) -> None:
-        """Fail a request that a dead process has left leased."""
+    def strike(self, lease: Lease, strikes: int | None) -> None:
+        """Note how many processes have died in its handler, or with None that it is no suspect."""
 
     def requeue_unasked(self, run: int) -> int:
         """Queue the pages again that their sitemap dates vouched for, and drop the items that they gave."""
@@ -162,7 +175,7 @@ class Store(Protocol):
     def pause_host(self, host: str, until: float) -> None:
         """Remember a Retry-After for later processes."""
 
-    def keep_robots(self, run: int, origin: str, body: bytes) -> None: ...
+    def keep_robots(self, run: int, origin: str, body: bytes | None, is_verified: bool = True) -> None: ...
 
     def keep_pulse(self, run: int, pulse: Pulse) -> None: ...
 
@@ -184,7 +197,12 @@ class Store(Protocol):
 
     def run(self, number: int) -> Run | None: ...
 
+    def standing(self, run: int) -> tuple[RunState, Settings] | None:
+        """What may change while workers are on it."""
+
     def pulse(self, run: int) -> Pulse: ...
+
+    def progress(self, run: int) -> Progress: ...
 
     def runs_with_delays(self, due_by: float = ...) -> list[int]: ...
 
@@ -238,6 +256,9 @@ class Store(Protocol):
 
     def robots(self, run: int, origin: str) -> bytes | None:
         """The robots.txt that the run read, if there was one."""
+
+    def fresh_robots(self, run: int, origin: str, age: float) -> bytes | None:
+        """The same, if it was read within that time and with its certificate checked. A missing one is empty."""
 
     def items(self, run: int | None, dataset: str) -> Iterator[str]:
         """As JSON, from one run or from all, in the order that their pages were found."""

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,10 +15,13 @@ from sitecomb.store.protocol import Store
 
 log = logging.getLogger("sitecomb")
 
+_ABANDONED = 24 * 3600.0  # a file that another worker has staged may be younger
+
 
 class SavedFiles:
     def __init__(self, store: Store) -> None:
         self._ledger, self._folder = store.ledger, store.folder
+        self._is_shared = store.crew is not None
 
     @contextmanager
     def staging(self, name: str) -> Iterator[tuple[StagedFile, BinaryIO]]:
@@ -27,7 +31,7 @@ class SavedFiles:
         file = StagedFile(os.urandom(12).hex(), name)
         path = self._folder / "staged" / file.staged
         try:
-            path.parent.mkdir(exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("xb") as out:
                 yield file, out
         except BaseException as error:
@@ -43,19 +47,27 @@ class SavedFiles:
             return
         staged, root = self._folder / "staged", self._folder / "files"
         try:
-            if files := self._ledger.staged_files():
-                for file in files:
-                    if (staged / file.staged).exists():  # or it was moved just before a crash
-                        _move(staged / file.staged, root, file.name)
-                self._ledger.forget_files(files)
+            placed = []
+            for file in self._ledger.staged_files():
+                try:
+                    _move(staged / file.staged, root, file.name)
+                except FileNotFoundError:  # another worker has moved it, or it was moved just before a crash
+                    if self._is_shared and not os.path.lexists(root / file.name):
+                        continue  # unless it is on another machine's disk, and must not be forgotten
+                placed.append(file)
+            if placed:
+                self._ledger.forget_files(placed)
             for path in staged.glob("*") if sweep else ():
-                path.unlink()
+                with suppress(FileNotFoundError):
+                    if not self._is_shared or path.stat().st_mtime < time.time() - _ABANDONED:
+                        path.unlink()
         except OSError as error:
             raise StoreError(f"cannot save files in {root}: {error.strerror}") from error
 
 
 def _move(source: Path, root: Path, name: str) -> None:
     target = root / name
+    source.stat()  # no folder is made for a file that is not there
     with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
         if target.parent.resolve().is_relative_to(root.resolve()):  # a link in the folder may lead out of it
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,12 +1,12 @@
-"""The SQLite tables. `docs/storage.md` explains them."""
+"""The tables that both stores have, in SQLite's names for the types. `docs/storage.md` explains them."""
 
-APPLICATION_ID = 0x53434D42  # "SCMB"
+from sitecomb.model.errors import StoreError
 
 # Script N takes a store from version N to N + 1. A released script never changes.
 MIGRATIONS = (
     """
     CREATE TABLE runs (
-        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        id INTEGER PRIMARY KEY,
         state TEXT NOT NULL,
         started_at REAL NOT NULL,
         finished_at REAL,
@@ -14,14 +14,17 @@ MIGRATIONS = (
         settings TEXT NOT NULL,
         origins TEXT NOT NULL,
         pages_tried INTEGER NOT NULL DEFAULT 0,
+        queued INTEGER NOT NULL DEFAULT 0,
+        done INTEGER NOT NULL DEFAULT 0,
+        failed INTEGER NOT NULL DEFAULT 0,
         occasion TEXT NOT NULL,
         pulse TEXT NOT NULL DEFAULT '{}'
     );
     CREATE TABLE anchors (
         run INTEGER NOT NULL,
-        url TEXT NOT NULL,
-        PRIMARY KEY (run, url)
-    ) WITHOUT ROWID;
+        url TEXT NOT NULL
+    );
+    CREATE UNIQUE INDEX anchors_of_run ON anchors (run, short(url));
     CREATE TABLE requests (
         id INTEGER PRIMARY KEY,
         run INTEGER NOT NULL,
@@ -44,24 +47,27 @@ MIGRATIONS = (
         sending TEXT,
         listed_in INTEGER,
         stand_in INTEGER,
-        is_cookie_check INTEGER NOT NULL DEFAULT 0,
+        is_cookie_check BOOLEAN NOT NULL DEFAULT FALSE,
         attempts INTEGER NOT NULL DEFAULT 0,
         due REAL,
-        lease INTEGER NOT NULL DEFAULT 0
+        lease INTEGER NOT NULL DEFAULT 0,
+        worker INTEGER NOT NULL DEFAULT 0,
+        strikes INTEGER
     );
-    CREATE UNIQUE INDEX requests_known ON requests (key, run, handler);
-    CREATE INDEX requests_in_order ON requests (run);
-    CREATE INDEX requests_ready ON requests (run, host, lane, handler, priority DESC, depth)
+    CREATE UNIQUE INDEX requests_known ON requests (short(key), run, handler);
+    CREATE INDEX requests_in_order ON requests (run, id) WHERE id > 0;
+    CREATE INDEX requests_ready ON requests (run, host, lane, handler, priority DESC, depth, id)
         WHERE state = 'queued';
     CREATE INDEX requests_delayed ON requests (run, lane, due) WHERE state = 'delayed';
-    CREATE INDEX requests_failed ON requests (run) WHERE state = 'failed';
-    CREATE INDEX requests_files ON requests (run) WHERE lane = 'sitemap';
+    CREATE INDEX requests_leased ON requests (run) WHERE state = 'leased';
+    CREATE INDEX requests_failed ON requests (run, id) WHERE state = 'failed';
+    CREATE INDEX requests_files ON requests (run, id) WHERE lane = 'sitemap';
     CREATE TABLE spellings (
         run INTEGER NOT NULL,
         url TEXT NOT NULL,
-        key TEXT NOT NULL,
-        PRIMARY KEY (run, url)
-    ) WITHOUT ROWID;
+        key TEXT NOT NULL
+    );
+    CREATE UNIQUE INDEX spellings_of_run ON spellings (run, short(url));
     CREATE TABLE pages (
         request INTEGER PRIMARY KEY,
         status INTEGER NOT NULL,
@@ -74,8 +80,8 @@ MIGRATIONS = (
         location TEXT,
         title TEXT,
         canonical TEXT,
-        noindex INTEGER NOT NULL,
-        nofollow INTEGER NOT NULL,
+        noindex BOOLEAN NOT NULL,
+        nofollow BOOLEAN NOT NULL,
         refresh TEXT,
         alternates TEXT,
         modified TEXT,
@@ -85,7 +91,7 @@ MIGRATIONS = (
         since REAL,
         lastmod TEXT
     );
-    CREATE INDEX pages_redirecting ON pages (location) WHERE location IS NOT NULL;
+    CREATE INDEX pages_redirecting ON pages (short(location)) WHERE location IS NOT NULL;
     CREATE TABLE contents (
         id INTEGER PRIMARY KEY,
         links BLOB NOT NULL,
@@ -101,7 +107,8 @@ MIGRATIONS = (
     CREATE TABLE robots (
         run INTEGER NOT NULL,
         origin TEXT NOT NULL,
-        body BLOB NOT NULL,
+        body BLOB,
+        verified_at REAL,
         PRIMARY KEY (run, origin)
     );
     CREATE TABLE items (
@@ -112,23 +119,24 @@ MIGRATIONS = (
         json TEXT NOT NULL,
         key TEXT
     );
-    CREATE INDEX items_in_order ON items (dataset, run, request);
-    CREATE UNIQUE INDEX items_by_key ON items (dataset, key) WHERE key IS NOT NULL;
+    CREATE INDEX items_in_order ON items (dataset, run, request, id);
+    CREATE UNIQUE INDEX items_by_key ON items (dataset, short(key)) WHERE key IS NOT NULL;
     CREATE TABLE cookies (
         run INTEGER NOT NULL,
         slot TEXT NOT NULL,
         url TEXT NOT NULL,
         header TEXT NOT NULL,
-        UNIQUE (run, slot)
+        turn INTEGER NOT NULL
     );
+    CREATE UNIQUE INDEX cookies_of_run ON cookies (run, short(slot));
     CREATE TABLE fetched (
         key TEXT NOT NULL,
         handler TEXT NOT NULL,
         at REAL NOT NULL,
         began REAL NOT NULL,
-        target TEXT,
-        PRIMARY KEY (key, handler)
-    ) WITHOUT ROWID;
+        target TEXT
+    );
+    CREATE UNIQUE INDEX fetched_by_key ON fetched (short(key), handler);
     CREATE TABLE files (
         id INTEGER PRIMARY KEY,
         staged TEXT NOT NULL UNIQUE,
@@ -150,6 +158,7 @@ MIGRATIONS = (
         json TEXT NOT NULL
     );
     CREATE TABLE notes (
+        id INTEGER PRIMARY KEY,
         run INTEGER NOT NULL,
         url TEXT NOT NULL,
         line INTEGER,
@@ -165,3 +174,12 @@ MIGRATIONS = (
 )
 
 VERSION = len(MIGRATIONS)
+
+
+def checked_version(version: int, where: str) -> int:
+    if version > VERSION:
+        raise StoreError(
+            f"{where} was written by a newer sitecomb (store format {version}, and this release "
+            f"reads up to {VERSION}): upgrade sitecomb"
+        )
+    return version

@@ -1,6 +1,6 @@
 """Between values and the columns that hold them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
@@ -15,8 +15,13 @@ LEAD = (
     "key, handler, url, host, lane, state, priority, depth, source, barren, reason, detail, "
     "meta, entry, redirects, site, sending, listed_in"
 )
-LEAD_VALUES = ", ".join(["?"] * 10 + ["nullif(?, '')"] * 7 + ["nullif(?, 0)"])
+# sqlite3 takes four times as long over None or an enum as over a plain string.
+LEAD_BLANKS = (*((name, "''") for name in LEAD.split(", ")[10:-1]), ("listed_in", "0"))
 REQUEST = "url, meta, priority, depth, entry, handler, source, redirects, barren, site, sending"
+LEASE = f"id, lease, attempts, strikes, {REQUEST}"
+ENDING = "id, lease, state, reason, detail, due, lane, attempts, stand_in"
+# The index of a run is partial only so that PostgreSQL, while a table is small, never takes it for a better one.
+IN_RUN = "run = ?1 AND id > 0"
 PAGE = ", ".join(PageFacts.__struct_fields__)
 
 TEXT: dict[str | None, str] = {None: "", **{each: each.value for each in (*Lane, *Reason, *Source, *State)}}
@@ -30,8 +35,14 @@ def as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
+def ending_of(given: Callable[[str], str]) -> str:
+    """The assignments that end a lease, from a function that gives the place of each `ENDING` column in the input."""
+    return f"""state = {given("state")}, reason = nullif({given("reason")}, ''), detail = nullif({given("detail")}, ''),
+        due = nullif({given("due")}, 0), lane = {given("lane")}, attempts = requests.attempts + {given("attempts")},
+        stand_in = nullif({given("stand_in")}, 0)"""
+
+
 def lead_columns(lead: Lead) -> tuple[Any, ...]:
-    """For `LEAD_VALUES`. sqlite3 takes four times as long over None or an enum as over a plain string."""
     request = lead.request
     return (
         key_of(request),

@@ -1,0 +1,28 @@
+from typing import Any
+
+import click
+
+from sitecomb.cli import options, terminal
+from sitecomb.cli.summaries import conclude, describe, progress_shower
+from sitecomb.model.options import Options
+from sitecomb.spiders.joining import join_crawl
+
+
+@click.command()
+@click.argument("path", metavar="[FILE_OR_DIR]", required=False)
+@click.option("--project", metavar="NAME", help="The project to work on.  [default: that of the file's spider]")
+@click.option("--wait", type=float, default=10, metavar="SECONDS", show_default=True, help="For a run to begin.")
+@options.total_concurrency
+@options.header
+@options.storage
+@options.quiet
+def worker(path: str | None, wait: float, quiet: bool, **chosen: Any) -> int:
+    """Join a crawl in a PostgreSQL store, and work on it until it is finished. A spider's worker needs its file."""
+    summary = join_crawl(path, Options(**chosen), wait=wait, on_progress=progress_shower(quiet))
+    if summary is None:
+        lines = ["There is no unfinished run to join."]
+    else:
+        lines = [f"Run {summary.run} of {summary.project}: {summary.state}", *describe(summary)]
+    for line in () if quiet else lines:
+        terminal.say(line)
+    return conclude(summary) if summary else 0

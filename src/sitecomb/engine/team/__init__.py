@@ -1,0 +1,1 @@
+"""What changes when several workers share a run."""

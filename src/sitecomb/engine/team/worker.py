@@ -1,0 +1,97 @@
+"""A worker among others. It lasts as long as its place in the crew: one that loses that is replaced."""
+
+import os
+import socket
+import time
+from collections import deque
+
+from sitecomb.engine.gateway import Gateway
+from sitecomb.engine.loop import Worker
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.team.frontier import OWN_HANDLERS, SharedFrontier
+from sitecomb.fetch.protocol import Fetcher
+from sitecomb.model.outcome import Outcome
+from sitecomb.model.request import CHECK_HANDLER, PAGE_LANES, Lease, State
+from sitecomb.model.run import Run, RunState
+from sitecomb.model.team import GRACE, Member
+from sitecomb.store.protocol import Store
+
+_BEAT = 0.25
+_RATE_BEATS = 12
+
+
+class RunChangedError(Exception):
+    """The run has ended, or has been resumed with other settings."""
+
+
+def member_for(plan: Plan, run: Run) -> Member:
+    return Member(0, f"{socket.gethostname()}:{os.getpid()}", run.id, not plan.joins, _taken_by(plan))
+
+
+def _taken_by(plan: Plan) -> list[str]:
+    return [CHECK_HANDLER] if plan.stands_by and plan.stands_by() else [*plan.handlers, *OWN_HANDLERS]
+
+
+class SharedWorker(Worker):
+    """The first of the crew is its head, which does what must be done once: it opens messages, and ends the run."""
+
+    frontier: SharedFrontier
+
+    def __init__(self, plan: Plan, store: Store, run: Run, fetcher: Fetcher, me: Member) -> None:
+        assert store.crew
+        self._plan, self._store, self._run, self._crew, self._me = plan, store, run, store.crew, me
+        super().__init__(plan, store, run, fetcher)
+        self._counts: deque[tuple[float, int]] = deque(maxlen=_RATE_BEATS)
+        self._next_beat = 0.0
+        if self.frontier.others:
+            self._steering.is_paused = store.pulse(run.id).is_paused
+
+    def _new_frontier(self, plan: Plan, store: Store, run: Run, gateway: Gateway) -> SharedFrontier:
+        return SharedFrontier(store, run, self._pacer, gateway.handlers, self._wake.set, self._me, plan.handlers)
+
+    def _beat(self) -> None:
+        if (now := time.monotonic()) >= self._next_beat:
+            self._next_beat, me = now + _BEAT * 0.9, self._me
+            self._counts.append((now, me.pages))
+            then, before = self._counts[0]
+            me.rate = round((me.pages - before) / (now - then), 1) if now > then else 0
+            me.handlers = _taken_by(self._plan)
+            self._crew.beat(me)
+            self._pacer.good_until = now + GRACE
+            if self._store.standing(self._run.id) != (RunState.UNFINISHED, self._run.settings):
+                raise RunChangedError
+            members = self._crew.members()
+            self.frontier.others = [member for member in members if member.id != me.id]
+            self._steering.is_head = not members or members[0].id == me.id
+            self._hear()
+        super()._beat()
+        if self._steering.is_paused:
+            self.frontier.free_slots()
+
+    def _claim(self) -> list[Lease]:
+        if leases := super()._claim():
+            self._hear()  # what they rely on was told before they were queued
+        return leases
+
+    def _hear(self) -> None:
+        for news in self._crew.hear():
+            self._gate.hear(news)
+            self._steps.hear(news)
+            self._cookies.hear(news.cookies)
+
+    async def _find_more(self, ending: RunState) -> bool:
+        self._hear()
+        if not self._steering.is_head and ending is not RunState.UNFINISHED:
+            await self._rest(self.frontier.patience())
+            return True
+        if ending is RunState.UNFINISHED and self.frontier.left_alone:
+            self.problem = f"no worker has the handler {', '.join(sorted(self.frontier.left_alone))}"
+        return self._gate.take_back_all() or await super()._find_more(ending)
+
+    def _report(self, outcome: Outcome) -> None:
+        self._me.pages += outcome.lease.lane in PAGE_LANES and outcome.state in (State.DONE, State.FAILED)
+        super()._report(outcome)
+
+    def _wind_up(self) -> None:
+        super()._wind_up()
+        self.frontier.free_slots()

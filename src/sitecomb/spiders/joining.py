@@ -1,0 +1,101 @@
+"""Joining a run that another process has begun in a shared store."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from sitecomb.engine.crawl import Crawl
+from sitecomb.engine.plan import Start
+from sitecomb.engine.summary import Summary
+from sitecomb.model.addresses import Address
+from sitecomb.model.errors import NotFoundError, StoreAwayError, UsageError
+from sitecomb.model.options import Options
+from sitecomb.model.pulse import Progress
+from sitecomb.model.run import Run
+from sitecomb.spiders.files import load_programs, run_loaded, spider_files
+from sitecomb.spiders.program import Program
+from sitecomb.spiders.site import can_carry_on, plan_to_carry_on
+from sitecomb.store.projects import Storage, check_shared, open_store
+from sitecomb.store.protocol import Store
+
+log = logging.getLogger("sitecomb")
+
+_LOOK_INTERVAL = 0.2
+
+
+def join_crawl(
+    path: str | os.PathLike[str] | None = None,
+    options: Options | None = None,
+    *,
+    wait: float = 10.0,
+    on_progress: Callable[[Progress], None] | None = None,
+    logins: Sequence[Address] = (),
+) -> Summary | None:
+    """What `sitecomb worker` does. The handlers are those of the file, and the settings those of the run.
+
+    Returns None if the project has no unfinished run, and none begins within `wait` seconds.
+    """
+    options = options or Options()
+    if not wait >= 0:
+        raise UsageError(f"wait must be a number of seconds, at least 0, not {wait!r}")
+    program = None if path is None else _program_in(path, options)
+    options, project = (program.plan.options, program.project) if program else (options, options.project)
+    check_shared(options.storage, "a worker")
+    if not project:
+        raise UsageError("a worker needs --project, or the file of a spider")
+    if not (run := _await_run(options.storage, project, wait)):
+        return None
+    if run.job.folder:
+        raise UsageError(f"run {run.id} of {project} reads a folder, which is one process's work")
+    with open_store(options.storage, project) as store:
+        log.info("Joining run %d of %s.", run.id, store.project)
+        if can_carry_on(run):
+            plan = plan_to_carry_on(run, options, logins)
+            plan.joins = True
+            return run_loaded(Crawl(plan, store).run(on_progress))
+        if not program or program.table.functions.keys().isdisjoint(run.job.handlers):
+            raise UsageError(
+                f"this worker has no handler of run {run.id} of {store.project} ({', '.join(run.job.handlers)}): "
+                "give it their file, as in `sitecomb worker spider.py`"
+            )
+        plan = replace(program.plan, run=run, joins=True, starts=[*program.plan.starts, *map(Start, logins)])
+        run.settings.check_given(plan.settings.header_names)
+        return run_loaded(program.work(store, plan, on_progress))
+
+
+def _program_in(path: str | os.PathLike[str], options: Options) -> Program:
+    """The one for the project, or else the only one, which `--project` then renames."""
+    unnamed = replace(options, project=None)
+    programs = [each for file in spider_files(path) for each in load_programs(file, unnamed, to_join=True)]
+    if not programs:
+        raise UsageError(f"{path} holds no Spider, and no Crawler outside a function")
+    chosen = [each for each in programs if each.project == options.project] or programs
+    if len(chosen) > 1:
+        names = ", ".join(each.project for each in programs)
+        raise UsageError(f"{path} holds several spiders: choose one of {names} with --project")
+    return replace(chosen[0], project=options.project or chosen[0].project)
+
+
+def _await_run(storage: Storage, project: str, wait: float) -> Run | None:
+    """Workers are often started together with the crawl, and even with the database."""
+    deadline, has_said = time.monotonic() + wait, False
+    while True:
+        is_last = time.monotonic() >= deadline
+        with suppress(*(() if is_last else (NotFoundError, StoreAwayError))), open_store(storage, project) as store:
+            if (run := _open_run(store)) or is_last:
+                return run
+        if not has_said:
+            log.info("Waiting for a run of %s to begin.", project)
+            has_said = True
+        time.sleep(_LOOK_INTERVAL)
+
+
+def _open_run(store: Store) -> Run | None:
+    """The one that has workers, or else the latest if it is unfinished."""
+    assert store.crew
+    if members := store.crew.members():
+        return store.run(members[0].run)
+    return next((run for run in store.runs(1) if not run.finished_at), None)

@@ -1,0 +1,1 @@
+"""A project in a PostgreSQL schema, crawled by any number of workers."""

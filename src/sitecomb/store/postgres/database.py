@@ -1,0 +1,175 @@
+"""A session, as the `Database` that the shared statements run on. A batch is one statement, with its rows as JSON."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
+from functools import cache, lru_cache
+from typing import Any
+
+import msgspec
+import psycopg
+
+from sitecomb.model.limits import MIB
+from sitecomb.store.postgres.session import DeadlockError, Session
+from sitecomb.store.protocol import Want
+from sitecomb.store.sql.columns import ENDING, LEASE, ending_of
+from sitecomb.store.sql.database import Arguments, Database, Insert, T, Values
+
+_DEADLOCKS = 10
+_FETCHED_AT_ONCE = 500
+_BYTES_AT_ONCE = 64 * MIB
+
+_LEASE = f"""
+    UPDATE requests SET state = 'leased', lease = lease + 1, worker = $3 WHERE id = ANY(ARRAY(
+        SELECT best.id
+        FROM json_to_recordset($2) AS want (host text, lane text, count int, handlers json, max_depth bigint), LATERAL (
+            SELECT ready.id FROM json_each_text(want.handlers) AS named, LATERAL (
+                SELECT id, priority, depth FROM requests
+                WHERE run = $1 AND host = want.host AND lane = want.lane AND handler = named.key AND state = 'queued'
+                    AND depth <= coalesce(want.max_depth, 1 << 30)
+                ORDER BY priority DESC, depth, id LIMIT least(named.value::int, want.count) FOR UPDATE SKIP LOCKED
+            ) AS ready ORDER BY priority DESC, depth, id LIMIT want.count
+        ) AS best
+    )) RETURNING host, lane, -priority, depth, {LEASE}
+"""
+# Written so that only the primary key can be chosen, and not the index of leased rows, which is full of dead ones.
+_END_LEASES = f"""
+    UPDATE requests SET {ending_of("given.{}".format)} FROM json_populate_recordset(NULL::requests, $1) AS given
+    WHERE requests.id = given.id AND requests.lease = given.lease AND requests.state IS NOT DISTINCT FROM 'leased'
+    AND requests.id = ANY($2::text::bigint[]) RETURNING requests.id, requests.lease
+"""
+_KEEP_CONTENTS = """
+    INSERT INTO contents (links, body)
+    SELECT substring($1::bytea FROM start FOR links), substring($1::bytea FROM start + links FOR body)
+    FROM json_to_recordset($2) AS span (start int, links int, body int) RETURNING id
+"""
+_QUEUES = """
+    WITH RECURSIVE queue AS (
+        (SELECT host, lane, handler FROM requests WHERE run = $1 AND state = 'queued' ORDER BY 1, 2, 3 LIMIT 1)
+        UNION ALL SELECT next.* FROM queue, LATERAL (
+            (SELECT host, lane, handler FROM requests WHERE run = $1 AND state = 'queued'
+                AND host = queue.host AND lane = queue.lane AND handler > queue.handler ORDER BY 1, 2, 3 LIMIT 1)
+            UNION ALL (SELECT host, lane, handler FROM requests WHERE run = $1 AND state = 'queued'
+                AND host = queue.host AND lane > queue.lane ORDER BY 1, 2, 3 LIMIT 1)
+            UNION ALL (SELECT host, lane, handler FROM requests WHERE run = $1 AND state = 'queued'
+                AND host > queue.host ORDER BY 1, 2, 3 LIMIT 1)
+            LIMIT 1
+        ) AS next
+    ) SELECT * FROM queue
+"""
+
+
+class PostgresDatabase:
+    def __init__(self, session: Session) -> None:
+        self._session, self.worker = session, 0
+
+    @property
+    def skew(self) -> float:
+        return self._session.skew
+
+    def write(self, work: Callable[[Database, *Arguments], T], *arguments: *Arguments) -> T:
+        for _ in range(0 if self._session.is_begun else _DEADLOCKS):
+            try:
+                with self.transaction():
+                    return work(self, *arguments)
+            except DeadlockError:
+                continue
+        with self.transaction():
+            return work(self, *arguments)
+
+    def transaction(self, lasting: bool = True) -> AbstractContextManager[None]:
+        return self._session.begun("BEGIN" if lasting else "BEGIN; SET LOCAL synchronous_commit = off")
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        return self._session.begun("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+
+    def take_turn(self, name: str) -> None:
+        self._session.run("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [f"{self._session.schema} {name}"])
+
+    def execute(self, sql: str, *parameters: object) -> int:
+        return self._session.run(_translated(sql), _plain(parameters)).rowcount
+
+    def execute_many(self, sql: str, rows: Iterable[Values]) -> None:
+        try:
+            self._session.connection.cursor().executemany(_translated(sql), map(_plain, rows))
+        except psycopg.Error as error:
+            raise self._session.explain(error) from None
+
+    def query(self, sql: str, *parameters: object) -> list[Any]:
+        return self._session.run(_translated(sql), _plain(parameters)).fetchall()
+
+    def stream(self, sql: str, *parameters: object) -> Iterator[Any]:
+        """A long answer has a connection of its own, so that this one stays free for its reader."""
+        rows = self.query(f"{sql} LIMIT {_FETCHED_AT_ONCE}", *parameters)
+        if len(rows) < _FETCHED_AT_ONCE:
+            yield from rows
+            return
+        with closing(Session(self._session.address, self._session.schema)) as own, own.begun("BEGIN READ ONLY"):
+            own.run(f"DECLARE answer NO SCROLL CURSOR FOR {_translated(sql)}", _plain(parameters))
+            while rows := own.run(f"FETCH {_FETCHED_AT_ONCE} FROM answer").fetchall():
+                yield from rows
+
+    def insert(self, insert: Insert, rows: Sequence[Values]) -> int:
+        return self._session.run(_statement(insert), [_records(insert.columns, rows)]).rowcount if rows else 0
+
+    def keep_contents(self, contents: Sequence[tuple[bytes, bytes]]) -> list[int]:
+        data, spans = bytearray(), []
+        for links, body in contents:
+            spans.append((len(data) + 1, len(links), len(body)))
+            data += links + body
+            if len(data) > _BYTES_AT_ONCE:
+                break
+        rows = self._session.run(_KEEP_CONTENTS, [data, _records("start, links, body", spans)])
+        numbers, rest = sorted(number for (number,) in rows), contents[len(spans) :]
+        return numbers + self.keep_contents(rest) if rest else numbers
+
+    def lease(self, run: int, wants: Sequence[Want]) -> list[list[Values]]:
+        leased: dict[Values, list[Values]] = {(want.host, want.lane): [] for want in wants}
+        for row in sorted(self._session.run(_LEASE, [run, as_text(wants), self.worker]).fetchall()):
+            leased[row[:2]].append(row[4:])
+        return list(leased.values())
+
+    def end_leases(self, rows: Sequence[Values]) -> set[tuple[int, int]]:
+        numbers = ",".join(str(row[0]) for row in rows)
+        return set(self._session.run(_END_LEASES, [_records(ENDING, rows), f"{{{numbers}}}"]).fetchall())
+
+    def queues(self, run: int) -> list[tuple[str, str, str]]:
+        return self._session.run(_QUEUES, [run]).fetchall()
+
+
+def as_text(value: object) -> str:
+    """As JSON. PostgreSQL's text cannot hold NUL, so that becomes U+FFFD."""
+    text = msgspec.json.encode(value).decode()
+    if "\\u0000" in text:
+        return re.sub(r"\\\\|\\u0000", lambda found: "\ufffd" if found[0] == "\\u0000" else found[0], text)
+    return text
+
+
+def _records(columns: str, rows: Sequence[Values]) -> str:
+    names = columns.split(", ")
+    return as_text([dict(zip(names, row, strict=True)) for row in rows])
+
+
+def _plain(parameters: Values) -> list[object]:
+    return [each.replace("\0", "\ufffd") if isinstance(each, str) else each for each in parameters]
+
+
+@lru_cache(512)
+def _translated(sql: str) -> str:
+    numbers = itertools.count(1)
+    return re.sub(r"\?(\d*)", lambda mark: f"${mark[1] or next(numbers)}", re.sub(r"INDEXED BY \w+", "", sql))
+
+
+@cache
+def _statement(insert: Insert) -> str:
+    table, columns = insert.table, insert.columns
+    values = insert.values("given.{}".format)
+    source = f"FROM json_populate_recordset(NULL::{table}, $1) AS given WHERE {insert.only_if or 'TRUE'}"
+    conflict = f"ON CONFLICT {insert.conflict}" if insert.conflict else ""
+    if not insert.unique:
+        return f"INSERT INTO {table} ({columns}) SELECT {values} {source} {conflict}"
+    # Ids follow the order given. Rows go in sorted, so that writers whose batches overlap cannot deadlock.
+    return f"""INSERT INTO {table} (id, {columns})
+        SELECT * FROM (SELECT nextval('{table}_id_seq'), {values} {source}) AS new (id, {columns})
+        ORDER BY {insert.unique} {conflict}"""

@@ -1,0 +1,94 @@
+"""What is particular to a store in PostgreSQL: its workers, its locks and its size."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from sitecomb.model.errors import ProjectBusyError
+from sitecomb.model.request import Lead
+from sitecomb.model.run import Run
+from sitecomb.store.crew import Crew
+from sitecomb.store.postgres import schema
+from sitecomb.store.postgres.address import ServerAddress
+from sitecomb.store.postgres.crew import LEADER, ROSTER, PostgresCrew
+from sitecomb.store.postgres.database import PostgresDatabase
+from sitecomb.store.postgres.locks import Locks
+from sitecomb.store.postgres.session import Session
+from sitecomb.store.protocol import Handover
+from sitecomb.store.sql.store import SqlStore
+
+_SCHEDULER = "scheduler"
+_TABLES = "FROM pg_class WHERE relnamespace = current_schema()::regnamespace AND relkind = 'r'"
+
+
+class PostgresStore(SqlStore):
+    def __init__(self, project: str, folder: Path, session: Session) -> None:
+        db = PostgresDatabase(session)
+        super().__init__(project, folder, db)
+        self._session, self._locks = session, Locks(session)
+        self._crew = PostgresCrew(session, db, self._locks)
+        self.crew: Crew | None = self._crew
+
+    def lock(self, beside_workers: bool = False) -> None:
+        self._crew.evict_the_silent()  # a leader that is frozen holds the lock until then
+        if not self._locks.take(LEADER):
+            raise ProjectBusyError(
+                f"another crawl of the project {self.project} is already running: "
+                "wait for it, join it with `sitecomb worker`, or give a second crawl another project name"
+            )
+        if not beside_workers:
+            self._refuse_if_worked_on()
+
+    def is_locked(self) -> bool:
+        return self._crew.has_leader() or bool(self._crew.members())
+
+    def take_schedule(self) -> bool:
+        return self._locks.take(_SCHEDULER)
+
+    def is_scheduled(self) -> bool:
+        return self._locks.is_held(_SCHEDULER)
+
+    def keep_private(self) -> None:
+        """No other role may use a schema until its owner grants that."""
+
+    def close(self) -> None:
+        self._locks.release()
+        self._session.close()
+
+    def begin_run(
+        self, run: Run, leads: Iterable[Lead], anchors: Iterable[str], sources: Sequence[Handover] = ()
+    ) -> None:
+        with self._db.transaction():
+            self._db.take_turn(ROSTER)
+            self._refuse_if_worked_on()
+            super().begin_run(run, leads, anchors, sources)
+
+    def size(self) -> int:
+        return int(self._session.run(f"SELECT sum(pg_total_relation_size(oid)) {_TABLES}").fetchall()[0][0])
+
+    def compact(self) -> None:
+        tables = [name for (name,) in self._session.run(f"SELECT relname {_TABLES}")]
+        self._session.run(f"VACUUM (FULL, ANALYZE) {', '.join(tables)}")
+
+    def _refuse_if_worked_on(self) -> None:
+        if members := self._crew.members():
+            raise ProjectBusyError(
+                f"workers are still on run {members[0].run} of the project {self.project}: wait for them, or stop them"
+            )
+
+
+def open_project(address: ServerAddress, project: str, folder: Path, create: bool) -> PostgresStore | None:
+    session = Session(address, schema.name_of(project))
+    try:
+        if schema.prepare(session, project, create):
+            return PostgresStore(project, folder, session)
+    except BaseException:
+        session.close()
+        raise
+    session.close()
+    return None
+
+
+def project_names(address: ServerAddress) -> list[str]:
+    with closing(Session(address)) as session:
+        return sorted(schema.versions(session))

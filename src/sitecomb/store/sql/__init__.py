@@ -1,0 +1,1 @@
+"""What both stores do, written once, in the SQL that `database.py` describes."""

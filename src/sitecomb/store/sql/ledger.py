@@ -1,0 +1,70 @@
+"""The ledger. `Ledger` in protocol.py says what each method promises."""
+
+from collections.abc import Collection, Sequence
+from typing import TypeVar
+
+import msgspec
+
+from sitecomb.model.outcome import Fetched, Message, StagedFile
+from sitecomb.model.request import Lead
+from sitecomb.store.sql import queue
+from sitecomb.store.sql.columns import as_json
+from sitecomb.store.sql.database import Database, Insert
+
+T = TypeVar("T")
+
+_RECEIVE = Insert("inbox", "uid, json", "DO NOTHING")
+_UNREAD = "SELECT id, json FROM inbox WHERE json IS NOT NULL ORDER BY id"
+_AT_ONCE = 500
+
+
+class SqlLedger:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def last_fetch(self, key: str, handler: str) -> Fetched | None:
+        sql = "SELECT at, began, target FROM fetched WHERE short(key) = short(?) AND handler = ?"
+        rows = self._db.query(sql, key, handler)
+        return next((Fetched(key, at - self._db.skew, began, target) for at, began, target in rows), None)
+
+    def staged_files(self) -> list[StagedFile]:
+        return [StagedFile(*row) for row in self._db.query("SELECT staged, name FROM files ORDER BY id")]
+
+    def forget_files(self, files: Sequence[StagedFile]) -> None:
+        self._db.execute("DELETE FROM files WHERE staged = ANY(?)", [file.staged for file in files])
+
+    def unsent(self) -> list[Message]:
+        return [_message(json) for (json,) in self._db.query("SELECT json FROM outbox ORDER BY id")]
+
+    def forget_sent(self, messages: Collection[Message]) -> None:
+        self._db.execute("DELETE FROM outbox WHERE uid = ANY(?)", [message.uid for message in messages])
+
+    def receive(self, messages: Sequence[Message]) -> None:
+        rows = [(message.uid, as_json(message)) for message in messages]
+        self._db.write(lambda db: db.insert(_RECEIVE, rows))
+
+    def count_unread(self) -> int:
+        return int(self._db.query("SELECT count(*) FROM inbox WHERE json IS NOT NULL")[0][0])
+
+    def open_messages(self, run: int) -> list[Lead]:
+        is_any = self._db.query("SELECT 1 FROM inbox WHERE json IS NOT NULL LIMIT 1")
+        return self._db.write(_open_messages, run) if is_any else []
+
+    def remember(self, name: str, value: object) -> None:
+        sql = "INSERT INTO memos VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET json = excluded.json"
+        self._db.execute(sql, name, as_json(value))
+
+    def recall(self, name: str, kind: type[T]) -> T | None:
+        rows = self._db.query("SELECT json FROM memos WHERE name = ?", name)
+        return next((msgspec.json.decode(json, type=kind) for (json,) in rows), None)
+
+
+def _open_messages(db: Database, run: int) -> list[Lead]:
+    rows = db.query(f"{_UNREAD} LIMIT {_AT_ONCE} FOR UPDATE SKIP LOCKED")
+    db.execute("UPDATE inbox SET json = NULL WHERE id = ANY(?)", [number for number, _ in rows])
+    leads = [_message(json).lead() for _, json in rows]
+    queue.add(db, run, leads)
+    return leads
+
+
+_message = msgspec.json.Decoder(Message).decode

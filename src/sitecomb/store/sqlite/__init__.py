@@ -1,0 +1,1 @@
+"""A project in a file, crawled by one process."""

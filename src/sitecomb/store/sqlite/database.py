@@ -1,0 +1,208 @@
+"""One SQLite file, as the `Database` that the shared statements run on."""
+
+import re
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from sitecomb.model.errors import StoreError
+from sitecomb.store.protocol import Want
+from sitecomb.store.sql import schema
+from sitecomb.store.sql.columns import ENDING, LEASE, TEXT, as_json, ending_of
+from sitecomb.store.sql.database import Arguments, Database, Insert, T, Values
+
+_APPLICATION_ID = 0x53434D42  # "SCMB"
+_TIDY_BYTES = 1 << 20
+
+_READY = f"""
+    SELECT -priority, depth, {LEASE.replace("lease", "lease + 1")} FROM requests INDEXED BY requests_ready
+    WHERE run = ? AND host = ? AND lane = ? AND handler = ? AND state = 'queued' AND depth <= coalesce(?, depth)
+    ORDER BY priority DESC, depth, id LIMIT ?
+"""
+_END_LEASE = f"""
+    UPDATE requests SET {ending_of(lambda name: f"?{ENDING.split(', ').index(name) + 1}")}
+    WHERE id = ?1 AND lease = ?2 AND state = 'leased'
+"""
+_NEXT_QUEUE = """
+    SELECT host, lane, handler FROM requests INDEXED BY requests_ready
+    WHERE run = ? AND state = 'queued' AND (host, lane, handler) >= (?, ?, ?) ORDER BY host, lane, handler LIMIT 1
+"""
+
+
+class SqliteDatabase:
+    """With no path it is held in memory."""
+
+    skew, worker = 0.0, 0
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._untidy = 0
+        self._tidying: threading.Thread | None = None
+        with self._explained():
+            self._connection = sqlite3.connect(
+                path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
+            )
+            try:
+                self._prepare()
+            except BaseException:
+                self._connection.close()
+                raise
+
+    def write(self, work: Callable[[Database, *Arguments], T], *arguments: *Arguments) -> T:
+        with self.transaction():
+            result = work(self, *arguments)
+        self._tidy()
+        return result
+
+    def transaction(self, lasting: bool = True) -> AbstractContextManager[None]:
+        return self._begun("BEGIN IMMEDIATE")
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        return self._begun("BEGIN")
+
+    def take_turn(self, name: str) -> None:
+        """Every transaction that writes is alone already."""
+
+    def execute(self, sql: str, *parameters: object) -> int:
+        return self._run(sql, parameters).rowcount
+
+    def execute_many(self, sql: str, rows: Iterable[Values]) -> None:
+        self._connection.executemany(_translated(sql), rows)
+
+    def query(self, sql: str, *parameters: object) -> list[Any]:
+        try:
+            return self._run(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    def stream(self, sql: str, *parameters: object) -> Iterator[Any]:
+        with self._explained():
+            for row in self._run(sql, parameters):  # noqa: UP028 - outlives the connection
+                yield row
+
+    def insert(self, insert: Insert, rows: Sequence[Values]) -> int:
+        return self._connection.executemany(_statement(insert), rows).rowcount if rows else 0
+
+    def keep_contents(self, contents: Sequence[tuple[bytes, bytes]]) -> list[int]:
+        self._untidy += sum(len(body) for _, body in contents)
+        sql = "INSERT INTO contents (links, body) VALUES (?, ?)"
+        return [self._connection.execute(sql, content).lastrowid or 0 for content in contents]
+
+    def lease(self, run: int, wants: Sequence[Want]) -> list[list[Values]]:
+        leased = []
+        for want in wants:
+            found = [
+                row
+                for name, count in want.handlers.items()
+                for row in self._connection.execute(
+                    _READY, (run, want.host, TEXT[want.lane], name, want.max_depth, count)
+                )
+            ]
+            leased.append([row[2:] for row in sorted(found)[: want.count]])
+        sql = "UPDATE requests SET state = 'leased', lease = lease + 1 WHERE id = ?"
+        self._connection.executemany(sql, [row[:1] for rows in leased for row in rows])
+        return leased
+
+    def end_leases(self, rows: Sequence[Values]) -> set[tuple[int, int]]:
+        return {(row[0], row[1]) for row in rows if self._connection.execute(_END_LEASE, row).rowcount}
+
+    def queues(self, run: int) -> list[tuple[str, str, str]]:
+        queues, place = [], ("", "", "")
+        while found := self._connection.execute(_NEXT_QUEUE, (run, *place)).fetchone():
+            queues.append(found)
+            place = found[0], found[1], found[2] + "\x01"
+        return queues
+
+    def close(self, has_written: bool = False) -> None:
+        if self._tidying:
+            self._tidying.join()
+        if has_written:  # while a scheduler keeps the file open, nothing else would shorten its log
+            with suppress(sqlite3.Error):
+                self._connection.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)")
+        self._connection.close()
+
+    def _run(self, sql: str, parameters: Values) -> sqlite3.Cursor:
+        try:
+            values = [as_json(each) if type(each) is list else each for each in parameters]
+            return self._connection.execute(_translated(sql), values)
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    @contextmanager
+    def _begun(self, begin: str) -> Iterator[None]:
+        if self._connection.in_transaction:
+            yield
+            return
+        with self._explained(), self._connection:
+            self._connection.execute(begin)
+            yield
+
+    def _tidy(self) -> None:
+        """Move the log into the file on another thread now and then, so that commits seldom wait for the disk."""
+        if self._path and self._untidy > _TIDY_BYTES and not (self._tidying and self._tidying.is_alive()):
+            self._untidy = 0
+            self._tidying = threading.Thread(target=_checkpoint, args=(self._path,), name="sitecomb-checkpoint")
+            self._tidying.start()
+
+    def _prepare(self) -> None:
+        execute = self._connection.execute
+        if self._version() < schema.VERSION:
+            execute("PRAGMA page_size = 8192")
+            execute("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                for script in schema.MIGRATIONS[self._version() :]:  # another process may have been first
+                    for statement in script.split(";"):
+                        execute(_translated(statement))
+                execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                execute(f"PRAGMA user_version = {schema.VERSION}")
+        # A killed process loses no commit. A power cut may lose the last few, which are then done again.
+        execute("PRAGMA synchronous = NORMAL")
+        execute("PRAGMA cache_size = -16384")
+        execute("PRAGMA wal_autocheckpoint = 4096")
+
+    def _version(self) -> int:
+        version, application, tables = self._connection.execute(
+            "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_user_version, pragma_application_id"
+        ).fetchone()
+        if tables and application != _APPLICATION_ID:
+            raise StoreError(f"{self._path} is not a sitecomb store: choose another storage folder or project")
+        return schema.checked_version(version, str(self._path))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    def _explain(self, error: sqlite3.Error) -> StoreError:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            return StoreError(
+                f"cannot write to {self._path}: the disk is full or failing ({error}). "
+                "What was stored is whole: free some space, then start the same crawl again to resume"
+            )
+        return StoreError(f"cannot use the store {self._path}: {error}")
+
+
+@lru_cache(512)
+def _translated(sql: str) -> str:
+    sql = re.sub(r"shorts?\(([\w.?]+)\)", r"\1", sql).replace("FOR UPDATE SKIP LOCKED", "")
+    return re.sub(r"= ANY\((\?\d*)\)", r"IN (SELECT value FROM json_each(\1))", sql)
+
+
+@cache
+def _statement(insert: Insert) -> str:
+    conflict = f"ON CONFLICT {insert.conflict}" if insert.conflict else ""
+    return _translated(
+        f"INSERT INTO {insert.table} ({insert.columns}) VALUES ({insert.values(lambda _: '?')}) {conflict}"
+    )
+
+
+def _checkpoint(path: Path) -> None:
+    with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as connection:  # the writer will meet any fault too
+        connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
