@@ -1,6 +1,6 @@
 """Time sitecomb beside its peers, as whole processes. On Debian 12 it installs all that it needs.
 
-python3 benchmarks/run.py [crawl] [sitemaps] [reports] [spiders] [console] [--rounds N]
+python3 benchmarks/run.py [crawl] [sitemaps] [reports] [spiders] [console] [workers] [--rounds N]
 """
 
 import argparse
@@ -12,9 +12,10 @@ import subprocess
 import sys
 
 from nginx import MANUALS, find_nginx
+from postgres import find_postgres
 from timing import BIN, HERE
 
-SUITES = ("crawl", "sitemaps", "reports", "spiders", "console")
+SUITES = ("crawl", "sitemaps", "reports", "spiders", "console", "workers")
 PEERS = ("scrapy==2.20.*", "crawlee[parsel]==1.11.*", "ultimate-sitemap-parser==1.8.*", "playwright")
 
 
@@ -24,6 +25,7 @@ def install():
         name
         for name, found in {
             "nginx-light": find_nginx(),
+            "postgresql": find_postgres(),
             "wget": shutil.which("wget"),
             "chromium": shutil.which("chromium"),
         }.items()
@@ -34,7 +36,7 @@ def install():
         subprocess.run([*apt, "update"], check=True)
         subprocess.run([*apt, "install", "-y", "--no-install-recommends", *missing], check=True)
     subprocess.run([sys.executable, "-m", "venv", BIN.parent], check=True)
-    subprocess.run([BIN / "pip", "install", "-q", HERE.parent, *PEERS], check=True)
+    subprocess.run([BIN / "pip", "install", "-q", f"{HERE.parent}[postgres]", *PEERS], check=True)
 
 
 def main():

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.postgres import Postgres, find_postgres
 from tests.support.console import Console
-from tests.support.postgres import Postgres, find_postgres
 from tests.support.server import Site
+from tests.support.workers import Processes
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
@@ -59,6 +60,12 @@ def database(postgres, own_folder, monkeypatch):
     """An empty one, which is the storage of every crawl and command of the test."""
     monkeypatch.setenv("SITECOMB_STORAGE", url := postgres.new_database())
     return url
+
+
+@pytest.fixture
+def processes():
+    with closing(Processes()) as started:
+        yield started
 
 
 @pytest.fixture

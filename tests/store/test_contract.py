@@ -1,10 +1,13 @@
 """What every store must do."""
 
+import random
+import string
+
 import pytest
 
-from sitecomb import Reason, Request, SitemapEntry
+from sitecomb import Progress, Reason, Request, SitemapEntry
 from sitecomb.model.facts import PageFacts
-from sitecomb.model.outcome import Item, Outcome
+from sitecomb.model.outcome import Fetched, Item, Outcome
 from sitecomb.model.request import Lane, Lead, State
 from sitecomb.model.run import Job, Run, Settings, Starts
 from sitecomb.store.projects import open_scratch_store, open_store
@@ -132,3 +135,43 @@ def test_a_pause_is_only_ever_made_longer(store):
     store.pause_host("h", 20.0)
     store.pause_host("h", 10.0)
     assert (store.paused_hosts(now=5), store.paused_hosts(now=21)) == ({"h": pytest.approx(20.0)}, {})
+
+
+def test_texts_of_any_length_are_told_apart(store):
+    long = "".join(random.Random(1).choices(string.ascii_letters, k=7000))
+    assert (
+        store.add(1, [lead(f"/{long}a"), lead(f"/{long}b"), lead(f"/{long}a?utm_source=x")], [f"http://h/{long}/"]) == 2
+    )
+    first, second = claim(store)
+    items = [Item("d", "1", f"{long}é\\a"), Item("d", "2", f"{long}é\\b"), Item("d", "3", f"{long}é\\a")]
+    store.commit(1, [done(first, items=items, fetched=Fetched(long, 1.0, 1.0, None))])
+    assert (store.find(1, [second.request.url]), list(store.items(1, "d"))) == ([second.id], ["3", "2"])
+    assert store.ledger.last_fetch(long, "").at == pytest.approx(1.0, abs=0.1)
+
+
+def test_a_nul_spoils_no_batch(store):
+    store.add(1, [lead("/a")])
+    [lease], json = claim(store), r'{"a":"\u0000 \\u0000"}'
+    store.commit(1, [Outcome(lease, State.FAILED, Reason.HANDLER, "a\0b", items=[Item("d", json)])])
+    assert (store.row(lease.id).detail[::2], list(store.items(1, "d"))) == ("ab", [json])
+
+
+def test_no_new_page_is_leased_past_the_limit(store):
+    store.add(1, [lead(f"/{n}") for n in range(9)])
+    wants = [Want("h", Lane.NEW, 3, {"": 3})]
+    [first], [second] = store.claim(1, wants, 4), store.claim(1, wants, 4)
+    store.commit(1, [done(first[0]), Outcome(first[1], State.SKIPPED, Reason.ROBOTS, tried=False)])
+    assert (len(first), len(second), len(store.claim(1, wants, 4)[0]), store.backlog(1, 0).spent) == (3, 1, 1, 4)
+
+
+def test_the_counts_follow_the_requests(store):
+    store.add(1, [lead("/a"), lead("/b"), lead("/c"), lead("/d", Reason.FILTERED)])
+    a, b, c = claim(store)
+    store.commit(1, [done(a, leads=[lead("/e")]), Outcome(b, State.FAILED), Outcome(c, State.DELAYED, due=9.0)])
+    assert store.progress(1) == Progress(done=1, failed=1, queued=2)
+    assert (store.requeue_failed(1), store.progress(1)) == (1, Progress(done=1, failed=0, queued=3))
+
+
+def test_a_long_answer_can_be_read_while_other_questions_are_asked(store):
+    store.add(1, [lead(f"/{n}") for n in range(1200)])
+    assert [store.row(row.id).request.url for row in store.rows(1)] == [f"http://h/{n}" for n in range(1200)]

@@ -41,6 +41,11 @@ class Postgres:
         self._run("psql", self.url(), "-c", f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
+    def size(self, url):
+        """In bytes, less that of an empty database."""
+        sql = "SELECT pg_database_size(current_database()) - pg_database_size('template1')"
+        return int(self._run("psql", url, "-Atc", sql))
+
     def start(self):
         settings = (f"port={self.port}", "listen_addresses=127.0.0.1", "unix_socket_directories=", *self._settings)
         self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", " ".join(f"-c {each}" for each in settings))
@@ -57,3 +62,4 @@ class Postgres:
         command = [self._programs / program, *arguments]
         done = subprocess.run(command, cwd=self.folder, user=self._user, capture_output=True, text=True, timeout=120)
         assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout

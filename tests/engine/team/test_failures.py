@@ -1,0 +1,133 @@
+"""Workers die and freeze, and the database restarts."""
+
+import random
+import signal
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from benchmarks.postgres import PASSWORD, Postgres
+from sitecomb import export_pages
+from tests.support.running import read_lines, sitecomb, wait_until
+from tests.support.server import Answer, held, links
+from tests.support.spiders import items, write_spider
+from tests.support.workers import standing, tree, wait_for_workers
+
+pytestmark = pytest.mark.usefixtures("database")
+
+SAVER = """
+    import os
+    class Saver(Spider):
+        project = "p"
+        def start(self, ctx):
+            for url in $urls:
+                ctx.dispatch(self.page, url)
+        def page(self, ctx):
+            if "poison" in ctx.url:
+                os._exit(1)
+            ctx.enqueue_links()
+            ctx.save({"url": ctx.url, "process": os.getpid()})
+            ctx.save_file(ctx.url[7:].replace("/", "-").replace(":", "-"), ctx.url)
+"""
+
+
+def three_sites(sites, pages):
+    made = [sites(f"127.0.0.{number}") for number in (1, 2, 3)]
+    write_spider("saver.py", SAVER, urls=[each.url for each in made])
+    return made, sorted(each(path) for each in made for path in tree(each, pages, delay=0.04))
+
+
+def assert_all_there_once(made, urls):
+    export_pages("p", "pages.jsonl")
+    assert sorted(page["url"] for page in read_lines("pages.jsonl") if page["status"] == 200) == urls
+    assert sorted(item["url"] for item in items()) == urls
+    assert sorted(path.read_text() for path in Path("sitecomb-files/p/files").iterdir()) == urls
+    assert max(hit.at_once for each in made for hit in each.hits) <= 3
+
+
+def test_kills_and_freezes_at_random_lose_and_double_nothing_and_pass_no_limit(sites, processes):
+    (made, urls), dice = three_sites(sites, 400), random.Random(7)
+    alive, frozen = [processes.start("run", "saver.py", "--concurrency", 3), *processes.workers(2, "saver.py")], []
+    wait_for_workers(3)
+    for step in range(1, 9):  # the first to die is the process that began the run
+        wait_until(lambda step=step: sum(len(each.hits) for each in made) > 100 * step)
+        time.sleep(dice.random() / 10)
+        victim = alive.pop(0 if step == 1 else dice.randrange(len(alive)))
+        if step in (3, 4):
+            victim.send_signal(signal.SIGSTOP)
+            frozen.append(victim)
+        else:
+            victim.kill()
+        alive += processes.workers(1, "saver.py", "--wait", 0)
+        if step == 6:
+            frozen[0].send_signal(signal.SIGCONT)
+    processes.succeed(*alive)
+    frozen[1].send_signal(signal.SIGCONT)
+    processes.succeed(*frozen)
+    assert_all_there_once(made, urls)
+
+
+@pytest.mark.usefixtures("postgres")
+def test_workers_wait_out_restarts_of_the_database(sites, processes, monkeypatch):
+    made, urls = three_sites(sites, 200)
+    with closing(Postgres()) as server:
+        monkeypatch.setenv("SITECOMB_STORAGE", server.url())
+        everyone = [processes.start("run", "saver.py", "--concurrency", 3), *processes.workers(2, "saver.py")]
+        wait_for_workers(3)
+        for mode in ("immediate", "fast"):
+            before = sum(len(each.hits) for each in made)
+            wait_until(lambda before=before: sum(len(each.hits) for each in made) > before + 60)
+            server.stop(mode)
+            time.sleep(1.5)
+            server.start()
+        processes.succeed(*everyone)
+        assert_all_there_once(made, urls)
+    said = "".join(processes.ends(each)[1] for each in everyone)
+    assert ("Waiting to join again" in said, PASSWORD in said) == (True, False)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_silent_workers_request_is_taken_over_and_its_late_answer_changes_nothing(site, processes, how):
+    gate = threading.Event()
+    site.update({"/": [held(gate, rest=Answer(links("/late")).encode()), "second"], "/late": "x"})
+    write_spider("saver.py", SAVER, urls=[site.url])
+    first = processes.start("run", "saver.py")
+    wait_until(site.pages)
+    [second] = processes.workers(1, "saver.py")
+    wait_for_workers(2)
+    first.send_signal(how)
+    stopped = time.monotonic()
+    gate.set()
+    processes.succeed(second)
+    first.send_signal(signal.SIGCONT)
+    first.wait(60)
+    assert site.times("/")[1] - stopped < 15
+    assert (site.pages(), items()) == (["/", "/"], [{"url": site.url, "process": second.pid}])
+    assert standing().run.state == "finished"
+
+
+def test_a_request_that_kills_its_worker_again_and_again_is_set_aside_and_no_other(site, processes):
+    site.update({"/": links("/poison", *(f"/{n}" for n in range(30))), "*": "ok"})
+    write_spider("saver.py", SAVER, urls=[site.url])
+    status, said = processes.ends(processes.start("run", "saver.py", "--workers", 2, "--concurrency", 8))
+    assert (status, said.count("Starting another"), len(items())) == (1, 4, 31), said
+    assert "kills-worker" in sitecomb("why", site("/poison"), "--project", "p", "--json").stdout
+    assert [(each.url, "set aside" in each.error) for each in standing().failures] == [(site("/poison"), True)]
+
+
+def test_the_same_command_resumes_beside_its_workers_and_another_job_is_refused(site, processes):
+    paths = tree(site, 150, delay=0.1)
+    command = "crawl", site.url, "--project", "p", "-o", "out.jsonl", "--concurrency", 2
+    first, [worker] = processes.start(*command), processes.workers(1)
+    wait_for_workers(2)
+    assert "sitecomb worker" in sitecomb(*command).stderr
+    first.kill()
+    first.wait()
+    for other in ((*command, "--fresh"), ("prune", "p")):
+        assert "workers are still on run 1" in sitecomb(*other).stderr
+    processes.succeed(processes.start(*command[:-1], 16), worker)
+    assert sorted(each["url"] for each in read_lines("out.jsonl")) == [site(path) for path in paths]
+    assert standing().run.id == 1

@@ -1,0 +1,64 @@
+"""Crawls and their workers as real processes, and what their site saw."""
+
+import subprocess
+import tempfile
+from contextlib import suppress
+from itertools import pairwise
+
+from sitecomb import SitecombError, project_status
+from tests.support.running import COMMAND, wait_until
+from tests.support.server import Answer, links
+
+
+class Processes:
+    def __init__(self):
+        self.all = []
+
+    def start(self, *arguments, **options):
+        said = tempfile.TemporaryFile("w+")  # noqa: SIM115 - closed with the rest. A pipe would fill up
+        process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=said, stderr=said, **options)
+        process.said = said
+        self.all.append(process)
+        return process
+
+    def workers(self, count, *arguments):
+        return [self.start("worker", "--project", "p", "--wait", 60, *arguments) for _ in range(count)]
+
+    def ends(self, process):
+        """Its exit status, and all that it wrote."""
+        process.wait(120)
+        process.said.seek(0)
+        return process.returncode, process.said.read()
+
+    def succeed(self, *processes):
+        for process in processes:
+            status, said = self.ends(process)
+            assert status == 0, said
+
+    def close(self):
+        for process in self.all:
+            process.kill()
+            process.wait()
+            process.said.close()
+
+
+def standing(project="p"):
+    with suppress(SitecombError):
+        return project_status(project)
+    return None
+
+
+def wait_for_workers(count):
+    wait_until(lambda: (status := standing()) and len(status.workers) >= count)
+
+
+def tree(site, count, delay=0.0):
+    """Pages that link to their children, and to each other's. Returns their paths."""
+    for n in range(count):
+        targets = [f"/{each}" for each in (3 * n + 1, 3 * n + 2, 3 * n + 3, n * 7 % count) if 0 < each < count]
+        site[f"/{n or ''}"] = Answer(links(*targets, text=f"word{n}x"), delay=delay)
+    return sorted(f"/{n or ''}" for n in range(count))
+
+
+def least_gap(hits):
+    return min(later.time - earlier.time for earlier, later in pairwise(hits))
