@@ -77,9 +77,7 @@ def run(rounds):
         print(f"\n{HOSTS} hosts that answer in 100 ms, {AT_ONCE} requests at once for each worker")
         show("1 worker", results["1 worker"])
         show("4 workers", results["4 workers"], f"{results['1 worker'][0] / results['4 workers'][0]:.2f}x")
-        print("\nA claim and a commit of 32 requests, in ms")
+        print("\nA claim and a commit of 32 requests, in ms, by the length of the queue")
         costs = [json.loads(subprocess.check_output(script("sitecomb_claims", server.url(), str(n)))) for n in QUEUES]
         for size, (claim, commit) in zip(QUEUES, costs, strict=True):
-            print(
-                f"  {size:9,} queued{claim:7.2f} ({claim / costs[0][0]:.2f}x){commit:7.2f} ({commit / costs[0][1]:.2f}x)"
-            )
+            print(f"  {size:9,}{claim:7.2f} ({claim / costs[0][0]:.2f}x){commit:7.2f} ({commit / costs[0][1]:.2f}x)")

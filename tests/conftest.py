@@ -16,16 +16,10 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
-def pytest_addoption(parser):
-    parser.addoption("--postgres", action="store_true", help="keep every test's projects in PostgreSQL")
-
-
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch, caplog, request):
+def own_folder(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("SITECOMB_STORAGE", raising=False)
-    if request.config.getoption("--postgres"):
-        monkeypatch.setenv("SITECOMB_STORAGE", request.getfixturevalue("postgres").new_database())
     caplog.set_level(logging.INFO, "sitecomb")
 
 

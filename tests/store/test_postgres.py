@@ -119,5 +119,5 @@ def test_the_reports_are_those_of_sqlite(database, site, monkeypatch):
         monkeypatch.setenv("SITECOMB_STORAGE", storage)
         records = sorted((each["url"], each["state"], each["depth"]) for each in crawl(site.url).records)
         findings = [(each.code, each.url) for each in make_audit(site.url).findings]
-        answers.append((records, findings, prune_project(site.host).kept, make_sitemap(site.url, crawl=False).count))
+        answers.append((records, findings, prune_project(site.host).kept, make_sitemap(site.url, crawl=False).urls))
     assert answers[0] == answers[1]
