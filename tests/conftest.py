@@ -1,7 +1,7 @@
 import logging
 import os
 import shutil
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import settings
@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.postgres import Postgres, find_postgres
 from tests.support.console import Console
+from tests.support.proxies import RealProxy
 from tests.support.server import Site
 from tests.support.workers import Processes
 
@@ -20,6 +21,8 @@ settings.load_profile("seeded")
 def own_folder(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("SITECOMB_STORAGE", raising=False)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
     caplog.set_level(logging.INFO, "sitecomb")
 
 
@@ -76,9 +79,18 @@ def console(consoles):
 
 
 @pytest.fixture
-def tab():
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium")
+def proxies():
+    with ExitStack() as started:
+        yield lambda *arguments: started.enter_context(closing(RealProxy(*arguments)))
+
+
+@pytest.fixture
+def chromium():
+    return shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("needs Chromium")
+
+
+@pytest.fixture
+def tab(chromium):
     with sync_playwright() as playwright:
         expect.set_options(timeout=30_000)
         browser = playwright.chromium.launch(executable_path=chromium)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from sitecomb.model.errors import Interrupted as Interrupted
     from sitecomb.model.errors import NotFoundError as NotFoundError
     from sitecomb.model.errors import ProjectBusyError as ProjectBusyError
+    from sitecomb.model.errors import ProxyDownError as ProxyDownError
     from sitecomb.model.errors import RequestError as RequestError
     from sitecomb.model.errors import SitecombError as SitecombError
     from sitecomb.model.errors import SitemapError as SitemapError
@@ -95,7 +96,7 @@ _MODULES = {
     "formats.url_list": "parse_url_list",
     "model.entries": "ChangeFreq SitemapEntry",
     "model.errors": (
-        "Interrupted NotFoundError ProjectBusyError RequestError SitecombError SitemapError "
+        "Interrupted NotFoundError ProjectBusyError ProxyDownError RequestError SitecombError SitemapError "
         "StoppedError SitemapRefusedError StoreError UsageError"
     ),
     "model.options": "Options",

@@ -164,7 +164,7 @@ def test_parquet_loses_no_column_and_no_value(monkeypatch):
     ]
     assert "it has default" in sitecomb("export", "p", "--dataset", "other").stderr
     monkeypatch.setitem(sys.modules, "sitecomb.formats.parquet", None)
-    with pytest.raises(UsageError, match=r"pip install '\.\[parquet\]'"):
+    with pytest.raises(UsageError, match=r"pip install 'sitecomb\[parquet\]'"):
         export_items("p", "out.parquet")
 
 

@@ -81,14 +81,15 @@ def test_credentials_follow_a_redirect_only_within_their_origin(site, sites):
     assert all("dummy" not in str(hit.headers) and hit.headers["accept-language"] == "de" for hit in other.hits)
 
 
-def test_no_credential_is_stored_or_exported(site, tmp_path):
-    site["/"] = redirect("/a", **{"Set-Cookie": "session=hush3"})
+def test_no_header_is_stored_and_no_cookie_exported(site, tmp_path):
+    site["/"] = redirect("/a", **{"Set-Cookie": "session=key3"})
     site["/a"] = "<p>"
     crawled = crawl(site.url.replace("//", "//me:hush1@"), headers={"X-Key": "hush2"})
     assert crawled.summary.ok == 1
     assert site.page_hits()[-1].headers["authorization"] == "Basic bWU6aHVzaDE="
     stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert b"hush" not in stored
+    assert b"key3" not in (tmp_path / "all.jsonl").read_bytes()
     assert b"bWU6aHVzaDE" not in stored
 
 

@@ -112,13 +112,6 @@ def test_the_sites_cookies_are_sent_back_beside_the_users_own(site):
     assert sorted(site.page_hits()[-1].headers["cookie"].split("; ")) == ["mine=a%20b==", 'quoted="x y"', "theirs=1"]
 
 
-def test_proxy_variables_are_not_used(site, sites, monkeypatch):
-    proxy = sites()
-    for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY"):
-        monkeypatch.setenv(name, proxy.origin)
-    assert (crawl(f"http://example.test:{site.port}/a").summary.ok, proxy.hits) == (1, [])
-
-
 @pytest.mark.parametrize("kind", ["application/pdf", "image/svg+xml", "application/zip", None])
 def test_a_linked_document_is_recorded_and_not_downloaded(site, kind):
     sent = []

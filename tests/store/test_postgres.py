@@ -7,7 +7,16 @@ import psycopg
 import pytest
 
 from benchmarks.postgres import PASSWORD
-from sitecomb import Options, ProjectBusyError, Request, SitecombError, StoreError, project_names, prune_project
+from sitecomb import (
+    Options,
+    ProjectBusyError,
+    Request,
+    SitecombError,
+    SitemapEntry,
+    StoreError,
+    project_names,
+    prune_project,
+)
 from sitecomb.model.outcome import Item, Outcome
 from sitecomb.model.request import Lane, Lead, State
 from sitecomb.store.postgres.schema import name_of
@@ -81,6 +90,21 @@ def test_writers_whose_batches_overlap_claim_each_request_once_and_store_each_li
         claimed = [url for urls in pool.map(work, (1, -1, 7, -7)) for url in urls]
         assert sorted(claimed) == sorted(row.request.url for row in store.rows(1))
         assert (store.count_items(1, "d"), store.progress(1).done, store.progress(1).queued) == (20, len(claimed), 0)
+
+
+def test_no_statement_of_a_commit_searches_the_queue(database):
+    with open_store(None, "p", create=True) as store, store._db.transaction():
+        new_run(store)
+        store.add(1, [Lead(Request(f"http://h/{n}")) for n in range(3000)])
+        for _ in range(5):
+            outcomes = []
+            for lease in store.claim(1, [Want("h", Lane.NEW, 20, {"": 20})])[0]:
+                moved = Request(f"http://h/{2999 - lease.id}", redirects=(lease.request.url,))
+                listed = Request(f"http://h/{1000 + lease.id}", sitemap_entry=SitemapEntry("http://h/"))
+                outcomes.append(Outcome(lease, State.DONE, leads=[Lead(moved), Lead(listed)]))
+            store.commit(1, outcomes)
+        sql = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname LIKE 'requests%'"
+        assert store._db.query(sql)[0][0] < 100 * 30
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ class Hit:
     at_once: int
     method: str
     body: bytes
+    peer: str
 
 
 class Site:
@@ -99,7 +100,16 @@ class Site:
                 body = await reader.readexactly(int(headers.get("content-length", 0)))
                 self._at_once += 1
                 method, path, _ = start.split()
-                hit = Hit(path, headers, time.monotonic(), connection, self._at_once, method, body)
+                hit = Hit(
+                    path,
+                    headers,
+                    time.monotonic(),
+                    connection,
+                    self._at_once,
+                    method,
+                    body,
+                    writer.get_extra_info("peername")[0],
+                )
                 self.hits.append(hit)
                 try:
                     if not await self._answer(hit, writer):

@@ -11,17 +11,17 @@ from sitecomb.engine.summary import Summary
 from sitecomb.formats.url_list import parse_url_list
 from sitecomb.model.options import Options
 from sitecomb.model.run import Run, RunState
-from sitecomb.reports.exports import checked_fields, write_pages
-from sitecomb.spiders.results import check_output
+from sitecomb.reports.exports import check_pages_output, checked_fields, write_pages
 from sitecomb.spiders.site import crawl_site
 from sitecomb.store.protocol import Store
 
 
 @click.command()
 @click.argument("urls", nargs=-1, metavar="URL...")
-@click.option("-o", "--output", metavar="FILE", help="A .jsonl, .json or .csv file, or - for standard output.")
+@click.option("-o", "--output", metavar="FILE", help=f"{options.OUTPUTS}, or - for standard output.")
 @click.option("--from", "lists", type=click.File("rb"), multiple=True, help="Start URLs from a text or CSV file, or -.")
 @options.fields
+@options.format
 @options.crawling
 @options.workers
 def crawl(
@@ -29,15 +29,16 @@ def crawl(
     lists: tuple[BinaryIO, ...],
     output: str | None,
     fields: str | None,
+    format: str | None,
     workers: int | None,
     quiet: bool,
     **chosen: Any,
 ) -> int:
     """Crawl a site from its links and sitemaps. Run it again to resume after a stop or a crash."""
-    if output is not None:
-        check_output(output)
     if fields is not None:
         checked_fields(fields)
+    if output is not None or format:
+        check_pages_output(output or "-", fields, format)
     for file in lists:
         urls += tuple(parse_url_list(file.read(), "standard input" if file.name == "<stdin>" else file.name))
     started, written = time.monotonic(), []
@@ -48,7 +49,7 @@ def crawl(
             written.append(f"Left {output} as it was.")  # a site that is down must not empty a good file
         elif output:
             with terminal.stopping_at_closed_pipe():
-                count = write_pages(store, run, output, fields)
+                count = write_pages(store, run, output, fields, format=format)
                 written.append(f"Wrote {plural(count, 'record')} to {'standard output' if output == '-' else output}.")
 
     summary = run_blocking(

@@ -8,10 +8,9 @@ from sitecomb.reports.exports import export_items, export_pages
 
 @click.command()
 @click.argument("project")
-@click.option(
-    "-o", "--output", default="-", metavar="FILE", help="A .jsonl, .json, .csv or .parquet file.  [default: -]"
-)
+@click.option("-o", "--output", default="-", metavar="FILE", help=f"{options.OUTPUTS}.  [default: -]")
 @options.fields
+@options.format
 @click.option("--queued", is_flag=True, help="Add the URLs that are still queued.")
 @click.option("--skipped", is_flag=True, help="Add the URLs that were skipped, each with its reason.")
 @click.option("--dataset", metavar="NAME", help="Write what handlers saved there, in all runs, in place of pages.")
@@ -22,6 +21,7 @@ def export(
     project: str,
     output: str,
     fields: str | None,
+    format: str | None,
     queued: bool,
     skipped: bool,
     dataset: str | None,
@@ -30,14 +30,14 @@ def export(
     quiet: bool,
 ) -> None:
     """Write the pages of a project's latest finished run to a file."""
-    if dataset and (fields or queued or skipped):
-        raise UsageError("--fields, --queued and --skipped are for pages, not for a --dataset")
+    if dataset and (fields or format or queued or skipped):
+        raise UsageError("--fields, --format, --queued and --skipped are for pages, not for a --dataset")
     with terminal.stopping_at_closed_pipe():
         if dataset:
             what = plural(export_items(project, output, dataset=dataset, storage=storage, run=run), "item")
         else:
             count, chosen = export_pages(
-                project, output, storage=storage, run=run, fields=fields, queued=queued, skipped=skipped
+                project, output, storage=storage, run=run, fields=fields, queued=queued, skipped=skipped, format=format
             )
             what = f"{plural(count, 'record')} of {name_run(chosen)}"
             if chosen.job.is_spider and not quiet:

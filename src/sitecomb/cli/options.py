@@ -7,10 +7,16 @@ from typing import Any, TypeVar
 import click
 
 from sitecomb.cli import terminal
+from sitecomb.engine.access import read_text
 from sitecomb.model.options import Options, parse_headers
+from sitecomb.model.proxies import parse_proxy_list
 from sitecomb.model.scope import EnqueueStrategy
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+OUTPUTS = "A .jsonl, .json, .csv or .parquet file, llms.txt, llms-full.txt, or a folder/ for Markdown"
+
+_LISTED = "sitecomb.proxies"
 
 
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
@@ -33,6 +39,18 @@ def _quiet(context: click.Context, parameter: click.Parameter, quiet: bool) -> b
     return quiet
 
 
+def _render(context: click.Context, parameter: click.Parameter, way: str | None) -> bool | str:
+    return way == "always" or way or False
+
+
+def _proxies(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    return (*given, *context.meta.get(_LISTED, ()))
+
+
+def _proxy_list(context: click.Context, parameter: click.Parameter, path: str | None) -> None:
+    context.meta[_LISTED] = parse_proxy_list(read_text(path), path) if path else ()
+
+
 def _seconds(name: str, default: float, text: str) -> Callable[[F], F]:
     return click.option(name, type=float, default=default, metavar="SECONDS", show_default=True, help=text)
 
@@ -47,7 +65,10 @@ total_concurrency = click.option(
 run = click.option("--run", type=click.IntRange(min=1), metavar="N", help="The number of another run.")
 quiet = click.option("-q", "--quiet", is_flag=True, callback=_quiet, help="Print only what went wrong.")
 fields = click.option("--fields", metavar="A,B", help="The fields to write, such as url,title,text,markdown,links.")
-header = click.option(
+format = click.option(
+    "--format", type=click.Choice(["markdown"], case_sensitive=False), help="A file for each page, in the folder of -o."
+)
+_header = click.option(
     "-H",
     "--header",
     "headers",
@@ -55,6 +76,33 @@ header = click.option(
     callback=lambda context, parameter, lines: parse_headers(lines),
     metavar="'NAME: VALUE'",
     help="A request header. Credentials go only to the origins that you name.",
+)
+# What a run never stores.
+access = together(
+    _header,
+    click.option("--auth", metavar="USER:PASSWORD", help="Basic authentication, for the origins that you name."),
+    click.option("--bearer", metavar="TOKEN", help="A bearer token, for the origins that you name."),
+    click.option("--cookies", metavar="FILE", help="A cookies.txt, or a Playwright storage state."),
+    click.option(
+        "--proxy", multiple=True, callback=_proxies, metavar="URL", help="http://, socks5:// or none. Several rotate."
+    ),
+    click.option(
+        "--proxy-list", is_eager=True, expose_value=False, callback=_proxy_list, metavar="FILE", help="One a line."
+    ),
+    click.option("--ca-bundle", metavar="FILE", help="More certificate authorities to trust, in PEM."),
+)
+browser = click.option("--browser", metavar="PROGRAM", help="The Chromium or Chrome to render with.")
+rendering = together(
+    click.option(
+        "--render", "render", flag_value="always", callback=_render, help="Run each page's scripts in a browser."
+    ),
+    click.option(
+        "--render-auto", "render", flag_value="auto", callback=_render, help="Only where that adds links or text."
+    ),
+    click.option(
+        "--tabs", type=int, default=Options.tabs, metavar="N", show_default=True, help="Pages rendered at once."
+    ),
+    browser,
 )
 user_agent = click.option(
     "--user-agent",
@@ -78,7 +126,7 @@ selecting = together(
 
 requesting = together(
     user_agent,
-    header,
+    access,
     _seconds("--timeout", Options.timeout, "The time that a page may take."),
     click.option(
         "--retries", type=int, default=Options.retries, metavar="N", show_default=True, help="After a passing fault."
@@ -102,6 +150,9 @@ _limiting = together(
     click.option("--max-depth", type=int, metavar="N", help="Follow this many clicks. 0 is the start page alone."),
     selecting,
     click.option("--refetch", is_flag=True, help="Download every page, even one that is said to be unchanged."),
+    click.option("--download", multiple=True, metavar="GLOB", help="Save the files that match, such as '*.pdf'."),
+    click.option("--follow-logout", is_flag=True, help="Follow log-out links even when logged in."),
+    rendering,
 )
 
 resuming = together(

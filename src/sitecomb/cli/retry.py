@@ -1,21 +1,23 @@
+from typing import Any
+
 import click
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import conclude, describe, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
+from sitecomb.model.options import Options
 from sitecomb.spiders.site import retry_failed
 
 
 @click.command()
 @click.argument("project")
 @click.option("--no-crawl", is_flag=True, help="Only queue them, for the next start of the same crawl.")
-@options.header
+@options.access
+@options.browser
 @options.run
 @options.storage
 @options.quiet
-def retry(
-    project: str, no_crawl: bool, headers: dict[str, str], run: int | None, storage: str | None, quiet: bool
-) -> int:
+def retry(project: str, no_crawl: bool, run: int | None, storage: str | None, quiet: bool, **chosen: Any) -> int:
     """Try the failed pages and sitemaps of a project's latest run again."""
     count, summary = run_blocking(
         retry_failed(
@@ -23,7 +25,7 @@ def retry(
             storage=storage,
             run=run,
             crawl=not no_crawl,
-            headers=headers,
+            options=Options(**chosen),
             on_progress=progress_shower(quiet),
         )
     )

@@ -13,6 +13,7 @@ from sitecomb.spiders.trying import fetch_context
 @click.command()
 @click.argument("url")
 @options.requesting
+@options.rendering
 @options.ignore_robots
 def shell(url: str, **chosen: Any) -> None:
     """Fetch a page, and open a Python prompt with `ctx` and `page` ready."""

@@ -41,6 +41,10 @@ def describe(summary: Summary) -> list[str]:
     if summary.unchanged:
         unasked = f", {summary.unasked:,} of them by their sitemap dates" if summary.unasked else ""
         lines.append(f"Unchanged, and not downloaded again: {summary.unchanged:,}{unasked}")
+    if summary.rendered:
+        lines.append(f"Rendered in a browser: {summary.rendered:,}")
+    if summary.downloaded:
+        lines.append(f"Downloaded: {plural(summary.downloaded, 'file')}, in {summary.folder}")
     if summary.datasets:
         lines.append("Saved: " + ", ".join(f"{count:,} in {name}" for name, count in summary.datasets.items()))
     if summary.skipped:

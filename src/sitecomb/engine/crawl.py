@@ -20,6 +20,7 @@ from sitecomb.engine.plan import Plan
 from sitecomb.engine.runs import open_run
 from sitecomb.engine.summary import Summary, summarise
 from sitecomb.engine.team.shifts import patiently, work_in_shifts
+from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.errors import StoreAwayError, UsageError
 from sitecomb.model.pulse import Progress
 from sitecomb.model.request import Lead
@@ -79,9 +80,8 @@ class Crawl:
                     deliver(self._store, run, summary)
                 self.interrupts.breaking_in = False
         except (KeyboardInterrupt, asyncio.CancelledError):
-            again = ", without --fresh" if self._plan.options.fresh else ""
             if not self._plan.joins:
-                log.warning("Stopped, with everything so far stored. To resume, run the same command again%s.", again)
+                log.warning("Stopped, with everything so far stored. %s.", self._way_on())
             raise
         if not self._plan.joins and run.finished_at:
             await patiently(lambda: self._store.update_run(run))
@@ -158,14 +158,24 @@ class Crawl:
         if self.stopped_by:
             raise asyncio.CancelledError
         with self._plan.open_fetcher() as fetcher:
-            run = await open_run(self._store, self._plan, fetcher)
-            if self._store.crew:
-                return await work_in_shifts(self._plan, self._store, run, fetcher, self._note_worker)
-            worker = Worker(self._plan, self._store, run, fetcher)
-            self._note_worker(worker)
-            run.state = await worker.work()
+            async with self._plan.open_browser():
+                return await self._work_with(fetcher)
+
+    async def _work_with(self, fetcher: Fetcher) -> Run:
+        run = await open_run(self._store, self._plan, fetcher)
+        if self._store.crew:
+            return await work_in_shifts(self._plan, self._store, run, fetcher, self._note_worker)
+        worker = Worker(self._plan, self._store, run, fetcher)
+        self._note_worker(worker)
+        run.state = await worker.work()
         run.finished_at = None if run.state is RunState.UNFINISHED else time.time()
         return run
+
+    def _way_on(self) -> str:
+        with suppress(StoreAwayError):
+            if self._store.crew and self._store.crew.members() and not self._plan.stands_by:
+                return "Its workers carry on, and `sitecomb export` writes the run once they have finished it"
+        return f"To resume, run the same command again{', without --fresh' * self._plan.options.fresh}"
 
     def _note_worker(self, worker: Worker) -> None:
         self._worker = worker

@@ -21,5 +21,5 @@ async def download(files: SavedFiles, lease: Lease, name: str, reply: Reply, fac
             if size > limits.DOWNLOAD_BYTES:
                 raise RequestError(f"it is larger than {limits.DOWNLOAD_BYTES / limits.GIB:g} GiB", Reason.TOO_LARGE)
         await asyncio.to_thread(finish, out)
-    facts.size = size
+    facts.size, facts.file = size, name
     return Outcome(lease, State.DONE, page=facts, files=[file])

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 
 from sitecomb.engine.pacer import HandlerPacer, Pacer
 from sitecomb.engine.queues import Lanes, Queues
@@ -85,6 +85,12 @@ class Frontier:
     def ask_for_unasked(self) -> int:
         """Queue the pages again that were taken on trust. Returns how many."""
         count = self._store.requeue_unasked(self._run)
+        self._refresh()
+        return count
+
+    def render_plain_ones(self, kinds: Collection[int]) -> int:
+        """Queue the pages again that were taken plainly before their kind was found to need a browser."""
+        count = self._store.requeue_plain(self._run, kinds) if kinds else 0
         self._refresh()
         return count
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from sitecomb.engine.frontier import Frontier
+from sitecomb.engine.logins import Logins
 from sitecomb.engine.plan import Follow
 from sitecomb.engine.traps import repeats_a_segment
 from sitecomb.model.filters import UrlFilter
@@ -31,7 +32,8 @@ def anchor_for(job: Job, start: str) -> str:
 
 
 class Gate:
-    def __init__(self, store: Store, run: Run, frontier: Frontier) -> None:
+    def __init__(self, store: Store, run: Run, frontier: Frontier, logins: Logins) -> None:
+        self.logins = logins
         self._store, self._run, self._job, self._frontier = store, run, run.job, frontier
         self._starts = run.job.start_urls.count
         self._anchors = store.anchors(run.id)
@@ -59,6 +61,10 @@ class Gate:
             self._starts += 1
             return Lead(request)
         return self._judge(request, EnqueueStrategy.ALL)
+
+    def objection(self, url: str) -> Reason | None:
+        """To a tab's going there."""
+        return self._judge(Request(url, source=Source.PROGRAM), None).reason
 
     def tie_to(self, anchors: list[str]) -> None:
         """Put more places in scope."""
@@ -152,6 +158,12 @@ class Gate:
             return Lead(replace(request, url=shown), Reason.URL_TOO_LONG, f"{len(url):,} characters")
         if objection := filters.objection(url):  # first, so that a wider scope cannot bring it back
             return Lead(request, Reason.FILTERED, objection)
+        if (request.source is not Source.DISPATCH or request.redirects) and self.logins.leads_out(url):
+            return Lead(request, Reason.LOG_OUT)
+        if job.download and self._is_wanted_file(url):
+            return Lead(
+                replace(request, depth=request.depth if job.max_depth is None else min(request.depth, job.max_depth))
+            )
         if strategy is not EnqueueStrategy.ALL and not self.scope(strategy).admits(url):
             return Lead(request, Reason.OUT_OF_SCOPE)
         if objection := job.filters.objection(url):
@@ -161,6 +173,12 @@ class Gate:
         if job.max_depth is not None and request.depth > job.max_depth:
             return Lead(request, Reason.TOO_DEEP)
         return Lead(request)
+
+    def _is_wanted_file(self, url: str) -> bool:
+        """One that is to be downloaded may be anywhere on the site, whatever the folder and the include patterns."""
+        job = self._job
+        is_excluded = UrlFilter(exclude=job.filters.exclude).objection
+        return not job.download.objection(url) and bool(self.scope().folders(url)) and not is_excluded(url)
 
     def _widen(self, anchor: str, cause: str) -> None:
         log.info("The crawl takes in %s too, because %s.", anchor, cause)

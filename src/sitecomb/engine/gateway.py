@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from urllib.parse import quote_from_bytes
 
@@ -13,11 +13,13 @@ from sitecomb.engine.pacer import HandlerPacer, Pacer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.retries import is_transient, retry_after
 from sitecomb.fetch.protocol import Fetcher, Reply
-from sitecomb.model.errors import RequestError
+from sitecomb.model.errors import ProxyDownError, RequestError
+from sitecomb.model.logins import holds_password
 from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request
+from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import host_of, origin_of, resolve, without_tls
 
 log = logging.getLogger("sitecomb")
@@ -27,6 +29,15 @@ _PASSED_ON = HARMLESS_HEADERS | {"content-type"}
 _PLAIN = Policy()
 _ASCII = bytes(range(128))
 _NOTICEABLE_PAUSE = 5.0
+_PROXY_WAIT = 2.0
+
+
+class NotYetError(Exception):
+    """The host is resting. The request goes back to the queue, and no attempt is counted."""
+
+
+class PageHeldError(Exception):
+    """The same for what a page loads. That counts as an attempt, since it may happen every time."""
 
 
 class Gateway:
@@ -45,27 +56,39 @@ class Gateway:
             if address.scheme_guessed and origin not in self._named:
                 origin = without_tls(origin)
             self._named[origin] = self._named.get(origin, everything) | dict(address.headers)
-        self.on_cookies: Callable[[str, list[str]], None] | None = None
+        self._jars = plan.jars
+        self._jars.name(self._named)
+        self.on_body: Callable[[Request], None] = lambda request: None
         self._has_secrets = plan.has_secrets
 
-    def name(self, origins: Iterable[str]) -> None:
+    def name(self, origins: Sequence[str]) -> None:
         self._named = dict.fromkeys(origins, self._everything) | self._named
+        self._jars.name(origins)
+
+    def vouches_for(self, url: str) -> bool:
+        return origin_of(url) in self._named
 
     def withholds_headers(self, url: str) -> bool:
         return self._has_secrets and origin_of(url) not in self._named
 
     @asynccontextmanager
     async def open(
-        self, request: Request, policy: Policy = _PLAIN, stream: bool = False, conditions: dict[str, str] | None = None
+        self,
+        request: Request,
+        policy: Policy = _PLAIN,
+        stream: bool = False,
+        conditions: dict[str, str] | None = None,
+        page: str | None = None,
     ) -> AsyncIterator[Reply]:
-        """The time-out covers the whole answer, or with `stream` each wait for more of it."""
+        """The time-out covers the whole answer, or with `stream` each wait for more of it.
+
+        `page` is the rendered page that is leading its tab here.
+        """
         host, pacer, timeout = host_of(request.url), self._pacer, policy.timeout or self._timeout
         while wait := pacer.wait(host, policy.hurried):
             await asyncio.sleep(wait)
-        headers = self._named.get(origin_of(request.url), self._headers)
-        if request.headers or conditions:
-            headers = headers | request.headers | (conditions or {})
-        request.verify = policy.verify
+        headers = self._prepare(request, policy, page)
+        headers = headers | conditions if conditions else headers
         started, spaced = (
             pacer.sending(host, policy.hurried),
             policy.interval and self.handlers.sending(request.handler),
@@ -73,8 +96,8 @@ class Gateway:
         try:
             async with asyncio.timeout(timeout) as deadline, self._fetcher.fetch(request, headers) as reply:
                 self._heed(host, started, reply)
-                if self.on_cookies and (cookies := reply.headers.get_all("set-cookie")):
-                    self.on_cookies(request.url, cookies)
+                if (cookies := reply.headers.get_all("set-cookie")) and request.uses_jar:
+                    self._jars.note(request.url, cookies)
                 if spaced:
                     self.handlers.answered(request.handler, spaced)
                 if stream:
@@ -83,10 +106,57 @@ class Gateway:
         except TimeoutError:
             pacer.overloaded(host, started)
             raise RequestError(f"timed out after {timeout:g} s", Reason.TIMEOUT, transient=True) from None
+        except ProxyDownError as error:
+            raise self._await_proxy(host, error) from None
         finally:
             pacer.sent(host)
             if spaced:
                 self.handlers.sent(request.handler)
+
+    @asynccontextmanager
+    async def open_for_page(self, request: Request, policy: Policy, page: str) -> AsyncIterator[Reply]:
+        """For what a rendered page loads. That is part of the page's own turn, so it waits for no gap."""
+        host, timeout, started = host_of(request.url), policy.timeout or self._timeout, time.monotonic()
+        if self._pacer.pause_left(host):
+            raise self._paused(host, page)
+        headers = self._prepare(request, policy, page)
+        try:
+            async with asyncio.timeout(timeout), self._fetcher.fetch(request, headers) as reply:
+                if reply.status in (429, 503):
+                    self._heed(host, started, reply)
+                    if self._pacer.pause_left(host):
+                        raise self._paused(host, page)
+                yield reply
+        except TimeoutError:
+            raise RequestError(f"timed out after {timeout:g} s", Reason.TIMEOUT, transient=True) from None
+        except ProxyDownError as error:
+            raise self._await_proxy(host_of(page), error) from None
+
+    def _prepare(self, request: Request, policy: Policy, page: str | None) -> dict[str, str]:
+        """Returns its headers. A page on another site cannot borrow the user's credentials."""
+        request.verify = policy.verify
+        if request.body:
+            self.on_body(request)
+        headers = self._named.get(origin_of(request.url), self._headers)
+        if page is None:
+            return headers | request.headers if request.headers else headers
+        ours, own = headers if self.vouches_for(page) else self._headers, dict(request.headers)
+        if self._jars.has_login and not self._jars.trusts(request.url) and domain_of(request.url) == domain_of(page):
+            own.pop("cookie", None)  # a browser's cookies ignore ports
+        cookie = "; ".join(filter(None, [own.get("cookie"), ours.get("cookie")]))
+        language = {name: value for name, value in ours.items() if name == "accept-language"}
+        return ours | own | language | ({"cookie": cookie} if cookie else {})
+
+    def _paused(self, host: str, page: str) -> Exception:
+        """A page is tried again if its own site has asked for a pause, and does without what another has."""
+        if domain_of(f"http://{host}/") != domain_of(page):
+            return RequestError(f"{host} has asked for a pause")
+        self._pacer.pause(host_of(page), self._pacer.pause_left(host))
+        return PageHeldError(f"{host} asked for a pause while it was rendered")
+
+    def _await_proxy(self, host: str, error: ProxyDownError) -> Exception:
+        self._pacer.pause(host, _PROXY_WAIT)
+        return error if error.is_final else NotYetError()
 
     def _heed(self, host: str, started: float, reply: Reply) -> None:
         seconds = retry_after(reply.headers) if is_transient(reply.status) else None
@@ -124,5 +194,7 @@ def redirected(request: Request, status: int, target: str) -> Request:
         onward.method, onward.body = "GET", None
         onward.headers = {name: value for name, value in onward.headers.items() if not name.startswith("content-")}
     if origin_of(target) != origin_of(request.url):
+        if holds_password(onward.body) and without_tls(origin_of(target)) != origin_of(request.url):
+            raise RequestError(f"it would send a password on to {origin_of(target)}", Reason.BAD_REDIRECT)
         onward.headers = {name: value for name, value in onward.headers.items() if name in _PASSED_ON}
     return onward

@@ -9,6 +9,7 @@ from sitecomb.engine.gate import Gate
 from sitecomb.engine.plan import Effects, Follow, Handler
 from sitecomb.engine.retries import next_try
 from sitecomb.formats.page import Page
+from sitecomb.model.errors import RequestError
 from sitecomb.model.outcome import Outcome, StagedFile
 from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
@@ -39,10 +40,18 @@ class Handlers:
             effects = await handler.function(lease.request, response, page)
         except Exception as error:
             outcome.state, outcome.reason, outcome.detail = State.FAILED, Reason.HANDLER, explain(error)
-            if handler.policy.retries_errors and (wait := next_try(handler.policy, lease.attempts, self._retries)):
+            # A handler that has lost its tab is not at fault.
+            if is_lost := bool(
+                response and response.tab and (response.tab.is_broken or isinstance(error, RequestError))
+            ):
+                outcome.reason = Reason.BROWSER
+            if (is_lost or handler.policy.retries_errors) and (
+                wait := next_try(handler.policy, lease.attempts, self._retries)
+            ):
                 outcome.state, outcome.due = State.DELAYED, time.time() + wait
             return []
-        outcome.items, outcome.messages, outcome.notes = effects.items, effects.messages, effects.notes
+        outcome.items, outcome.messages = effects.items, effects.messages
+        outcome.notes += effects.notes
         if effects.requests:
             outcome.leads = [self._gate.dispatched(request) for request in effects.requests]
         if effects.files:

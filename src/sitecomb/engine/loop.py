@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from sitecomb.engine.cookies import KeptCookies
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.gate import Gate
 from sitecomb.engine.gateway import Gateway
 from sitecomb.engine.handlers import explain
+from sitecomb.engine.logins import Logins
 from sitecomb.engine.pacer import Pacer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.steering import BEAT, Steering
 from sitecomb.engine.steps import Steps
 from sitecomb.fetch.protocol import Fetcher
-from sitecomb.model.errors import StoreError
+from sitecomb.model.errors import ProxyDownError, SitecombError, StoreError, UsageError
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.pulse import Progress
 from sitecomb.model.reasons import Reason
@@ -41,13 +41,13 @@ class Worker:
         self._pacer = pacer = Pacer(
             settings.concurrency, settings.delay, time.monotonic, plan.options.total_concurrency
         )
+        self._logins = Logins(plan, store, run)
         gateway = Gateway(plan, run.origins, fetcher, pacer, store.pause_host)
+        gateway.on_body = self._logins.sending
         self._wake = asyncio.Event()
         self.frontier = self._new_frontier(plan, store, run, gateway)
-        self._cookies = KeptCookies(store, run.id, plan.jars, self.frontier)
-        gateway.on_cookies = self._cookies.note if plan.keeps_cookies or store.crew else None
         self._steering = Steering(store, run.id, self.frontier, pacer)
-        self._gate = Gate(store, run, self.frontier)
+        self._gate = Gate(store, run, self.frontier, self._logins)
         self._steps = Steps(plan, store, run, pacer, gateway, self._gate, self.frontier)
         self._follow_ups = [partial(follow_up, store, run) for follow_up in plan.follow_ups]
         self._deliver = partial(mail.deliver, store, plan.options.storage)
@@ -57,7 +57,7 @@ class Worker:
         self._finished: list[Outcome] = []
         self._batch: list[Outcome] = []
         self._packing: asyncio.Future[object] | None = None
-        self._broken: StoreError | None = None
+        self._broken: SitecombError | None = None
         self._failures = 0
         self.is_over = False
         self.problem: str | None = None  # why it has left the run unfinished
@@ -124,6 +124,8 @@ class Worker:
             return False
         if self._steps.trust.is_lost and self.frontier.ask_for_unasked():
             return True
+        if self._steps.renderer and self.frontier.render_plain_ones(self._steps.renderer.kinds.needy):
+            return True
         if self._next_mail < math.inf and self._open_messages():
             return True
         if not self._follow_ups:
@@ -143,7 +145,7 @@ class Worker:
         try:
             outcome = await self._steps.take(lease, on_fetched=self._wake.set)
             self._finished.append(outcome)
-        except StoreError as error:
+        except (StoreError, ProxyDownError, UsageError) as error:  # none of which is this request's fault
             self._broken = error
         except asyncio.CancelledError:
             raise
@@ -161,7 +163,8 @@ class Worker:
                 self._packing.add_done_callback(lambda _: self._wake.set())
 
     def _commit(self, outcomes: list[Outcome]) -> None:
-        self._cookies.save()
+        if news := self._logins.save():
+            self.frontier.tell(news)
         for outcome in outcomes:
             outcome.leads = self._gate.review(outcome.leads)
         for outcome in self.frontier.commit(outcomes) if outcomes else ():

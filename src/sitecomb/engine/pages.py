@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from functools import lru_cache, partial
 
+from sitecomb.engine.answers import Answer
 from sitecomb.engine.gate import Gate
 from sitecomb.engine.handlers import Handlers
 from sitecomb.engine.plan import Follow
@@ -14,11 +15,13 @@ from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.directives import robots_directives, steers_robots
 from sitecomb.formats.link_header import read_link_headers
 from sitecomb.formats.page import Page
+from sitecomb.formats.references import resources
 from sitecomb.formats.robots import product_token
+from sitecomb.formats.scripts import is_shell
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
-from sitecomb.model.facts import Answer, PageFacts
-from sitecomb.model.outcome import Outcome
+from sitecomb.model.facts import PageFacts
+from sitecomb.model.outcome import Note, NoteKind, Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_LANES, Lead, Lease, Request, Source, State
 from sitecomb.model.response import HTML_TYPES, Headers, Response
@@ -29,6 +32,7 @@ from sitecomb.store.protocol import Store
 _TEXT_ENDINGS = ("json", "xml", "javascript", "yaml")
 
 
+_SHELL_LOOKS = 50
 _STAND_INS_IN_A_ROW = 20  # a site that is down is not asked for every page that it once had
 
 
@@ -42,7 +46,8 @@ def page_facts(status: int, headers: Headers, elapsed: float) -> PageFacts:
 class Pages:
     def __init__(self, store: Store, run: Run, handlers: Handlers, gate: Gate, trust: DateTrust) -> None:
         self._store, self._handlers, self._gate, self._trust = store, handlers, gate, trust
-        self._run = run.id
+        self._run, self._job = run.id, run.job
+        self._shell_looks = _SHELL_LOOKS
         self._agent = product_token(run.settings.user_agent)
         self._obey = not run.job.ignore_robots
         self._comparable = lru_cache(1024)(partial(is_comparable, store, run))
@@ -54,7 +59,22 @@ class Pages:
         if self._run == 1 or lease.lane not in PAGE_LANES or not (earlier := self._store.earlier(self._run, request)):
             return None
         comparable = request.method == "GET" and not request.save_as and self._comparable(earlier.run)
-        return Revisit(self._store, request.url, earlier, comparable, self._needs_body(request))
+        is_forced = self._job.render is True or self._handlers.policy(request.handler).render
+        is_other_way = earlier.page.is_html and bool(earlier.page.rendered) != is_forced and self._job.render != "auto"
+        is_missing = self.is_download(request) and not earlier.page.is_html and not self._has_file(earlier.page.file)
+        revisit = Revisit(
+            self._store,
+            request.url,
+            earlier,
+            comparable and not (is_other_way or is_missing),
+            self._needs_body(request),
+        )
+        revisit.can_confirm &= not (earlier.page.is_html and (is_forced or self._job.render))
+        return revisit
+
+    def is_download(self, request: Request) -> bool:
+        patterns = self._job.download
+        return bool(patterns) and any(not patterns.objection(url) for url in (*request.redirects[:1], request.url))
 
     async def download(self, request: Request, reply: Reply, facts: PageFacts) -> Response:
         response = Response(
@@ -81,11 +101,15 @@ class Pages:
 
     async def handle(self, lease: Lease, answer: Answer, revisit: Revisit | None) -> Outcome:
         request, facts, outcome = lease.request, answer.facts, Outcome(lease, State.DONE, page=answer.facts)
-        needs_body = self._needs_body(request)
+        needs_body, outcome.notes = self._needs_body(request), answer.notes
         if revisit and facts.reuse and not needs_body:
             page, follows = None, [Follow(revisit.links(), request.handler)]
         else:
             page, follows = await self._read(outcome, answer)
+        is_wary = self._job.download or self._gate.logins.avoids_logout
+        if is_wary and facts.status == 200 and (read := page or (revisit.page() if revisit and facts.reuse else None)):
+            self._gate.logins.read_labels(read)
+            follows += self._files_in(read, request) if self._job.download and outcome.state is State.DONE else []
         if steers_robots(answer.response.headers):
             named = self._read_headers(answer.response, facts)
             follows += [] if needs_body else [Follow(named, request.handler)]
@@ -118,14 +142,35 @@ class Pages:
         response, facts = answer.response, answer.facts
         if response.body is None:
             return None, []
-        page = Page.of(response)
+        page, body = answer.page or Page.of(response), response.body
         is_taken = self._handlers.policy(outcome.lease.request.handler).takes(facts.status)
         follows = await self._handlers.call(outcome, response, page) if is_taken else []
+        if response.body is not body:  # the handler has let its tab settle again
+            page, facts.content = Page.of(response), None
         if response.is_html and not facts.reuse:
             self._read_markup(page, facts)
+        if response.is_html and is_taken:
+            outcome.notes += self._shell_note(page, response.body, outcome.lease.request, facts)
         if not facts.content and (response.is_html or is_taken) and outcome.state is not State.DELAYED:
             outcome.body, outcome.links = response.body, page.known_urls if response.is_html and is_taken else []
         return page if response.is_html else None, follows
+
+    def _files_in(self, page: Page, request: Request) -> list[Follow]:
+        urls = [url for url in (*page.urls, *resources(page)) if not self._job.download.objection(url)]
+        return [Follow(urls, request.handler)]
+
+    def _has_file(self, name: str | None) -> bool:
+        return bool(name and self._store.folder and (self._store.folder / "files" / name).exists())
+
+    def _shell_note(self, page: Page, body: bytes, request: Request, facts: PageFacts) -> list[Note]:
+        """Once a process, and only a few pages are looked at: the start pages, and those that link to nothing."""
+        if not self._shell_looks or facts.rendered or self._job.render or facts.status != 200:
+            return []
+        if request.source is not Source.START and b"<a " in body:
+            return []
+        self._shell_looks = 0 if (is_empty := is_shell(page)) else self._shell_looks - 1
+        message = "it is empty until its scripts have run: to run them, use --render or --render-auto (render=True)"
+        return [Note(request.url, None, message, NoteKind.SHELL)] * is_empty
 
     def _read_markup(self, page: Page, facts: PageFacts) -> None:
         facts.title, facts.canonical, facts.refresh, facts.modified = (

@@ -1,21 +1,27 @@
 """What the engine is asked to do, and what it asks of a handler."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from sitecomb.engine.access import read_authorities, read_login
+from sitecomb.fetch.cookies import CookieJars
 from sitecomb.fetch.folder import Folder, FolderFetcher
-from sitecomb.fetch.http import CookieJars, HttpFetcher
+from sitecomb.fetch.http import HttpFetcher
 from sitecomb.fetch.network import AddressGuard, Resolver
 from sitecomb.fetch.protocol import Fetcher
+from sitecomb.fetch.proxies import Proxies
 from sitecomb.formats.page import Page
 from sitecomb.model.addresses import Address
+from sitecomb.model.cookies import Login
 from sitecomb.model.entries import SitemapEntry
+from sitecomb.model.errors import UsageError
+from sitecomb.model.extras import needs_extra
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.options import HARMLESS_HEADERS, Options
 from sitecomb.model.outcome import Item, Message, Note
@@ -23,9 +29,12 @@ from sitecomb.model.policy import Policy
 from sitecomb.model.request import DEFAULT_PRIORITY, Lead, Request
 from sitecomb.model.response import Response
 from sitecomb.model.run import Check, Occasion, Run, Settings
-from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.scope import EnqueueStrategy, domain_of
 from sitecomb.model.urls import host_of, hostname_of
 from sitecomb.store.protocol import Store
+
+if TYPE_CHECKING:
+    from sitecomb.fetch.browser.pool import Browser
 
 
 class Follow(Struct):
@@ -85,11 +94,11 @@ class Plan:
     is_unattended: bool = False  # it is started again whenever it dies
     joins: bool = False  # as one more worker on `run`
     stands_by: Callable[[], bool] | None = None  # whether other processes are doing this one's share of the work
-    keeps_cookies: bool = False
     writes_sitemap: bool = False
     checks: tuple[Check, ...] = ()
     fetcher: Fetcher | None = None
     resolver: Resolver | None = None
+    browser: "Browser | None" = None  # while it is open
 
     @property
     def addresses(self) -> list[Address]:
@@ -118,8 +127,18 @@ class Plan:
             headers={name: value for name, value in options.headers.items() if name in HARMLESS_HEADERS},
             total_concurrency=options.total_concurrency,
             public_only=options.public_only,
+            follow_logout=options.follow_logout,
+            has_cookie_file=bool(options.cookies),
+            is_proxied=bool(options.proxy and self.proxies),
+            tabs=options.tabs,
             until=self.until,
         )
+
+    def check_fit(self, stored: Settings) -> None:
+        """Raise UsageError unless it has been given what a run needs and never stores."""
+        stored.check_given(self.settings.header_names)
+        if stored.is_proxied and not (self.options.proxy or self.proxies):
+            raise UsageError("the run goes through a proxy, which is never stored: give --proxy again, or --proxy none")
 
     def adopt(self, stored: Settings) -> None:
         """Take a run's settings for our own. Only the values of secret headers are not among them."""
@@ -140,8 +159,24 @@ class Plan:
         return host_of(self.roots[0].url)
 
     @cached_property
+    def login(self) -> Login:
+        login = read_login(self.options.cookies)
+        if login.cookies and not login.origins and self.addresses:
+            sites = {domain_of(address.url) for address in self.addresses}
+            if not (own := [each for each in login.cookies if domain_of(each.url) in sites]) or all(
+                each.is_over for each in own
+            ):
+                what = "has only expired cookies" if own else "has no cookie"
+                raise UsageError(f"{self.options.cookies} {what} for {min(sites)}: log in, and save it again")
+        return login
+
+    @cached_property
     def jars(self) -> CookieJars:
-        return CookieJars()
+        return CookieJars(self.login.cookies)
+
+    @cached_property
+    def proxies(self) -> Proxies:
+        return Proxies(tuple(self.options.proxy or ()))
 
     @cached_property
     def guard(self) -> AddressGuard:
@@ -150,5 +185,21 @@ class Plan:
 
     @contextmanager
     def open_fetcher(self) -> Iterator[Fetcher]:
-        with closing(HttpFetcher(self.guard, self.jars)) as http:
+        with closing(
+            HttpFetcher(self.guard, self.jars, self.proxies, read_authorities(self.options.ca_bundle))
+        ) as http:
             yield self.fetcher or (FolderFetcher(self.folder, http if self.checks else None) if self.folder else http)
+
+    @asynccontextmanager
+    async def open_browser(self) -> AsyncIterator[None]:
+        """If any page may need one. It is started first, so that a crawl without it fails before it has begun."""
+        is_wanted = self.run.job.render if self.run else self.options.render
+        if not (is_wanted or any(handler.policy.render for handler in self.handlers.values())):
+            yield
+            return
+        with needs_extra("browser", "rendering"):
+            from sitecomb.fetch.browser.pool import open_browser
+        if self.run:
+            self.adopt(self.run.settings)
+        async with open_browser(self.options, self.jars, self.login) as self.browser:
+            yield

@@ -2,11 +2,12 @@
 
 from msgspec.structs import replace
 
+from sitecomb.engine.answers import Answer
 from sitecomb.engine.stored import fingerprint_of, links_of, stored_page, stored_response
 from sitecomb.formats.content import fingerprint
 from sitecomb.formats.directives import steers_robots
 from sitecomb.formats.page import Page
-from sitecomb.model.facts import Answer, PageFacts, Reuse
+from sitecomb.model.facts import PageFacts, Reuse
 from sitecomb.model.lastmod import carry_lastmod, settled_last_modified
 from sitecomb.model.request import Earlier
 from sitecomb.model.response import Headers
@@ -19,9 +20,13 @@ _PERSONAL = ("cookie", "authorization", "accept-language", "*")
 
 def is_comparable(store: Store, run: Run, number: int) -> bool:
     """Whether another run's answers may take the place of new ones. A site may tell agents, or logins, apart."""
-    ours, theirs = run.settings, other.settings if (other := store.run(number)) else None
-    is_alike = theirs and (theirs.user_agent, theirs.header_names) == (ours.user_agent, ours.header_names)
-    return bool(is_alike) and not ours.refetch
+    other = store.run(number)
+    return other is not None and not run.settings.refetch and _visitor(run) == _visitor(other)
+
+
+def _visitor(run: Run) -> tuple[object, ...]:
+    settings = run.settings
+    return settings.user_agent, settings.header_names, settings.headers, settings.has_cookie_file, run.job.render
 
 
 class Revisit:
@@ -33,11 +38,11 @@ class Revisit:
         self._headers = earlier.page.read_headers()
         self.can_stand = comparable and earlier.is_latest and bool(earlier.page.content or not needs_body)
         # Neither a 304 nor an equal body could say what is left of the page's facts once such a header is gone.
-        self._can_confirm = self.can_stand and not steers_robots(self._headers)
+        self.can_confirm = self.can_stand and not steers_robots(self._headers)
 
     def conditions(self) -> dict[str, str]:
         """The header that asks for the page only if it has changed."""
-        if not self._can_confirm:
+        if not self.can_confirm:
             return {}
         headers = self._headers
         if (tag := headers.get("etag", "")) and tag.isascii() and tag.isprintable():
@@ -71,7 +76,7 @@ class Revisit:
         )
         if alike and before.content and answer.response.body == self._store.body(before.content):
             now.content, now.fingerprint = before.content, before.fingerprint
-            if self._can_confirm:
+            if self.can_confirm:
                 answer.facts = self._confirmed(now, Reuse.SAME_BODY)
         return answer
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from sitecomb.engine.gateway import Gateway, redirect_target
+from sitecomb.engine.gateway import Gateway, NotYetError, redirect_target
 from sitecomb.engine.pacer import Pacer
 from sitecomb.engine.retries import is_transient, retry_delay, status_error
 from sitecomb.formats.robots import Robots, is_html
@@ -31,10 +31,6 @@ _KEEP_SHARED = 600.0
 _KEEP_FAILURE = 600.0
 _MAX_RULES = 200_000
 _LONGEST_WAIT = 60.0
-
-
-class NotYetError(Exception):
-    """The host is resting. The request goes back to the queue, and no attempt is counted."""
 
 
 class _Origin(Struct):

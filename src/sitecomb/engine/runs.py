@@ -116,6 +116,8 @@ def _job_of(plan: Plan) -> Job:
         ignore_robots=options.ignore_robots,
         handlers=(default_handler, *sorted(other_handlers)),
         folder=str(plan.folder.root) if plan.folder else None,
+        render=options.render,
+        download=UrlFilter.of(options.download, None),
         is_spider=plan.occasion is not None,
     )
 

@@ -23,7 +23,7 @@ class Steering:
     def __init__(self, store: Store, run: int, frontier: Frontier, pacer: Pacer) -> None:
         self._store, self._run, self._frontier, self._pacer = store, run, frontier, pacer
         # Those that were given before this process began are not for it. No clocks are compared.
-        self._heeded = {name: store.ledger.recall(name, Command) for name in (COMMAND, RETRY)}
+        self.heeded = {name: store.ledger.recall(name, Command) for name in (COMMAND, RETRY)}
         self._next, self._spacing = 0.0, 0.0
         self._recent: deque[Sample] = deque(maxlen=12)
         self._last = Pulse()
@@ -71,5 +71,5 @@ class Steering:
         self._last = pulse
 
     def _new(self, name: str) -> Command | None:
-        earlier, self._heeded[name] = self._heeded[name], self._store.ledger.recall(name, Command)
-        return None if self._heeded[name] == earlier else self._heeded[name]
+        earlier, self.heeded[name] = self.heeded[name], self._store.ledger.recall(name, Command)
+        return None if self.heeded[name] == earlier else self.heeded[name]

@@ -8,19 +8,20 @@ from functools import partial
 from msgspec.structs import replace
 
 from sitecomb.engine.ages import fresh_since, record_of
+from sitecomb.engine.answers import Answer
 from sitecomb.engine.calls import Calls
 from sitecomb.engine.discovery import named_in, site_lead, sitemap_lead
 from sitecomb.engine.downloads import download
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.gate import Gate
-from sitecomb.engine.gateway import Gateway, redirect_target, redirected
+from sitecomb.engine.gateway import Gateway, NotYetError, redirect_target, redirected
 from sitecomb.engine.handlers import Handlers
 from sitecomb.engine.pacer import Pacer
 from sitecomb.engine.pages import Pages, page_facts
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.retries import is_transient, next_try, status_error
 from sitecomb.engine.revisits import Revisit
-from sitecomb.engine.robots import KeptRobots, NotYetError, RobotsCache
+from sitecomb.engine.robots import KeptRobots, RobotsCache
 from sitecomb.engine.sampling import DateTrust
 from sitecomb.engine.sitemaps import SitemapFile, unread
 from sitecomb.engine.suspects import Suspects
@@ -28,12 +29,14 @@ from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.robots import Robots
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
-from sitecomb.model.facts import Answer, PageFacts
+from sitecomb.model.facts import PageFacts
+from sitecomb.model.file_names import name_for_url
 from sitecomb.model.lastmod import instant
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_LANES, Lane, Lead, Lease, Request, Source, State
+from sitecomb.model.response import HTML_TYPES
 from sitecomb.model.run import Run
 from sitecomb.model.team import News
 from sitecomb.model.urls import identity, origin_of, target_of
@@ -68,8 +71,13 @@ class Steps:
         self._handlers = Handlers(plan.handlers, gate, self.files, run.settings.retries)
         self._pages = Pages(store, run, self._handlers, gate, self.trust)
         self._calls = Calls(store, run, self._handlers, plan.guard, gateway, gate, frontier)
-        self._suspects = Suspects(store) if store.crew or plan.is_unattended else None
+        self.suspects = Suspects(store) if store.crew or plan.is_unattended else None
         self._ledger, self._run = store.ledger, run
+        self.renderer = None
+        if plan.browser:
+            from sitecomb.engine.rendering.renderer import Renderer
+
+            self.renderer = Renderer(plan.browser, store, run, gateway, frontier, self._admit)
         # A site that is down just when its run is resumed, or that one worker cannot reach, must not fail all the rest.
         resumed = plan.joins or (run.pages_tried and not plan.run)
         self._awaited = gate.site_origins() if resumed else set()
@@ -93,8 +101,7 @@ class Steps:
             on_fetched()
         if fetched is None:
             return await self._handle(lease, partial(self._calls.take, lease))
-        if not isinstance(outcome := fetched, Outcome):
-            outcome = await self._handle(lease, partial(self._pages.handle, lease, outcome, revisit))
+        outcome = fetched if isinstance(fetched, Outcome) else await self._handle_page(lease, fetched, revisit)
         self._calls.vouch(outcome.messages)
         outcome.fetched = record_of(outcome, self._run) if policy.age else None
         return outcome
@@ -102,9 +109,20 @@ class Steps:
     def hear(self, news: News) -> None:
         self._calls.hear(news)
         self.trust.is_lost |= news.are_dates_false
+        if self.renderer:
+            self.renderer.kinds.needy.update(news.needy_kinds)
+
+    async def _handle_page(self, lease: Lease, answer: Answer, revisit: Revisit | None) -> Outcome:
+        try:
+            return await self._handle(lease, partial(self._pages.handle, lease, answer, revisit))
+        finally:
+            if answer.response.tab:
+                await answer.response.tab.close()
 
     def _handle(self, lease: Lease, handle: Callable[[], Awaitable[Outcome]]) -> Awaitable[Outcome]:
-        return self._suspects.watch(lease, handle) if self._suspects else handle()
+        if not self.suspects:
+            return handle()
+        return self.suspects.watch(lease, handle, self._handlers.policy(lease.request.handler).is_async)
 
     def _excuse(self, lease: Lease, policy: Policy) -> Outcome | None:
         """The outcome of a request that is not to be made at all."""
@@ -116,7 +134,7 @@ class Steps:
             return Outcome(lease, State.SKIPPED, Reason.NOT_A_PAGE, tried=False)
         if policy.age and (at := fresh_since(self._ledger, self._run, request, policy.age)):
             return Outcome(lease, State.SKIPPED, Reason.FRESH, f"fetched at {instant(at)}", tried=False)
-        return self._suspects.verdict(lease) if self._suspects else None
+        return self.suspects.verdict(lease) if self.suspects else None
 
     async def _fetch(self, lease: Lease, policy: Policy, revisit: Revisit | None) -> Outcome | Answer:
         request, robots = lease.request, self._robots[policy.verify]
@@ -132,14 +150,18 @@ class Steps:
             return revisit.unasked()
         started, facts, conditions = time.monotonic(), None, revisit.conditions() if revisit else None
         try:
-            is_stream = lease.lane is Lane.SITEMAP or bool(request.save_as)
+            is_stream = lease.lane is Lane.SITEMAP or bool(request.save_as) or self._pages.is_download(request)
             async with self._gateway.open(request, policy, is_stream, conditions) as reply:
                 facts = page_facts(reply.status, reply.headers, time.monotonic() - started)
                 if revisit and conditions and reply.status == 304:
                     self._arrive(request, revisit.earlier.page)
                     return revisit.not_modified(reply.headers, facts)
                 read = await self._read(lease, policy, reply, facts)
-                return revisit.compare(read) if revisit and isinstance(read, Answer) else read
+            if isinstance(read, Outcome):
+                return read
+            if self.renderer and (policy.render or self._job.render) and read.response.is_html and facts.status == 200:
+                await self.renderer.render(read, policy)
+            return revisit.compare(read) if revisit else read
         except RequestError as error:
             return self._failure(lease, error, facts)
 
@@ -159,9 +181,19 @@ class Steps:
         if request.save_as:
             return await download(self.files, lease, request.save_as, reply, facts)
         self._arrive(request, facts)
+        is_file = status == 200 and facts.content_type not in HTML_TYPES and lease.lane in PAGE_LANES
+        if is_file and self._pages.is_download(request):
+            return await download(self.files, lease, name_for_url((*request.redirects, request.url)[0]), reply, facts)
         if lease.lane is Lane.SITEMAP:
             return await SitemapFile(lease, self._job, self._plan, self._gate, self._frontier).read(reply)
         return Answer(await self._pages.download(request, reply, facts), facts)
+
+    async def _admit(self, url: str) -> None:
+        """Raise RequestError unless a tab may go there."""
+        if reason := self._gate.objection(url):
+            raise RequestError(reason, reason)
+        if not self._job.ignore_robots and not (await self._robots[True].of(url)).allows(target_of(url)):
+            raise RequestError(Reason.ROBOTS, Reason.ROBOTS)
 
     def _is_paced(self, origin: str) -> bool:
         """Whether its Crawl-delay holds. A folder needs no rest."""
@@ -225,7 +257,8 @@ class Steps:
             return Outcome(lease, State.DELAYED, reason, detail, time.time() + wait, page=facts)
         if reason is Reason.ROBOTS_UNREACHABLE and origin_of(lease.request.url) in self._awaited:
             if not self._pacer.pause_left(lease.host):
-                log.warning("%s: %s. The run is left to be resumed.", lease.host, detail)
+                then = "Its requests are left to others" if self._plan.joins else "The run is left to be resumed"
+                log.warning("%s: %s. %s.", lease.host, detail, then)
             self._pacer.pause(lease.host, _FOR_GOOD)
             return Outcome(lease, State.QUEUED, tried=False)
         if lease.lane is Lane.SITEMAP:

@@ -27,6 +27,9 @@ class Summary(Struct):
     redirects: int = 0
     unchanged: int = 0  # of the ok ones, those that were not downloaded again
     unasked: int = 0  # of those, the ones that their sitemap date vouched for
+    rendered: int = 0
+    downloaded: int = 0
+    folder: str | None = None  # that holds the downloads
     failed: int = 0
     queued: int = 0
     skipped: dict[Reason, int] = {}
@@ -67,12 +70,15 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
             summary.redirects += tally.count if (tally.status or 0) // 100 == 3 else 0
             summary.unchanged += tally.count if tally.reuse in (Reuse.NOT_MODIFIED, Reuse.SAME_DATE) else 0
             summary.unasked += tally.count if tally.reuse == Reuse.SAME_DATE else 0
+            summary.rendered += tally.count * tally.is_rendered
+            summary.downloaded += tally.count * tally.is_saved
         elif tally.state is State.FAILED:
             summary.failed += tally.count
         elif tally.state is State.SKIPPED and tally.reason:
             skipped[tally.reason] += tally.count
         else:
             summary.queued += tally.count
+    summary.folder = str(store.folder / "files") if store.folder and summary.downloaded else None
     summary.skipped = dict(skipped.most_common())
     _count_sitemaps(store, run, summary, pages_expected)
     summary.problems += summary.sitemap_errors

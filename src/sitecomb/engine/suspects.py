@@ -19,6 +19,7 @@ class Suspects:
     def __init__(self, store: Store) -> None:
         self._store, self._turn = store, asyncio.Lock()
         self._running, self._quiet = 0, asyncio.Event()
+        self.struck: Lease | None = None  # whose strike has not been taken back
 
     def verdict(self, lease: Lease) -> Outcome | None:
         if (lease.strikes or 0) < _STRIKES:
@@ -26,14 +27,17 @@ class Suspects:
         detail = f"it was set aside: its process died or froze each of the {_STRIKES} times that it was handled alone"
         return Outcome(lease, State.FAILED, Reason.KILLS_WORKER, detail)
 
-    async def watch(self, lease: Lease, handle: Callable[[], Awaitable[Outcome]]) -> Outcome:
+    async def watch(self, lease: Lease, handle: Callable[[], Awaitable[Outcome]], is_async: bool) -> Outcome:
+        """Async handlers lose much by going one at a time, so for them it takes two deaths."""
         async with self._turn:
-            if lease.strikes is not None and await self._is_alone():
-                self._store.strike(lease, lease.strikes + 1)
+            if lease.strikes is not None and not (is_async and lease.strikes < 0) and await self._is_alone():
+                self._store.strike(lease.id, max(0, lease.strikes) + 1)
+                self.struck = lease
                 try:
                     return await handle()
                 finally:
-                    self._store.strike(lease, None)
+                    self._store.strike(lease.id, None)
+                    self.struck = None
             self._running += 1
         try:
             return await handle()

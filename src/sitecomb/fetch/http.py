@@ -1,23 +1,24 @@
-"""HTTP/1.1 and HTTP/2. This is the only file that knows the HTTP library."""
+"""HTTP/1.1 and HTTP/2, directly or through a proxy."""
 
 import asyncio
-import re
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any
 
 import wreq
 
 from sitecomb.fetch.codings import ACCEPT_ENCODING, decompress, decompressors
+from sitecomb.fetch.cookies import CookieJars
+from sitecomb.fetch.faults import ERRORS, WRONG_LOGIN, explain, fault_of_proxy
 from sitecomb.fetch.network import AddressGuard
 from sitecomb.fetch.protocol import Reply
-from sitecomb.model.errors import RequestError
+from sitecomb.fetch.proxies import Proxies, Proxy
+from sitecomb.model.errors import RequestError, UsageError
 from sitecomb.model.limits import KIB
-from sitecomb.model.reasons import Reason
 from sitecomb.model.request import HTTP_METHODS, Request
-from sitecomb.model.response import Headers, SetCookie
-from sitecomb.model.urls import hostname_of, origin_of
+from sitecomb.model.response import Headers
+from sitecomb.model.urls import hostname_of
 
 _MAX_CLIENTS = 256
 _MAX_HEADER_BYTES = 256 * KIB
@@ -26,106 +27,104 @@ _DEFAULT_HEADERS = {
     "accept-encoding": ACCEPT_ENCODING,
 }
 _METHODS = {name: getattr(wreq.Method, name) for name in HTTP_METHODS}
-_ERRORS = (
-    wreq.ConnectionError,
-    wreq.ConnectionResetError,
-    wreq.TlsError,
-    wreq.RequestError,
-    wreq.BodyError,
-    wreq.DecodingError,
-    wreq.TimeoutError,
-    wreq.BuilderError,
-)
-_CAUSES = {
-    "IncompleteBody": "the connection closed before the whole body had come",
-    "UnexpectedEof": "the connection closed before the whole body had come",
-    "IncompleteMessage": "the connection closed with no answer",
-    "TooLarge": "the headers of the answer are too large",
-    "Parse(": "the answer is not HTTP",
-    "WRONG_VERSION_NUMBER": "the server does not speak TLS on this port",
-}
+
+_Way = tuple[str, bool, Proxy | None]  # a hostname, whether its certificate is checked, and the proxy
 
 
-class CookieJars:
-    def __init__(self) -> None:
-        self._shared = wreq.Jar()
-        self._own: dict[str, wreq.Jar] = {}
-        self._restored: dict[str, SetCookie] = {}
-
-    def restore(self, cookies: list[SetCookie]) -> None:
-        for cookie in cookies:
-            self._restored.pop(cookie.slot, None)
-            self._restored[cookie.slot] = cookie
-            for jar in filter(None, [self._shared, self._own.get(origin_of(cookie.url))]):
-                jar.add(cookie.header, cookie.url)
-
-    def jar(self, url: str, given: str | None) -> wreq.Jar:
-        """With the user's cookies, it is one origin's own, since cookies ignore ports."""
-        if not given:
-            return self._shared
-        if (origin := origin_of(url)) not in self._own:
-            jar = self._own[origin] = wreq.Jar()
-            for pair in given.split(";"):
-                jar.add(f"{pair.strip()}; Path=/", origin)
-            for cookie in self._restored.values():
-                if origin_of(cookie.url) == origin:
-                    jar.add(cookie.header, cookie.url)
-        return self._own[origin]
+class _DeadProxyError(Exception):
+    pass
 
 
 class HttpFetcher:
     """Keeps one client for each host, pinned to the addresses that the guard has passed."""
 
-    def __init__(self, guard: AddressGuard, cookies: CookieJars) -> None:
-        self._guard, self._cookies = guard, cookies
-        self._clients: OrderedDict[tuple[str, bool], wreq.Client] = OrderedDict()
-        self._authorities = wreq.CertStore(default_paths=True)
+    def __init__(self, guard: AddressGuard, cookies: CookieJars, proxies: Proxies, authorities: Sequence[str]) -> None:
+        """`authorities` are certificates to trust beside the system's."""
+        self._guard, self._cookies, self._proxies = guard, cookies, proxies
+        self._clients: OrderedDict[_Way, wreq.Client] = OrderedDict()
+        try:
+            self._authorities = wreq.CertStore(pem_certs=authorities or None, default_paths=True)
+        except ERRORS:
+            raise UsageError("a certificate of the CA bundle is damaged") from None
         self._runtime = wreq.Runtime(workers=1)  # one keeps up with Python, and more only cost CPU
 
+    def fetch(self, request: Request, headers: Mapping[str, str]) -> AbstractAsyncContextManager[Reply]:
+        if self._proxies and (proxies := self._proxies.for_url(request.url)):
+            return self._through(proxies, request, headers)
+        return self._send(request, headers, None)
+
     @asynccontextmanager
-    async def fetch(self, request: Request, headers: Mapping[str, str]) -> AsyncIterator[Reply]:
-        key = hostname_of(request.url), request.verify
-        client = self._clients.get(key) or await self._connect(*key)
-        self._clients.move_to_end(key)
+    async def _through(
+        self, proxies: list[Proxy], request: Request, headers: Mapping[str, str]
+    ) -> AsyncIterator[Reply]:
+        """A proxy that is dead has sent nothing, so the next is tried at once."""
+        for proxy in proxies:
+            has_answered = False
+            try:
+                async with self._send(request, headers, proxy) as reply:
+                    if reply.status == 407:
+                        raise _DeadProxyError(WRONG_LOGIN)
+                    has_answered = True
+                    self._proxies.answered(proxy)
+                    yield reply
+                    return
+            except _DeadProxyError as error:
+                self._proxies.rest(proxy, cause := str(error))
+            except (RequestError, asyncio.CancelledError) as error:  # the latter is how a time-out arrives
+                if not has_answered and getattr(error, "transient", True):
+                    self._proxies.faltered(proxy)
+                raise
+        raise self._proxies.all_down(proxies[-1], cause)
+
+    @asynccontextmanager
+    async def _send(self, request: Request, headers: Mapping[str, str], proxy: Proxy | None) -> AsyncIterator[Reply]:
+        way = hostname_of(request.url), request.verify, proxy
+        client = self._clients.get(way) or await self._connect(way)
+        self._clients.move_to_end(way)
         headers = dict(headers)
-        # Sent as a header, the crawl's own cookies would shut out the site's. Those of one request are meant to.
-        is_for_all = "=" in headers.get("cookie", "") and "cookie" not in request.headers
-        cookies = self._cookies.jar(request.url, headers.pop("cookie") if is_for_all else None)
+        more: dict[str, Any] = {} if request.body is None else {"body": request.body}
+        if request.uses_jar:
+            # Sent as a header, the crawl's own cookies would shut out the site's. Those of one request are meant to.
+            is_for_all = "=" in headers.get("cookie", "") and "cookie" not in request.headers
+            more["cookie_provider"] = self._cookies.jar(request.url, headers.pop("cookie") if is_for_all else None)
         try:
-            body_given: dict[str, Any] = {} if request.body is None else {"body": request.body}
-            method = _METHODS[request.method]
-            async with client.request(
-                method, request.url, headers=headers, cookie_provider=cookies, **body_given
-            ) as response:
+            async with client.request(_METHODS[request.method], request.url, headers=headers, **more) as response:
                 received = Headers([(str(name, "latin-1"), str(value, "latin-1")) for name, value in response.headers])
                 body = _read_body(response, received)
                 try:
                     yield Reply(response.status.as_int(), received, body)
                 finally:
                     await body.aclose()
-        except _ERRORS as error:
+        except ERRORS as error:
+            if cause := fault_of_proxy(error):
+                raise _DeadProxyError(cause) from None
             if isinstance(error, wreq.ConnectionError):
-                self._clients.pop(key, None)  # the host may have moved, so look it up again
-            raise _explain(error) from None
+                self._clients.pop(way, None)  # the host may have moved, so look it up again
+            raise explain(error) from None
 
     def close(self) -> None:
         self._clients.clear()  # only dropping a client closes its sockets
 
-    async def _connect(self, hostname: str, verify: bool) -> wreq.Client:
-        addresses = await self._guard.addresses(hostname)
-        if (hostname, verify) not in self._clients:  # another request may have been quicker
+    async def _connect(self, way: _Way) -> wreq.Client:
+        hostname, verify, proxy = way
+        # Only a socks5:// proxy takes an address. Any other looks the name up itself, and may know more names than we.
+        is_by_name = proxy is not None and not proxy.url.startswith("socks5://")
+        addresses = await self._guard.addresses(hostname, is_by_name)
+        if way not in self._clients:  # another request may have been quicker
             pinned = wreq.DnsOptions(system_dns=True)
-            pinned.add_resolve(hostname, addresses)
-            self._clients[hostname, verify] = self._new_client(pinned, verify)
+            if addresses:
+                pinned.add_resolve(hostname, addresses)
+            self._clients[way] = self._new_client(pinned, verify, proxy)
             if len(self._clients) > _MAX_CLIENTS:
                 self._clients.popitem(last=False)
-        return self._clients[hostname, verify]
+        return self._clients[way]
 
-    def _new_client(self, pinned: wreq.DnsOptions, verify: bool) -> wreq.Client:
+    def _new_client(self, pinned: wreq.DnsOptions, verify: bool, proxy: Proxy | None) -> wreq.Client:
+        route: dict[str, Any] = {"proxies": [wreq.Proxy.all(proxy.url)]} if proxy else {"no_proxy": True}
         return wreq.Client(
             runtime=self._runtime,
             dns_options=pinned,
-            no_proxy=True,  # a proxy would look the name up again, past the guard
+            **route,
             tls_verify=self._authorities if verify else False,
             tls_verify_hostname=verify,
             redirect=wreq.redirect.Policy.none(),
@@ -158,17 +157,3 @@ async def _read_body(response: wreq.Response, headers: Headers) -> AsyncGenerato
                     await asyncio.sleep(0)  # so that a bomb cannot hold off other requests, or its own time-out
     for layer in layers:
         layer.close()
-
-
-def _explain(error: Exception) -> RequestError:
-    """The library's messages are dumps of Rust values, and its types do not tell the causes apart."""
-    text = re.sub(r"uri: \S+", "", str(error))
-    if isinstance(error, wreq.BuilderError):
-        return RequestError("this address cannot be requested", Reason.NETWORK)
-    if "CERTIFICATE_VERIFY_FAILED" in text:
-        return RequestError("the server's TLS certificate is not trusted or not for this host", Reason.CERTIFICATE)
-    cause = next((cause for sign, cause in _CAUSES.items() if sign in text), None)
-    if cause is None:
-        detail = re.search(r'(?:message|reason): (?:Some\()?"([^"]+)"', text)
-        cause = detail[1].lower().replace("_", " ") if detail else "the connection broke"
-    return RequestError(cause, Reason.NETWORK, transient=True)

@@ -1,6 +1,7 @@
 """Looking up hosts, and keeping a public crawl away from private addresses."""
 
 import asyncio
+import re
 import socket
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
@@ -11,6 +12,7 @@ from sitecomb.model.reasons import Reason
 IpAddress = IPv4Address | IPv6Address
 
 _NAT64 = IPv6Network("64:ff9b::/96")
+_LOCAL_NAME = re.compile(r"[^.]*\.?|.*\.(?:local|localhost|localdomain|internal|intranet|lan|home|corp|arpa|svc)\.?")
 
 
 class Resolver:
@@ -42,17 +44,30 @@ class AddressGuard:
         for hostname in hostnames:
             self._named.setdefault(hostname)
 
-    async def addresses(self, hostname: str) -> list[IpAddress]:
-        """The addresses of a host that the crawl may connect to."""
-        found = await self._look_up(hostname)
+    async def addresses(self, hostname: str, is_by_name: bool = False) -> list[IpAddress]:
+        """The addresses of a host that the crawl may connect to.
+
+        A proxy that is given the name chooses among them itself, so all must pass. It may also know a name that we
+        cannot find, and then only the name can be judged.
+        """
+        try:
+            found = await self._look_up(hostname)
+        except RequestError:
+            is_named = hostname in self._named and not self._public_only
+            if is_by_name and (is_named or not _LOCAL_NAME.fullmatch(hostname)):
+                return []
+            raise
         public = [address for address in found if not self._resolver.is_private(address)]
         if public == found or (
             not self._public_only and (self._named.get(hostname) or await self._started_in_private())
         ):
             return found
-        if not public:
+        if not public or is_by_name:
             why = "only public ones may be crawled" if self._public_only else "the crawl began on a public one"
-            raise RequestError(f"{hostname} has the private address {found[0]}, and {why}", Reason.PRIVATE_ADDRESS)
+            raise RequestError(
+                f"{hostname} has the private address {next(each for each in found if each not in public)}, and {why}",
+                Reason.PRIVATE_ADDRESS,
+            )
         return public
 
     async def _look_up(self, hostname: str) -> list[IpAddress]:

@@ -29,7 +29,7 @@ _FILE = re.compile(
 
 def own_content(document: turbohtml.Document) -> tuple[str, list[str]]:
     """The text, and the addresses of the media and linked files."""
-    _cut(document.iter_elements(_FRAME))
+    cut(document.iter_elements(_FRAME))
     media = [each.attr(name) for each in document.iter_elements(_MEDIA) for name in _MEDIA_SOURCES]
     files = [href for each in document.iter_elements("a") if _FILE.search(href := each.attr("href") or "")]
     return document.to_text(), [*filter(None, media), *files]
@@ -37,7 +37,7 @@ def own_content(document: turbohtml.Document) -> tuple[str, list[str]]:
 
 def own_images(document: turbohtml.Document) -> list[tuple[str, str]]:
     """The address, as written, and the text of each image."""
-    _cut(document.iter_elements(_FRAME))
+    cut(document.iter_elements(_FRAME))
     images = document.iter_elements("img")
     return [(_source(each), each.attr("alt") or each.attr("title") or "") for each in images if _source(each)]
 
@@ -48,7 +48,7 @@ def fingerprint(document: turbohtml.Document) -> int:
     if found := _digest(mains):
         return found
     bodies = list(document.iter_elements("body"))
-    _cut(each for body in bodies for each in body.select(_PERHAPS_FRAME) if _is_named_frame(each))
+    cut(each for body in bodies for each in body.select(_PERHAPS_FRAME) if is_named_frame(each))
     return _digest(bodies)
 
 
@@ -58,7 +58,7 @@ def distinctions(document: turbohtml.Document) -> tuple[str, ...]:
     return *(heading.text.strip() for heading in document.iter_elements("h1")), *files
 
 
-def _is_named_frame(element: turbohtml.Element) -> bool:
+def is_named_frame(element: turbohtml.Element) -> bool:
     names = f"{element.attr('id') or ''} {element.attr('class') or ''}"[:500].split()
     is_named = (
         element.closest("article, section") is None
@@ -68,7 +68,7 @@ def _is_named_frame(element: turbohtml.Element) -> bool:
     return is_named and next(element.iter_elements(("h1", "article")), None) is None
 
 
-def _is_unseen(element: turbohtml.Element) -> bool:
+def is_unseen(element: turbohtml.Element) -> bool:
     is_hidden = element.attr("hidden") is not None or _NOT_SHOWN.search(element.attr("style") or "")
     return bool(is_hidden) or element.attr("role") in _FRAME_ROLES
 
@@ -76,8 +76,8 @@ def _is_unseen(element: turbohtml.Element) -> bool:
 def _digest(parts: list[turbohtml.Element]) -> int:
     pieces = []
     for part in parts:
-        _cut(part.iter_elements((*_FRAME, "noscript")))
-        _cut(filter(_is_unseen, part.select(_UNSEEN)))
+        cut(part.iter_elements((*_FRAME, "noscript")))
+        cut(filter(is_unseen, part.select(_UNSEEN)))
         for element in list(part.iter_elements((*_MEDIA, "time"))):
             if element.tag != "time":
                 source = _source(element).partition("?")[0]  # a query may be a signature, or bust a cache
@@ -89,7 +89,7 @@ def _digest(parts: list[turbohtml.Element]) -> int:
     return int.from_bytes(hashlib.sha256(data).digest()[:8], signed=True) if data else NO_CONTENT
 
 
-def _cut(elements: Iterable[turbohtml.Element]) -> None:
+def cut(elements: Iterable[turbohtml.Element]) -> None:
     for element in list(elements):  # several times as quick as a list of selectors
         element.extract()
 

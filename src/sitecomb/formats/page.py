@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import turbohtml
 from msgspec import Struct
 
 from sitecomb.formats.elements import Element, Searchable, select
 from sitecomb.formats.hrefs import resolve_hrefs
+from sitecomb.formats.main_content import markdown_of
 from sitecomb.formats.modified import modified_date
 from sitecomb.formats.outline import ABOUT_THE_PAGE, EVERYTHING, LINKING, Outline, href_of, rel_of, shown, survey
 from sitecomb.model.addresses import parse_address
@@ -40,7 +41,7 @@ class Page(Searchable):
         self.url = url if _is_normal else resolve(url) or parse_address(url).url
         if media_type == "application/xhtml+xml" and isinstance(html, bytes):
             html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)
-        self._html = html
+        self.source = html
         self._charset = charset
         self._surveyed: Outline | None = None
 
@@ -123,16 +124,36 @@ class Page(Searchable):
 
     @cached_property
     def markdown(self) -> str:
-        document = self._parse()  # a copy, since making its links absolute changes it
-        document.resolve_links(self._outline.base)
-        return document.to_markdown().strip()
+        """Of the main content."""
+        return markdown_of(self._parse(), self._base)  # a copy, since this cuts it up
+
+    @property
+    def description(self) -> str | None:
+        own = next((text for name, text in self.metas if name == "description" and text.strip()), None)
+        return " ".join((own or self.open_graph.get("description", "")).split()) or None
+
+    @property
+    def language(self) -> str | None:
+        """As its `<html>` declares it."""
+        root = next(self.node.iter_elements("html"))
+        return (root.attr("lang") or root.attr("xml:lang") or "").strip() or None
+
+    @cached_property
+    def open_graph(self) -> dict[str, str]:
+        """By name, less the `og:`."""
+        return dict(self.node.opengraph(self._base))
+
+    @cached_property
+    def json_ld(self) -> list[Any]:
+        """The value of each block that is valid JSON."""
+        return list(self.node.json_ld())
 
     def resolve(self, hrefs: Iterable[str]) -> list[str]:
         """The distinct HTTP URLs that these lead to from this page."""
         return list(dict.fromkeys(self.resolve_each(hrefs).values()))
 
     def resolve_each(self, hrefs: Iterable[str]) -> dict[str, str]:
-        return resolve_hrefs(hrefs, self._base, self._encoding)
+        return resolve_hrefs(hrefs, self._base, self.encoding)
 
     def take_tree(self) -> turbohtml.Document:
         """The tree, for a reader that changes it. The page parses a new one if it needs one again."""
@@ -143,12 +164,12 @@ class Page(Searchable):
     def release(self) -> None:
         """Let go of the tree, if there is one, once what the crawl keeps has been read from it."""
         if "node" in self.__dict__:
-            _ = self._outline, self._encoding
+            _ = self._outline, self.encoding
             del self.node
 
     def _parse(self) -> turbohtml.Document:
         return turbohtml.parse(
-            self._html, encoding=self._charset, positions=False, allow_declarative_shadow_roots=False
+            self.source, encoding=self._charset, positions=False, allow_declarative_shadow_roots=False
         )
 
     @cached_property
@@ -156,7 +177,7 @@ class Page(Searchable):
         return (self._surveyed or survey(self.node, self.url, ("base", "template"))).base
 
     @cached_property
-    def _encoding(self) -> str:
+    def encoding(self) -> str:
         return self.node.encoding or "UTF-8"
 
     @property

@@ -31,6 +31,14 @@ class ProjectBusyError(StoreError):
     """Another crawl of the project is running."""
 
 
+class ProxyDownError(SitecombError):
+    """No proxy can be used. Until that `is_final`, requests wait."""
+
+    def __init__(self, message: str, is_final: bool) -> None:
+        super().__init__(message)
+        self.is_final = is_final
+
+
 class RequestError(SitecombError):
     """One request went wrong. A `transient` fault may pass, so the request is worth another try."""
 

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from sitecomb.model.entries import Alternate
-from sitecomb.model.response import HTML_TYPES, Headers, Response
+from sitecomb.model.response import HTML_TYPES, Headers
 
 _decode_pairs = msgspec.json.Decoder(list[tuple[str, str]]).decode
 _decode_alternates = msgspec.json.Decoder(list[Alternate]).decode
@@ -43,6 +43,9 @@ class PageFacts(Struct, gc=False):
     fingerprint: int | None = None  # of the main content, once a change has called for it
     since: float | None = None  # when that content was first seen, if an earlier run had the page
     lastmod: str | None = None  # goes with `since`: read it through `lastmod_of`
+    rendered: bool = False
+    kind: int | None = None  # under automatic rendering, of a page that has scripts
+    file: str | None = None  # the name that it was saved under
 
     @property
     def is_html(self) -> bool:
@@ -61,10 +64,3 @@ class PageFacts(Struct, gc=False):
     def add_alternates(self, alternates: list[Alternate]) -> None:
         if alternates:
             self.alternates = msgspec.json.encode([*dict.fromkeys(self.read_alternates() + alternates)]).decode()
-
-
-class Answer(Struct):
-    """A response, and what will be kept of it."""
-
-    response: Response
-    facts: PageFacts

@@ -25,7 +25,7 @@ def safe_name(name: object) -> str:
 
 def flat_name(path: str) -> str:
     """A name with no folders, which no other path gets."""
-    return _marked(path.rpartition("/")[2], path)
+    return marked(path.rpartition("/")[2], path)
 
 
 def name_for_url(url: str) -> str:
@@ -34,15 +34,15 @@ def name_for_url(url: str) -> str:
     plain = unquote(path)
     folder, _, last = f"{host_of(url).replace(':', '_')}{plain}".rpartition("/")
     is_lossy = "\ufffd" in plain or "//" in path or plain.count("/") != path.count("/")
-    return safe_name(f"{folder}/{_marked(last or 'index', url) if query or is_lossy or not last else last}")
+    return safe_name(f"{folder}/{marked(last or 'index', url) if query or is_lossy or not last else last}")
 
 
 def _part(text: str) -> str:
     part = _UNSAFE.sub(lambda found: f"%{ord(found[0]):02X}", text)
-    return part if len(part.encode()) <= _LONGEST_PART else _marked(part, part)
+    return part if len(part.encode()) <= _LONGEST_PART else marked(part, part)
 
 
-def _marked(name: str, whole: str) -> str:
+def marked(name: str, whole: str) -> str:
     """The name, cut short, with a digest of the whole before its extension."""
     stem, dot, extension = name.rpartition(".") if "." in name[-9:] else (name, "", "")
     return f"{stem[:40]}-{hashlib.sha256(whole.encode()).hexdigest()[:12]}{dot}{extension}"

@@ -59,7 +59,8 @@ def _claims(page: PageFacts) -> set[str]:
 def _declared(page: PageFacts) -> str | None:
     """The page's own date, or else its Last-Modified, if it can be believed."""
     headers = page.read_headers()
-    claims = [found for text in (page.modified, headers.get("last-modified")) if text and (found := _read(text))]
+    of_the_file = None if page.rendered else headers.get("last-modified")  # which says nothing of what scripts add
+    claims = [found for text in (page.modified, of_the_file) if text and (found := _read(text))]
     if not claims:
         return None
     clocks = [page.fetched_at]

@@ -16,4 +16,5 @@ SITEMAP_FILE_URLS = 50_000  # this and the next are the protocol's, for files th
 SITEMAP_FILE_BYTES = 50 * MIB
 URL_LENGTH = 8 * KIB
 HOST_LENGTH = 260  # the longest name in the DNS, and a port
+REQUESTS_A_PAGE = 1_000  # that its scripts make while it settles
 REDIRECT_HOPS = 10

@@ -3,12 +3,14 @@
 import math
 import os
 import re
+from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Literal
 
 from sitecomb.model.errors import UsageError
 from sitecomb.model.filters import Patterns, UrlFilter
+from sitecomb.model.proxies import checked_proxies
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.version import __version__
 
@@ -39,6 +41,16 @@ class Options:
     timeout: float = 30.0
     retries: int = 3
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    auth: str | tuple[str, str] | None = field(default=None, repr=False)  # this and the next become a header
+    bearer: str | None = field(default=None, repr=False)
+    cookies: Any = None  # a file
+    follow_logout: bool = False
+    proxy: str | Iterable[str] | None = field(default=None, repr=False)
+    ca_bundle: Any = None  # a file
+    render: bool | Literal["auto"] = False
+    tabs: int = 8
+    browser: Any = None  # a program
+    download: Patterns = None
     user_agent: str = USER_AGENT
     ignore_robots: bool = False
     changed_only: bool = False
@@ -54,6 +66,7 @@ class Options:
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), int, least)
         check_number("retries", self.retries, int, 0)
+        check_number("tabs", self.tabs, int, 1)
         check_number("delay", self.delay, float, 0)
         check_number("timeout", self.timeout, float, 0.001)
         if self.fresh and self.resume:
@@ -65,7 +78,19 @@ class Options:
         patterns = UrlFilter.of(self.include, self.exclude)
         self.include, self.exclude = patterns.include, patterns.exclude
         self.sitemaps = (self.sitemaps,) if isinstance(self.sitemaps, str) else tuple(self.sitemaps)
+        if self.render not in (True, False, "auto"):
+            raise UsageError(f'render must be True, False or "auto", not {self.render!r}')
+        self.download, self.proxy = UrlFilter.of(self.download, None).include, checked_proxies(self.proxy)
+        for name in ("cookies", "ca_bundle", "browser"):
+            if not isinstance(path := getattr(self, name), str | os.PathLike | None):
+                raise UsageError(f"{name} must be the path of a file, not a {type(path).__name__}")
+            setattr(self, name, path and os.fspath(path))
         headers = checked_headers({"User-Agent": self.user_agent, **self.headers})
+        if logins := _authorizations(self.auth, self.bearer):
+            if logins[1:] or "authorization" in headers:
+                raise UsageError("auth, bearer and an Authorization header exclude each other: choose one")
+            headers |= checked_headers({"Authorization": logins[0]})
+        self.auth = self.bearer = None
         self.user_agent = headers.pop("user-agent")
         self.headers = headers
         if not self.user_agent.strip():
@@ -79,6 +104,20 @@ class Options:
             **self.headers
         }
         return Options(**chosen)
+
+
+def _authorizations(auth: object, bearer: object) -> list[str]:
+    found = []
+    if auth is not None:
+        pair = ":".join(map(str, auth)) if isinstance(auth, tuple | list) and len(auth) == 2 else auth
+        if not isinstance(pair, str) or ":" not in pair:
+            raise UsageError("write auth as user:password")
+        found.append(f"Basic {b64encode(pair.encode(errors='replace')).decode()}")
+    if bearer is not None:
+        if not isinstance(bearer, str) or not (token := re.sub(r"(?i)^bearer\s", "", bearer.strip()).strip()):
+            raise UsageError("the bearer token is empty, or is no text")
+        found.append(f"Bearer {token}")
+    return found
 
 
 def parse_headers(lines: Iterable[str]) -> dict[str, str]:

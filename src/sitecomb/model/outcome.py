@@ -62,6 +62,10 @@ class NoteKind(StrEnum):
     FOREIGN = "foreign"  # entries on other hosts
     BAD_URL = "bad-url"  # that a handler dispatched
     FALSE_DATES = "false-dates"
+    SHELL = "shell"  # a page that is empty without its scripts
+    RENDERING = "rendering"
+    MORE_RENDERING = "more-rendering"  # the same, once enough have been shown
+    NEEDS_BROWSER = "needs-browser"  # its message is the number of the page's kind
     # These cost a crawl nothing, and only an audit speaks of them.
     INVALID = "invalid"
     OVERSIZE = "oversize"
@@ -77,7 +81,7 @@ class Note(Struct):
 
     @property
     def is_warning(self) -> bool:
-        return self.kind not in (NoteKind.INVALID, NoteKind.OVERSIZE)
+        return self.kind not in (NoteKind.INVALID, NoteKind.OVERSIZE, NoteKind.MORE_RENDERING, NoteKind.NEEDS_BROWSER)
 
     def __str__(self) -> str:
         return f"{self.url}{f', line {self.line}' if self.line else ''}: {self.message}"

@@ -20,6 +20,9 @@ class Policy(Struct, frozen=True):
     hurried: bool = False  # the run's own delay does not hold
     verify: bool = True
     priority: int = DEFAULT_PRIORITY
+    render: bool = False
+    wait_for: str | None = None
+    is_async: bool = False  # so it can use the tab of a rendered page
 
     def takes(self, status: int) -> bool:
         return self.any_status or status in self.statuses

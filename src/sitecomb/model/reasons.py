@@ -17,6 +17,7 @@ class Reason(StrEnum):
     PRIVATE_ADDRESS = "private-address"
     NO_SITEMAP = "no-sitemap"
     FRESH = "fresh"
+    LOG_OUT = "log-out"
     HANDED_ON = "handed-on"
 
     NETWORK = "network"
@@ -27,5 +28,6 @@ class Reason(StrEnum):
     TOO_LARGE = "too-large"
     UNREADABLE = "unreadable"
     BAD_REDIRECT = "bad-redirect"
+    BROWSER = "browser"
     HANDLER = "handler"
     KILLS_WORKER = "kills-worker"

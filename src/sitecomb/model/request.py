@@ -81,6 +81,7 @@ class Request(Struct):
     body: bytes | None = None
     save_as: str | None = None  # of a download: its file's name
     verify: bool = True  # whether the server's certificate is checked
+    uses_jar: bool = True  # a browser's requests bring their own cookies
 
     @property
     def is_plain(self) -> bool:
@@ -131,7 +132,7 @@ class Lease(Struct):
     lane: Lane
     attempts: int
     request: Request
-    strikes: int | None = None  # once a process has died with it leased: how many have died in its handler since
+    strikes: int | None = None  # -1 after one process has died with it leased. Then, how many died in its handler
 
 
 def call_lead(handler: str, name: str = "", meta: dict[str, Any] | None = None) -> Lead:

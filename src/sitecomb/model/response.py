@@ -1,7 +1,8 @@
 """What a server answered."""
 
+import asyncio
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 import webencodings
@@ -48,6 +49,20 @@ class SetCookie(Struct):
     header: str
 
 
+class LiveTab(Protocol):
+    """The tab of a rendered page, while its async handler runs. It belongs to `loop`."""
+
+    page: Any
+    loop: asyncio.AbstractEventLoop
+
+    @property
+    def is_broken(self) -> bool: ...
+
+    async def settle(self, wait_for: str | None = None) -> bool: ...
+
+    async def close(self) -> None: ...
+
+
 class Response(Struct):
     url: str
     status: int
@@ -56,6 +71,7 @@ class Response(Struct):
     content_type: str | None = None
     charset: str | None = None
     fetched_at: float = 0  # in seconds since 1970
+    tab: LiveTab | None = None
 
     @property
     def is_html(self) -> bool:

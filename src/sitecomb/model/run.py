@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
 
@@ -34,6 +35,8 @@ class Job(Struct, frozen=True):
     ignore_robots: bool = False
     handlers: tuple[str, ...] = ()
     folder: str | None = None  # that the site is read from, in place of the network
+    render: bool | Literal["auto"] = False
+    download: UrlFilter = UrlFilter()
     is_spider: bool = False  # it starts from calls, and its runs hand on what they leave
 
     def differences(self, other: "Job") -> list[str]:
@@ -50,6 +53,8 @@ _IN_WORDS = {
     "max_depth": "depth limit",
     "is_spider": "start URLs",
     "ignore_robots": "robots setting",
+    "render": "render setting",
+    "download": "downloads",
 }
 
 
@@ -76,6 +81,10 @@ class Settings(Struct, frozen=True):
     headers: dict[str, str] = {}  # only the harmless ones: any other's value may be a secret, and is never stored
     total_concurrency: int | None = None
     public_only: bool = False
+    follow_logout: bool = False
+    has_cookie_file: bool = False
+    is_proxied: bool = False  # the proxies may have passwords, and are never stored
+    tabs: int = 8
     until: float | None = None  # when a spider's next run is due
 
     @property

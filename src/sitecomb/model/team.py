@@ -46,4 +46,6 @@ class News(Struct, omit_defaults=True):
     hosts: list[str] = []
     sitemaps: list[str] = []
     cookies: list[SetCookie] = []
+    has_logged_in: bool = False
+    needy_kinds: list[int] = []  # of page, that need a browser
     are_dates_false: bool = False

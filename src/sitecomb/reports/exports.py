@@ -1,9 +1,11 @@
 """The pages and items of a project, as files."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from sitecomb.engine.stored import links_of, stored_page
@@ -16,13 +18,18 @@ from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.request import State
 from sitecomb.model.run import Run
 from sitecomb.reports.depths import Depths
-from sitecomb.reports.view import WAITING
+from sitecomb.reports.documents import write_folder, write_llms
+from sitecomb.reports.view import WAITING, RunView
 from sitecomb.spiders.results import Output, check_output, write_items
-from sitecomb.store.files import replacing
+from sitecomb.store.files import check_folder, check_writable, replacing
 from sitecomb.store.projects import Storage, choose_run, open_store
 from sitecomb.store.protocol import Row, Store
 
 DEFAULT_FIELDS = ("url", "status", "content_type", "title", "depth", "location", "error")
+FORMATS = ("markdown",)
+
+_FRONT_MATTER = ("url", "title", "description", "language", "lastmod", "fetched_at")
+_LLMS = {"llms.txt": False, "llms-full.txt": True}  # whether each holds the pages in full
 
 
 class _Stored:
@@ -50,6 +57,11 @@ def _lastmod(stored: _Stored) -> str | None:
     return lastmod_of(facts) if facts and facts.status == 200 else None
 
 
+def _language(stored: _Stored) -> str | None:
+    facts = stored.row.page
+    return (stored.page and stored.page.language) or (facts.read_headers().get("content-language") if facts else None)
+
+
 FIELDS: dict[str, Callable[[_Stored], Any]] = {
     "url": lambda stored: stored.row.request.url,
     "status": _fact("status"),
@@ -60,6 +72,12 @@ FIELDS: dict[str, Callable[[_Stored], Any]] = {
     "error": lambda stored: cause(stored.row),
     "text": lambda stored: stored.page and stored.page.text,
     "markdown": lambda stored: stored.page and stored.page.markdown,
+    "description": lambda stored: stored.page and stored.page.description,
+    "language": _language,
+    "open_graph": lambda stored: stored.page and stored.page.open_graph,
+    "json_ld": lambda stored: stored.page and stored.page.json_ld,
+    "rendered": lambda stored: stored.row.page and bool(stored.row.page.rendered),
+    "file": _fact("file"),
     "links": lambda stored: links_of(stored.store, stored.row.id),
     "canonical": _fact("canonical"),
     "noindex": lambda stored: stored.row.page and bool(stored.row.page.noindex),
@@ -81,6 +99,41 @@ def checked_fields(fields: str | Iterable[str]) -> list[str]:
     return names
 
 
+def check_pages_output(
+    path: Output, fields: str | Iterable[str] | None, format: str | None, has_more: bool = False
+) -> None:
+    """Raise UsageError now for what `write_pages` would refuse after a long crawl."""
+    if format is not None and format.lower() not in FORMATS:
+        raise UsageError(f"there is no format {format!r}: it is markdown, or else the file's extension says")
+    if isinstance(fields, str):
+        checked_fields(fields)
+    is_llms = Path(path).name.lower() in _LLMS
+    if (has_more and (is_llms or _is_folder(path, format))) or (is_llms and fields):
+        raise UsageError(f"{path} holds the pages that were fetched, in a form of its own: leave out the other options")
+    if _is_folder(path, format):
+        check_folder(path)
+    elif is_llms:
+        check_writable(path)
+    else:
+        check_output(path)
+
+
+def _is_folder(path: Output, format: str | None) -> bool:
+    return Path(path).name.lower() not in _LLMS and (format is not None or os.fspath(path).endswith(("/", os.sep)))
+
+
+def _front_matter(store: Store, run: Run, fields: str | Iterable[str] | None) -> Callable[[Row, Page], dict[str, Any]]:
+    names = [name for name in checked_fields(fields or _FRONT_MATTER) if name not in ("url", "markdown")]
+    depths = Depths(store, run) if "depth" in names else None
+
+    def facts(row: Row, page: Page) -> dict[str, Any]:
+        stored = _Stored(store, row, depths)
+        stored.page = page
+        return {name: FIELDS[name](stored) for name in ("url", *names)}
+
+    return facts
+
+
 def write_pages(
     store: Store,
     run: Run,
@@ -88,13 +141,18 @@ def write_pages(
     fields: str | Iterable[str] | None = None,
     queued: bool = False,
     skipped: bool = False,
+    format: str | None = None,
 ) -> int:
     """`export_pages`, for a store that is open."""
+    check_pages_output(path, fields, format, queued or skipped)
+    if _is_folder(path, format):
+        return write_folder(RunView(store, run), path, _front_matter(store, run, fields))
+    if (name := Path(path).name.lower()) in _LLMS:
+        return write_llms(RunView(store, run), path, _LLMS[name])
     if fields is None:
         fields = DEFAULT_FIELDS + (("state", "reason") if queued or skipped else ())
     names = checked_fields(fields)
     states = [State.DONE, State.FAILED, *(WAITING if queued else ()), *([State.SKIPPED] if skipped else ())]
-    check_output(path)
     with replacing(path) as out:
         return writer_for(path)(out, _records(store, run, names, states), lambda: names)
 
@@ -116,11 +174,15 @@ def export_pages(
     fields: str | Iterable[str] | None = None,
     queued: bool = False,
     skipped: bool = False,
+    format: str | None = None,
 ) -> tuple[int, Run]:
-    """Write a record for each page of a run, by default the latest finished. Returns the count and run."""
+    """Write each page of a run, by default the latest finished. Returns the count and run.
+
+    With the `format` markdown, `path` is a folder. The names llms.txt and llms-full.txt choose those conventions.
+    """
     with open_store(storage, project) as store:
         chosen = choose_run(store, run)
-        return write_pages(store, chosen, path, fields, queued, skipped), chosen
+        return write_pages(store, chosen, path, fields, queued, skipped, format), chosen
 
 
 def export_items(

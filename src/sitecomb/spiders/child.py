@@ -31,8 +31,7 @@ async def _crawl(crawl: SiteCrawl, options: Options) -> Summary | None:
     if crawl.urls:
         return await crawl_site(crawl.urls, options)
     project = options.project or ""
-    chosen: dict[str, Any] = {"storage": options.storage, "run": crawl.run, "public_only": options.public_only}
-    chosen["headers"] = options.headers
+    chosen: dict[str, Any] = {"storage": options.storage, "run": crawl.run, "options": options}
     return (await retry_failed(project, **chosen))[1] if crawl.retry else await resume_crawl(project, **chosen)
 
 

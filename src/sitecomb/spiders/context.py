@@ -4,28 +4,40 @@ import logging
 import os
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
+from urllib.parse import urlencode
 
 import msgspec
 
 from sitecomb.engine.plan import Effects, Follow
+from sitecomb.formats.forms import fill_form
 from sitecomb.formats.page import Page
 from sitecomb.model import limits
 from sitecomb.model.addresses import looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.file_names import name_for_url, safe_name
 from sitecomb.model.filters import Patterns, UrlFilter
+from sitecomb.model.logins import holds_password
 from sitecomb.model.outcome import DEFAULT_DATASET, Message, Note, NoteKind
 from sitecomb.model.request import DOWNLOADS_OF, Request, Source, checked_meta, checked_priority
-from sitecomb.model.response import Response
+from sitecomb.model.response import LiveTab, Response
 from sitecomb.model.scope import EnqueueStrategy
-from sitecomb.model.urls import resolve
+from sitecomb.model.urls import origin_of, resolve, without_tls
 from sitecomb.spiders.items import as_json, item_of
 from sitecomb.spiders.marks import Function, Table
+from sitecomb.spiders.remote import Remote, on_loop
 from sitecomb.spiders.sending import fill_in
 from sitecomb.store.projects import folder_name
 
+if TYPE_CHECKING:
+    import playwright.async_api
+
 _NOTES_A_PAGE = 5
+# Two frames, since a page hears of a scroll only when the next is drawn.
+_TO_THE_END = """() => new Promise(done => {
+    scrollTo({top: document.scrollingElement.scrollHeight, behavior: "instant"});
+    requestAnimationFrame(() => requestAnimationFrame(done));
+})"""
 
 
 class Context:
@@ -61,6 +73,27 @@ class Context:
         assert self.response
         assert self._page
         return self._page
+
+    @property
+    def tab(self) -> "playwright.async_api.Page":
+        """The live tab of a rendered page. It is closed when the handler returns."""
+        live = self._live_tab()
+        return cast("playwright.async_api.Page", Remote(live.page, live.loop))
+
+    async def settle(self, wait_for: str | None = None) -> None:
+        """After using the tab: wait until it is at rest, and make what it now shows the page."""
+        live = self._live_tab()
+        await on_loop(live.settle(wait_for), live.loop)
+        self._page = Page.of(self.response)
+
+    async def scroll(self, times: int = 20) -> None:
+        """Scroll to the end and `settle`, until the page grows no more, or that many times."""
+        for _ in range(times):
+            before = self.response.body
+            await self.tab.evaluate(_TO_THE_END)
+            await self.settle()
+            if self.response.body == before:
+                break
 
     @property
     def meta(self) -> dict[str, Any]:
@@ -125,6 +158,25 @@ class Context:
                 fill_in(request, method, {**request.headers, **(headers or {})}, form, json, body)
             self._effects.requests.append(request)
 
+    def submit_form(
+        self,
+        handler: Function | str,
+        values: Mapping[str, Any],
+        selector: str | None = None,
+        *,
+        meta: dict[str, Any] | None = None,
+    ) -> None:
+        """`dispatch` a form of the page, with its hidden fields and these values."""
+        form, origin = fill_form(self.page, values, selector), origin_of(self.url)
+        if holds_password(urlencode(values).encode()):
+            if origin not in (origin_of(form.url), without_tls(origin_of(form.url))):
+                raise UsageError(
+                    f"the form would send a password to {origin_of(form.url)}: dispatch it, if that is right"
+                )
+            form.method = "POST"  # or it would be in the URL, and so in every export
+        headers = {"origin": origin, "referer": self.url} if origin_of(form.url) == origin else {}
+        self.dispatch(handler, form.url, method=form.method, form=form.fields, headers=headers, meta=meta)
+
     def save(self, item: Any, dataset: str = DEFAULT_DATASET, *, key: Any = None) -> None:
         """Store a dict, a dataclass or a model. With a key, or the name of a field, it replaces an earlier one."""
         self._effects.items.append(item_of(item, dataset, key, self._table.key_fields))
@@ -159,6 +211,13 @@ class Context:
                 f"a message may be {limits.MESSAGE_BYTES // limits.MIB} MiB at most: save a file, and name it"
             )
         self._effects.messages.append(Message(os.urandom(12).hex(), self._project, project, msgspec.json.decode(json)))
+
+    def _live_tab(self) -> LiveTab:
+        if self.response.tab is None:
+            raise UsageError(
+                "only an async handler has a tab, with render=True or @schedule.render(), and not in a replay"
+            )
+        return self.response.tab
 
     def _priority(self, handler: str, given: int | None) -> int:
         return self._table.marks[handler].policy.priority if given is None else checked_priority(given)

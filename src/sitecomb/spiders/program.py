@@ -1,5 +1,6 @@
 """A Crawler or a Spider as the engine runs it: a plan, and a table of the user's functions."""
 
+import inspect
 import logging
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -46,7 +47,9 @@ class Program:
         return Timetable(self.project, self.table.crons(), self.entries or (), self.takes_messages)
 
     def policy(self, name: str) -> Policy:
-        return msgspec.structs.replace(self.table.marks[name].policy, strict=self.strict)
+        function = self.table.functions[name]
+        is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+        return msgspec.structs.replace(self.table.marks[name].policy, strict=self.strict, is_async=is_async)
 
     async def run(
         self,
@@ -84,7 +87,7 @@ class Program:
         connect: Callable[[Crawl | None], None] = lambda crawl: None,
     ) -> Summary:
         """Carry out a plan with this program's handlers."""
-        crawl, plan.keeps_cookies = Crawl(plan, store), True
+        crawl = Crawl(plan, store)
         bridges = {name: Bridge(self.table, name, self.project, crawl) for name in self.table.functions}
         plan.handlers = {name: Handler(bridge, self.policy(name)) for name, bridge in bridges.items()}
         plan.handlers |= {DOWNLOADS_OF + name: _for_downloads(each) for name, each in plan.handlers.items()}
@@ -106,7 +109,7 @@ def warn_if_incomplete(summary: Summary) -> Summary:
 def _for_downloads(handler: Handler) -> Handler:
     """Downloads are treated as the requests of the handler that asks for them, but for its gap and its statuses."""
     policy = msgspec.structs.replace(
-        handler.policy, strict=True, statuses=Policy().statuses, any_status=False, interval=0
+        handler.policy, strict=True, statuses=Policy().statuses, any_status=False, interval=0, render=False
     )
     return Handler(handler.function, policy)
 

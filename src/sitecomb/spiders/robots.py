@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from sitecomb.engine.gateway import Gateway
+from sitecomb.engine.gateway import Gateway, NotYetError
 from sitecomb.engine.pacer import Pacer
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.robots import NotYetError, RobotsCache
+from sitecomb.engine.robots import RobotsCache
 from sitecomb.engine.schemes import settle_schemes
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.robots import Robots

@@ -98,6 +98,17 @@ def ignore_ssl_error(function: Any = None, /) -> Any:
     return _with_or_without_brackets(function, verify=False)
 
 
+@overload
+def render(*, wait_for: str | None = ...) -> Callable[[F], F]: ...
+@overload
+def render(function: F, /) -> F: ...
+def render(function: Any = None, /, *, wait_for: str | None = None) -> Any:
+    """Run its pages' scripts in a browser, and wait for a CSS selector to match if one is given."""
+    if isinstance(function, str) or not isinstance(wait_for, str | None):
+        raise UsageError('give the selector as in @schedule.render(wait_for=".price")')
+    return _with_or_without_brackets(function, render=True, wait_for=wait_for)
+
+
 def priority(n: int) -> Callable[[F], F]:
     """From 0 to 32, and by default 8. Among one host's requests, higher goes first."""
     return mark(priority=checked_priority(n))

@@ -1,7 +1,7 @@
 """The built-in crawl of a whole site, which keeps its pages and follows every link."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -115,14 +115,14 @@ async def retry_failed(
     storage: Storage = None,
     run: int | None = None,
     crawl: bool = True,
-    headers: Mapping[str, str] | None = None,
-    public_only: bool = False,
+    options: Options | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> tuple[int, Summary | None]:
     """Queue the failed requests of a run again, the latest by default, and return how many.
 
     A run of the built-in crawl is then carried on, and its summary returned too. Any other waits for
     its own program, which holds its handlers. A spider's are taken from all its recent runs.
+    `options` give what a run never stores, such as secret headers and proxies.
     """
     with open_store(storage, project) as store:
         store.lock()
@@ -131,11 +131,7 @@ async def retry_failed(
             return sum(map(store.delay_failed, [run] if run else runs_of_note(store))), None
         if not any(tally.state is State.FAILED for tally in store.tallies(chosen.id)):
             return 0, None
-        plan = (
-            plan_to_carry_on(chosen, Options(headers=headers or {}, public_only=public_only))
-            if crawl and can_carry_on(chosen)
-            else None
-        )
+        plan = plan_to_carry_on(chosen, options or Options()) if crawl and can_carry_on(chosen) else None
         chosen.state, chosen.finished_at = RunState.UNFINISHED, None
         store.update_run(chosen)
         count = store.requeue_failed(chosen.id)
@@ -147,17 +143,14 @@ async def resume_crawl(
     *,
     storage: Storage = None,
     run: int | None = None,
-    headers: Mapping[str, str] | None = None,
-    public_only: bool = False,
+    options: Options | None = None,
 ) -> Summary:
     """Carry on a run of the built-in crawl, the latest by default, with its own settings."""
     with open_store(storage, project) as store:
         chosen = choose_run(store, run, finished=False)
         if not can_carry_on(chosen):
             raise UsageError(f"run {chosen.id} of {store.project} needs its own command or program: start that again")
-        return await Crawl(
-            plan_to_carry_on(chosen, Options(headers=headers or {}, public_only=public_only)), store
-        ).run()
+        return await Crawl(plan_to_carry_on(chosen, options or Options()), store).run()
 
 
 def can_carry_on(run: Run) -> bool:
@@ -167,7 +160,7 @@ def can_carry_on(run: Run) -> bool:
 
 def plan_to_carry_on(run: Run, given: Options, logins: Iterable[Address] = ()) -> Plan:
     plan = Plan(options=given, starts=[*map(Start, logins)], handlers={_SITE_HANDLER: _FOLLOWER}, run=run)
-    run.settings.check_given(plan.settings.header_names)
+    plan.check_fit(run.settings)
     plan.adopt(run.settings)
     plan.follow_ups = [check_leads] if plan.checks else []
     return plan

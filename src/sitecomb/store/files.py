@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 from sitecomb.model.errors import StoreError, UsageError
 
+_FILE_ENDINGS = (".md", ".txt", ".json", ".jsonl", ".csv", ".parquet")
+
 
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise UsageError now for a path that `replacing` would fail on after a long crawl."""
@@ -26,6 +28,16 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         aside.unlink()
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+def check_folder(path: str | os.PathLike[str]) -> None:
+    """The same for a folder, which need not be there yet."""
+    target = _target(path)
+    if path == "-" or (target.suffix.lower() in _FILE_ENDINGS and not target.is_dir()):
+        raise UsageError("Markdown goes to a folder, as in -o docs/. For one file, use -o llms-full.txt")
+    nearest = next(each for each in (target, *target.parents) if os.path.exists(each))  # noqa: PTH110 - never raises
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise UsageError(f"cannot write {path}: {nearest} is {'read-only' if nearest.is_dir() else 'a file'}")
 
 
 @contextmanager

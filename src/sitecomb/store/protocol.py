@@ -56,6 +56,8 @@ class Tally(Struct):
     reason: Reason | None
     status: int | None
     reuse: str | None
+    is_rendered: bool
+    is_saved: bool
     count: int
 
 
@@ -166,11 +168,14 @@ class Store(Protocol):
     def delay_failed(self, run: int) -> int:
         """Leave a spider's failed requests for its next run, but for those that a later run has met."""
 
-    def strike(self, lease: Lease, strikes: int | None) -> None:
+    def strike(self, row: int, strikes: int | None) -> None:
         """Note how many processes have died in its handler, or with None that it is no suspect."""
 
     def requeue_unasked(self, run: int) -> int:
         """Queue the pages again that their sitemap dates vouched for, and drop the items that they gave."""
+
+    def requeue_plain(self, run: int, kinds: Collection[int]) -> int:
+        """The same, for the pages of these kinds that were not rendered."""
 
     def pause_host(self, host: str, until: float) -> None:
         """Remember a Retry-After for later processes."""

@@ -7,10 +7,11 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from benchmarks.postgres import PASSWORD, Postgres
-from sitecomb import export_pages
+from sitecomb import export_pages, steer_crawl
 from tests.support.running import read_lines, sitecomb, wait_until
 from tests.support.server import Answer, held, links
 from tests.support.spiders import items, write_spider
@@ -131,3 +132,82 @@ def test_the_same_command_resumes_beside_its_workers_and_another_job_is_refused(
     processes.succeed(processes.start(*command[:-1], 16), worker)
     assert sorted(each["url"] for each in read_lines("out.jsonl")) == [site(path) for path in paths]
     assert standing().run.id == 1
+
+
+SLOW = """
+    import asyncio, time
+    class Slow(Spider):
+        project = "p"
+        def start(self, ctx):
+            for n in range($count):
+                ctx.dispatch(self.page, f"$url{n}")
+        async def page(self, ctx):
+            with open("calls", "a") as calls:
+                print(time.time(), file=calls)
+            await asyncio.sleep(2)
+            ctx.save({"url": ctx.url})
+"""
+
+
+def calls():
+    return [*map(float, Path("calls").read_text().split())] if Path("calls").exists() else []
+
+
+def cut_off(database):
+    with psycopg.connect(database) as db:
+        sql = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database()"
+        db.execute(f"{sql} AND pid != pg_backend_pid()")
+
+
+def test_lost_connections_are_no_strikes_against_a_request(database, site, processes):
+    site["*"] = "ok"
+    leader = processes.start("run", write_spider("slow.py", SLOW, url=site.url, count=1))
+    for count in range(1, 7):
+        wait_until(lambda count=count: len(calls()) == count)
+        cut_off(database)
+    processes.succeed(leader)
+    assert len(items()) == 1
+
+
+def test_after_a_stop_and_a_death_async_handlers_still_run_together(site, processes):
+    site["*"], command = "ok", ("run", write_spider("slow.py", SLOW, url=site.url, count=6), "--concurrency", 8)
+    for count, how in ((6, signal.SIGINT), (12, signal.SIGKILL)):
+        leader = processes.start(*command)
+        wait_until(lambda count=count: len(calls()) == count)
+        leader.send_signal(how)
+        leader.wait()
+    processes.succeed(processes.start(*command))
+    assert (len(items()), calls()[-1] - calls()[-6] < 2) == (6, True)
+
+
+def test_a_pause_outlasts_a_lost_connection(database, site, processes):
+    tree(site, 500, delay=0.05)
+    processes.start("crawl", site.url, "--project", "p")
+    wait_for_workers(1)
+    wait_until(site.pages)
+    steer_crawl("p", "pause")
+    time.sleep(1)
+    paused_at = len(site.hits)
+    cut_off(database)
+    wait_for_workers(1)
+    time.sleep(1)
+    assert len(site.hits) == paused_at
+    steer_crawl("p", "resume")
+    wait_until(lambda: len(site.hits) > paused_at)
+
+
+def test_a_worker_whose_loop_is_busy_for_long_keeps_its_place(site, processes):
+    site["/"] = "ok"
+    write_spider("saver.py", SAVER, urls=[site.url])
+    slow_commit = """
+import time, sitecomb.store.sql.store as sql
+def commit(*given, real=sql.SqlStore.commit, waits=[12]):
+    time.sleep(waits.pop() if waits else 0)
+    return real(*given)
+sql.SqlStore.commit = commit
+"""
+    Path("leader.py").write_text(Path("saver.py").read_text() + slow_commit)
+    leader = processes.start("run", "leader.py")
+    wait_for_workers(1)
+    processes.succeed(*processes.workers(1, "saver.py"))
+    assert ("join again" in processes.ends(leader)[1], len(items())) == (False, 1)

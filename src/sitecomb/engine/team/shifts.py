@@ -46,6 +46,7 @@ async def work_in_shifts(
     assert store.crew
     crew, number, me = store.crew, run.id, member_for(plan, run)
     me.since = time.time()
+    worker: SharedWorker | None = None
 
     def join() -> tuple[Run, bool]:
         if not (stored := store.run(number)):
@@ -63,8 +64,10 @@ async def work_in_shifts(
             if not is_in:
                 return run
             plan.adopt(run.settings)
-            worker = SharedWorker(plan, store, run, fetcher, me)
-            on_worker(worker)
+            successor = SharedWorker(plan, store, run, fetcher, me)
+            if worker:
+                successor.relieve(worker)
+            on_worker(worker := successor)
             run.state = await worker.work()
             break
         except RunChangedError:

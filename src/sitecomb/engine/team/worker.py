@@ -13,7 +13,7 @@ from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import CHECK_HANDLER, PAGE_LANES, Lease, State
 from sitecomb.model.run import Run, RunState
-from sitecomb.model.team import GRACE, Member
+from sitecomb.model.team import GRACE, LEASE_TIME, Member
 from sitecomb.store.protocol import Store
 
 _BEAT = 0.25
@@ -42,9 +42,15 @@ class SharedWorker(Worker):
         self._plan, self._store, self._run, self._crew, self._me = plan, store, run, store.crew, me
         super().__init__(plan, store, run, fetcher)
         self._counts: deque[tuple[float, int]] = deque(maxlen=_RATE_BEATS)
-        self._next_beat = 0.0
+        self._next_beat, self._was_silent = 0.0, False
         if self.frontier.others:
             self._steering.is_paused = store.pulse(run.id).is_paused
+
+    def relieve(self, earlier: "SharedWorker") -> None:
+        """Go on from this process's last worker. A lost database is no fault of the request that it had in hand."""
+        self._steering.heeded, self._steering.is_paused = earlier._steering.heeded, earlier._steering.is_paused
+        if earlier._steps.suspects and (lease := earlier._steps.suspects.struck) and not earlier._was_silent:
+            self._store.strike(lease.id, None)
 
     def _new_frontier(self, plan: Plan, store: Store, run: Run, gateway: Gateway) -> SharedFrontier:
         return SharedFrontier(store, run, self._pacer, gateway.handlers, self._wake.set, self._me, plan.handlers)
@@ -77,7 +83,7 @@ class SharedWorker(Worker):
         for news in self._crew.hear():
             self._gate.hear(news)
             self._steps.hear(news)
-            self._cookies.hear(news.cookies)
+            self._logins.hear(news)
 
     async def _find_more(self, ending: RunState) -> bool:
         self._hear()
@@ -93,5 +99,6 @@ class SharedWorker(Worker):
         super()._report(outcome)
 
     def _wind_up(self) -> None:
+        self._was_silent = time.monotonic() > self._next_beat + LEASE_TIME
         super()._wind_up()
         self.frontier.free_slots()

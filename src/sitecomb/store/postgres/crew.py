@@ -9,6 +9,7 @@ import msgspec
 from sitecomb.model.errors import StoreAwayError, StoreError
 from sitecomb.model.team import GRACE, LEASE_TIME, Member, News, Pace, SharedHost
 from sitecomb.store.postgres.database import PostgresDatabase, as_text
+from sitecomb.store.postgres.keeper import Keeper
 from sitecomb.store.postgres.locks import Locks
 from sitecomb.store.postgres.session import CLOCK, Session
 from sitecomb.store.sql import queue
@@ -58,6 +59,7 @@ class PostgresCrew:
     def __init__(self, session: Session, db: PostgresDatabase, locks: Locks) -> None:
         self._session, self._db, self._locks = session, db, locks
         self._run = self._heard = 0
+        self._keeper: Keeper | None = None
         self._known_hosts: set[str] = set()
 
     def members(self) -> list[Member]:
@@ -92,9 +94,12 @@ class PostgresCrew:
             run(f"SELECT pg_advisory_lock({_OWN_LOCK})", [member.id])
             run(_AS_WORKER)
         self._session.is_pinned, self._db.worker, self._run, self._known_hosts = True, member.id, member.run, set()
+        self._keeper = Keeper(self._session, member.id)
         return True
 
     def beat(self, member: Member) -> None:
+        assert self._keeper
+        self._keeper.last_beat = time.monotonic()
         sql = f"UPDATE workers SET seen_at = {CLOCK}, json = $2 WHERE id = $1 RETURNING seen_at"
         with self._db.transaction(lasting=False):
             asked_at = time.time()
@@ -108,13 +113,14 @@ class PostgresCrew:
 
     def leave(self) -> None:
         worker, self._db.worker = self._db.worker, 0
-        if not worker:
+        if not (worker and self._keeper):
             return
+        self._keeper.close()
         try:
             with suppress(StoreError):
                 self._session.run(f"SELECT pg_advisory_unlock({_OWN_LOCK})", [worker])
+                queue.release(self._db, self._run, f"worker = {worker}", are_suspect=False)
                 self._dismiss(worker)
-                self._release_orphans()
                 self._session.run(_AS_OTHER)
         finally:
             self._session.is_pinned = False

@@ -77,6 +77,10 @@ class Session:
                 with suppress(psycopg.Error):
                     self.connection.rollback()
 
+    @property
+    def is_busy(self) -> bool:
+        return self.connection.info.transaction_status is TransactionStatus.ACTIVE
+
     def set_clock(self, now: float, asked_at: float) -> None:
         """From the database's time, as it answered just now."""
         if (took := time.time() - asked_at) < 0.1 or not self.skew:

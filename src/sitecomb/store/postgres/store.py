@@ -52,8 +52,9 @@ class PostgresStore(SqlStore):
         """No other role may use a schema until its owner grants that."""
 
     def close(self) -> None:
-        self._locks.release()
-        self._session.close()
+        if not self._session.is_busy:  # or the worker's thread is stuck on it, and a second Ctrl-C has given up waiting
+            self._locks.release()
+            self._session.close()
 
     def begin_run(
         self, run: Run, leads: Iterable[Lead], anchors: Iterable[str], sources: Sequence[Handover] = ()

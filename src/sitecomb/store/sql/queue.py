@@ -7,7 +7,6 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from sitecomb.model.facts import Reuse
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import PAGE_LANES, Lane, Lead, Lease, State, key_of
 from sitecomb.store.protocol import Backlog, Want
@@ -51,16 +50,20 @@ _SPENT = f"(SELECT pages_tried FROM runs WHERE id = ?1) + (SELECT count(*) FROM 
 def add(db: Database, run: int, leads: Iterable[Lead], anchors: Iterable[str] = ()) -> int:
     """See `Store.add`."""
     db.insert(_ANCHOR, [(run, anchor) for anchor in dict.fromkeys(anchors)])
-    queued, rest = 0, iter(leads)
-    while some := list(islice(rest, _AT_ONCE)):
-        redirects.take_turn(db, (lead.request for lead in some))
-        queued += insert(db, run, some)
-    count(db, run, queued=queued)
+    count(db, run, queued=(queued := insert(db, run, leads)))
     return queued
 
 
-def insert(db: Database, run: int, leads: Sequence[Lead]) -> int:
-    """`add`, for a caller that has the redirects' turn and keeps the counts."""
+def insert(db: Database, run: int, leads: Iterable[Lead]) -> int:
+    """`add`, for a caller that keeps the counts."""
+    queued, rest = 0, iter(leads)
+    while some := list(islice(rest, _AT_ONCE)):
+        redirects.take_turn(db, (lead.request for lead in some))
+        queued += _insert(db, run, some)
+    return queued
+
+
+def _insert(db: Database, run: int, leads: Sequence[Lead]) -> int:
     admitted: dict[Values, Values] = {}
     skipped: dict[Values, Values] = {}
     spellings, targets, listed = {}, [], []
@@ -129,9 +132,10 @@ def backlog(db: Database, run: int, now: float, with_level: bool) -> Backlog:
     return found
 
 
-def release(db: Database, run: int, chosen: str = "TRUE") -> int:
-    """Queue the requests again that a process has left leased. Any of them may be what ended it."""
-    sql = f"""UPDATE requests SET state = 'queued', strikes = coalesce(strikes, 0)
+def release(db: Database, run: int, chosen: str = "TRUE", are_suspect: bool = True) -> int:
+    """Queue the requests again that a process has left leased. If it has died, any of them may be why."""
+    strikes = "CASE WHEN strikes >= 0 THEN strikes ELSE coalesce(strikes, -2) + 1 END" if are_suspect else "strikes"
+    sql = f"""UPDATE requests SET state = 'queued', strikes = {strikes}
               WHERE id IN (SELECT id FROM {_LEASED} AND {chosen} FOR UPDATE SKIP LOCKED)"""
     return db.execute(sql, run)
 
@@ -141,10 +145,11 @@ def requeue_failed(db: Database, run: int) -> int:
     return begin_again(db, run, rows)
 
 
-def requeue_unasked(db: Database, run: int) -> int:
+def redo(db: Database, run: int, chosen: str, value: object) -> int:
+    """Queue the requests again whose pages are so chosen, and drop the items that they gave."""
     sql = f"""SELECT id, lane, state FROM requests JOIN pages ON request = id
-              WHERE {IN_RUN} AND state IN ('done', 'failed') AND reuse = ?2"""
-    if rows := db.query(sql, run, Reuse.SAME_DATE):
+              WHERE {IN_RUN} AND state IN ('done', 'failed') AND {chosen}"""
+    if rows := db.query(sql, run, value):
         db.execute("DELETE FROM items WHERE run = ? AND request = ANY(?)", run, [row[0] for row in rows])
     return begin_again(db, run, rows)
 

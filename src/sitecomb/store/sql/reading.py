@@ -107,15 +107,18 @@ class SqlReader:
 
     def tallies(self, run: int) -> list[Tally]:
         rows = self._db.query(
-            f"""SELECT lane, state, reason, status, reuse, count(*) FROM requests INDEXED BY requests_in_order
+            f"""SELECT lane, state, reason, status, reuse, rendered, file IS NOT NULL, count(*)
+                FROM requests INDEXED BY requests_in_order
                 LEFT JOIN pages ON request = id WHERE {IN_RUN} AND (NOT {_IN_PAGE_LANE} OR {_IS_PAGE})
-                GROUP BY 1, 2, 3, 4, 5
-                UNION ALL SELECT 'new', 'skipped', 'merged', NULL, NULL, count(*) {_MERGED}""",
+                GROUP BY 1, 2, 3, 4, 5, 6, 7
+                UNION ALL SELECT 'new', 'skipped', 'merged', NULL, NULL, NULL, NULL, count(*) {_MERGED}""",
             run,
         )
         return [
-            Tally(Lane(lane), State(state), reason and Reason(reason), status, reuse, count)
-            for lane, state, reason, status, reuse, count in rows
+            Tally(
+                Lane(lane), State(state), reason and Reason(reason), status, reuse, bool(rendered), bool(saved), count
+            )
+            for lane, state, reason, status, reuse, rendered, saved, count in rows
             if count
         ]
 

@@ -33,9 +33,9 @@ def follow(db: Database, run: int, lead: Lead) -> int:
         return 1 + _reopen(db, run, request, chain)
     if loop := _loop(db, run, request):
         return _reopen(db, run, request, loop)
-    db.execute(
+    db.execute(  # the state is disguised, or PostgreSQL may search the whole queue for the key
         f"""UPDATE requests SET lane = ?, redirects = ?, depth = CASE WHEN depth < ? THEN depth ELSE ? END
-            WHERE {_THE_ROW} AND state = 'queued' AND lane = 'new'""",
+            WHERE {_THE_ROW} AND state || '' = 'queued' AND lane = 'new'""",
         *(lead.lane, " ".join(chain), request.depth, request.depth, run, key, request.handler),
     )
     return 0

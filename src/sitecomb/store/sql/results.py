@@ -59,7 +59,7 @@ def commit(db: Database, run: int, outcomes: Sequence[Outcome]) -> Receipt:
     redirects.take_turn(db, (each.lease.request for each in outcomes), any(map(_is_redirect, outcomes)))
     accepted = queue.finish(db, outcomes)
     _keep(db, run, accepted)
-    queued = queue.insert(db, run, [lead for each in accepted for lead in each.leads])
+    queued = queue.insert(db, run, (lead for each in accepted for lead in each.leads))
     for each in accepted:
         if each.lease.request.redirects and _is_final(each):
             queued += redirects.note_cookie_checks(db, run, each.lease.request)

@@ -89,7 +89,10 @@ MIGRATIONS = (
         reuse TEXT,
         fingerprint INTEGER,
         since REAL,
-        lastmod TEXT
+        lastmod TEXT,
+        rendered BOOLEAN NOT NULL,
+        kind INTEGER,
+        file TEXT
     );
     CREATE INDEX pages_redirecting ON pages (short(location)) WHERE location IS NOT NULL;
     CREATE TABLE contents (

@@ -7,6 +7,7 @@ from pathlib import Path
 import zstandard
 from msgspec.structs import astuple
 
+from sitecomb.model.facts import Reuse
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.pulse import Pulse
 from sitecomb.model.request import Lead, Lease
@@ -96,11 +97,13 @@ class SqlStore(SqlReader):
         return self._db.write(handover.delay_failed, run)
 
     def requeue_unasked(self, run: int) -> int:
-        return self._db.write(queue.requeue_unasked, run)
+        return self._db.write(queue.redo, run, "reuse = ?2", Reuse.SAME_DATE)
 
-    def strike(self, lease: Lease, strikes: int | None) -> None:
-        sql = "UPDATE requests SET strikes = ? WHERE id = ? AND lease = ?"
-        self._db.execute(sql, strikes, lease.id, lease.token)
+    def requeue_plain(self, run: int, kinds: Collection[int]) -> int:
+        return self._db.write(queue.redo, run, "kind = ANY(?2) AND NOT rendered", list(kinds))
+
+    def strike(self, row: int, strikes: int | None) -> None:
+        self._db.execute("UPDATE requests SET strikes = ? WHERE id = ?", strikes, row)
 
     def pause_host(self, host: str, until: float) -> None:
         sql = """INSERT INTO pauses VALUES (?, ?) ON CONFLICT (host)

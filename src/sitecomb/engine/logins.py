@@ -1,0 +1,55 @@
+"""Staying logged in: cookies outlast a process, and log-out links are not followed."""
+
+from sitecomb.engine.plan import Plan
+from sitecomb.formats.page import Page
+from sitecomb.model.logins import holds_password, is_logout_label, is_logout_url, may_name_logout
+from sitecomb.model.request import Request
+from sitecomb.model.run import Run
+from sitecomb.model.team import News
+from sitecomb.store.protocol import Store
+
+_LOGS_IN = "logs in"  # remembered of a project whose handlers have ever sent a password
+
+
+class Logins:
+    def __init__(self, plan: Plan, store: Store, run: Run) -> None:
+        self._store, self._run, self._jars = store, run.id, plan.jars
+        self._jars.restore(store.cookies(run.id))
+        has_handlers = any(not handler.policy.links_only for handler in plan.handlers.values())
+        self._has_logged_in = plan.has_secrets or (has_handlers and bool(store.ledger.recall(_LOGS_IN, bool)))
+        self._is_wary, self._is_news, self._is_private = not run.settings.follow_logout, False, False
+        self._ways_out: set[str] = set()  # that only their labels gave away
+        if plan.has_secrets:
+            store.keep_private()
+
+    @property
+    def avoids_logout(self) -> bool:
+        return self._is_wary and (self._has_logged_in or self._jars.has_login)
+
+    def leads_out(self, url: str) -> bool:
+        return self.avoids_logout and (url in self._ways_out or is_logout_url(url))
+
+    def read_labels(self, page: Page) -> None:
+        if self.avoids_logout and may_name_logout(page.source):
+            self._ways_out.update(link.url for link in page.iter_links() if is_logout_label(link.text))
+            self._ways_out.discard(page.url)  # as a link to `#` has it
+
+    def sending(self, request: Request) -> None:
+        if not self._has_logged_in and holds_password(request.body):
+            self._has_logged_in = self._is_news = True
+            self._store.ledger.remember(_LOGS_IN, True)
+
+    def save(self) -> News | None:
+        """Before a commit, so that no request is stored whose cookies are not."""
+        if not (self._jars.unsaved or self._is_news):
+            return None
+        if not self._is_private:
+            self._store.keep_private()
+        news = News(cookies=list(self._jars.unsaved.values()), has_logged_in=self._is_news)
+        self._store.keep_cookies(self._run, news.cookies)
+        self._jars.unsaved, self._is_news, self._is_private = {}, False, True
+        return news
+
+    def hear(self, news: News) -> None:
+        self._jars.restore(news.cookies)
+        self._has_logged_in |= news.has_logged_in

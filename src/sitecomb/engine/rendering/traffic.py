@@ -1,0 +1,99 @@
+"""The requests that a rendered page makes. Each goes through the gateway, and so past the check on addresses."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+
+from sitecomb.engine.gateway import Gateway
+from sitecomb.engine.retries import is_transient, retry_delay
+from sitecomb.fetch.browser.traffic import Loaded
+from sitecomb.fetch.protocol import Reply
+from sitecomb.model import limits
+from sitecomb.model.errors import RequestError
+from sitecomb.model.policy import Policy
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Request
+from sitecomb.model.scope import domain_of
+
+_CACHE_BYTES, _CACHE_TIME = 64 * limits.MIB, 600.0
+
+
+class StaticFiles:
+    """Scripts and styles, which a site's pages share. Asking for them again would be slow and rude."""
+
+    def __init__(self) -> None:
+        self._files: OrderedDict[str, tuple[float, Loaded]] = OrderedDict()
+        self._loading: dict[str, asyncio.Event] = {}
+        self._size = 0
+
+    async def get(self, key: str, load: Callable[[], Awaitable[Loaded]]) -> Loaded:
+        if first := self._loading.get(key):
+            await first.wait()
+        if key in self._files and self._files[key][0] > time.monotonic():
+            self._files.move_to_end(key)
+            return self._files[key][1]
+        done = self._loading[key] = asyncio.Event()
+        try:
+            self._keep(key, loaded := await load())
+            return loaded
+        finally:
+            self._loading.pop(key, None)
+            done.set()
+
+    def _keep(self, key: str, loaded: Loaded) -> None:
+        headers = dict(loaded.headers)
+        if loaded.status == 200 and "set-cookie" not in headers and "no-store" not in headers.get("cache-control", ""):
+            self._size += len(loaded.body) - (len(self._files[key][1].body) if key in self._files else -len(key))
+            self._files[key] = time.monotonic() + _CACHE_TIME, loaded
+            while self._size > _CACHE_BYTES:
+                oldest, (_, dropped) = self._files.popitem(last=False)
+                self._size -= len(dropped.body) + len(oldest)
+
+
+class PageTraffic:
+    def __init__(
+        self, url: str, policy: Policy, gateway: Gateway, files: StaticFiles, admit: Callable[[str], Awaitable[None]]
+    ) -> None:
+        """`admit` raises RequestError for a document that the crawl may not fetch."""
+        self._url, self._policy, self._gateway, self._files, self._admit = url, policy, gateway, files, admit
+        self.missed: list[str] = []  # what the page's own site failed to give it
+
+    async def navigate(self, request: Request) -> Loaded:
+        await self._admit(request.url)
+        async with self._gateway.open(request, self._policy, page=self._url) as reply:
+            return await _read(reply)
+
+    async def load(self, request: Request, is_static: bool) -> Loaded:
+        if is_static and request.method == "GET":
+            key = f"{request.url} {request.headers.get('origin')} {self._gateway.vouches_for(self._url)}"
+            return await self._files.get(key, lambda: self._load(request))
+        return await self._load(request)
+
+    async def _load(self, request: Request) -> Loaded:
+        """What the page's own site fails to give for the moment is asked for once more."""
+        is_own = domain_of(request.url) == domain_of(self._url)
+        for is_last in (False, True) if is_own and request.method == "GET" else (True,):
+            try:
+                async with self._gateway.open_for_page(request, self._policy, self._url) as reply:
+                    loaded = await _read(reply)
+            except RequestError as error:
+                if is_last or not error.transient:
+                    self.missed += [f"{request.url.partition('?')[0]} ({error})"] * is_own
+                    raise
+            else:
+                if is_last or not is_transient(loaded.status):
+                    break
+            await asyncio.sleep(retry_delay(1))
+        if is_own and is_transient(loaded.status):
+            self.missed.append(f"{request.url.partition('?')[0]} (the server answered {loaded.status})")
+        return loaded
+
+
+async def _read(reply: Reply) -> Loaded:
+    body = bytearray()
+    async for chunk in reply.body:
+        body += chunk
+        if len(body) > limits.PAGE_BYTES:
+            raise RequestError(f"it is larger than {limits.PAGE_BYTES // limits.MIB} MiB", Reason.TOO_LARGE)
+    return Loaded(reply.status, reply.headers.pairs, bytes(body))

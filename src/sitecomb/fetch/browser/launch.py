@@ -1,0 +1,55 @@
+"""Finding Chromium, and starting it cut off from the network."""
+
+import os
+import shutil
+from pathlib import Path
+
+from playwright.async_api import Browser, Error, Playwright
+
+from sitecomb.model.errors import UsageError
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_FLAGS = (
+    # Whatever is not handed to us, such as a WebSocket or a pop-up, goes to a proxy that cannot be found.
+    "--proxy-server=http://nowhere.invalid",
+    "--proxy-bypass-list=<-loopback>",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+    "--blink-settings=imagesEnabled=false",
+    "--js-flags=--max-old-space-size=512",
+    "--disable-gpu",
+)
+
+
+async def launch(playwright: Playwright, given: str | None) -> Browser:
+    # Chromium has no sandbox for root.
+    is_boxed = not os.environ.get("SITECOMB_NO_SANDBOX") and not (hasattr(os, "geteuid") and os.geteuid() == 0)
+    path = _find(playwright, given or os.environ.get("SITECOMB_BROWSER"))
+    try:
+        return await playwright.chromium.launch(
+            executable_path=path, args=_FLAGS, chromium_sandbox=is_boxed, handle_sigint=False, handle_sigterm=False
+        )
+    except Error as error:
+        if is_boxed and "sandboxing failed" in error.message.lower():
+            raise UsageError(
+                f"{path} cannot use its sandbox here. In a container that is one already, set SITECOMB_NO_SANDBOX=1"
+            ) from None
+        raise UsageError(f"cannot start the browser {path}: {first_line(error)}") from None
+
+
+def first_line(error: Error) -> str:
+    return error.message.partition("\n")[0].rpartition(": ")[2]
+
+
+def _find(playwright: Playwright, given: str | None) -> str:
+    if given:
+        if found := shutil.which(Path(given).expanduser()):
+            return found
+        raise UsageError(f"there is no program {given} to render with")
+    if found := next(filter(None, map(shutil.which, (*_NAMES, playwright.chromium.executable_path))), None):
+        return found
+    raise UsageError(
+        "rendering needs Chromium or Chrome: install one, name it with --browser, or run `playwright install chromium`"
+    )

@@ -1,0 +1,85 @@
+// Runs before a page's own scripts, and keeps count of the work that they have left to do.
+(() => {
+  const QUIET = 40, LONGEST_TIMER = 3000, DEEPEST = 4, LONGEST_CHURN = 1000;
+  const later = setTimeout.bind(window), now = () => performance.now();
+  const timers = new Set();
+  let requests = 0, depth = 0, worked = 0, changed = 0;
+
+  // A timer that is set by a timer that was set by a timer is a clock or a poll, and is not waited for.
+  const watchTimers = (start, stop) => {
+    const begin = window[start], end = window[stop];
+    window[start] = function (callback, delay, ...rest) {
+      if (typeof callback !== "function") return begin.call(window, callback, delay, ...rest);
+      const level = depth + 1;
+      const id = begin.call(window, function (...given) {
+        if (timers.delete(stop + id)) worked = now();
+        depth = level;
+        try { return callback.apply(this, given); } finally { depth = 0; }
+      }, delay, ...rest);
+      if (level <= DEEPEST && !(delay > LONGEST_TIMER)) timers.add(stop + id);
+      return id;
+    };
+    window[stop] = id => { timers.delete(stop + id); end.call(window, id); };
+  };
+  watchTimers("setTimeout", "clearTimeout");
+  watchTimers("setInterval", "clearInterval");
+  watchTimers("requestAnimationFrame", "cancelAnimationFrame");
+  watchTimers("requestIdleCallback", "cancelIdleCallback");
+
+  const done = () => { requests--; worked = now(); };
+  for (const [owner, name] of [[window, "fetch"], [Response.prototype, "json"], [Response.prototype, "text"]]) {
+    const call = owner[name];
+    owner[name] = function (...given) {
+      const promise = call.apply(this, given);
+      requests++;
+      promise.then(done, done);
+      return promise;
+    };
+  }
+  const send = XMLHttpRequest.prototype.send;
+  XMLHttpRequest.prototype.send = function (body) {
+    send.call(this, body);
+    if (this.readyState === 1) { requests++; this.addEventListener("loadend", done, { once: true }); }
+  };
+  new MutationObserver(() => { changed = now(); })
+    .observe(document, { childList: true, characterData: true, subtree: true, attributeFilter: ["href"] });
+  delete window.RTCPeerConnection;
+  delete window.webkitRTCPeerConnection;
+
+  // What a reader sees: shadow trees stand in their hosts' places, and <noscript> is gone.
+  const flatten = (live, copy) => {
+    const copies = copy.querySelectorAll("*");
+    [...live.querySelectorAll("*")].map((host, n) => [host.shadowRoot, copies[n]]).reverse().forEach(([root, host]) => {
+      if (!root) return;
+      const inside = host.ownerDocument.createElement("div");
+      inside.append(...[...root.childNodes].map(node => host.ownerDocument.importNode(node, true)));
+      flatten(root, inside);
+      (inside.querySelector("slot:not([name])") || inside).append(...host.childNodes);
+      host.append(...inside.childNodes);
+    });
+  };
+  const html = (url, leadsTo) => {
+    const inert = document.implementation.createHTMLDocument("");
+    const copy = inert.importNode(document.documentElement || inert.documentElement, true);
+    flatten(document.documentElement || copy, copy);
+    copy.querySelectorAll("noscript").forEach(each => each.remove());
+    const add = (tag, values) => (copy.querySelector("head") || copy).prepend(Object.assign(inert.createElement(tag), values));
+    if (location.href.split("#")[0] !== url) add("base", { href: document.baseURI });
+    if (leadsTo) add("meta", { httpEquiv: "refresh", content: `0;url=${leadsTo}` });
+    return (document.doctype ? "<!DOCTYPE html>" : "") + copy.outerHTML.toWellFormed();
+  };
+
+  // Says whether the page came to rest within that time. Its last request that we know of was `ago`.
+  const settle = (most, ago) => new Promise(resolve => {
+    const began = now();
+    const look = () => {
+      const isBusy = requests > 0 || timers.size > 0 || document.readyState !== "complete";
+      const work = isBusy ? now() : Math.max(worked, began - ago);
+      if (now() - Math.max(work, Math.min(changed, work + LONGEST_CHURN)) >= QUIET) resolve(true);
+      else if (now() - began >= most) resolve(false);
+      else later(look, QUIET / 2);
+    };
+    later(look, QUIET);
+  });
+  Object.defineProperty(window, "__sitecomb", { value: { settle, html } });
+})();

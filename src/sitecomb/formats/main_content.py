@@ -1,0 +1,90 @@
+"""A page's main content, and that as Markdown. Each function cuts up the tree that it is given."""
+
+import re
+from collections.abc import Iterable
+
+import turbohtml
+from turbohtml import Markdown
+
+from sitecomb.formats.content import cut, is_named_frame, is_unseen
+
+_NEVER = ("script", "style", "noscript", "svg", "nav", "dialog", "select", "textarea", "input", "iframe", "object")
+_MAY_BE_FRAME = (
+    "[role], [hidden], [style*=none], [aria-hidden=true], footer, aside, button, template, "
+    "[class*=readcrumb], [class*=ookie], [id*=ookie], [class*=onsent], [id*=onsent], [class*=headerlink]"
+)
+_BANNER = re.compile(
+    r"breadcrumbs?|headerlink|(?:cookies?|consent)[-_]?(?:banner|bar|notice|consent|popup|modal)", re.I
+)
+_OUTSIDE_MAIN = (
+    "header, [id*=nav i], [class*=nav i], [id*=sidebar i], [class*=sidebar i], [id*=footer i], [class*=footer i]"
+)
+_MORE_FRAME = re.compile(r"nav(?:header|footer|menu|links)|\w*sidebar", re.IGNORECASE)
+_LANGUAGE = re.compile(r"(?:^|\s)(?:highlight|language|lang|brush:)[- ](?!default|none|text|source)([\w+#]+)")
+_MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b"})
+_STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"), document=Markdown.Document(line_break="backslash"))
+
+
+def main_content(document: turbohtml.Document) -> turbohtml.Element:
+    """Its `<main>`, or else its body less the frame. Nothing is judged by length, so a short page keeps its text."""
+    body = next(document.iter_elements(("body", "frameset")))
+    mains = [each for each in body.select("main, [role=main]") if not is_unseen(each) and each.text.strip()]
+    part = mains[0] if mains and all(mains[0] in each.ancestors for each in mains[1:]) else body
+    if part is body:
+        cut(each for each in body.select(_OUTSIDE_MAIN) if _is_frame_of_body(each))
+    cut(part.iter_elements(_NEVER))
+    cut(each for each in part.select(_MAY_BE_FRAME) if _is_frame(each, is_in_main=part is not body))
+    return part
+
+
+def markdown_of(document: turbohtml.Document, base: str) -> str:
+    part = main_content(document)
+    part.resolve_links(base)
+    _mend_links(list(part.iter_elements(("a", "img"))))
+    for table in part.select("table:has(pre, table, h1, h2, h3)"):  # a cell cannot hold them
+        for each in (table, *table.select("tr, td, th, thead, tbody, tfoot, caption")):
+            each.tag = "div"
+    for block in part.iter_elements("pre"):
+        holders = (block, block.parent, block.parent and block.parent.parent)
+        classes = " ".join(each.attr("class") or "" for each in holders if isinstance(each, turbohtml.Element))
+        if language := _LANGUAGE.search(classes):
+            block.attrs["class"] = f"language-{language[1].removesuffix('3')}"
+    return part.to_markdown(_STYLE).replace("&#160;", " ").strip()
+
+
+def _is_frame_of_body(element: turbohtml.Element) -> bool:
+    names = f"{element.attr('id') or ''} {element.attr('class') or ''}"[:500].split()
+    is_bar = any(map(_MORE_FRAME.fullmatch, names)) and next(element.iter_elements(("h1", "article")), None) is None
+    return is_bar or is_named_frame(element)
+
+
+def _is_frame(element: turbohtml.Element, is_in_main: bool) -> bool:
+    tag, role = element.tag, element.attr("role")
+    if role == "tabpanel":  # the other languages of an example
+        return False
+    if is_unseen(element) or role in ("search", "dialog", "alertdialog", "tablist") or tag == "template":
+        return True
+    if tag == "button":  # unless it is the question of an accordion
+        return element.closest("h1, h2, h3, h4, h5, h6, dt") is None and element.attr("aria-expanded") is None
+    if tag in ("aside", "footer"):  # within the content it is a note, unless it is mostly links
+        is_inside = is_in_main or element.closest("article, section, blockquote") is not None
+        return not is_inside or 2 * sum(len(a.text) for a in element.iter_elements("a")) > len(element.text.strip())
+    names = f"{element.attr('id') or ''} {element.attr('class') or ''}"[:500].split()
+    is_decoration = element.attr("aria-hidden") == "true" and len(element.text) < 3
+    return is_decoration or (any(map(_BANNER.fullmatch, names)) and tag not in ("section", "article"))
+
+
+def _mend_links(elements: Iterable[turbohtml.Element]) -> None:
+    """Only an address that can be followed stays one. Titles and the marks beside headings go."""
+    for element in elements:
+        is_link = element.tag == "a"
+        address = element.attr("href" if is_link else "src") or ""
+        if element.attr("title") is not None:
+            del element.attrs["title"]
+        if is_link and "#" in address and element.text.strip() in _MARKS and not element.select_one("img"):
+            element.extract()
+        elif not address.lower().startswith(("http://", "https://", "mailto:", "tel:", "ftp:")):
+            if is_link:
+                element.tag = "span"
+            else:
+                element.replace_with(turbohtml.Text(element.attr("alt") or ""))

@@ -1,0 +1,150 @@
+import json
+import stat
+import threading
+from pathlib import Path
+from urllib.parse import parse_qs
+
+import pytest
+
+from sitecomb import Options, UsageError, project_status, try_handler
+from tests.support.running import crawl, sitecomb, wait_until
+from tests.support.server import Answer, held, links, redirect
+from tests.support.spiders import items, saving, spider, write_spider
+
+NETSCAPE = "# Netscape HTTP Cookie File\n\n#HttpOnly_.shop.test\tTRUE\t/\tFALSE\t0\tsession\thush\n"
+STATE = {"cookies": [{"name": "session", "value": "hush", "domain": ".shop.test", "path": "/", "expires": -1}]}
+
+
+def cookies_sent(site):
+    return {(hit.headers["host"].partition(":")[0], hit.headers.get("cookie")) for hit in site.page_hits()}
+
+
+@pytest.mark.parametrize(
+    ("option", "header"), [(("--auth", "me:pä:ss"), "Basic bWU6cMOkOnNz"), (("--bearer", "Bearer hush"), "Bearer hush")]
+)
+def test_a_login_goes_to_its_own_origin_alone_and_is_written_nowhere(site, sites, option, header):
+    other = sites()
+    site.update({"/": links(other.url, "/out"), "/out": redirect(other("/in"))})
+    said = sitecomb("crawl", site.url, *option, "-o", "-", "--project", "p")
+    assert [{hit.headers.get("authorization") for hit in each.hits} for each in (site, other)] == [{header}, {None}]
+    store = Path("sitecomb-data/p/store.sqlite3")
+    assert header[6:] not in said.stdout + said.stderr + store.read_text("latin-1") + repr(Options(bearer="hush"))
+    assert stat.S_IMODE(store.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        NETSCAPE.encode(),
+        NETSCAPE.partition("\n")[2]
+        .replace("\t", "  ")
+        .replace("\n", "\r\n")
+        .lower()
+        .replace("httponly", "HttpOnly")
+        .encode("utf-16"),
+        (NETSCAPE + "bank.test\tFALSE\t/\tFALSE\t0\tother\tsecret\nshop.test\tFALSE\t/\tFALSE\t1\told\tx\n").encode(),
+        json.dumps(STATE).encode("utf-8-sig"),
+        json.dumps([STATE["cookies"][0] | {"sameSite": "unspecified"}]).encode(),
+    ],
+)
+def test_a_files_cookies_go_to_their_own_site_and_port_alone(site, sites, data):
+    Path("cookies.txt").write_bytes(data)
+    other, port = sites(), site.port
+    site["*"] = links(f"http://www.shop.test:{port}/", f"http://bank.test:{port}/", f"http://shop.test:{other.port}/")
+    crawl(f"http://shop.test:{port}/", cookies="cookies.txt", scope="all", project="p")
+    assert cookies_sent(site) == {("shop.test", "session=hush"), ("www.shop.test", "session=hush"), ("bank.test", None)}
+    assert cookies_sent(other) == {("shop.test", None)}
+    assert b"secret" not in Path("sitecomb-data/p/store.sqlite3").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("session=hush", "line 1"),
+        ("# only a comment", "no cookie"),
+        ('{"cookies": [{"value": "hush"}]}', "no Playwright storage state"),
+        (NETSCAPE.replace("shop", "other"), "no cookie for shop.test"),
+        (NETSCAPE.replace("\t0\t", "\t1\t"), "expired"),
+    ],
+)
+def test_a_file_of_no_use_is_refused_and_not_quoted(site, text, message):
+    Path("cookies.txt").write_text(text)
+    with pytest.raises(UsageError, match=message) as raised:
+        crawl(f"http://shop.test:{site.port}/", cookies="cookies.txt")
+    assert ("hush" in str(raised.value), site.hits) == (False, [])
+
+
+def test_a_resume_keeps_the_sites_newer_cookie_unless_the_file_is_newer_still(site):
+    site["*"] = links("/a", "/b", "/c")
+    site["/"] = Answer(links("/a", "/b", "/c"), headers={"Set-Cookie": "session=turned; Domain=shop.test; Path=/"})
+    for limit, value in enumerate(["hush", "hush", "anew"], 1):
+        Path("cookies.txt").write_text(NETSCAPE.replace("hush", value))
+        crawl(f"http://shop.test:{site.port}/", cookies="cookies.txt", max_pages=limit, resume=True)
+    assert [hit.headers["cookie"] for hit in site.page_hits()] == ["session=hush", "session=turned", "session=anew"]
+
+
+def test_a_logged_in_crawl_follows_no_log_out_link_unless_told_to(site):
+    ways_out = ["/logout", "/users/sign_out", "/wp-login.php?action=logout&n=1", "/Account/LogOff.aspx", "/bye"]
+    site["*"] = "ok"
+    site["/"] = (
+        links(*ways_out[:-1], "/blog/how-to-logout-of-it", "/catalog-outlet", "/hop") + '<a href="/bye"> Log out </a>'
+    )
+    site["/hop"] = redirect("/auth/signout")
+    for _ in range(2):  # the second time, the page is not read again
+        assert crawl(site.url, bearer="x").paths(reason="log-out") == sorted([*ways_out, "/auth/signout"])
+    assert sorted(set(site.pages())) == ["/", "/blog/how-to-logout-of-it", "/catalog-outlet", "/hop"]
+    assert [len(crawl(site.url, **more).ok) for more in ({}, {"bearer": "x", "follow_logout": True})] == [9, 9]
+
+
+FORM = """<form action="/search"><input name="q"></form>
+<form method="post" action="/session"><input type="hidden" name="token" value="t1"><input name="user">
+<input type="password" name="password"><button name="do" value="in">Log in</button></form>"""
+MEMBER = """
+    import os
+    class Member(Spider):
+        project = "p"
+        def start(self, ctx):
+            ctx.dispatch(self.login, "$url/login")
+        def login(self, ctx):
+            ctx.submit_form(self.page, {"user": "me", "password": os.environ["WORD"]})
+        def page(self, ctx):
+            ctx.enqueue_links()
+            ctx.save({"url": ctx.url})
+"""
+
+
+def test_a_form_login_outlasts_a_kill(site, processes, monkeypatch):
+    monkeypatch.setenv("WORD", "hush")
+    site.update({"/login": FORM, "/session": redirect("/home", **{"Set-Cookie": "session=key1"}), "/home": links("/a")})
+    site.update({"/a": [held(threading.Event()), links("/b", "/logout")], "/b": "b"})
+    first = processes.start("run", write_spider("member.py", MEMBER, url=site.origin))
+    wait_until(lambda: "/a" in site.pages())
+    first.kill()
+    first.wait()
+    said = [sitecomb("run", "member.py"), sitecomb("export", "p", "--skipped"), sitecomb("status", "p", "--json")]
+    said.append(sitecomb("why", site("/session"), "--project", "p", "--json"))
+    assert (site.pages(), len(items())) == (["/login", "/session", "/home", "/a", "/a", "/b"], 3)
+    assert parse_qs(site.page_hits()[1].body.decode()) == {
+        "token": ["t1"],
+        "do": ["in"],
+        "user": ["me"],
+        "password": ["hush"],
+    }
+    assert {hit.headers["cookie"] for hit in site.page_hits()[2:]} == {"session=key1"}
+    assert not any(secret in each.stdout + each.stderr for each in said for secret in ("hush", "key1"))
+
+
+def test_a_password_is_not_sent_to_another_origin_by_a_form_or_a_redirect(site, sites):
+    def login(ctx):
+        ctx.submit_form(login, {"user": "me", "password": "hush"})
+
+    with pytest.raises(UsageError, match=r"would send a password to https://other\.test"):
+        try_handler(login, FORM.replace("/session", "https://other.test/"))
+    with pytest.raises(UsageError, match="its forms have q; do, pass, token, user"):
+        try_handler(login, FORM.replace('"password"', '"pass"'))
+    other = sites()
+    site["/"] = redirect(other.url, 307)
+    spider(
+        start=lambda self, ctx: ctx.dispatch(self.page, site.url, form={"password": "hush"}), page=saving()
+    ).run_sync()
+    assert (other.hits, "would send a password" in project_status("p").failures[0].error) == ([], True)
