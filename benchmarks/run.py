@@ -1,6 +1,6 @@
 """Time sitecomb beside its peers, as whole processes. On Debian 12 it installs all that it needs.
 
-python3 benchmarks/run.py [crawl] [sitemaps] [reports] [spiders] [console] [workers] [--rounds N]
+python3 benchmarks/run.py [crawl] [sitemaps] [reports] [spiders] [console] [workers] [rendering] [markdown] [--rounds N]
 """
 
 import argparse
@@ -15,8 +15,14 @@ from nginx import MANUALS, find_nginx
 from postgres import find_postgres
 from timing import BIN, HERE
 
-SUITES = ("crawl", "sitemaps", "reports", "spiders", "console", "workers")
-PEERS = ("scrapy==2.20.*", "crawlee[parsel]==1.11.*", "ultimate-sitemap-parser==1.8.*", "playwright")
+SUITES = ("crawl", "sitemaps", "reports", "spiders", "console", "workers", "rendering", "markdown")
+PEERS = (
+    "scrapy==2.20.*",
+    "crawlee[parsel,playwright]==1.11.*",
+    "trafilatura==2.*",
+    "ultimate-sitemap-parser==1.8.*",
+    "playwright",
+)
 
 
 def install():

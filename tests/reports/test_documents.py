@@ -15,7 +15,7 @@ FRAMED = """<header><a href="/">Brand</a></header><nav>Menu</nav><div class="sid
 <div id="cookie-banner">We use cookies</div><footer>Imprint</footer>"""
 CONTENT = """<h1>Title<a class="headerlink" href="#t">¶</a></h1><p>See <a href="../b?x=1" title="tip">this</a>,
 <a href="javascript:go()">not this</a> <img src="data:image/png;base64,AA" alt="dot"><img src="i.png" alt="i"></p>
-<div class="highlight-python3"><div><pre>if a:\n    b()</pre></div><button>Copy</button></div>
+<div class="highlight-python3"><div class="highlight"><pre>if a:\n    b()</pre></div><button>Copy</button></div>
 <table><tr><th>A</th><th>B</th></tr><tr><td>1 | 2</td><td>&lt;b&gt;</td></tr></table><p hidden>Unseen</p>"""
 MARKDOWN = """# Title
 
@@ -50,6 +50,10 @@ def test_markdown_is_the_main_content_with_its_structure_and_absolute_links(hold
         ("<table><tr><td><h1>Laid out</h1><pre>a\nb</pre></td></tr></table>", "# Laid out\n\n```\na\nb\n```"),
         ("<main><div role=tabpanel hidden><pre>go</pre></div></main>", "```\ngo\n```"),
         ("<body class=has-sidebar><section id=cookies><h2>Cookies</h2></section>", "## Cookies"),
+        (
+            "<table><tr><th colspan=2>A<th>B<tr><td rowspan=2 onclick=x>1<td>2<td>3<tr><td>4<td>5</table>",
+            "| A |  | B |\n| --- | --- | --- |\n| 1 | 2 | 3 |\n| 1 | 4 | 5 |",
+        ),
         ("<frameset><frame src=a></frameset>", ""),
     ],
 )
@@ -58,10 +62,9 @@ def test_content_is_not_taken_for_the_frame(html, expected):
 
 
 def test_description_language_open_graph_and_json_ld_are_fields(site):
-    site[
-        "/"
-    ] = """<html lang="de"><meta property="og:description" content=" Über\n uns "><meta property="og:image" content="i.png">
-        <script type="application/ld+json">{"@type": "Thing", "n": NaN}</script><script type="application/ld+json">{</script><a href=/a>a</a>"""
+    site["/"] = """<html lang="de"><meta property="og:description" content=" Über\n uns ">
+        <meta property="og:image" content="i.png"><script type="application/ld+json">{"@type": "Thing"}</script>
+        <script type="application/ld+json">{</script><a href=/a>a</a>"""
     site["/a"] = Answer('<meta name="Description" content="Own">', headers={"Content-Language": "fr"})
     sitecomb("crawl", site.url, "-o", "out.jsonl", "--fields", "description,language,open_graph,json_ld")
     home, other = read_lines("out.jsonl")

@@ -36,6 +36,7 @@ class CrawlRequest:
     ignore_robots: bool = False
     changed_only: bool = False
     refetch: bool = False
+    render_auto: bool = False
 
 
 @dataclass
@@ -94,6 +95,8 @@ def _as_options(name: str, value: Any) -> dict[str, Any]:
         parse_address(address)
     if isinstance(value, int | float) and value > (most := _MOST_AT_ONCE if name == "concurrency" else _LARGEST):
         raise UsageError(f"this may be {most:,} at most")
+    if name == "render_auto":
+        return {"render": value and "auto"}
     if name == "no_sitemaps":
         return {"discover_sitemaps": not value}
     return {} if name == "url" else {name: parse_headers(value) if name == "headers" else value}
@@ -107,5 +110,5 @@ _READERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("max_depth", "max_pages", "concurrency", "retries"), int),
     **dict.fromkeys(("delay", "timeout"), lambda text: float(text.replace(",", "."))),
     **dict.fromkeys(("include", "exclude", "sitemaps", "headers"), _lines),
-    **dict.fromkeys(("no_sitemaps", "ignore_robots", "changed_only", "refetch"), bool),
+    **dict.fromkeys(("no_sitemaps", "ignore_robots", "changed_only", "refetch", "render_auto"), bool),
 }

@@ -37,7 +37,7 @@ class Tab:
         self._url, self._leads_to, self._reloads = "", "", 0
         self._tasks: set[asyncio.Task[None]] = set()
         self._turns = asyncio.Semaphore(_AT_ONCE)
-        self._requests = self._documents = 0
+        self._requests = self._documents = self._departures = 0
         self._answered_at = 0.0
         self._fault: BaseException | None = None
         session.on("Fetch.requestPaused", self._intercept)
@@ -55,7 +55,7 @@ class Tab:
     async def show(self, url: str, document: Loaded, traffic: Traffic) -> None:
         self._url, self._document, self._traffic = url, document, traffic
         self._leads_to, self._reloads, self._fault = "", 0, None
-        self.uses += 1
+        self.uses, self._departures = self.uses + 1, 0
         if error := (await self._send("Page.navigate", url=url)).get("errorText"):
             raise RequestError(f"the browser could not show it ({error})", Reason.BROWSER, transient=True)
 
@@ -68,7 +68,7 @@ class Tab:
         deadline = self._answered_at + seconds
         while (left := deadline - time.monotonic()) > 0 and not self._fault:
             before, ago = self._requests, time.monotonic() - self._answered_at
-            is_quiet = await self._ask(f"settle({min(left, 0.5) * 1000}, {ago * 1000})")
+            is_quiet = await self._ask(f"settle({min(left, 0.5) * 1000}, {ago * 1000}, {self._departures})")
             if is_quiet and not self._tasks and self._requests == before:
                 return True
             if self._tasks:
@@ -173,6 +173,7 @@ class Tab:
         if self._document:  # anything else is from the page before
             document, self._document = (self._document, None) if is_top else (None, self._document)
             return document
+        self._departures += is_top
         if not (request and self._traffic) or not (kind in _WANTED or kind == "Document"):
             return None
         if kind == "Other" and request.url.endswith(".ico"):
@@ -186,7 +187,8 @@ class Tab:
         if self.is_live or (is_top and request.url == self._url and self._reloads < _RELOADS):
             self._reloads += 1
             loaded = await self._traffic.navigate(request)
-            self._documents += is_top
+            if is_top:
+                self._documents, self._departures = self._documents + 1, 0
             return loaded
         if is_top and request.method == "GET" and request.url != self._url:
             self._leads_to = self._leads_to or request.url

@@ -3,7 +3,7 @@
   const QUIET = 40, LONGEST_TIMER = 3000, DEEPEST = 4, LONGEST_CHURN = 1000;
   const later = setTimeout.bind(window), now = () => performance.now();
   const timers = new Set();
-  let requests = 0, depth = 0, worked = 0, changed = 0;
+  let requests = 0, depth = 0, worked = 0, changed = 0, departures = 0, departed = 0;
 
   // A timer that is set by a timer that was set by a timer is a clock or a poll, and is not waited for.
   const watchTimers = (start, stop) => {
@@ -43,6 +43,10 @@
   };
   new MutationObserver(() => { changed = now(); })
     .observe(document, { childList: true, characterData: true, subtree: true, attributeFilter: ["href"] });
+  window.navigation?.addEventListener("navigate", event => {
+    if (event.destination.sameDocument) return;
+    queueMicrotask(() => { if (!event.defaultPrevented) { departures++; departed = now(); } });
+  });
   delete window.RTCPeerConnection;
   delete window.webkitRTCPeerConnection;
 
@@ -69,11 +73,13 @@
     return (document.doctype ? "<!DOCTYPE html>" : "") + copy.outerHTML.toWellFormed();
   };
 
-  // Says whether the page came to rest within that time. Its last request that we know of was `ago`.
-  const settle = (most, ago) => new Promise(resolve => {
+  // Says whether the page came to rest within that time. Its last request that we know of was `ago`, and we have
+  // had `heard` of its attempts to leave.
+  const settle = (most, ago, heard) => new Promise(resolve => {
     const began = now();
     const look = () => {
-      const isBusy = requests > 0 || timers.size > 0 || document.readyState !== "complete";
+      const isLeaving = departures > heard && now() < departed + LONGEST_TIMER;
+      const isBusy = isLeaving || requests > 0 || timers.size > 0 || document.readyState !== "complete";
       const work = isBusy ? now() : Math.max(worked, began - ago);
       if (now() - Math.max(work, Math.min(changed, work + LONGEST_CHURN)) >= QUIET) resolve(true);
       else if (now() - began >= most) resolve(false);
