@@ -54,6 +54,7 @@ def test_markdown_is_the_main_content_with_its_structure_and_absolute_links(hold
             "<table><tr><th colspan=2>A<th>B<tr><td rowspan=2 onclick=x>1<td>2<td>3<tr><td>4<td>5</table>",
             "| A |  | B |\n| --- | --- | --- |\n| 1 | 2 | 3 |\n| 1 | 4 | 5 |",
         ),
+        ("<table><tr><th>A<th>B<tr><td onclick=x>1</table>", "| A | B |\n| --- | --- |\n| 1 |  |"),
         ("<frameset><frame src=a></frameset>", ""),
     ],
 )

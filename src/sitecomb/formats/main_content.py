@@ -7,6 +7,7 @@ import turbohtml
 from turbohtml import Markdown
 
 from sitecomb.formats.content import cut, is_named_frame, is_unseen
+from sitecomb.formats.tables import square_tables
 
 _NEVER = ("script", "style", "noscript", "svg", "nav", "dialog", "select", "textarea", "input", "iframe", "object")
 _MAY_BE_FRAME = (
@@ -23,8 +24,6 @@ _MORE_FRAME = re.compile(r"nav(?:header|footer|menu|links)|\w*sidebar", re.IGNOR
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:highlight-source-|highlight-|language-|lang-|brush: ?)(?!default|none|text)([\w+#]+)"
 )
-_LAYOUT_TABLES = "table:has(h1, h2, h3), table:not(:has(th)):has(pre, table)"  # whose cells hold more than text
-_MOST_FILLERS = 10_000
 _MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b"})
 _STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"), document=Markdown.Document(line_break="backslash"))
 
@@ -45,11 +44,7 @@ def markdown_of(document: turbohtml.Document, base: str) -> str:
     part = main_content(document)
     part.resolve_links(base)
     _mend_links(list(part.iter_elements(("a", "img"))))
-    for table in part.select(_LAYOUT_TABLES):
-        for each in (table, *table.select("tr, td, th, thead, tbody, tfoot, caption")):
-            each.tag = "div"
-    for table in part.select("table:has([rowspan], [colspan])"):
-        _undo_spans(table)
+    square_tables(part)
     for block in part.iter_elements("pre"):
         holders = (block, block.parent, block.parent and block.parent.parent)
         classes = " ".join(each.attr("class") or "" for each in holders if isinstance(each, turbohtml.Element))
@@ -78,32 +73,6 @@ def _is_frame(element: turbohtml.Element, is_in_main: bool) -> bool:
     names = f"{element.attr('id') or ''} {element.attr('class') or ''}"[:500].split()
     is_decoration = element.attr("aria-hidden") == "true" and len(element.text) < 3
     return is_decoration or (any(map(_BANNER.fullmatch, names)) and tag not in ("section", "article"))
-
-
-def _undo_spans(table: turbohtml.Element) -> None:
-    """Markdown has none, and the table would be left as HTML. A cell is repeated down its rows."""
-    hanging: dict[int, tuple[str, int]] = {}  # by column: the text, and the row that it ends before
-    room = _MOST_FILLERS
-    for number, row in enumerate(table.select(":scope > * > tr")):
-        column = 0
-        for cell in row.select(":scope > td, :scope > th"):
-            while room > 0 and column in hanging and hanging[column][1] > number:
-                cell.insert_before(filler := turbohtml.Element("td"))
-                filler.set_text(hanging[column][0])
-                column, room = column + 1, room - 1
-            width, height = (_span(cell, name) for name in ("colspan", "rowspan"))
-            for step in range(min(width, max(1, room))):
-                hanging[column + step] = "" if step or height == 1 else cell.text[:200], number + height
-                if step:
-                    cell.insert_after(turbohtml.Element("td"))
-            column, room = column + width, room - (width - 1)
-
-
-def _span(cell: turbohtml.Element, name: str) -> int:
-    """It is taken off the cell."""
-    if (text := cell.attr(name)) is not None:
-        del cell.attrs[name]
-    return max(1, int(text)) if text and text.isdecimal() and len(text) < 4 else 1
 
 
 def _mend_links(elements: Iterable[turbohtml.Element]) -> None:
