@@ -15,6 +15,11 @@ MANUALS = {
     "Python": ("python3.11-doc", Path("/usr/share/doc/python3.11/html")),
     "JDK": ("openjdk-17-doc", Path("/usr/share/doc/openjdk-17-jre-headless/api")),
 }
+OTHER_MANUALS = {
+    "SQLite": ("sqlite3-doc", Path("/usr/share/doc/sqlite3")),
+    "Git": ("git-doc", Path("/usr/share/doc/git-doc")),
+    "Apache": ("apache2-doc", Path("/usr/share/doc/apache2-doc/manual")),
+}
 
 CONFIG = """
 daemon off; master_process off; pid {work}/pid; error_log {work}/errors;
@@ -26,7 +31,7 @@ http {{
     sendfile on; keepalive_requests 100000;
     client_body_temp_path {work}; proxy_temp_path {work}; fastcgi_temp_path {work};
     uwsgi_temp_path {work}; scgi_temp_path {work};
-    server {{ listen 127.0.0.1:{port}; root {root}; {more} }}
+    server {{ listen 127.0.0.1:{port} {how}; root {root}; {more} }}
 }}
 """
 
@@ -36,15 +41,23 @@ def find_nginx():
 
 
 @contextmanager
-def serving(root, log=None, more=""):
-    """Yields the site's URL. `more` goes into its server block."""
+def serving(root, log=None, more="", tls=None):
+    """Yields the site's URL. `more` goes into its server block. With the file of a certificate, it speaks HTTP/2."""
+    more += f"ssl_certificate {tls}; ssl_certificate_key {tls};" if tls else ""
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     with tempfile.TemporaryDirectory() as work:
         config = Path(work, "nginx.conf")
         config.write_text(
-            CONFIG.format(work=work, port=port, root=root, more=more, log=f"{log} brief" if log else "off")
+            CONFIG.format(
+                how="ssl http2" if tls else "",
+                work=work,
+                port=port,
+                root=root,
+                more=more,
+                log=f"{log} brief" if log else "off",
+            )
         )
         server = subprocess.Popen([find_nginx(), "-e", f"{work}/errors", "-c", config])
         try:
@@ -53,7 +66,7 @@ def serving(root, log=None, more=""):
                     if probe.connect_ex(("127.0.0.1", port)) == 0:
                         break
                 time.sleep(0.01)
-            yield f"http://127.0.0.1:{port}/"
+            yield f"http{'s' if tls else ''}://127.0.0.1:{port}/"
         finally:
             server.terminate()
             server.wait()

@@ -1,6 +1,6 @@
 """Time sitecomb beside its peers, as whole processes. On Debian 12 it installs all that it needs.
 
-python3 benchmarks/run.py [crawl] [sitemaps] [reports] [spiders] [console] [workers] [rendering] [markdown] [--rounds N]
+python3 benchmarks/run.py [SUITE...] [--rounds N]
 """
 
 import argparse
@@ -11,38 +11,29 @@ import shutil
 import subprocess
 import sys
 
-from nginx import MANUALS, find_nginx
+from nginx import MANUALS, OTHER_MANUALS, find_nginx
 from postgres import find_postgres
 from timing import BIN, HERE
 
-SUITES = ("crawl", "sitemaps", "reports", "spiders", "console", "workers", "rendering", "markdown")
-PEERS = (
-    "scrapy==2.20.*",
-    "crawlee[parsel,playwright]==1.11.*",
-    "trafilatura==2.*",
-    "ultimate-sitemap-parser==1.8.*",
-    "playwright",
-)
+SUITES = ("crawl", "scale", "sitemaps", "reports", "spiders", "console", "workers", "rendering", "markdown")
+PEERS = ("scrapy==2.20.*", "crawlee[parsel,playwright]==1.11.*", "ultimate-sitemap-parser==1.8.*", "trafilatura==2.*")
+NODE_PEERS = ("crawlee@3.18", "@spider-rs/spider-rs@0.0.157")
 
 
 def install():
-    missing = [package for package, root in MANUALS.values() if not root.exists()]
+    missing = [package for package, root in (MANUALS | OTHER_MANUALS).values() if not root.exists()]
+    missing += [name for name in ("wget", "wget2", "chromium", "npm") if not shutil.which(name)]
     missing += [
-        name
-        for name, found in {
-            "nginx-light": find_nginx(),
-            "postgresql": find_postgres(),
-            "wget": shutil.which("wget"),
-            "chromium": shutil.which("chromium"),
-        }.items()
-        if not found
+        name for name, found in {"nginx-light": find_nginx(), "postgresql": find_postgres()}.items() if not found
     ]
     if missing:
         apt = ["apt-get", "-qq"] if os.geteuid() == 0 else ["sudo", "apt-get", "-qq"]
         subprocess.run([*apt, "update"], check=True)
         subprocess.run([*apt, "install", "-y", "--no-install-recommends", *missing], check=True)
     subprocess.run([sys.executable, "-m", "venv", BIN.parent], check=True)
-    subprocess.run([BIN / "pip", "install", "-q", f"{HERE.parent}[postgres]", *PEERS], check=True)
+    subprocess.run([BIN / "pip", "install", "-q", f"{HERE.parent}[parquet,postgres]", "trustme", *PEERS], check=True)
+    if not (HERE / "node_modules").exists():
+        subprocess.run(["npm", "install", "--silent", "--no-save", "--prefix", HERE, *NODE_PEERS], check=True)
 
 
 def main():

@@ -50,8 +50,10 @@ def show(name, figures, ratio=""):
 
 
 @contextmanager
-def slow_hosts(count, pages):
-    with subprocess.Popen(script("slow_hosts", str(count), str(pages)), stdout=subprocess.PIPE, text=True) as server:
+def slow_hosts(count, pages, *more):
+    with subprocess.Popen(
+        script("slow_hosts", str(count), str(pages), *more), stdout=subprocess.PIPE, text=True
+    ) as server:
         try:
             port = int(server.stdout.readline())
             yield [f"http://127.0.0.{number}:{port}/" for number in range(1, count + 1)]

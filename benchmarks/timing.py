@@ -10,6 +10,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 BIN = HERE / ".venv" / "bin"
+LONG = 8.0
 
 # A child's peak memory starts at the size of the process that forked it, so a small one does the forking.
 STOPWATCH = """
@@ -31,6 +32,8 @@ class Result:
 
 
 def script(name, *arguments):
+    if name.endswith(".mjs"):
+        return ["node", HERE / "contenders" / name, *arguments]
     return [BIN / "python", HERE / "contenders" / f"{name}.py", *arguments]
 
 
@@ -42,10 +45,15 @@ def measure(command, read):
 
 
 def race(commands, read, rounds):
-    """The median time and the highest peak of each. They take turns, so that a noisy spell hits all alike."""
+    """The median time and the highest peak of each. They take turns, so that a noisy spell hits all alike.
+
+    One that takes long enough to outlast such spells is run only once.
+    """
     runs = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():
+            if runs[name] and runs[name][0].seconds > LONG:
+                continue
             runs[name].append(measure(command, read))
             if runs[name][-1].found != runs[name][0].found:
                 sys.exit(f"{name} found different things in two rounds")

@@ -1,4 +1,7 @@
-"""Serve a small site on each of 127.0.0.1 to 127.0.0.N, with every answer 100 ms late. Prints the port."""
+"""Serve a small site on each of 127.0.0.1 to 127.0.0.N, with every answer 100 ms late. Prints the port.
+
+With `mixed`, every tenth host never answers for a page, and another tenth have a Crawl-delay of 1 s.
+"""
 
 import asyncio
 import sys
@@ -6,6 +9,8 @@ import sys
 import uvloop
 
 HOSTS, PAGES = map(int, sys.argv[1:3])
+IS_MIXED = "mixed" in sys.argv
+SLOWLY = b"HTTP/1.1 200 OK\r\nContent-Length: 29\r\n\r\nUser-agent: *\nCrawl-delay: 1\n"
 
 
 def answer(path):
@@ -20,9 +25,13 @@ def answer(path):
 class Host(asyncio.Protocol):
     def connection_made(self, transport):
         self.transport = transport
+        self.kind = transport.get_extra_info("sockname")[0][-1] if IS_MIXED else ""
 
     def data_received(self, data):
-        asyncio.get_running_loop().call_later(0.1, self.send, answer(data.split()[1]))
+        is_rules = (path := data.split()[1]) == b"/robots.txt"
+        if is_rules or self.kind != "0":
+            reply = SLOWLY if is_rules and self.kind == "5" else answer(path)
+            asyncio.get_running_loop().call_later(0.1, self.send, reply)
 
     def send(self, data):
         if not self.transport.is_closing():

@@ -148,3 +148,23 @@ def test_a_password_is_not_sent_to_another_origin_by_a_form_or_a_redirect(site, 
         start=lambda self, ctx: ctx.dispatch(self.page, site.url, form={"password": "hush"}), page=saving()
     ).run_sync()
     assert (other.hits, "would send a password" in project_status("p").failures[0].error) == ([], True)
+
+
+def test_a_password_is_known_by_its_field_and_a_way_out_by_any_label(site):
+    site["/"] = '<form action="/in"><input type="password" name="pin"></form>'
+    site["/in"] = """<a href="/a" aria-label="Log out"></a> <a href="/b"><i>exit_to_app</i> Sign out alice</a>
+        <a href="/c">Log out</a> <a href="/c">Dashboard</a> <a href="/docs/api/logout.html">The call</a>"""
+    site["*"] = "ok"
+
+    def page(self, ctx):
+        ctx.submit_form(self.inside, {"pin": "1"})
+
+    spider(site.url, page=page, inside=lambda self, ctx: ctx.enqueue_links()).run_sync()
+    assert sorted(site.pages()) == ["/", "/c", "/docs/api/logout.html", "/in"]
+
+
+def test_a_run_is_not_resumed_without_its_login(site):
+    site["*"] = links("/a")
+    crawl(site.url, bearer="x", max_pages=1)
+    with pytest.raises(UsageError, match="give authorization again"):
+        crawl(site.url, resume=True)

@@ -121,3 +121,10 @@ def test_a_slow_host_does_not_hold_up_another(sites):
 def test_a_run_with_nothing_left_does_not_wait_out_a_pause(site):
     site.update({"/": links("/a"), "/a": Answer(status=429, headers={"Retry-After": 600})})
     assert crawl(site.url, retries=0, concurrency=1, discover_sitemaps=False).summary.state == "finished"
+
+
+def test_among_many_hosts_one_that_has_not_answered_gets_a_single_slot(sites):
+    slow, quick = sites("127.0.0.2"), sites()
+    slow["*"], quick["*"] = Answer("<p>", delay=0.3), "<p>"
+    crawl([*(slow(f"/{n}") for n in range(4)), quick.url], total_concurrency=2, discover_sitemaps=False)
+    assert [hit.at_once for hit in slow.page_hits()][:3] == [1, 1, 2]

@@ -76,10 +76,11 @@ def test_a_proxy_that_never_worked_ends_the_crawl_with_its_queue_kept(site, prox
     assert (site.hits, standing().summary.queued, standing().summary.failed) == ([], 1, 0)
 
 
-def test_a_retry_of_a_proxied_run_does_not_go_directly(site, proxies):
+def test_a_retry_or_a_resume_of_a_proxied_run_does_not_go_directly(site, proxies):
     site["/"] = links("/a")
     site["/a"] = as_json(1, status=500)
     crawl(site.url, proxy=proxies("127.0.0.7").url, retries=0, project="p")
+    assert "give --proxy again" in sitecomb("crawl", site.url, "--project", "p", "--resume").stderr
     assert ("give --proxy again" in sitecomb("retry", "p").stderr, senders(site)) == (True, {"127.0.0.7"})
 
 

@@ -1,6 +1,7 @@
 import gzip
 import tracemalloc
 from datetime import UTC, datetime
+from itertools import product
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
@@ -69,6 +70,22 @@ def entry_with(fields):
 )
 def test_each_way_of_writing_one_url_gives_that_url(data):
     assert paths(data) == ["/a"]
+
+
+@pytest.mark.parametrize("size", [7, 100, 10_000])
+def test_passing_over_extensions_changes_no_url(size):
+    more = [
+        "",
+        '<xhtml:link rel="alternate" hreflang="de" href="http://h/de"/>',
+        "<image:image><image:loc>http://h/i</image:loc>",
+    ]
+    more += [more[2] + "</image:image>\n", "<image:image></image:image>"]
+    entries = (f"<url><loc><![CDATA[http://h/{n}]]></loc>{a}{b}</url>" for n, (a, b) in enumerate(product(more, more)))
+    data, found = f"<urlset>{''.join(entries)}</urlset>".encode(), []
+    for reader in (SitemapReader("s"), SitemapReader("s", is_bare=True)):
+        batches = [batch for start in range(0, len(data), size) for batch in reader.feed(data[start : start + size])]
+        found.append([entry.url for batch in (*batches, *reader.close()) for entry in batch])
+    assert found[0] == found[1] == [f"http://h/{n}" for n in range(25)]
 
 
 def test_a_declared_encoding_is_used():

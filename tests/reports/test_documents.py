@@ -55,6 +55,10 @@ def test_markdown_is_the_main_content_with_its_structure_and_absolute_links(hold
             "| A |  | B |\n| --- | --- | --- |\n| 1 | 2 | 3 |\n| 1 | 4 | 5 |",
         ),
         ("<table><tr><th>A<th>B<tr><td onclick=x>1</table>", "| A | B |\n| --- | --- |\n| 1 |  |"),
+        ("<table><tr><td><h1>T</h1><table><tr><th>A<tr><td>1</table></table>", "# T\n\n| A |\n| --- |\n| 1 |"),
+        ("<div class='wrapper sticky-footer'><p>All of it</p><div class=footer>x</div></div>", "All of it"),
+        ("<h1>T</h1><main>10<sup>3</sup><p hidden=until-found>Folded</main>", "# T\n\n10^3^\n\nFolded"),
+        ("<main><math><semantics><mi>x</mi><annotation encoding=application/x-tex>x^2</annotation></math>", "$x^2$"),
         ("<frameset><frame src=a></frameset>", ""),
     ],
 )

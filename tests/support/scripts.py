@@ -33,3 +33,9 @@ def is_running(process):
     with suppress(OSError):
         return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     return False
+
+
+def browsers_among(processes):
+    """Neither their helpers nor the scripts that start them."""
+    chosen = {each for each, command in processes.items() if "--remote-debugging-pipe" in command}
+    return {each for each in chosen if "--type" not in processes[each] and not processes[each].startswith("/bin/")}

@@ -54,7 +54,7 @@ def sitecomb() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    gc.set_threshold(20_000)  # a crawl makes many short-lived objects and hardly any cycles
+    gc.set_threshold(100_000)  # a crawl makes many short-lived objects and hardly any cycles
     terminal.show_log()
     try:
         status = sitecomb.main(arguments, prog_name="sitecomb", standalone_mode=False)

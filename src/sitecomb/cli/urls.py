@@ -36,7 +36,7 @@ def urls(sources: tuple[str, ...], output: str | None, scope: str | None, quiet:
     plain = output is None or output.lower().endswith(".txt")
     (check_writable if plain else check_output)("-" if output is None else output)
     listing = Listing.of(map(_source, sources), enqueue_strategy=scope, **chosen)
-    addresses, listing.sitemaps = listing.sitemaps, []
+    addresses, listing.sitemaps, listing.urls_only = listing.sitemaps, [], plain
     for address in addresses:
         (listing.sites if target_of(address.url) in ("/", "/robots.txt") else listing.sitemaps).append(address)
 

@@ -14,7 +14,7 @@ from sitecomb.engine.plan import Plan
 from sitecomb.engine.retries import is_transient, retry_after
 from sitecomb.fetch.protocol import Fetcher, Reply
 from sitecomb.model.errors import ProxyDownError, RequestError
-from sitecomb.model.logins import holds_password
+from sitecomb.model.logins import is_login
 from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
@@ -143,7 +143,8 @@ class Gateway:
         ours, own = headers if self.vouches_for(page) else self._headers, dict(request.headers)
         if self._jars.has_login and not self._jars.trusts(request.url) and domain_of(request.url) == domain_of(page):
             own.pop("cookie", None)  # a browser's cookies ignore ports
-        cookie = "; ".join(filter(None, [own.get("cookie"), ours.get("cookie")]))
+        pairs = filter(None, map(str.strip, f"{ours.get('cookie', '')};{own.get('cookie', '')}".split(";")))
+        cookie = "; ".join({pair.partition("=")[0]: pair for pair in pairs}.values())  # the browser's are newer
         language = {name: value for name, value in ours.items() if name == "accept-language"}
         return ours | own | language | ({"cookie": cookie} if cookie else {})
 
@@ -194,7 +195,7 @@ def redirected(request: Request, status: int, target: str) -> Request:
         onward.method, onward.body = "GET", None
         onward.headers = {name: value for name, value in onward.headers.items() if not name.startswith("content-")}
     if origin_of(target) != origin_of(request.url):
-        if holds_password(onward.body) and without_tls(origin_of(target)) != origin_of(request.url):
+        if onward.body and is_login(onward) and without_tls(origin_of(target)) != origin_of(request.url):
             raise RequestError(f"it would send a password on to {origin_of(target)}", Reason.BAD_REDIRECT)
         onward.headers = {name: value for name, value in onward.headers.items() if name in _PASSED_ON}
     return onward

@@ -2,7 +2,8 @@
 
 from sitecomb.engine.plan import Plan
 from sitecomb.formats.page import Page
-from sitecomb.model.logins import holds_password, is_logout_label, is_logout_url, may_name_logout
+from sitecomb.formats.references import labelled_links
+from sitecomb.model.logins import is_login, is_logout_label, is_logout_url, may_name_logout
 from sitecomb.model.request import Request
 from sitecomb.model.run import Run
 from sitecomb.model.team import News
@@ -30,12 +31,14 @@ class Logins:
         return self.avoids_logout and (url in self._ways_out or is_logout_url(url))
 
     def read_labels(self, page: Page) -> None:
+        """A link that the page also has under another label is an ordinary one, to which a script gives that use."""
         if self.avoids_logout and may_name_logout(page.source):
-            self._ways_out.update(link.url for link in page.iter_links() if is_logout_label(link.text))
-            self._ways_out.discard(page.url)  # as a link to `#` has it
+            labelled = [(url, is_logout_label(label)) for url, label in labelled_links(page) if label]
+            ordinary = {page.url, *(url for url, is_way_out in labelled if not is_way_out)}
+            self._ways_out.update(url for url, _ in labelled if url not in ordinary)
 
     def sending(self, request: Request) -> None:
-        if not self._has_logged_in and holds_password(request.body):
+        if not self._has_logged_in and is_login(request):
             self._has_logged_in = self._is_news = True
             self._store.ledger.remember(_LOGS_IN, True)
 

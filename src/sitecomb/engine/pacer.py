@@ -45,6 +45,7 @@ class Pacer:
         self._clock = clock
         self._hosts: defaultdict[str, HostState] = defaultdict(partial(HostState, self._floor))
         self.capacity = total or max(TOTAL_AT_ONCE, self.ceiling)  # how many more requests may be claimed in all
+        self._crowd = max(1, self.capacity // self._floor)
         self.good_until = math.inf  # after which other workers may have been given our slots
 
     def state(self, host: str) -> HostState:
@@ -55,7 +56,8 @@ class Pacer:
         state = self._hosts[host]
         if self.wait(host, hurried):
             return 0
-        limit = int(state.limit)
+        # With too few slots to go round, a host gets one until it has answered a page, so stalled ones hoard none.
+        limit = 1 if len(state.early) < 2 and len(self._hosts) > self._crowd else int(state.limit)
         ours = limit - state.elsewhere if self.taken_for(host) else limit
         # Slow handlers hold fetching back too, which bounds memory and the work that a crash repeats.
         free = int(max(0, min(ours - state.fetching, 2 * limit - 1 - state.unfinished)))

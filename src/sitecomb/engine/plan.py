@@ -85,6 +85,7 @@ class Plan:
     sitemap_scope: EnqueueStrategy | None = None
     # With this, no page is fetched: it is given the entries of each sitemap file, by the file's number.
     on_entries: Callable[[int, list[SitemapEntry]], None] | None = None
+    urls_only: bool = False  # so the entries need no extensions
     run: Run | None = None  # to carry on as it is stored, whatever the rest says
     folder: Folder | None = None  # that takes the place of the network
     # Each is called in turn when nothing is left to do, and may yield more.

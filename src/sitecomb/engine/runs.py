@@ -36,6 +36,8 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
     is_new = plan.options.fresh or (plan.occasion and plan.occasion.tick)
     run = plan.run or (None if is_new else _run_to_resume(store.runs(RECENT_RUNS), job, plan.options.resume))
     if run:
+        # A spider's headers are in its file, and an edit there must not keep it from running.
+        plan.check_fit(replace(run.settings, header_names=()) if job.is_spider else run.settings)
         if store.crew and any(member.run != run.id for member in store.crew.members()):
             raise ProjectBusyError(f"workers are on another run of the project {store.project}: wait for them")
         log.warning("Resuming run %d of %s, after %s pages.", run.id, store.project, f"{run.pages_tried:,}")

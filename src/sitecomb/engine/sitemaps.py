@@ -51,7 +51,7 @@ class SitemapFile:
         # A date that only this crawl could move cannot tell this crawl what has changed.
         self._doubts_own = plan.writes_sitemap and plan.options.changed_only
         request = lease.request
-        self._reader = SitemapReader(request.url, request.url, strict=not plan.on_entries)
+        self._reader = SitemapReader(request.url, request.url, strict=not plan.on_entries, is_bare=plan.urls_only)
         self._foreign: Counter[str] = Counter()  # hosts that are not this site's
         homes = [request.url, *request.redirects, *([f"{request.site}/"] if request.site else [])]
         strategy = job.sitemap_scope or job.scope

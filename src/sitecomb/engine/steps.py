@@ -188,12 +188,14 @@ class Steps:
             return await SitemapFile(lease, self._job, self._plan, self._gate, self._frontier).read(reply)
         return Answer(await self._pages.download(request, reply, facts), facts)
 
-    async def _admit(self, url: str) -> None:
-        """Raise RequestError unless a tab may go there."""
-        if reason := self._gate.objection(url):
+    async def _admit(self, url: str, is_document: bool) -> None:
+        """Raise RequestError unless a tab may ask for it. An app may prefetch its own log-out link."""
+        if not is_document:
+            reason = Reason.LOG_OUT if self._gate.logins.leads_out(url) else None
+        elif not (reason := self._gate.objection(url)) and not self._job.ignore_robots:
+            reason = None if (await self._robots[True].of(url)).allows(target_of(url)) else Reason.ROBOTS
+        if reason:
             raise RequestError(reason, reason)
-        if not self._job.ignore_robots and not (await self._robots[True].of(url)).allows(target_of(url)):
-            raise RequestError(Reason.ROBOTS, Reason.ROBOTS)
 
     def _is_paced(self, origin: str) -> bool:
         """Whether its Crawl-delay holds. A folder needs no rest."""

@@ -13,6 +13,7 @@ class Filled(Struct):
     url: str
     method: str
     fields: list[tuple[str, object]]
+    has_password: bool
 
 
 def fill_form(page: Page, values: Mapping[str, object], selector: str | None) -> Filled:
@@ -32,5 +33,7 @@ def fill_form(page: Page, values: Mapping[str, object], selector: str | None) ->
     fields += [(name, value) for name, value in values.items() if value is not None]
     if not (urls := page.resolve([action]) if (action := (form.attr("action") or "").strip()) else [page.url]):
         raise UsageError(f"the form on {page.url} is sent by a script: render the page, and fill it in through ctx.tab")
-    is_post = (form.attr("method") or "").lower() == "post"
-    return Filled(urls[0] if is_post else urls[0].partition("?")[0], "POST" if is_post else "GET", fields)
+    has_password = any(each.attr("name") in values for each in form.select("input[type=password i]"))
+    # In a URL, a password would be in every export.
+    is_post = has_password or (form.attr("method") or "").lower() == "post"
+    return Filled(urls[0] if is_post else urls[0].partition("?")[0], "POST" if is_post else "GET", fields, has_password)

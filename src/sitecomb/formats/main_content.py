@@ -12,10 +12,11 @@ from sitecomb.formats.tables import square_tables
 _NEVER = ("script", "style", "noscript", "svg", "nav", "dialog", "select", "textarea", "input", "iframe", "object")
 _MAY_BE_FRAME = (
     "[role], [hidden], [style*=none], [aria-hidden=true], footer, aside, button, template, "
-    "[class*=readcrumb], [class*=ookie], [id*=ookie], [class*=onsent], [id*=onsent], [class*=headerlink]"
+    "[class*=readcrumb], [class*=ookie], [id*=ookie], [class*=onsent], [id*=onsent], [class*=headerlink], "
+    "[class*=lineno], .sidebar, .mainmenu, .menu, #page-header"
 )
 _BANNER = re.compile(
-    r"breadcrumbs?|headerlink|(?:cookies?|consent)[-_]?(?:banner|bar|notice|consent|popup|modal)", re.I
+    r"breadcrumbs?|headerlink|linenos?|(?:cookies?|consent)[-_]?(?:banner|bar|notice|consent|popup|modal)", re.I
 )
 _OUTSIDE_MAIN = (
     "header, [id*=nav i], [class*=nav i], [id*=sidebar i], [class*=sidebar i], [id*=footer i], [class*=footer i]"
@@ -24,8 +25,15 @@ _MORE_FRAME = re.compile(r"nav(?:header|footer|menu|links)|\w*sidebar", re.IGNOR
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:highlight-source-|highlight-|language-|lang-|brush: ?)(?!default|none|text)([\w+#]+)"
 )
+_WRAPPER_SHARE = 0.9
+_MENUS = frozenset({"sidebar", "mainmenu", "menu", "page-header"})
+_HEADING_LINE = re.compile(r"##? .*&#160;.*")
 _MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b"})
-_STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"), document=Markdown.Document(line_break="backslash"))
+_STYLE = Markdown(
+    inline=Markdown.Inline(sup="^", sub="~"),
+    tables=Markdown.Tables(cell_blocks="text"),
+    document=Markdown.Document(line_break="backslash"),
+)
 
 
 def main_content(document: turbohtml.Document) -> turbohtml.Element:
@@ -33,46 +41,68 @@ def main_content(document: turbohtml.Document) -> turbohtml.Element:
     body = next(document.iter_elements(("body", "frameset")))
     mains = [each for each in body.select("main, [role=main]") if not is_unseen(each) and each.text.strip()]
     part = mains[0] if mains and all(mains[0] in each.ancestors for each in mains[1:]) else body
-    if part is body:
-        cut(each for each in body.select(_OUTSIDE_MAIN) if _is_frame_of_body(each))
+    if part is not body and not part.select_one("h1"):
+        for title in [each for each in part.previous_siblings if getattr(each, "tag", None) == "h1"][:1]:
+            part.insert(0, title)
     cut(part.iter_elements(_NEVER))
-    cut(each for each in part.select(_MAY_BE_FRAME) if _is_frame(each, is_in_main=part is not body))
+    frame = [each for each in part.select(_MAY_BE_FRAME) if _is_frame(each, is_in_main=part is not body)]
+    if part is body:
+        frame += filter(_is_frame_of_body, body.select(_OUTSIDE_MAIN))
+    # What holds nearly all the text is a wrapper, whatever it is called.
+    most = _WRAPPER_SHARE * len(part.text.strip()) if frame else 0
+    cut(each for each in frame if each.tag != "div" or len(each.text.strip()) <= most)
     return part
 
 
 def markdown_of(document: turbohtml.Document, base: str) -> str:
     part = main_content(document)
+    for image in part.select("img[data-src]"):  # whose `src` is a placeholder
+        image.attrs["src"] = image.attr("data-src") or ""
     part.resolve_links(base)
     _mend_links(list(part.iter_elements(("a", "img"))))
+    for formula in part.select("math:has(annotation[encoding*=tex])"):
+        formula.replace_with(turbohtml.Text(f"${formula.select('annotation[encoding*=tex]')[0].text}$"))
     square_tables(part)
     for block in part.iter_elements("pre"):
         holders = (block, block.parent, block.parent and block.parent.parent)
         classes = " ".join(each.attr("class") or "" for each in holders if isinstance(each, turbohtml.Element))
         if language := _LANGUAGE.search(classes):
             block.attrs["class"] = f"language-{language[1].removesuffix('3')}"
-    return part.to_markdown(_STYLE).replace("&#160;", " ").strip()
+    return _HEADING_LINE.sub(lambda line: line[0].replace("&#160;", " "), part.to_markdown(_STYLE)).strip()
 
 
 def _is_frame_of_body(element: turbohtml.Element) -> bool:
-    names = f"{element.attr('id') or ''} {element.attr('class') or ''}"[:500].split()
-    is_bar = any(map(_MORE_FRAME.fullmatch, names)) and next(element.iter_elements(("h1", "article")), None) is None
+    is_bar = (
+        any(map(_MORE_FRAME.fullmatch, _names(element)))
+        and next(element.iter_elements(("h1", "article")), None) is None
+    )
     return is_bar or is_named_frame(element)
 
 
 def _is_frame(element: turbohtml.Element, is_in_main: bool) -> bool:
     tag, role = element.tag, element.attr("role")
-    if role == "tabpanel":  # the other languages of an example
+    if role in ("tabpanel", "region") or element.attr("hidden") == "until-found":  # folded away, and not gone
         return False
     if is_unseen(element) or role in ("search", "dialog", "alertdialog", "tablist") or tag == "template":
         return True
     if tag == "button":  # unless it is the question of an accordion
         return element.closest("h1, h2, h3, h4, h5, h6, dt") is None and element.attr("aria-expanded") is None
-    if tag in ("aside", "footer"):  # within the content it is a note, unless it is mostly links
+    if tag in ("aside", "footer"):  # within the content it is a note
         is_inside = is_in_main or element.closest("article, section, blockquote") is not None
-        return not is_inside or 2 * sum(len(a.text) for a in element.iter_elements("a")) > len(element.text.strip())
-    names = f"{element.attr('id') or ''} {element.attr('class') or ''}"[:500].split()
-    is_decoration = element.attr("aria-hidden") == "true" and len(element.text) < 3
+        return not is_inside or _is_mostly_links(element)
+    if not _MENUS.isdisjoint(names := _names(element)):
+        return _is_mostly_links(element)
+    is_decoration = element.attr("aria-hidden") == "true" and (len(element.text) < 3 or "katex-html" in names)
     return is_decoration or (any(map(_BANNER.fullmatch, names)) and tag not in ("section", "article"))
+
+
+def _names(element: turbohtml.Element) -> list[str]:
+    return f"{element.attr('id') or ''} {element.attr('class') or ''}"[:500].split()
+
+
+def _is_mostly_links(element: turbohtml.Element) -> bool:
+    linked = sum(len("".join(link.text.split())) for link in element.iter_elements("a"))
+    return 2 * linked > len("".join(element.text.split()))
 
 
 def _mend_links(elements: Iterable[turbohtml.Element]) -> None:

@@ -8,7 +8,7 @@ from sitecomb.formats.page import Page
 _RUN = frozenset({"", "module", "text/javascript", "application/javascript"})
 _VARYING = re.compile(r"\d+")
 _WORD = re.compile(r"\w+")
-_FEW_WORDS = 5
+_FEW_WORDS = 12
 _MOST_SIGNS = 50
 
 
@@ -33,7 +33,7 @@ def words_of(page: Page) -> list[str]:
 
 def is_shell(page: Page) -> bool:
     """Whether it shows next to nothing until its scripts have run."""
-    if not (signs := script_signs(page)):
+    if not script_signs(page) or page.node.select_one("a[href], img, frame, iframe, form, video"):
         return False
-    words = len(words_of(page))
-    return words == 0 or (words < _FEW_WORDS and (signs != ("",) or "loading" in page.text.lower()) and not page.urls)
+    is_waiting = re.search("load|wait|javascript", page.text[:300], re.IGNORECASE)
+    return len(words_of(page)) < (_FEW_WORDS if is_waiting else 1)

@@ -2,9 +2,8 @@
 
 import turbohtml
 
-_LAYOUT = "table:has(h1, h2, h3), table:not(:has(th)):has(pre, table)"
-_PARTS = ("table", "tr", "td", "th", "thead", "tbody", "tfoot", "caption")
-_MOST_FILLERS = 10_000
+_LAYOUT = "table:has(h1), table:not(:has(th)):has(pre, table, h2, h3)"
+_MOST_FILLERS = 50_000  # on a page
 
 
 def square_tables(part: turbohtml.Element) -> None:
@@ -12,21 +11,25 @@ def square_tables(part: turbohtml.Element) -> None:
         return
     for table in part.select(_LAYOUT):
         _flatten(table)
+    room = _MOST_FILLERS
     for table in list(part.iter_elements("table")):
-        if table.tag == "table" and not _square(table):
+        if (room := _square(table, max(0, room))) < 0:
             _flatten(table)
 
 
 def _flatten(table: turbohtml.Element) -> None:
-    for each in list(table.iter_elements(_PARTS, include_self=True)) if table.tag == "table" else ():
+    """A table inside it is left to be judged by itself."""
+    groups = _children(table)
+    rows = [row for group in groups if group.tag != "caption" for row in _children(group)]
+    for each in (table, *groups, *rows, *(cell for row in rows for cell in _children(row))):
         each.tag = "div"
 
 
-def _square(table: turbohtml.Element) -> bool:
-    """Give each row a cell in each column, unless that takes too many. A cell is repeated down its rows."""
+def _square(table: turbohtml.Element, room: int) -> int:
+    """Give each row a cell in each column, and repeat a cell down its rows. Returns the room left, or less than 0."""
     rows = [row for group in _children(table) for row in _children(group) if row.tag == "tr"]
     grid: list[dict[int, turbohtml.Element | str]] = [{} for _ in rows]
-    room = _MOST_FILLERS
+    before = room
     for number, row in enumerate(rows):
         column = 0
         for cell in (each for each in _children(row) if each.tag in ("td", "th")):
@@ -34,17 +37,17 @@ def _square(table: turbohtml.Element) -> bool:
                 column += 1
             width, below = _span(cell, "colspan"), grid[number : number + _span(cell, "rowspan")]
             if (room := room - (width * len(below) - 1)) < 0:
-                return False
+                return room
             for places in below:
                 places |= dict.fromkeys(range(column, column + width), "")
                 places[column] = cell if places is grid[number] else cell.text[:200]
     width = max((max(places) + 1 for places in grid if places), default=0)
-    if width * len(rows) - sum(map(len, grid)) > room:
-        return False
+    if (left := room - (width * len(rows) - sum(map(len, grid)))) < 0:
+        return left
     for row, places in zip(rows, grid, strict=True):
-        if len(places) < width or room < _MOST_FILLERS:
+        if len(places) < width or room < before:
             row.extend([_cell(places.get(column, "")) for column in range(width)])
-    return True
+    return left
 
 
 def _children(element: turbohtml.Element) -> list[turbohtml.Element]:

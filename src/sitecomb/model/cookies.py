@@ -3,7 +3,6 @@
 import math
 import time
 from contextlib import suppress
-from email.utils import formatdate
 from typing import Self
 
 from msgspec import Struct
@@ -60,6 +59,8 @@ class Cookie(Struct, frozen=True, rename="camel"):
         parts += [f"Domain={self.domain}"] * self.domain.startswith(".") + ["Secure"] * self.secure
         parts += ["HttpOnly"] * self.http_only + [f"SameSite={self.same_site}"] * bool(self.same_site)
         if self.expires > 0:
+            from email.utils import formatdate  # slow to import
+
             parts.append(f"Expires={formatdate(min(self.expires, _LATEST), usegmt=True)}")
         return "; ".join(parts)
 

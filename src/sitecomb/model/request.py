@@ -80,6 +80,7 @@ class Request(Struct):
     headers: dict[str, str] = {}
     body: bytes | None = None
     save_as: str | None = None  # of a download: its file's name
+    has_password: bool = False
     verify: bool = True  # whether the server's certificate is checked
     uses_jar: bool = True  # a browser's requests bring their own cookies
 

@@ -93,7 +93,9 @@ class Settings(Struct, frozen=True):
 
     def check_given(self, headers: Iterable[str]) -> None:
         if missing := set(self.secret_names).difference(headers):
-            raise UsageError(f"header values are never stored: give {', '.join(sorted(missing))} again")
+            raise UsageError(
+                f"header values are never stored: give {', '.join(sorted(missing))} again to carry this run on"
+            )
 
 
 class Occasion(Struct):

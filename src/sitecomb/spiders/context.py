@@ -5,7 +5,6 @@ import os
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, cast
-from urllib.parse import urlencode
 
 import msgspec
 
@@ -17,7 +16,6 @@ from sitecomb.model.addresses import looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.file_names import name_for_url, safe_name
 from sitecomb.model.filters import Patterns, UrlFilter
-from sitecomb.model.logins import holds_password
 from sitecomb.model.outcome import DEFAULT_DATASET, Message, Note, NoteKind
 from sitecomb.model.request import DOWNLOADS_OF, Request, Source, checked_meta, checked_priority
 from sitecomb.model.response import LiveTab, Response
@@ -168,14 +166,11 @@ class Context:
     ) -> None:
         """`dispatch` a form of the page, with its hidden fields and these values."""
         form, origin = fill_form(self.page, values, selector), origin_of(self.url)
-        if holds_password(urlencode(values).encode()):
-            if origin not in (origin_of(form.url), without_tls(origin_of(form.url))):
-                raise UsageError(
-                    f"the form would send a password to {origin_of(form.url)}: dispatch it, if that is right"
-                )
-            form.method = "POST"  # or it would be in the URL, and so in every export
+        if form.has_password and origin not in (origin_of(form.url), without_tls(origin_of(form.url))):
+            raise UsageError(f"the form would send a password to {origin_of(form.url)}: dispatch it, if that is right")
         headers = {"origin": origin, "referer": self.url} if origin_of(form.url) == origin else {}
         self.dispatch(handler, form.url, method=form.method, form=form.fields, headers=headers, meta=meta)
+        self._effects.requests[-1].has_password = form.has_password
 
     def save(self, item: Any, dataset: str = DEFAULT_DATASET, *, key: Any = None) -> None:
         """Store a dict, a dataclass or a model. With a key, or the name of a field, it replaces an earlier one."""

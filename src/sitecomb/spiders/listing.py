@@ -61,6 +61,7 @@ class Listing:
     strategy: EnqueueStrategy | None = None
     options: Options = field(default_factory=Options)
     resolver: Resolver | None = None
+    urls_only: bool = False
 
     @classmethod
     def of(
@@ -119,6 +120,7 @@ class Listing:
             discover_sitemaps=True,
             sitemap_scope=self.strategy,
             on_entries=pass_on,
+            urls_only=self.urls_only,
             resolver=self.resolver,
         )
         if plan.addresses:

@@ -8,12 +8,13 @@ import pytest
 
 from sitecomb import UsageError
 from tests.support.running import Names, crawl, read_lines, sitecomb, wait_until
-from tests.support.scripts import as_json, descendants, is_running, scripted, writing
+from tests.support.scripts import as_json, browsers_among, descendants, is_running, scripted, writing
 from tests.support.server import Answer, held, links, redirect, robots
 from tests.support.workers import standing
 
 pytestmark = pytest.mark.usefixtures("chromium")
 
+LINK = "app.innerHTML = '<a href=/a>a</a>'"
 LATE = "setTimeout(async () => { app.innerHTML = (await (await fetch('/api')).json()).html }, 600)"
 
 
@@ -107,6 +108,29 @@ def test_shadow_trees_are_read_and_links_resolve_against_the_address_that_a_scri
     assert read_lines("out.jsonl") == [{"markdown": f"# In the shade\n\n[b]({site('/deep/b')})"}]
 
 
+@pytest.mark.parametrize(
+    "page",
+    [
+        scripted(f"let got; fetch('/api').then(() => got = 1); setInterval(() => got && ({LINK}), 200)"),
+        scripted(f"const step = n => n ? setTimeout(step, 100, n - 1) : ({LINK}); step(6)"),
+        scripted("", links("/a"), headers={"Content-Security-Policy": "sandbox"}),
+        Answer(
+            '<html xmlns="http://www.w3.org/1999/xhtml"><script src="/x.js"/><body><a href="/a">a</a></body></html>',
+            type="application/xhtml+xml",
+        ),
+    ],
+)
+def test_polls_chains_of_timers_and_unusual_documents_lose_no_link(site, page):
+    site.update({"/": page, "/api": as_json(1, delay=0.5), "/a": "a"})
+    assert crawl(site.url, render=True).ok == ["/", "/a"]
+
+
+def test_a_logged_in_page_does_not_prefetch_its_way_out_and_a_missing_script_is_named(site, caplog):
+    site["/"] = scripted("fetch('/logout').catch(() => {})", '<script src="/app.js"></script>')
+    crawl(site.url, render=True, bearer="x")
+    assert (site.pages(), "app.js (the server answered 404)" in caplog.text) == (["/", "/app.js"], True)
+
+
 def test_a_failing_request_of_the_page_is_tried_again_and_then_named(site, caplog, quick_retries):
     site.update({"/": scripted("fetch('/flaky'); fetch('/broken')"), "/broken": Answer(status=500)})
     site["/flaky"] = [Answer(status=500), as_json(1)]
@@ -151,9 +175,7 @@ def browser_at_work(site, processes):
 
 def test_a_killed_browser_costs_one_retry(site, processes):
     crawling, started = browser_at_work(site, processes)
-    for process in (
-        each for each, command in started.items() if "--remote-debugging-pipe" in command and "--type" not in command
-    ):
+    for process in browsers_among(started):
         os.kill(process, signal.SIGKILL)
     processes.succeed(crawling)
     assert (site.pages(), standing().summary.rendered) == (["/", "/api", "/", "/api", "/a"], 2)
@@ -174,13 +196,7 @@ def test_tabs_and_the_browser_are_replaced_as_the_crawl_goes_on(site, monkeypatc
     browsers = []
 
     def page(hit):
-        browsers.append(
-            {
-                each
-                for each, command in descendants(os.getpid()).items()
-                if "-pipe" in command and "--type" not in command
-            }
-        )
+        browsers.append(browsers_among(descendants(os.getpid())))
         return scripted(writing(links(*range(12))))
 
     site["*"] = page

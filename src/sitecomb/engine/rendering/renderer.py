@@ -1,7 +1,7 @@
 """The steps of a rendered page: choose whether it needs a tab, let it settle, and take its document."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import re
 from contextlib import AsyncExitStack, suppress
 
 from playwright.async_api import Error
@@ -10,7 +10,7 @@ from sitecomb.engine.answers import Answer
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.gateway import Gateway, PageHeldError
 from sitecomb.engine.rendering.kinds import Kind, Kinds
-from sitecomb.engine.rendering.traffic import PageTraffic, StaticFiles
+from sitecomb.engine.rendering.traffic import Admission, PageTraffic, StaticFiles
 from sitecomb.fetch.browser.pool import Browser, Lent
 from sitecomb.fetch.browser.traffic import Loaded
 from sitecomb.formats.page import Page
@@ -23,6 +23,8 @@ from sitecomb.model.team import News
 from sitecomb.store.protocol import Store
 
 _SETTLING_TIME = 10.0
+_FORBIDS_SCRIPTS = re.compile(r"(?:^|[;,])\s*sandbox\b(?![^;,]*allow-scripts)", re.IGNORECASE)
+_HASH_ROUTE = re.compile(rb'href="[^"#]*#[!/]/?\w')
 _MOST_WARNINGS = 10
 _NOT_FOR_THE_TAB = frozenset({"set-cookie", "content-disposition", "content-type"})
 
@@ -69,15 +71,18 @@ class Renderer:
         run: Run,
         gateway: Gateway,
         frontier: Frontier,
-        admit: Callable[[str], Awaitable[None]],
+        admit: Admission,
     ) -> None:
         self._browser, self._store, self._run, self._gateway = browser, store, run, gateway
         self._frontier, self._admit, self._files, self._warnings = frontier, admit, StaticFiles(), 0
+        self._has_met_routes = False
         notes = store.notes(run.id)
         self.kinds = Kinds({int(note.message) for note in notes if note.kind is NoteKind.NEEDS_BROWSER})
 
     async def render(self, answer: Answer, policy: Policy) -> None:
         """Make the answer that of a browser, if its handler or its kind calls for one."""
+        if _FORBIDS_SCRIPTS.search(answer.response.headers.get("content-security-policy", "")):
+            return None
         if policy.render or self._run.job.render is True:
             return await self._render(answer, policy, is_live=policy.is_async)
         plain = answer.page = Page.of(answer.response)
@@ -106,7 +111,9 @@ class Renderer:
         traffic = PageTraffic(response.url, policy, self._gateway, self._files, self._admit)
         charset = response.charset or Page.of(response).encoding  # a browser would guess from less of it
         headers = [pair for pair in response.headers.pairs if pair[0] not in _NOT_FOR_THE_TAB]
-        document = Loaded(200, [*headers, ("content-type", f"text/html; charset={charset}")], response.body or b"")
+        document = Loaded(
+            200, [*headers, ("content-type", f"{response.content_type}; charset={charset}")], response.body or b""
+        )
         async with AsyncExitStack() as closing:
             lent = await closing.enter_async_context(self._browser.lend())
             live = LiveTab(lent, AsyncExitStack(), answer, timeout)
@@ -120,6 +127,9 @@ class Renderer:
                 response.tab = LiveTab(lent, closing.pop_all(), answer, timeout)
         if traffic.missed:
             self._note(answer, f"it was rendered without {traffic.missed[0]}")
+        elif not self._has_met_routes and _HASH_ROUTE.search(response.body or b""):
+            self._has_met_routes = True
+            self._note(answer, "it has links like #/page, which are all one URL: a handler can visit them with ctx.tab")
         elif not is_settled:
             self._note(answer, "it was still busy when its time to settle was over, and was taken as it stood")
 

@@ -18,6 +18,9 @@ from sitecomb.model.scope import domain_of
 
 _CACHE_BYTES, _CACHE_TIME = 64 * limits.MIB, 600.0
 
+# Given a URL and whether it is for a document, it raises RequestError if a tab may not ask for that.
+Admission = Callable[[str, bool], Awaitable[None]]
+
 
 class StaticFiles:
     """Scripts and styles, which a site's pages share. Asking for them again would be slow and rude."""
@@ -52,19 +55,17 @@ class StaticFiles:
 
 
 class PageTraffic:
-    def __init__(
-        self, url: str, policy: Policy, gateway: Gateway, files: StaticFiles, admit: Callable[[str], Awaitable[None]]
-    ) -> None:
-        """`admit` raises RequestError for a document that the crawl may not fetch."""
+    def __init__(self, url: str, policy: Policy, gateway: Gateway, files: StaticFiles, admit: Admission) -> None:
         self._url, self._policy, self._gateway, self._files, self._admit = url, policy, gateway, files, admit
         self.missed: list[str] = []  # what the page's own site failed to give it
 
     async def navigate(self, request: Request) -> Loaded:
-        await self._admit(request.url)
+        await self._admit(request.url, True)
         async with self._gateway.open(request, self._policy, page=self._url) as reply:
             return await _read(reply)
 
     async def load(self, request: Request, is_static: bool) -> Loaded:
+        await self._admit(request.url, False)
         if is_static and request.method == "GET":
             key = f"{request.url} {request.headers.get('origin')} {self._gateway.vouches_for(self._url)}"
             return await self._files.get(key, lambda: self._load(request))
@@ -85,7 +86,8 @@ class PageTraffic:
                 if is_last or not is_transient(loaded.status):
                     break
             await asyncio.sleep(retry_delay(1))
-        if is_own and is_transient(loaded.status):
+        is_script = request.url.partition("?")[0].endswith((".js", ".mjs"))
+        if is_own and (is_transient(loaded.status) or (is_script and loaded.status >= 400)):
             self.missed.append(f"{request.url.partition('?')[0]} (the server answered {loaded.status})")
         return loaded
 

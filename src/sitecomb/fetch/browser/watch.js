@@ -1,32 +1,41 @@
 // Runs before a page's own scripts, and keeps count of the work that they have left to do.
 (() => {
-  const QUIET = 40, LONGEST_TIMER = 3000, DEEPEST = 4, LONGEST_CHURN = 1000;
+  const QUIET = 40, LONGEST_TIMER = 3000, DEEPEST = 10, LONGEST_CHURN = 1000, LONGEST_POLL = 1000;
   const later = setTimeout.bind(window), now = () => performance.now();
-  const timers = new Set();
-  let requests = 0, depth = 0, worked = 0, changed = 0, departures = 0, departed = 0;
+  const timers = new Set(), polls = new Set();
+  let requests = 0, chain = { depth: 0, time: 0 }, worked = 0, changed = 0, departures = 0, departed = 0;
 
-  // A timer that is set by a timer that was set by a timer is a clock or a poll, and is not waited for.
+  // A long chain of timers, each set by the last, is a clock or an animation, and is not waited for.
   const watchTimers = (start, stop) => {
     const begin = window[start], end = window[stop];
     window[start] = function (callback, delay, ...rest) {
       if (typeof callback !== "function") return begin.call(window, callback, delay, ...rest);
-      const level = depth + 1;
+      const own = { depth: chain.depth + 1, time: chain.time + (Number(delay) || 0) };
       const id = begin.call(window, function (...given) {
         if (timers.delete(stop + id)) worked = now();
-        depth = level;
-        try { return callback.apply(this, given); } finally { depth = 0; }
+        chain = own;
+        try { return callback.apply(this, given); } finally { chain = { depth: 0, time: 0 }; }
       }, delay, ...rest);
-      if (level <= DEEPEST && !(delay > LONGEST_TIMER)) timers.add(stop + id);
+      if (own.depth <= DEEPEST && own.time <= LONGEST_TIMER) timers.add(stop + id);
+      if (start === "setInterval" && !(delay > LONGEST_POLL)) polls.add(stop + id);
       return id;
     };
-    window[stop] = id => { timers.delete(stop + id); end.call(window, id); };
+    window[stop] = id => {
+      // Time-outs and intervals share their numbers, and either function clears both.
+      for (const name of stop.startsWith("clear") ? ["clearTimeout", "clearInterval"] : [stop]) {
+        timers.delete(name + id);
+        polls.delete(name + id);
+      }
+      end.call(window, id);
+    };
   };
   watchTimers("setTimeout", "clearTimeout");
   watchTimers("setInterval", "clearInterval");
   watchTimers("requestAnimationFrame", "cancelAnimationFrame");
   watchTimers("requestIdleCallback", "cancelIdleCallback");
 
-  const done = () => { requests--; worked = now(); };
+  // An interval may be looking out for the answer.
+  const done = () => { requests--; worked = now(); polls.forEach(each => timers.add(each)); };
   for (const [owner, name] of [[window, "fetch"], [Response.prototype, "json"], [Response.prototype, "text"]]) {
     const call = owner[name];
     owner[name] = function (...given) {
@@ -58,8 +67,11 @@
       const inside = host.ownerDocument.createElement("div");
       inside.append(...[...root.childNodes].map(node => host.ownerDocument.importNode(node, true)));
       flatten(root, inside);
-      (inside.querySelector("slot:not([name])") || inside).append(...host.childNodes);
-      host.append(...inside.childNodes);
+      for (const slot of inside.querySelectorAll("slot")) {
+        const given = [...host.childNodes].filter(node => (node.slot || "") === slot.name);
+        if (given.length) slot.replaceChildren(...given);
+      }
+      host.replaceChildren(...inside.childNodes);
     });
   };
   const html = (url, leadsTo) => {

@@ -21,12 +21,16 @@ _MAX_TEXT = 4 * limits.URL_LENGTH
 
 # Two groups, so that `findall` hands over each plain field as a ready (name, text) pair. Any other
 # token has no name. It is a tag with the text after it, or a closing tag with the next element's opening one.
-_TOKEN = r"""<(?:([a-z_:]++)(?<![{last_letters}])>|)((?(1)[^<]*+|(?:
+_TOKEN = r"""<(?:([a-z_:]++)(?<![{last_letters}])> (?:<!\[CDATA\[(?=[^<&\]]*+\]\]></))? |)
+    ((?(1)(?>(?<=\[)[^\]]*+|[^<]*+)|(?:
         /[^<>]*+> (?: [ \t\r\n]*+ <[a-z:]++> [ \t\r\n]*+ (?=<[a-z]) )?
       | !--.*?(?:-->[^<]*+|\Z)
       | !\[CDATA\[.*?(?:\]\]>[^<]*+|\Z)
       | [^<]*+
-    )))(?(1)</\1>)"""
+    )))(?(1)(?:\]\]>)?</\1>{unwanted})"""
+# The usual extensions, where they are whole and follow a plain field.
+_EXTENSIONS = r"""(?: \s*+ (?: <xhtml:link\s[^<>]*+(?<=/)>
+    | <image:image> (?: \s*+ <image:[a-z_]++> [^<]*+ </image:(?!image)[a-z_]++> )*+ \s*+ </image:image> ))*+"""
 _BOUNDARY = re.compile(r"/([a-z:]++)>\s*+<\1>\s*+")
 _TAG = re.compile(r"""([^\W\d][\w:.-]*+)((?:\s(?:[^>"']++|"[^"]*+"|'[^']*+'|["'])*+|/)?)>(.*)""", re.DOTALL)
 
@@ -55,13 +59,18 @@ class _Block:
 class Scanner:
     """Yields each element with one of the `entry_names`, whatever its prefix."""
 
-    def __init__(self, root: str, entry_names: tuple[str, ...], warn: Callable[[str, str], None]) -> None:
+    def __init__(
+        self, root: str, entry_names: tuple[str, ...], warn: Callable[[str, str], None], is_bare: bool
+    ) -> None:
+        """With `is_bare`, extensions may be passed over."""
         self.root = Node(root)
         self.root_is_open = True
         self._root, self._entry_names, self._warn = root, entry_names, warn
         # The root and the entries are never plain fields, and their last letter is the cheapest sign of them.
         last_letters = "".join(name[-1] for name in (root, *entry_names))
-        self._tokens = re.compile(_TOKEN.format(last_letters=last_letters), re.DOTALL | re.VERBOSE)
+        self._tokens = re.compile(
+            _TOKEN.format(last_letters=last_letters, unwanted=_EXTENSIONS * is_bare), re.DOTALL | re.VERBOSE
+        )
         self._open: list[Node] = []  # the entry, then the elements that are open inside it
         self._held = ""
         self._next_line = 1

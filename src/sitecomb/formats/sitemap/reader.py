@@ -40,11 +40,11 @@ class SitemapReader:
 
     `feed` and `close` yield entries in small batches, and raise RequestError where the rest of the
     file cannot be read. What had to be forgiven collects in `warnings`, and with `strict` so does
-    what a search engine would refuse.
+    what a search engine would refuse. With `is_bare`, nobody wants the extensions, and entries may lack them.
     """
 
-    def __init__(self, name: str, base: str | None = None, strict: bool = False) -> None:
-        self.name = name
+    def __init__(self, name: str, base: str | None = None, strict: bool = False, is_bare: bool = False) -> None:
+        self.name, self._is_bare = name, is_bare
         self._strict = StrictXml() if strict else None
         self.warnings: list[Note] = []
         self.count = 0
@@ -134,7 +134,7 @@ class SitemapReader:
 
     def _xml_reader(self, root: str) -> Callable[[str, bool], Iterable[SitemapEntry | None]]:
         names = {"feed": ("entry",), "rss": ("item",), "rdf": ("item",)}.get(root, ("url", "sitemap"))
-        scanner = self._scanner = Scanner(root, names, self._warn)
+        scanner = self._scanner = Scanner(root, names, self._warn, self._is_bare)
         if root == "feed":
             return lambda text, final: (self._entries.entry(node, scanner.root) for node in scanner.feed(text, final))
         if "item" in names:

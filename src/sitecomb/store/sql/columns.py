@@ -27,7 +27,7 @@ PAGE = ", ".join(PageFacts.__struct_fields__)
 TEXT: dict[str | None, str] = {None: "", **{each: each.value for each in (*Lane, *Reason, *Source, *State)}}
 
 decode_entry = msgspec.json.Decoder(SitemapEntry).decode
-_decode_sending = msgspec.json.Decoder(tuple[str, dict[str, str], bytes | None, str | None]).decode
+_decode_sending = msgspec.json.Decoder(tuple[str, dict[str, str], bytes | None, str | None, bool]).decode
 _SOURCES = {source.value: source for source in Source}
 
 
@@ -61,7 +61,9 @@ def lead_columns(lead: Lead) -> tuple[Any, ...]:
         as_json(request.sitemap_entry) if request.sitemap_entry else "",
         " ".join(request.redirects),
         request.site or "",
-        "" if request.is_plain else as_json((request.method, request.headers, request.body, request.save_as)),
+        ""
+        if request.is_plain
+        else as_json((request.method, request.headers, request.body, request.save_as, request.has_password)),
         lead.listed_in,
     )
 
