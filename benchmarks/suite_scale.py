@@ -17,8 +17,8 @@ PAGE = f"<title>Page $number</title><nav>{MENU}</nav><main><h1>$request_id</h1>{
 CHILDREN = "".join(f'<a href="/p/${{number}}{n}">Part {n}</a>' for n in range(10))
 # Page N links to pages N0 to N9. There are 1.1 million.
 SITE = f"""default_type text/html; location = / {{ return 200 '{MENU}'; }}
-    location ~ "^/p/(\\d{{1,5}}|99\\d{{4}})$" {{ return 200 '{PAGE.format(CHILDREN)}'; }}
-    location ~ "^/p/(\\d+)$" {{ return 200 '{PAGE.format("")}'; }}"""
+    location ~ "^/p/(?<number>\\d{{1,5}}|99\\d{{4}})$" {{ return 200 '{PAGE.format(CHILDREN)}'; }}
+    location ~ "^/p/(?<number>\\d+)$" {{ return 200 '{PAGE.format("")}'; }}"""
 HOSTS, STALLED, DELAYED, AT_ONCE, SECONDS = 200, 20, 20, 128, 20
 
 
@@ -63,10 +63,10 @@ def answers(url, work):
         "sitemap": ("sitemap", url, "--no-crawl"),
         "audit": ("audit", url, "--no-crawl", "-o", "out.html", "--fail-on", "never"),
         "diff": ("diff", url),
-        "why": ("why", f"{url}p/19999"),
+        "why": ("why", f"{url}p/9999"),
         "status": ("status", url),
     }
-    sizes = 20_000, 200_000
+    sizes = 10_000, 100_000
     for size in sizes:
         for _ in range(2):
             subprocess.run(crawl(url, work / str(size), "--max-pages", str(size)), check=True)

@@ -10,6 +10,7 @@ import uvloop
 
 HOSTS, PAGES = map(int, sys.argv[1:3])
 IS_MIXED = "mixed" in sys.argv
+LETTERS = str.maketrans("0123456789", "bcdfghklmn")  # or the pages would be taken for an endless site
 SLOWLY = b"HTTP/1.1 200 OK\r\nContent-Length: 29\r\n\r\nUser-agent: *\nCrawl-delay: 1\n"
 
 
@@ -18,7 +19,7 @@ def answer(path):
     if number is None:
         return b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"
     links = "".join(f'<a href="/{n}">page {n}</a>' for n in range(number * 8 + 1, min(PAGES, number * 8 + 9)))
-    body = f"<title>Page {number}</title><p>{'Some words. ' * 400}</p>{links}".encode()
+    body = f"<title>Page {str(number).translate(LETTERS)}</title><p>{'Some words. ' * 400}</p>{links}".encode()
     return b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
 
 

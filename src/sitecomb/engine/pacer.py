@@ -44,9 +44,14 @@ class Pacer:
         self._delay = delay
         self._clock = clock
         self._hosts: defaultdict[str, HostState] = defaultdict(partial(HostState, self._floor))
-        self.capacity = total or max(TOTAL_AT_ONCE, self.ceiling)  # how many more requests may be claimed in all
-        self._crowd = max(1, self.capacity // self._floor)
+        self._total, self._fetching, self._unfinished = total or max(TOTAL_AT_ONCE, self.ceiling), 0, 0
+        self._crowd = max(1, self._total // self._floor)
         self.good_until = math.inf  # after which other workers may have been given our slots
+
+    @property
+    def capacity(self) -> int:
+        """How many more requests may be claimed in all."""
+        return min(self._total - self._fetching, 2 * self._total - 1 - self._unfinished)
 
     def state(self, host: str) -> HostState:
         return self._hosts[host]
@@ -100,14 +105,16 @@ class Pacer:
         state = self._hosts[host]
         state.fetching += count
         state.unfinished += count
-        self.capacity -= count
+        self._fetching += count
+        self._unfinished += count
 
     def fetched(self, host: str) -> None:
         self._hosts[host].fetching -= 1
+        self._fetching -= 1
 
     def committed(self, host: str) -> None:
         self._hosts[host].unfinished -= 1
-        self.capacity += 1
+        self._unfinished -= 1
 
     def sending(self, host: str, hurried: bool = False) -> float:
         """A request goes out. Returns the time, which `answered` and `overloaded` take back."""

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from sitecomb.formats.content import own_content
 from sitecomb.formats.page import Page
+from sitecomb.formats.wording import Wording
 from sitecomb.model.request import Request
 from sitecomb.model.urls import host_of, target_of
 
@@ -19,21 +20,6 @@ _SHORTEST_CHAIN = 5
 _PATIENCE = 50_000
 _NUMBERED_WEIGHT = 0.05
 _MAX_FINGERPRINTS = 200_000
-
-_MONTHS = (
-    "jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|january|february|march|april|june|july|august|september"
-    "|october|november|december|januar|februar|märz|mai|juni|juli|oktober|dezember|janvier|février|mars|avril"
-    "|juin|juillet|août|septembre|octobre|novembre|décembre|enero|febrero|marzo|abril|mayo|junio|julio|agosto"
-    "|septiembre|octubre|noviembre|diciembre"
-)
-_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
-_DATE = rf"""(?ix)\b(?:
-        \d{{4,5}}[-/]\d\d?(?:[-/]\d\d?)?(?!\d) | \d{{4}}\.\d\d?\.\d\d? | \d\d?[-/.]\d\d?[-/.]\d{{2,5}}
-      | \d\d?[-/]\d{{4}}\b | \d{{4}}年(?:\d\d?月)?(?:\d\d?日)?
-      | (?:{_DAY}\ (?:de\ )?)?(?:{_MONTHS})\b\.?(?:\ {_DAY}\b)?(?:,?\ (?:de\ )?\d{{1,5}}\b)?
-      | (?:mon|tues|wednes|thurs|fri|satur|sun)day\b
-      | (?:\d\d?\s++){{27,}}\d\d?\b
-    ) | (?<!\d)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"""
 _NUMBER = re.compile(r"\d{1,18}")
 
 
@@ -85,13 +71,18 @@ class ChainWatch:
     def _staleness(self, url: str, page: Page) -> float:
         """1 if only its dates are new, 0 if more is, and a little if that is just its own number."""
         title, (text, files) = page.title, own_content(page.take_tree())
-        text = f"{title} {text}"
-        undated = re.sub(_DATE, "#", " ".join([*text.split(), *(file.partition("?")[0] for file in files)]))
-        own = {int(number) + step for number in _NUMBER.findall(target_of(url)) for step in (-1, 0, 1)}
-        unnumbered = _NUMBER.sub(lambda number: "#" if int(number[0]) in own else number[0], undated)
-        exact, loose = hash(undated), hash(unnumbered)
-        weight = 1 if exact in self._fingerprints else _NUMBERED_WEIGHT if loose in self._fingerprints else 0
         if len(self._fingerprints) > _MAX_FINGERPRINTS:
             self._fingerprints.clear()
-        self._fingerprints.update((exact, loose))
-        return weight
+        wording = Wording(" ".join([title or "", text, *(file.partition("?")[0] for file in files)]))
+        if not self._has_met(wording.vocabulary):  # as with nearly every page, which is then spared the rest
+            return 0
+        undated = wording.undated()
+        own = {int(number) + step for number in _NUMBER.findall(target_of(url)) for step in (-1, 0, 1)}
+        unnumbered = _NUMBER.sub(lambda number: "#" if int(number[0]) in own else number[0], undated)
+        is_same, is_alike = self._has_met(undated), self._has_met((unnumbered,))
+        return 1 if is_same else _NUMBERED_WEIGHT if is_alike else 0
+
+    def _has_met(self, what: object) -> bool:
+        has_met = (fingerprint := hash(what)) in self._fingerprints
+        self._fingerprints.add(fingerprint)
+        return has_met

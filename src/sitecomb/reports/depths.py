@@ -1,19 +1,20 @@
 """How many clicks each page is from the start, by the shortest route through the stored links."""
 
 from array import array
+from collections.abc import Iterator
 
 from sitecomb.engine.stored import stored_links
 from sitecomb.model.request import Source
 from sitecomb.model.run import Run
 from sitecomb.store.protocol import Store
 
-_MAX_REMEMBERED = 150_000
+_MAX_REMEMBERED = 50_000
 _LOOKUP_SIZE = 5_000
 _UNREACHED = -1
 
 
 class Depths:
-    """A breadth-first search that keeps four bytes a page."""
+    """A breadth-first search that keeps a few bytes a page."""
 
     def __init__(self, store: Store, run: Run, from_anywhere: bool = False) -> None:
         """With `from_anywhere`, whatever a sitemap lists or a folder holds is a start page too."""
@@ -26,10 +27,12 @@ class Depths:
         sources += (
             [Source.SITEMAP, Source.FILE, Source.OLD_SITEMAP] if from_anywhere or run.job.max_depth is not None else []
         )
-        level, depth = self._reach(store.rows_from(run.id, sources), 0), 0
+        level, depth = array("q", self._reach(store.rows_from(run.id, sources), 0)), 0
         while level:
-            level = self._follow(level + self._redirect_targets(level, depth), depth + 1)
+            for part in _parts(level[:]):
+                level.extend(self._redirect_targets(part, depth))
             depth += 1
+            level = array("q", (row for part in _parts(level) for row in self._follow(part, depth)))
 
     def of(self, row: int) -> int | None:
         index = row - self._first
@@ -78,3 +81,7 @@ class Depths:
         for row in reached:
             self._depths[row - self._first] = depth
         return reached
+
+
+def _parts(rows: "array[int]") -> Iterator[list[int]]:
+    return (rows[start : start + _LOOKUP_SIZE].tolist() for start in range(0, len(rows), _LOOKUP_SIZE))

@@ -1,8 +1,5 @@
 """A run's pages for search and for LLMs: a folder of Markdown, an llms.txt or an llms-full.txt."""
 
-import logging
-import os
-import re
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -12,34 +9,22 @@ from sitecomb.engine.stored import stored_page
 from sitecomb.formats import llm_files
 from sitecomb.formats.page import Page
 from sitecomb.model.errors import StoreError
-from sitecomb.model.file_names import marked, safe_name
 from sitecomb.model.request import State
-from sitecomb.model.urls import folder_of, host_of, identity, public_form, target_of
+from sitecomb.model.urls import folder_of, host_of, identity, public_form
 from sitecomb.reports.view import RunView
 from sitecomb.spiders.results import Output
 from sitecomb.store.files import replacing
+from sitecomb.store.page_folder import PageFolder
 from sitecomb.store.protocol import Row
-
-log = logging.getLogger("sitecomb")
-
-_PAGE_ENDING = re.compile(r"\.(?:x?html?|php|aspx?|jsp|md)$", re.IGNORECASE)
 
 
 def write_folder(view: RunView, path: Output, front_matter: Callable[[Row, Page], dict[str, object]]) -> int:
-    """A file that sitecomb did not write is never replaced, and none is deleted."""
-    root, taken, count = Path(path).expanduser(), set[int](), 0
-    has_hosts = len({host_of(row.request.url) for row in _rows(view)}) > 1
+    has_hosts, count = len({host_of(row.request.url) for row in _rows(view)}) > 1, 0
     try:
-        root.mkdir(parents=True, exist_ok=True)
-        root = root.resolve()
+        folder = PageFolder(Path(path).expanduser(), llm_files.FRONT_MATTER_START, has_hosts)
         for row, page in _pages(view, _rows(view)):
-            name = _name(row.request.url, has_hosts)
-            if hash(name.casefold()) in taken or not _is_free(root, name):
-                name = (
-                    marked(name.replace("/", "-"), row.request.url) if _is_blocked(root, name) else _beside(name, row)
-                )
-            taken.add(hash(name.casefold()))
-            _write(root / name, llm_files.with_front_matter(front_matter(row, page), page.markdown))
+            text = llm_files.with_front_matter(front_matter(row, page), page.markdown)
+            folder.write(row.request.url, text.encode(errors="replace"))
             count += 1
     except OSError as error:
         raise StoreError(f"cannot write {error.filename or path}: {error.strerror}") from error
@@ -92,48 +77,3 @@ def _is_original(view: RunView, row: Row) -> bool:
     original = view.final(other) if other and other.startswith("http") else None
     is_copy = original and original.id != row.id and original.page and original.page.status == 200
     return not (facts.noindex or facts.refresh or is_copy)
-
-
-def _name(url: str, with_host: bool) -> str:
-    path, _, query = target_of(url).partition("?")
-    *folders, last = (unquote(part).replace("/", "%2F") for part in path.split("/"))
-    # A folder that ended as a file does might be another page's file.
-    folders = [host_of(url).replace(":", "_")] * with_host + [f + "_" * f.lower().endswith(".md") for f in folders]
-    name = f"{_PAGE_ENDING.sub('', last) or 'index'}.md"
-    return safe_name("/".join([*folders, marked(name, url) if query else name]))
-
-
-def _beside(name: str, row: Row) -> str:
-    folder, slash, last = name.rpartition("/")
-    return folder + slash + marked(last, row.request.url)
-
-
-def _is_blocked(root: Path, name: str) -> bool:
-    """By a file in the place of one of its folders, or a link that leads out."""
-    folders = [root / each for each in Path(name).parents][:-1]
-    return any(os.path.lexists(each) and (each.is_symlink() or not each.is_dir()) for each in folders)
-
-
-def _is_free(root: Path, name: str) -> bool:
-    if _is_blocked(root, name):
-        return False
-    if not os.path.lexists(target := root / name):
-        return True
-    if target.is_file() and not target.is_symlink():
-        with target.open("rb") as file:
-            if file.read(len(llm_files.FRONT_MATTER_START)) == llm_files.FRONT_MATTER_START:
-                return True
-    log.warning("Left %s as it was, since sitecomb did not write it.", target)
-    return False
-
-
-def _write(target: Path, text: str) -> None:
-    """Whole or not at all, but with no wait for the disk, since there may be a million."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    aside = target.with_name(f".{os.getpid()}.part")
-    try:
-        aside.write_bytes(text.encode(errors="replace"))
-        aside.replace(target)
-    except BaseException:
-        aside.unlink(missing_ok=True)
-        raise

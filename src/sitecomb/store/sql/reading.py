@@ -177,7 +177,7 @@ class SqlReader:
 
     def links(self, rows: Collection[int]) -> Iterator[tuple[int, list[str] | None]]:
         sql = """SELECT requests.id, links FROM requests JOIN pages ON request = coalesce(stand_in, requests.id)
-                 JOIN contents ON contents.id = content WHERE requests.id = ANY(?) ORDER BY requests.id"""
+                 JOIN contents ON contents.id = content WHERE requests.id = ANY(?)"""
         for number, packed in self._db.stream(sql, list(rows)):
             yield number, None if (text := self._unpack(packed)) == UNREAD else text.decode().split()
 
