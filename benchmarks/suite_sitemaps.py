@@ -12,20 +12,28 @@ from nginx import serving
 from timing import BIN, measure, race, script
 
 PER_PART = 50_000
-OPEN = '<?xml version="1.0" encoding="UTF-8"?>\n<{} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">\n'
+OPEN = """<?xml version="1.0" encoding="UTF-8"?>
+<{} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:xhtml="http://www.w3.org/1999/xhtml"
+ xmlns:image="http://www.google.com/schemas/sitemap-image/1.1">
+"""
+VARIANTS = {
+    "CDATA": {"loc": "<![CDATA[{}]]>"},
+    "two images": {"more": "<image:image><image:loc>{url}{n}.jpg</image:loc></image:image>" * 2},
+    "three hreflang links": {"more": '<xhtml:link rel="alternate" hreflang="de" href="{url}de/{n}"/>' * 3},
+}
 
 
-def write_site(root, url, count):
+def write_site(root, url, count, more="", loc="{}"):
     """An index of gzipped parts, in which each entry has all four fields. Parts are kept between calls."""
     names = [f"part-{part}.xml.gz" for part in range(count // PER_PART)]
     for part, name in enumerate(names):
         if not (root / name).exists():
             dice = random.Random(part)
             entries = (
-                f"<url><loc>{url}shop/category-{dice.randrange(500)}/product-{part}-{n}.html</loc>"
+                f"<url><loc>{loc.format(f'{url}shop/category-{dice.randrange(500)}/product-{part}-{n}.html')}</loc>"
                 f"<lastmod>2026-{dice.randint(1, 12):02}-{dice.randint(1, 28):02}T{dice.randrange(24):02}:"
                 f"{dice.randrange(60):02}:00+00:00</lastmod><changefreq>{dice.choice(['daily', 'weekly'])}</changefreq>"
-                f"<priority>0.{dice.randrange(10)}</priority></url>\n"
+                f"<priority>0.{dice.randrange(10)}</priority>{more.format(url=url, n=n)}</url>\n"
                 for n in range(PER_PART)
             )
             (root / name).write_bytes(gzip.compress(f"{OPEN.format('urlset')}{''.join(entries)}</urlset>".encode(), 6))
@@ -47,7 +55,19 @@ def listed_rows(folder):
         return store.execute("SELECT count(*) FROM requests WHERE source = 'sitemap'").fetchone()[0]
 
 
+def with_more(rounds):
+    print("\n200,000 URLs: sitecomb beside Scrapy's parser")
+    for name, variant in VARIANTS.items():
+        with tempfile.TemporaryDirectory() as root, serving(root) as url:
+            write_site(Path(root), url, 200_000, **variant)
+            ours = [BIN / "sitecomb", "urls", url, "-q"]
+            commands = {"urls": ours, "all fields": [*ours, "-o", "-"], "Scrapy": script("scrapy_sitemaps", url)}
+            plain, full, peer = race(commands, lambda folder: printed(folder)[0], rounds).values()
+        print(f"  {name:24}URLs {peer.seconds / plain.seconds:.1f}x, every field {peer.seconds / full.seconds:.1f}x")
+
+
 def run(rounds):
+    with_more(rounds)
     with tempfile.TemporaryDirectory() as work, serving(work, log=Path(work, "log")) as url:
         root, ours = Path(work), [BIN / "sitecomb", "urls", url, "-q"]
         write_site(root, url, 400_000)

@@ -12,6 +12,7 @@ from sitecomb.engine.revisits import Revisit, is_comparable
 from sitecomb.engine.sampling import DateTrust
 from sitecomb.engine.traps import ChainWatch
 from sitecomb.fetch.protocol import Reply
+from sitecomb.formats.bounds import check_html
 from sitecomb.formats.directives import robots_directives, steers_robots
 from sitecomb.formats.link_header import read_link_headers
 from sitecomb.formats.page import Page
@@ -97,6 +98,8 @@ class Pages:
             if size > limits.PAGE_BYTES:
                 raise RequestError(f"it is larger than {limits.PAGE_BYTES // limits.MIB} MiB", Reason.TOO_LARGE)
         response.body, facts.size = b"".join(chunks), size
+        if response.is_html:
+            check_html(response.body)
         return response
 
     async def handle(self, lease: Lease, answer: Answer, revisit: Revisit | None) -> Outcome:

@@ -74,7 +74,7 @@ class ChainWatch:
         if len(self._fingerprints) > _MAX_FINGERPRINTS:
             self._fingerprints.clear()
         wording = Wording(" ".join([title or "", text, *(file.partition("?")[0] for file in files)]))
-        if not self._has_met(wording.vocabulary):  # as with nearly every page, which is then spared the rest
+        if not self._has_met((host_of(url), wording.vocabulary)):  # as with nearly every page, which needs no more
             return 0
         undated = wording.undated()
         own = {int(number) + step for number in _NUMBER.findall(target_of(url)) for step in (-1, 0, 1)}

@@ -16,5 +16,7 @@ SITEMAP_FILE_URLS = 50_000  # this and the next are the protocol's, for files th
 SITEMAP_FILE_BYTES = 50 * MIB
 URL_LENGTH = 8 * KIB
 HOST_LENGTH = 260  # the longest name in the DNS, and a port
+LINKS_A_PAGE = 250_000
+UNCLOSED_TAGS = 250_000
 REQUESTS_A_PAGE = 1_000  # that its scripts make while it settles
 REDIRECT_HOPS = 10

@@ -13,6 +13,7 @@ from sitecomb.engine.rendering.kinds import Kind, Kinds
 from sitecomb.engine.rendering.traffic import Admission, PageTraffic, StaticFiles
 from sitecomb.fetch.browser.pool import Browser, Lent
 from sitecomb.fetch.browser.traffic import Loaded
+from sitecomb.formats.bounds import check_html
 from sitecomb.formats.page import Page
 from sitecomb.model.errors import RequestError
 from sitecomb.model.outcome import Note, NoteKind
@@ -53,6 +54,7 @@ class LiveTab:
             raise RequestError(str(error), Reason.HTTP_STATUS, transient=True) from None
         except (TimeoutError, Error):
             raise RequestError("its tab hung, or the browser was closed", Reason.BROWSER, transient=True) from None
+        check_html(response.body)
         response.charset, response.content_type = facts.charset, facts.content_type = "utf-8", "text/html"
         facts.size, facts.rendered = len(response.body), True
         return is_settled

@@ -16,6 +16,7 @@ from sitecomb.store.sql.columns import ENDING, LEASE, TEXT, as_json, ending_of
 from sitecomb.store.sql.database import Arguments, Database, Insert, T, Values
 
 _APPLICATION_ID = 0x53434D42  # "SCMB"
+_BYTES_A_ROW = 1024  # of the log, roughly: each row changes a page of some index
 _TIDY_BYTES = 1 << 20
 
 _READY = f"""
@@ -85,6 +86,7 @@ class SqliteDatabase:
                 yield row
 
     def insert(self, insert: Insert, rows: Sequence[Values]) -> int:
+        self._untidy += _BYTES_A_ROW * len(rows)
         return self._connection.executemany(_statement(insert), rows).rowcount if rows else 0
 
     def keep_contents(self, contents: Sequence[tuple[bytes, bytes]]) -> list[int]:
