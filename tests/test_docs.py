@@ -1,5 +1,6 @@
 import ast
 import asyncio
+import os
 import re
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from sitecomb.cli.main import COMMANDS
 from sitecomb.cli.main import sitecomb as group
 from sitecomb.reports.exports import FIELDS
 from tests.support.running import ROOT
+from tests.support.running import sitecomb as run_command
 from tests.support.server import urlset
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_docs_name_every_command_option_field_and_public_name():
@@ -60,3 +62,32 @@ def test_the_examples_in_the_docs_run(site, page, output):
         if coroutine := eval(compile(source, page, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names):
             asyncio.run(coroutine)
     assert site("/docs/a") in Path(output).read_text()
+
+
+def test_the_reference_has_each_option_under_its_own_command():
+    reference = (ROOT / "docs/commands.md").read_text("utf-8")
+    groups = dict(re.findall(r"^\| \*(\w+)\* \| (.*) \|$", reference, re.MULTILINE))
+    for name in COMMANDS:
+        [row] = re.findall(rf"^\| \[`{name}\b.*", reference, re.MULTILINE)
+        while within := re.search(r"\*(\w+)\*", row):
+            row = row.replace(within[0], groups[within[1]])
+        options = [
+            each for each in group.get_command(click.Context(group), name).params if isinstance(each, click.Option)
+        ]
+        assert set(re.findall(r"`(--[\w-]+)", row)) == {each.opts[-1] for each in options}, name
+
+
+def test_every_link_between_the_pages_leads_somewhere():
+    for page in PAGES:
+        for path, place in re.findall(r"\]\((?!http)([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if place else ()
+            assert not place or place in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize(("typed", "offered"), [("cr", "crawl"), ("crawl --render-a", "--render-auto"), ("x y", "")])
+def test_a_shell_completes_commands_and_options(typed, offered):
+    words = {"COMP_WORDS": f"sitecomb {typed}", "COMP_CWORD": str(len(typed.split()))}
+    result = run_command(env={**os.environ, **words, "_SITECOMB_COMPLETE": "bash_complete"})
+    assert (result.stdout.strip().rpartition(",")[2], result.stderr) == (offered, "")

@@ -41,6 +41,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
+            if ctx.resilient_parsing:  # the shell is completing a word
+                return None
             hint = f"sitecomb crawl {cmd_name}" if "." in cmd_name else f"one of {', '.join(COMMANDS)}"
             raise UsageError(f"there is no command {cmd_name!r}: try {hint}")
         command: click.Command = getattr(importlib.import_module(f"sitecomb.cli.{cmd_name}"), cmd_name)

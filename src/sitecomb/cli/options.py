@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import click
 
 from sitecomb.cli import terminal
-from sitecomb.engine.access import read_text
 from sitecomb.model.options import Options, parse_headers
 from sitecomb.model.proxies import parse_proxy_list
 from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.texts import read_text
 
 F = TypeVar("F", bound=Callable[..., Any])
 

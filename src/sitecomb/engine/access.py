@@ -1,36 +1,62 @@
-"""The files that the options name for getting in: cookies, and authorities to trust."""
+"""What a crawl gets in with: its cookies, proxies, certificate authorities and browser."""
 
 import re
-from pathlib import Path
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from typing import TYPE_CHECKING
 
-import webencodings
-
+from sitecomb.fetch.cookies import CookieJars
+from sitecomb.fetch.http import HttpFetcher
+from sitecomb.fetch.network import AddressGuard
+from sitecomb.fetch.proxies import Proxies
 from sitecomb.formats.cookie_files import parse_cookies
 from sitecomb.model.cookies import Login
 from sitecomb.model.errors import UsageError
-from sitecomb.model.limits import MIB
+from sitecomb.model.extras import needs_extra
+from sitecomb.model.options import Options
+from sitecomb.model.scope import domain_of
+from sitecomb.model.texts import read_text
 
-_LARGEST = 32 * MIB
+if TYPE_CHECKING:
+    from sitecomb.fetch.browser.pool import Browser
+
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 
 
-def read_text(path: str) -> str:
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            data = file.read(_LARGEST + 1)
-    except (OSError, ValueError) as error:
-        shown = "that file" if re.search("[=@]", path) else path  # it may be a secret, given in the wrong place
-        raise UsageError(f"cannot read {shown}: {getattr(error, 'strerror', error)}") from None
-    if len(data) > _LARGEST:
-        raise UsageError(f"{path} is larger than {_LARGEST // MIB} MiB")
-    return str(webencodings.decode(data, "utf-8")[0])
+class Access:
+    def __init__(self, options: Options, urls: Sequence[str], guard: AddressGuard) -> None:
+        """`urls` are those that the user named, if they are known yet."""
+        self._login, self._authorities = _read_login(options.cookies, urls), _read_authorities(options.ca_bundle)
+        self.guard, self.jars, self.proxies = (
+            guard,
+            CookieJars(self._login.cookies),
+            Proxies(tuple(options.proxy or ())),
+        )
+        self.browser: Browser | None = None  # while it is open
+
+    @asynccontextmanager
+    async def opened(self, for_browser: Options | None) -> AsyncIterator[HttpFetcher]:
+        async with AsyncExitStack() as opened:
+            http = opened.enter_context(closing(HttpFetcher(self.guard, self.jars, self.proxies, self._authorities)))
+            if for_browser:
+                with needs_extra("browser", "rendering"):
+                    from sitecomb.fetch.browser.pool import open_browser
+                self.browser = await opened.enter_async_context(open_browser(for_browser, self.jars, self._login))
+            yield http
 
 
-def read_login(path: str | None) -> Login:
-    return parse_cookies(read_text(path), path) if path else Login()
+def _read_login(path: str | None, urls: Sequence[str]) -> Login:
+    login = parse_cookies(read_text(path), path) if path else Login()
+    if login.cookies and not login.origins and urls:
+        sites = set(map(domain_of, urls))
+        own = [cookie for cookie in login.cookies if domain_of(cookie.url) in sites]
+        if all(cookie.is_over for cookie in own):
+            what = "has only expired cookies" if own else "has no cookie"
+            raise UsageError(f"{path} {what} for {min(sites)}: log in, and save it again")
+    return login
 
 
-def read_authorities(path: str | None) -> list[str]:
+def _read_authorities(path: str | None) -> list[str]:
     if not path:
         return []
     if not (found := _CERTIFICATE.findall(read_text(path))):

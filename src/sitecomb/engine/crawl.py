@@ -157,9 +157,8 @@ class Crawl:
         self._task = asyncio.current_task()
         if self.stopped_by:
             raise asyncio.CancelledError
-        with self._plan.open_fetcher() as fetcher:
-            async with self._plan.open_browser():
-                return await self._work_with(fetcher)
+        async with self._plan.open_fetcher() as fetcher:
+            return await self._work_with(fetcher)
 
     async def _work_with(self, fetcher: Fetcher) -> Run:
         run = await open_run(self._store, self._plan, fetcher)

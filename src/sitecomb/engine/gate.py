@@ -1,4 +1,4 @@
-"""Which URLs join the run. Each one that does not is given its reason."""
+"""The ways by which URLs join a run, and how its scope widens. Each that does not join is given its reason."""
 
 import logging
 from collections import defaultdict
@@ -9,13 +9,12 @@ from msgspec.structs import replace
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.logins import Logins
 from sitecomb.engine.plan import Follow
-from sitecomb.engine.traps import repeats_a_segment
-from sitecomb.model.filters import UrlFilter
+from sitecomb.engine.rules import Rules
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Request, Source, State
 from sitecomb.model.run import Job, Run
-from sitecomb.model.scope import EnqueueStrategy, Scope, domain_of, www_twin
+from sitecomb.model.scope import EnqueueStrategy, domain_of, www_twin
 from sitecomb.model.team import News
 from sitecomb.model.urls import folder_of, host_of, hostname_of, is_too_long, origin_of, target_of
 from sitecomb.store.protocol import Store
@@ -23,7 +22,6 @@ from sitecomb.store.protocol import Store
 log = logging.getLogger("sitecomb")
 
 _MAX_REMEMBERED = 150_000
-_NO_FILTER = UrlFilter()
 
 
 def anchor_for(job: Job, start: str) -> str:
@@ -36,8 +34,7 @@ class Gate:
         self.logins = logins
         self._store, self._run, self._job, self._frontier = store, run, run.job, frontier
         self._starts = run.job.start_urls.count
-        self._anchors = store.anchors(run.id)
-        self._scopes: dict[EnqueueStrategy, Scope] = {}
+        self.rules = Rules(run.job, store.anchors(run.id), logins)
         read = store.rows(run.id, [State.DONE], Lane.SITEMAP)
         self._sitemaps = {*run.job.sitemaps, *(row.request.url for row in read if not row.page)}
         self._widened: set[str] = set()  # the hosts that were added to the scope
@@ -49,8 +46,7 @@ class Gate:
         queued, skipped = self._queued[follow.handler], self._skipped[follow.handler]
         leads = []
         for url in [url for url in follow.urls if url not in queued]:
-            request = Request(url, follow.meta, follow.priority, page.depth + 1, None, follow.handler, Source.LINK)
-            lead = self._judge(request, follow.strategy, follow.filters)
+            lead = self.rules.judge(follow.request_for(url, page), follow.strategy, follow.filters)
             if not lead.reason or url not in skipped:
                 leads.append(lead)
         return leads
@@ -60,19 +56,15 @@ class Gate:
         if request.source is Source.START:  # which is always fetched
             self._starts += 1
             return Lead(request)
-        return self._judge(request, EnqueueStrategy.ALL)
-
-    def objection(self, url: str) -> Reason | None:
-        """To a tab's going there."""
-        return self._judge(Request(url, source=Source.PROGRAM), None).reason
+        return self.rules.judge(request, EnqueueStrategy.ALL)
 
     def tie_to(self, anchors: list[str]) -> None:
         """Put more places in scope."""
-        self._admit(anchors)
+        self.rules.admit(anchors)
         self._frontier.add([], anchors)
 
     def hear(self, news: News) -> None:
-        self._admit([*(f"{origin}/" for origin in news.origins), *news.widened])
+        self.rules.admit([*(f"{origin}/" for origin in news.origins), *news.widened])
         self._sitemaps.update(news.sitemaps)
         self._widened.update(map(host_of, news.widened))
         for host in map(host_of, news.widened):
@@ -90,16 +82,16 @@ class Gate:
         if request.source is Source.DISPATCH:
             return self.dispatched(request)
         # A page that a handler or a program let in from outside the scope may move within its own site.
-        stays_outside = not self.scope().folders(first) and domain_of(url) == domain_of(first)
-        return self._judge(request, EnqueueStrategy.ALL if stays_outside else None)
+        stays_outside = not self.rules.scope().folders(first) and domain_of(url) == domain_of(first)
+        return self.rules.judge(request, EnqueueStrategy.ALL if stays_outside else None)
 
     def entry(self, request: Request) -> Lead:
         """The lead for a page that a sitemap lists."""
-        lead = self._judge(request, self._job.sitemap_scope, self._job.sitemap_filters)
-        if lead.reason is Reason.OUT_OF_SCOPE and not self.scope().folders(request.url):
-            for folder in self.scope().folders(www_twin(request.url)):
+        lead = self.rules.judge(request, self._job.sitemap_scope, self._job.sitemap_filters)
+        if lead.reason is Reason.OUT_OF_SCOPE and not self.rules.scope().folders(request.url):
+            for folder in self.rules.scope().folders(www_twin(request.url)):
                 self._widen(origin_of(request.url) + folder, "the sitemap uses it")
-                lead = self._judge(request, self._job.sitemap_scope, self._job.sitemap_filters)
+                lead = self.rules.judge(request, self._job.sitemap_scope, self._job.sitemap_filters)
         return lead
 
     def arrive(self, start: Request) -> bool:
@@ -107,17 +99,17 @@ class Gate:
         url, first = start.url, start.redirects[0]
         # One page of a long list that points elsewhere does not make that other site part of the crawl.
         stands_for_site = self._starts == 1 or target_of(first) == "/"
-        if not self.scope().admits(url) and (stands_for_site or domain_of(url) == domain_of(first)):
+        if not self.rules.scope().admits(url) and (stands_for_site or domain_of(url) == domain_of(first)):
             in_folder = target_of(anchor_for(self._job, first)) != "/"
             self._widen(folder_of(url) if in_folder else f"{origin_of(url)}/", f"{first} redirects there")
-        return self.scope().admits(url)
+        return self.rules.scope().admits(url)
 
     def review(self, leads: list[Lead]) -> list[Lead]:
         """Leads that are about to be stored, judged again if the scope has widened since."""
         if not self._widened:
             return leads
         return [
-            replace(self._judge(lead.request, None), listed_in=lead.listed_in)
+            replace(self.rules.judge(lead.request, None), listed_in=lead.listed_in)
             if lead.reason is Reason.OUT_OF_SCOPE and host_of(lead.request.url) in self._widened
             else lead
             for lead in leads
@@ -125,8 +117,8 @@ class Gate:
 
     def site_origins(self) -> set[str]:
         """The origins that the scope is tied to, if they are all one site's."""
-        hostnames = {hostname_of(anchor).removeprefix("www.") for anchor in self._anchors}
-        return set(map(origin_of, self._anchors)) if len(hostnames) == 1 else set()
+        hostnames = {hostname_of(anchor).removeprefix("www.") for anchor in self.rules.anchors}
+        return set(map(origin_of, self.rules.anchors)) if len(hostnames) == 1 else set()
 
     def is_site_file(self, request: Request) -> bool:
         """Whether a page's link is to robots.txt, or to a sitemap that the run reads anyway."""
@@ -145,54 +137,13 @@ class Gate:
                     known.clear()
                 known.add(lead.request.url)
 
-    def scope(self, strategy: EnqueueStrategy | None = None) -> Scope:
-        strategy = strategy or self._job.scope
-        if strategy not in self._scopes:
-            self._scopes[strategy] = Scope(strategy, self._anchors)
-        return self._scopes[strategy]
-
-    def _judge(self, request: Request, strategy: EnqueueStrategy | None, filters: UrlFilter = _NO_FILTER) -> Lead:
-        url, job = request.url, self._job
-        if is_too_long(url):
-            shown = f"{origin_of(url)[:300]}{target_of(url)[:1000]}..."
-            return Lead(replace(request, url=shown), Reason.URL_TOO_LONG, f"{len(url):,} characters")
-        if objection := filters.objection(url):  # first, so that a wider scope cannot bring it back
-            return Lead(request, Reason.FILTERED, objection)
-        if (request.source is not Source.DISPATCH or request.redirects) and self.logins.leads_out(url):
-            return Lead(request, Reason.LOG_OUT)
-        if job.download and self._is_wanted_file(url):
-            return Lead(
-                replace(request, depth=request.depth if job.max_depth is None else min(request.depth, job.max_depth))
-            )
-        if strategy is not EnqueueStrategy.ALL and not self.scope(strategy).admits(url):
-            return Lead(request, Reason.OUT_OF_SCOPE)
-        if objection := job.filters.objection(url):
-            return Lead(request, Reason.FILTERED, objection)
-        if request.source is Source.LINK and not request.redirects and repeats_a_segment(url):
-            return Lead(request, Reason.REPEATING_PATH)
-        if job.max_depth is not None and request.depth > job.max_depth:
-            return Lead(request, Reason.TOO_DEEP)
-        return Lead(request)
-
-    def _is_wanted_file(self, url: str) -> bool:
-        """One that is to be downloaded may be anywhere on the site, whatever the folder and the include patterns."""
-        job = self._job
-        is_excluded = UrlFilter(exclude=job.filters.exclude).objection
-        return not job.download.objection(url) and bool(self.scope().folders(url)) and not is_excluded(url)
-
     def _widen(self, anchor: str, cause: str) -> None:
         log.info("The crawl takes in %s too, because %s.", anchor, cause)
-        self._admit([anchor])
+        self.rules.admit([anchor])
         self._widened.add(host_of(anchor))
         self._take_back(host_of(anchor), [anchor])
         self._frontier.tell(News(widened=[anchor]))
 
-    def _admit(self, anchors: list[str]) -> None:
-        self._anchors += anchors
-        for scope in self._scopes.values():
-            for anchor in anchors:
-                scope.add(anchor)
-
     def _take_back(self, host: str, anchors: Sequence[str] = ()) -> int:
         earlier = self._store.out_of_scope(self._run.id, host)
-        return self._frontier.add([self._judge(request, None) for request in earlier], anchors)
+        return self._frontier.add([self.rules.judge(request, None) for request in earlier], anchors)

@@ -56,7 +56,7 @@ class Gateway:
             if address.scheme_guessed and origin not in self._named:
                 origin = without_tls(origin)
             self._named[origin] = self._named.get(origin, everything) | dict(address.headers)
-        self._jars = plan.jars
+        self._jars = plan.access.jars
         self._jars.name(self._named)
         self.on_body: Callable[[Request], None] = lambda request: None
         self._has_secrets = plan.has_secrets

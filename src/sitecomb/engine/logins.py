@@ -14,9 +14,9 @@ _LOGS_IN = "logs in"  # remembered of a project whose handlers have ever sent a 
 
 class Logins:
     def __init__(self, plan: Plan, store: Store, run: Run) -> None:
-        self._store, self._run, self._jars = store, run.id, plan.jars
+        self._store, self._run, self._jars = store, run.id, plan.access.jars
         self._jars.restore(store.cookies(run.id))
-        has_handlers = any(not handler.policy.links_only for handler in plan.handlers.values())
+        has_handlers = not any(handler.policy.links_only for handler in plan.handlers.values())
         self._has_logged_in = plan.has_secrets or (has_handlers and bool(store.ledger.recall(_LOGS_IN, bool)))
         self._is_wary, self._is_news, self._is_private = not run.settings.follow_logout, False, False
         self._ways_out: set[str] = set()  # that only their labels gave away

@@ -1,40 +1,33 @@
 """What the engine is asked to do, and what it asks of a handler."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import asynccontextmanager, closing, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from sitecomb.engine.access import read_authorities, read_login
-from sitecomb.fetch.cookies import CookieJars
+from sitecomb.engine.access import Access
 from sitecomb.fetch.folder import Folder, FolderFetcher
-from sitecomb.fetch.http import HttpFetcher
 from sitecomb.fetch.network import AddressGuard, Resolver
 from sitecomb.fetch.protocol import Fetcher
-from sitecomb.fetch.proxies import Proxies
 from sitecomb.formats.page import Page
 from sitecomb.model.addresses import Address
-from sitecomb.model.cookies import Login
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import UsageError
-from sitecomb.model.extras import needs_extra
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.options import HARMLESS_HEADERS, Options
 from sitecomb.model.outcome import Item, Message, Note
 from sitecomb.model.policy import Policy
-from sitecomb.model.request import DEFAULT_PRIORITY, Lead, Request
+from sitecomb.model.proxies import DIRECT
+from sitecomb.model.request import DEFAULT_PRIORITY, Lead, Request, Source
 from sitecomb.model.response import Response
 from sitecomb.model.run import Check, Occasion, Run, Settings
-from sitecomb.model.scope import EnqueueStrategy, domain_of
+from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import host_of, hostname_of
 from sitecomb.store.protocol import Store
-
-if TYPE_CHECKING:
-    from sitecomb.fetch.browser.pool import Browser
 
 
 class Follow(Struct):
@@ -46,6 +39,9 @@ class Follow(Struct):
     strategy: EnqueueStrategy | None = None
     meta: dict[str, Any] = {}
     priority: int = DEFAULT_PRIORITY
+
+    def request_for(self, url: str, page: Request) -> Request:
+        return Request(url, self.meta, self.priority, page.depth + 1, None, self.handler, Source.LINK)
 
 
 class Effects(Struct):
@@ -99,7 +95,6 @@ class Plan:
     checks: tuple[Check, ...] = ()
     fetcher: Fetcher | None = None
     resolver: Resolver | None = None
-    browser: "Browser | None" = None  # while it is open
 
     @property
     def addresses(self) -> list[Address]:
@@ -130,7 +125,7 @@ class Plan:
             public_only=options.public_only,
             follow_logout=options.follow_logout,
             has_cookie_file=bool(options.cookies),
-            is_proxied=bool(options.proxy and self.proxies),
+            is_proxied=bool(options.proxy) and options.proxy != (DIRECT,),
             tabs=options.tabs,
             until=self.until,
         )
@@ -138,7 +133,7 @@ class Plan:
     def check_fit(self, stored: Settings) -> None:
         """Raise UsageError unless it has been given what a run needs and never stores."""
         stored.check_given(self.settings.header_names)
-        if stored.is_proxied and not (self.options.proxy or self.proxies):
+        if stored.is_proxied and not (self.options.proxy or self.access.proxies):
             raise UsageError("the run goes through a proxy, which is never stored: give --proxy again, or --proxy none")
 
     def adopt(self, stored: Settings) -> None:
@@ -160,47 +155,19 @@ class Plan:
         return host_of(self.roots[0].url)
 
     @cached_property
-    def login(self) -> Login:
-        login = read_login(self.options.cookies)
-        if login.cookies and not login.origins and self.addresses:
-            sites = {domain_of(address.url) for address in self.addresses}
-            if not (own := [each for each in login.cookies if domain_of(each.url) in sites]) or all(
-                each.is_over for each in own
-            ):
-                what = "has only expired cookies" if own else "has no cookie"
-                raise UsageError(f"{self.options.cookies} {what} for {min(sites)}: log in, and save it again")
-        return login
-
-    @cached_property
-    def jars(self) -> CookieJars:
-        return CookieJars(self.login.cookies)
-
-    @cached_property
-    def proxies(self) -> Proxies:
-        return Proxies(tuple(self.options.proxy or ()))
-
-    @cached_property
-    def guard(self) -> AddressGuard:
-        named = [f"{origin}/" for origin in self.run.origins] if self.run else [each.url for each in self.addresses]
-        return AddressGuard(self.resolver or Resolver(), map(hostname_of, named), self.options.public_only)
-
-    @contextmanager
-    def open_fetcher(self) -> Iterator[Fetcher]:
-        with closing(
-            HttpFetcher(self.guard, self.jars, self.proxies, read_authorities(self.options.ca_bundle))
-        ) as http:
-            yield self.fetcher or (FolderFetcher(self.folder, http if self.checks else None) if self.folder else http)
+    def access(self) -> Access:
+        urls = [address.url for address in self.addresses]
+        named = [f"{origin}/" for origin in self.run.origins] if self.run else urls
+        return Access(
+            self.options,
+            urls,
+            AddressGuard(self.resolver or Resolver(), map(hostname_of, named), self.options.public_only),
+        )
 
     @asynccontextmanager
-    async def open_browser(self) -> AsyncIterator[None]:
-        """If any page may need one. It is started first, so that a crawl without it fails before it has begun."""
+    async def open_fetcher(self) -> AsyncIterator[Fetcher]:
+        """And a browser if any page may need one, so that a crawl without it fails before it has begun."""
         is_wanted = self.run.job.render if self.run else self.options.render
-        if not (is_wanted or any(handler.policy.render for handler in self.handlers.values())):
-            yield
-            return
-        with needs_extra("browser", "rendering"):
-            from sitecomb.fetch.browser.pool import open_browser
-        if self.run:
-            self.adopt(self.run.settings)
-        async with open_browser(self.options, self.jars, self.login) as self.browser:
-            yield
+        renders = bool(is_wanted) or any(handler.policy.render for handler in self.handlers.values())
+        async with self.access.opened(self.options if renders else None) as http:
+            yield self.fetcher or (FolderFetcher(self.folder, http if self.checks else None) if self.folder else http)

@@ -1,15 +1,19 @@
 """What an earlier run's answer saves: a download, a parse, or a second copy in the store."""
 
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from sitecomb.engine.answers import Answer
+from sitecomb.engine.downloads import is_download
 from sitecomb.engine.stored import fingerprint_of, links_of, stored_page, stored_response
 from sitecomb.formats.content import fingerprint
 from sitecomb.formats.directives import steers_robots
 from sitecomb.formats.page import Page
 from sitecomb.model.facts import PageFacts, Reuse
 from sitecomb.model.lastmod import carry_lastmod, settled_last_modified
-from sitecomb.model.request import Earlier
+from sitecomb.model.policy import Policy
+from sitecomb.model.request import PAGE_LANES, Earlier, Lease
 from sitecomb.model.response import Headers
 from sitecomb.model.run import Run
 from sitecomb.store.protocol import Store
@@ -18,10 +22,37 @@ _OF_THE_BODY = frozenset({"content-length", "content-encoding", "content-type", 
 _PERSONAL = ("cookie", "authorization", "accept-language", "*")
 
 
-def is_comparable(store: Store, run: Run, number: int) -> bool:
-    """Whether another run's answers may take the place of new ones. A site may tell agents, or logins, apart."""
-    other = store.run(number)
-    return other is not None and not run.settings.refetch and _visitor(run) == _visitor(other)
+class Revisits:
+    """Finds the earlier answer to a request, and says how far it can be trusted."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        self._store, self._run = store, run
+        self._is_alike = lru_cache(1024)(self._compare)
+
+    def of(self, lease: Lease, policy: Policy) -> "Revisit | None":
+        request, job = lease.request, self._run.job
+        if (
+            self._run.id == 1
+            or lease.lane not in PAGE_LANES
+            or not (earlier := self._store.earlier(self._run.id, request))
+        ):
+            return None
+        before, is_forced = earlier.page, job.render is True or policy.render
+        comparable = request.method == "GET" and not request.save_as and self._is_alike(earlier.run)
+        if before.is_html:
+            comparable &= job.render == "auto" or bool(before.rendered) == is_forced
+        elif is_download(job, request):
+            comparable &= bool(
+                before.file and self._store.folder and (self._store.folder / "files" / before.file).exists()
+            )
+        revisit = Revisit(self._store, request.url, earlier, comparable, not policy.links_only)
+        revisit.can_confirm &= not (before.is_html and (is_forced or job.render))  # its scripts may give other things
+        return revisit
+
+    def _compare(self, number: int) -> bool:
+        """Whether another run's answers may take the place of new ones. A site may tell agents, or logins, apart."""
+        other = self._store.run(number)
+        return other is not None and not self._run.settings.refetch and _visitor(self._run) == _visitor(other)
 
 
 def _visitor(run: Run) -> tuple[object, ...]:

@@ -104,12 +104,12 @@ class SitemapFile:
         request = Request(entry.url, {}, self._priority, 0, entry, self._job.handlers[0], Source.SITEMAP)
         lead = self._gate.entry(request)
         lead.listed_in = self._lease.id
-        if lead.reason is Reason.OUT_OF_SCOPE and not self._gate.scope().folders(entry.url):
+        if lead.reason is Reason.OUT_OF_SCOPE and not self._gate.rules.scope().folders(entry.url):
             self._count_foreign([entry.url])
         return lead
 
     def _child(self, url: str) -> Lead:
-        parent, site = self._lease.request, self._gate.scope()
+        parent, site = self._lease.request, self._gate.rules.scope()
         if parent.depth >= limits.SITEMAP_DEPTH:
             raise SitemapError(f"indexes are nested more than {limits.SITEMAP_DEPTH} deep", Reason.TOO_LARGE)
         source = Source.PROGRAM if parent.source in _NAMED else Source.ROBOTS

@@ -9,21 +9,24 @@ from msgspec.structs import replace
 
 from sitecomb.engine.ages import fresh_since, record_of
 from sitecomb.engine.answers import Answer
+from sitecomb.engine.bodies import read_body
 from sitecomb.engine.calls import Calls
 from sitecomb.engine.discovery import named_in, site_lead, sitemap_lead
-from sitecomb.engine.downloads import download
+from sitecomb.engine.downloads import download, is_download
+from sitecomb.engine.facts import page_facts
+from sitecomb.engine.failures import Failures
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.gate import Gate
 from sitecomb.engine.gateway import Gateway, NotYetError, redirect_target, redirected
 from sitecomb.engine.handlers import Handlers
 from sitecomb.engine.pacer import Pacer
-from sitecomb.engine.pages import Pages, page_facts
+from sitecomb.engine.pages import Pages
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.retries import is_transient, next_try, status_error
-from sitecomb.engine.revisits import Revisit
+from sitecomb.engine.revisits import Revisit, Revisits
 from sitecomb.engine.robots import KeptRobots, RobotsCache
 from sitecomb.engine.sampling import DateTrust
-from sitecomb.engine.sitemaps import SitemapFile, unread
+from sitecomb.engine.sitemaps import SitemapFile
 from sitecomb.engine.suspects import Suspects
 from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.robots import Robots
@@ -45,7 +48,6 @@ from sitecomb.store.saved_files import SavedFiles
 
 log = logging.getLogger("sitecomb")
 
-_FOR_GOOD = 24 * 3600.0
 _SITEMAP_TYPES = ("/xml", "/gzip", "/x-gzip", "/rss+xml", "/atom+xml")
 
 
@@ -69,18 +71,19 @@ class Steps:
         }
         self.trust, self.files = DateTrust(store, run, frontier), SavedFiles(store)
         self._handlers = Handlers(plan.handlers, gate, self.files, run.settings.retries)
-        self._pages = Pages(store, run, self._handlers, gate, self.trust)
-        self._calls = Calls(store, run, self._handlers, plan.guard, gateway, gate, frontier)
+        self._revisits = Revisits(store, run)
+        self._pages = Pages(run, self._handlers, gate, self.trust, self._revisits)
+        self._failures = Failures(plan, run, pacer, gate, self._robots, self._pages)
+        self._calls = Calls(store, run, self._handlers, plan.access.guard, gateway, gate, frontier)
         self.suspects = Suspects(store) if store.crew or plan.is_unattended else None
         self._ledger, self._run = store.ledger, run
         self.renderer = None
-        if plan.browser:
+        if browser := plan.access.browser:
             from sitecomb.engine.rendering.renderer import Renderer
+            from sitecomb.engine.rendering.traffic import Admission
 
-            self.renderer = Renderer(plan.browser, store, run, gateway, frontier, self._admit)
-        # A site that is down just when its run is resumed, or that one worker cannot reach, must not fail all the rest.
-        resumed = plan.joins or (run.pages_tried and not plan.run)
-        self._awaited = gate.site_origins() if resumed else set()
+            rules = None if run.job.ignore_robots else self._robots[True]
+            self.renderer = Renderer(browser, store, run, gateway, frontier, Admission(gate, rules))
 
     async def take(self, lease: Lease, on_fetched: Callable[[], None]) -> Outcome:
         request, revisit = lease.request, None
@@ -88,12 +91,12 @@ class Steps:
         try:
             fetched: Outcome | Answer | None = self._excuse(lease, policy)
             if not fetched and lease.lane is not Lane.CALL:
-                revisit = self._pages.revisit(lease)
+                revisit = self._revisits.of(lease, policy)
                 fetched = await self._fetch(lease, policy, revisit)
         except NotYetError:
             fetched = Outcome(lease, State.QUEUED, tried=False)
         except RequestError as error:
-            fetched = self._failure(lease, error)
+            fetched = self._failures.outcome(lease, policy, error)
         finally:
             self._pacer.fetched(lease.host)
             if policy.interval:
@@ -140,7 +143,7 @@ class Steps:
         request, robots = lease.request, self._robots[policy.verify]
         if request.source is Source.SITE:
             return await self._discover(lease)
-        if not self._job.ignore_robots and (refusal := self._refusal(lease, await robots.of(request.url))):
+        if not self._job.ignore_robots and (refusal := self._refusal(lease, policy, await robots.of(request.url))):
             robots.used(request.url)
             return refusal
         if self._pacer.wait(lease.host, policy.hurried) or time.monotonic() > self._pacer.good_until:
@@ -150,7 +153,7 @@ class Steps:
             return revisit.unasked()
         started, facts, conditions = time.monotonic(), None, revisit.conditions() if revisit else None
         try:
-            is_stream = lease.lane is Lane.SITEMAP or bool(request.save_as) or self._pages.is_download(request)
+            is_stream = lease.lane is Lane.SITEMAP or bool(request.save_as) or is_download(self._job, request)
             async with self._gateway.open(request, policy, is_stream, conditions) as reply:
                 facts = page_facts(reply.status, reply.headers, time.monotonic() - started)
                 if revisit and conditions and reply.status == 304:
@@ -163,7 +166,7 @@ class Steps:
                 await self.renderer.render(read, policy)
             return revisit.compare(read) if revisit else read
         except RequestError as error:
-            return self._failure(lease, error, facts)
+            return self._failures.outcome(lease, policy, error, facts)
 
     async def _read(self, lease: Lease, policy: Policy, reply: Reply, facts: PageFacts) -> Outcome | Answer:
         request, status = lease.request, reply.status
@@ -182,31 +185,22 @@ class Steps:
             return await download(self.files, lease, request.save_as, reply, facts)
         self._arrive(request, facts)
         is_file = status == 200 and facts.content_type not in HTML_TYPES and lease.lane in PAGE_LANES
-        if is_file and self._pages.is_download(request):
+        if is_file and is_download(self._job, request):
             return await download(self.files, lease, name_for_url((*request.redirects, request.url)[0]), reply, facts)
         if lease.lane is Lane.SITEMAP:
             return await SitemapFile(lease, self._job, self._plan, self._gate, self._frontier).read(reply)
-        return Answer(await self._pages.download(request, reply, facts), facts)
-
-    async def _admit(self, url: str, is_document: bool) -> None:
-        """Raise RequestError unless a tab may ask for it. An app may prefetch its own log-out link."""
-        if not is_document:
-            reason = Reason.LOG_OUT if self._gate.logins.leads_out(url) else None
-        elif not (reason := self._gate.objection(url)) and not self._job.ignore_robots:
-            reason = None if (await self._robots[True].of(url)).allows(target_of(url)) else Reason.ROBOTS
-        if reason:
-            raise RequestError(reason, reason)
+        return Answer(await read_body(request, policy, reply, facts), facts)
 
     def _is_paced(self, origin: str) -> bool:
         """Whether its Crawl-delay holds. A folder needs no rest."""
         folder = self._plan.folder
         return not self._job.ignore_robots and not (folder and origin == origin_of(folder.base))
 
-    def _refusal(self, lease: Lease, robots: Robots) -> Outcome | None:
+    def _refusal(self, lease: Lease, policy: Policy, robots: Robots) -> Outcome | None:
         request = lease.request
         if verdict := robots.explain(target_of(request.url)):
             return None
-        outcome = self._failure(lease, RequestError(f"robots.txt: {verdict}", Reason.ROBOTS))
+        outcome = self._failures.outcome(lease, policy, RequestError(f"robots.txt: {verdict}", Reason.ROBOTS))
         # The row stands for all spellings of the page, and only its tracking parameters may be forbidden.
         if lease.lane is not Lane.SITEMAP and robots.allows(target_of(plain := identity(request.url))):
             outcome.leads = [Lead(replace(request, url=plain))]
@@ -245,29 +239,3 @@ class Steps:
                 self._frontier.add([site_lead(start.url)])
         if discover and (facts.content_type or "").endswith(_SITEMAP_TYPES):
             self._frontier.add([sitemap_lead(start.url, Source.GUESS)])
-
-    def _failure(self, lease: Lease, error: RequestError, facts: PageFacts | None = None) -> Outcome:
-        reason, detail = error.reason, str(error)
-        if lease.lane is Lane.CHECK and facts and facts.status == 429:  # a site that is not ours is not pressed
-            error.transient = False
-        policy = self._handlers.policy(lease.request.handler)
-        # A handler that sets its own retries has them for a site that is down altogether, too.
-        is_down = reason is Reason.ROBOTS_UNREACHABLE and policy.retries_errors
-        if (error.transient or is_down) and (wait := next_try(policy, lease.attempts, self._retries)):
-            if is_down:
-                self._robots[policy.verify].look_again(lease.request.url, wait)
-            return Outcome(lease, State.DELAYED, reason, detail, time.time() + wait, page=facts)
-        if reason is Reason.ROBOTS_UNREACHABLE and origin_of(lease.request.url) in self._awaited:
-            if not self._pacer.pause_left(lease.host):
-                then = "Its requests are left to others" if self._plan.joins else "The run is left to be resumed"
-                log.warning("%s: %s. %s.", lease.host, detail, then)
-            self._pacer.pause(lease.host, _FOR_GOOD)
-            return Outcome(lease, State.QUEUED, tried=False)
-        if lease.lane is Lane.SITEMAP:
-            return unread(lease, error)
-        if reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS):
-            return Outcome(lease, State.SKIPPED, reason, detail, tried=False)
-        # A redirect that leads nowhere is the site's answer, as a 404 is.
-        state = State.DONE if reason is Reason.BAD_REDIRECT and not policy.strict else State.FAILED
-        outcome = Outcome(lease, state, reason, detail, tried=reason is not Reason.ROBOTS_UNREACHABLE, page=facts)
-        return self._pages.stand_in(outcome) if error.transient else outcome

@@ -62,6 +62,7 @@ def join_crawl(
                 "give it their file, as in `sitecomb worker spider.py`"
             )
         plan = replace(program.plan, run=run, joins=True, starts=[*program.plan.starts, *map(Start, logins)])
+        plan.adopt(run.settings)
         plan.check_fit(run.settings)
         return run_loaded(program.work(store, plan, on_progress))
 

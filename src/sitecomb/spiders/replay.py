@@ -2,23 +2,24 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from sitecomb.engine.ages import record_of
 from sitecomb.engine.handlers import explain, stage
+from sitecomb.engine.logins import Logins
 from sitecomb.engine.plan import Effects
+from sitecomb.engine.rules import Rules
 from sitecomb.engine.stored import stored_response
 from sitecomb.formats.page import Page
-from sitecomb.model import limits
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import DOWNLOADS_OF, Lane, Lead, Lease, Request, Source, State, key_of
 from sitecomb.model.run import Run
-from sitecomb.model.scope import Scope
+from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.spiders.context import Context
 from sitecomb.spiders.files import run_loaded
 from sitecomb.spiders.invoking import Invoker
@@ -82,7 +83,8 @@ class _Replay:
         self._files.publish(sweep=True)
 
     async def of_run(self, run: Run) -> None:
-        numbers, anchors = self._store.rows_from(run.id, tuple(Source)), self._store.anchors(run.id)
+        numbers = self._store.rows_from(run.id, tuple(Source))
+        rules = Rules(run.job, self._store.anchors(run.id), Logins(self._program.plan, self._store, run))
         metas: dict[tuple[str, str], Request] = {}  # a changed handler may pass other meta to the pages after it
         for start in range(0, len(numbers), _BATCH):
             outcomes = []
@@ -92,7 +94,7 @@ class _Replay:
                     request.meta = newer.meta
                     if row.page and row.page.location:
                         metas.setdefault((key_of(request, row.page.location), request.handler), newer)
-                if outcome := await self._of_page(run, anchors, row):
+                if outcome := await self._of_page(run, rules, row):
                     outcomes.append(outcome)
                     for lead in outcome.leads:
                         if lead.request.meta:
@@ -101,7 +103,7 @@ class _Replay:
             self._files.publish()
             mail.deliver(self._store, self._program.plan.options.storage)
 
-    async def _of_page(self, run: Run, anchors: list[str], row: Row) -> Outcome | None:
+    async def _of_page(self, run: Run, rules: Rules, row: Row) -> Outcome | None:
         request, facts, result = row.request, row.page, self.result
         was_called = row.state is State.DONE or row.reason is Reason.HANDLER
         if not (was_called and facts and (facts.content or facts.size == 0)) or request.handler.startswith(
@@ -133,21 +135,15 @@ class _Replay:
         result.pages, result.items = result.pages + 1, result.items + len(effects.items)
         outcome.items = effects.items
         outcome.files, outcome.fetched = stage(self._files, effects), record_of(outcome, run) if policy.age else None
-        outcome.leads = [Lead(each) for each in _requests(request, effects, run, anchors) if _is_wanted(run, each)]
+        outcome.leads = [lead for lead in _leads(request, effects, rules) if not lead.reason]
         if row.state is State.FAILED:  # the others have sent theirs
             outcome.messages = [replace(message, hosts=run.hosts) for message in effects.messages]
         return outcome
 
 
-def _requests(parent: Request, effects: Effects, run: Run, anchors: list[str]) -> Iterable[Request]:
-    yield from effects.requests
+def _leads(parent: Request, effects: Effects, rules: Rules) -> Iterator[Lead]:
+    for request in effects.requests:
+        yield rules.judge(request, EnqueueStrategy.ALL)
     for follow in effects.follows:
-        within = Scope(follow.strategy or run.job.scope, anchors)
         for url in follow.urls:
-            if within.admits(url) and not follow.filters.objection(url):
-                yield Request(url, follow.meta, follow.priority, parent.depth + 1, None, follow.handler, Source.LINK)
-
-
-def _is_wanted(run: Run, request: Request) -> bool:
-    is_too_deep = run.job.max_depth is not None and request.depth > run.job.max_depth
-    return not is_too_deep and len(request.url) <= limits.URL_LENGTH and not run.job.filters.objection(request.url)
+            yield rules.judge(follow.request_for(url, parent), follow.strategy, follow.filters)

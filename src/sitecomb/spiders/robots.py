@@ -54,7 +54,7 @@ async def check_robots(
                     return RobotsCheck(url, None, str(error))
         return RobotsCheck(url, None, f"robots.txt could not be read: the site asks for a pause of {wait:.0f} s")
 
-    with plan.open_fetcher() as fetcher:
+    async with plan.open_fetcher() as fetcher:
         settled = await settle_schemes(plan, fetcher)
         gateway = Gateway(plan, map(origin_of, settled.values()), fetcher, pacer, on_pause=lambda host, until: None)
         cache = RobotsCache(gateway, pacer, plan.settings, lambda origin: False)

@@ -160,7 +160,7 @@ def can_carry_on(run: Run) -> bool:
 
 def plan_to_carry_on(run: Run, given: Options, logins: Iterable[Address] = ()) -> Plan:
     plan = Plan(options=given, starts=[*map(Start, logins)], handlers={_SITE_HANDLER: _FOLLOWER}, run=run)
-    plan.check_fit(run.settings)
     plan.adopt(run.settings)
+    plan.check_fit(run.settings)
     plan.follow_ups = [check_leads] if plan.checks else []
     return plan

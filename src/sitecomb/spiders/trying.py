@@ -18,7 +18,7 @@ from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import Message
 from sitecomb.model.policy import Policy
-from sitecomb.model.request import MESSAGE_HANDLER, Request, Source, call_lead, checked_meta
+from sitecomb.model.request import MESSAGE_HANDLER, Request, call_lead, checked_meta
 from sitecomb.model.response import Headers, Response
 from sitecomb.spiders.context import Context
 from sitecomb.spiders.crawler import Crawler
@@ -76,19 +76,17 @@ def try_handler(
     if work := Invoker(table, name)(Context(request, response, page, effects, table, "test")):
         with ThreadPoolExecutor(1) as elsewhere:  # the caller may have a loop running
             elsewhere.submit(asyncio.run, work).result()
-    return _tried(effects)
+    return _tried(request, effects)
 
 
-def _tried(effects: Effects) -> Tried:
+def _tried(request: Request, effects: Effects) -> Tried:
     tried = Tried([], {}, list(effects.requests), effects.files, [(m.project, m.payload) for m in effects.messages])
     for item in effects.items:
         tried.items.append(msgspec.json.decode(item.json))
         tried.datasets.setdefault(item.dataset, []).append(tried.items[-1])
     for follow in effects.follows:
         urls = (url for url in follow.urls if not follow.filters.objection(url))
-        tried.requests += [
-            Request(url, follow.meta, follow.priority, 1, None, follow.handler, Source.LINK) for url in urls
-        ]
+        tried.requests += [follow.request_for(url, request) for url in urls]
     return tried
 
 

@@ -5,8 +5,10 @@ import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 
+from sitecomb.engine.gate import Gate
 from sitecomb.engine.gateway import Gateway
 from sitecomb.engine.retries import is_transient, retry_delay
+from sitecomb.engine.robots import RobotsCache
 from sitecomb.fetch.browser.traffic import Loaded
 from sitecomb.fetch.protocol import Reply
 from sitecomb.model import limits
@@ -15,11 +17,26 @@ from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request
 from sitecomb.model.scope import domain_of
+from sitecomb.model.urls import target_of
 
 _CACHE_BYTES, _CACHE_TIME = 64 * limits.MIB, 600.0
 
-# Given a URL and whether it is for a document, it raises RequestError if a tab may not ask for that.
-Admission = Callable[[str, bool], Awaitable[None]]
+
+class Admission:
+    """What a tab may ask for. Each method raises RequestError for the rest."""
+
+    def __init__(self, gate: Gate, robots: RobotsCache | None) -> None:
+        self._gate, self._robots = gate, robots
+
+    async def document(self, url: str) -> None:
+        if reason := self._gate.rules.judge(Request(url)).reason:
+            raise RequestError(reason, reason)
+        if self._robots and not (await self._robots.of(url)).allows(target_of(url)):
+            raise RequestError(Reason.ROBOTS, Reason.ROBOTS)
+
+    def resource(self, url: str) -> None:
+        if self._gate.logins.leads_out(url):  # an app may prefetch its own log-out link
+            raise RequestError(Reason.LOG_OUT, Reason.LOG_OUT)
 
 
 class StaticFiles:
@@ -60,12 +77,12 @@ class PageTraffic:
         self.missed: list[str] = []  # what the page's own site failed to give it
 
     async def navigate(self, request: Request) -> Loaded:
-        await self._admit(request.url, True)
+        await self._admit.document(request.url)
         async with self._gateway.open(request, self._policy, page=self._url) as reply:
             return await _read(reply)
 
     async def load(self, request: Request, is_static: bool) -> Loaded:
-        await self._admit(request.url, False)
+        self._admit.resource(request.url)
         if is_static and request.method == "GET":
             key = f"{request.url} {request.headers.get('origin')} {self._gateway.vouches_for(self._url)}"
             return await self._files.get(key, lambda: self._load(request))

@@ -1,0 +1,59 @@
+"""Reading the body of a page, within its limits."""
+
+from sitecomb.fetch.protocol import Reply
+from sitecomb.formats.bounds import check_html
+from sitecomb.model import limits
+from sitecomb.model.errors import RequestError
+from sitecomb.model.facts import PageFacts
+from sitecomb.model.policy import Policy
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import Request, Source
+from sitecomb.model.response import HTML_TYPES, Response
+
+_TEXT_ENDINGS = ("json", "xml", "javascript", "yaml")
+
+
+async def read_body(request: Request, policy: Policy, reply: Reply, facts: PageFacts) -> Response:
+    """The response has no body if its handler has no use for one of its type."""
+    response = Response(
+        request.url, reply.status, reply.headers, None, facts.content_type, facts.charset, facts.fetched_at
+    )
+    if response.content_type and not _is_wanted(request, policy, response.content_type):
+        length = reply.headers.get("content-length", "")
+        facts.size = int(length) if length.isdecimal() and len(length) < 19 else None
+        return response
+    chunks, size = [], 0
+    async for chunk in reply.body:
+        chunks.append(chunk)
+        size += len(chunk)
+        if response.content_type is None and chunk.strip():
+            response.content_type = _sniff(chunk)
+            if not _is_wanted(request, policy, response.content_type):
+                return response
+            if response.content_type not in HTML_TYPES:  # a stored body with no type is taken for HTML
+                facts.content_type = response.content_type
+        if size > limits.PAGE_BYTES:
+            raise RequestError(f"it is larger than {limits.PAGE_BYTES // limits.MIB} MiB", Reason.TOO_LARGE)
+    response.body, facts.size = b"".join(chunks), size
+    if response.is_html:
+        check_html(response.body)
+    return response
+
+
+def _is_wanted(request: Request, policy: Policy, media_type: str) -> bool:
+    if media_type in HTML_TYPES:
+        return True
+    if policy.links_only:
+        return False
+    if request.source in (Source.START, Source.PROGRAM, Source.DISPATCH):
+        return True
+    return media_type.startswith("text/") or (
+        media_type.startswith("application/") and media_type.endswith(_TEXT_ENDINGS)
+    )
+
+
+def _sniff(start: bytes) -> str:
+    """The type of a body that was sent with none."""
+    if start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        return "text/html"
+    return "application/octet-stream" if b"\0" in start[:512] or start.startswith(b"%PDF") else "text/plain"
