@@ -86,7 +86,9 @@ def test_every_link_between_the_pages_leads_somewhere():
             assert not place or place in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
-@pytest.mark.parametrize(("typed", "offered"), [("cr", "crawl"), ("crawl --render-a", "--render-auto"), ("x y", "")])
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("cr", "crawl"), ("crawl --render-a", "--render-auto"), ("run sp", "sp"), ("x y", "")]
+)
 def test_a_shell_completes_commands_and_options(typed, offered):
     words = {"COMP_WORDS": f"sitecomb {typed}", "COMP_CWORD": str(len(typed.split()))}
     result = run_command(env={**os.environ, **words, "_SITECOMB_COMPLETE": "bash_complete"})

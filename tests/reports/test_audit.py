@@ -8,7 +8,7 @@ import pytest
 from sitecomb import SitecombError, UsageError
 from sitecomb.reports.audit.findings import RULES
 from tests.support import faulty
-from tests.support.reports import hreflang, make_audit, page, tagged
+from tests.support.reports import hreflang, make_audit, page, tagged, write_files
 from tests.support.running import ROOT, Names, crawl, sitecomb, start, wait_until
 from tests.support.server import OPEN_ENDED, Answer, held, redirect, robots, urlset
 
@@ -263,3 +263,9 @@ def test_a_slow_host_holds_up_no_audit_and_its_checks_are_no_other_commands_work
     process.communicate()
     release.set()
     assert (crawl(site.url).summary.run, stalled.pages()) == (2, ["/a"])
+
+
+def test_the_audit_of_a_folder_says_that_it_has_not_read_a_file_that_nothing_leads_to():
+    write_files("public", {"index.html": page("Home"), "alone.html": page("Alone")})
+    audits = [make_audit("public", base_url="https://h.test/", all_files=each) for each in (False, True)]
+    assert ["https://h.test/alone.html" in " ".join(audit.unjudged) for audit in audits] == [True, False]

@@ -59,6 +59,7 @@ def test_markdown_is_the_main_content_with_its_structure_and_absolute_links(hold
         ("<div class='wrapper sticky-footer'><p>All of it</p><div class=footer>x</div></div>", "All of it"),
         ("<h1>T</h1><main>10<sup>3</sup><p hidden=until-found>Folded</main>", "# T\n\n10^3^\n\nFolded"),
         ("<main><math><semantics><mi>x</mi><annotation encoding=application/x-tex>x^2</annotation></math>", "$x^2$"),
+        ("<dl><dt>Term<dd><code><a href=b>name</a></code></dl>", "**Term**\n\n[`name`](https://h.test/a/b)"),
         ("<frameset><frame src=a></frameset>", ""),
     ],
 )

@@ -46,6 +46,9 @@ class _Commands(click.Group):
             hint = f"sitecomb crawl {cmd_name}" if "." in cmd_name else f"one of {', '.join(COMMANDS)}"
             raise UsageError(f"there is no command {cmd_name!r}: try {hint}")
         command: click.Command = getattr(importlib.import_module(f"sitecomb.cli.{cmd_name}"), cmd_name)
+        for parameter in command.params if ctx.resilient_parsing else ():
+            # Any text may be a path, and a shell that has our completion offers no files by itself.
+            parameter.type = click.Path() if parameter.type is click.STRING else parameter.type
         return command
 
 

@@ -62,6 +62,11 @@ def markdown_of(document: turbohtml.Document, base: str) -> str:
     _mend_links(list(part.iter_elements(("a", "img"))))
     for formula in part.select("math:has(annotation[encoding*=tex])"):
         formula.replace_with(turbohtml.Text(f"${formula.select('annotation[encoding*=tex]')[0].text}$"))
+    for code in part.select("code:has(> a[href]:only-child):not(pre *)"):  # Markdown has no links inside code
+        if (link := code.select("a")[0]).text == code.text:
+            code.tag, link.tag, code.attrs["href"] = "a", "code", link.attr("href") or ""
+    for term in part.select("dt:not(:has(strong, b, h1, h2, h3, h4, p, pre, em))"):  # nor lists of definitions
+        term.wrap_children(turbohtml.Element("strong"))
     square_tables(part)
     for block in part.iter_elements("pre"):
         holders = (block, block.parent, block.parent and block.parent.parent)

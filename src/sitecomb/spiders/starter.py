@@ -25,9 +25,9 @@ class {kind}(Spider):
         ctx.enqueue_links("a[href]", handler=self.page)
 
     @schedule.age(days=7)
-    @schedule.return_result("pages")
     def page(self, ctx):
-        return {{"url": ctx.url, "title": ctx.page.title}}
+        # With a key, an item replaces the one that an earlier run saved.
+        ctx.save({{"url": ctx.url, "title": ctx.page.title}}, "pages", key="url")
 """
 
 

@@ -64,8 +64,9 @@ class Browser:
     async def start(self) -> _Chromium:
         async with self._starting:
             if self._current is None or self._current.is_spent:
-                if self._current and not self._current.busy:
-                    await _closed(self._current.browser.close())
+                spent, self._current = self._current, None  # if it is still busy, its last tab closes it
+                if spent and not spent.busy:
+                    await _closed(spent.browser.close())
                 self._current = _Chromium(await self._new_context(), self._jars)
             return self._current
 

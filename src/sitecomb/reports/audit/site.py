@@ -24,6 +24,7 @@ from sitecomb.reports.depths import Depths
 from sitecomb.reports.eligibility import Eligibility
 from sitecomb.reports.sources import OnProgress, Site, answer_from
 from sitecomb.reports.view import RunView
+from sitecomb.spiders.checks import unreached_files
 from sitecomb.spiders.site import site_plan
 from sitecomb.store.protocol import Store
 from sitecomb.store.sorter import Sorter
@@ -78,6 +79,8 @@ async def audit_site(
         later = UrlFilter() if filters == chosen.job.filters else filters  # given after the crawl, they narrow it
         audit.findings = [each for each in audit.findings if each.code not in ignored and not later.objection(each.url)]
         audit.ignored = ignored
+        if plan.folder and (files := unreached_files(store, chosen, plan.folder)):
+            audit.unjudged.append(f"HTML files that nothing leads to, such as {files[0]}, which --all-files takes in")
         return audit
 
     return await answer_from(plan, answer, crawl, run, on_progress)
