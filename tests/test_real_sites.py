@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from benchmarks.nginx import MANUALS, find_nginx, pages_by_wget, serving
+from sitecomb import Page
 from tests.support.running import read_lines, sitecomb
 
 
@@ -38,3 +39,14 @@ def test_the_audit_finds_the_broken_links_that_wget_finds():
     assert {each["url"] for each in findings if each["code"] == "broken-link"} == expected != set()
     assert sum(each["code"] == "canonical-invalid" and "file:" in each["detail"] for each in findings) > 500
     assert "Ignored 52" in sitecomb("sitemap", url, "--no-crawl").stderr
+
+
+def test_the_markdown_of_the_python_manual_keeps_each_code_block_and_table_and_none_of_the_sidebar():
+    if not (root := MANUALS["Python"][1]).exists():
+        pytest.skip("needs python3.11-doc")
+    for path in root.rglob("*.html"):
+        page = Page(path.read_bytes(), "https://h.test/")
+        fences = len(re.findall(r"(?m)^[ >]*(?:[-*] |\d+\. )?```", page.markdown))
+        assert fences >= 2 * sum(bool(each.text) for each in page.css("[role=main] pre")), path
+        assert len(re.findall(r"(?m)^[ >]*\| --- ", page.markdown)) >= len(page.css("[role=main] table")), path
+        assert not re.search(r"Previous topic|Report a Bug\]|Show Source|Quick search", page.markdown), path

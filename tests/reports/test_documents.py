@@ -60,6 +60,7 @@ def test_markdown_is_the_main_content_with_its_structure_and_absolute_links(hold
         ("<h1>T</h1><main>10<sup>3</sup><p hidden=until-found>Folded</main>", "# T\n\n10^3^\n\nFolded"),
         ("<main><math><semantics><mi>x</mi><annotation encoding=application/x-tex>x^2</annotation></math>", "$x^2$"),
         ("<dl><dt>Term<dd><code><a href=b>name</a></code></dl>", "**Term**\n\n[`name`](https://h.test/a/b)"),
+        ('<a href="http://[name">a</a> <a href="b#c">d</a><img src="//[" alt=e>', "a [d](https://h.test/a/b#c)e"),
         ("<frameset><frame src=a></frameset>", ""),
     ],
 )
@@ -70,7 +71,8 @@ def test_content_is_not_taken_for_the_frame(html, expected):
 def test_description_language_open_graph_and_json_ld_are_fields(site):
     site["/"] = """<html lang="de"><meta property="og:description" content=" Über\n uns ">
         <meta property="og:image" content="i.png"><script type="application/ld+json">{"@type": "Thing"}</script>
-        <script type="application/ld+json">{</script><a href=/a>a</a>"""
+        <script type="application/ld+json">{</script><script type="application/ld+json">["\\ud800"]</script>
+        <a href=/a>a</a>"""
     site["/a"] = Answer('<meta name="Description" content="Own">', headers={"Content-Language": "fr"})
     sitecomb("crawl", site.url, "-o", "out.jsonl", "--fields", "description,language,open_graph,json_ld")
     home, other = read_lines("out.jsonl")

@@ -1,12 +1,12 @@
 """A page's main content, and that as Markdown. Each function cuts up the tree that it is given."""
 
 import re
-from collections.abc import Iterable
 
 import turbohtml
 from turbohtml import Markdown
 
 from sitecomb.formats.content import cut, is_named_frame, is_unseen
+from sitecomb.formats.hrefs import resolve_hrefs
 from sitecomb.formats.tables import square_tables
 
 _NEVER = ("script", "style", "noscript", "svg", "nav", "dialog", "select", "textarea", "input", "iframe", "object")
@@ -56,10 +56,7 @@ def main_content(document: turbohtml.Document) -> turbohtml.Element:
 
 def markdown_of(document: turbohtml.Document, base: str) -> str:
     part = main_content(document)
-    for image in part.select("img[data-src]"):  # whose `src` is a placeholder
-        image.attrs["src"] = image.attr("data-src") or ""
-    part.resolve_links(base)
-    _mend_links(list(part.iter_elements(("a", "img"))))
+    _mend_links(list(part.iter_elements(("a", "img"))), base, document.encoding or "UTF-8")
     for formula in part.select("math:has(annotation[encoding*=tex])"):
         formula.replace_with(turbohtml.Text(f"${formula.select('annotation[encoding*=tex]')[0].text}$"))
     for code in part.select("code:has(> a[href]:only-child):not(pre *)"):  # Markdown has no links inside code
@@ -110,19 +107,24 @@ def _is_mostly_links(element: turbohtml.Element) -> bool:
     return 2 * linked > len("".join(element.text.split()))
 
 
-def _mend_links(elements: Iterable[turbohtml.Element]) -> None:
+def _mend_links(elements: list[turbohtml.Element], base: str, encoding: str) -> None:
     """Only an address that can be followed stays one. Titles go, and the anchors of headings."""
-    for element in elements:
-        is_link = element.tag == "a"
-        address = element.attr("href" if is_link else "src") or ""
+    hrefs = [each.attr("href") if each.tag == "a" else each.attr("data-src") or each.attr("src") for each in elements]
+    urls = resolve_hrefs(filter(None, hrefs), base, encoding)
+    for element, href in zip(elements, hrefs, strict=True):
+        start, mark, fragment = (href or "").partition("#")
+        url = urls.get(start + mark)
+        address = f"{url}{mark}{fragment.strip()}" if url else start if start.startswith(("mailto:", "tel:")) else None
         if element.attr("title") is not None:
             del element.attrs["title"]
-        if is_link and "#" in address and element.text.strip() in _MARKS and not element.select_one("img"):
-            element.extract()
-        elif is_link and "#" in address and element.closest("h1, h2, h3, h4, h5, h6"):
-            element.tag = "span"
-        elif not address.lower().startswith(("http://", "https://", "mailto:", "tel:", "ftp:")):
-            if is_link:
-                element.tag = "span"
+        if element.tag == "img":
+            if url:
+                element.attrs["src"] = url
             else:
                 element.replace_with(turbohtml.Text(element.attr("alt") or ""))
+        elif mark and element.text.strip() in _MARKS and not element.select_one("img"):
+            element.extract()
+        elif address and not (mark and element.closest("h1, h2, h3, h4, h5, h6")):
+            element.attrs["href"] = address
+        else:
+            element.tag = "span"

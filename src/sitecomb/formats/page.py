@@ -1,5 +1,6 @@
 """An HTML page, parsed on first use."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -21,6 +22,7 @@ from sitecomb.model.urls import resolve
 _PROMPT_REFRESH = 10  # seconds; a longer one is a session's time-out or a slide show
 # XHTML may close these at once, where HTML would take the rest of the page for their text.
 _SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)(\s[^<>]*?)?/>")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # which no output could hold
 
 
 class Link(Struct, frozen=True):
@@ -146,7 +148,9 @@ class Page(Searchable):
     @cached_property
     def json_ld(self) -> list[Any]:
         """The value of each block that is valid JSON."""
-        return list(self.node.json_ld())
+        return [
+            block for block in self.node.json_ld() if not _HALF_CHARACTER.search(json.dumps(block, ensure_ascii=False))
+        ]
 
     def resolve(self, hrefs: Iterable[str]) -> list[str]:
         """The distinct HTTP URLs that these lead to from this page."""
