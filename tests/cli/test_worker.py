@@ -7,7 +7,7 @@ import pytest
 from benchmarks.postgres import PASSWORD
 from sitecomb import steer_crawl
 from tests.support.running import read_lines, sitecomb, start, wait_until
-from tests.support.server import Answer, held, links
+from tests.support.server import Answer, held, links, redirect
 from tests.support.spiders import items, write_spider
 from tests.support.workers import standing, tree, wait_for_workers
 
@@ -116,3 +116,14 @@ def test_a_hint_names_the_database_without_its_password(database, site):
     site["/"] = Answer("ok")
     said = sitecomb("crawl", site.url, "--storage", database).stderr
     assert f"--storage {database.replace(f':{PASSWORD}', '')} -o" in said
+
+
+@pytest.mark.usefixtures("database")
+def test_a_start_url_that_has_moved_ties_the_scope_in_a_worker_that_did_not_dispatch_it(site, sites, processes):
+    moved = sites("127.0.0.2")
+    site["/old"] = [held(threading.Event()), redirect(moved("/new"))]
+    moved.update({"/new": links("/a"), "/a": "a"})
+    leader = processes.start("run", write_spider("shop.py", SHOP, url=site("/old"), detail="detail"))
+    wait_until(site.pages)
+    leader.kill()
+    assert (sitecomb("worker", "shop.py").returncode, moved.pages()) == (0, ["/new", "/a"])

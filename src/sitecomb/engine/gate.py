@@ -10,6 +10,7 @@ from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.logins import Logins
 from sitecomb.engine.plan import Follow
 from sitecomb.engine.rules import Rules
+from sitecomb.model import limits
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Request, Source, State
@@ -98,6 +99,7 @@ class Gate:
         """Tie the scope to where a start URL has redirected. Returns whether that is now in scope."""
         url, first = start.url, start.redirects[0]
         # One page of a long list that points elsewhere does not make that other site part of the crawl.
+        self._starts = self._starts or self._count_starts()
         stands_for_site = self._starts == 1 or target_of(first) == "/"
         if not self.rules.scope().admits(url) and (stands_for_site or domain_of(url) == domain_of(first)):
             in_folder = target_of(anchor_for(self._job, first)) != "/"
@@ -136,6 +138,11 @@ class Gate:
                 if len(known) >= _MAX_REMEMBERED:
                     known.clear()
                 known.add(lead.request.url)
+
+    def _count_starts(self) -> int:
+        """Of a spider whose `start` ran in another process. Past a few, the exact number does not matter."""
+        rows = self._store.rows_from(self._run.id, [Source.START])[: limits.REDIRECT_HOPS + 2]
+        return sum(not self._store.row(number).request.redirects for number in rows)
 
     def _widen(self, anchor: str, cause: str) -> None:
         log.info("The crawl takes in %s too, because %s.", anchor, cause)
