@@ -45,11 +45,13 @@ class Gate:
 
     def links(self, page: Request, follow: Follow) -> list[Lead]:
         queued, skipped = self._queued[follow.handler], self._skipped[follow.handler]
-        leads = []
-        for url in [url for url in follow.urls if url not in queued]:
+        leads, outside = [], set() if follow.strategy else self.rules.outside
+        for url in [url for url in follow.urls if url not in queued and not (url in outside and url in skipped)]:
             lead = self.rules.judge(follow.request_for(url, page), follow.strategy, follow.filters)
             if not lead.reason or url not in skipped:
                 leads.append(lead)
+            elif lead.reason is Reason.OUT_OF_SCOPE and len(outside) < _MAX_REMEMBERED:
+                outside.add(url)
         return leads
 
     def dispatched(self, request: Request) -> Lead:

@@ -93,6 +93,7 @@ class Worker:
             await asyncio.gather(*self._tasks, *filter(None, [self._packing]), return_exceptions=True)
             with suppress(StoreError):  # they are simply done again
                 self._wind_up()
+            await self._steps.close()
 
     def add(self, leads: Sequence[Lead]) -> bool:
         """Queue requests from outside, unless the work is over."""

@@ -11,6 +11,7 @@ from sitecomb.engine.plan import Follow
 from sitecomb.engine.revisits import Revisit, Revisits
 from sitecomb.engine.sampling import DateTrust
 from sitecomb.engine.shells import ShellWatch
+from sitecomb.engine.skimming.skimmer import Skimmer
 from sitecomb.engine.traps import ChainWatch
 from sitecomb.formats.directives import steers_robots
 from sitecomb.formats.page import Page
@@ -31,6 +32,7 @@ class Pages:
         self._obey = not run.job.ignore_robots
         self._chains, self._shells = ChainWatch(), ShellWatch()
         self._stand_ins = 0
+        self.skimmer = Skimmer()
 
     async def handle(self, lease: Lease, answer: Answer, revisit: Revisit | None) -> Outcome:
         request, facts, outcome = lease.request, answer.facts, Outcome(lease, State.DONE, page=answer.facts)
@@ -57,6 +59,8 @@ class Pages:
         if revisit and (not needs_body or self._trust.is_on):  # a handler's crawl has no other use for dates
             is_changed = revisit.date(facts, page)
             self._trust.judge(outcome, is_changed or revisit.differs_in_facts(facts))
+        if page:
+            self.skimmer.learn(page, request.handler)
         return outcome
 
     def stand_in(self, outcome: Outcome) -> Outcome:
@@ -78,6 +82,8 @@ class Pages:
             return None, []
         page, body = answer.page or Page.of(response), response.body
         is_taken = self._handlers.policy(outcome.lease.request.handler).takes(facts.status)
+        if is_taken and response.is_html and not answer.page:
+            await self.skimmer.skim(page, outcome.lease.request.handler)
         follows = await self._handlers.call(outcome, response, page) if is_taken else []
         if response.body is not body:  # the handler has let its tab settle again
             page, facts.content = Page.of(response), None

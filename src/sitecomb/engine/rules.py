@@ -18,6 +18,7 @@ class Rules:
     def __init__(self, job: Job, anchors: list[str], logins: Logins) -> None:
         self.anchors, self._job, self._logins = anchors, job, logins
         self._scopes: dict[EnqueueStrategy, Scope] = {}
+        self.outside: set[str] = set()  # links that are known to be out of the job's scope, as it now stands
 
     def scope(self, strategy: EnqueueStrategy | None = None) -> Scope:
         strategy = strategy or self._job.scope
@@ -27,6 +28,7 @@ class Rules:
 
     def admit(self, anchors: list[str]) -> None:
         self.anchors += anchors
+        self.outside.clear()
         for scope in self._scopes.values():
             for anchor in anchors:
                 scope.add(anchor)

@@ -109,6 +109,9 @@ class Steps:
         outcome.fetched = record_of(outcome, self._run) if policy.age else None
         return outcome
 
+    async def close(self) -> None:
+        await self._pages.skimmer.close()
+
     def hear(self, news: News) -> None:
         self._calls.hear(news)
         self.trust.is_lost |= news.are_dates_false

@@ -14,7 +14,7 @@ ABOUT_THE_PAGE = ("link", "base", "meta", "script", "time", "title", "template")
 EVERYTHING = (*LINKING, *ABOUT_THE_PAGE)
 
 
-class Outline(Struct):
+class Outline(Struct, array_like=True):
     """Addresses are as the page wrote them, but for `base` and `refresh`."""
 
     base: str

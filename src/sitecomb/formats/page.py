@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import turbohtml
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sitecomb.formats.elements import Element, Searchable, select
 from sitecomb.formats.hrefs import resolve_hrefs
@@ -31,6 +32,14 @@ class Link(Struct, frozen=True):
     rel: tuple[str, ...]
 
 
+class Skim(Struct, array_like=True):
+    """All that a crawl needs of a page whose handler searches nothing."""
+
+    outline: Outline
+    urls: list[str]
+    encoding: str
+
+
 class Page(Searchable):
     def __init__(
         self,
@@ -44,16 +53,18 @@ class Page(Searchable):
         if media_type == "application/xhtml+xml" and isinstance(html, bytes):
             html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)
         self.source = html
-        self._charset = charset
+        self.charset = charset
+        self.is_searched = False  # whether its tree has been asked for, beyond what a skim holds
         self._surveyed: Outline | None = None
 
     @classmethod
     def of(cls, response: Response) -> Self:
         return cls(response.body or b"", response.url, response.charset, response.content_type, _is_normal=True)
 
-    @cached_property
+    @property
     def node(self) -> turbohtml.Document:
-        return self._parse()
+        self.is_searched = True
+        return self._tree
 
     @property
     def title(self) -> str | None:
@@ -92,7 +103,7 @@ class Page(Searchable):
     @cached_property
     def urls(self) -> list[str]:
         """The distinct HTTP URLs that the page leads to. Much quicker than `links`."""
-        outline = self._surveyed = survey(self.node, self.url, EVERYTHING)
+        outline = self._surveyed = survey(self._tree, self.url, EVERYTHING)
         return self.resolve([*outline.hrefs, *filter(None, [outline.refresh])])
 
     @property
@@ -127,6 +138,7 @@ class Page(Searchable):
     @cached_property
     def markdown(self) -> str:
         """Of the main content."""
+        self.is_searched = True
         return markdown_of(self._parse(), self._base)  # a copy, since this cuts it up
 
     @property
@@ -162,30 +174,42 @@ class Page(Searchable):
     def take_tree(self) -> turbohtml.Document:
         """The tree, for a reader that changes it. The page parses a new one if it needs one again."""
         tree = self.node
-        del self.node
+        del self._tree
         return tree
+
+    def skim(self) -> Skim:
+        urls = self.urls
+        return Skim(replace(self._outline, hrefs=[]), urls, self.encoding)
+
+    def adopt(self, skim: Skim) -> None:
+        """Take what another process has read of the same source."""
+        self._surveyed, self.urls, self.encoding = skim.outline, skim.urls, skim.encoding
 
     def release(self) -> None:
         """Let go of the tree, if there is one, once what the crawl keeps has been read from it."""
-        if "node" in self.__dict__:
+        if "_tree" in self.__dict__:
             _ = self._outline, self.encoding
-            del self.node
+            del self._tree
+
+    @cached_property
+    def _tree(self) -> turbohtml.Document:
+        return self._parse()
 
     def _parse(self) -> turbohtml.Document:
         return turbohtml.parse(
-            self.source, encoding=self._charset, positions=False, allow_declarative_shadow_roots=False
+            self.source, encoding=self.charset, positions=False, allow_declarative_shadow_roots=False
         )
 
     @cached_property
     def _base(self) -> str:
-        return (self._surveyed or survey(self.node, self.url, ("base", "template"))).base
+        return (self._surveyed or survey(self._tree, self.url, ("base", "template"))).base
 
     @cached_property
     def encoding(self) -> str:
-        return self.node.encoding or "UTF-8"
+        return self._tree.encoding or "UTF-8"
 
     @property
     def _outline(self) -> Outline:
         """Without the links, unless `urls` has needed them."""
-        self._surveyed = self._surveyed or survey(self.node, self.url, ABOUT_THE_PAGE)
+        self._surveyed = self._surveyed or survey(self._tree, self.url, ABOUT_THE_PAGE)
         return self._surveyed

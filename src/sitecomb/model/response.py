@@ -1,12 +1,14 @@
 """What a server answered."""
 
-import asyncio
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import msgspec
 import webencodings
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    import asyncio
 
 
 class Headers(Mapping[str, str]):
@@ -53,7 +55,7 @@ class LiveTab(Protocol):
     """The tab of a rendered page, while its async handler runs. It belongs to `loop`."""
 
     page: Any
-    loop: asyncio.AbstractEventLoop
+    loop: "asyncio.AbstractEventLoop"
 
     @property
     def is_broken(self) -> bool: ...

@@ -1,7 +1,7 @@
 """How many clicks each page is from the start, by the shortest route through the stored links."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sitecomb.engine.stored import stored_links
 from sitecomb.model.request import Source
@@ -9,12 +9,13 @@ from sitecomb.model.run import Run
 from sitecomb.store.protocol import Store
 
 _MAX_REMEMBERED = 50_000
+_PAGES_A_STEP = 200
 _LOOKUP_SIZE = 5_000
 _UNREACHED = -1
 
 
 class Depths:
-    """A breadth-first search that keeps a few bytes a page."""
+    """A breadth-first search that keeps a few bytes a page, and goes only as far as it is asked."""
 
     def __init__(self, store: Store, run: Run, from_anywhere: bool = False) -> None:
         """With `from_anywhere`, whatever a sitemap lists or a folder holds is a start page too."""
@@ -22,37 +23,43 @@ class Depths:
         self._depths = array("i")
         self._first = store.first_row(run.id)
         self._looked_up: set[str] = set()
-        # Under a depth limit, the entries of the named sitemaps are start pages too.
         sources = [Source.START, Source.PROGRAM]
-        sources += (
-            [Source.SITEMAP, Source.FILE, Source.OLD_SITEMAP] if from_anywhere or run.job.max_depth is not None else []
-        )
-        level, depth = array("q", self._reach(store.rows_from(run.id, sources), 0)), 0
-        while level:
-            for part in _parts(level[:]):
-                level.extend(self._redirect_targets(part, depth))
-            depth += 1
-            level = array("q", (row for part in _parts(level) for row in self._follow(part, depth)))
+        if from_anywhere or run.job.max_depth is not None:  # under a depth limit, named sitemaps give start pages
+            sources += [Source.SITEMAP, Source.FILE, Source.OLD_SITEMAP]
+        self._steps = self._search(sources)
 
     def of(self, row: int) -> int | None:
-        index = row - self._first
-        depth = self._depths[index] if 0 <= index < len(self._depths) else _UNREACHED
-        return None if depth == _UNREACHED else depth
+        while self._found(row) is None and next(self._steps, False):
+            pass
+        return self._found(row)
 
     def levels(self, deepest: int) -> list["array[int]"]:
-        """The rows at each depth."""
+        """The rows found so far at each depth. Those above a row that `of` has given are whole."""
         levels = [array("q") for _ in range(deepest + 1)]
         for index, depth in enumerate(self._depths):
             if 0 <= depth <= deepest:
                 levels[depth].append(self._first + index)
         return levels
 
+    def _search(self, sources: list[Source]) -> Iterator[bool]:
+        level, depth = array("q", self._reach(self._store.rows_from(self._run, sources), 0)), 0
+        while level:
+            for part in _parts(level[:]):
+                level.extend(self._redirect_targets(part, depth))
+            parts, level, depth = _parts(level), array("q"), depth + 1
+            for part in parts:
+                yield True
+                level.extend(self._follow(part, depth))
+
+    def _found(self, row: int) -> int | None:
+        index = row - self._first
+        depth = self._depths[index] if 0 <= index < len(self._depths) else _UNREACHED
+        return None if depth == _UNREACHED else depth
+
     def _redirect_targets(self, level: list[int], depth: int) -> list[int]:
         """A redirect costs no click."""
         targets: list[int] = []
-        while level := self._reach(
-            self._store.find(self._run, [url for _, url in self._store.locations(level)]), depth
-        ):
+        while level := self._reach_urls([url for _, url in self._store.locations(level)], depth):
             targets += level
         return targets
 
@@ -62,20 +69,20 @@ class Depths:
         for _, links in stored_links(self._store, level):
             urls.update(links)
             if len(urls) > _LOOKUP_SIZE:
-                following += self._look_up(urls, depth)
+                following += self._reach_urls(urls, depth)
                 urls = set()
-        return following + self._look_up(urls, depth)
+        return following + self._reach_urls(urls, depth)
 
-    def _look_up(self, urls: set[str], depth: int) -> list[int]:
-        new = urls - self._looked_up
+    def _reach_urls(self, urls: Iterable[str], depth: int) -> list[int]:
+        new = set(urls) - self._looked_up
         if len(self._looked_up) > _MAX_REMEMBERED:
             self._looked_up.clear()
         self._looked_up |= new
-        return self._reach(self._store.find(self._run, new), depth)
+        return self._reach(self._store.find(self._run, new), depth) if new else []
 
     def _reach(self, rows: list[int], depth: int) -> list[int]:
         """Give a depth to those that have none yet, and return them."""
-        reached = [row for row in rows if self.of(row) is None]
+        reached = [row for row in rows if self._found(row) is None]
         missing = max(reached, default=0) - self._first + 1 - len(self._depths)
         self._depths.extend([_UNREACHED] * missing)
         for row in reached:
@@ -84,4 +91,4 @@ class Depths:
 
 
 def _parts(rows: "array[int]") -> Iterator[list[int]]:
-    return (rows[start : start + _LOOKUP_SIZE].tolist() for start in range(0, len(rows), _LOOKUP_SIZE))
+    return (rows[start : start + _PAGES_A_STEP].tolist() for start in range(0, len(rows), _PAGES_A_STEP))

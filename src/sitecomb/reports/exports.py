@@ -35,7 +35,7 @@ _LLMS = {"llms.txt": False, "llms-full.txt": True}  # whether each holds the pag
 class _Stored:
     """A row, and what can be derived for it."""
 
-    def __init__(self, store: Store, row: Row, depths: Depths | None) -> None:
+    def __init__(self, store: Store, row: Row, depths: Depths) -> None:
         self.store, self.row, self.depths = store, row, depths
 
     @cached_property
@@ -67,7 +67,7 @@ FIELDS: dict[str, Callable[[_Stored], Any]] = {
     "status": _fact("status"),
     "content_type": _fact("content_type"),
     "title": _fact("title"),
-    "depth": lambda stored: stored.depths and stored.depths.of(stored.row.id),
+    "depth": lambda stored: stored.depths.of(stored.row.id),
     "location": _fact("location"),
     "error": lambda stored: cause(stored.row),
     "text": lambda stored: stored.page and stored.page.text,
@@ -124,7 +124,7 @@ def _is_folder(path: Output, format: str | None) -> bool:
 
 def _front_matter(store: Store, run: Run, fields: str | Iterable[str] | None) -> Callable[[Row, Page], dict[str, Any]]:
     names = [name for name in checked_fields(fields or _FRONT_MATTER) if name not in ("url", "markdown")]
-    depths = Depths(store, run) if "depth" in names else None
+    depths = Depths(store, run)
 
     def facts(row: Row, page: Page) -> dict[str, Any]:
         stored = _Stored(store, row, depths)
@@ -158,7 +158,7 @@ def write_pages(
 
 
 def _records(store: Store, run: Run, names: Sequence[str], states: Sequence[State]) -> Iterator[Record]:
-    depths = Depths(store, run) if "depth" in names else None
+    depths = Depths(store, run)
     readers = [(name, FIELDS[name]) for name in names]
     for row in chain(store.rows(run.id, states), store.merged(run.id) if State.SKIPPED in states else ()):
         stored = _Stored(store, row, depths)

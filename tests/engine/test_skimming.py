@@ -1,0 +1,142 @@
+import asyncio
+import os
+import random
+import shutil
+import signal
+import string
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+
+from sitecomb import Crawler, Page
+from sitecomb.engine.skimming import parent, skimmer
+from tests.support.running import crawl, start, wait_until
+from tests.support.server import Answer
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX system")
+
+PADDING = "<p>" + "words " * 600
+FACTS = ("title", "canonical", "alternates", "modified", "refresh", "metas", "urls", "encoding")
+ODD_PAGES = [
+    (b"", None),
+    (b"<title>\x93\x8c\x8b\x9e</title><a href='?q=\x93\x8c'>", "shift_jis"),
+    (b"<meta charset=gb2312><title>\xe9\x46</title><base href=/b/><a href=c#d><a href=''>", None),
+    ("<title>é\0</title><a href=/é>".encode("utf-16"), None),
+    (
+        b"<meta http-equiv=refresh content='0;url=/r'><meta name=robots content=noindex><link rel=canonical href=k>",
+        None,
+    ),
+    (b"<link rel=alternate hreflang=de href=/de><template><a href=/no></template><a href='&#xD800;'>", "utf-8"),
+    (b'<script type=application/ld+json>{"dateModified": "2024-05-06"}</script><iframe src=/f></iframe>', None),
+]
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """The second processes. Any pace is brisk enough for one."""
+    made = []
+    monkeypatch.setattr(skimmer, "is_possible", lambda: True)
+    monkeypatch.setattr(skimmer, "_BRISK_BYTES", 0)
+    monkeypatch.setattr(skimmer, "_WINDOW", 600)
+    monkeypatch.setattr(skimmer, "SecondProcess", lambda: made.append(parent.SecondProcess()) or made[-1])
+    return made
+
+
+@pytest.fixture
+def skimmed(monkeypatch):
+    urls, adopt = [], Page.adopt
+    monkeypatch.setattr(Page, "adopt", lambda page, skim: urls.append(page.url) or adopt(page, skim))
+    return urls
+
+
+def grow(site, until, padding=PADDING):
+    """One page in twenty links to twenty new ones, for as long as it takes."""
+    numbers, made = count(), ["/"]
+
+    def page(hit):
+        is_last = hit.path != made[-1] or until() or len(made) > 20_000
+        links = [] if is_last else [f"/{next(numbers)}" for _ in range(20)]
+        made.extend(links)
+        news = "".join(random.Random(hit.path).choices(string.ascii_lowercase, k=12))  # or it would look like a trap
+        return Answer(f"<title>{hit.path}</title>{news}{''.join(f'<a href={link}></a>' for link in links)}{padding}")
+
+    site.update({"*": page, "/robots.txt": Answer(status=404)})
+    return made
+
+
+async def test_a_page_that_the_second_process_has_read_is_as_one_read_here(skimmed):
+    second = parent.SecondProcess()
+    async with asyncio.timeout(60):
+        while not skimmed:
+            await second.skim(Page(b"<p>", "http://h/"))
+            await asyncio.sleep(0.01)
+    there, here = ([Page(html, "http://h/a/b", charset) for html, charset in ODD_PAGES] for _ in range(2))
+    await asyncio.gather(*map(second.skim, there))
+    await second.close()
+    assert len(skimmed) == 1 + len(ODD_PAGES)
+    for one, other in zip(there, here, strict=True):
+        assert [getattr(one, name) for name in FACTS] == [getattr(other, name) for name in FACTS]
+        assert one.text == other.text
+
+
+def test_a_brisk_crawl_shares_its_parsing_and_leaves_no_process(site, started, skimmed):
+    made = grow(site, lambda: len(skimmed) > 100)
+    found = crawl(site.url, discover_sitemaps=False)
+    assert len(skimmed) > 100
+    assert sorted(record["title"] for record in found.records) == sorted(made)
+    [second] = started
+    assert second._process.poll() is not None
+
+
+def test_nothing_is_lost_when_the_second_process_is_killed(site, started, skimmed):
+    def until():
+        if len(skimmed) > 20:
+            started[0]._process.kill()
+        return len(skimmed) > 20
+
+    made = grow(site, until)
+    found = crawl(site.url, discover_sitemaps=False, concurrency=32)
+    assert (found.summary.complete, len(skimmed) > 20) == (True, True)
+    assert sorted(record["title"] for record in found.records) == sorted(made)
+    assert len(started) == 1
+
+
+def test_a_crawl_does_without_a_second_process_that_cannot_start(site, started, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/no/such/python")
+    made = grow(site, lambda: len(site.hits) > 60)
+    assert crawl(site.url, discover_sitemaps=False).ok == sorted(made)
+
+
+def test_a_handler_that_searches_its_pages_gets_no_second_process(site, started):
+    made, crawler = grow(site, lambda: len(site.hits) > 60), Crawler()
+
+    @crawler.handler
+    def page(ctx):
+        ctx.save({"text": ctx.page.css_first("title").text})
+        ctx.enqueue_links()
+
+    assert (crawler.run_sync([site.url]).items, started) == (len(made), [])
+
+
+def test_a_program_that_is_not_python_is_never_started_again(monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/opt/shop/frozen-app")
+    assert not parent.is_possible()
+
+
+@pytest.mark.skipif(not (parent.is_possible() and shutil.which("ps")), reason="needs two cores, and ps")
+def test_the_second_process_ends_with_a_crawl_that_is_killed(site):
+    def processes(*chosen):
+        listed = subprocess.run(["ps", "-ww", "-o", "pid=,ppid=,args=", *chosen], capture_output=True, text=True).stdout
+        return [line.split()[:2] for line in listed.splitlines() if "skimming" in line]
+
+    grow(site, lambda: False, PADDING * 100)
+    with start("crawl", site.url, "--no-sitemaps", "--concurrency", 16) as command:
+        try:
+            wait_until(lambda: any(ppid == str(command.pid) for _, ppid in processes("-A")))
+            [child] = [pid for pid, ppid in processes("-A") if ppid == str(command.pid)]
+        finally:
+            command.send_signal(signal.SIGKILL)
+    wait_until(lambda: not processes("-p", child))
+    assert command.returncode == -signal.SIGKILL
