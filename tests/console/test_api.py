@@ -305,3 +305,12 @@ async def test_a_command_is_only_for_a_crawl_that_is_running(site):
     await crawl_site(site.url, Options())
     with pytest.raises(SitecombError, match="no crawl of"):
         steer_crawl(site.host, "pause")
+
+
+def test_a_download_leaves_no_file_even_if_its_range_is_refused(site, consoles, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    site["/"], console = "<title>Home</title>", consoles()
+    path = f"/api{console.crawl(site.url)}/files/pages.csv"
+    assert [console.get(path, **headers).status for headers in ({}, {"Range": "bytes=999999-"})] == [200, 416]
+    wait_until(lambda: not any(temporary.iterdir()))

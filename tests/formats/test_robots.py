@@ -21,7 +21,8 @@ def test_the_deciding_line_is_named():
 @pytest.mark.parametrize(
     ("pattern", "path"),
     [("/é", "/%c3%a9"), ("/%7Ea", "/~a"), ("/a b", "/a%20b"), ("/a%2A", "/a*"), ("/a%24", "/a$"), ("/$a", "/$a"),
-     ("/?q='", "/?q=%27"), ("*.pdf$", "/a.pdf")],
+     ("/?q='", "/?q=%27"), ("*.pdf$", "/a.pdf"), ("/*?f[", "/f?f%5B0%5D=1"), ("/*%5b", "/f?f[0]=1"),
+     ("/p?u=https://", "/p?u=https%3A%2F%2Fx"), ("/p?u=%2F", "/p?u=/a"), ("/*%2F", "/p?u=%2fa")],
 )  # fmt: skip
 def test_spellings_of_one_path_match(pattern, path):
     assert not rules(f"Disallow: {pattern}").allows(f"http://example.test{path}")
@@ -29,6 +30,7 @@ def test_spellings_of_one_path_match(pattern, path):
 
 def test_an_escaped_slash_is_no_slash_and_robots_txt_itself_is_always_allowed():
     assert rules("Disallow: /a/b").allows("/a%2Fb")
+    assert rules("Disallow: /*/print").allows("/a?next=%2Fprint")
     assert rules("Disallow: /").allows("/robots.txt")
 
 

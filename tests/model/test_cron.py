@@ -74,6 +74,8 @@ def test_a_daily_job_runs_once_on_each_date_and_a_frequent_one_never_stalls(zone
     [
         ("61 * * * *", None, "bad minute"),
         ("* * *", None, "number of fields"),
+        ("*/90 * * * * *", None, "longer than its field"),
+        ("0 0 */45 * *", None, "longer than its field"),
         ("", None, "not a cron expression"),
         ("0 0 31 2 *", None, "bad day"),
         ("0 0 */20 * 1L", None, "never fires"),

@@ -9,6 +9,7 @@ from sitecomb import ProjectBusyError, StoreError, UsageError, project_names
 from sitecomb.store.files import replacing
 from sitecomb.store.projects import open_store
 from sitecomb.store.sql import schema
+from tests.support.running import crawl
 
 FILE = Path("sitecomb-data/p/store.sqlite3")
 
@@ -90,3 +91,15 @@ def test_a_replaced_file_keeps_its_permissions_and_the_links_to_it():
     with replacing("link") as out:
         out.write(b"new")
     assert (Path("real").read_text(), stat.S_IMODE(Path("real").stat().st_mode)) == ("new", 0o600)
+
+
+def test_an_sqlite_that_is_too_old_is_named(monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StoreError, match=r"3\.35 is needed"), open_store("data", "p", create=True):
+        pass
+
+
+def test_a_zstandard_without_batches_stores_the_same_pages(site, monkeypatch):
+    monkeypatch.setattr("zstandard.backend_features", {"buffer_types"})
+    site.update({"/": "<a href=/a></a>", "/a": "end"})
+    assert crawl(site.url)["/"]["links"] == [site("/a")]

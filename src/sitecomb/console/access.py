@@ -1,13 +1,14 @@
 """Who may use the console. Every request passes here first."""
 
 import secrets
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from sitecomb.model.urls import is_loopback
 
 _HEADERS = {
     "content-security-policy": (
@@ -22,13 +23,6 @@ _HEADERS = {
     "cache-control": "no-store",
 }
 _LARGEST_BODY = 64 * 1024
-
-
-def is_loopback(hostname: str) -> bool:
-    try:
-        return ip_address(hostname.strip("[]")).is_loopback
-    except ValueError:
-        return hostname.lower() == "localhost"
 
 
 class Access:

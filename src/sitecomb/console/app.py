@@ -16,7 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
-from sitecomb.console.access import Access, is_loopback
+from sitecomb.console.access import Access
 from sitecomb.console.answers import Answers
 from sitecomb.console.api import make_api
 from sitecomb.console.downloads import Downloads
@@ -28,6 +28,7 @@ from sitecomb.console.rendering import render
 from sitecomb.console.runs import Runs
 from sitecomb.model.errors import NotFoundError, SitecombError, UsageError
 from sitecomb.model.options import Options
+from sitecomb.model.urls import is_loopback
 from sitecomb.model.version import __version__
 from sitecomb.spiders.scheduler import Scheduler
 from sitecomb.store.projects import Storage, project_names

@@ -9,8 +9,8 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
-from starlette.background import BackgroundTask
 from starlette.responses import FileResponse
+from starlette.types import Receive, Scope, Send
 
 from sitecomb.console.answers import Answers
 from sitecomb.console.jobs import NotReadyError
@@ -59,6 +59,16 @@ class Downloads:
                 time.sleep(0.1)
 
 
+class _Parting(FileResponse):
+    """Deletes its file's folder however it ends. A background task would not run after a refused Range."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            shutil.rmtree(Path(self.path).parent, ignore_errors=True)
+
+
 def _sent(name: str, write: Callable[[Path], object]) -> FileResponse:
     folder = Path(tempfile.mkdtemp(prefix="sitecomb-"))
     try:
@@ -70,5 +80,4 @@ def _sent(name: str, write: Callable[[Path], object]) -> FileResponse:
     except BaseException:
         shutil.rmtree(folder)
         raise
-    cleanup = BackgroundTask(shutil.rmtree, folder, ignore_errors=True)
-    return FileResponse(path, filename=path.name, media_type="application/octet-stream", background=cleanup)
+    return _Parting(path, filename=path.name, media_type="application/octet-stream")

@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
-from urllib.parse import quote_from_bytes
 
 from msgspec.structs import replace
 
@@ -20,14 +19,13 @@ from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request
 from sitecomb.model.scope import domain_of
-from sitecomb.model.urls import host_of, origin_of, resolve, without_tls
+from sitecomb.model.urls import host_of, origin_of, resolve_header, without_tls
 
 log = logging.getLogger("sitecomb")
 
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _PASSED_ON = HARMLESS_HEADERS | {"content-type"}
 _PLAIN = Policy()
-_ASCII = bytes(range(128))
 _NOTICEABLE_PAUSE = 5.0
 _PROXY_WAIT = 2.0
 
@@ -97,7 +95,9 @@ class Gateway:
             async with asyncio.timeout(timeout) as deadline, self._fetcher.fetch(request, headers) as reply:
                 self._heed(host, started, reply)
                 if (cookies := reply.headers.get_all("set-cookie")) and request.uses_jar:
-                    self._jars.note(request.url, cookies)
+                    self._jars.note(
+                        request.url, (each.encode("latin-1", "replace").decode(errors="replace") for each in cookies)
+                    )
                 if spaced:
                     self.handlers.answered(request.handler, spaced)
                 if stream:
@@ -185,7 +185,7 @@ def redirect_target(url: str, reply: Reply) -> str | None:
     locations = reply.headers.get_all("location") if reply.status in _REDIRECTS else None
     if not locations:
         return None
-    return resolve(quote_from_bytes(locations[0].encode("latin-1", "replace"), _ASCII), url) or ""
+    return resolve_header(locations[0], url) or ""
 
 
 def redirected(request: Request, status: int, target: str) -> Request:

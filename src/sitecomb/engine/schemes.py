@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-from ipaddress import ip_address
 
 from sitecomb.engine.plan import Plan
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import Address
 from sitecomb.model.errors import RequestError, UsageError
 from sitecomb.model.request import Request
-from sitecomb.model.urls import hostname_of, origin_of, target_of, without_tls
+from sitecomb.model.urls import hostname_of, is_loopback, origin_of, target_of, without_tls
 
 log = logging.getLogger("sitecomb")
 
@@ -36,7 +35,7 @@ async def settle_schemes(plan: Plan, fetcher: Fetcher) -> dict[Address, str]:
         plain = without_tls(origin)
         if (why := await fault(origin)) is None or await fault(plain):
             return origin
-        if secret and not _is_loopback(hostname_of(f"{origin}/")):
+        if secret and not is_loopback(hostname_of(f"{origin}/")):
             raise UsageError(f"{origin} does not answer ({why}): write {plain} to send credentials unencrypted")
         log.info("Using %s, because https does not work there (%s).", plain, why)
         return plain
@@ -46,10 +45,3 @@ async def settle_schemes(plan: Plan, fetcher: Fetcher) -> dict[Address, str]:
         address: settled[origin_of(address.url)] + target_of(address.url) if address.scheme_guessed else address.url
         for address in plan.addresses
     }
-
-
-def _is_loopback(hostname: str) -> bool:
-    try:
-        return ip_address(hostname.strip("[]")).is_loopback
-    except ValueError:
-        return hostname == "localhost"

@@ -1,7 +1,6 @@
 """A crawl's cookies. A jar cannot be copied whole, so each header is also kept with its URL."""
 
 import hashlib
-import re
 from collections.abc import Iterable
 
 import wreq
@@ -9,10 +8,9 @@ import wreq
 from sitecomb.model.cookies import Cookie
 from sitecomb.model.response import SetCookie
 from sitecomb.model.scope import domain_of
-from sitecomb.model.urls import folder_of, host_of, hostname_of, origin_of
+from sitecomb.model.urls import host_of, hostname_of, origin_of
 
 _GIVEN = "given "  # the start of the slot of one from the user's file
-_PLACE = re.compile(r";\s*((?:path|domain)\s*=[^;]*)", re.IGNORECASE)
 
 
 class CookieJars:
@@ -43,13 +41,19 @@ class CookieJars:
         return _site_of(url) in self._named_sites()
 
     def note(self, url: str, headers: Iterable[str]) -> list[SetCookie]:
-        """Returns those that are news."""
+        """Returns those that are news.
+
+        A jar has taken the headers already, but it admits public suffixes, misreads some dates, and would count a
+        Max-Age anew after a resume. So each is put there again as a browser reads it.
+        """
         new = []
-        for header in headers:
-            place = " ".join(_PLACE.findall(header)).lower()
-            slot = f"{origin_of(url) if 'path' in place else folder_of(url)} {header.partition('=')[0].strip()} {place}"
-            if slot not in self.all or self.all[slot].header != header or self.has_login:
-                self.restore([cookie := SetCookie(slot, url, header)])
+        for read in filter(None, (Cookie.set_by(header, url) for header in headers)):
+            slot = f"{origin_of(url)} {read.name} {read.domain} {read.path}"
+            known = self.all.get(slot)
+            if known and known.header == read.header and not self.has_login:
+                self.restore([known])
+            else:
+                self.restore([cookie := SetCookie(slot, url, read.header)])
                 self.unsaved.pop(slot, None)
                 self.unsaved[slot] = cookie
                 new.append(cookie)

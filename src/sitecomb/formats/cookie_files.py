@@ -6,14 +6,13 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from sitecomb.model.cookies import Cookie, Login
+from sitecomb.model.cookies import SAME_SITE, Cookie, Login
 from sitecomb.model.errors import UsageError
 from sitecomb.model.urls import resolve
 
 _HTTP_ONLY = "#HttpOnly_"
 _LINE = re.compile(r"(\S+)\s+(TRUE|FALSE)\s+(/\S*)\s+(TRUE|FALSE)\s+(?:(-?[\d.]+)\s+)?(\S+)(?:\s(.*))?", re.IGNORECASE)
 _UNSENDABLE = re.compile(r"[\x00-\x1f\x7f;]")
-_SAME_SITE = {"strict": "Strict", "lax": "Lax", "none": "None", "no_restriction": "None"}
 
 
 def parse_cookies(text: str, name: str) -> Login:
@@ -35,7 +34,7 @@ def _from_json(text: str) -> Login:
     found = msgspec.json.decode(text, type=Login | list[Cookie])
     login = found if isinstance(found, Login) else Login(found)
     login.cookies = [
-        replace(each, domain=each.domain.lower(), same_site=_SAME_SITE.get((each.same_site or "").lower()))
+        replace(each, domain=each.domain.lower(), same_site=SAME_SITE.get((each.same_site or "").lower()))
         for each in login.cookies
     ]
     return login

@@ -28,7 +28,7 @@ _TOKEN = re.compile(r"\*(?!\S)|[\w-]*", re.ASCII)
 _PRODUCT = re.compile(r"compatible; *([\w-]+)|^(?!Mozilla/.*compatible;)([\w-]+)(?:/| *\()")
 _SECONDS = re.compile(r"\d{1,9}(?:[.,]\d+)?|\.\d+", re.ASCII)
 _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})")
-_UNRESERVED = frozenset(ascii_letters + digits + "-._~")
+_UNRESERVED = frozenset(ascii_letters + digits + "-._~[]")  # browsers send brackets either way
 
 
 class Verdict(Struct, frozen=True):
@@ -51,6 +51,7 @@ class _Rule(Struct):
     pieces: list[str]  # the text after each wildcard
     anchored: bool
     length: int
+    has_query: bool
     verdict: Verdict
 
     def matches(self, target: str) -> bool:
@@ -131,8 +132,11 @@ class Robots:
         target = _normalise(path or "/")
         if target == "/robots.txt":
             return _NO_RULE
-        matching = (rule for rule in self._rules if target.startswith(rule.start) and rule.matches(target))
-        return next((rule.verdict for rule in matching), _NO_RULE)
+        with_query = _plain_query(target)
+        for rule in self._rules:
+            if (spelt := with_query if rule.has_query else target).startswith(rule.start) and rule.matches(spelt):
+                return rule.verdict
+        return _NO_RULE
 
 
 _NO_RULE = Verdict(allowed=True)
@@ -206,8 +210,9 @@ def _rules(pattern: str, verdict: Verdict) -> Iterator[_Rule]:
     if not pattern:
         return
     anchored = pattern.endswith("$")
-    pieces = [_normalise(piece) for piece in re.split(r"\*+", pattern.removesuffix("$"))]
-    yield _Rule(pieces[0], pieces[1:], anchored, len("*".join(pieces)) + anchored, verdict)
+    text = _plain_query("*".join(map(_normalise, re.split(r"\*+", pattern.removesuffix("$")))))
+    start, *pieces = text.split("*")
+    yield _Rule(start, pieces, anchored, len(text) + anchored, "?" in text, verdict)
     folder, slash, name = pattern.rpartition("/")
     if verdict.allowed and name.startswith("index.htm"):  # Google reads it as allowing the folder's page
         yield from _rules(f"{folder}{slash}$", verdict)
@@ -217,6 +222,12 @@ def _normalise(path: str) -> str:
     """One spelling for what RFC 9309 calls equal. A literal `*` or `$` ends up escaped."""
     path = quote(path, safe="/?&=:@!()+,;[]%", errors="surrogateescape")
     return _ESCAPE.sub(_unescape_unreserved, path) if "%" in path else path
+
+
+def _plain_query(path: str) -> str:
+    """A URL inside a query is the same with its colon and slashes escaped (RFC 9309, 2.2.2)."""
+    start, mark, query = path.partition("?")
+    return start + mark + query.replace("%3A", ":").replace("%2F", "/")
 
 
 def _unescape_unreserved(escape: re.Match[str]) -> str:

@@ -8,8 +8,10 @@ from typing import Self
 from msgspec import Struct
 
 from sitecomb.model.dates import parse_date
+from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import folder_of, hostname_of, target_of
 
+SAME_SITE = {"strict": "Strict", "lax": "Lax", "none": "None", "no_restriction": "None"}
 _LATEST = 253402300799  # the last second that a date can name
 
 
@@ -27,15 +29,17 @@ class Cookie(Struct, frozen=True, rename="camel"):
 
     @classmethod
     def set_by(cls, header: str, url: str) -> Self | None:
-        """None if a browser would refuse it for naming another host."""
-        (name, _, value), *rest = (part.strip().partition("=") for part in header.split(";"))
+        """None if it has no name, or names another host. One for a public suffix has expired (RFC 6265, 5.3)."""
+        (name, equals, value), *rest = (part.strip().partition("=") for part in header.split(";"))
         given = {key.strip().lower(): text.strip() for key, _, text in rest}
         hostname, domain = hostname_of(url), given.get("domain", "").lower().removeprefix(".")
-        if domain and not f".{hostname}".endswith(f".{domain}"):
+        if not (name and equals) or (domain and not f".{hostname}".endswith(f".{domain}")):
             return None
         expires = max(1, date.timestamp()) if (date := parse_date(given.get("expires", "").replace("-", " "))) else -1
-        with suppress(KeyError, ValueError, OverflowError):
-            expires = max(1, time.time() + int(given["max-age"]))
+        with suppress(KeyError, ValueError):
+            expires = math.ceil(time.time()) + seconds if (seconds := int(given["max-age"])) > 0 else 1
+        if domain not in ("", hostname) and len(domain) < len(domain_of(url)):
+            expires = 1
         path = given.get("path", "")
         return cls(
             name.strip(),
@@ -45,7 +49,7 @@ class Cookie(Struct, frozen=True, rename="camel"):
             min(expires, _LATEST),
             "secure" in given,
             "httponly" in given,
-            {"strict": "Strict", "lax": "Lax", "none": "None"}.get(given.get("samesite", "").lower()),
+            SAME_SITE.get(given.get("samesite", "").lower()),
         )
 
     @property

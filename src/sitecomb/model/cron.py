@@ -17,6 +17,7 @@ _NAMED = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
+_LONGEST_STEPS = (7, 12, 31, 24, 60, 60)  # from the last field to the first
 _EPOCH = datetime(1970, 1, 1)
 _NEVER_TWICE_IN = 20 * 24 * 3600
 _SOME_TIME = 1_000_000_000
@@ -47,11 +48,12 @@ class Cron(Struct, frozen=True):
             raise UsageError(f"the cron expression {expression!r} never fires") from None
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise UsageError(f"{cron.zone!r} is not a time zone: name one like Europe/Berlin or UTC") from None
-        *_, minute, hour, _, _, _ = text.split()
-        if any(int(step) > most for field, most in ((minute, 60), (hour, 24)) for step in re.findall(r"/(\d+)", field)):
-            raise UsageError(
-                f"{expression!r} has a step that is longer than its field: steps begin again each hour and day"
-            )
+        for field, most in zip(reversed(text.split()), _LONGEST_STEPS, strict=False):
+            if any(int(step) > most for step in re.findall(r"/(\d+)", field)):
+                raise UsageError(
+                    f"{expression!r} has a step that is longer than its field: "
+                    "steps begin again each minute, hour, day and month"
+                )
         return cron
 
     def __str__(self) -> str:

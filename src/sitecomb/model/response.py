@@ -1,5 +1,6 @@
 """What a server answered."""
 
+import codecs
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -82,11 +83,11 @@ class Response(Struct):
     @property
     def text(self) -> str:
         """The body in the header's charset, or for HTML in the one that a browser would choose."""
-        import turbohtml
+        import turbohtml.detect  # which registers the codecs of browsers: Python's own lack some characters
 
         body = self.body or b""
-        label = turbohtml.parse(body, encoding=self.charset).encoding if self.is_html else self.charset
-        return str(webencodings.decode(body, label or "utf-8")[0])
+        label = (turbohtml.parse(body, encoding=self.charset).encoding if self.is_html else self.charset) or "utf-8"
+        return str(webencodings.decode(body, webencodings.Encoding(label, codecs.lookup(f"whatwg-{label}")))[0])
 
     def json(self) -> Any:
         return msgspec.json.decode(self.text)

@@ -5,6 +5,8 @@ functions take only such URLs, which lets them slice strings where they would ha
 """
 
 import re
+from ipaddress import ip_address
+from urllib.parse import quote_from_bytes
 
 from ada_url import join_url
 
@@ -17,6 +19,7 @@ _VISITOR = re.compile(
     re.IGNORECASE,
 )
 _PATH_SESSION = re.compile(r";jsessionid=[^/?]*", re.IGNORECASE)
+_ASCII = bytes(range(128))
 _AFTER_SCHEME = len("https://")
 
 
@@ -32,6 +35,11 @@ def resolve(href: str, base: str | None = None) -> str | None:
         scheme, _, authority, path = url.split("/", 3)
         url = f"{scheme}//{authority.rpartition('@')[2]}/{path}"
     return url.partition("#")[0]
+
+
+def resolve_header(value: str, base: str) -> str | None:
+    """The same for a header, whose characters are bytes. Those outside ASCII are escaped as they came."""
+    return resolve(quote_from_bytes(value.encode("latin-1", "replace"), _ASCII), base)
 
 
 def identity(url: str) -> str:
@@ -85,6 +93,13 @@ def folder_of(url: str) -> str:
 def without_tls(origin: str) -> str:
     """The http origin for an https one."""
     return "http" + origin.removeprefix("https")
+
+
+def is_loopback(hostname: str) -> bool:
+    try:
+        return ip_address(hostname.strip("[]")).is_loopback
+    except ValueError:
+        return hostname.lower() == "localhost"
 
 
 def is_too_long(url: str) -> bool:

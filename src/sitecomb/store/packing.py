@@ -20,7 +20,11 @@ def pack(outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
         parts: list[Any] = []
         for outcome in plain:
             parts += (UNREAD if outcome.links is None else "\n".join(outcome.links).encode() + b"\n", outcome.body)
-        frames = zstandard.ZstdCompressor(level=1).multi_compress_to_buffer(parts)  # it refuses empty parts
+        compressor = zstandard.ZstdCompressor(level=1)
+        if "multi_compress_to_buffer" in zstandard.backend_features:  # conda's build lacks it
+            frames: Any = compressor.multi_compress_to_buffer(parts)  # it refuses empty parts
+        else:
+            frames = [memoryview(compressor.compress(part)) for part in parts]
         for index, outcome in enumerate(plain):
             outcome.packed = frames[2 * index].tobytes(), frames[2 * index + 1].tobytes()
     return outcomes

@@ -40,6 +40,8 @@ class SqliteDatabase:
     skew, worker = 0.0, 0
 
     def __init__(self, path: Path | None) -> None:
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise StoreError(f"this Python has SQLite {sqlite3.sqlite_version}, and 3.35 is needed: use a newer Python")
         self._path = path
         self._untidy = 0
         self._tidying: threading.Thread | None = None
