@@ -11,7 +11,7 @@ from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import Lane, Lead, State
 from sitecomb.model.run import Job, Run, Settings, Starts
 from sitecomb.store.projects import open_store
-from sitecomb.store.protocol import Want
+from sitecomb.store.values import Want
 
 HOSTS, BATCH, TURNS = 100, 32, 500
 storage, size = sys.argv[1], int(sys.argv[2])

@@ -1,6 +1,7 @@
 """The commands that work on what is stored: export, status and retry."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -52,6 +53,22 @@ def test_a_dataset_is_exported_from_all_runs(site):
     assert exported(site.host, "--dataset", "default") == [{"title": "One"}, {"title": "Two"}]
     assert exported(site.host, "--dataset", "default", "--run", 2) == [{"title": "Two"}]
     assert sitecomb("export", site.host, "--dataset", "typo").returncode == 2
+
+
+def test_fields_choose_and_order_the_keys_of_a_dataset(site):
+    site["/"], crawler = "<p>", Crawler(project="p")
+    crawler.handler(lambda ctx: [ctx.save(item) for item in ({"Name": "a", "net price": 1, "x": 0}, {"Name": "b"})])
+    crawler.run_sync(site.url)
+    assert sitecomb("export", "p", "--dataset", "default", "--fields", "net price, Name", "-o", "o.csv").returncode == 0
+    wrong = sitecomb("export", "p", "--dataset", "default", "--fields", "name", "-o", "o.csv")
+    assert (wrong.returncode, "choose from Name, net price, x" in wrong.stderr) == (2, True)
+    assert Path("o.csv").read_text() == "net price,Name\n1,a\n,b\n"
+
+
+def test_a_shell_completes_the_names_of_projects(site):
+    sitecomb("crawl", site.url, "--project", "shop", "--storage", "data")
+    words = {"COMP_WORDS": "sitecomb export --storage data s", "COMP_CWORD": "4", "_SITECOMB_COMPLETE": "bash_complete"}
+    assert sitecomb(env=os.environ | words).stdout == "plain,shop\n"
 
 
 @pytest.mark.parametrize("command", ["export", "status", "retry"])

@@ -1,3 +1,4 @@
+import asyncio
 import sys
 import threading
 from pathlib import Path
@@ -5,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.postgres import PASSWORD
-from sitecomb import steer_crawl
+from sitecomb import Options, crawl_site, join_crawl, steer_crawl
 from tests.support.running import read_lines, sitecomb, start, wait_until
 from tests.support.server import Answer, held, links, redirect
 from tests.support.spiders import items, write_spider
@@ -127,3 +128,13 @@ def test_a_start_url_that_has_moved_ties_the_scope_in_a_worker_that_did_not_disp
     wait_until(site.pages)
     leader.kill()
     assert (sitecomb("worker", "shop.py").returncode, moved.pages()) == (0, ["/new", "/a"])
+
+
+@pytest.mark.usefixtures("database")
+def test_a_program_can_start_workers_and_be_one(site, processes):
+    tree(site, 40)
+    shared = asyncio.run(crawl_site(site.url, Options(project="q"), workers=2))
+    site.hits.clear()
+    abandoned(site, processes, "crawl", site.url, "--project", "p")
+    joined = join_crawl(options=Options(project="p"))
+    assert [(each.complete, each.ok) for each in (shared, joined)] == [(True, len(site.pages()))] * 2

@@ -11,7 +11,6 @@ import pytest
 from sitecomb import Options, SitecombError, crawl_site, steer_crawl
 from sitecomb.console.downloads import _sent
 from sitecomb.console.forms import CrawlRequest
-from sitecomb.console.jobs import Jobs
 from sitecomb.console.launcher import Launcher
 from sitecomb.console.runs import Runs
 from sitecomb.reports.browsing import PageQuery, build_index, index_of, search_pages
@@ -73,7 +72,7 @@ def test_a_crawl_that_began_elsewhere_is_searched_filtered_and_sorted(shop, cons
 
 def test_both_ways_of_searching_the_index_agree(shop, monkeypatch):
     with open_store(None, shop.host) as store:
-        build_index(store, run := store.run(1))
+        build_index(store, run := store.runs.get(1))
         index = index_of(store, run)
     queries = [
         PageQuery(q, status, sort=sort, reverse=True)
@@ -141,7 +140,7 @@ def test_a_sitemap_in_parts_comes_as_one_archive():
         "sitemap.xml", lambda path: [path.with_name(name).write_text("x") for name in (path.name, "sitemap-1.xml")]
     )
     assert zipfile.ZipFile(io.BytesIO(sent.path.read_bytes())).namelist() == ["sitemap-1.xml", "sitemap.xml"]
-    sent.background.func(*sent.background.args)
+    shutil.rmtree(sent.path.parent)
 
 
 def test_the_links_found_are_given_once_across_their_pages(site, console):
@@ -199,7 +198,7 @@ def test_a_crawl_is_resumed_after_its_server_was_killed(endless, consoles):
 
 def test_the_death_of_a_crawl_is_shown_on_its_own_run_alone(endless):
     with closing(Launcher(None, public_only=False)) as launcher:
-        runs = Runs(None, launcher, Jobs(), None)
+        runs = Runs(None, launcher, None)
         project, _ = launcher.start(CrawlRequest(endless.url, max_depth=None))
         wait_until(lambda: len(endless.hits) > 5)
         launcher._children[project][0]._process.kill()

@@ -159,3 +159,15 @@ def test_no_page_is_wider_than_a_phone(site, console, tab):
         tab.goto(console.url + path)
         expect(tab.get_by_role("status")).to_have_count(0)
         assert (path, tab.evaluate("document.documentElement.scrollWidth")) == (path, 360)
+
+
+def test_the_form_can_have_scripts_run(site, console, tab):
+    site["/"] = "<title>App</title><script>document.write('<a href=/made>Made by a script</a>')</script>"
+    site["/made"] = page("Made")
+    tab.goto(console.url)
+    tab.locator("form details").evaluate_all("all => all.forEach(each => each.open = true)")
+    tab.get_by_label("Run scripts where pages need them").check()
+    tab.get_by_label("URL", exact=True).fill(site.url)
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_text("Made by a script").first).to_be_visible()
+    wait_until(lambda: "/made" in site.pages())

@@ -1,10 +1,7 @@
 import asyncio
 import os
 import random
-import shutil
-import signal
 import string
-import subprocess
 import sys
 from itertools import count
 
@@ -13,6 +10,7 @@ import pytest
 from sitecomb import Crawler, Page
 from sitecomb.engine.skimming import parent, skimmer
 from tests.support.running import crawl, start, wait_until
+from tests.support.scripts import descendants, is_running
 from tests.support.server import Answer
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX system")
@@ -125,18 +123,14 @@ def test_a_program_that_is_not_python_is_never_started_again(monkeypatch):
     assert not parent.is_possible()
 
 
-@pytest.mark.skipif(not (parent.is_possible() and shutil.which("ps")), reason="needs two cores, and ps")
+@pytest.mark.skipif(not (parent.is_possible() and sys.platform == "linux"), reason="needs two cores and /proc")
 def test_the_second_process_ends_with_a_crawl_that_is_killed(site):
-    def processes(*chosen):
-        listed = subprocess.run(["ps", "-ww", "-o", "pid=,ppid=,args=", *chosen], capture_output=True, text=True).stdout
-        return [line.split()[:2] for line in listed.splitlines() if "skimming" in line]
-
     grow(site, lambda: False, PADDING * 100)
     with start("crawl", site.url, "--no-sitemaps", "--concurrency", 16) as command:
         try:
-            wait_until(lambda: any(ppid == str(command.pid) for _, ppid in processes("-A")))
-            [child] = [pid for pid, ppid in processes("-A") if ppid == str(command.pid)]
+            wait_until(lambda: any("skimming" in line for line in descendants(command.pid).values()))
+            [child] = descendants(command.pid)
+            assert is_running(child)
         finally:
-            command.send_signal(signal.SIGKILL)
-    wait_until(lambda: not processes("-p", child))
-    assert command.returncode == -signal.SIGKILL
+            command.kill()
+    wait_until(lambda: not is_running(child))

@@ -131,6 +131,7 @@ def test_llms_txt_lists_each_indexable_page_once_by_section(site):
         "/api/a_(b)",
         "/copy",
         "/hidden",
+        "/z?from=menu",
         "/index.html",
         head='<meta name="description" content="All <of> it">',
     )
@@ -138,6 +139,7 @@ def test_llms_txt_lists_each_indexable_page_once_by_section(site):
     site.update(
         {"/hidden": page("Hidden", head='<meta name="robots" content="noindex">'), "/index.html": site.routes["/"]}
     )
+    site["/z?from=menu"] = site.routes["/z"]
     assert sitecomb("crawl", site.url, "-o", "llms.txt", "--project", "p").returncode == 0
     assert Path("llms.txt").read_text().replace(site.origin, "") == (
         "# Shop\n\n> All \\<of\\> it\n\n## Pages\n\n- [Shop](/): All \\<of\\> it\n- [\\[Z\\](x) # no](/z)\n"

@@ -62,7 +62,7 @@ def driven():
 
 def runs(project):
     with open_store(None, project) as store:
-        return store.runs()
+        return store.runs.latest()
 
 
 def test_a_spider_runs_at_its_ticks_and_missed_ones_are_merged_also_after_a_restart(site, driven):

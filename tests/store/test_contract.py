@@ -11,7 +11,7 @@ from sitecomb.model.outcome import Fetched, Item, Outcome
 from sitecomb.model.request import Lane, Lead, State
 from sitecomb.model.run import Job, Run, Settings, Starts
 from sitecomb.store.projects import open_scratch_store, open_store
-from sitecomb.store.protocol import Want
+from sitecomb.store.values import Want
 
 
 def new_run(store):
@@ -46,8 +46,8 @@ def done(lease, **more):
 
 def test_a_run_comes_back_as_it_was_stored(store):
     run = new_run(store)
-    assert store.runs()[-1] == run
-    assert store.anchors(run.id) == ["http://h/"]
+    assert store.runs.latest()[-1] == run
+    assert store.runs.anchors(run.id) == ["http://h/"]
 
 
 def test_a_request_comes_back_as_it_was_stored(store):
@@ -61,7 +61,9 @@ def test_a_url_is_queued_once_for_each_run_and_handler(store):
     store.commit(1, [done(lease) for lease in claim(store)])
     assert store.add(1, [lead("/a")]) == 0
     assert store.add(new_run(store).id, [lead("/a")]) == 1
-    assert [(row.request.url, row.reason) for row in store.merged(1)] == [("http://h/a?utm_source=x", Reason.MERGED)]
+    assert [(row.request.url, row.reason) for row in store.pages.merged(1)] == [
+        ("http://h/a?utm_source=x", Reason.MERGED)
+    ]
 
 
 def test_claims_go_by_priority_then_depth_then_age_within_one_host(store):
@@ -79,19 +81,19 @@ def test_a_commit_stores_everything_once(store):
     outcome = done(lease, body=b"<p>", links=["http://h/b"], leads=[lead("/b")], items=[Item("d", "{}")])
     assert store.commit(1, [outcome]).queued == 1
     assert store.commit(1, [outcome]).accepted == []
-    assert store.body(store.row(lease.id).page.content) == b"<p>"
-    assert list(store.links([lease.id])) == [(lease.id, ["http://h/b"])]
-    assert (list(store.items(1, "d")), store.runs()[0].pages_tried) == (["{}"], 1)
+    assert store.pages.body(store.pages.row(lease.id).page.content) == b"<p>"
+    assert list(store.pages.links([lease.id])) == [(lease.id, ["http://h/b"])]
+    assert (list(store.items.of(1, "d")), store.runs.latest()[0].pages_tried) == (["{}"], 1)
 
 
 def test_a_stale_lease_changes_nothing(store):
     store.add(1, [lead("/a")])
     [stale] = claim(store)
-    assert store.release(1) == 1
+    assert store.requeue.leased(1) == 1
     [current] = claim(store)
     receipt = store.commit(1, [done(stale, leads=[lead("/stale")], items=[Item("d", "1")]), done(current)])
     assert [each.lease for each in receipt.accepted] == [current]
-    assert (claim(store), list(store.items(1, "d"))) == ([], [])
+    assert (claim(store), list(store.items.of(1, "d"))) == ([], [])
 
 
 def test_a_commit_that_fails_stores_nothing(store):
@@ -99,7 +101,7 @@ def test_a_commit_that_fails_stores_nothing(store):
     [lease] = claim(store)
     with pytest.raises(TypeError):
         store.commit(1, [done(lease, items=[Item("d", "1")], leads=[lead("/b", meta={"bad": object()})])])
-    assert ([row.state for row in store.rows(1)], list(store.items(1, "d"))) == ([State.LEASED], [])
+    assert ([row.state for row in store.pages.rows(1)], list(store.items.of(1, "d"))) == ([State.LEASED], [])
 
 
 def test_a_retry_is_a_due_time(store):
@@ -113,7 +115,7 @@ def test_a_retry_is_a_due_time(store):
 
 def test_a_skipped_url_can_be_admitted_later_but_not_the_reverse(store):
     store.add(1, [lead("/a", Reason.OUT_OF_SCOPE), lead("/b")])
-    assert [request.url for request in store.out_of_scope(1, "h")] == ["http://h/a"]
+    assert [request.url for request in store.pages.out_of_scope(1, "h")] == ["http://h/a"]
     assert store.add(1, [lead("/a"), lead("/b", Reason.TOO_DEEP)]) == 1
     assert sorted(paths(claim(store))) == ["/a", "/b"]
 
@@ -132,9 +134,9 @@ def test_a_redirect_moves_its_queued_target_ahead_and_leaves_it_its_meta(store):
 
 
 def test_a_pause_is_only_ever_made_longer(store):
-    store.pause_host("h", 20.0)
-    store.pause_host("h", 10.0)
-    assert (store.paused_hosts(now=5), store.paused_hosts(now=21)) == ({"h": pytest.approx(20.0)}, {})
+    store.hosts.pause("h", 20.0)
+    store.hosts.pause("h", 10.0)
+    assert (store.hosts.paused(now=5), store.hosts.paused(now=21)) == ({"h": pytest.approx(20.0)}, {})
 
 
 def test_texts_of_any_length_are_told_apart(store):
@@ -145,7 +147,7 @@ def test_texts_of_any_length_are_told_apart(store):
     first, second = claim(store)
     items = [Item("d", "1", f"{long}é\\a"), Item("d", "2", f"{long}é\\b"), Item("d", "3", f"{long}é\\a")]
     store.commit(1, [done(first, items=items, fetched=Fetched(long, 1.0, 1.0, None))])
-    assert (store.find(1, [second.request.url]), list(store.items(1, "d"))) == ([second.id], ["3", "2"])
+    assert (store.pages.find(1, [second.request.url]), list(store.items.of(1, "d"))) == ([second.id], ["3", "2"])
     assert store.ledger.last_fetch(long, "").at == pytest.approx(1.0, abs=0.1)
 
 
@@ -153,7 +155,7 @@ def test_a_nul_spoils_no_batch(store):
     store.add(1, [lead("/a")])
     [lease], json = claim(store), r'{"a":"\u0000 \\u0000"}'
     store.commit(1, [Outcome(lease, State.FAILED, Reason.HANDLER, "a\0b", items=[Item("d", json)])])
-    assert (store.row(lease.id).detail[::2], list(store.items(1, "d"))) == ("ab", [json])
+    assert (store.pages.row(lease.id).detail[::2], list(store.items.of(1, "d"))) == ("ab", [json])
 
 
 def test_no_new_page_is_leased_past_the_limit(store):
@@ -168,10 +170,12 @@ def test_the_counts_follow_the_requests(store):
     store.add(1, [lead("/a"), lead("/b"), lead("/c"), lead("/d", Reason.FILTERED)])
     a, b, c = claim(store)
     store.commit(1, [done(a, leads=[lead("/e")]), Outcome(b, State.FAILED), Outcome(c, State.DELAYED, due=9.0)])
-    assert store.progress(1) == Progress(done=1, failed=1, queued=2)
-    assert (store.requeue_failed(1), store.progress(1)) == (1, Progress(done=1, failed=0, queued=3))
+    assert store.runs.progress(1) == Progress(done=1, failed=1, queued=2)
+    assert (store.requeue.failed(1), store.runs.progress(1)) == (1, Progress(done=1, failed=0, queued=3))
 
 
 def test_a_long_answer_can_be_read_while_other_questions_are_asked(store):
     store.add(1, [lead(f"/{n}") for n in range(1200)])
-    assert [store.row(row.id).request.url for row in store.rows(1)] == [f"http://h/{n}" for n in range(1200)]
+    assert [store.pages.row(row.id).request.url for row in store.pages.rows(1)] == [
+        f"http://h/{n}" for n in range(1200)
+    ]

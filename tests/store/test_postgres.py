@@ -21,7 +21,7 @@ from sitecomb.model.outcome import Item, Outcome
 from sitecomb.model.request import Lane, Lead, State
 from sitecomb.store.postgres.schema import name_of
 from sitecomb.store.projects import open_store
-from sitecomb.store.protocol import Want
+from sitecomb.store.values import Want
 from tests.store.test_contract import new_run
 from tests.support.reports import make_audit, make_sitemap, page
 from tests.support.running import crawl
@@ -65,7 +65,7 @@ def test_one_process_leads_and_a_lost_connection_is_made_again(database):
                 """SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
                    WHERE application_name = 'sitecomb' AND datname = current_database()"""
             )
-        assert (first.runs(), second.is_locked()) == ([], True)
+        assert (first.runs.latest(), second.is_locked()) == ([], True)
         with pytest.raises(ProjectBusyError):
             second.lock()
 
@@ -88,8 +88,12 @@ def test_writers_whose_batches_overlap_claim_each_request_once_and_store_each_li
 
     with ThreadPoolExecutor(4) as pool, open_store(None, "p") as store:
         claimed = [url for urls in pool.map(work, (1, -1, 7, -7)) for url in urls]
-        assert sorted(claimed) == sorted(row.request.url for row in store.rows(1))
-        assert (store.count_items(1, "d"), store.progress(1).done, store.progress(1).queued) == (20, len(claimed), 0)
+        assert sorted(claimed) == sorted(row.request.url for row in store.pages.rows(1))
+        assert (store.items.count(1, "d"), store.runs.progress(1).done, store.runs.progress(1).queued) == (
+            20,
+            len(claimed),
+            0,
+        )
 
 
 def test_no_statement_of_a_commit_searches_the_queue(database):

@@ -46,7 +46,7 @@ def test_one_crawler_holds_a_project_while_others_read():
         first.lock()
         with pytest.raises(ProjectBusyError):
             second.lock()
-        assert (second.is_locked(), second.runs()) == (True, [])
+        assert (second.is_locked(), second.runs.latest()) == (True, [])
         first.close()
         second.lock()
 

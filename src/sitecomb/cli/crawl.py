@@ -13,7 +13,7 @@ from sitecomb.model.options import Options
 from sitecomb.model.run import Run, RunState
 from sitecomb.reports.exports import check_pages_output, checked_fields, write_pages
 from sitecomb.spiders.site import crawl_site
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 
 @click.command()

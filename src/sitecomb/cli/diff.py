@@ -7,7 +7,7 @@ from sitecomb.spiders.results import check_output
 
 
 @click.command()
-@click.argument("project")
+@options.project()
 @click.option(
     "--from", "old", type=click.IntRange(min=1), metavar="N", help="The earlier run.  [default: the one before]"
 )

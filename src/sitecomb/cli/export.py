@@ -7,7 +7,7 @@ from sitecomb.reports.exports import export_items, export_pages
 
 
 @click.command()
-@click.argument("project")
+@options.project()
 @click.option("-o", "--output", default="-", metavar="FILE", help=f"{options.OUTPUTS}.  [default: -]")
 @options.fields
 @options.format
@@ -30,11 +30,13 @@ def export(
     quiet: bool,
 ) -> None:
     """Write the pages of a project's latest finished run to a file."""
-    if dataset and (fields or format or queued or skipped):
-        raise UsageError("--fields, --format, --queued and --skipped are for pages, not for a --dataset")
+    if dataset and (format or queued or skipped):
+        raise UsageError("--format, --queued and --skipped are for pages, not for a --dataset")
     with terminal.stopping_at_closed_pipe():
         if dataset:
-            what = plural(export_items(project, output, dataset=dataset, storage=storage, run=run), "item")
+            what = plural(
+                export_items(project, output, dataset=dataset, storage=storage, run=run, fields=fields), "item"
+            )
         else:
             count, chosen = export_pages(
                 project, output, storage=storage, run=run, fields=fields, queued=queued, skipped=skipped, format=format

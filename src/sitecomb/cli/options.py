@@ -1,12 +1,14 @@
 """The options that commands share, each declared once. Their names are those of `Options`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields as fields_of
 from typing import Any, TypeVar
 
 import click
 
 from sitecomb.cli import terminal
+from sitecomb.model.errors import SitecombError
 from sitecomb.model.options import Options, parse_headers
 from sitecomb.model.proxies import parse_proxy_list
 from sitecomb.model.scope import EnqueueStrategy
@@ -49,6 +51,18 @@ def _proxies(context: click.Context, parameter: click.Parameter, given: tuple[st
 
 def _proxy_list(context: click.Context, parameter: click.Parameter, path: str | None) -> None:
     context.meta[_LISTED] = parse_proxy_list(read_text(path), path) if path else ()
+
+
+def _project_names(context: click.Context, parameter: click.Parameter, begun: str) -> list[str]:
+    from sitecomb.store.projects import project_names
+
+    with suppress(SitecombError):
+        return [name for name in project_names(context.params.get("storage")) if name.startswith(begun)]
+    return []
+
+
+def project(required: bool = True) -> Callable[[F], F]:
+    return click.argument("project", required=required, shell_complete=_project_names)
 
 
 def _seconds(name: str, default: float, text: str) -> Callable[[F], F]:

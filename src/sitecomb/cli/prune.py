@@ -5,7 +5,7 @@ from sitecomb.store.pruning import prune_project
 
 
 @click.command()
-@click.argument("project")
+@options.project()
 @click.option("--keep", type=int, default=1, metavar="N", show_default=True, help="How many finished runs to keep.")
 @click.option("--dry-run", is_flag=True, help="Only say which runs would go.")
 @options.storage

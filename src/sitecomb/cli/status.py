@@ -15,7 +15,7 @@ _FAILURES_IN_BRIEF = 3
 
 
 @click.command()
-@click.argument("project", required=False)
+@options.project(required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each project.")
 @options.run
 @options.storage

@@ -1,11 +1,12 @@
 """What the console says about a run. The pages and the API both ask here."""
 
 import asyncio
-from itertools import islice
+from itertools import groupby
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sitecomb.console.runs import Runs
 from sitecomb.model.errors import NotFoundError
@@ -59,7 +60,7 @@ class Answers:
     def start_page(self, project: str, run: int) -> PageView | None:
         """Where the first request ended up, once it has."""
         with self._runs.viewing(project, run) as view:
-            first = next(view.store.rows(run), None)
+            first = next(view.store.pages.rows(run), None)
             last = view.route(first)[-1] if first else None
             return (
                 view_page(view, last.id, with_links=False)
@@ -89,24 +90,13 @@ class Answers:
         return self._runs.answer(("why", url), project, run, work)
 
     def whole_audit(self, project: str, run: int) -> Audit:
-        def work() -> Audit:
-            options = Options(storage=self._runs.storage, project=project)
-            return asyncio.run(audit_site(self.site_of(project, run), options, run=run))
-
-        return self._runs.answer("audit", project, run, work)
+        return self._audited(project, run)[0]
 
     def audit(self, project: str, run: int, code: str = "", start: int = 0, count: int = 50) -> AuditPart:
-        audit = self.whole_audit(project, run)
-        counts: dict[str, int] = self._runs.jobs.answer(("counts", project, run), str(id(audit)), lambda: audit.counts)
-        chosen = code or next(iter(counts), "")
-        first = sum(counts[each] for each in islice(counts, list(counts).index(chosen))) if chosen in counts else 0
-        part = audit.findings[first + start : first + min(start + count, counts.get(chosen, 0))]
-        return AuditPart(
-            counts,
-            audit.unjudged,
-            chosen or None,
-            [msgspec.structs.replace(f, pages=f.pages[:_MENTIONS]) for f in part],
-        )
+        audit, by_code = self._audited(project, run)
+        chosen = code or next(iter(by_code), "")
+        part = [replace(each, pages=each.pages[:_MENTIONS]) for each in by_code.get(chosen, [])[start : start + count]]
+        return AuditPart({name: len(each) for name, each in by_code.items()}, audit.unjudged, chosen or None, part)
 
     def diff(
         self, project: str, run: int, old: int | None = None, kind: str = "", start: int = 0, count: int = 100
@@ -120,7 +110,7 @@ class Answers:
 
         part, by_kind = self._runs.answer(("diff", old), project, run, work)
         changes = by_kind.get(kind, [])
-        return msgspec.structs.replace(part, changes=changes[start : start + count], total=len(changes))
+        return replace(part, changes=changes[start : start + count], total=len(changes))
 
     def failures(self, project: str, run: int | None = None) -> list[Failure]:
         """Of one run, or of a spider's recent ones."""
@@ -132,10 +122,10 @@ class Answers:
             return [
                 Dataset(
                     name,
-                    store.count_items(None, name),
-                    [*map(msgspec.json.decode, store.latest_items(name, _PREVIEWED))],
+                    store.items.count(None, name),
+                    [*map(msgspec.json.decode, store.items.latest(name, _PREVIEWED))],
                 )
-                for name in store.datasets()
+                for name in store.items.datasets()
             ]
 
     def site_of(self, project: str, run: int) -> str:
@@ -143,6 +133,14 @@ class Answers:
             if not view.run.origins:
                 raise NotFoundError(f"run {run} of {project} has fetched no page")
             return f"{view.run.origins[0]}/"
+
+    def _audited(self, project: str, run: int) -> tuple[Audit, dict[str, list[Finding]]]:
+        def work() -> tuple[Audit, dict[str, list[Finding]]]:
+            options = Options(storage=self._runs.storage, project=project)
+            audit = asyncio.run(audit_site(self.site_of(project, run), options, run=run))
+            return audit, {code: list(group) for code, group in groupby(audit.findings, lambda each: each.code)}
+
+        return self._runs.answer("audit", project, run, work)
 
     def _index(self, project: str, run: int) -> PageIndex:
         def work() -> PageIndex:
@@ -152,6 +150,7 @@ class Answers:
                     browsing.build_index(view.store, view.run)
                 return index
 
-        index = self._runs.answer("index", project, run, work)
-        # Someone may have deleted it since.
-        return index if index.stamp() else self._runs.answer(("index", id(index)), project, run, work)
+        if not (index := self._runs.answer("index", project, run, work)).stamp():  # someone has deleted it
+            self._runs.forget("index", project, run)
+            return self._runs.answer("index", project, run, work)
+        return index

@@ -24,7 +24,7 @@ from sitecomb.store.page_index import Listed, Sort
 Number = Annotated[int, Path(ge=1, le=10**15)]
 Start = Annotated[int, Query(ge=0, le=10**12)]
 Count = Annotated[int, Query(ge=1, le=1000)]
-OldRun = Annotated[int | None, Query(ge=1, le=10**15)]
+AnyRun = Annotated[int | None, Query(ge=1, le=10**15)]
 SpiderAction = Literal["run", "pause", "resume"]
 
 RUN = "/projects/{project:path}/runs/{run}"
@@ -86,7 +86,7 @@ def make_api(runs: Runs, answers: Answers, downloads: Downloads) -> Api:
     _add_answers(api, runs, answers)
 
     @api.router.get(RUN + "/files/{name}", response_class=FileResponse, operation_id="download")
-    def download(project: str, run: Number, name: str, fields: str | None = None, old: OldRun = None) -> FileResponse:
+    def download(project: str, run: Number, name: str, fields: str | None = None, old: AnyRun = None) -> FileResponse:
         """`pages` or `diff` with `.csv`, `.json`, `.jsonl` or `.parquet`; `sitemap.xml`, `.xml.gz` or `.txt`;
         or `audit.html`, `.csv` or `.json`.
         """
@@ -175,12 +175,12 @@ def _add_answers(api: Api, runs: Runs, answers: Answers) -> None:
 
     @api.route("GET", RUN + "/diff")
     def get_diff(
-        project: str, run: Number, old: OldRun = None, kind: str = "", start: Start = 0, count: Count = 100
+        project: str, run: Number, old: AnyRun = None, kind: str = "", start: Start = 0, count: Count = 100
     ) -> DiffPart:
         return answers.diff(project, run, old, kind, start, count)
 
     @api.route("GET", "/projects/{project:path}/failures")
-    def list_failures(project: str, run: OldRun = None) -> list[Failure]:
+    def list_failures(project: str, run: AnyRun = None) -> list[Failure]:
         """The first few of one run, or of the recent ones."""
         return answers.failures(project, run)
 

@@ -21,7 +21,7 @@ from sitecomb.console.answers import Answers
 from sitecomb.console.api import make_api
 from sitecomb.console.downloads import Downloads
 from sitecomb.console.forms import FormError
-from sitecomb.console.jobs import Jobs, NotReadyError
+from sitecomb.console.jobs import NotReadyError
 from sitecomb.console.launcher import Launcher
 from sitecomb.console.pages import make_pages
 from sitecomb.console.rendering import render
@@ -44,11 +44,9 @@ def make_app(
     storage: Storage = None, *, spiders: Place | None = None, token: str | None = None, public_only: bool = False
 ) -> FastAPI:
     """With no `token` it answers only to loopback names."""
-    launcher, scheduler = (
-        Launcher(storage, public_only),
-        Scheduler(spiders, Options(storage=storage)) if spiders else None,
-    )
-    runs = Runs(storage, launcher, Jobs(), scheduler)
+    launcher = Launcher(storage, public_only)
+    scheduler = Scheduler(spiders, Options(storage=storage)) if spiders else None
+    runs = Runs(storage, launcher, scheduler)
     answers, is_over = Answers(runs), threading.Event()
 
     def schedule(scheduler: Scheduler) -> None:
@@ -130,15 +128,11 @@ def _explain(request: Request, error: Exception) -> Response:
         fields = {str(each["loc"][-1]): each["msg"] for each in error.errors()}
         status, message = 422, "; ".join(f"{name}: {text}" for name, text in fields.items())
     elif isinstance(error, HTTPException):
-        status, message = (
-            error.status_code,
-            "there is nothing at this address" if error.status_code == 404 else error.detail,
-        )
+        status = error.status_code
+        message = "there is nothing at this address" if status == 404 else error.detail
     else:
-        status, message = (
-            404 if isinstance(error, NotFoundError) else 422 if isinstance(error, UsageError) else 409,
-            str(error),
-        )
+        status = 404 if isinstance(error, NotFoundError) else 422 if isinstance(error, UsageError) else 409
+        message = str(error)
     if request.url.path.startswith("/api/") and "text/html" not in request.headers.get("accept", ""):
         return JSONResponse({"error": message, "fields": fields}, status)
     return render(request, "problem", status, message=message)

@@ -55,6 +55,11 @@ class Jobs:
         result: T = future.result()
         return result
 
+    def forget(self, key: Hashable) -> None:
+        with self._lock:
+            if (job := self._jobs.get(key)) and job.future.done():
+                del self._jobs[key]
+
     def _do(self, job: _Job, work: Callable[[], Any]) -> None:
         with self._turns:
             began = time.monotonic()

@@ -14,7 +14,7 @@ from sitecomb.model.printable import sentence
 from sitecomb.model.reasons import Reason
 from sitecomb.model.run import Run
 from sitecomb.model.urls import host_of, hostname_of
-from sitecomb.spiders.children import Child
+from sitecomb.spiders.children import Child, stop_all
 from sitecomb.spiders.orders import Order, SiteCrawl, as_values
 from sitecomb.store.projects import Storage, open_store
 
@@ -61,10 +61,8 @@ class Launcher:
 
     def close(self) -> None:
         with self._lock:
-            for child, _ in self._children.values():
-                child.ask_to_stop()
-            while self._children:
-                self._children.popitem()[1][0].end()
+            stop_all([child for child, _ in self._children.values()])
+            self._children.clear()
 
     def _launch(self, options: Options, crawl: SiteCrawl) -> int:
         project = options.project or ""

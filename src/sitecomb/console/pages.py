@@ -1,7 +1,6 @@
 """The console's pages. Each is whole without scripts; one script refreshes those that are still changing."""
 
 import time
-from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 from urllib.parse import parse_qsl
 
@@ -9,7 +8,7 @@ from fastapi import APIRouter, Depends, Request
 from starlette.responses import RedirectResponse, Response
 
 from sitecomb.console.answers import Answers
-from sitecomb.console.api import RUN, Number, OldRun, Search, SpiderAction, Start
+from sitecomb.console.api import RUN, AnyRun, Number, Search, SpiderAction, Start
 from sitecomb.console.forms import FormError, read_form
 from sitecomb.console.jobs import NotReadyError
 from sitecomb.console.rendering import project_path, render, run_path
@@ -64,14 +63,14 @@ def _add_home(router: APIRouter, runs: Runs, answers: Answers) -> None:
 
 
 def _add_run(router: APIRouter, runs: Runs, answers: Answers) -> None:
-    def tab(request: Request, name: str, project: str, run: int, **asked: Callable[[], Any]) -> Response:
-        """What is not worked out yet is None, and the page asks again. What cannot be is explained in its place."""
+    def tab(request: Request, name: str, project: str, run: int, **asked: object) -> Response:
+        """Functions are called. What is not worked out yet is None, and what cannot be is explained in its place."""
         standing, values = runs.standing(project, run), dict[str, Any]()
         is_waiting, problem = standing.is_moving, None
         for key, ask in asked.items():
             values[key] = None
             try:
-                values[key] = ask() if standing.began else None
+                values[key] = (ask() if standing.began else None) if callable(ask) else ask
             except NotReadyError:
                 is_waiting = True
             except SitecombError as error:
@@ -112,9 +111,7 @@ def _add_run(router: APIRouter, runs: Runs, answers: Answers) -> None:
 
     @router.get(RUN + "/pages")
     def pages(request: Request, project: str, run: Number, query: Search) -> Response:
-        return tab(
-            request, "pages", project, run, found=lambda: answers.pages(project, run, query), query=lambda: query
-        )
+        return tab(request, "pages", project, run, found=lambda: answers.pages(project, run, query), query=query)
 
     @router.get(RUN + "/pages/{number}")
     def page(request: Request, project: str, run: Number, number: Number) -> Response:
@@ -123,7 +120,7 @@ def _add_run(router: APIRouter, runs: Runs, answers: Answers) -> None:
             "why": lambda: answers.why(project, run, found.url),
             "inbound": lambda: answers.inbound(project, run, number),
         }
-        return tab(request, "page", project, run, page=lambda: found, **asked)
+        return tab(request, "page", project, run, page=found, **asked)
 
     @router.get(RUN + "/why")
     def why(request: Request, project: str, run: Number, url: str = "") -> Response:
@@ -131,19 +128,15 @@ def _add_run(router: APIRouter, runs: Runs, answers: Answers) -> None:
 
     @router.get(RUN + "/tree")
     def tree(request: Request, project: str, run: Number, folder: str = "", start: Start = 0) -> Response:
-        return tab(
-            request, "tree", project, run, folder=lambda: answers.tree(project, run, folder, start), start=lambda: start
-        )
+        return tab(request, "tree", project, run, folder=lambda: answers.tree(project, run, folder, start), start=start)
 
     @router.get(RUN + "/audit")
     def audit(request: Request, project: str, run: Number, code: str = "", start: Start = 0) -> Response:
-        return tab(
-            request, "audit", project, run, audit=lambda: answers.audit(project, run, code, start), start=lambda: start
-        )
+        return tab(request, "audit", project, run, audit=lambda: answers.audit(project, run, code, start), start=start)
 
     @router.get(RUN + "/diff")
     def diff(
-        request: Request, project: str, run: Number, old: OldRun = None, kind: str = "", start: Start = 0
+        request: Request, project: str, run: Number, old: AnyRun = None, kind: str = "", start: Start = 0
     ) -> Response:
         return tab(
             request,
@@ -151,7 +144,7 @@ def _add_run(router: APIRouter, runs: Runs, answers: Answers) -> None:
             project,
             run,
             diff=lambda: answers.diff(project, run, old, kind, start),
-            start=lambda: start,
+            start=start,
         )
 
     @router.get(RUN + "/downloads")

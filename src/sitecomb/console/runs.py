@@ -22,7 +22,7 @@ from sitecomb.spiders.scheduler import Scheduler
 from sitecomb.spiders.site import can_carry_on, retry_failed
 from sitecomb.spiders.steering import steer_crawl, steer_spider
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 Phase = Literal["new", "starting", "running", "paused", "stopped", "finished", "limited", "unreadable"]
 
@@ -60,8 +60,8 @@ class RunLine(Struct):
 
 
 class Runs:
-    def __init__(self, storage: Storage, launcher: Launcher, jobs: Jobs, scheduler: Scheduler | None) -> None:
-        self.storage, self.launcher, self.jobs, self._scheduler = storage, launcher, jobs, scheduler
+    def __init__(self, storage: Storage, launcher: Launcher, scheduler: Scheduler | None) -> None:
+        self.storage, self.launcher, self._jobs, self._scheduler = storage, launcher, Jobs(), scheduler
 
     def spider_errors(self) -> dict[str, str]:
         return self._scheduler.errors if self._scheduler else {}
@@ -95,7 +95,7 @@ class Runs:
 
     def history(self, project: str) -> list[RunLine]:
         with self.opening(project) as store:
-            return [RunLine(run.id, run.started_at, run.state) for run in reversed(store.runs(_RUNS_OFFERED))]
+            return [RunLine(run.id, run.started_at, run.state) for run in reversed(store.runs.latest(_RUNS_OFFERED))]
 
     def summary(self, project: str, number: int) -> Summary:
         def work() -> Summary:
@@ -108,7 +108,10 @@ class Runs:
         """What `work` says of a run, which is worked out again only once the run has changed."""
         with self.viewing(project, number) as view:
             stamp, is_moving = stamp_of(view.store, view.run), not view.run.finished_at and view.store.is_locked()
-        return self.jobs.answer((what, project, number), stamp, work, is_moving)
+        return self._jobs.answer((what, project, number), stamp, work, is_moving)
+
+    def forget(self, what: object, project: str, number: int) -> None:
+        self._jobs.forget((what, project, number))
 
     def steer(self, project: str, number: int, action: Action, headers: Iterable[str] = ()) -> None:
         standing = self.standing(project, number)
@@ -128,7 +131,9 @@ class Runs:
     def _standing(self, store: Store, number: int | None) -> Standing:
         project, ours = store.project, self.launcher.run_of(store.project)
         found = Standing(project, "new", spider=spider_status(store))
-        run = store.run(number or ours or 0) or (None if number or ours else next(iter(store.runs(1)), None))
+        run = store.runs.get(number or ours or 0) or (
+            None if number or ours else next(iter(store.runs.latest(1)), None)
+        )
         found.error = self.launcher.error_of(project, run.id if run else number or 1)
         if run is None:
             if ours and number in (None, ours):
@@ -137,7 +142,7 @@ class Runs:
                 choose_run(store, number)  # which says why there is none
             return found
         found.run, found.began, found.ended, found.limits = run.id, run.started_at, run.finished_at, run.limits
-        found.start, found.pulse = run.start, store.pulse(run.id)
+        found.start, found.pulse = run.start, store.runs.pulse(run.id)
         is_busy = store.is_locked()
         if is_busy and not run.finished_at and _is_the_busy_one(store, run):
             found.phase = "paused" if found.pulse.is_paused else "running"
@@ -149,17 +154,16 @@ class Runs:
         else:
             found.phase = "limited" if run.state is RunState.LIMITED else "finished" if run.finished_at else "stopped"
             can_go = not is_busy and (found.spider.is_scheduled if found.spider else can_carry_on(run))
-            found.actions = [Action.RESUME] * (can_go and not run.finished_at) + [Action.RETRY] * bool(
-                can_go and found.pulse.failed
-            )
+            if can_go:
+                found.actions = [Action.RESUME] * (not run.finished_at) + [Action.RETRY] * bool(found.pulse.failed)
             found.headers = run.settings.secret_names if found.actions and not found.spider else []
         return found
 
 
 def _is_the_busy_one(store: Store, run: Run) -> bool:
     """Of several unfinished runs, the one that was heard from last."""
-    unfinished = [each for each in store.runs(_RUNS_OFFERED) if not each.finished_at]
+    unfinished = [each for each in store.runs.latest(_RUNS_OFFERED) if not each.finished_at]
     return (
         len(unfinished) < 2
-        or run.id == max(unfinished, key=lambda each: max(store.pulse(each.id).at, each.started_at)).id
+        or run.id == max(unfinished, key=lambda each: max(store.runs.pulse(each.id).at, each.started_at)).id
     )

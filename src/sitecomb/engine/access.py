@@ -27,11 +27,8 @@ class Access:
     def __init__(self, options: Options, urls: Sequence[str], guard: AddressGuard) -> None:
         """`urls` are those that the user named, if they are known yet."""
         self._login, self._authorities = _read_login(options.cookies, urls), _read_authorities(options.ca_bundle)
-        self.guard, self.jars, self.proxies = (
-            guard,
-            CookieJars(self._login.cookies),
-            Proxies(tuple(options.proxy or ())),
-        )
+        self.guard, self.jars = guard, CookieJars(self._login.cookies)
+        self.proxies = Proxies(tuple(options.proxy or ()))
         self.browser: Browser | None = None  # while it is open
 
     @asynccontextmanager

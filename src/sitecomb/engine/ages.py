@@ -7,7 +7,7 @@ from sitecomb.model import limits
 from sitecomb.model.outcome import Fetched, Outcome
 from sitecomb.model.request import Request, State, key_of
 from sitecomb.model.run import Run
-from sitecomb.store.protocol import Ledger
+from sitecomb.store.sql.ledger import Ledger
 
 _SLACK, _MOST_SLACK = 0.01, 60.0  # an outside timer starts its runs a little unevenly
 _START_UP = 5.0

@@ -3,10 +3,8 @@
 from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.bounds import check_html
 from sitecomb.model import limits
-from sitecomb.model.errors import RequestError
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.policy import Policy
-from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request, Source
 from sitecomb.model.response import HTML_TYPES, Response
 
@@ -32,8 +30,7 @@ async def read_body(request: Request, policy: Policy, reply: Reply, facts: PageF
                 return response
             if response.content_type not in HTML_TYPES:  # a stored body with no type is taken for HTML
                 facts.content_type = response.content_type
-        if size > limits.PAGE_BYTES:
-            raise RequestError(f"it is larger than {limits.PAGE_BYTES // limits.MIB} MiB", Reason.TOO_LARGE)
+        limits.check_page_size(size)
     response.body, facts.size = b"".join(chunks), size
     if response.is_html:
         check_html(response.body)

@@ -10,7 +10,7 @@ from sitecomb.model.request import Lease, State
 from sitecomb.model.run import Run
 from sitecomb.model.team import News
 from sitecomb.model.urls import hostname_of, origin_of
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 _MOST_HOSTS = 50
 
@@ -70,6 +70,6 @@ class Calls:
             self._widen(News(origins=new))
 
     def _widen(self, news: News) -> None:
-        self._store.widen_run(self._run.id, news.origins, news.hosts)
+        self._store.runs.widen(self._run.id, news.origins, news.hosts)
         self._frontier.tell(news)
         self.hear(news)

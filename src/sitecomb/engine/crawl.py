@@ -25,7 +25,7 @@ from sitecomb.model.errors import StoreAwayError, UsageError
 from sitecomb.model.pulse import Progress
 from sitecomb.model.request import Lead
 from sitecomb.model.run import Run, RunState
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
@@ -84,7 +84,7 @@ class Crawl:
                 log.warning("Stopped, with everything so far stored. %s.", self._way_on())
             raise
         if not self._plan.joins and run.finished_at:
-            await patiently(lambda: self._store.update_run(run))
+            await patiently(lambda: self._store.runs.update(run))
         return summary
 
     async def drive(self, on_progress: Callable[[Progress], None] | None = None) -> Run:

@@ -12,7 +12,8 @@ from sitecomb.model.request import Lane, Lead, Lease, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.team import News
 from sitecomb.model.urls import host_of
-from sitecomb.store.protocol import Backlog, Store, Want
+from sitecomb.store.store import Store
+from sitecomb.store.values import Backlog, Want
 
 HANDLER_PAUSE = "handler "  # before its name, where the pause of a host has that host
 
@@ -49,7 +50,7 @@ class Frontier:
         self._pages_turn: set[str] = set()  # hosts whose last claim was a sitemap
         self._unchecked = False  # whether `_queues` may have fallen out of step with the store
         self._elsewhere: set[Lane] = set()  # the lanes in which other workers hold leases
-        for name, end in store.paused_hosts(time.time()).items():
+        for name, end in store.hosts.paused(time.time()).items():
             owner = handlers if name.startswith(HANDLER_PAUSE) else pacer
             owner.pause(name.removeprefix(HANDLER_PAUSE), end - time.time())
         self._refresh()
@@ -74,23 +75,23 @@ class Frontier:
         """Store the gaps that are still running, since a spider's next run may begin at once."""
         for host, wait in self._pacer.waits().items():
             if wait < _LONGEST_PAUSE:
-                self._store.pause_host(host, time.time() + wait)
+                self._store.hosts.pause(host, time.time() + wait)
         for name, wait in self._handlers.waits().items():
-            self._store.pause_host(HANDLER_PAUSE + name, time.time() + wait)
+            self._store.hosts.pause(HANDLER_PAUSE + name, time.time() + wait)
 
     def retry_failed(self) -> None:
-        self._store.requeue_failed(self._run)
+        self._store.requeue.failed(self._run)
         self._refresh()
 
     def ask_for_unasked(self) -> int:
         """Queue the pages again that were taken on trust. Returns how many."""
-        count = self._store.requeue_unasked(self._run)
+        count = self._store.requeue.unasked(self._run)
         self._refresh()
         return count
 
     def render_plain_ones(self, kinds: Collection[int]) -> int:
         """Queue the pages again that were taken plainly before their kind was found to need a browser."""
-        count = self._store.requeue_plain(self._run, kinds) if kinds else 0
+        count = self._store.requeue.plain(self._run, kinds) if kinds else 0
         self._refresh()
         return count
 

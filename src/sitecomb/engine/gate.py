@@ -18,7 +18,7 @@ from sitecomb.model.run import Job, Run
 from sitecomb.model.scope import EnqueueStrategy, domain_of, www_twin
 from sitecomb.model.team import News
 from sitecomb.model.urls import folder_of, host_of, hostname_of, is_too_long, origin_of, target_of
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 
@@ -35,8 +35,8 @@ class Gate:
         self.logins = logins
         self._store, self._run, self._job, self._frontier = store, run, run.job, frontier
         self._starts = run.job.start_urls.count
-        self.rules = Rules(run.job, store.anchors(run.id), logins)
-        read = store.rows(run.id, [State.DONE], Lane.SITEMAP)
+        self.rules = Rules(run.job, store.runs.anchors(run.id), logins)
+        read = store.pages.rows(run.id, [State.DONE], Lane.SITEMAP)
         self._sitemaps = {*run.job.sitemaps, *(row.request.url for row in read if not row.page)}
         self._widened: set[str] = set()  # the hosts that were added to the scope
         # By handler, links that the store is known to hold. It de-duplicates anyway: these only spare it.
@@ -143,8 +143,8 @@ class Gate:
 
     def _count_starts(self) -> int:
         """Of a spider whose `start` ran in another process. Past a few, the exact number does not matter."""
-        rows = self._store.rows_from(self._run.id, [Source.START])[: limits.REDIRECT_HOPS + 2]
-        return sum(not self._store.row(number).request.redirects for number in rows)
+        rows = self._store.pages.rows_from(self._run.id, [Source.START])[: limits.REDIRECT_HOPS + 2]
+        return sum(not self._store.pages.row(number).request.redirects for number in rows)
 
     def _widen(self, anchor: str, cause: str) -> None:
         log.info("The crawl takes in %s too, because %s.", anchor, cause)
@@ -154,5 +154,5 @@ class Gate:
         self._frontier.tell(News(widened=[anchor]))
 
     def _take_back(self, host: str, anchors: Sequence[str] = ()) -> int:
-        earlier = self._store.out_of_scope(self._run.id, host)
+        earlier = self._store.pages.out_of_scope(self._run.id, host)
         return self._frontier.add([self.rules.judge(request, None) for request in earlier], anchors)

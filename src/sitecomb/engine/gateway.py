@@ -87,10 +87,8 @@ class Gateway:
             await asyncio.sleep(wait)
         headers = self._prepare(request, policy, page)
         headers = headers | conditions if conditions else headers
-        started, spaced = (
-            pacer.sending(host, policy.hurried),
-            policy.interval and self.handlers.sending(request.handler),
-        )
+        started = pacer.sending(host, policy.hurried)
+        spaced = policy.interval and self.handlers.sending(request.handler)
         try:
             async with asyncio.timeout(timeout) as deadline, self._fetcher.fetch(request, headers) as reply:
                 self._heed(host, started, reply)

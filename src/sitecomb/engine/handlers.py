@@ -40,14 +40,11 @@ class Handlers:
             effects = await handler.function(lease.request, response, page)
         except Exception as error:
             outcome.state, outcome.reason, outcome.detail = State.FAILED, Reason.HANDLER, explain(error)
-            # A handler that has lost its tab is not at fault.
-            if is_lost := bool(
-                response and response.tab and (response.tab.is_broken or isinstance(error, RequestError))
-            ):
+            tab = response.tab if response else None
+            if is_lost := bool(tab and (tab.is_broken or isinstance(error, RequestError))):  # it is not at fault
                 outcome.reason = Reason.BROWSER
-            if (is_lost or handler.policy.retries_errors) and (
-                wait := next_try(handler.policy, lease.attempts, self._retries)
-            ):
+            may_retry = is_lost or handler.policy.retries_errors
+            if may_retry and (wait := next_try(handler.policy, lease.attempts, self._retries)):
                 outcome.state, outcome.due = State.DELAYED, time.time() + wait
             return []
         outcome.items, outcome.messages = effects.items, effects.messages

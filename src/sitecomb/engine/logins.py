@@ -7,7 +7,7 @@ from sitecomb.model.logins import is_login, is_logout_label, is_logout_url, may_
 from sitecomb.model.request import Request
 from sitecomb.model.run import Run
 from sitecomb.model.team import News
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 _LOGS_IN = "logs in"  # remembered of a project whose handlers have ever sent a password
 
@@ -15,7 +15,7 @@ _LOGS_IN = "logs in"  # remembered of a project whose handlers have ever sent a 
 class Logins:
     def __init__(self, plan: Plan, store: Store, run: Run) -> None:
         self._store, self._run, self._jars = store, run.id, plan.access.jars
-        self._jars.restore(store.cookies(run.id))
+        self._jars.restore(store.hosts.cookies(run.id))
         has_handlers = not any(handler.policy.links_only for handler in plan.handlers.values())
         self._has_logged_in = plan.has_secrets or (has_handlers and bool(store.ledger.recall(_LOGS_IN, bool)))
         self._is_wary, self._is_news, self._is_private = not run.settings.follow_logout, False, False
@@ -49,7 +49,7 @@ class Logins:
         if not self._is_private:
             self._store.keep_private()
         news = News(cookies=list(self._jars.unsaved.values()), has_logged_in=self._is_news)
-        self._store.keep_cookies(self._run, news.cookies)
+        self._store.hosts.keep_cookies(self._run, news.cookies)
         self._jars.unsaved, self._is_news, self._is_private = {}, False, True
         return news
 

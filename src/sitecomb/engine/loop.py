@@ -26,7 +26,7 @@ from sitecomb.model.request import CALLS, MESSAGE_HANDLER, PAGE_LANES, Lane, Lea
 from sitecomb.model.run import Run, RunState
 from sitecomb.store import mail
 from sitecomb.store.packing import pack
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 
@@ -42,7 +42,7 @@ class Worker:
             settings.concurrency, settings.delay, time.monotonic, plan.options.total_concurrency
         )
         self._logins = Logins(plan, store, run)
-        gateway = Gateway(plan, run.origins, fetcher, pacer, store.pause_host)
+        gateway = Gateway(plan, run.origins, fetcher, pacer, store.hosts.pause)
         gateway.on_body = self._logins.sending
         self._wake = asyncio.Event()
         self.frontier = self._new_frontier(plan, store, run, gateway)
@@ -60,7 +60,6 @@ class Worker:
         self._broken: SitecombError | None = None
         self._failures = 0
         self.is_over = False
-        self.problem: str | None = None  # why it has left the run unfinished
 
     @property
     def progress(self) -> Progress:
@@ -102,7 +101,7 @@ class Worker:
         return not self.is_over
 
     def _new_frontier(self, plan: Plan, store: Store, run: Run, gateway: Gateway) -> Frontier:
-        store.release(run.id)  # we hold the lock, so whoever leased them is gone
+        store.requeue.leased(run.id)  # we hold the lock, so whoever leased them is gone
         return Frontier(store, run, self._pacer, gateway.handlers, on_add=self._wake.set)
 
     def _beat(self) -> None:

@@ -27,7 +27,7 @@ from sitecomb.model.response import Response
 from sitecomb.model.run import Check, Occasion, Run, Settings
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import host_of, hostname_of
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 
 class Follow(Struct):

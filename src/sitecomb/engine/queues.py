@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from sitecomb.engine.pacer import HandlerPacer, Pacer
 from sitecomb.model.request import Lane, Lease
-from sitecomb.store.protocol import Want
+from sitecomb.store.values import Want
 
 Lanes = dict[Lane, set[str]]
 

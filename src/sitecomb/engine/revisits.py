@@ -16,7 +16,7 @@ from sitecomb.model.policy import Policy
 from sitecomb.model.request import PAGE_LANES, Earlier, Lease
 from sitecomb.model.response import Headers
 from sitecomb.model.run import Run
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 _OF_THE_BODY = frozenset({"content-length", "content-encoding", "content-type", "transfer-encoding"})
 _PERSONAL = ("cookie", "authorization", "accept-language", "*")
@@ -34,7 +34,7 @@ class Revisits:
         if (
             self._run.id == 1
             or lease.lane not in PAGE_LANES
-            or not (earlier := self._store.earlier(self._run.id, request))
+            or not (earlier := self._store.pages.earlier(self._run.id, request))
         ):
             return None
         before, is_forced = earlier.page, job.render is True or policy.render
@@ -51,8 +51,12 @@ class Revisits:
 
     def _compare(self, number: int) -> bool:
         """Whether another run's answers may take the place of new ones. A site may tell agents, or logins, apart."""
-        other = self._store.run(number)
+        other = self._store.runs.get(number)
         return other is not None and not self._run.settings.refetch and _visitor(self._run) == _visitor(other)
+
+
+def _shape(facts: PageFacts) -> tuple[object, ...]:
+    return facts.size, facts.content_type, facts.charset
 
 
 def _visitor(run: Run) -> tuple[object, ...]:
@@ -99,13 +103,8 @@ class Revisit:
     def compare(self, answer: Answer) -> Answer:
         """A new answer shares what is stored, if its body is the same."""
         before, now = self.earlier.page, answer.facts
-        alike = (200, before.size, before.content_type, before.charset) == (
-            now.status,
-            now.size,
-            now.content_type,
-            now.charset,
-        )
-        if alike and before.content and answer.response.body == self._store.body(before.content):
+        alike = now.status == 200 and _shape(before) == _shape(now)
+        if alike and before.content and answer.response.body == self._store.pages.body(before.content):
             now.content, now.fingerprint = before.content, before.fingerprint
             if self.can_confirm:
                 answer.facts = self._confirmed(now, Reuse.SAME_BODY)

@@ -20,7 +20,7 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request
 from sitecomb.model.run import Settings
 from sitecomb.model.urls import host_of, origin_of
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 
@@ -48,11 +48,11 @@ class KeptRobots:
         self._store, self._run = store, run
 
     def fresh(self, origin: str) -> bytes | None:
-        return self._store.fresh_robots(self._run, origin, _KEEP_SHARED) if self._store.crew else None
+        return self._store.hosts.fresh_robots(self._run, origin, _KEEP_SHARED) if self._store.crew else None
 
     def keep(self, origin: str, body: bytes | None, is_verified: bool) -> None:
         if body is not None or self._store.crew:
-            self._store.keep_robots(self._run, origin, body, is_verified)
+            self._store.hosts.keep_robots(self._run, origin, body, is_verified)
 
 
 class RobotsCache:

@@ -21,7 +21,8 @@ from sitecomb.model.run import Job, Occasion, Run, RunState, Starts
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import origin_of, target_of
 from sitecomb.store.projects import RECENT_RUNS
-from sitecomb.store.protocol import Handover, Store
+from sitecomb.store.store import Store
+from sitecomb.store.values import Handover
 
 log = logging.getLogger("sitecomb")
 
@@ -34,15 +35,15 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
     if ticks and all(store.ledger.recall(name, float) == tick for name, tick in ticks.items()):
         raise ProjectBusyError(f"another scheduler has answered this tick of {store.project}")
     is_new = plan.options.fresh or (plan.occasion and plan.occasion.tick)
-    run = plan.run or (None if is_new else _run_to_resume(store.runs(RECENT_RUNS), job, plan.options.resume))
+    run = plan.run or (None if is_new else _run_to_resume(store.runs.latest(RECENT_RUNS), job, plan.options.resume))
     if run:
         # A spider's headers are in its file, and an edit there must not keep it from running.
         plan.check_fit(replace(run.settings, header_names=()) if job.is_spider else run.settings)
         if store.crew and any(member.run != run.id for member in store.crew.members()):
-            raise ProjectBusyError(f"workers are on another run of the project {store.project}: wait for them")
+            raise on_another_run(store)
         log.warning("Resuming run %d of %s, after %s pages.", run.id, store.project, f"{run.pages_tried:,}")
         run.state, run.finished_at, run.settings = RunState.UNFINISHED, None, settings
-        store.update_run(run)
+        store.runs.update(run)
         return run
     urls = await settle_schemes(plan, fetcher)
     anchors = list(dict.fromkeys(anchor_for(job, urls[address]) for address in plan.roots))
@@ -56,20 +57,24 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
     return run
 
 
+def on_another_run(store: Store) -> ProjectBusyError:
+    return ProjectBusyError(f"workers are on another run of the project {store.project}: wait for them")
+
+
 def _take_over(store: Store, plan: Plan, run: Run, occasion: Occasion, anchors: list[str]) -> list[Handover]:
     """What a spider's earlier runs have left. The new one is then tied to their start URLs too."""
-    recent = [each for each in store.runs(RECENT_RUNS) if each.job.is_spider]
+    recent = [each for each in store.runs.latest(RECENT_RUNS) if each.job.is_spider]
     left = [each for each in recent if each.state is RunState.UNFINISHED]
     if any(handler.policy.age for handler in plan.handlers.values()):  # a page that is skipped leads nowhere again
         left += [each for each in recent[-1:] if each.state is RunState.LIMITED]
-    delayed = [each for each in map(store.run, store.runs_with_delays()) if each and each.job.is_spider]
+    delayed = [each for each in map(store.runs.get, store.runs.with_delays()) if each and each.job.is_spider]
     earlier = {each.id: each for each in (*delayed, *left)}
     occasion.seal = _seal(plan, run)
     for each in earlier.values():
         if each.occasion and each.occasion.seal == _seal(plan, each):  # other secrets may be for another site
             run.origins = list(dict.fromkeys([*run.origins, *each.origins]))
         occasion.hosts = list(dict.fromkeys([*occasion.hosts, *each.hosts]))
-        anchors += store.anchors(each.id)
+        anchors += store.runs.anchors(each.id)
     return [Handover(each.id, each in left and not plan.options.fresh) for each in earlier.values()]
 
 

@@ -9,7 +9,7 @@ from sitecomb.model.outcome import Note, NoteKind, Outcome
 from sitecomb.model.request import Earlier, Lease, Source, State
 from sitecomb.model.run import Run
 from sitecomb.model.team import News
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 _LONGEST_DAY = (24 + 12) * 3600  # a date with no time is still today that long after its midnight in UTC
 
@@ -17,7 +17,7 @@ _LONGEST_DAY = (24 + 12) * 3600  # a date with no time is still today that long 
 class DateTrust:
     def __init__(self, store: Store, run: Run, frontier: Frontier) -> None:
         self._store, self._run, self._frontier = store, run.id, frontier
-        self.is_lost = any(note.kind is NoteKind.FALSE_DATES for note in store.notes(run.id))
+        self.is_lost = any(note.kind is NoteKind.FALSE_DATES for note in store.runs.notes(run.id))
         self.is_on = run.settings.changed_only
         self._sampled: set[int] = set()
         self._stride = self._seen = self._next = 0
@@ -29,7 +29,7 @@ class DateTrust:
         if lease.attempts or lease.id in self._sampled:
             self._sampled.add(lease.id)
             return False
-        self._stride = self._stride or max(2, math.isqrt(self._store.progress(self._run).queued))
+        self._stride = self._stride or max(2, math.isqrt(self._store.runs.progress(self._run).queued))
         place, self._seen = self._seen, self._seen + 1
         if place % self._stride == 0:
             self._next = place + random.randrange(self._stride)

@@ -8,7 +8,7 @@ from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.pacer import Pacer
 from sitecomb.model.errors import StoppedError
 from sitecomb.model.pulse import COMMAND, RETRY, Action, Command, Progress, Pulse, Sample
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 
@@ -49,7 +49,7 @@ class Steering:
         self.report()
 
     def report(self, is_last: bool = False) -> None:
-        self.progress = progress = self._store.progress(self._run)
+        self.progress = progress = self._store.runs.progress(self._run)
         if not self.is_head:
             return
         last = self._last
@@ -67,7 +67,7 @@ class Steering:
             pulse.samples.append(now)
         if len(pulse.samples) > _MOST_SAMPLES:  # the whole run stays in view, ever more coarsely
             pulse.samples, self._spacing = pulse.samples[::2], 2 * max(self._spacing, BEAT)
-        self._store.keep_pulse(self._run, pulse)
+        self._store.runs.keep_pulse(self._run, pulse)
         self._last = pulse
 
     def _new(self, name: str) -> Command | None:

@@ -43,8 +43,8 @@ from sitecomb.model.response import HTML_TYPES
 from sitecomb.model.run import Run
 from sitecomb.model.team import News
 from sitecomb.model.urls import identity, origin_of, target_of
-from sitecomb.store.protocol import Store
 from sitecomb.store.saved_files import SavedFiles
+from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 

@@ -6,20 +6,20 @@ from sitecomb.formats.content import fingerprint
 from sitecomb.formats.page import Page
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.response import Headers, Response
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 
 def stored_page(store: Store, url: str, facts: PageFacts | None) -> Page | None:
     """The page as it was fetched, if it is HTML."""
     if not facts or not facts.content or not facts.is_html:
         return None
-    return Page(store.body(facts.content), url, facts.charset, facts.content_type)
+    return Page(store.pages.body(facts.content), url, facts.charset, facts.content_type)
 
 
 def stored_response(
     store: Store, url: str, facts: PageFacts, headers: Headers | None = None, with_body: bool = True
 ) -> Response:
-    body = (store.body(facts.content) if facts.content else b"") if with_body else None
+    body = (store.pages.body(facts.content) if facts.content else b"") if with_body else None
     media_type = facts.content_type or ("text/html" if facts.content else None)
     return Response(
         url, facts.status, headers or facts.read_headers(), body, media_type, facts.charset, facts.fetched_at
@@ -28,9 +28,9 @@ def stored_response(
 
 def stored_links(store: Store, rows: Collection[int]) -> Iterator[tuple[int, list[str]]]:
     """Each of these pages that has links, with them."""
-    for number, links in store.links(rows):
+    for number, links in store.pages.links(rows):
         if links is None:
-            row = store.row(number)
+            row = store.pages.row(number)
             links = page.urls if (page := stored_page(store, row.request.url, row.page)) else []
         yield number, links
 

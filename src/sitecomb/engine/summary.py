@@ -11,7 +11,8 @@ from sitecomb.model.facts import Reuse
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_LANES, Lane, Source, State
 from sitecomb.model.run import Run, RunState
-from sitecomb.store.protocol import Row, Store, Tally
+from sitecomb.store.store import Store
+from sitecomb.store.values import Row, Tally
 
 _WORTH_SAYING = 60.0
 
@@ -60,7 +61,7 @@ class Basis(Struct):
 
 def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     summary, skipped = Summary(store.project, run.id, run.state), Counter[Reason]()
-    tallies = store.tallies(run.id)
+    tallies = store.pages.tallies(run.id)
     for tally in tallies:
         if tally.lane not in PAGE_LANES:
             continue
@@ -82,9 +83,9 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     summary.skipped = dict(skipped.most_common())
     _count_sitemaps(store, run, summary, pages_expected)
     summary.problems += summary.sitemap_errors
-    summary.datasets = {name: count for name in store.datasets() if (count := store.count_items(run.id, name))}
+    summary.datasets = {name: count for name in store.items.datasets() if (count := store.items.count(run.id, name))}
     if run.state is RunState.UNFINISHED:
-        for host, until in store.paused_hosts(time.time() + _WORTH_SAYING).items():
+        for host, until in store.hosts.paused(time.time() + _WORTH_SAYING).items():
             if " " not in host:  # which would be a handler's own gap
                 summary.problems.append(f"{host} has asked not to be crawled until {local_time(until)} (Retry-After)")
     elif run.job.is_spider:
@@ -98,7 +99,7 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
 
 def _problems_of_spider(store: Store, run: Run, summary: Summary, tallies: list[Tally]) -> Iterator[str]:
     """A page that is gone is a failure of its request, and not of the job. Nor is having nothing to fetch."""
-    for row in store.rows(run.id, [State.FAILED], Lane.CALL):
+    for row in store.pages.rows(run.id, [State.FAILED], Lane.CALL):
         yield f"{row.request.handler} failed: {cause(row)}"
     gone = sum(each.count for each in tallies if each.reason is Reason.HTTP_STATUS and each.status in (404, 410))
     is_refused = summary.skipped.keys() & {Reason.ROBOTS, Reason.PRIVATE_ADDRESS}
@@ -111,7 +112,7 @@ def _problems_of_spider(store: Store, run: Run, summary: Summary, tallies: list[
 
 
 def _count_sitemaps(store: Store, run: Run, summary: Summary, pages_expected: bool) -> None:
-    for row in store.rows(run.id, lane=Lane.SITEMAP):
+    for row in store.pages.rows(run.id, lane=Lane.SITEMAP):
         is_file = row.request.source is not Source.SITE
         left_out = row.reason is Reason.OUT_OF_SCOPE and row.request.source is Source.PROGRAM  # of a named index
         if row.state is State.DONE:
@@ -131,7 +132,7 @@ def cause(row: Row) -> str | None:
 
 def _why_no_page(store: Store, run: Run) -> str:
     why = "no sitemap listed one"
-    for row in store.rows(run.id, (State.DONE, State.FAILED, State.SKIPPED)):
+    for row in store.pages.rows(run.id, (State.DONE, State.FAILED, State.SKIPPED)):
         if row.reason is Reason.HANDLER:
             return f"the handler failed on every page: {row.request.url}: {cause(row)}"
         if row.reason or (row.page and not row.page.location):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lease, State
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 _STRIKES = 3
 _PATIENCE = 30.0  # for the other handlers to end. One that hangs must not stop all the rest

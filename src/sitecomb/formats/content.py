@@ -59,13 +59,17 @@ def distinctions(document: turbohtml.Document) -> tuple[str, ...]:
 
 
 def is_named_frame(element: turbohtml.Element) -> bool:
-    names = f"{element.attr('id') or ''} {element.attr('class') or ''}"[:500].split()
-    is_named = (
-        element.closest("article, section") is None
-        if element.tag == "header"
-        else any(map(_FRAME_NAME.fullmatch, names))
-    )
-    return is_named and next(element.iter_elements(("h1", "article")), None) is None
+    if element.tag == "header":
+        return element.closest("article, section") is None and not holds_content(element)
+    return any(map(_FRAME_NAME.fullmatch, names_of(element))) and not holds_content(element)
+
+
+def names_of(element: turbohtml.Element) -> list[str]:
+    return f"{element.attr('id') or ''} {element.attr('class') or ''}"[:500].split()
+
+
+def holds_content(element: turbohtml.Element) -> bool:
+    return next(element.iter_elements(("h1", "article")), None) is not None
 
 
 def is_unseen(element: turbohtml.Element) -> bool:

@@ -5,7 +5,7 @@ import re
 import turbohtml
 from turbohtml import Markdown
 
-from sitecomb.formats.content import cut, is_named_frame, is_unseen
+from sitecomb.formats.content import cut, holds_content, is_named_frame, is_unseen, names_of
 from sitecomb.formats.hrefs import resolve_hrefs
 from sitecomb.formats.tables import square_tables
 
@@ -37,7 +37,7 @@ _STYLE = Markdown(
 
 
 def main_content(document: turbohtml.Document) -> turbohtml.Element:
-    """Its `<main>`, or else its body less the frame. Nothing is judged by length, so a short page keeps its text."""
+    """Its `<main>`, or else its body less the frame. Nothing is cut for being short."""
     body = next(document.iter_elements(("body", "frameset")))
     mains = [each for each in body.select("main, [role=main]") if not is_unseen(each) and each.text.strip()]
     part = mains[0] if mains and all(mains[0] in each.ancestors for each in mains[1:]) else body
@@ -74,10 +74,7 @@ def markdown_of(document: turbohtml.Document, base: str) -> str:
 
 
 def _is_frame_of_body(element: turbohtml.Element) -> bool:
-    is_bar = (
-        any(map(_MORE_FRAME.fullmatch, _names(element)))
-        and next(element.iter_elements(("h1", "article")), None) is None
-    )
+    is_bar = any(map(_MORE_FRAME.fullmatch, names_of(element))) and not holds_content(element)
     return is_bar or is_named_frame(element)
 
 
@@ -92,14 +89,10 @@ def _is_frame(element: turbohtml.Element, is_in_main: bool) -> bool:
     if tag in ("aside", "footer"):  # within the content it is a note
         is_inside = is_in_main or element.closest("article, section, blockquote") is not None
         return not is_inside or _is_mostly_links(element)
-    if not _MENUS.isdisjoint(names := _names(element)):
+    if not _MENUS.isdisjoint(names := names_of(element)):
         return _is_mostly_links(element)
     is_decoration = element.attr("aria-hidden") == "true" and (len(element.text) < 3 or "katex-html" in names)
     return is_decoration or (any(map(_BANNER.fullmatch, names)) and tag not in ("section", "article"))
-
-
-def _names(element: turbohtml.Element) -> list[str]:
-    return f"{element.attr('id') or ''} {element.attr('class') or ''}"[:500].split()
 
 
 def _is_mostly_links(element: turbohtml.Element) -> bool:

@@ -51,6 +51,10 @@ class PageFacts(Struct, gc=False):
     def is_html(self) -> bool:
         return self.content_type in HTML_TYPES or (self.content_type is None and self.content is not None)
 
+    @property
+    def milliseconds(self) -> int:
+        return round(self.elapsed * 1000)
+
     def read_headers(self) -> Headers:
         return Headers(_decode_pairs(self.headers))
 

@@ -1,5 +1,8 @@
 """The sizes past which input is refused. Bodies are measured after decompression."""
 
+from sitecomb.model.errors import RequestError
+from sitecomb.model.reasons import Reason
+
 KIB = 1024
 MIB = 1024 * KIB
 GIB = 1024 * MIB
@@ -20,3 +23,8 @@ LINKS_A_PAGE = 250_000
 UNCLOSED_TAGS = 250_000
 REQUESTS_A_PAGE = 1_000  # that its scripts make while it settles
 REDIRECT_HOPS = 10
+
+
+def check_page_size(size: int, what: str = "it") -> None:
+    if size > PAGE_BYTES:
+        raise RequestError(f"{what} is larger than {PAGE_BYTES // MIB} MiB", Reason.TOO_LARGE)

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     import asyncio
 
 
+HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+TEMPORARY_REDIRECTS = (302, 303, 307)
+
+
 class Headers(Mapping[str, str]):
     """Response headers, found in any letter case. A repeated header's values are joined by commas."""
 
@@ -91,6 +95,3 @@ class Response(Struct):
 
     def json(self) -> Any:
         return msgspec.json.decode(self.text)
-
-
-HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})

@@ -13,7 +13,7 @@ from sitecomb.model.run import Run
 from sitecomb.model.urls import folder_of, identity
 from sitecomb.reports.depths import Depths
 from sitecomb.store.page_index import MOST_INBOUND, MOST_MATCHES, Branch, Kind, Listed, PageIndex, Sort
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 NONE = "none"  # as a filter: no status, no type, or no link that leads there
 
@@ -51,7 +51,7 @@ class Folder(Struct):
 
 def stamp_of(store: Store, run: Run) -> str:
     """It changes whenever the run's pages do."""
-    pulse = store.pulse(run.id)
+    pulse = store.runs.pulse(run.id)
     return f"{_FORMAT} {run.started_at} {run.finished_at} {pulse.done} {pulse.failed} {pulse.queued}"
 
 
@@ -66,23 +66,20 @@ def build_index(store: Store, run: Run) -> None:
 
     def pages() -> Iterator[tuple[Listed, str]]:
         depths = Depths(store, run)
-        for row in store.rows(run.id, [State.DONE, State.FAILED]):
+        for row in store.pages.rows(run.id, [State.DONE, State.FAILED]):
             url, page = row.request.url, row.page
             numbers[hash(identity(url))] = row.id
             listed = Listed(row.id, url, None, None, None, depths.of(row.id), None, None, row.state.value)
             if page:
                 listed.title, listed.status = page.title and page.title[:_LONGEST_TITLE], page.status
-                listed.content_type, listed.size, listed.milliseconds = (
-                    page.content_type,
-                    page.size,
-                    round(page.elapsed * 1000),
-                )
+                listed.content_type, listed.size = page.content_type, page.size
+                listed.milliseconds = page.milliseconds
             yield listed, "/".join(folder_of(url).split("/")[:-1][: _DEEPEST_FOLDER + 3]) + "/"
 
     def inbound() -> Iterator[tuple[int, int]]:
         counts, sources = Counter[int](), iter(numbers.values())
         while batch := list(islice(sources, 1000)):
-            redirects = ((source, [url]) for source, url in store.locations(batch))
+            redirects = ((source, [url]) for source, url in store.pages.locations(batch))
             for source, urls in (*stored_links(store, batch), *redirects):
                 for url in urls:
                     if (target := numbers.get(hash(identity(url)), source)) != source and counts[target] < MOST_INBOUND:

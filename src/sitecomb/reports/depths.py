@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from sitecomb.engine.stored import stored_links
 from sitecomb.model.request import Source
 from sitecomb.model.run import Run
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 _MAX_REMEMBERED = 50_000
 _PAGES_A_STEP = 200
@@ -21,7 +21,7 @@ class Depths:
         """With `from_anywhere`, whatever a sitemap lists or a folder holds is a start page too."""
         self._store, self._run = store, run.id
         self._depths = array("i")
-        self._first = store.first_row(run.id)
+        self._first = store.pages.first_row(run.id)
         self._looked_up: set[str] = set()
         sources = [Source.START, Source.PROGRAM]
         if from_anywhere or run.job.max_depth is not None:  # under a depth limit, named sitemaps give start pages
@@ -42,7 +42,7 @@ class Depths:
         return levels
 
     def _search(self, sources: list[Source]) -> Iterator[bool]:
-        level, depth = array("q", self._reach(self._store.rows_from(self._run, sources), 0)), 0
+        level, depth = array("q", self._reach(self._store.pages.rows_from(self._run, sources), 0)), 0
         while level:
             for part in _parts(level[:]):
                 level.extend(self._redirect_targets(part, depth))
@@ -59,7 +59,7 @@ class Depths:
     def _redirect_targets(self, level: list[int], depth: int) -> list[int]:
         """A redirect costs no click."""
         targets: list[int] = []
-        while level := self._reach_urls([url for _, url in self._store.locations(level)], depth):
+        while level := self._reach_urls([url for _, url in self._store.pages.locations(level)], depth):
             targets += level
         return targets
 
@@ -78,7 +78,7 @@ class Depths:
         if len(self._looked_up) > _MAX_REMEMBERED:
             self._looked_up.clear()
         self._looked_up |= new
-        return self._reach(self._store.find(self._run, new), depth) if new else []
+        return self._reach(self._store.pages.find(self._run, new), depth) if new else []
 
     def _reach(self, rows: list[int], depth: int) -> list[int]:
         """Give a depth to those that have none yet, and return them."""

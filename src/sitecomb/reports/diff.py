@@ -23,7 +23,8 @@ from sitecomb.reports.view import RunView, is_passing
 from sitecomb.spiders.results import Output, check_output
 from sitecomb.store.files import replacing
 from sitecomb.store.projects import Storage, choose_run, open_store
-from sitecomb.store.protocol import Row, Store
+from sitecomb.store.store import Store
+from sitecomb.store.values import Row
 
 _GONE = (404, 410)
 
@@ -76,7 +77,7 @@ def write_diff(diff: Diff, path: Output) -> None:
 
 
 def _run_before(store: Store, later: Run) -> Run:
-    runs = [run for run in store.runs() if run.finished_at and run.id < later.id]
+    runs = [run for run in store.runs.latest() if run.finished_at and run.id < later.id]
     if not runs:
         raise UsageError(f"the project {store.project} has no finished run before run {later.id}: crawl it again")
     site = later.job.start_urls, later.job.handlers
@@ -101,7 +102,10 @@ class _Comparison:
 
     def _pairs(self) -> Iterator[tuple[Row | None, Row | None]]:
         def keyed(side: int, view: RunView) -> Iterator[tuple[str, int, int, Row]]:
-            return ((identity(row.request.url), side, row.id, row) for row in view.store.rows(view.run.id, by_url=True))
+            return (
+                (identity(row.request.url), side, row.id, row)
+                for row in view.store.pages.rows(view.run.id, by_url=True)
+            )
 
         for _, group in groupby(heapq.merge(keyed(0, self._old), keyed(1, self._new)), lambda each: each[0]):
             rows = {side: row for _, side, _, row in reversed(list(group))}
@@ -163,9 +167,9 @@ class _Comparison:
         seen: set[str] = set()
         while level and lacked:
             urls = {identity(url) for _, links in stored_links(store, level) for url in links} - seen
-            urls |= {identity(url) for _, url in store.locations(level)} - seen
+            urls |= {identity(url) for _, url in store.pages.locations(level)} - seen
             seen |= urls
-            level = store.find(other.run.id, [url for url in urls if not view.look_up(url)])
+            level = store.pages.find(other.run.id, [url for url in urls if not view.look_up(url)])
         self._diff.uncompared += len(hidden := lacked & seen)
         return [each for each in changes if each.change is not kind or identity(each.url) not in hidden]
 
@@ -215,9 +219,9 @@ def _sees_as_far(view: RunView, other: RunView) -> bool:
     job, its = view.run.job, other.run.job
     if not view.went_to_the_end:
         return False
-    for row in view.store.rows(view.run.id, [State.FAILED], Lane.SITEMAP):
-        found = other.store.find(other.run.id, [row.request.url], Lane.SITEMAP)
-        if any(other.store.row(number).state is State.DONE for number in found):
+    for row in view.store.pages.rows(view.run.id, [State.FAILED], Lane.SITEMAP):
+        found = other.store.pages.find(other.run.id, [row.request.url], Lane.SITEMAP)
+        if any(other.store.pages.row(number).state is State.DONE for number in found):
             return False
     reads_less = its.discover_sitemaps > job.discover_sitemaps or not {*its.sitemaps} <= {*job.sitemaps}
     sees_less = (

@@ -15,7 +15,7 @@ from sitecomb.reports.view import RunView
 from sitecomb.spiders.results import Output
 from sitecomb.store.files import replacing
 from sitecomb.store.page_folder import PageFolder
-from sitecomb.store.protocol import Row
+from sitecomb.store.values import Row
 
 
 def write_folder(view: RunView, path: Output, front_matter: Callable[[Row, Page], dict[str, object]]) -> int:
@@ -39,21 +39,30 @@ def write_llms(view: RunView, path: Output, in_full: bool) -> int:
     count = 0
     with replacing(path) as out:
         out.write(llm_files.heading(title, home.description if home else None).encode())
-        for is_top in (True, False):
-            rows = (row for row in _rows(view) if (not _section(row, base)) == is_top and _is_original(view, row))
-            for name, members in groupby(rows, lambda row: _section(row, base)):
-                out.write(b"" if in_full else llm_files.section(name or "Pages").encode())
-                for row, page in _pages(view, members):
-                    url, label = public_form(row.request.url), page.title
-                    text = llm_files.full_entry(url, label, page.markdown) if in_full else None
-                    out.write((text or llm_files.entry(url, label, page.description)).encode(errors="replace"))
-                    count += 1
+        for name, members in groupby(_originals(view, base), lambda each: _section(each[0], base)):
+            out.write(b"" if in_full else llm_files.section(name or "Pages").encode())
+            for row, page in members:
+                url, label = public_form(row.request.url), page.title
+                text = llm_files.full_entry(url, label, page.markdown) if in_full else None
+                out.write((text or llm_files.entry(url, label, page.description)).encode(errors="replace"))
+                count += 1
     return count
+
+
+def _originals(view: RunView, base: str) -> Iterator[tuple[Row, Page]]:
+    """Those of the top folder first. Of pages with the very same bytes, only the first."""
+    bodies: set[int] = set()
+    for is_top in (True, False):
+        rows = (row for row in _rows(view) if (not _section(row, base)) == is_top and _is_original(view, row))
+        for row, page in _pages(view, rows):
+            if (body := hash(page.source)) not in bodies:
+                bodies.add(body)
+                yield row, page
 
 
 def _rows(view: RunView) -> Iterator[Row]:
     """Each page once, though several handlers may have had it."""
-    rows = view.store.rows(view.run.id, [State.DONE], by_url=True)
+    rows = view.store.pages.rows(view.run.id, [State.DONE], by_url=True)
     pages = (row for row in rows if row.page and row.page.status == 200 and row.page.is_html and row.page.content)
     return (next(alike) for _, alike in groupby(pages, lambda row: identity(row.request.url)))
 

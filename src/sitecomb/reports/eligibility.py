@@ -14,7 +14,7 @@ from sitecomb.model.request import State
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import hostname_of, identity, origin_of, public_form, resolve
 from sitecomb.reports.view import RunView, fault_of, is_passing
-from sitecomb.store.protocol import Row
+from sitecomb.store.values import Row
 
 _DOCUMENTS = (
     "application/pdf",
@@ -163,7 +163,7 @@ class Eligibility:
                     and view.scope.admits(canonical.request.url)
                 )
                 homes.add(origin_of((canonical if canonical and is_fetched else start).request.url))
-        return homes or set(map(origin_of, view.store.anchors(view.run.id)))
+        return homes or set(map(origin_of, view.store.runs.anchors(view.run.id)))
 
 
 def _bare(url: str) -> str:

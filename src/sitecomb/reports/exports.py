@@ -23,7 +23,8 @@ from sitecomb.reports.view import WAITING, RunView
 from sitecomb.spiders.results import Output, check_output, write_items
 from sitecomb.store.files import check_folder, check_writable, replacing
 from sitecomb.store.projects import Storage, choose_run, open_store
-from sitecomb.store.protocol import Row, Store
+from sitecomb.store.store import Store
+from sitecomb.store.values import Row
 
 DEFAULT_FIELDS = ("url", "status", "content_type", "title", "depth", "location", "error")
 FORMATS = ("markdown",)
@@ -84,7 +85,7 @@ FIELDS: dict[str, Callable[[_Stored], Any]] = {
     "lastmod": _lastmod,
     "size": _fact("size"),
     "fetched_at": _fetched_at,
-    "elapsed_ms": lambda stored: stored.row.page and round(stored.row.page.elapsed * 1000),
+    "elapsed_ms": _fact("milliseconds"),
     "state": lambda stored: State.QUEUED if stored.row.state in WAITING else stored.row.state,
     "reason": lambda stored: stored.row.reason,
 }
@@ -160,7 +161,7 @@ def write_pages(
 def _records(store: Store, run: Run, names: Sequence[str], states: Sequence[State]) -> Iterator[Record]:
     depths = Depths(store, run)
     readers = [(name, FIELDS[name]) for name in names]
-    for row in chain(store.rows(run.id, states), store.merged(run.id) if State.SKIPPED in states else ()):
+    for row in chain(store.pages.rows(run.id, states), store.pages.merged(run.id) if State.SKIPPED in states else ()):
         stored = _Stored(store, row, depths)
         yield {name: read(stored) for name, read in readers}
 
@@ -192,10 +193,13 @@ def export_items(
     dataset: str = DEFAULT_DATASET,
     storage: Storage = None,
     run: int | None = None,
+    fields: str | Iterable[str] | None = None,
 ) -> int:
     """Write what handlers saved to a dataset, in one run or by default in all. Returns the count."""
     with open_store(storage, project) as store:
-        if dataset not in (names := store.datasets()):
+        if dataset not in (names := store.items.datasets()):
             hint = f"it has {', '.join(names)}" if names else "nothing has been saved in it"
             raise UsageError(f"the project {store.project} has no dataset {dataset!r}: {hint}")
-        return write_items(store, run and choose_run(store, run).id, dataset, path)
+        given = filter(None, map(str.strip, fields.split(","))) if isinstance(fields, str) else fields
+        chosen = None if given is None else list(dict.fromkeys(given))
+        return write_items(store, run and choose_run(store, run).id, dataset, path, chosen)

@@ -12,7 +12,7 @@ from sitecomb.model.errors import NotFoundError, UsageError
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.request import State
 from sitecomb.reports.view import WAITING, RunView
-from sitecomb.store.protocol import Row
+from sitecomb.store.values import Row
 
 _SECRET = re.compile(r"cookie|authorization|token|secret|session|api-?key|password|csrf|xsrf|jwt")
 _LONGEST_TEXT = 20_000
@@ -53,27 +53,21 @@ class PageView(Struct):
 
 
 def view_page(view: RunView, number: int, with_links: bool = True) -> PageView:
-    row = next(view.store.rows(view.run.id, after=number - 1), None)
+    row = next(view.store.pages.rows(view.run.id, after=number - 1), None)
     if row is None or row.id != number:
         raise NotFoundError(f"run {view.run.id} has no page {number}")
-    found = PageView(row.id, row.request.url, row.state, cause(row), attempts=view.store.attempts(row.id))
+    found = PageView(row.id, row.request.url, row.state, cause(row), attempts=view.store.pages.attempts(row.id))
     if facts := row.page:
-        found.status, found.title, found.content_type, found.location = (
-            facts.status,
-            facts.title,
-            facts.content_type,
-            facts.location,
-        )
+        found.status, found.title = facts.status, facts.title
+        found.content_type, found.location = facts.content_type, facts.location
         found.headers = [
             (name, "(hidden)" if _SECRET.search(name) else value) for name, value in facts.read_headers().pairs
         ]
     if page := view.page(row):
         found.text, found.is_text_cut = page.text[:_LONGEST_TEXT], len(page.text) > _LONGEST_TEXT
         if with_links:
-            found.links, found.link_count = (
-                [_found(view, row, link) for link in page.links[:_MOST_LINKS]],
-                len(page.links),
-            )
+            found.links = [_found(view, row, link) for link in page.links[:_MOST_LINKS]]
+            found.link_count = len(page.links)
     return found
 
 
@@ -82,7 +76,7 @@ def links_found(view: RunView, after: str = "", count: int = 100) -> FoundLinks:
     if not (place := re.fullmatch(r"(?:(\d{1,18})-(\d{1,9}))?", after)):
         raise UsageError(f"{after[:40]!r} is no place in the links: take it from an earlier answer")
     first, skip, links = int(place[1] or 0), int(place[2] or 0), list[FoundLink]()
-    for looked, row in enumerate(view.store.rows(view.run.id, [State.DONE], after=max(0, first - 1))):
+    for looked, row in enumerate(view.store.pages.rows(view.run.id, [State.DONE], after=max(0, first - 1))):
         start = skip if row.id == first else 0
         if looked == _PAGES_A_LOOK:
             return FoundLinks(links, f"{row.id}-0")

@@ -11,7 +11,7 @@ from sitecomb.model.request import Source
 from sitecomb.model.urls import identity
 from sitecomb.reports.depths import Depths
 from sitecomb.reports.view import RunView
-from sitecomb.store.protocol import Row
+from sitecomb.store.values import Row
 
 
 class Way(StrEnum):
@@ -52,19 +52,19 @@ def route_to(view: RunView, row: Row) -> list[Step]:
             for key in map(identity, links)
             if key in chains
         )
-        row, chain, depth = view.store.row(holder), chains[key], depth - 1
+        row, chain, depth = view.store.pages.row(holder), chains[key], depth - 1
         steps = [Step(chain[0].request.url, Way.LINK, _link_text(view, row, key)), *_hops(chain), *steps]
 
 
 def _redirects_to(view: RunView, row: Row, level: Sequence[int]) -> dict[str, list[Row]]:
     """The row and each that leads to it, by identity, with the hops from there."""
     sources: dict[str, list[int]] = {}
-    for number, location in view.store.locations(list(level)):
+    for number, location in view.store.pages.locations(list(level)):
         sources.setdefault(identity(location), []).append(number)
     waiting = [[row]]
     chains = {identity(row.request.url): waiting[0]}
     for chain in waiting:
-        for source in map(view.store.row, sources.get(identity(chain[0].request.url), ())):
+        for source in map(view.store.pages.row, sources.get(identity(chain[0].request.url), ())):
             if (key := identity(source.request.url)) not in chains:
                 chains[key] = [source, *chain]
                 waiting.append(chains[key])
@@ -73,7 +73,7 @@ def _redirects_to(view: RunView, row: Row, level: Sequence[int]) -> dict[str, li
 
 def _first(view: RunView, row: Row) -> Step:
     if row.listed_in and row.request.source not in (Source.START, Source.PROGRAM):
-        return Step(row.request.url, Way.SITEMAP, view.store.row(row.listed_in).request.url)
+        return Step(row.request.url, Way.SITEMAP, view.store.pages.row(row.listed_in).request.url)
     ways = {Source.FILE: Way.FILE, Source.OLD_SITEMAP: Way.OLD_SITEMAP}
     return Step(row.request.url, ways.get(row.request.source, Way.START))
 

@@ -36,8 +36,8 @@ from sitecomb.spiders.checks import unreached_files
 from sitecomb.spiders.results import Output
 from sitecomb.spiders.site import site_plan
 from sitecomb.store.files import replacing
-from sitecomb.store.protocol import Store
 from sitecomb.store.sorter import Sorter
+from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 
@@ -145,7 +145,7 @@ class _Draft:
     def _new_entries(self) -> Iterator[SitemapEntry]:
         view, result, left_out = self.view, self.result, Counter[LeftOut]()
         maker = EntryMaker(view, self.eligibility, self._style)
-        for row in view.store.rows(view.run.id):
+        for row in view.store.pages.rows(view.run.id):
             if row.reason is Reason.OUT_OF_SCOPE:  # a link to elsewhere was never a candidate
                 continue
             if objection := self.eligibility.objection(row):
@@ -155,9 +155,8 @@ class _Draft:
                 result.kept += row.stand_in is not None
                 if fault := self.eligibility.canonical_fault(row.request.url, page):
                     result.ignored_canonicals += 1
-                    result.canonical_faults = sorted([*result.canonical_faults, f"{row.request.url}: {fault}"])[
-                        :_EXAMPLES
-                    ]
+                    faults = [*result.canonical_faults, f"{row.request.url}: {fault}"]
+                    result.canonical_faults = sorted(faults)[:_EXAMPLES]
                 yield maker.entry(row, page)
         result.left_out = dict(left_out.most_common())
 

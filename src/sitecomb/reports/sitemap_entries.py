@@ -14,7 +14,7 @@ from sitecomb.model.urls import public_form
 from sitecomb.reports.eligibility import Eligibility, LeftOut
 from sitecomb.reports.hints import Hint, checked_frequency, checked_weight, priority_by_depth
 from sitecomb.reports.view import RunView
-from sitecomb.store.protocol import Row
+from sitecomb.store.values import Row
 
 LASTMOD_CHOICES = ("known", "fetched", "none")
 

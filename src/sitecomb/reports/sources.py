@@ -11,7 +11,7 @@ from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.pulse import Progress
 from sitecomb.model.run import Run
 from sitecomb.store.projects import choose_run, open_store
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 T = TypeVar("T")
 
@@ -58,7 +58,7 @@ def _latest_of(store: Store, plan: Plan) -> Run:
         first = run.job.start_urls.first
         return first.partition("//")[2] == asked.url.partition("//")[2] and bool(run.job.folder) == bool(plan.folder)
 
-    if runs := [run for run in store.runs() if run.finished_at and began_there(run)]:
+    if runs := [run for run in store.runs.latest() if run.finished_at and began_there(run)]:
         return max(runs, key=lambda run: run.finished_at or 0)
     began = latest.job.folder or _start_of(latest)
     raise UsageError(

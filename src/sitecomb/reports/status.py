@@ -13,7 +13,7 @@ from sitecomb.model.run import Run
 from sitecomb.model.team import Member
 from sitecomb.spiders.timetable import HELD, Trouble, timetable_in, trouble_in
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 _FAILURES_LISTED = 20
 
@@ -52,14 +52,14 @@ def project_status(project: str, *, storage: Storage = None, run: int | None = N
     """Of one run, by default the latest. It may be read while the crawl goes on."""
     with open_store(storage, project) as store:
         status = Status(store.project, unread_messages=store.ledger.count_unread(), spider=spider_status(store))
-        if not run and not store.runs(1) and (status.spider or status.unread_messages):
+        if not run and not store.runs.latest(1) and (status.spider or status.unread_messages):
             return status
         status.run = chosen = choose_run(store, run, finished=False)
         status.summary, status.running = summarise(store, chosen), chosen.finished_at is None and store.is_locked()
         status.workers = workers_on(store, chosen.id)
         status.failures = recent_failures(store, None if status.spider and not run else chosen.id)
-        status.warnings = [note for note in store.notes(chosen.id) if note.is_warning]
-        status.datasets = {name: store.count_items(None, name) for name in store.datasets()}
+        status.warnings = [note for note in store.runs.notes(chosen.id) if note.is_warning]
+        status.datasets = {name: store.items.count(None, name) for name in store.items.datasets()}
         return status
 
 
@@ -76,7 +76,7 @@ def _failures(store: Store, runs: list[int]) -> Iterator[Failure]:
     """Each request's latest."""
     seen = set()
     for run in runs:
-        for row in chain(store.rows(run, [State.FAILED], Lane.CALL), store.rows(run, [State.FAILED])):
+        for row in chain(store.pages.rows(run, [State.FAILED], Lane.CALL), store.pages.rows(run, [State.FAILED])):
             if (key := (row.request.url, row.request.handler)) not in seen:
                 seen.add(key)
                 name = row.request.handler if row.request.source is Source.CALL else row.request.url

@@ -12,21 +12,22 @@ from sitecomb.model import limits
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Source, State
+from sitecomb.model.response import TEMPORARY_REDIRECTS
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.scope import Scope
 from sitecomb.model.urls import hostname_of, origin_of, target_of
-from sitecomb.store.protocol import Row, Store
+from sitecomb.store.store import Store
+from sitecomb.store.values import Row
 
 WAITING = (State.QUEUED, State.DELAYED, State.LEASED)
 
-_TEMPORARY = (302, 303, 307)
 _PASSING = (Reason.NETWORK, Reason.TIMEOUT, Reason.HTTP_STATUS, Reason.ROBOTS_UNREACHABLE, Reason.CERTIFICATE)
 
 
 class RunView:
     def __init__(self, store: Store, run: Run) -> None:
         self.store, self.run = store, run
-        self.scope = Scope(run.job.scope, store.anchors(run.id))
+        self.scope = Scope(run.job.scope, store.runs.anchors(run.id))
         self.look_up = lru_cache(4096)(self._look_up)
         self._robots = lru_cache(64)(self._read_robots)
 
@@ -36,7 +37,7 @@ class RunView:
     def answer(self, row: Row) -> PageFacts | None:
         """What the page is taken to be: for one that fails for the moment, what it last was."""
         if row.stand_in:
-            return self.store.row(row.stand_in).page
+            return self.store.pages.row(row.stand_in).page
         return row.page if row.state is State.DONE or row.reason is Reason.HANDLER else None
 
     def page(self, row: Row) -> Page | None:
@@ -59,7 +60,11 @@ class RunView:
     def is_away(self, row: Row) -> bool:
         """Whether it fails for the moment with no stand-in, perhaps by way of a redirect to a maintenance page."""
         *hops, last = self.route(row)
-        return is_passing(last) and not row.stand_in and all(hop.page and hop.page.status in _TEMPORARY for hop in hops)
+        return (
+            is_passing(last)
+            and not row.stand_in
+            and all(hop.page and hop.page.status in TEMPORARY_REDIRECTS for hop in hops)
+        )
 
     def verdict(self, url: str) -> Verdict | None:
         """What robots.txt says of a URL, if the run read one."""
@@ -68,7 +73,7 @@ class RunView:
 
     @cached_property
     def starts(self) -> list[Row]:
-        return [self.store.row(number) for number in self.store.rows_from(self.run.id, [Source.START])]
+        return [self.store.pages.row(number) for number in self.store.pages.rows_from(self.run.id, [Source.START])]
 
     @cached_property
     def unseen(self) -> list[Row]:
@@ -77,13 +82,13 @@ class RunView:
         hostnames = {hostname_of(f"{origin}/") for origin in origins}
         pages = [
             row
-            for row in self.store.rows(self.run.id, [State.FAILED])
+            for row in self.store.pages.rows(self.run.id, [State.FAILED])
             if not row.stand_in
             and is_passing(row)
             # The same host on another port, or with no TLS to answer, hides nothing of the site.
             and (origin_of(row.request.url) in origins or hostname_of(row.request.url) not in hostnames)
         ]
-        return pages + list(self.store.rows(self.run.id, [State.FAILED], Lane.SITEMAP))
+        return pages + list(self.store.pages.rows(self.run.id, [State.FAILED], Lane.SITEMAP))
 
     @property
     def went_to_the_end(self) -> bool:
@@ -94,18 +99,18 @@ class RunView:
     def is_cut_short(self) -> bool:
         """Whether a limit or a filter has kept it from a page, which may have led anywhere."""
         return not self.went_to_the_end or any(
-            each.reason is Reason.FILTERED for each in self.store.tallies(self.run.id)
+            each.reason is Reason.FILTERED for each in self.store.pages.tallies(self.run.id)
         )
 
     def _look_up(self, url: str) -> Row | None:
         """The page's row, or where it was not fetched as a page, that of its check."""
-        rows = [self.store.row(number) for number in self.store.find(self.run.id, [url])]
+        rows = [self.store.pages.row(number) for number in self.store.pages.find(self.run.id, [url])]
         if self.run.settings.checks and not any(row.page for row in rows):
-            rows = [*map(self.store.row, self.store.find(self.run.id, [url], Lane.CHECK)), *rows]
+            rows = [*map(self.store.pages.row, self.store.pages.find(self.run.id, [url], Lane.CHECK)), *rows]
         return next((row for row in rows if row.page), rows[0] if rows else None)
 
     def _read_robots(self, origin: str) -> Robots | None:
-        body = self.store.robots(self.run.id, origin)
+        body = self.store.hosts.robots(self.run.id, origin)
         return None if body is None else Robots.parse(body, self.run.settings.user_agent)
 
 

@@ -17,7 +17,8 @@ from sitecomb.reports.eligibility import Eligibility, LeftOut, Objection
 from sitecomb.reports.routes import Step, route_to
 from sitecomb.reports.view import WAITING, RunView
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names
-from sitecomb.store.protocol import Row, Store
+from sitecomb.store.store import Store
+from sitecomb.store.values import Row
 
 
 class Explanation(Struct):
@@ -49,8 +50,8 @@ def explain_url(
         spellings = _spellings(address)
         if row := next(filter(None, map(view.look_up, spellings)), None):
             return _explain(view, row)
-        if files := store.find(view.run.id, spellings, Lane.SITEMAP):
-            return _explain_file(view, store.row(files[0]))
+        if files := store.pages.find(view.run.id, spellings, Lane.SITEMAP):
+            return _explain_file(view, store.pages.row(files[0]))
         return _explain_unmet(
             view, next((each for each in spellings if origin_of(each) in view.run.origins), address.url)
         )
@@ -59,7 +60,7 @@ def explain_url(
 def _explain(view: RunView, row: Row) -> Explanation:
     found, eligibility, url = _from_row(view, row), Eligibility(view), row.request.url
     found.route, found.left_out = route_to(view, row), eligibility.objection(row)
-    found.listed_in = view.store.row(row.listed_in).request.url if row.listed_in else None
+    found.listed_in = view.store.pages.row(row.listed_in).request.url if row.listed_in else None
     if row.reason is Reason.OUT_OF_SCOPE:
         found.detail = _outside(view)
         found.left_out = Objection(LeftOut.OTHER_SITE, "it is outside the crawl")
@@ -92,14 +93,14 @@ def _explain_unmet(view: RunView, url: str) -> Explanation:
 def _from_row(view: RunView, row: Row) -> Explanation:
     url, page, state = row.request.url, row.page, State.QUEUED if row.state in WAITING else row.state
     found = Explanation(url, view.store.project, view.run, state, row.reason, cause(row) if row.detail else None)
-    found.attempts, found.robots = view.store.attempts(row.id), view.verdict(url)
+    found.attempts, found.robots = view.store.pages.attempts(row.id), view.verdict(url)
     if page:
         found.status, found.location, found.reuse = page.status, page.location, page.reuse
     return found
 
 
 def _outside(view: RunView) -> str:
-    return f"the scope is {view.run.job.scope} of {', '.join(view.store.anchors(view.run.id)[:3])}"
+    return f"the scope is {view.run.job.scope} of {', '.join(view.store.runs.anchors(view.run.id)[:3])}"
 
 
 def _spellings(address: Address) -> list[str]:
@@ -107,7 +108,7 @@ def _spellings(address: Address) -> list[str]:
 
 
 def _run_of(store: Store, number: int | None) -> Run:
-    return choose_run(store, number, finished=any(run.finished_at for run in store.runs()))
+    return choose_run(store, number, finished=any(run.finished_at for run in store.runs.latest()))
 
 
 def _project_of(address: Address, storage: Storage) -> str:

@@ -11,7 +11,7 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHECK_HANDLER, Lead, Request, Source, State
 from sitecomb.model.run import Check, Run
 from sitecomb.model.urls import is_too_long
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 _BATCH = 500
 _MAX_REMEMBERED = 100_000
@@ -29,7 +29,7 @@ def check_leads(store: Store, run: Run) -> Iterator[list[Lead]]:
 
 def unreached_files(store: Store, run: Run, folder: Folder) -> list[str]:
     """The URLs of the folder's pages that nothing has led the run to."""
-    found = (folder.find(row.request.url) for row in store.rows(run.id))
+    found = (folder.find(row.request.url) for row in store.pages.rows(run.id))
     met: set[Path] = {path for path in found if path}
     return [url for path, url in folder.pages() if path not in met and not run.job.filters.objection(url)]
 
@@ -42,8 +42,8 @@ def file_leads(folder: Folder, store: Store, run: Run) -> Iterator[list[Lead]]:
 
 def _urls_to_check(store: Store, run: Run) -> Iterator[list[str]]:
     # Row by row, since the store is written to in between.
-    for number in store.rows_from(run.id, tuple(Source)):
-        row = store.row(number)
+    for number in store.pages.rows_from(run.id, tuple(Source)):
+        row = store.pages.row(number)
         if row.reason is Reason.OUT_OF_SCOPE and Check.EXTERNAL in run.settings.checks:
             yield [row.request.url]
         elif row.state is State.DONE and row.page and row.page.status == 200 and Check.RESOURCES in run.settings.checks:

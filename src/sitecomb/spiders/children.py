@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -66,3 +67,11 @@ class Child:
         with suppress(OSError):
             assert self._process.stdin
             self._process.stdin.close()
+
+
+def stop_all(children: Collection[Child]) -> None:
+    """In good order, and side by side."""
+    for child in children:
+        child.ask_to_stop()
+    for child in children:
+        child.end()

@@ -226,9 +226,8 @@ class Context:
             if address.scheme_guessed and looks_like_url(url):
                 raise UsageError(f"{url!r} needs its scheme: write it like {address.url}")
             request.url, request.headers = address.url, dict(address.headers)
-            if (
-                not (message := Message.of(self.request)) or message.hosts is None
-            ):  # it is the spider's own word, and no page's
+            message = Message.of(self.request)
+            if not message or message.hosts is None:  # it is the spider's own word, and no page's
                 request.source = Source.START
             return request
         found = next(iter(self.page.resolve([url])), None) if self._response.is_html else resolve(url, self.url)

@@ -19,7 +19,7 @@ from sitecomb.spiders.files import load_programs, run_loaded, spider_files
 from sitecomb.spiders.program import Program
 from sitecomb.spiders.site import can_carry_on, plan_to_carry_on
 from sitecomb.store.projects import Storage, check_shared, open_store
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 
@@ -98,5 +98,5 @@ def _open_run(store: Store) -> Run | None:
     """The one that has workers, or else the latest if it is unfinished."""
     assert store.crew
     if members := store.crew.members():
-        return store.run(members[0].run)
-    return next((run for run in store.runs(1) if not run.finished_at), None)
+        return store.runs.get(members[0].run)
+    return next((run for run in store.runs.latest(1) if not run.finished_at), None)

@@ -25,7 +25,7 @@ from sitecomb.model.request import Lane, Source, State
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.spiders.local import LocalSitemaps
 from sitecomb.store.projects import open_scratch_store
-from sitecomb.store.protocol import Row
+from sitecomb.store.values import Row
 
 log = logging.getLogger("sitecomb")
 
@@ -126,7 +126,7 @@ class Listing:
         if plan.addresses:
             with open_scratch_store() as store:
                 summary = summarise(store, await Crawl(plan, store).drive(), pages_expected=False)
-                skipped = list(store.rows(summary.run, [State.SKIPPED], Lane.SITEMAP))
+                skipped = list(store.pages.rows(summary.run, [State.SKIPPED], Lane.SITEMAP))
             reading.missing = [f"{row.request.url}: {row.detail}" for row in skipped if _is_telling(row)]
             reading.files += summary.sitemaps_read
             reading.errors += summary.problems

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from sitecomb.engine.plan import Plan
 from sitecomb.model.options import check_number
-from sitecomb.spiders.children import Child
+from sitecomb.spiders.children import Child, stop_all
 from sitecomb.spiders.orders import Joining, Order, as_values
 from sitecomb.store.projects import check_shared
 
@@ -39,10 +39,7 @@ class LocalWorkers:
         return bool(self._children)
 
     def close(self) -> None:
-        for child in self._children:
-            child.ask_to_stop()
-        for child in self._children:
-            child.end()
+        stop_all(self._children)
 
 
 @contextmanager

@@ -21,7 +21,8 @@ from sitecomb.spiders.marks import Table
 from sitecomb.spiders.timetable import Timetable, describe_in
 from sitecomb.store import mail
 from sitecomb.store.projects import open_store
-from sitecomb.store.protocol import Store
+from sitecomb.store.pruning import keep_latest
+from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 
@@ -76,7 +77,7 @@ class Program:
                 mail.deliver_all(plan.options.storage)
             summary = await self.work(store, plan, on_progress, connect)
             if self.keep_runs:
-                _keep_latest(store, self.keep_runs)
+                keep_latest(store, self.keep_runs)
         return summary
 
     async def work(
@@ -112,16 +113,3 @@ def _for_downloads(handler: Handler) -> Handler:
         handler.policy, strict=True, statuses=Policy().statuses, any_status=False, interval=0, render=False
     )
     return Handler(handler.function, policy)
-
-
-def _keep_latest(store: Store, count: int) -> None:
-    """Runs that only read messages do not push out those that crawled."""
-    finished = [run for run in store.runs() if run.finished_at]
-    crawls = [run for run in finished if not run.occasion or run.occasion.methods]
-    kept = {
-        *store.runs_with_delays(),
-        *store.runs_with_failed_messages(),
-        *(run.id for run in finished[-count:] + crawls[-count:]),
-    }
-    if old := [run.id for run in finished if run.id not in kept]:
-        store.drop_runs(old)

@@ -27,8 +27,9 @@ from sitecomb.spiders.program import Program
 from sitecomb.spiders.running import choose_programs
 from sitecomb.store import mail
 from sitecomb.store.projects import choose_run, open_store
-from sitecomb.store.protocol import Row, Store
 from sitecomb.store.saved_files import SavedFiles
+from sitecomb.store.store import Store
+from sitecomb.store.values import Row
 
 log = logging.getLogger("sitecomb")
 
@@ -64,7 +65,7 @@ async def _replay_all(programs: list[Program], run: int | None) -> list[Replayed
         with open_store(program.plan.options.storage, program.project) as store:
             store.lock()
             replay, before = _Replay(program, store), _count_items(store)
-            for each in [choose_run(store, run)] if run else store.runs():
+            for each in [choose_run(store, run)] if run else store.runs.latest():
                 await replay.of_run(each)
             replay.result.lost = max(0, before - _count_items(store))
             results.append(replay.result)
@@ -72,7 +73,7 @@ async def _replay_all(programs: list[Program], run: int | None) -> list[Replayed
 
 
 def _count_items(store: Store) -> int:
-    return sum(store.count_items(None, dataset) for dataset in store.datasets())
+    return sum(store.items.count(None, dataset) for dataset in store.items.datasets())
 
 
 class _Replay:
@@ -83,12 +84,12 @@ class _Replay:
         self._files.publish(sweep=True)
 
     async def of_run(self, run: Run) -> None:
-        numbers = self._store.rows_from(run.id, tuple(Source))
-        rules = Rules(run.job, self._store.anchors(run.id), Logins(self._program.plan, self._store, run))
+        numbers = self._store.pages.rows_from(run.id, tuple(Source))
+        rules = Rules(run.job, self._store.runs.anchors(run.id), Logins(self._program.plan, self._store, run))
         metas: dict[tuple[str, str], Request] = {}  # a changed handler may pass other meta to the pages after it
         for start in range(0, len(numbers), _BATCH):
             outcomes = []
-            for row in map(self._store.row, numbers[start : start + _BATCH]):
+            for row in map(self._store.pages.row, numbers[start : start + _BATCH]):
                 request = row.request
                 if newer := metas.pop((key_of(request), request.handler), None):
                     request.meta = newer.meta

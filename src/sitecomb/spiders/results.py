@@ -1,13 +1,14 @@
 """Writing what a store holds to a file."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
 from sitecomb.formats.records import Record, writer_for
+from sitecomb.model.errors import UsageError
 from sitecomb.store.files import check_writable, replacing
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 Output = str | os.PathLike[str]
 
@@ -18,10 +19,23 @@ def check_output(path: Output) -> None:
     check_writable(path)
 
 
-def write_items(store: Store, run: int | None, dataset: str, path: Output) -> int:
+def write_items(store: Store, run: int | None, dataset: str, path: Output, fields: Sequence[str] | None = None) -> int:
+    """`fields` are the only ones to write, in their order."""
+
     def items() -> Iterator[Record]:
-        return map(msgspec.json.decode, store.items(run, dataset))
+        return map(msgspec.json.decode, store.items.of(run, dataset))
+
+    def columns() -> list[str]:
+        return list({name: None for item in items() for name in item})
 
     check_output(path)
+    if fields is None:
+        records = items()
+    else:
+        known = columns()
+        for name in fields or [""]:
+            if known and name not in known:
+                raise UsageError(f"no item of {dataset} has the field {name!r}: choose from {', '.join(known[:50])}")
+        records = ({name: item.get(name) for name in fields} for item in items())
     with replacing(path) as out:
-        return writer_for(path)(out, items(), lambda: list({name: None for item in items() for name in item}))
+        return writer_for(path)(out, records, lambda: fields or columns())

@@ -89,7 +89,7 @@ async def _runs(
 def _join_round(program: Program) -> bool:
     """Note that it is to run, unless it has in a round that was stopped a short while ago."""
     with open_store(program.plan.options.storage, program.project, create=True) as store:
-        last, first = next(iter(store.runs(1)), None), store.ledger.recall(_ROUND, int)
+        last, first = next(iter(store.runs.latest(1)), None), store.ledger.recall(_ROUND, int)
         is_done = first and last and last.id >= first and time.time() - (last.finished_at or 0) < _ROUND_TIME
         if is_done and not program.plan.options.fresh:
             log.warning("%s had finished before this command was stopped, so it is not run again.", program.project)

@@ -71,10 +71,8 @@ class Scheduled:
         if self.child or self.is_dropped or time.monotonic() < self._not_before:
             return
         if now >= self._next_tick or time.monotonic() >= self._next_look:
-            self._next_look, self._next_tick = (
-                time.monotonic() + _LOOK_INTERVAL,
-                self._timetable.next_after(now) or math.inf,
-            )
+            self._next_look = time.monotonic() + _LOOK_INTERVAL
+            self._next_tick = self._timetable.next_after(now) or math.inf
             if (occasion := self._occasion(now)) and not self._store.is_locked() and self._store.take_schedule():
                 self._begin(occasion, now)
 
@@ -90,7 +88,7 @@ class Scheduled:
         self.child = Child(Order(str(self.path), as_values(self._options), self.project, occasion, until))
 
     def _occasion(self, now: float) -> Occasion | None:
-        timetable, runs = self._timetable, self._store.runs(1)
+        timetable, runs = self._timetable, self._store.runs.latest(1)
         last = runs[-1] if runs and runs[-1].job.is_spider else None
         ledger, is_unfinished = self._store.ledger, last and last.state is RunState.UNFINISHED
         if ledger.recall(ASKED, bool) and not self._store.is_locked():
@@ -103,17 +101,17 @@ class Scheduled:
         # A `start` with no cron is run once: when the spider is new, or has been edited since it failed.
         once = tuple(name for name in timetable.entries if name not in dict(timetable.crons))
         is_edited, self._is_edited = self._is_edited, False
-        failed = self._store.rows(last.id, [State.FAILED], Lane.CALL) if last and is_edited else ()
+        failed = self._store.pages.rows(last.id, [State.FAILED], Lane.CALL) if last and is_edited else ()
         if once and (not last or any(row.request.handler in once for row in failed)):
             return Occasion(once)
         has_mail = timetable.takes_messages and self._store.ledger.count_unread()
-        retried = map(self._store.run, self._store.runs_with_delays(due_by=time.time()))
+        retried = map(self._store.runs.get, self._store.runs.with_delays(due_by=time.time()))
         has_work = has_mail or any(run and run.job.is_spider and run.finished_at for run in retried)
         return due_ticks(self._store, timetable, now) or (Occasion() if has_work else None)
 
     def _conclude(self, report: Report, now: float) -> None:
         if report.was_stopped:  # it is left to the next tick
-            self._given_up = self._store.runs(1)[0].id
+            self._given_up = self._store.runs.latest(1)[0].id
             self._store.ledger.remember(ASKED, False)
         if report.was_busy or report.was_stopped:
             return

@@ -13,7 +13,7 @@ from msgspec import Struct
 from sitecomb.engine.interrupts import Interrupts
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
-from sitecomb.spiders.children import Child
+from sitecomb.spiders.children import Child, stop_all
 from sitecomb.spiders.files import spider_files
 from sitecomb.spiders.orders import Order, Report, as_values
 from sitecomb.spiders.scheduled import Scheduled
@@ -98,11 +98,7 @@ class Scheduler:
     def close(self) -> None:
         """Stop the runs in good order. The next scheduler resumes them."""
         holders: list[Scheduled | _File] = [*self._spiders.values(), *self._files.values()]
-        children = [holder.child for holder in holders if holder.child]
-        for child in children:
-            child.ask_to_stop()
-        for child in children:
-            child.end()
+        stop_all([holder.child for holder in holders if holder.child])
         for spider in self._spiders.values():
             spider.close()
         self._spiders, self._files = {}, {}

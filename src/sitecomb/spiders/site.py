@@ -25,7 +25,7 @@ from sitecomb.spiders.checks import check_leads, file_leads
 from sitecomb.spiders.local_workers import local_workers
 from sitecomb.spiders.queue import as_starts
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 # No function can have these names. A folder has its own, so that its pages are never taken for the live site's.
 _SITE_HANDLER, _FOLDER_HANDLER = "<site>", "<folder>"
@@ -128,13 +128,13 @@ async def retry_failed(
         store.lock()
         chosen = choose_run(store, run, finished=False)
         if chosen.job.is_spider:
-            return sum(map(store.delay_failed, [run] if run else runs_of_note(store))), None
-        if not any(tally.state is State.FAILED for tally in store.tallies(chosen.id)):
+            return sum(map(store.requeue.failed_for_next_run, [run] if run else runs_of_note(store))), None
+        if not any(tally.state is State.FAILED for tally in store.pages.tallies(chosen.id)):
             return 0, None
         plan = plan_to_carry_on(chosen, options or Options()) if crawl and can_carry_on(chosen) else None
         chosen.state, chosen.finished_at = RunState.UNFINISHED, None
-        store.update_run(chosen)
-        count = store.requeue_failed(chosen.id)
+        store.runs.update(chosen)
+        count = store.requeue.failed(chosen.id)
         return count, await Crawl(plan, store).run(on_progress) if plan else None
 
 

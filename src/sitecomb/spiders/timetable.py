@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from sitecomb.model.cron import Cron
 from sitecomb.model.run import Occasion
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 MOST_MISSED = 1_000  # more are merged all the same, and not counted
 

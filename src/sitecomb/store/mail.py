@@ -7,7 +7,7 @@ from contextlib import suppress
 from sitecomb.model.errors import SitecombError
 from sitecomb.model.outcome import Message
 from sitecomb.store.projects import Storage, open_store, project_names
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 

@@ -13,8 +13,8 @@ from sitecomb.model.extras import needs_extra
 from sitecomb.model.run import Run
 from sitecomb.model.urls import host_of
 from sitecomb.store.postgres.address import ServerAddress, is_server, parse_server
-from sitecomb.store.protocol import Store
 from sitecomb.store.sqlite.store import FILE_NAME, SqliteStore
+from sitecomb.store.store import Store
 
 Storage = str | os.PathLike[str] | None
 
@@ -44,10 +44,10 @@ def open_scratch_store() -> closing[SqliteStore]:
 
 def choose_run(store: Store, number: int | None, finished: bool = True) -> Run:
     """The run with that number, or else the latest one: by default the latest to have finished."""
-    if not (runs := store.runs(RECENT_RUNS)):
+    if not (runs := store.runs.latest(RECENT_RUNS)):
         raise NotFoundError(f"the project {store.project} has no run yet")
     if number is not None:
-        if isinstance(number, int) and (chosen := store.run(number)):
+        if isinstance(number, int) and (chosen := store.runs.get(number)):
             return chosen
         hint = f"its latest is {runs[-1].id}"
         if number in range(1, runs[-1].id):
@@ -64,7 +64,9 @@ def choose_run(store: Store, number: int | None, finished: bool = True) -> Run:
 
 def runs_of_note(store: Store) -> list[int]:
     """Those whose failures a spider still shows and retries, latest first. One that runs often has many."""
-    return sorted({*(run.id for run in store.runs(_NOTED_RUNS)), *store.runs_with_failed_messages()}, reverse=True)
+    return sorted(
+        {*(run.id for run in store.runs.latest(_NOTED_RUNS)), *store.runs.with_failed_messages()}, reverse=True
+    )
 
 
 def project_names(storage: Storage) -> list[str]:

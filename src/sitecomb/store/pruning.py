@@ -6,7 +6,7 @@ from sitecomb.model.errors import UsageError
 from sitecomb.model.request import PAGE_LANES, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.store.projects import Storage, open_store
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 
 class Pruned(Struct):
@@ -26,8 +26,8 @@ def prune_project(project: str, *, keep: int = 1, storage: Storage = None, dry_r
         raise UsageError(f"keep must be a whole number, at least 1, not {keep!r}")
     with open_store(storage, project) as store:
         store.lock()
-        before, runs = store.size(), store.runs()
-        kept = runs_to_keep(store, runs, keep)
+        before, runs = store.size(), store.runs.latest()
+        kept = _runs_to_keep(store, runs, keep)
         dropped = [run.id for run in runs if run.id not in kept]
         if not dry_run:
             store.drop_runs(dropped)
@@ -35,9 +35,22 @@ def prune_project(project: str, *, keep: int = 1, storage: Storage = None, dry_r
         return Pruned(store.project, dropped, sorted(kept), before, store.size())
 
 
-def runs_to_keep(store: Store, runs: list[Run], keep: int) -> set[int]:
+def keep_latest(store: Store, count: int) -> None:
+    """For a spider's `keep_runs`. Runs that only read messages do not push out those that crawled."""
+    finished = [run for run in store.runs.latest() if run.finished_at]
+    crawls = [run for run in finished if not run.occasion or run.occasion.methods]
+    kept = _with_work_left(store) | {run.id for run in finished[-count:] + crawls[-count:]}
+    if old := [run.id for run in finished if run.id not in kept]:
+        store.drop_runs(old)
+
+
+def _with_work_left(store: Store) -> set[int]:
+    return {*store.runs.with_delays(), *store.runs.with_failed_messages()}
+
+
+def _runs_to_keep(store: Store, runs: list[Run], keep: int) -> set[int]:
     finished = sorted((run for run in runs if run.finished_at), key=lambda run: -(run.finished_at or 0))
-    kept = {*(run.id for run in finished[:keep]), *store.runs_with_delays(), *store.runs_with_failed_messages()}
+    kept = _with_work_left(store) | {run.id for run in finished[:keep]}
     kept |= {run.id for run in {run.job: run for run in runs}.values() if run.state is RunState.UNFINISHED}
     covered = set()
     for run in finished:
@@ -52,7 +65,7 @@ def runs_to_keep(store: Store, runs: list[Run], keep: int) -> set[int]:
 def _is_whole(store: Store, run: Run) -> bool:
     if run.state is not RunState.FINISHED or run.job.max_depth is not None:
         return False
-    tallies = [tally for tally in store.tallies(run.id) if tally.lane in PAGE_LANES]
+    tallies = [tally for tally in store.pages.tallies(run.id) if tally.lane in PAGE_LANES]
     ok = sum(tally.count for tally in tallies if tally.status == 200)
     return ok > 0 and ok >= sum(
         tally.count for tally in tallies if tally.state is State.FAILED or tally.status in (401, 403)

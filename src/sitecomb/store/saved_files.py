@@ -11,7 +11,7 @@ from typing import BinaryIO
 from sitecomb.model.errors import StoreError
 from sitecomb.model.file_names import flat_name
 from sitecomb.model.outcome import StagedFile
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 

@@ -200,11 +200,12 @@ def test_a_worker_whose_loop_is_busy_for_long_keeps_its_place(site, processes):
     site["/"] = "ok"
     write_spider("saver.py", SAVER, urls=[site.url])
     slow_commit = """
-import time, sitecomb.store.sql.store as sql
-def commit(*given, real=sql.SqlStore.commit, waits=[12]):
+import time
+from sitecomb.store.store import Store
+def commit(*given, real=Store.commit, waits=[12]):
     time.sleep(waits.pop() if waits else 0)
     return real(*given)
-sql.SqlStore.commit = commit
+Store.commit = commit
 """
     Path("leader.py").write_text(Path("saver.py").read_text() + slow_commit)
     leader = processes.start("run", "leader.py")

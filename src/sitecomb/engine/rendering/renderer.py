@@ -21,7 +21,7 @@ from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.run import Run
 from sitecomb.model.team import News
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 _SETTLING_TIME = 10.0
 _FORBIDS_SCRIPTS = re.compile(r"(?:^|[;,])\s*sandbox\b(?![^;,]*allow-scripts)", re.IGNORECASE)
@@ -33,8 +33,9 @@ _NOT_FOR_THE_TAB = frozenset({"set-cookie", "content-disposition", "content-type
 class LiveTab:
     """A page's tab while its async handler runs. Its methods are for the worker's loop."""
 
-    def __init__(self, lent: Lent, closing: AsyncExitStack, answer: Answer, timeout: float) -> None:
-        self._lent, self._closing, self._answer, self._timeout = lent, closing, answer, timeout
+    def __init__(self, lent: Lent, answer: Answer, timeout: float) -> None:
+        self._lent, self._answer, self._timeout = lent, answer, timeout
+        self.closing = AsyncExitStack()  # gives the tab back, once it has been handed to a handler
         self.page, self.loop = lent.tab.page, asyncio.get_running_loop()
 
     @property
@@ -62,7 +63,7 @@ class LiveTab:
     async def close(self) -> None:
         with suppress(Error, TimeoutError):
             await asyncio.wait_for(self._lent.cookies.take(), _SETTLING_TIME)
-        await self._closing.aclose()
+        await self.closing.aclose()
 
 
 class Renderer:
@@ -78,7 +79,7 @@ class Renderer:
         self._browser, self._store, self._run, self._gateway = browser, store, run, gateway
         self._frontier, self._admit, self._files, self._warnings = frontier, admit, StaticFiles(), 0
         self._has_met_routes = False
-        notes = store.notes(run.id)
+        notes = store.runs.notes(run.id)
         self.kinds = Kinds({int(note.message) for note in notes if note.kind is NoteKind.NEEDS_BROWSER})
 
     async def render(self, answer: Answer, policy: Policy) -> None:
@@ -111,14 +112,15 @@ class Renderer:
     async def _render(self, answer: Answer, policy: Policy, is_live: bool) -> None:
         response, timeout = answer.response, policy.timeout or self._run.settings.timeout
         traffic = PageTraffic(response.url, policy, self._gateway, self._files, self._admit)
-        charset = response.charset or Page.of(response).encoding  # a browser would guess from less of it
+        # A browser would guess the encoding from less of the page.
+        charset = response.charset or (answer.page or Page.of(response)).encoding
         headers = [pair for pair in response.headers.pairs if pair[0] not in _NOT_FOR_THE_TAB]
         document = Loaded(
             200, [*headers, ("content-type", f"{response.content_type}; charset={charset}")], response.body or b""
         )
         async with AsyncExitStack() as closing:
             lent = await closing.enter_async_context(self._browser.lend())
-            live = LiveTab(lent, AsyncExitStack(), answer, timeout)
+            live = LiveTab(lent, answer, timeout)
             try:
                 await asyncio.wait_for(lent.tab.show(response.url, document, traffic), timeout)
             except TimeoutError:
@@ -126,7 +128,7 @@ class Renderer:
             is_settled = await live.settle(policy.wait_for)
             lent.is_reusable, lent.tab.is_live = is_settled and not is_live, is_live
             if is_live:
-                response.tab = LiveTab(lent, closing.pop_all(), answer, timeout)
+                response.tab, live.closing = live, closing.pop_all()
         if traffic.missed:
             self._note(answer, f"it was rendered without {traffic.missed[0]}")
         elif not self._has_met_routes and _HASH_ROUTE.search(response.body or b""):

@@ -113,6 +113,5 @@ async def _read(reply: Reply) -> Loaded:
     body = bytearray()
     async for chunk in reply.body:
         body += chunk
-        if len(body) > limits.PAGE_BYTES:
-            raise RequestError(f"it is larger than {limits.PAGE_BYTES // limits.MIB} MiB", Reason.TOO_LARGE)
+        limits.check_page_size(len(body))
     return Loaded(reply.status, reply.headers.pairs, bytes(body))

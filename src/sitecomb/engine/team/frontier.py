@@ -10,7 +10,8 @@ from sitecomb.engine.team.slots import Slots
 from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Lease
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.team import Member, News
-from sitecomb.store.protocol import Backlog, Store, Want
+from sitecomb.store.store import Store
+from sitecomb.store.values import Backlog, Want
 
 log = logging.getLogger("sitecomb")
 

@@ -12,12 +12,13 @@ from typing import TypeVar
 
 from sitecomb.engine.loop import Worker
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.runs import on_another_run
 from sitecomb.engine.team.worker import RunChangedError, SharedWorker, member_for
 from sitecomb.fetch.protocol import Fetcher
-from sitecomb.model.errors import NotFoundError, ProjectBusyError, StoreAwayError, StoreError
+from sitecomb.model.errors import NotFoundError, StoreAwayError, StoreError
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.team import LEASE_TIME
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 
@@ -49,13 +50,13 @@ async def work_in_shifts(
     worker: SharedWorker | None = None
 
     def join() -> tuple[Run, bool]:
-        if not (stored := store.run(number)):
+        if not (stored := store.runs.get(number)):
             raise NotFoundError(f"run {number} of {store.project} has been pruned")
         is_in = crew.join(me)
         # Read again, so that nothing falls between what is stored and the news that follows.
-        stored = store.run(number) or stored
+        stored = store.runs.get(number) or stored
         if not (is_in or stored.finished_at):
-            raise ProjectBusyError(f"workers are on another run of the project {store.project}: wait for them")
+            raise on_another_run(store)
         return stored, is_in
 
     while True:
@@ -89,9 +90,9 @@ async def _finish(store: Store, run: Run) -> None:
     """A leader does so itself, once it has written its output. It is given a while for that."""
     assert store.crew
     deadline, has_leader = time.monotonic() + LEASE_TIME, store.crew.has_leader
-    while (await patiently(lambda: store.standing(run.id))) == (RunState.UNFINISHED, run.settings):
+    while (await patiently(lambda: store.runs.standing(run.id))) == (RunState.UNFINISHED, run.settings):
         if time.monotonic() > deadline or not await patiently(has_leader):
-            await patiently(lambda: store.update_run(run))
+            await patiently(lambda: store.runs.update(run))
             return
         if any(member.is_leader for member in await patiently(store.crew.members)):
             return

@@ -30,16 +30,15 @@ class Slots:
 
     @property
     def has_spare(self) -> bool:
-        return any(count != self._state(name).fetching for name, count in self._held.items())
+        return bool(self._spare())
 
     @contextmanager
     def sharing(self, hosts: Iterable[str]) -> Iterator[set[str]]:
         """Bring the pacer up to date, and yield the hosts that may be claimed for. What it then has out is held."""
         wanted = set(hosts)
         spaced = {HANDLER_PAUSE + name for name in self._handlers.spaced} if wanted else set()
-        spare = {name for name, count in self._held.items() if count != self._state(name).fetching}
         asked_at = time.monotonic()
-        with self._crew.holding(wanted | spaced | spare) as (now, shared):
+        with self._crew.holding(wanted | spaced | self._spare()) as (now, shared):
             # Each way, a time is taken for the latest that it can be.
             ahead, behind = now - asked_at, time.monotonic() - now
             for name, host in shared.items():
@@ -51,6 +50,10 @@ class Slots:
             yield wanted & shared.keys()
             for name, host in shared.items():
                 self._hold(name, host)
+
+    def _spare(self) -> set[str]:
+        """The hosts of which it holds more slots than it needs."""
+        return {name for name, count in self._held.items() if count != self._state(name).fetching}
 
     def _give(self, name: str, pace: Pace, ahead: float) -> None:
         """Add what this worker has learnt since it last did."""

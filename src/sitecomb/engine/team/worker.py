@@ -8,15 +8,15 @@ from collections import deque
 from sitecomb.engine.gateway import Gateway
 from sitecomb.engine.loop import Worker
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.steering import BEAT
 from sitecomb.engine.team.frontier import OWN_HANDLERS, SharedFrontier
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import CHECK_HANDLER, PAGE_LANES, Lease, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.team import GRACE, LEASE_TIME, Member
-from sitecomb.store.protocol import Store
+from sitecomb.store.store import Store
 
-_BEAT = 0.25
 _RATE_BEATS = 12
 
 
@@ -43,8 +43,9 @@ class SharedWorker(Worker):
         super().__init__(plan, store, run, fetcher)
         self._counts: deque[tuple[float, int]] = deque(maxlen=_RATE_BEATS)
         self._next_beat, self._was_silent = 0.0, False
+        self.problem: str | None = None  # why it has left the run unfinished
         if self.frontier.others:
-            self._steering.is_paused = store.pulse(run.id).is_paused
+            self._steering.is_paused = store.runs.pulse(run.id).is_paused
 
     def relieve(self, earlier: "SharedWorker") -> None:
         """Go on from this process's last worker. A lost database is no fault of the request that it had in hand."""
@@ -57,14 +58,14 @@ class SharedWorker(Worker):
 
     def _beat(self) -> None:
         if (now := time.monotonic()) >= self._next_beat:
-            self._next_beat, me = now + _BEAT * 0.9, self._me
+            self._next_beat, me = now + BEAT * 0.9, self._me
             self._counts.append((now, me.pages))
             then, before = self._counts[0]
             me.rate = round((me.pages - before) / (now - then), 1) if now > then else 0
             me.handlers = _taken_by(self._plan)
             self._crew.beat(me)
             self._pacer.good_until = now + GRACE
-            if self._store.standing(self._run.id) != (RunState.UNFINISHED, self._run.settings):
+            if self._store.runs.standing(self._run.id) != (RunState.UNFINISHED, self._run.settings):
                 raise RunChangedError
             members = self._crew.members()
             self.frontier.others = [member for member in members if member.id != me.id]

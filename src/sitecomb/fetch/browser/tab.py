@@ -81,8 +81,7 @@ class Tab:
             raise self._fault
         while (text := await self._ask(f"html({json.dumps(self._url)}, {json.dumps(self._leads_to)})")) is None:
             await asyncio.sleep(0.05)
-        if len(body := str(text).encode(errors="replace")) > limits.PAGE_BYTES:
-            raise RequestError(f"rendered, it is larger than {limits.PAGE_BYTES // limits.MIB} MiB", Reason.TOO_LARGE)
+        limits.check_page_size(len(body := str(text).encode(errors="replace")), "rendered, it")
         return body
 
     def put_down(self) -> None:

@@ -7,8 +7,8 @@ from sitecomb.formats.page import Page
 from sitecomb.model.urls import identity
 from sitecomb.reports.audit.findings import Findings, Mention
 from sitecomb.reports.view import RunView
-from sitecomb.store.protocol import Row
 from sitecomb.store.sorter import Sorter
+from sitecomb.store.values import Row
 
 _PLACES = 0  # stands where a link's record has its page's id, and so comes first
 _BETWEEN = "\x1f"
@@ -41,7 +41,7 @@ class FragmentCheck:
                 else:
                     break
         for number, broken in self._broken.items():
-            self._name_links(self._view.store.row(number), broken)
+            self._name_links(self._view.store.pages.row(number), broken)
 
     def _compare(self, number: int, key: str, fragments: set[str], places: set[str]) -> None:
         if not fragments <= places and (missing := references.missing_places(fragments, places)):

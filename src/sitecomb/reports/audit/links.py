@@ -14,7 +14,7 @@ from sitecomb.model.run import Check
 from sitecomb.model.urls import identity
 from sitecomb.reports.audit.findings import Findings, Mention
 from sitecomb.reports.view import WAITING, RunView, fault_of, is_barred
-from sitecomb.store.protocol import Row
+from sitecomb.store.values import Row
 
 # Other sites answer so to robots, and show people the page.
 _TURNED_AWAY = (401, 403, 405, 406, 429, 451, 999)
@@ -36,7 +36,7 @@ class LinkCheck:
         self.inbound: dict[str, list[Mention]] = defaultdict(list)
         self.watched: set[str] = set()  # pages whose inbound links are wanted
         if view.run.settings.checks:
-            for row in view.store.rows(view.run.id, lane=Lane.CHECK):
+            for row in view.store.pages.rows(view.run.id, lane=Lane.CHECK):
                 self._see_check(row)
 
     def see_row(self, row: Row) -> None:

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from msgspec import Struct
 
 from sitecomb.model.request import State
-from sitecomb.store.protocol import Row
+from sitecomb.store.values import Row
 
 MOST_PAGES = 20_000  # a browser can show no more
 
@@ -34,7 +34,7 @@ class Overview(Struct):
         if row.state not in (State.DONE, State.FAILED):
             return
         page = row.page
-        status, milliseconds = (page.status, round(page.elapsed * 1000)) if page else (None, None)
+        status, milliseconds = (page.status, page.milliseconds) if page else (None, None)
         self.total += 1
         _count(self.statuses, str(status or NO_ANSWER))
         _count(self.depths, UNLINKED if depth is None else str(depth) if depth < _DEEPEST else f"{_DEEPEST}+")

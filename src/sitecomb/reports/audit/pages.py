@@ -8,8 +8,8 @@ from sitecomb.model.urls import identity, resolve
 from sitecomb.reports.audit.findings import Findings, Mention
 from sitecomb.reports.eligibility import Eligibility
 from sitecomb.reports.view import RunView, fault_of
-from sitecomb.store.protocol import Row
 from sitecomb.store.sorter import Sorter
+from sitecomb.store.values import Row
 
 _TITLE, _CONTENT = "t", "c"
 

@@ -26,8 +26,8 @@ from sitecomb.reports.sources import OnProgress, Site, answer_from
 from sitecomb.reports.view import RunView
 from sitecomb.spiders.checks import unreached_files
 from sitecomb.spiders.site import site_plan
-from sitecomb.store.protocol import Store
 from sitecomb.store.sorter import Sorter
+from sitecomb.store.store import Store
 
 
 class Audit(Struct):
@@ -93,7 +93,7 @@ def audit_run(view: RunView, basis: Basis) -> Audit:
     unlinked: list[str] = []
     with Sorter(4) as copies, Sorter(3) as places:
         pages, fragments = PageCheck(view, eligibility, findings, copies), FragmentCheck(view, findings, places)
-        for row in store.rows(run.id):
+        for row in store.pages.rows(run.id):
             objection, depth = eligibility.objection(row), depths.of(row.id)
             overview.see_row(row, depth)
             links.see_row(row)
@@ -106,7 +106,7 @@ def audit_run(view: RunView, basis: Basis) -> Audit:
             sitemaps.unjudged += [f"orphans, since {doubt}"] if unlinked or view.run.job.max_depth is not None else []
             unlinked = []
         links.watched.update(map(identity, unlinked))
-        for row in store.rows(run.id, [State.DONE, State.FAILED]):
+        for row in store.pages.rows(run.id, [State.DONE, State.FAILED]):
             facts = view.answer(row)
             if facts and facts.status == 200 and (page := view.page(row)):
                 links.see_page(row, page, facts.refresh)

@@ -10,7 +10,7 @@ from sitecomb.model.urls import identity, origin_of, target_of
 from sitecomb.reports.audit.findings import Findings, Mention
 from sitecomb.reports.eligibility import Eligibility, LeftOut, Objection
 from sitecomb.reports.view import WAITING, RunView, fault_of, is_barred
-from sitecomb.store.protocol import Row
+from sitecomb.store.values import Row
 
 _FOR_NOTES = {
     NoteKind.DAMAGE: "sitemap-invalid",
@@ -34,7 +34,7 @@ class SitemapCheck:
         self._unlisted: list[str] = []
         self._stood_for: set[str] = set()  # pages that are listed under another address
         self.unjudged: list[str] = []
-        files = list(view.store.rows(view.run.id, lane=Lane.SITEMAP))
+        files = list(view.store.pages.rows(view.run.id, lane=Lane.SITEMAP))
         self._see_files(files)
         self._is_whole = self._has_all_entries(files)
 
@@ -74,9 +74,9 @@ class SitemapCheck:
     def _see_files(self, files: list[Row]) -> None:
         store, run = self._view.store, self._view.run
         for origin in self._eligibility.homes:
-            for line, message in faults_in(store.robots(run.id, origin) or b""):
+            for line, message in faults_in(store.hosts.robots(run.id, origin) or b""):
                 self._findings.add("robots-invalid", f"{origin}/robots.txt", _at(line, message))
-        for note in store.notes(run.id):
+        for note in store.runs.notes(run.id):
             if note.kind in _FOR_NOTES and target_of(note.url) != "/robots.txt":
                 message = note.message.partition(": to take them")[0].removeprefix("this sitemap was not read: ")
                 self._findings.add(_FOR_NOTES[note.kind], note.url, _at(note.line, message))

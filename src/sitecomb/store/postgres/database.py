@@ -12,9 +12,9 @@ import psycopg
 
 from sitecomb.model.limits import MIB
 from sitecomb.store.postgres.session import DeadlockError, Session
-from sitecomb.store.protocol import Want
 from sitecomb.store.sql.columns import ENDING, LEASE, ending_of
 from sitecomb.store.sql.database import Arguments, Database, Insert, T, Values
+from sitecomb.store.values import Want
 
 _DEADLOCKS = 10
 _FETCHED_AT_ONCE = 500

@@ -14,14 +14,14 @@ from sitecomb.store.postgres.crew import LEADER, ROSTER, PostgresCrew
 from sitecomb.store.postgres.database import PostgresDatabase
 from sitecomb.store.postgres.locks import Locks
 from sitecomb.store.postgres.session import Session
-from sitecomb.store.protocol import Handover
-from sitecomb.store.sql.store import SqlStore
+from sitecomb.store.store import Store
+from sitecomb.store.values import Handover
 
 _SCHEDULER = "scheduler"
 _TABLES = "FROM pg_class WHERE relnamespace = current_schema()::regnamespace AND relkind = 'r'"
 
 
-class PostgresStore(SqlStore):
+class PostgresStore(Store):
     def __init__(self, project: str, folder: Path, session: Session) -> None:
         db = PostgresDatabase(session)
         super().__init__(project, folder, db)

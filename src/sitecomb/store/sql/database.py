@@ -15,12 +15,13 @@ from typing import Any, Protocol, TypeVar, TypeVarTuple
 
 from msgspec import Struct
 
-from sitecomb.store.protocol import Want
+from sitecomb.store.values import Want
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 Values = Sequence[Any]
+NO_LIMIT = 1 << 62
 
 
 class Insert(Struct, frozen=True):
@@ -84,3 +85,7 @@ class Database(Protocol):
 
     def queues(self, run: int) -> list[tuple[str, str, str]]:
         """The host, lane and handler of each that holds a request. The cost does not grow with their lengths."""
+
+
+def column(db: Database, sql: str, *parameters: object) -> list[Any]:
+    return [value for (value,) in db.query(sql, *parameters)]

@@ -1,12 +1,12 @@
 """What a spider's run takes over from its earlier ones. It runs inside the transaction that begins it."""
 
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import MESSAGE_HANDLER, State
-from sitecomb.store.protocol import Handover
+from sitecomb.model.request import MESSAGE_HANDLER
 from sitecomb.store.sql import queue
 from sitecomb.store.sql.columns import IN_RUN, LEAD
 from sitecomb.store.sql.counts import count
 from sitecomb.store.sql.database import Database
+from sitecomb.store.values import Handover
 
 _COPIED = f"{LEAD}, attempts, due, strikes"
 
@@ -26,12 +26,3 @@ def take_over(db: Database, run: int, source: Handover) -> None:
     db.execute(sql, run, earlier)
     sql = f"UPDATE requests SET state = 'skipped', reason = ?3, detail = ?4 WHERE {chosen}"
     count(db, earlier, queued=-db.execute(sql, earlier, everything, Reason.HANDED_ON, f"to run {run}"))
-
-
-def delay_failed(db: Database, run: int) -> int:
-    """Leave a run's failures for the next run, but for those that a later one has met again."""
-    sql = """SELECT id, lane, state FROM requests WHERE run = ?1 AND state = 'failed' AND NOT EXISTS (
-                 SELECT 1 FROM requests AS later WHERE short(later.key) = short(requests.key) AND later.run > ?1
-                 AND later.handler = requests.handler
-             )"""
-    return queue.begin_again(db, run, db.query(sql, run), State.DELAYED)

@@ -1,4 +1,4 @@
-"""The ledger. `Ledger` in protocol.py says what each method promises."""
+"""What a project keeps beyond its runs. Commits fill it."""
 
 from collections.abc import Collection, Sequence
 from typing import TypeVar
@@ -18,7 +18,7 @@ _UNREAD = "SELECT id, json FROM inbox WHERE json IS NOT NULL ORDER BY id"
 _AT_ONCE = 500
 
 
-class SqlLedger:
+class Ledger:
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -28,6 +28,7 @@ class SqlLedger:
         return next((Fetched(key, at - self._db.skew, began, target) for at, began, target in rows), None)
 
     def staged_files(self) -> list[StagedFile]:
+        """Those that are committed and may not be in place yet, oldest first."""
         return [StagedFile(*row) for row in self._db.query("SELECT staged, name FROM files ORDER BY id")]
 
     def forget_files(self, files: Sequence[StagedFile]) -> None:
@@ -40,6 +41,7 @@ class SqlLedger:
         self._db.execute("DELETE FROM outbox WHERE uid = ANY(?)", [message.uid for message in messages])
 
     def receive(self, messages: Sequence[Message]) -> None:
+        """Put them in the inbox, but for those that it has ever held."""
         rows = [(message.uid, as_json(message)) for message in messages]
         self._db.write(lambda db: db.insert(_RECEIVE, rows))
 
@@ -47,6 +49,7 @@ class SqlLedger:
         return int(self._db.query("SELECT count(*) FROM inbox WHERE json IS NOT NULL")[0][0])
 
     def open_messages(self, run: int) -> list[Lead]:
+        """Turn some unread messages into calls of the run, and return those."""
         is_any = self._db.query("SELECT 1 FROM inbox WHERE json IS NOT NULL LIMIT 1")
         return self._db.write(_open_messages, run) if is_any else []
 

@@ -1,19 +1,18 @@
 """The statements that move requests through the queue. Each runs inside its caller's transaction."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from msgspec.structs import replace
 
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.request import PAGE_LANES, Lane, Lead, Lease, State, key_of
-from sitecomb.store.protocol import Backlog, Want
+from sitecomb.model.request import Lane, Lead, Lease, key_of
 from sitecomb.store.sql import redirects
-from sitecomb.store.sql.columns import IN_RUN, LEAD, LEAD_BLANKS, TEXT, as_json, lead_columns, request_from
+from sitecomb.store.sql.columns import LEAD, LEAD_BLANKS, TEXT, as_json, lead_columns, request_from
 from sitecomb.store.sql.counts import count
 from sitecomb.store.sql.database import Database, Insert, Values
+from sitecomb.store.values import Backlog, Want
 
 _AT_ONCE = 5_000
 _REPLACED = "url, lane, state, priority, depth, source, barren, reason, detail, meta, redirects, site, sending"
@@ -138,31 +137,6 @@ def release(db: Database, run: int, chosen: str = "TRUE", are_suspect: bool = Tr
     sql = f"""UPDATE requests SET state = 'queued', strikes = {strikes}
               WHERE id IN (SELECT id FROM {_LEASED} AND {chosen} FOR UPDATE SKIP LOCKED)"""
     return db.execute(sql, run)
-
-
-def requeue_failed(db: Database, run: int) -> int:
-    rows = db.query("SELECT id, lane, state FROM requests WHERE run = ? AND state = 'failed'", run)
-    return begin_again(db, run, rows)
-
-
-def redo(db: Database, run: int, chosen: str, value: object) -> int:
-    """Queue the requests again whose pages are so chosen, and drop the items that they gave."""
-    sql = f"""SELECT id, lane, state FROM requests JOIN pages ON request = id
-              WHERE {IN_RUN} AND state IN ('done', 'failed') AND {chosen}"""
-    if rows := db.query(sql, run, value):
-        db.execute("DELETE FROM items WHERE run = ? AND request = ANY(?)", run, [row[0] for row in rows])
-    return begin_again(db, run, rows)
-
-
-def begin_again(db: Database, run: int, rows: Sequence[Values], state: State = State.QUEUED) -> int:
-    """Take back the results of requests that had ended, each given as its id, lane and state."""
-    numbers, pages = [row[0] for row in rows], Counter(state for _, lane, state in rows if lane in PAGE_LANES)
-    sql = """UPDATE requests SET state = ?, due = 1, attempts = 0, reason = NULL, detail = NULL, stand_in = NULL,
-             strikes = NULL WHERE id = ANY(?)"""
-    db.execute(sql, state, numbers)
-    db.execute("DELETE FROM pages WHERE request = ANY(?)", numbers)
-    count(db, run, queued=len(rows), done=-pages[State.DONE], failed=-pages[State.FAILED])
-    return len(rows)
 
 
 def _within(wants: Sequence[Want], room: int) -> list[Want]:

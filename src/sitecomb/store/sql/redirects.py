@@ -9,12 +9,13 @@ from collections.abc import Iterable
 
 from sitecomb.model import limits
 from sitecomb.model.request import PAGE_LANES, Lead, Request, key_of
+from sitecomb.model.response import TEMPORARY_REDIRECTS
 from sitecomb.model.urls import identity
 from sitecomb.store.sql.counts import count
 from sitecomb.store.sql.database import Database
 
 _THE_ROW = "run = ? AND short(key) = short(?) AND handler = ?"
-_TEMPORARY = "status IN (302, 303, 307)"
+_TEMPORARY = f"status IN {TEMPORARY_REDIRECTS}"
 _CHECK_TIME = 1.0  # for a check to hand out its cookie before the page is asked for again
 
 

@@ -9,11 +9,11 @@ from msgspec.structs import astuple
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import PAGE_LANES, Lane, State
 from sitecomb.store.packing import pack
-from sitecomb.store.protocol import Receipt
 from sitecomb.store.sql import queue, redirects
 from sitecomb.store.sql.columns import PAGE, as_json
 from sitecomb.store.sql.counts import count
 from sitecomb.store.sql.database import Database, Insert, Values
+from sitecomb.store.values import Receipt
 
 _PAGE = Insert(
     "pages",

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from sitecomb.model.errors import StoreError
-from sitecomb.store.protocol import Want
 from sitecomb.store.sql import schema
 from sitecomb.store.sql.columns import ENDING, LEASE, TEXT, as_json, ending_of
 from sitecomb.store.sql.database import Arguments, Database, Insert, T, Values
+from sitecomb.store.values import Want
 
 _APPLICATION_ID = 0x53434D42  # "SCMB"
 _BYTES_A_ROW = 1024  # of the log, roughly: each row changes a page of some index

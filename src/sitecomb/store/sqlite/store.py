@@ -4,18 +4,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from sitecomb.model.errors import ProjectBusyError
-from sitecomb.store.crew import Crew
-from sitecomb.store.sql.store import SqlStore
 from sitecomb.store.sqlite.database import SqliteDatabase
 from sitecomb.store.sqlite.lock import Lock
+from sitecomb.store.store import Store
 
 FILE_NAME = "store.sqlite3"
 
 
-class SqliteStore(SqlStore):
+class SqliteStore(Store):
     """A project in its own folder, or with no folder in memory."""
-
-    crew: Crew | None = None
 
     def __init__(self, project: str, folder: Path | None) -> None:
         self._file = SqliteDatabase(folder and folder / FILE_NAME)

@@ -1,0 +1,156 @@
+"""Reading a run's requests, with their answers."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import zstandard
+
+from sitecomb.model.facts import PageFacts
+from sitecomb.model.outcome import Attempt
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Earlier, Lane, Request, Source, State, key_of
+from sitecomb.model.urls import identity
+from sitecomb.store.packing import UNREAD
+from sitecomb.store.sql.columns import IN_RUN, PAGE, REQUEST, decode_entry, request_from
+from sitecomb.store.sql.database import Database, column
+from sitecomb.store.values import Row, Tally
+
+_IN_PAGE_LANE = "lane IN ('new', 'begun')"
+# A sitemap that was taken for a page before it was known as a sitemap is still no page.
+_IS_PAGE = f"""
+    {_IN_PAGE_LANE} AND (state != 'done' OR key NOT IN (
+        SELECT key FROM requests INDEXED BY requests_files LEFT JOIN pages ON request = id
+        WHERE run = ?1 AND lane = 'sitemap' AND state = 'done' AND location IS NULL
+    ))
+"""
+_MERGED = """
+    FROM spellings WHERE run = ?1 AND NOT EXISTS (
+        SELECT 1 FROM requests WHERE run = ?1 AND short(key) = short(spellings.key) AND url = spellings.url
+    )
+"""
+_ROW = f"id, state, reason, detail, listed_in, stand_in, {REQUEST}, {PAGE}"
+_PAGE_AT = 6 + len(REQUEST.split())
+_STATES = {state.value: state for state in State}
+
+
+class StoredPages:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._unpack = zstandard.ZstdDecompressor().decompress
+
+    def rows(
+        self,
+        run: int,
+        states: Collection[State] = tuple(State),
+        lane: Lane | None = None,
+        by_url: bool = False,
+        after: int = 0,
+    ) -> Iterator[Row]:
+        """The run's pages, or its sitemap files or checks, in the order that they were found or of their identity."""
+        kind, order = f"lane = '{lane}'" if lane else _IS_PAGE, "key, id" if by_url else "id"
+        chosen = f"state = '{next(iter(states))}'" if len(states) == 1 else f"state IN {tuple(map(str, states))}"
+        index = "files" if lane is Lane.SITEMAP else "failed" if list(states) == [State.FAILED] else "in_order"
+        sql = f"""SELECT {_ROW} FROM requests INDEXED BY requests_{index} LEFT JOIN pages ON request = id
+                  WHERE {IN_RUN} AND id > ?2 AND {chosen} AND {kind} ORDER BY {order}"""
+        yield from map(_row, self._db.stream(sql, run, after))
+
+    def row(self, number: int) -> Row:
+        sql = f"SELECT {_ROW} FROM requests LEFT JOIN pages ON request = id WHERE id = ?"
+        return _row(self._db.query(sql, number)[0])
+
+    def find(self, run: int, urls: Collection[str], lane: Lane | None = None) -> list[int]:
+        """The ids of the pages, or the sitemap files or checks, with these URLs in any spelling."""
+        own = {Lane.SITEMAP: SITEMAP_HANDLER, Lane.CHECK: CHECK_HANDLER}
+        kind = f"handler = '{own[lane]}'" if lane else f"handler NOT IN {tuple(own.values())}"
+        sql = f"""SELECT id FROM requests INDEXED BY requests_known
+                  WHERE run = ? AND short(key) = ANY(shorts(?)) AND {kind} ORDER BY key, handler"""
+        return column(self._db, sql, run, [identity(url) for url in urls])
+
+    def earlier(self, run: int, request: Request) -> Earlier | None:
+        sql = f"""SELECT id, run, CASE WHEN listed_in > 0 THEN entry END, {PAGE}
+                  FROM requests INDEXED BY requests_known JOIN pages ON request = id
+                  WHERE short(key) = short(?) AND run < ? AND handler = ? AND state = 'done'
+                  AND ? IN (0, status) ORDER BY run DESC LIMIT 1"""
+        which = key_of(request), run, request.handler
+        row = next(iter(self._db.query(sql, *which, 0)), None)
+        if not (is_latest := row is None or row[3] == 200):
+            row = next(iter(self._db.query(sql, *which, 200)), None)
+        return (
+            Earlier(row[0], row[1], PageFacts(*row[3:]), row[2] and decode_entry(row[2]).lastmod, is_latest)
+            if row
+            else None
+        )
+
+    def first_row(self, run: int) -> int:
+        """The lowest id in the run."""
+        return (
+            column(self._db, f"SELECT min(id) FROM requests INDEXED BY requests_in_order WHERE {IN_RUN}", run)[0] or 0
+        )
+
+    def rows_from(self, run: int, sources: Collection[Source]) -> list[int]:
+        """The ids of the pages that were asked for in one of these ways."""
+        sql = f"""SELECT id FROM requests INDEXED BY requests_in_order WHERE {IN_RUN} AND {_IN_PAGE_LANE}
+                  AND source = ANY(?2) ORDER BY id"""
+        return column(self._db, sql, run, list(sources))
+
+    def out_of_scope(self, run: int, host: str) -> list[Request]:
+        """The pages of a host that were skipped as outside the scope."""
+        sql = f"""SELECT {REQUEST} FROM requests INDEXED BY requests_known
+                  WHERE run + 0 = ? AND short(key) >= ? AND short(key) < ? AND reason = ? AND {_IN_PAGE_LANE}"""
+        return [
+            request_from(row)
+            for scheme in ("http", "https")
+            for row in self._db.query(sql, run, f"{scheme}://{host}/", f"{scheme}://{host}0", Reason.OUT_OF_SCOPE)
+        ]
+
+    def merged(self, run: int) -> Iterator[Row]:
+        """The URLs that were met and are only other spellings of a row."""
+        for url, key in self._db.stream(f"SELECT url, key {_MERGED} ORDER BY url", run):
+            yield Row(0, Request(url, source=Source.LINK), State.SKIPPED, Reason.MERGED, f"the same page as {key}")
+
+    def tallies(self, run: int) -> list[Tally]:
+        rows = self._db.query(
+            f"""SELECT lane, state, reason, status, reuse, rendered, file IS NOT NULL, count(*)
+                FROM requests INDEXED BY requests_in_order
+                LEFT JOIN pages ON request = id WHERE {IN_RUN} AND (NOT {_IN_PAGE_LANE} OR {_IS_PAGE})
+                GROUP BY 1, 2, 3, 4, 5, 6, 7
+                UNION ALL SELECT 'new', 'skipped', 'merged', NULL, NULL, NULL, NULL, count(*) {_MERGED}""",
+            run,
+        )
+        return [
+            Tally(
+                Lane(lane), State(state), reason and Reason(reason), status, reuse, bool(rendered), bool(saved), count
+            )
+            for lane, state, reason, status, reuse, rendered, saved, count in rows
+            if count
+        ]
+
+    def links(self, rows: Collection[int]) -> Iterator[tuple[int, list[str] | None]]:
+        """Each of these pages that has links, or whose stand-in has, with them: None if they were not read."""
+        sql = """SELECT requests.id, links FROM requests JOIN pages ON request = coalesce(stand_in, requests.id)
+                 JOIN contents ON contents.id = content WHERE requests.id = ANY(?)"""
+        for number, packed in self._db.stream(sql, list(rows)):
+            yield number, None if (text := self._unpack(packed)) == UNREAD else text.decode().split()
+
+    def locations(self, rows: Collection[int]) -> list[tuple[int, str]]:
+        """Each of these pages that redirects, with its target."""
+        sql = "SELECT request, location FROM pages WHERE request = ANY(?) AND location IS NOT NULL"
+        return self._db.query(sql, list(rows))
+
+    def body(self, content: int) -> bytes:
+        return self._unpack(column(self._db, "SELECT body FROM contents WHERE id = ?", content)[0])
+
+    def attempts(self, row: int) -> list[Attempt]:
+        sql = """SELECT at, status, error FROM attempts WHERE request = ?1
+                 UNION ALL SELECT fetched_at, CASE WHEN reuse = 'not-modified' THEN 304 ELSE status END, detail
+                 FROM pages JOIN requests ON id = request
+                 WHERE id = ?1 AND state = 'done' AND location IS NULL AND coalesce(reuse, '') != 'same-date'
+                 ORDER BY 1"""
+        return [Attempt(*each) for each in self._db.query(sql, row)]
+
+
+def _row(columns: Sequence[Any]) -> Row:
+    number, state, reason, detail, listed_in, stand_in = columns[:6]
+    page = PageFacts(*columns[_PAGE_AT:]) if columns[_PAGE_AT] else None
+    request = request_from(columns[6:_PAGE_AT])
+    return Row(number, request, _STATES[state], reason and Reason(reason), detail, page, listed_in, stand_in)

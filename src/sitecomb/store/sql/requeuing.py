@@ -1,0 +1,64 @@
+"""Giving requests another turn. Each method returns how many it has queued."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from sitecomb.model.facts import Reuse
+from sitecomb.model.request import PAGE_LANES, State
+from sitecomb.store.sql import queue
+from sitecomb.store.sql.columns import IN_RUN
+from sitecomb.store.sql.counts import count
+from sitecomb.store.sql.database import Database, Values
+
+_MET_LATER = """EXISTS (
+    SELECT 1 FROM requests AS later
+    WHERE short(later.key) = short(requests.key) AND later.run > ?1 AND later.handler = requests.handler
+)"""
+
+
+class Requeuing:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def leased(self, run: int) -> int:
+        """As suspects in the end of their process."""
+        return self._db.write(queue.release, run)
+
+    def failed(self, run: int) -> int:
+        return self._db.write(_begin_again, run, "state = 'failed'", State.QUEUED)
+
+    def failed_for_next_run(self, run: int) -> int:
+        """Of a spider, but for those that a later run has met."""
+        return self._db.write(_begin_again, run, f"state = 'failed' AND NOT {_MET_LATER}", State.DELAYED)
+
+    def unasked(self, run: int) -> int:
+        """The pages that their sitemap dates vouched for. The items that they gave are dropped."""
+        return self._db.write(_redo, run, "reuse = ?2", Reuse.SAME_DATE)
+
+    def plain(self, run: int, kinds: Collection[int]) -> int:
+        """The same, for the pages of these kinds that were not rendered."""
+        return self._db.write(_redo, run, "kind = ANY(?2) AND NOT rendered", list(kinds))
+
+
+def _begin_again(db: Database, run: int, chosen: str, state: State) -> int:
+    rows = db.query(f"SELECT id, lane, state FROM requests WHERE run = ?1 AND {chosen}", run)
+    return _take_back(db, run, rows, state)
+
+
+def _redo(db: Database, run: int, chosen: str, value: object) -> int:
+    sql = f"""SELECT id, lane, state FROM requests JOIN pages ON request = id
+              WHERE {IN_RUN} AND state IN ('done', 'failed') AND {chosen}"""
+    if rows := db.query(sql, run, value):
+        db.execute("DELETE FROM items WHERE run = ? AND request = ANY(?)", run, [row[0] for row in rows])
+    return _take_back(db, run, rows, State.QUEUED)
+
+
+def _take_back(db: Database, run: int, rows: Sequence[Values], state: State) -> int:
+    """Take back the results of requests that had ended, each given as its id, lane and state."""
+    numbers, pages = [row[0] for row in rows], Counter(state for _, lane, state in rows if lane in PAGE_LANES)
+    sql = """UPDATE requests SET state = ?, due = 1, attempts = 0, reason = NULL, detail = NULL, stand_in = NULL,
+             strikes = NULL WHERE id = ANY(?)"""
+    db.execute(sql, state, numbers)
+    db.execute("DELETE FROM pages WHERE request = ANY(?)", numbers)
+    count(db, run, queued=len(rows), done=-pages[State.DONE], failed=-pages[State.FAILED])
+    return len(rows)
