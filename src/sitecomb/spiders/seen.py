@@ -40,6 +40,5 @@ class SeenUrls:
 
 
 def _empty_table(slots: int) -> memoryview:
-    return memoryview(mmap(-1, 8 * slots, access=ACCESS_COPY)).cast(
-        "q"
-    )  # its pages cost nothing until they are touched
+    """Its pages cost nothing until they are touched."""
+    return memoryview(mmap(-1, 8 * slots, access=ACCESS_COPY)).cast("q")

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
 from typing import TypeVar
 
-from msgspec.structs import replace
-
 from sitecomb.formats.sitemap.markup import Node, local_name
 from sitecomb.formats.sitemap.values import (
     UrlReader,
@@ -20,6 +18,7 @@ from sitecomb.model.entries import Alternate, Image, News, SitemapEntry, Video
 from sitecomb.model.urls import resolve
 
 T = TypeVar("T")
+_Extensions = tuple[tuple[Alternate, ...], tuple[Image, ...], tuple[Video, ...], News | None]
 
 _CORE = frozenset({"loc", "lastmod", "changefreq", "priority"})
 _IMAGE_FIELDS = ("loc", "title", "caption", "geo_location", "license")
@@ -67,16 +66,20 @@ class EntryReader:
         """From each `<url>` or `<sitemap>`."""
         address, read, frequencies, priorities = self._address, self._read, self._frequencies, self._priorities
         for node in nodes:
-            fields = dict(node.children)
-            if len(fields) != len(node.children) or not _CORE.issuperset(fields) or ":" in node.name:
-                yield from self._with_more(node)
-            elif url := address("loc", fields.get("loc") or ("" if node.damaged else node.text)):
+            fields = dict(core := node.children)
+            if has_more := not _CORE.issuperset(fields):
+                fields = dict(core := [child for child in core if child[0] in _CORE])
+            if len(fields) != len(core) or ":" in node.name:
+                yield from self.urls(self._plainly(node))
+            # Beside other elements, its own text may be only part of an address.
+            elif url := address("loc", fields.get("loc") or ("" if node.damaged or has_more else node.text)):
                 yield SitemapEntry(
                     url,
                     node.name == "sitemap",
                     read("lastmod", fields["lastmod"], read_date) if "lastmod" in fields else None,
                     frequencies[fields.get("changefreq", "")],
                     priorities[fields.get("priority", "")],
+                    *(self._extensions(node) if has_more else ()),
                 )
 
     def item(self, node: Node) -> SitemapEntry | None:
@@ -107,19 +110,19 @@ class EntryReader:
         dates = (self._field(node, name, read_date) for name in names)
         return SitemapEntry(url, lastmod=next(filter(None, dates), None))
 
-    def _with_more(self, node: Node) -> Iterable[SitemapEntry | None]:
-        """One with extensions, prefixes or repeated fields."""
+    def _plainly(self, node: Node) -> list[Node]:
+        """What an entry comes to without its prefix, and with the first of each repeated field."""
         prefix, name = node.name[: node.name.find(":") + 1], local_name(node.name)
         fields = [(full_name.removeprefix(prefix), value) for full_name, value in node.children]
         if len(locs := [field for field in fields if field[0] == "loc"]) > 1:
             self._warn("", "kept only the addresses of an entry with more than one <loc>")
-            return self.urls(Node(name, children=[loc]) for loc in locs)
+            return [Node(name, children=[loc]) for loc in locs]
         core = dict(field for field in reversed(fields) if field[0] in _CORE)
-        whole = not node.damaged and len(core) == len(fields)  # or its own text may be only part of an address
-        entries = self.urls([Node(name, text=node.text if whole else "", children=list(core.items()))])
-        return (entry and self._extended(entry, node) for entry in entries)
+        others = [child for child, field in zip(node.children, fields, strict=True) if field[0] not in _CORE]
+        is_cut = node.damaged or len(core) < len(fields)
+        return [Node(name, text="" if is_cut else node.text, children=[*core.items(), *others])]
 
-    def _extended(self, entry: SitemapEntry, node: Node) -> SitemapEntry:
+    def _extensions(self, node: Node) -> _Extensions:
         alternates, images, videos, news = [], [], [], []
         for full_name, value in node.children:
             if isinstance(value, str) or (name := local_name(full_name)) in _CORE:
@@ -134,8 +137,7 @@ class EntryReader:
                 videos.append(self._video(value))
             elif name == "news":
                 news.append(self._news(value))
-        extensions = {"alternates": tuple(alternates), "images": tuple(images), "videos": tuple(videos)}
-        return replace(entry, **extensions, news=news[0] if news else None)
+        return tuple(alternates), tuple(images), tuple(videos), news[0] if news else None
 
     def _alternate(self, link: Node) -> Alternate | None:
         attributes = read_attributes(link)

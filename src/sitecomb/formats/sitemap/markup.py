@@ -19,18 +19,23 @@ _FIELDS = ("loc", "lastmod", "changefreq", "priority", "link")
 _MAX_NESTING = 64
 _MAX_TEXT = 4 * limits.URL_LENGTH
 
-# Two groups, so that `findall` hands over each plain field as a ready (name, text) pair. Any other
-# token has no name. It is a tag with the text after it, or a closing tag with the next element's opening one.
-_TOKEN = r"""<(?:([a-z_:]++)(?<![{last_letters}])> (?:<!\[CDATA\[(?=[^<&\]]*+\]\]></))? |)
+_USUAL = r"""(?: <xhtml:link (?: \s++ [a-z]++ = "[^<>"]*+" )++ \s*+ />
+    | <image:image> (?: \s*+ <image:loc> [^<]*+ </image:loc> | \s*+ <image:title> [^<]*+ </image:title>
+        | \s*+ <image:caption> [^<]*+ </image:caption> )++ \s*+ </image:image> )"""
+# Two groups, so that `findall` hands over each plain field as a ready (name, text) pair. Any other token has no name.
+# It is a tag with the text after it, a closing tag with the next element's opening one, or, beginning with its "<",
+# a run of the usual extensions that are whole.
+_TOKEN = r"""(?:(?=<[xi])(?<!<)(?={usual})
+    | <(?:([a-z_:]++)(?<![{last_letters}])> (?:<!\[CDATA\[(?=[^<&\]]*+\]\]></))? |))
     ((?(1)(?>(?<=\[)[^\]]*+|[^<]*+)|(?:
         /[^<>]*+> (?: [ \t\r\n]*+ <[a-z:]++> [ \t\r\n]*+ (?=<[a-z]) )?
+      | (?<!<) (?: {usual} \s*+ )++
       | !--.*?(?:-->[^<]*+|\Z)
       | !\[CDATA\[.*?(?:\]\]>[^<]*+|\Z)
       | [^<]*+
-    )))(?(1)(?:\]\]>)?</\1>{unwanted})"""
-# The usual extensions, where they are whole and follow a plain field.
-_EXTENSIONS = r"""(?: \s*+ (?: <xhtml:link\s[^<>]*+(?<=/)>
-    | <image:image> (?: \s*+ <image:[a-z_]++> [^<]*+ </image:(?!image)[a-z_]++> )*+ \s*+ </image:image> ))*+"""
+    )))(?(1)(?:\]\]>)?</\1>)"""
+_IN_A_RUN = re.compile(r"<([a-z:]++)(?:(\s[^>]*+)>|>((?:[^<]*+<(?!/\1>))*+))")
+_FIELD = re.compile(r"<([a-z:]++)>([^<]*+)")
 _BOUNDARY = re.compile(r"/([a-z:]++)>\s*+<\1>\s*+")
 _TAG = re.compile(r"""([^\W\d][\w:.-]*+)((?:\s(?:[^>"']++|"[^"]*+"|'[^']*+'|["'])*+|/)?)>(.*)""", re.DOTALL)
 
@@ -65,12 +70,10 @@ class Scanner:
         """With `is_bare`, extensions may be passed over."""
         self.root = Node(root)
         self.root_is_open = True
-        self._root, self._entry_names, self._warn = root, entry_names, warn
+        self._root, self._entry_names, self._warn, self._is_bare = root, entry_names, warn, is_bare
         # The root and the entries are never plain fields, and their last letter is the cheapest sign of them.
         last_letters = "".join(name[-1] for name in (root, *entry_names))
-        self._tokens = re.compile(
-            _TOKEN.format(last_letters=last_letters, unwanted=_EXTENSIONS * is_bare), re.DOTALL | re.VERBOSE
-        )
+        self._tokens = re.compile(_TOKEN.format(last_letters=last_letters, usual=_USUAL), re.DOTALL | re.VERBOSE)
         self._open: list[Node] = []  # the entry, then the elements that are open inside it
         self._held = ""
         self._next_line = 1
@@ -89,6 +92,12 @@ class Scanner:
                 self._token = index
                 yield entry
                 opened[0], self._first_token, self._entry_blocks = Node(name), index, None
+            elif not token[0] and token[1].startswith("<"):
+                if opened and not self._is_bare:
+                    opened[-1].children += [
+                        (tag, Node(tag, attributes, "", _FIELD.findall(inside) if inside else []))
+                        for tag, attributes, inside in _IN_A_RUN.findall(token[1])
+                    ]
             else:
                 self._token = index
                 yield from self._step(index, *token)
