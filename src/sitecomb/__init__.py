@@ -52,28 +52,28 @@ if TYPE_CHECKING:
     from sitecomb.reports.eligibility import LeftOut as LeftOut
     from sitecomb.reports.exports import export_items as export_items
     from sitecomb.reports.exports import export_pages as export_pages
-    from sitecomb.reports.sitemap import SitemapResult as SitemapResult
-    from sitecomb.reports.sitemap import generate_sitemap as generate_sitemap
-    from sitecomb.reports.sitemap_entries import SitemapStyle as SitemapStyle
-    from sitecomb.reports.sitemap_files import write_sitemap as write_sitemap
+    from sitecomb.reports.sitemap.draft import SitemapResult as SitemapResult
+    from sitecomb.reports.sitemap.entries import SitemapStyle as SitemapStyle
+    from sitecomb.reports.sitemap.files import write_sitemap as write_sitemap
+    from sitecomb.reports.sitemap.site import generate_sitemap as generate_sitemap
     from sitecomb.reports.status import project_status as project_status
-    from sitecomb.reports.why import Explanation as Explanation
-    from sitecomb.reports.why import explain_url as explain_url
+    from sitecomb.reports.why.explanation import Explanation as Explanation
+    from sitecomb.reports.why.explanation import explain_url as explain_url
     from sitecomb.spiders import schedule as schedule
-    from sitecomb.spiders.context import Context as Context
     from sitecomb.spiders.crawler import Crawler as Crawler
+    from sitecomb.spiders.handling.context import Context as Context
     from sitecomb.spiders.joining import join_crawl as join_crawl
-    from sitecomb.spiders.loader import SitemapRequestLoader as SitemapRequestLoader
     from sitecomb.spiders.queue import RequestManagerTandem as RequestManagerTandem
     from sitecomb.spiders.queue import RequestQueue as RequestQueue
     from sitecomb.spiders.replay import replay_spiders as replay_spiders
     from sitecomb.spiders.robots import check_robots as check_robots
     from sitecomb.spiders.running import run_spiders as run_spiders
-    from sitecomb.spiders.scheduler import Scheduler as Scheduler
+    from sitecomb.spiders.scheduling.scheduler import Scheduler as Scheduler
     from sitecomb.spiders.site import crawl_site as crawl_site
     from sitecomb.spiders.site import resume_crawl as resume_crawl
     from sitecomb.spiders.site import retry_failed as retry_failed
-    from sitecomb.spiders.sitemap import Sitemap as Sitemap
+    from sitecomb.spiders.sitemaps.loader import SitemapRequestLoader as SitemapRequestLoader
+    from sitecomb.spiders.sitemaps.sitemap import Sitemap as Sitemap
     from sitecomb.spiders.spider import Spider as Spider
     from sitecomb.spiders.starter import write_starter as write_starter
     from sitecomb.spiders.steering import steer_crawl as steer_crawl
@@ -111,22 +111,23 @@ _MODULES = {
     "reports.diff": "Change ChangeKind Diff diff_runs write_diff",
     "reports.eligibility": "LeftOut",
     "reports.exports": "export_items export_pages",
-    "reports.sitemap": "SitemapResult generate_sitemap",
-    "reports.sitemap_entries": "SitemapStyle",
-    "reports.sitemap_files": "write_sitemap",
+    "reports.sitemap.draft": "SitemapResult",
+    "reports.sitemap.site": "generate_sitemap",
+    "reports.sitemap.entries": "SitemapStyle",
+    "reports.sitemap.files": "write_sitemap",
     "reports.status": "project_status",
-    "reports.why": "Explanation explain_url",
-    "spiders.context": "Context",
+    "reports.why.explanation": "Explanation explain_url",
+    "spiders.handling.context": "Context",
     "spiders.crawler": "Crawler",
     "spiders.joining": "join_crawl",
-    "spiders.loader": "SitemapRequestLoader",
+    "spiders.sitemaps.loader": "SitemapRequestLoader",
     "spiders.queue": "RequestManagerTandem RequestQueue",
     "spiders.robots": "check_robots",
     "spiders.site": "crawl_site resume_crawl retry_failed",
-    "spiders.sitemap": "Sitemap",
+    "spiders.sitemaps.sitemap": "Sitemap",
     "spiders.replay": "replay_spiders",
     "spiders.running": "run_spiders",
-    "spiders.scheduler": "Scheduler",
+    "spiders.scheduling.scheduler": "Scheduler",
     "spiders.spider": "Spider",
     "spiders.starter": "write_starter",
     "spiders.steering": "steer_crawl steer_spider",

@@ -199,3 +199,18 @@ def test_a_spiders_own_open_files_are_flushed():
         wait_until(lambda: scheduler.step() or scheduler.running)
         wait_until(lambda: scheduler.step() or not scheduler.running)
     assert Path("own.txt").read_text() == "line\n" * 2
+
+
+def test_an_option_that_is_typed_goes_over_the_spiders_own_even_at_its_default(site):
+    site["/"] = [Answer(status=500), Answer(status=500), "ok"]
+    source = """
+        from sitecomb import Options
+        class Hasty(Spider):
+            project, options = "p", Options(retries=0)
+            def start(self, ctx):
+                ctx.dispatch(self.page, "$url")
+            def page(self, ctx):
+                pass
+    """
+    write_spider("hasty.py", source, url=site.url)
+    assert [sitecomb("run", "hasty.py", *more).returncode for more in ((), ("--retries", 3))] == [1, 0]

@@ -6,7 +6,7 @@ import pytest
 import trustme
 
 from sitecomb import Crawler, Options, project_status, prune_project, schedule
-from sitecomb.spiders.marks import marks_of
+from sitecomb.spiders.handling.marks import marks_of
 from tests.support.reports import tagged
 from tests.support.running import read_lines
 from tests.support.server import Answer, links, redirect, robots

@@ -60,7 +60,7 @@ async def test_the_loop_ends_only_once_every_request_is_marked(site):
 
 
 async def test_a_loop_that_marks_nothing_is_told_so_and_does_not_hang(site, monkeypatch):
-    monkeypatch.setattr("sitecomb.spiders.loader._LONELY_WAIT", 0.1)
+    monkeypatch.setattr("sitecomb.spiders.sitemaps.loader._LONELY_WAIT", 0.1)
     site["/map"] = urlset("/a")
     loader = await SitemapRequestLoader.open(site("/map"))
     with pytest.raises(UsageError, match="mark_request_as_handled"):

@@ -255,7 +255,7 @@ def test_one_hosts_long_pause_holds_up_no_tick(site, sites, driven):
 
 
 def test_a_page_that_kills_its_process_is_set_aside_and_no_other(site, driven, monkeypatch):
-    monkeypatch.setattr("sitecomb.spiders.scheduled._FIRST_REST", 0.01)
+    monkeypatch.setattr("sitecomb.spiders.scheduling.scheduled._FIRST_REST", 0.01)
     site.update({"/": links("/a", "/poison", "/b"), "*": "ok"})
     body = 'import os; "poison" in ctx.url and os._exit(1); ctx.enqueue_links(); ctx.save({})'
     clock = driven(minutely("a.py", site.url, body))

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecomb import SitemapEntry
-from sitecomb.spiders import seen
+from sitecomb.spiders.sitemaps import seen
 
 
 @given(st.lists(st.lists(st.integers(0, 300), max_size=60), max_size=8))

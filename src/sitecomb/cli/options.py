@@ -6,6 +6,7 @@ from dataclasses import fields as fields_of
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from sitecomb.cli import terminal
 from sitecomb.model.errors import SitecombError
@@ -33,6 +34,12 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 def take(kind: Any, chosen: dict[str, Any]) -> Any:
     """A dataclass, made of the options that are its fields. They are taken out of `chosen`."""
     return kind(**{field.name: chosen.pop(field.name) for field in fields_of(kind) if field.name in chosen})
+
+
+def overriding(chosen: dict[str, Any]) -> Options:
+    """For a spider: what was typed goes over its own options, even if it is the default."""
+    source = click.get_current_context().get_parameter_source
+    return Options(**chosen, firm=[name for name in chosen if source(name) is ParameterSource.COMMANDLINE])
 
 
 def _quiet(context: click.Context, parameter: click.Parameter, quiet: bool) -> bool:

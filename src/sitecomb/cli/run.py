@@ -27,7 +27,7 @@ def run(
     if replay and workers:
         raise UsageError("--replay runs in one process: leave out --workers")
     if replay:
-        return _replay(path, Options(**chosen), only, number, quiet)
+        return _replay(path, options.overriding(chosen), only, number, quiet)
     if number:
         raise UsageError("--run chooses the pages for --replay")
     statuses = [0]
@@ -42,7 +42,12 @@ def run(
         statuses.append(conclude(summary))
 
     run_spiders(
-        path, Options(**chosen), only=only, on_progress=progress_shower(quiet), on_summary=show, workers=workers
+        path,
+        options.overriding(chosen),
+        only=only,
+        on_progress=progress_shower(quiet),
+        on_summary=show,
+        workers=workers,
     )
     return max(statuses)
 
@@ -51,9 +56,8 @@ def _replay(path: str, chosen: Options, only: tuple[str, ...], number: int | Non
     results = replay_spiders(path, chosen, only=only, run=number)
     for each in results:
         lines = [f"Replayed {plural(each.pages, 'page')} of {each.project}, for {plural(each.items, 'item')}."]
-        lines += [f"That is {plural(each.lost, 'item')} fewer than before. The pages are still stored."] * bool(
-            each.lost
-        )
+        if each.lost:
+            lines.append(f"That is {plural(each.lost, 'item')} fewer than before. The pages are still stored.")
         lines += [f"The next run makes {plural(each.queued, 'new request')}."] * bool(each.queued)
         lines += [f"Passed over {plural(each.unclaimed, 'page')} of methods that are gone."] * bool(each.unclaimed)
         for line in () if quiet else lines:

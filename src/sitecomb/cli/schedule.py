@@ -3,8 +3,7 @@ from typing import Any
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.model.options import Options
-from sitecomb.spiders.scheduler import Scheduler
+from sitecomb.spiders.scheduling.scheduler import Scheduler
 
 
 @click.command()
@@ -13,7 +12,7 @@ from sitecomb.spiders.scheduler import Scheduler
 def schedule(path: str, quiet: bool, **chosen: Any) -> None:
     """Keep the spiders of a file or a folder running on their cron, until Ctrl-C."""
     try:
-        Scheduler(path, Options(**chosen)).run()
+        Scheduler(path, options.overriding(chosen)).run()
     except KeyboardInterrupt:
         terminal.say("Stopped. The same command resumes what is unfinished, and makes up for missed ticks.")
         raise

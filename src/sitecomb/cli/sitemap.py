@@ -7,9 +7,10 @@ from sitecomb.cli.summaries import conclude, introduce, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model import limits
 from sitecomb.model.options import Options
-from sitecomb.reports.hints import EVERY_PAGE
-from sitecomb.reports.sitemap import SitemapResult, generate_sitemap
-from sitecomb.reports.sitemap_entries import LASTMOD_CHOICES, SitemapStyle
+from sitecomb.reports.sitemap.draft import SitemapResult
+from sitecomb.reports.sitemap.entries import LASTMOD_CHOICES, SitemapStyle
+from sitecomb.reports.sitemap.hints import EVERY_PAGE
+from sitecomb.reports.sitemap.site import generate_sitemap
 
 
 def _by_pattern(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:

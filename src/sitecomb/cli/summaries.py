@@ -1,11 +1,11 @@
 """A run's progress and summary in words."""
 
 import shlex
-import time
 from collections.abc import Callable
 
 from sitecomb.cli import terminal
 from sitecomb.engine.summary import Basis, Summary
+from sitecomb.model.dates import local_time
 from sitecomb.model.pulse import Progress
 from sitecomb.model.run import Run, RunState
 from sitecomb.store.projects import locate
@@ -57,8 +57,7 @@ def describe(summary: Summary) -> list[str]:
 def introduce(basis: Basis) -> list[str]:
     """The run that a report comes from."""
     summary, limits = basis.summary, f" ({', '.join(basis.limits)})" if basis.limits else ""
-    began = time.strftime("%Y-%m-%d %H:%M", time.localtime(basis.began))
-    return [f"Run {summary.run} of {summary.project}{limits}, begun {began}", *describe(summary)]
+    return [f"Run {summary.run} of {summary.project}{limits}, begun {local_time(basis.began)}", *describe(summary)]
 
 
 def conclude(summary: Summary) -> int:

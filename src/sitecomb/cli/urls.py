@@ -14,9 +14,9 @@ from sitecomb.model.addresses import looks_like_url
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import UsageError
 from sitecomb.model.urls import target_of
-from sitecomb.spiders.listing import Listing
 from sitecomb.spiders.results import check_output
-from sitecomb.spiders.stream import EntryStream
+from sitecomb.spiders.sitemaps.listing import Listing
+from sitecomb.spiders.sitemaps.stream import EntryStream
 from sitecomb.store.files import check_writable, replacing
 
 _FIELDS = [name for name in SitemapEntry.__struct_fields__ if name != "is_sitemap"]

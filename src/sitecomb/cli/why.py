@@ -2,8 +2,8 @@ import click
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import name_run
-from sitecomb.reports.why import explain_url
-from sitecomb.reports.why_words import sections
+from sitecomb.reports.why.explanation import explain_url
+from sitecomb.reports.why.words import sections
 
 
 @click.command()

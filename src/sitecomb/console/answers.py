@@ -18,7 +18,7 @@ from sitecomb.reports.audit.site import Audit, audit_site
 from sitecomb.reports.diff import Change, diff_runs
 from sitecomb.reports.page_view import FoundLinks, PageView, links_found, view_page
 from sitecomb.reports.status import Failure, recent_failures
-from sitecomb.reports.why import Explanation, explain_url
+from sitecomb.reports.why.explanation import Explanation, explain_url
 from sitecomb.store.page_index import Listed, PageIndex
 
 _PREVIEWED = 20

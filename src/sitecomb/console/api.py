@@ -17,7 +17,7 @@ from sitecomb.model.pulse import Action
 from sitecomb.reports.browsing import Folder, PageList, PageQuery
 from sitecomb.reports.page_view import FoundLinks, PageView
 from sitecomb.reports.status import Failure
-from sitecomb.reports.why import Explanation
+from sitecomb.reports.why.explanation import Explanation
 from sitecomb.spiders.steering import steer_spider
 from sitecomb.store.page_index import Listed, Sort
 

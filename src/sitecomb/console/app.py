@@ -30,7 +30,7 @@ from sitecomb.model.errors import NotFoundError, SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.urls import is_loopback
 from sitecomb.model.version import __version__
-from sitecomb.spiders.scheduler import Scheduler
+from sitecomb.spiders.scheduling.scheduler import Scheduler
 from sitecomb.store.projects import Storage, project_names
 
 log = logging.getLogger("sitecomb")

@@ -14,8 +14,8 @@ from sitecomb.model.printable import sentence
 from sitecomb.model.reasons import Reason
 from sitecomb.model.run import Run
 from sitecomb.model.urls import host_of, hostname_of
-from sitecomb.spiders.children import Child, stop_all
-from sitecomb.spiders.orders import Order, SiteCrawl, as_values
+from sitecomb.spiders.processes.children import Child, stop_all
+from sitecomb.spiders.processes.orders import Order, SiteCrawl, as_values
 from sitecomb.store.projects import Storage, open_store
 
 _MOST_CRAWLS = 8

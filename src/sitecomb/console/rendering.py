@@ -18,8 +18,8 @@ from sitecomb.model.printable import sentence
 from sitecomb.model.pulse import Sample
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import resolve
-from sitecomb.reports import why_words
 from sitecomb.reports.audit.findings import RULES
+from sitecomb.reports.why import words
 
 _WIDTH, _HEIGHT = 300, 60
 
@@ -106,5 +106,5 @@ _environment.globals |= {
     "files": FILES,
     "tables": TABLES,
     "has_parquet": find_spec("pyarrow") is not None,
-    "words": why_words,
+    "words": words,
 }

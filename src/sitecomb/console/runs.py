@@ -18,7 +18,7 @@ from sitecomb.model.team import Member
 from sitecomb.reports.browsing import stamp_of
 from sitecomb.reports.status import SpiderStatus, spider_status, workers_on
 from sitecomb.reports.view import RunView
-from sitecomb.spiders.scheduler import Scheduler
+from sitecomb.spiders.scheduling.scheduler import Scheduler
 from sitecomb.spiders.site import can_carry_on, retry_failed
 from sitecomb.spiders.steering import steer_crawl, steer_spider
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names

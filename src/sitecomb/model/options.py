@@ -4,7 +4,7 @@ import math
 import os
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
@@ -60,6 +60,7 @@ class Options:
     project: str | None = None
     fresh: bool = False
     resume: bool = False
+    firm: Collection[str] = field(default=(), repr=False)  # those that go over a spider's own even at their defaults
 
     def __post_init__(self) -> None:
         for name, least in (("max_pages", 1), ("max_depth", 0), ("concurrency", 1), ("total_concurrency", 1)):
@@ -99,10 +100,10 @@ class Options:
     def over(self, other: "Options") -> "Options":
         """These options, with those of `other` where these are at their defaults. Its secrets stay with it."""
         unset, names = Options(), [option.name for option in fields(Options)]
-        chosen = {name: getattr(other if getattr(self, name) == getattr(unset, name) else self, name) for name in names}
-        chosen["headers"] = {name: value for name, value in other.headers.items() if name in HARMLESS_HEADERS} | {
-            **self.headers
-        }
+        own = {name for name in names if name in self.firm or getattr(self, name) != getattr(unset, name)}
+        chosen = {name: getattr(self if name in own else other, name) for name in names}
+        harmless = {name: value for name, value in other.headers.items() if name in HARMLESS_HEADERS}
+        chosen["headers"] = {**harmless, **self.headers}
         return Options(**chosen)
 
 

@@ -11,7 +11,7 @@ from sitecomb.model.outcome import Note
 from sitecomb.model.request import Lane, Source, State
 from sitecomb.model.run import Run
 from sitecomb.model.team import Member
-from sitecomb.spiders.timetable import HELD, Trouble, timetable_in, trouble_in
+from sitecomb.spiders.scheduling.timetable import HELD, Trouble, timetable_in, trouble_in
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.store import Store
 

@@ -17,11 +17,11 @@ from sitecomb.model.options import Options
 from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.pulse import Progress
 from sitecomb.model.request import DEFAULT_PRIORITY, Lead, Request
-from sitecomb.spiders.listing import Listing
-from sitecomb.spiders.marks import Function, Table, marks_of
+from sitecomb.spiders.handling.marks import Function, Table, marks_of
 from sitecomb.spiders.program import Program, warn_if_incomplete
 from sitecomb.spiders.queue import RequestManagerTandem, RequestQueue, Requests, as_starts
 from sitecomb.spiders.results import Output, write_items
+from sitecomb.spiders.sitemaps.listing import Listing
 from sitecomb.store.projects import open_store
 
 F = TypeVar("F", bound=Function)

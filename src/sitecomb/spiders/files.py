@@ -18,7 +18,7 @@ from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.spiders.crawler import Crawler
-from sitecomb.spiders.marks import marks_of
+from sitecomb.spiders.handling.marks import marks_of
 from sitecomb.spiders.program import Program, is_loading
 from sitecomb.spiders.spider import Spider, program_of, with_overrides
 

@@ -16,9 +16,9 @@ from sitecomb.model.policy import Policy
 from sitecomb.model.pulse import Progress
 from sitecomb.model.request import DOWNLOADS_OF, MESSAGE_HANDLER
 from sitecomb.model.run import Occasion
-from sitecomb.spiders.bridge import Bridge
-from sitecomb.spiders.marks import Table
-from sitecomb.spiders.timetable import Timetable, describe_in
+from sitecomb.spiders.handling.bridge import Bridge
+from sitecomb.spiders.handling.marks import Table
+from sitecomb.spiders.scheduling.timetable import Timetable, describe_in
 from sitecomb.store import mail
 from sitecomb.store.projects import open_store
 from sitecomb.store.pruning import keep_latest

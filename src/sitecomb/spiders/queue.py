@@ -8,7 +8,7 @@ from sitecomb.model.addresses import parse_address
 from sitecomb.model.request import Request, checked_meta, checked_priority
 
 if TYPE_CHECKING:
-    from sitecomb.spiders.loader import SitemapRequestLoader
+    from sitecomb.spiders.sitemaps.loader import SitemapRequestLoader
 
 Requests = str | Request | Iterable[str | Request]
 

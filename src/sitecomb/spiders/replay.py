@@ -20,9 +20,9 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import DOWNLOADS_OF, Lane, Lead, Lease, Request, Source, State, key_of
 from sitecomb.model.run import Run
 from sitecomb.model.scope import EnqueueStrategy
-from sitecomb.spiders.context import Context
 from sitecomb.spiders.files import run_loaded
-from sitecomb.spiders.invoking import Invoker
+from sitecomb.spiders.handling.context import Context
+from sitecomb.spiders.handling.invoking import Invoker
 from sitecomb.spiders.program import Program
 from sitecomb.spiders.running import choose_programs
 from sitecomb.store import mail
@@ -107,9 +107,8 @@ class _Replay:
     async def _of_page(self, run: Run, rules: Rules, row: Row) -> Outcome | None:
         request, facts, result = row.request, row.page, self.result
         was_called = row.state is State.DONE or row.reason is Reason.HANDLER
-        if not (was_called and facts and (facts.content or facts.size == 0)) or request.handler.startswith(
-            DOWNLOADS_OF
-        ):
+        has_body = facts and (facts.content or facts.size == 0)
+        if not (was_called and facts and has_body) or request.handler.startswith(DOWNLOADS_OF):
             return None
         if request.handler not in self._invokers:
             result.unclaimed += 1

@@ -11,7 +11,7 @@ from sitecomb.model.options import Options
 from sitecomb.model.pulse import Progress
 from sitecomb.model.run import Occasion
 from sitecomb.spiders.files import load_programs, run_loaded, spider_files
-from sitecomb.spiders.local_workers import local_workers
+from sitecomb.spiders.processes.local_workers import local_workers
 from sitecomb.spiders.program import Program
 from sitecomb.store.projects import check_shared, open_store
 

@@ -9,7 +9,7 @@ from sitecomb.model.errors import UsageError
 from sitecomb.model.options import check_number
 from sitecomb.model.outcome import DEFAULT_DATASET, checked_dataset
 from sitecomb.model.request import checked_priority
-from sitecomb.spiders.marks import mark
+from sitecomb.spiders.handling.marks import mark
 
 F = TypeVar("F", bound=Callable[..., Any])
 

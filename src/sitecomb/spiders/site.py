@@ -22,7 +22,7 @@ from sitecomb.model.response import Response
 from sitecomb.model.run import Check, Run, RunState
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.spiders.checks import check_leads, file_leads
-from sitecomb.spiders.local_workers import local_workers
+from sitecomb.spiders.processes.local_workers import local_workers
 from sitecomb.spiders.queue import as_starts
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.store import Store

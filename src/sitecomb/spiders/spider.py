@@ -13,7 +13,7 @@ from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options, check_number
 from sitecomb.model.pulse import Progress
 from sitecomb.model.request import MESSAGE_HANDLER
-from sitecomb.spiders.marks import Function, Marks, Table, marks_of
+from sitecomb.spiders.handling.marks import Function, Marks, Table, marks_of
 from sitecomb.spiders.program import Program, warn_if_incomplete
 from sitecomb.store.projects import folder_name
 

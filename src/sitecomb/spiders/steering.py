@@ -4,7 +4,7 @@ import time
 
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.pulse import COMMAND, RETRY, Action, Command
-from sitecomb.spiders.timetable import ASKED, HELD, timetable_in
+from sitecomb.spiders.scheduling.timetable import ASKED, HELD, timetable_in
 from sitecomb.store.projects import Storage, open_store
 
 

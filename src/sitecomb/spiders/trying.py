@@ -20,10 +20,10 @@ from sitecomb.model.outcome import Message
 from sitecomb.model.policy import Policy
 from sitecomb.model.request import MESSAGE_HANDLER, Request, call_lead, checked_meta
 from sitecomb.model.response import Headers, Response
-from sitecomb.spiders.context import Context
 from sitecomb.spiders.crawler import Crawler
-from sitecomb.spiders.invoking import Invoker
-from sitecomb.spiders.marks import Function, Table
+from sitecomb.spiders.handling.context import Context
+from sitecomb.spiders.handling.invoking import Invoker
+from sitecomb.spiders.handling.marks import Function, Table
 from sitecomb.spiders.queue import as_starts
 from sitecomb.spiders.spider import Spider, table_of
 from sitecomb.store.projects import open_scratch_store

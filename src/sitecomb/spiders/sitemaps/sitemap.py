@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from sitecomb.model.entries import SitemapEntry
-from sitecomb.spiders.listing import Listing, Sources
-from sitecomb.spiders.seen import SeenUrls
+from sitecomb.spiders.sitemaps.listing import Listing, Sources
+from sitecomb.spiders.sitemaps.seen import SeenUrls
 
 
 @dataclass

@@ -23,7 +23,7 @@ from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Source, State
 from sitecomb.model.scope import EnqueueStrategy
-from sitecomb.spiders.local import LocalSitemaps
+from sitecomb.spiders.sitemaps.local import LocalSitemaps
 from sitecomb.store.projects import open_scratch_store
 from sitecomb.store.values import Row
 

@@ -4,8 +4,8 @@ from sitecomb.model.dates import local_time
 from sitecomb.model.facts import Reuse
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.request import State
-from sitecomb.reports.routes import Step, Way
-from sitecomb.reports.why import Explanation
+from sitecomb.reports.why.explanation import Explanation
+from sitecomb.reports.why.routes import Step, Way
 
 _REUSED = {
     Reuse.NOT_MODIFIED: ", unchanged since an earlier run",

@@ -11,9 +11,9 @@ from sitecomb.model.errors import UsageError
 from sitecomb.model.filters import Patterns
 from sitecomb.model.request import Request, Source
 from sitecomb.model.scope import EnqueueStrategy
-from sitecomb.spiders.listing import Listing, Sources
 from sitecomb.spiders.queue import RequestManagerTandem, RequestQueue
-from sitecomb.spiders.stream import EntryStream
+from sitecomb.spiders.sitemaps.listing import Listing, Sources
+from sitecomb.spiders.sitemaps.stream import EntryStream
 
 _LONELY_WAIT = 5.0
 

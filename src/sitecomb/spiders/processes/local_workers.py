@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from sitecomb.engine.plan import Plan
 from sitecomb.model.options import check_number
-from sitecomb.spiders.children import Child, stop_all
-from sitecomb.spiders.orders import Joining, Order, as_values
+from sitecomb.spiders.processes.children import Child, stop_all
+from sitecomb.spiders.processes.orders import Joining, Order, as_values
 from sitecomb.store.projects import check_shared
 
 log = logging.getLogger("sitecomb")

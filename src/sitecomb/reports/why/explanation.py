@@ -1,4 +1,4 @@
-"""What became of one URL, and why."""
+"""Finding a URL in a run, and all that is known of it."""
 
 from msgspec import Struct
 
@@ -14,8 +14,8 @@ from sitecomb.model.run import Run
 from sitecomb.model.scope import www_twin
 from sitecomb.model.urls import host_of, origin_of, without_tls
 from sitecomb.reports.eligibility import Eligibility, LeftOut, Objection
-from sitecomb.reports.routes import Step, route_to
 from sitecomb.reports.view import WAITING, RunView
+from sitecomb.reports.why.routes import Step, route_to
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names
 from sitecomb.store.store import Store
 from sitecomb.store.values import Row

@@ -21,10 +21,10 @@ from sitecomb.model.request import DOWNLOADS_OF, Request, Source, checked_meta, 
 from sitecomb.model.response import LiveTab, Response
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import origin_of, resolve, without_tls
-from sitecomb.spiders.items import as_json, item_of
-from sitecomb.spiders.marks import Function, Table
-from sitecomb.spiders.remote import Remote, on_loop
-from sitecomb.spiders.sending import fill_in
+from sitecomb.spiders.handling.items import as_json, item_of
+from sitecomb.spiders.handling.marks import Function, Table
+from sitecomb.spiders.handling.remote import Remote, on_loop
+from sitecomb.spiders.handling.sending import fill_in
 from sitecomb.store.projects import folder_name
 
 if TYPE_CHECKING:

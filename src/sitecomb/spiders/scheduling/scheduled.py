@@ -11,9 +11,17 @@ from sitecomb.model.errors import ProjectBusyError
 from sitecomb.model.options import Options
 from sitecomb.model.request import Lane, State
 from sitecomb.model.run import Occasion, RunState
-from sitecomb.spiders.children import Child
-from sitecomb.spiders.orders import Found, Order, Report, as_values
-from sitecomb.spiders.timetable import ASKED, HELD, MOST_MISSED, Trouble, describe_in, due_ticks, note_trouble
+from sitecomb.spiders.processes.children import Child
+from sitecomb.spiders.processes.orders import Found, Order, Report, as_values
+from sitecomb.spiders.scheduling.timetable import (
+    ASKED,
+    HELD,
+    MOST_MISSED,
+    Trouble,
+    describe_in,
+    due_ticks,
+    note_trouble,
+)
 from sitecomb.store import mail
 from sitecomb.store.projects import open_store
 

@@ -18,7 +18,7 @@ from sitecomb.model.options import Options
 from sitecomb.model.printable import printable
 from sitecomb.spiders.files import load_programs, run_loaded
 from sitecomb.spiders.joining import join_crawl
-from sitecomb.spiders.orders import Found, Order, Report, SiteCrawl, as_values
+from sitecomb.spiders.processes.orders import Found, Order, Report, SiteCrawl, as_values
 from sitecomb.spiders.site import crawl_site, resume_crawl, retry_failed
 
 

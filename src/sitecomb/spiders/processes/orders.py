@@ -12,7 +12,7 @@ from sitecomb.engine.summary import Summary
 from sitecomb.model.addresses import Address
 from sitecomb.model.options import Options
 from sitecomb.model.run import Occasion
-from sitecomb.spiders.timetable import Timetable
+from sitecomb.spiders.scheduling.timetable import Timetable
 
 
 class SiteCrawl(Struct):

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterable, Awaitable, Coroutine, Iterator
 from typing import Any
 
 from sitecomb.model.outcome import Message
-from sitecomb.spiders.context import Context
-from sitecomb.spiders.marks import Table
+from sitecomb.spiders.handling.context import Context
+from sitecomb.spiders.handling.marks import Table
 
 log = logging.getLogger("sitecomb")
 

@@ -12,7 +12,7 @@ from sitecomb.model.facts import PageFacts
 from sitecomb.model.lastmod import instant, lastmod_of
 from sitecomb.model.urls import public_form
 from sitecomb.reports.eligibility import Eligibility, LeftOut
-from sitecomb.reports.hints import Hint, checked_frequency, checked_weight, priority_by_depth
+from sitecomb.reports.sitemap.hints import Hint, checked_frequency, checked_weight, priority_by_depth
 from sitecomb.reports.view import RunView
 from sitecomb.store.values import Row
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import msgspec
 
-from sitecomb.spiders.orders import Order, Report
+from sitecomb.spiders.processes.orders import Order, Report
 
 _GRACE = 10.0
 
@@ -24,7 +24,7 @@ class Child:
         self._report, self.began = Path(tempfile.mkdtemp(prefix="sitecomb-"), "report"), time.monotonic()
         order.report_to, order.log_level = str(self._report), logging.getLogger("sitecomb").getEffectiveLevel()
         # -P keeps a file in the working folder from hiding a library. Its own session keeps Ctrl-C for us.
-        command = [sys.executable, "-P", "-u", "-m", "sitecomb.spiders.child"]
+        command = [sys.executable, "-P", "-u", "-m", "sitecomb.spiders.processes.child"]
         try:
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
         except OSError:

@@ -4,9 +4,9 @@ import asyncio
 import weakref
 
 from sitecomb.model.entries import SitemapEntry
-from sitecomb.spiders.listing import Listing, Reading
-from sitecomb.spiders.seen import SeenUrls
-from sitecomb.spiders.spool import Spool
+from sitecomb.spiders.sitemaps.listing import Listing, Reading
+from sitecomb.spiders.sitemaps.seen import SeenUrls
+from sitecomb.spiders.sitemaps.spool import Spool
 
 
 class EntryStream:

@@ -12,9 +12,9 @@ from sitecomb.engine.plan import Effects
 from sitecomb.formats.page import Page
 from sitecomb.model.request import Request
 from sitecomb.model.response import Response
-from sitecomb.spiders.context import Context
-from sitecomb.spiders.invoking import Invoker
-from sitecomb.spiders.marks import Table
+from sitecomb.spiders.handling.context import Context
+from sitecomb.spiders.handling.invoking import Invoker
+from sitecomb.spiders.handling.marks import Table
 
 Returned = asyncio.Future[BaseException | None]  # the error that the function raised, if any
 

@@ -1,48 +1,32 @@
-"""A site's sitemap, from a run. A good one is never replaced by a worse one unasked."""
+"""The entries of a new sitemap. A good one is never replaced by a worse one unasked."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator
 from datetime import time
-from functools import partial
 from itertools import islice
 from pathlib import Path
-from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sitecomb.engine.summary import Basis, Summary, summarise
-from sitecomb.fetch.network import Resolver
-from sitecomb.formats.records import writer_for
-from sitecomb.formats.sitemap.writer import as_uri, written_date
-from sitecomb.model import limits
-from sitecomb.model.addresses import folder_url
+from sitecomb.engine.summary import Basis, Summary
+from sitecomb.formats.sitemap.writer import as_uri
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import SitecombError, SitemapRefusedError
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lead, Request, Source, State
-from sitecomb.model.run import Run, RunState
+from sitecomb.model.request import State
+from sitecomb.model.run import RunState
 from sitecomb.model.urls import public_form
 from sitecomb.reports.eligibility import Eligibility, LeftOut
-from sitecomb.reports.sitemap_entries import EntryMaker, SitemapStyle
-from sitecomb.reports.sitemap_files import SitemapFiles
-from sitecomb.reports.sources import OnProgress, Site, answer_from
+from sitecomb.reports.sitemap.entries import EntryMaker, SitemapStyle
+from sitecomb.reports.sitemap.files import SitemapFiles
 from sitecomb.reports.view import RunView
-from sitecomb.spiders.checks import unreached_files
-from sitecomb.spiders.results import Output
-from sitecomb.spiders.site import site_plan
-from sitecomb.store.files import replacing
 from sitecomb.store.sorter import Sorter
-from sitecomb.store.store import Store
-
-log = logging.getLogger("sitecomb")
 
 _EXAMPLES = 5
-_BATCH = 1_000
 _NEW, _OLD = 0, 1
 
 _decode = msgspec.json.Decoder(SitemapEntry).decode
@@ -60,62 +44,11 @@ class SitemapResult(Struct):
     unreached_files: list[str] = []  # of a folder: pages that nothing links to
 
 
-async def generate_sitemap(
-    site: Site,
-    path: Output = "sitemap.xml",
-    options: Options | None = None,
-    *,
-    style: SitemapStyle | None = None,
-    base_url: str | None = None,
-    all_files: bool = False,
-    part_size: int = limits.SITEMAP_FILE_URLS,
-    force: bool = False,
-    crawl: bool = True,
-    run: int | None = None,
-    on_progress: OnProgress = None,
-    resolver: Resolver | None = None,
-) -> SitemapResult:
-    """What `sitecomb sitemap` does. `site` is a URL, or a folder that is published at `base_url`."""
-    files = None if path == "-" else SitemapFiles(path, part_size)
-    base = folder_url(base_url, files.path.name if files else "") if base_url else None
-    plan = site_plan(site, options, base, all_files=all_files, resolver=resolver)
-    if plan.folder and files and (place := files.path.parent.resolve()).is_relative_to(plan.folder.root):
-        base = plan.folder.base + "".join(f"{quote(name)}/" for name in place.relative_to(plan.folder.root).parts)
-
-    plan.writes_sitemap = True
-    if files:
-        plan.follow_ups = [*plan.follow_ups, partial(_old_leads, files)]
-
-    def answer(store: Store, chosen: Run, basis: Basis) -> SitemapResult:
-        draft = _Draft(RunView(store, chosen), plan.options, style or SitemapStyle(), basis, files)
-        if files:
-            draft.result.files = files.write(draft.entries(force), base or f"{min(draft.eligibility.homes)}/")
-        else:
-            with replacing("-") as out:
-                writer_for("-")(out, map(_record, draft.entries(force)), list)
-        if base and not draft.eligibility.is_own(base):
-            log.warning("The URLs are those that were crawled: a base URL only says where the files are published.")
-        if plan.folder and not draft.view.is_cut_short:
-            draft.result.unreached_files = unreached_files(store, chosen, plan.folder)
-        return draft.result
-
-    return await answer_from(plan, answer, crawl, run, on_progress)
-
-
-def _old_leads(files: SitemapFiles, store: Store, run: Run) -> Iterator[list[Lead]]:
-    """Where a page has failed whose links are unknown, the old file shows the way to what lay behind it."""
-    view = RunView(store, run)
-    if view.unseen and run.job.max_depth is None and not _is_broken(summarise(store, run)):
-        urls = filter(view.admits, (entry.url for entry in files.old_entries()))
-        while batch := list(islice(urls, _BATCH)):
-            yield [Lead(Request(url, handler=run.job.handlers[0], source=Source.OLD_SITEMAP)) for url in batch]
-
-
-def _is_broken(summary: Summary) -> bool:
+def is_broken(summary: Summary) -> bool:
     return not summary.ok or summary.failed > summary.ok
 
 
-class _Draft:
+class Draft:
     def __init__(
         self, view: RunView, options: Options, style: SitemapStyle, basis: Basis, files: SitemapFiles | None
     ) -> None:
@@ -199,7 +132,7 @@ class _Draft:
         cause = "; ".join(summary.problems[:3])
         if summary.state is RunState.UNFINISHED:
             cause = f"run {summary.run} is unfinished{cause and f' ({cause})'}: crawl again to resume it"
-        elif not _is_broken(summary) or (summary.ok and not has_old):
+        elif not is_broken(summary) or (summary.ok and not has_old):
             return
         elif summary.ok:
             cause = f"the crawl is broken: {summary.failed:,} pages failed and only {summary.ok:,} answered"
@@ -231,7 +164,3 @@ class _Draft:
     def _untouched(self) -> str:
         path = self._files and self._files.path
         return f"{path} was left as it was." if path and path.exists() else "No sitemap was written."
-
-
-def _record(entry: SitemapEntry) -> dict[str, object]:
-    return msgspec.to_builtins(entry) | ({"lastmod": written_date(entry.lastmod)} if entry.lastmod else {})  # type: ignore[no-any-return]

@@ -13,10 +13,10 @@ from msgspec import Struct
 from sitecomb.engine.interrupts import Interrupts
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
-from sitecomb.spiders.children import Child, stop_all
 from sitecomb.spiders.files import spider_files
-from sitecomb.spiders.orders import Order, Report, as_values
-from sitecomb.spiders.scheduled import Scheduled
+from sitecomb.spiders.processes.children import Child, stop_all
+from sitecomb.spiders.processes.orders import Order, Report, as_values
+from sitecomb.spiders.scheduling.scheduled import Scheduled
 
 log = logging.getLogger("sitecomb")
 

@@ -20,9 +20,9 @@ from sitecomb.model.addresses import folder_url, parse_address
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import StoreError, UsageError
 from sitecomb.model.urls import origin_of
-from sitecomb.reports.hints import checked_frequency, checked_weight
-from sitecomb.spiders.local import LocalSitemaps, parts_named_by
+from sitecomb.reports.sitemap.hints import checked_frequency, checked_weight
 from sitecomb.spiders.results import Output
+from sitecomb.spiders.sitemaps.local import LocalSitemaps, parts_named_by
 from sitecomb.store.files import check_writable, finish, replacing
 
 _NAME = re.compile(r"(.*?)(\.(?:xml|txt)(?:\.gz)?)", re.IGNORECASE | re.DOTALL)

@@ -1,0 +1,1 @@
+"""A site's sitemap, from a run."""

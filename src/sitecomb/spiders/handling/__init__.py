@@ -1,0 +1,1 @@
+"""Calling a user's function, and what it can do."""

@@ -1,0 +1,1 @@
+"""The processes that a scheduler, the console and `--workers` start."""

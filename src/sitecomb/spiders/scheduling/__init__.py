@@ -1,0 +1,1 @@
+"""Keeping spiders running on their cron."""
