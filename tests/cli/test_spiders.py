@@ -214,3 +214,9 @@ def test_an_option_that_is_typed_goes_over_the_spiders_own_even_at_its_default(s
     """
     write_spider("hasty.py", source, url=site.url)
     assert [sitecomb("run", "hasty.py", *more).returncode for more in ((), ("--retries", 3))] == [1, 0]
+
+
+def test_a_new_spider_for_a_local_address_with_no_scheme_runs(site):
+    site["/"] = "<title>Home</title>"
+    sitecomb("new", "local", site.host)
+    assert sitecomb("run", "local.py").returncode == 0

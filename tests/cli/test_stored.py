@@ -62,6 +62,7 @@ def test_fields_choose_and_order_the_keys_of_a_dataset(site):
     assert sitecomb("export", "p", "--dataset", "default", "--fields", "net price, Name", "-o", "o.csv").returncode == 0
     wrong = sitecomb("export", "p", "--dataset", "default", "--fields", "name", "-o", "o.csv")
     assert (wrong.returncode, "choose from Name, net price, x" in wrong.stderr) == (2, True)
+    assert "add --dataset default" in sitecomb("export", "p", "--fields", "Name").stderr
     assert Path("o.csv").read_text() == "net price,Name\n1,a\n,b\n"
 
 

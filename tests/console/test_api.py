@@ -128,11 +128,18 @@ def test_every_download_is_an_attachment_with_its_content(shop, console):
         "audit.html",
         "audit.csv",
         "pages.csv?fields=url,text",
+        "llms.txt",
+        "llms-full.txt",
     ]
     for name in [*names, "sitemap.xml.gz", "pages.parquet"]:
         got = console.get(f"/api{shop.run}/files/{name}")
         assert (got.status, got.headers["content-disposition"].startswith("attachment")) == (200, True)
         assert name not in names or shop("/lone") in got.text
+
+
+def test_the_markdown_of_a_run_comes_as_one_archive(shop, console):
+    archive = zipfile.ZipFile(io.BytesIO(console.get(f"/api{shop.run}/files/markdown.zip").body))
+    assert shop("/lone") in archive.read("markdown/lone.md").decode()
 
 
 def test_a_sitemap_in_parts_comes_as_one_archive():

@@ -9,7 +9,7 @@ import pytest
 from sitecomb import Options, UsageError, project_status, try_handler
 from tests.support.running import crawl, sitecomb, wait_until
 from tests.support.server import Answer, held, links, redirect
-from tests.support.spiders import items, saving, spider, write_spider
+from tests.support.spiders import items, paths, saving, spider, write_spider
 
 NETSCAPE = "# Netscape HTTP Cookie File\n\n#HttpOnly_.shop.test\tTRUE\t/\tFALSE\t0\tsession\thush\n"
 STATE = {"cookies": [{"name": "session", "value": "hush", "domain": ".shop.test", "path": "/", "expires": -1}]}
@@ -168,3 +168,52 @@ def test_a_run_is_not_resumed_without_its_login(site):
     crawl(site.url, bearer="x", max_pages=1)
     with pytest.raises(UsageError, match="give authorization again"):
         crawl(site.url, resume=True)
+
+
+def members_only(site, word="hush"):
+    """Returns a spider, and the sessions that the site honours. `/home` lists what `site.listed` holds."""
+    sessions, site.listed, site.is_down = [], ["/p1", "/p2"], False
+
+    def log_in(hit):
+        sessions[:] = [f"session={len(site.hits)}"]
+        return redirect("/home", **{"Set-Cookie": sessions[0]}) if b"=hush" in hit.body else redirect("/login")
+
+    def inside(hit):
+        if hit.headers.get("cookie") not in sessions:
+            return redirect(f"/login?next={hit.path}", 302)
+        return links(*site.listed) if hit.path == "/home" else Answer(status=503 if site.is_down else 200)
+
+    site.update({"/login": FORM, "/session": log_in, "*": inside, "/robots.txt": Answer(status=404)})
+    methods = {
+        "page": lambda self, ctx: ctx.submit_form(self.home, {"user": "me", "password": word}),
+        "home": lambda self, ctx: ctx.enqueue_links(handler=self.product),
+        "product": saving(),
+    }
+    return spider(site("/login"), options=Options(retries=0), **methods), sessions
+
+
+@pytest.mark.parametrize("storage", [None, "database"])
+def test_retries_from_an_earlier_run_wait_until_the_spider_has_logged_in_again(site, request, storage):
+    if storage:
+        request.getfixturevalue(storage)
+    member, sessions = members_only(site)
+    site.is_down = True
+    assert member.run_sync().failed == 2
+    site.is_down, site.listed, sessions[:] = False, ["/p2"], []
+    assert sitecomb("retry", "p").returncode == 0
+    assert (member.run_sync().complete, paths()) == (True, ["/p1", "/p2"])
+
+
+def test_a_page_that_is_sent_back_to_the_login_form_fails_and_saves_nothing(site):
+    member, _ = members_only(site)
+    site["/p2"] = redirect("/login?next=/p2", 302)
+    assert (member.run_sync().complete, paths()) == (False, ["/p1"])
+    assert "the login has failed or ended" in project_status("p").failures[0].error
+
+
+def test_a_wrong_password_does_not_pass_in_silence(site, caplog):
+    member, _ = members_only(site, "wrong")
+    site["/session"] = [redirect("/login", 303), FORM]
+    assert not member.run_sync().complete
+    member.run_sync()
+    assert "the login may have failed" in caplog.text

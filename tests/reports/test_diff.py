@@ -1,4 +1,6 @@
 import json
+from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -120,3 +122,15 @@ def test_the_command_prints_or_writes_the_changes(site):
     assert f"From run 1 to run 2 of {site.host}: 1 title." in result.stderr
     record = json.loads(sitecomb("diff", site.host, "--from", 2, "--to", 1, "-o", "-").stdout)
     assert record == {"change": "title", "url": site.url, "before": "Two", "after": "One"}
+
+
+def test_an_unlinked_file_is_removed_only_if_both_runs_looked_for_such_files():
+    (folder := Path("public")).mkdir()
+    for name in ("index.html", "lonely.html"):
+        (folder / name).write_text(page(name))
+    audit = partial(sitecomb, "audit", "./public", "--base-url", "https://h.test/")
+    audit("--all-files")
+    audit()
+    (folder / "lonely.html").unlink()
+    audit("--all-files")
+    assert [[each.change for each in diff_runs("h.test", 1, new).changes] for new in (2, 3)] == [[], ["removed"]]

@@ -61,6 +61,12 @@ def test_markdown_is_the_main_content_with_its_structure_and_absolute_links(hold
         ("<main><math><semantics><mi>x</mi><annotation encoding=application/x-tex>x^2</annotation></math>", "$x^2$"),
         ("<dl><dt>Term<dd><code><a href=b>name</a></code></dl>", "**Term**\n\n[`name`](https://h.test/a/b)"),
         ('<a href="http://[name">a</a> <a href="b#c">d</a><img src="//[" alt=e>', "a [d](https://h.test/a/b#c)e"),
+        ("<p><svg><text>SELECT</text><text>x</text></svg><svg><title>Icon</title></svg>", "SELECT x"),
+        (
+            "<div id=path><a href=/>Home</a></div>Text<a href=#t><img src=up.gif alt=top></a><a href=#>Back to top</a>",
+            "Text",
+        ),
+        ("<a href=#top>top</a>", "[top](https://h.test/a/#top)"),
         ("<frameset><frame src=a></frameset>", ""),
     ],
 )

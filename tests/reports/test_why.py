@@ -83,3 +83,9 @@ def test_the_project_is_found_by_what_it_knows(site, sites):
     assert (record["project"], record["reuse"], record["attempts"][0]["status"]) == ("first", "not-modified", 304)
     with pytest.raises(UsageError, match="--project and one of first, second"):
         explain_url("http://other.test/")
+
+
+def test_a_url_that_differs_only_in_its_last_slash_is_pointed_out(site):
+    site.update({"/": "<a href=/blog/></a>", "/blog/": "<p>"})
+    crawl(site.url)
+    assert f"but it met {site('/blog/')}" in sitecomb("why", site("/blog")).stdout

@@ -36,7 +36,7 @@ def retry(project: str, no_crawl: bool, run: int | None, storage: str | None, qu
             "`sitecomb export` writes the new results.",
         ]
     elif count:
-        lines = [f"Queued {plural(count, 'request')} again. Run the same command or program to fetch them."]
+        lines = [f"Queued {plural(count, 'request')} again. They are fetched when their crawl or spider next runs."]
     else:
         lines = ["There is nothing to try again."]
     for line in () if quiet else lines:

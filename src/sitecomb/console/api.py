@@ -88,7 +88,7 @@ def make_api(runs: Runs, answers: Answers, downloads: Downloads) -> Api:
     @api.router.get(RUN + "/files/{name}", response_class=FileResponse, operation_id="download")
     def download(project: str, run: Number, name: str, fields: str | None = None, old: AnyRun = None) -> FileResponse:
         """`pages` or `diff` with `.csv`, `.json`, `.jsonl` or `.parquet`; `sitemap.xml`, `.xml.gz` or `.txt`;
-        or `audit.html`, `.csv` or `.json`.
+        `audit.html`, `.csv` or `.json`; or `markdown.zip`, `llms.txt` or `llms-full.txt`.
         """
         return downloads.of_run(project, run, name, fields, old)
 

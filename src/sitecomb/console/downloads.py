@@ -7,6 +7,7 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from starlette.responses import FileResponse
@@ -23,7 +24,15 @@ from sitecomb.reports.sitemap.site import generate_sitemap
 from sitecomb.store.projects import Storage
 
 TABLES = ("csv", "json", "jsonl", "parquet")
-FILES = {"pages": TABLES, "sitemap": ("xml", "xml.gz", "txt"), "audit": ("html", "csv", "json"), "diff": TABLES}
+FILES = {
+    "pages": TABLES,
+    "sitemap": ("xml", "xml.gz", "txt"),
+    "audit": ("html", "csv", "json"),
+    "diff": TABLES,
+    "markdown": ("zip",),
+    "llms": ("txt",),
+    "llms-full": ("txt",),
+}
 
 
 class Downloads:
@@ -35,8 +44,10 @@ class Downloads:
         if ending not in FILES.get(what, ()):
             raise NotFoundError(f"there is no download {name[:40]!r}")
         site = self._answers.site_of(project, run)
+        export = partial(export_pages, project, storage=self._storage, run=run, fields=fields or None)
         writers: dict[str, Callable[[Path], object]] = {
-            "pages": lambda path: export_pages(project, path, storage=self._storage, run=run, fields=fields or None),
+            **dict.fromkeys(("pages", "llms", "llms-full"), export),
+            "markdown": lambda path: export(path.with_suffix(""), format="markdown"),
             "sitemap": lambda path: asyncio.run(
                 generate_sitemap(site, path, Options(storage=self._storage, project=project), run=run)
             ),
@@ -73,10 +84,12 @@ def _sent(name: str, write: Callable[[Path], object]) -> FileResponse:
     folder = Path(tempfile.mkdtemp(prefix="sitecomb-"))
     try:
         write(path := folder / name)
-        if len(parts := sorted(folder.iterdir())) > 1:  # a sitemap in parts
-            with zipfile.ZipFile(path := folder / "sitemap.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        if (parts := sorted(folder.rglob("*"))) != [path]:  # a folder, or a sitemap in parts
+            with zipfile.ZipFile(
+                path := folder / f"{name.partition('.')[0]}.zip", "w", zipfile.ZIP_DEFLATED
+            ) as archive:
                 for part in parts:
-                    archive.write(part, part.name)
+                    archive.write(part, part.relative_to(folder))
     except BaseException:
         shutil.rmtree(folder)
         raise

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
 from sitecomb.engine.pacer import HandlerPacer, Pacer
 from sitecomb.engine.queues import Lanes, Queues
@@ -79,19 +79,9 @@ class Frontier:
         for name, wait in self._handlers.waits().items():
             self._store.hosts.pause(HANDLER_PAUSE + name, time.time() + wait)
 
-    def retry_failed(self) -> None:
-        self._store.requeue.failed(self._run)
-        self._refresh()
-
-    def ask_for_unasked(self) -> int:
-        """Queue the pages again that were taken on trust. Returns how many."""
-        count = self._store.requeue.unasked(self._run)
-        self._refresh()
-        return count
-
-    def render_plain_ones(self, kinds: Collection[int]) -> int:
-        """Queue the pages again that were taken plainly before their kind was found to need a browser."""
-        count = self._store.requeue.plain(self._run, kinds) if kinds else 0
+    def requeue(self, which: Callable[..., int], *arguments: object) -> int:
+        """By a method of `store.requeue`. Returns how many."""
+        count = which(self._run, *arguments)
         self._refresh()
         return count
 

@@ -50,6 +50,8 @@ class Handlers:
         outcome.items, outcome.messages = effects.items, effects.messages
         outcome.notes += effects.notes
         if effects.requests:
+            if response:
+                self._gate.logins.note_form(lease.request, effects.requests)
             outcome.leads = [self._gate.dispatched(request) for request in effects.requests]
         if effects.files:
             outcome.files = await asyncio.to_thread(stage, self._files, effects)

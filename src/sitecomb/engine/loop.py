@@ -51,7 +51,7 @@ class Worker:
         self._steps = Steps(plan, store, run, pacer, gateway, self._gate, self.frontier)
         self._follow_ups = [partial(follow_up, store, run) for follow_up in plan.follow_ups]
         self._deliver = partial(mail.deliver, store, plan.options.storage)
-        self._is_spider = run.job.is_spider
+        self._is_spider, self._requeuing = run.job.is_spider, store.requeue
         self._next_mail = 0 if self._is_spider and MESSAGE_HANDLER in plan.handlers else math.inf
         self._tasks: set[asyncio.Task[None]] = set()
         self._finished: list[Outcome] = []
@@ -122,9 +122,12 @@ class Worker:
         """Queue what had to wait until all else was done. Returns False once there is no such thing."""
         if ending is RunState.UNFINISHED:
             return False
-        if self._steps.trust.is_lost and self.frontier.ask_for_unasked():
+        requeue, again, renderer = self.frontier.requeue, self._requeuing, self._steps.renderer
+        if self._is_spider and requeue(again.held):  # it has logged in by now
             return True
-        if self._steps.renderer and self.frontier.render_plain_ones(self._steps.renderer.kinds.needy):
+        if self._steps.trust.is_lost and requeue(again.unasked):
+            return True
+        if renderer and renderer.kinds.needy and requeue(again.plain, renderer.kinds.needy):
             return True
         if self._next_mail < math.inf and self._open_messages():
             return True

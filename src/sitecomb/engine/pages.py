@@ -44,6 +44,7 @@ class Pages:
         is_wary = self._job.download or self._gate.logins.avoids_logout
         if is_wary and facts.status == 200 and (read := page or (revisit.page() if revisit and facts.reuse else None)):
             self._gate.logins.read_labels(read)
+            outcome.notes += self._gate.logins.doubts(request, read)
             follows += [Follow(files_in(self._job, read), request.handler)] if outcome.state is State.DONE else []
         if steers_robots(answer.response.headers):
             named = note_headers(facts, answer.response, self._agent)

@@ -93,6 +93,7 @@ class Plan:
     stands_by: Callable[[], bool] | None = None  # whether other processes are doing this one's share of the work
     writes_sitemap: bool = False
     checks: tuple[Check, ...] = ()
+    all_files: bool = False
     fetcher: Fetcher | None = None
     resolver: Resolver | None = None
 
@@ -120,6 +121,7 @@ class Plan:
             changed_only=options.changed_only,
             refetch=options.refetch,
             checks=self.checks,
+            all_files=self.all_files,
             headers={name: value for name, value in options.headers.items() if name in HARMLESS_HEADERS},
             total_concurrency=options.total_concurrency,
             public_only=options.public_only,

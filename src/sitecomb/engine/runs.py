@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from sitecomb.engine.discovery import site_lead, sitemap_lead
 from sitecomb.engine.gate import anchor_for
+from sitecomb.engine.logins import logs_in
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.schemes import settle_schemes
 from sitecomb.fetch.protocol import Fetcher
@@ -75,7 +76,8 @@ def _take_over(store: Store, plan: Plan, run: Run, occasion: Occasion, anchors: 
             run.origins = list(dict.fromkeys([*run.origins, *each.origins]))
         occasion.hosts = list(dict.fromkeys([*occasion.hosts, *each.hosts]))
         anchors += store.runs.anchors(each.id)
-    return [Handover(each.id, each in left and not plan.options.fresh) for each in earlier.values()]
+    is_held = logs_in(store)  # the session that they had may be over
+    return [Handover(each.id, each in left and not plan.options.fresh, is_held) for each in earlier.values()]
 
 
 def _seal(plan: Plan, run: Run) -> str:

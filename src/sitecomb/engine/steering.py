@@ -45,7 +45,7 @@ class Steering:
                 log.warning("Paused from the console." if is_paused else "Going on.")
                 self.is_paused = is_paused
         if self._new(RETRY) and self.is_head:
-            self._frontier.retry_failed()
+            self._frontier.requeue(self._store.requeue.failed)
         self.report()
 
     def report(self, is_last: bool = False) -> None:

@@ -225,6 +225,7 @@ class Steps:
         if len(request.redirects) >= limits.REDIRECT_HOPS:
             raise RequestError(f"more than {limits.REDIRECT_HOPS} redirects in a row", Reason.BAD_REDIRECT)
         onward = redirected(request, facts.status, target)
+        self._gate.logins.check_redirect(onward, facts.status)
         lead = self._gate.redirect(onward) if lease.lane in PAGE_LANES else Lead(onward)
         outcome = Outcome(lease, State.DONE, page=facts, leads=[lead])
         self.trust.judge(outcome, changed=True)

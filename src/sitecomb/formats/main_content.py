@@ -13,7 +13,7 @@ _NEVER = ("script", "style", "noscript", "svg", "nav", "dialog", "select", "text
 _MAY_BE_FRAME = (
     "[role], [hidden], [style*=none], [aria-hidden=true], footer, aside, button, template, "
     "[class*=readcrumb], [class*=ookie], [id*=ookie], [class*=onsent], [id*=onsent], [class*=headerlink], "
-    "[class*=lineno], .sidebar, .mainmenu, .menu, #page-header"
+    "[class*=lineno], .sidebar, .mainmenu, .menu, #page-header, #path"
 )
 _BANNER = re.compile(
     r"breadcrumbs?|headerlink|linenos?|(?:cookies?|consent)[-_]?(?:banner|bar|notice|consent|popup|modal)", re.I
@@ -26,9 +26,10 @@ _LANGUAGE = re.compile(
     r"(?:^|\s)(?:highlight-source-|highlight-|language-|lang-|brush: ?)(?!default|none|text)([\w+#]+)"
 )
 _WRAPPER_SHARE = 0.9
-_MENUS = frozenset({"sidebar", "mainmenu", "menu", "page-header"})
+_MENUS = frozenset({"sidebar", "mainmenu", "menu", "page-header", "path"})
 _HEADING_LINE = re.compile(r"##? .*&#160;.*")
 _MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b"})
+_TO_THE_TOP = re.compile(r"(?:back|go|return) to (?:the )?top|↑", re.IGNORECASE)
 _STYLE = Markdown(
     inline=Markdown.Inline(sup="^", sub="~"),
     tables=Markdown.Tables(cell_blocks="text"),
@@ -44,6 +45,8 @@ def main_content(document: turbohtml.Document) -> turbohtml.Element:
     if part is not body and not part.select_one("h1"):
         for title in [each for each in part.previous_siblings if getattr(each, "tag", None) == "h1"][:1]:
             part.insert(0, title)
+    if next(part.iter_elements("svg"), None) is not None:
+        _keep_labels(part)
     cut(part.iter_elements(_NEVER))
     frame = [each for each in part.select(_MAY_BE_FRAME) if _is_frame(each, is_in_main=part is not body)]
     if part is body:
@@ -73,6 +76,14 @@ def markdown_of(document: turbohtml.Document, base: str) -> str:
     return _HEADING_LINE.sub(lambda line: line[0].replace("&#160;", " "), part.to_markdown(_STYLE)).strip()
 
 
+def _keep_labels(part: turbohtml.Element) -> None:
+    """They are all that Markdown can hold of a diagram."""
+    for drawing in part.select("svg:not([aria-hidden=true], svg svg)"):
+        words = [word for each in drawing.iter_elements("text") for word in each.text.split()]
+        if words and not is_unseen(drawing):
+            drawing.replace_with(turbohtml.Text(f" {' '.join(words)} "))
+
+
 def _is_frame_of_body(element: turbohtml.Element) -> bool:
     is_bar = any(map(_MORE_FRAME.fullmatch, names_of(element))) and not holds_content(element)
     return is_bar or is_named_frame(element)
@@ -100,6 +111,13 @@ def _is_mostly_links(element: turbohtml.Element) -> bool:
     return 2 * linked > len("".join(element.text.split()))
 
 
+def _is_signpost(link: turbohtml.Element, is_within_page: bool) -> bool:
+    """Whether it is a heading's anchor, or the way back to the top."""
+    text, image = link.text.strip(), next(link.iter_elements("img"), None)
+    label = text or (f"back to {image.attr('alt')}" if image else "")  # as text, "top" alone may be a name
+    return (text in _MARKS and image is None) or (is_within_page and bool(_TO_THE_TOP.fullmatch(label)))
+
+
 def _mend_links(elements: list[turbohtml.Element], base: str, encoding: str) -> None:
     """Only an address that can be followed stays one. Titles go, and the anchors of headings."""
     hrefs = [each.attr("href") if each.tag == "a" else each.attr("data-src") or each.attr("src") for each in elements]
@@ -115,7 +133,7 @@ def _mend_links(elements: list[turbohtml.Element], base: str, encoding: str) -> 
                 element.attrs["src"] = url
             else:
                 element.replace_with(turbohtml.Text(element.attr("alt") or ""))
-        elif mark and element.text.strip() in _MARKS and not element.select_one("img"):
+        elif mark and _is_signpost(element, is_within_page=not start):
             element.extract()
         elif address and not (mark and element.closest("h1, h2, h3, h4, h5, h6")):
             element.attrs["href"] = address

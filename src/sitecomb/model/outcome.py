@@ -61,6 +61,7 @@ class NoteKind(StrEnum):
     UNREAD = "unread"
     FOREIGN = "foreign"  # entries on other hosts
     BAD_URL = "bad-url"  # that a handler dispatched
+    LOGIN = "login"
     FALSE_DATES = "false-dates"
     SHELL = "shell"  # a page that is empty without its scripts
     RENDERING = "rendering"

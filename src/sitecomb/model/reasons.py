@@ -28,6 +28,7 @@ class Reason(StrEnum):
     TOO_LARGE = "too-large"
     UNREADABLE = "unreadable"
     BAD_REDIRECT = "bad-redirect"
+    LOGGED_OUT = "logged-out"
     BROWSER = "browser"
     HANDLER = "handler"
     KILLS_WORKER = "kills-worker"

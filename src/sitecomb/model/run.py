@@ -78,6 +78,7 @@ class Settings(Struct, frozen=True):
     changed_only: bool = False
     refetch: bool = False
     checks: tuple[Check, ...] = ()
+    all_files: bool = False  # of a folder, whether or not anything leads to them
     headers: dict[str, str] = {}  # only the harmless ones: any other's value may be a secret, and is never stored
     total_concurrency: int | None = None
     public_only: bool = False

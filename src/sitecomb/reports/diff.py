@@ -16,7 +16,7 @@ from sitecomb.formats.records import writer_for
 from sitecomb.model.errors import UsageError
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lane, State
+from sitecomb.model.request import Lane, Source, State
 from sitecomb.model.run import Run
 from sitecomb.model.urls import identity, resolve
 from sitecomb.reports.view import RunView, is_passing
@@ -125,10 +125,11 @@ class _Comparison:
 
     def _only_in_one(self, kind: ChangeKind, row: Row, lacking: RunView, skipped: Row | None) -> Iterator[Change]:
         url, order = row.request.url, 1 if kind is ChangeKind.REMOVED else -1
+        is_unsought = row.request.source is Source.FILE and not lacking.run.settings.all_files
         if skipped and skipped.reason is Reason.ROBOTS:
             states = [_indexability(url, row.page), f"blocked ({cause(skipped)})"]
             yield Change(ChangeKind.INDEXABILITY, url, *states[::order])
-        elif not skipped and self._sees_as_far[lacking] and lacking.admits(url):
+        elif not (skipped or is_unsought) and self._sees_as_far[lacking] and lacking.admits(url):
             yield Change(kind, url, *[200, None][::order])
         else:
             self._diff.uncompared += 1

@@ -91,12 +91,12 @@ FIELDS: dict[str, Callable[[_Stored], Any]] = {
 }
 
 
-def checked_fields(fields: str | Iterable[str]) -> list[str]:
+def checked_fields(fields: str | Iterable[str], hint: str = "") -> list[str]:
     given = fields.replace(",", " ").split() if isinstance(fields, str) else fields
     names = list(dict.fromkeys(name.lower() for name in given))
     for name in names or [""]:
         if name not in FIELDS:
-            raise UsageError(f"there is no field {name!r}: choose from {', '.join(FIELDS)}")
+            raise UsageError(f"there is no field {name!r}: choose from {', '.join(FIELDS)}{hint}")
     return names
 
 
@@ -183,6 +183,8 @@ def export_pages(
     """
     with open_store(storage, project) as store:
         chosen = choose_run(store, run)
+        if isinstance(fields, str) and (datasets := store.items.datasets()):
+            checked_fields(fields, f". For what handlers saved, add --dataset {datasets[0]}")
         return write_pages(store, chosen, path, fields, queued, skipped, format), chosen
 
 

@@ -86,7 +86,7 @@ def _folder_plan(folder: Folder, options: Options, all_files: bool, resolver: Re
     options = replace(options, scope=EnqueueStrategy.SAME_ORIGIN, concurrency=options.concurrency or _FILES_AT_ONCE)
     plan = _plan_of(folder.base, options, resolver)
     plan.folder, plan.handlers, plan.stay_in_folder = folder, {_FOLDER_HANDLER: _FOLLOWER}, True
-    plan.follow_ups = [partial(file_leads, folder)] if all_files else []
+    plan.all_files, plan.follow_ups = all_files, [partial(file_leads, folder)] if all_files else []
     return plan
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import UsageError
+from sitecomb.model.urls import hostname_of, is_loopback, without_tls
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,80}", re.ASCII)
 _TEMPLATE = """from sitecomb import Spider, schedule
@@ -41,11 +42,13 @@ def write_starter(name: str, url: str) -> Path:
     kind = "".join(word.capitalize() for word in re.split(r"[_.-]+", given.name))
     if not kind.isidentifier() or keyword.iskeyword(kind) or kind == "Spider":
         kind = f"Site{kind}"
+    is_local = address.scheme_guessed and is_loopback(hostname_of(address.url))
+    start = without_tls(address.url) if is_local else address.url
     path = given.with_name(f"{given.name}.py")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
-            file.write(_TEMPLATE.format(kind=kind, project=given.name, url=json.dumps(address.url)))
+            file.write(_TEMPLATE.format(kind=kind, project=given.name, url=json.dumps(start)))
     except FileExistsError:
         raise UsageError(f"{path} exists already: choose another name") from None
     return path

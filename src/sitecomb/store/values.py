@@ -31,6 +31,7 @@ class Handover(Struct):
 
     run: int
     everything: bool
+    is_held: bool = False  # its pages wait for `requeue.held`
 
 
 class Receipt(Struct):

@@ -86,7 +86,9 @@ def _explain_unmet(view: RunView, url: str) -> Explanation:
         found.reason, found.detail = Reason.FILTERED, objection
     elif found.robots is not None and not found.robots and not job.ignore_robots:
         found.reason, found.detail = Reason.ROBOTS, f"robots.txt: {found.robots}"
-    found.left_out = Objection(LeftOut.NOT_FETCHED, "the run never met it")
+    twin = view.look_up(url.removesuffix("/") if url.endswith("/") else f"{url}/")
+    but = f", but it met {twin.request.url}" if twin else ""
+    found.left_out = Objection(LeftOut.NOT_FETCHED, f"the run never met it{but}")
     return found
 
 

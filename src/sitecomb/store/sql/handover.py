@@ -8,7 +8,14 @@ from sitecomb.store.sql.counts import count
 from sitecomb.store.sql.database import Database
 from sitecomb.store.values import Handover
 
+HELD = 1e13  # added to a due time, which puts it beyond any run's end and keeps it
 _COPIED = f"{LEAD}, attempts, due, strikes"
+# Not those that may be the login itself.
+_HOLD = f"""
+    UPDATE requests SET state = 'delayed', due = {HELD} + CASE WHEN state = 'delayed' THEN due ELSE 1 END
+    WHERE {IN_RUN} AND lane IN ('new', 'begun') AND (state = 'queued' OR (state = 'delayed' AND due < {HELD}))
+    AND source != 'start' AND key NOT LIKE '% POST %'
+"""
 
 
 def take_over(db: Database, run: int, source: Handover) -> None:
@@ -20,6 +27,8 @@ def take_over(db: Database, run: int, source: Handover) -> None:
     sql = f"""INSERT INTO requests (run, {_COPIED}) SELECT ?3, {_COPIED} FROM requests WHERE {chosen} ORDER BY id
               ON CONFLICT DO NOTHING"""
     count(db, run, queued=db.execute(sql, earlier, everything, run))
+    if source.is_held:
+        db.execute(_HOLD, run)
     sql = """INSERT INTO cookies (run, slot, url, header, turn) SELECT ?, slot, url, header, turn FROM cookies
              WHERE run = ? ON CONFLICT (run, short(slot))
              DO UPDATE SET url = excluded.url, header = excluded.header, turn = excluded.turn"""

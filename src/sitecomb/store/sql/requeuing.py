@@ -9,6 +9,7 @@ from sitecomb.store.sql import queue
 from sitecomb.store.sql.columns import IN_RUN
 from sitecomb.store.sql.counts import count
 from sitecomb.store.sql.database import Database, Values
+from sitecomb.store.sql.handover import HELD
 
 _MET_LATER = """EXISTS (
     SELECT 1 FROM requests AS later
@@ -30,6 +31,11 @@ class Requeuing:
     def failed_for_next_run(self, run: int) -> int:
         """Of a spider, but for those that a later run has met."""
         return self._db.write(_begin_again, run, f"state = 'failed' AND NOT {_MET_LATER}", State.DELAYED)
+
+    def held(self, run: int) -> int:
+        """Those of a handover that were to wait. Each is due when it would have been."""
+        sql = f"UPDATE requests SET due = due - {HELD} WHERE run = ? AND state = 'delayed' AND due > {HELD}"
+        return self._db.execute(sql, run)
 
     def unasked(self, run: int) -> int:
         """The pages that their sitemap dates vouched for. The items that they gave are dropped."""
