@@ -1,6 +1,7 @@
 import asyncio
 import os
 import random
+import signal
 import string
 import sys
 from itertools import count
@@ -79,6 +80,15 @@ async def test_a_page_that_the_second_process_has_read_is_as_one_read_here(skimm
         assert one.text == other.text
 
 
+def test_changes_to_the_tree_of_a_skimmed_page_count():
+    html = b"<title>T</title><nav><a href=/menu></a></nav><a href=/a></a>"
+    page = Page(html, "http://h/")
+    page.adopt(Page(html, "http://h/").skim())
+    assert page.title == "T"
+    page.node.select_one("nav").decompose()
+    assert page.urls == ["http://h/a"]
+
+
 def test_a_brisk_crawl_shares_its_parsing_and_leaves_no_process(site, started, skimmed):
     made = grow(site, lambda: len(skimmed) > 100)
     found = crawl(site.url, discover_sitemaps=False)
@@ -88,10 +98,12 @@ def test_a_brisk_crawl_shares_its_parsing_and_leaves_no_process(site, started, s
     assert second._process.poll() is not None
 
 
-def test_nothing_is_lost_when_the_second_process_is_killed(site, started, skimmed):
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGSTOP"])
+def test_nothing_is_lost_when_the_second_process_is_killed_or_frozen(site, started, skimmed, monkeypatch, how):
     def until():
         if len(skimmed) > 20:
-            started[0]._process.kill()
+            monkeypatch.setattr(parent, "_PATIENCE", 0.5)
+            started[0]._process.send_signal(signal.Signals[how])
         return len(skimmed) > 20
 
     made = grow(site, until)

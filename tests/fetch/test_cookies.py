@@ -46,3 +46,10 @@ def test_a_cookie_is_deleted_however_its_end_is_spelt_and_however_often(site, en
     site.update({"/": setting("d=1", "/a"), "/a": setting(f"d=; {end}", "/b"), "/b": setting(f"d=; {end}", "/c")})
     crawl(site.url)
     assert sent(site) == [None, "d=1", None, None]
+
+
+def test_a_cookie_whose_folder_has_a_semicolon_outlasts_a_resume(site):
+    site.update({"/app;v=1/b/1": setting("s=1", "2"), "/app;v=1/b/2": "end"})
+    crawl(site("/app;v=1/b/1"), max_pages=1)
+    crawl(site("/app;v=1/b/1"), resume=True)
+    assert sent(site) == [None, "s=1"]

@@ -22,3 +22,8 @@ def test_only_a_canonical_link_of_the_page_itself_counts(header, canonical):
 def test_one_link_may_name_several_languages():
     _, alternates = read_link_headers(["</de>; rel=alternate; hreflang=de; hreflang=de-AT"], "http://h/")
     assert [(each.hreflang, each.url) for each in alternates] == [("de", "http://h/de"), ("de-AT", "http://h/de")]
+
+
+@pytest.mark.timeout(20)
+def test_quotes_that_are_never_closed_are_read_in_one_pass():
+    assert read_link_headers(["</c>; rel=canonical, " + '<a>\\"' * 50_000], "http://h/")[0] == "http://h/c"

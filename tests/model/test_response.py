@@ -1,4 +1,5 @@
 import pytest
+import webencodings.labels
 
 from sitecomb import Headers, Response
 
@@ -17,3 +18,9 @@ from sitecomb import Headers, Response
 )
 def test_text_is_decoded_as_a_browser_decodes_it(media_type, body, charset, text):
     assert Response("http://h/", 200, Headers(), body, media_type, charset).text == text
+
+
+def test_every_label_that_browsers_know_decodes():
+    for label, name in webencodings.labels.LABELS.items():
+        text = Response("http://h/", 200, Headers(), b"ab", "text/plain", label).text
+        assert text == "ab" or name in ("replacement", "utf-16le", "utf-16be")

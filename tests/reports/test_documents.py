@@ -154,6 +154,12 @@ def test_llms_txt_lists_each_indexable_page_once_by_section(site):
     assert export_pages("p", "llms-full.txt")[0] == Path("llms-full.txt").read_text().count("\nSource: <") == 3
 
 
+def test_of_exact_copies_llms_txt_lists_the_one_in_the_folder_of_its_language(site):
+    site.update({"/": links("/da/a", "/en/a", "/fr/a", title="Home"), "*": "<html lang=en><title>A</title>"})
+    crawl(site.url, project="p", discover_sitemaps=False)
+    assert (export_pages("p", "llms.txt")[0], site("/en/a") in Path("llms.txt").read_text()) == (2, True)
+
+
 @pytest.mark.parametrize(
     "given",
     [{"path": "a.md", "format": "markdown"}, {"path": "llms.txt", "fields": "url"}, {"path": "d/", "skipped": True}],

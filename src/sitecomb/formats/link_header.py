@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from sitecomb.model.entries import Alternate
 from sitecomb.model.urls import resolve, resolve_header
 
-_QUOTED = r'"((?:[^"\\]|\\.)*+)"'
+_QUOTED = r'"((?:[^"\\]|\\.)*+)(?:"|\\?\Z)'  # one that is never closed takes the rest, or each link would scan it
 _LINK = re.compile(rf'<([^<>]*+)>((?:{_QUOTED}|[^"<,])*+)')
 _PARAMETER = re.compile(rf";\s*+([^\s;=]++)\s*+=\s*+(?:{_QUOTED}|([^\s;]*+))")
 

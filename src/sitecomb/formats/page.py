@@ -56,6 +56,7 @@ class Page(Searchable):
         self.charset = charset
         self.is_searched = False  # whether its tree has been asked for, beyond what a skim holds
         self._surveyed: Outline | None = None
+        self._skim: Skim | None = None
 
     @classmethod
     def of(cls, response: Response) -> Self:
@@ -63,7 +64,7 @@ class Page(Searchable):
 
     @property
     def node(self) -> turbohtml.Document:
-        self.is_searched = True
+        self.is_searched, self._skim = True, None  # whoever has the tree may change it
         return self._tree
 
     @property
@@ -103,6 +104,9 @@ class Page(Searchable):
     @cached_property
     def urls(self) -> list[str]:
         """The distinct HTTP URLs that the page leads to. Much quicker than `links`."""
+        if self._skim:
+            self._surveyed = self._skim.outline
+            return self._skim.urls
         outline = self._surveyed = survey(self._tree, self.url, EVERYTHING)
         return self.resolve([*outline.hrefs, *filter(None, [outline.refresh])])
 
@@ -183,7 +187,7 @@ class Page(Searchable):
 
     def adopt(self, skim: Skim) -> None:
         """Take what another process has read of the same source."""
-        self._surveyed, self.urls, self.encoding = skim.outline, skim.urls, skim.encoding
+        self._skim, self.encoding = skim, skim.encoding
 
     def release(self) -> None:
         """Let go of the tree, if there is one, once what the crawl keeps has been read from it."""
@@ -202,7 +206,8 @@ class Page(Searchable):
 
     @cached_property
     def _base(self) -> str:
-        return (self._surveyed or survey(self._tree, self.url, ("base", "template"))).base
+        is_read = self._surveyed or self._skim
+        return (self._outline if is_read else survey(self._tree, self.url, ("base", "template"))).base
 
     @cached_property
     def encoding(self) -> str:
@@ -211,5 +216,6 @@ class Page(Searchable):
     @property
     def _outline(self) -> Outline:
         """Without the links, unless `urls` has needed them."""
-        self._surveyed = self._surveyed or survey(self._tree, self.url, ABOUT_THE_PAGE)
+        if self._surveyed is None:
+            self._surveyed = self._skim.outline if self._skim else survey(self._tree, self.url, ABOUT_THE_PAGE)
         return self._surveyed

@@ -59,7 +59,8 @@ class Cookie(Struct, frozen=True, rename="camel"):
 
     @property
     def header(self) -> str:
-        parts = [f"{self.name}={self.value}", f"Path={self.path}"]
+        parts = [f"{self.name}={self.value}"]
+        parts += [f"Path={self.path}"] * (";" not in self.path)  # only the URL that sets it can give such a one
         parts += [f"Domain={self.domain}"] * self.domain.startswith(".") + ["Secure"] * self.secure
         parts += ["HttpOnly"] * self.http_only + [f"SameSite={self.same_site}"] * bool(self.same_site)
         if self.expires > 0:

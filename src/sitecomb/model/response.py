@@ -91,7 +91,8 @@ class Response(Struct):
 
         body = self.body or b""
         label = (turbohtml.parse(body, encoding=self.charset).encoding if self.is_html else self.charset) or "utf-8"
-        return str(webencodings.decode(body, webencodings.Encoding(label, codecs.lookup(f"whatwg-{label}")))[0])
+        name = (webencodings.lookup(label) or webencodings.UTF8).name
+        return str(webencodings.decode(body, webencodings.Encoding(name, codecs.lookup(f"whatwg-{name}")))[0])
 
     def json(self) -> Any:
         return msgspec.json.decode(self.text)

@@ -50,14 +50,24 @@ def write_llms(view: RunView, path: Output, in_full: bool) -> int:
 
 
 def _originals(view: RunView, base: str) -> Iterator[tuple[Row, Page]]:
-    """Those of the top folder first. Of pages with the very same bytes, only the first."""
-    bodies: set[int] = set()
+    """Those of the top folder first."""
+    copies = _exact_copies(view)
     for is_top in (True, False):
-        rows = (row for row in _rows(view) if (not _section(row, base)) == is_top and _is_original(view, row))
-        for row, page in _pages(view, rows):
-            if (body := hash(page.source)) not in bodies:
-                bodies.add(body)
-                yield row, page
+        rows = (row for row in _rows(view) if (not _section(row, base)) == is_top and row.id not in copies)
+        yield from _pages(view, (row for row in rows if _is_original(view, row)))
+
+
+def _exact_copies(view: RunView) -> set[int]:
+    """Of pages with the same bytes, one stays: that in its language's folder, or else with the shortest URL."""
+    standing: dict[int, int] = {}
+    copies: set[int] = set()
+    for row, page in _pages(view, (row for row in _rows(view) if _is_original(view, row))):
+        if (other := standing.setdefault(body := hash(page.source), row.id)) != row.id:
+            folder, urls = f"/{page.language}/".lower(), {other: view.store.pages.row(other).request.url}
+            urls[row.id] = row.request.url
+            standing[body], copy = sorted(urls, key=lambda each: (folder not in urls[each].lower(), len(urls[each])))
+            copies.add(copy)
+    return copies
 
 
 def _rows(view: RunView) -> Iterator[Row]:

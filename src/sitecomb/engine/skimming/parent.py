@@ -19,6 +19,7 @@ from sitecomb.model.limits import MIB
 log = logging.getLogger("sitecomb")
 
 _BACKLOG = 2 * MIB  # past this, the crawl's own process has time to spare
+_PATIENCE = 10.0  # after which it is taken to be frozen
 
 _decode = msgspec.msgpack.Decoder(Skim).decode
 
@@ -59,7 +60,9 @@ class SecondProcess:
             self._waiting.append((page, answered := asyncio.Event()))
             parts = page.url.encode(), (page.charset or "").encode(), page.source
             self._writer.writelines((child.QUESTION.pack(*map(len, parts)), *parts))
+            deadline = asyncio.get_running_loop().call_later(_PATIENCE, self._process.kill)
             await answered.wait()
+            deadline.cancel()
 
     async def close(self) -> None:
         self._process.kill()
