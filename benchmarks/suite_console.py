@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
-from nginx import MANUALS, serving
+from nginx import MANUALS, OTHER_MANUALS, serving
 from suite_reports import PRODUCT, sitecomb
 from suite_sitemaps import write_site
 from timing import BIN, script
@@ -51,8 +51,14 @@ def seconds_of_run(address):
 
 
 def run(rounds):
+    for manual, (_, root) in ({"JDK": MANUALS["JDK"]} | OTHER_MANUALS).items():
+        beside_the_command(manual, root, rounds)
+    lists_at_scale(rounds)
+
+
+def beside_the_command(manual, root, rounds):
     firsts, watched, plain = [], [], []
-    with serving(MANUALS["JDK"][1]) as url:
+    with serving(root) as url:
         for _ in range(rounds):
             with tempfile.TemporaryDirectory() as work, console(work) as address:
                 firsts.append(json.loads(subprocess.check_output(script("sitecomb_console", address, url))))
@@ -62,9 +68,8 @@ def run(rounds):
                 with console(work) as address:
                     plain.append(seconds_of_run(address))
     first, ours, theirs = map(statistics.median, (firsts, watched, plain))
-    print(f"\nThe console on the JDK manual: first results after {first:.2f} s")
+    print(f"\nThe console on the {manual} manual: first results after {first:.2f} s")
     print(f"  {ours:.2f} s watched, {theirs:.2f} s from the command line: {theirs / ours:.0%} of its speed")
-    lists_at_scale(rounds)
 
 
 def lists_at_scale(rounds):

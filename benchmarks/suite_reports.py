@@ -1,11 +1,11 @@
-"""What a sitemap, an audit and a re-crawl cost beside a plain crawl, and the same on a million pages."""
+"""What a sitemap, an audit, Markdown and a re-crawl cost beside a plain crawl, and the same on a million pages."""
 
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from nginx import MANUALS, serving
+from nginx import MANUALS, OTHER_MANUALS, serving
 from suite_sitemaps import write_site
 from timing import BIN, measure, race, script
 
@@ -22,8 +22,8 @@ def urls_written(folder):
 
 
 def run(rounds):
-    for manual in ("JDK", "PostgreSQL"):
-        with tempfile.TemporaryDirectory() as work, serving(MANUALS[manual][1], log=Path(work, "log")) as url:
+    for manual, (_, root) in ({"JDK": MANUALS["JDK"]} | OTHER_MANUALS).items():
+        with tempfile.TemporaryDirectory() as work, serving(root, log=Path(work, "log")) as url:
             beside_a_crawl(manual, url, Path(work), rounds)
     at_scale()
 
@@ -37,6 +37,7 @@ def beside_a_crawl(manual, url, work, rounds):
         "generate_sitemap()": script("sitecomb_reports", "sitemap", url, "sitemap.xml"),
         "sitecomb audit": sitecomb("audit", url, "-o", "report.html", "--fail-on", "never"),
         "audit_site()": script("sitecomb_reports", "audit", url, "report.html"),
+        "a crawl to Markdown": sitecomb("crawl", url, "-o", "out/"),
         "an unchanged re-crawl": recrawl,
         # It exits with 8 when it has found broken links.
         "wget --spider -r": ["sh", "-c", f"wget --no-config --no-proxy --spider -r -l0 -q {url} || [ $? = 8 ]"],
