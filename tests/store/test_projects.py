@@ -1,5 +1,6 @@
 import sqlite3
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -49,6 +50,13 @@ def test_one_crawler_holds_a_project_while_others_read():
         assert (second.is_locked(), second.runs.latest()) == (True, [])
         first.close()
         second.lock()
+
+
+def test_those_who_ask_at_once_all_find_an_idle_project_idle():
+    with open_store(None, "p", create=True) as store:
+        store.lock()
+    with open_store(None, "p") as store, ThreadPoolExecutor(4) as pool:
+        assert not any(pool.map(lambda _: store.is_locked(), range(400)))
 
 
 @pytest.mark.parametrize("name", ["../out", "/etc/x", "a:80", "é/\\", "50%25"])

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from sitecomb.model.errors import StoreError
 
+_EXCLUSIVELY = "PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE"
+_SHARED = "PRAGMA schema_version"  # a read, so that two who only ask do not take each other for the holder
+
 
 class Lock:
     """With no path, it is nobody's and anybody's."""
@@ -23,13 +26,13 @@ class Lock:
 
     def take(self) -> bool:
         if self._path and not self._held:
-            self._held = _take(self._path, patience=0.25)  # `is_held` holds it for a moment
+            self._held = _take(self._path, _EXCLUSIVELY, patience=0.25)  # `is_held` reads it for a moment
         return bool(self._held or not self._path)
 
     def is_held(self) -> bool:
         if not self._path or not self._path.exists():
             return False
-        if probe := _take(self._path, patience=0):
+        if probe := _take(self._path, _SHARED, patience=0):
             probe.close()
         return probe is None
 
@@ -39,13 +42,12 @@ class Lock:
             self._held = None
 
 
-def _take(path: Path, patience: float) -> sqlite3.Connection | None:
-    """A connection that holds the lock until it is closed, or None if another holds it."""
+def _take(path: Path, how: str, patience: float) -> sqlite3.Connection | None:
+    """The connection that ran the statements, or None if another holds the lock."""
     connection = None
     try:
         connection = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
-        connection.execute("PRAGMA journal_mode = OFF")
-        connection.execute("BEGIN EXCLUSIVE")
+        connection.executescript(how)
     except sqlite3.Error as error:
         if connection:
             connection.close()
