@@ -49,7 +49,7 @@ def beside_a_crawl(manual, url, work, rounds):
         print(f"  {name:24}{result.seconds:8.2f} s{result.megabytes:6.0f} MB{ratio:7.2f} of the crawl's time")
     (work / "log").write_text("")
     subprocess.run(recrawl, cwd=work, check=True)
-    statuses = [line.split()[-1] for line in (work / "log").read_text().splitlines()]
+    statuses = [line.split()[-1] for line in (work / "log").read_text().splitlines() if "/robots.txt " not in line]
     print(f"  The re-crawl got {statuses.count('304'):,} answers of 304, and {statuses.count('200')} of 200")
     if "200" in statuses:
         sys.exit("the re-crawl downloaded a page again")
