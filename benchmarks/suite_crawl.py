@@ -8,7 +8,7 @@ from pathlib import Path
 
 from chart import write_chart
 from nginx import MANUALS, OTHER_MANUALS, pages_by_wget, serving
-from timing import BIN, HERE, race, script
+from timing import BIN, HERE, race, script, whole_peak
 
 OURS = ("sitecomb crawl", "sitecomb Crawler")
 PEERS = ("Scrapy", "Crawlee for Python", "Crawlee for JavaScript")
@@ -65,7 +65,10 @@ def run(rounds):
                 expected = pages_by_wget(url)  # which also warms the file cache
                 over_tls = {"sitecomb crawl, HTTP/2": crawl(secure, "--ca-bundle", Path(keys, "ca.pem"))}
                 results = race(contenders(url) | over_tls, html_pages, rounds)
+                peaks = {name: max(whole_peak(contenders(url)[name]) for _ in range(rounds)) for name in OURS}
             show(f"{manual} manual: wget finds {len(expected):,} pages", results)
+            for name, peak in peaks.items():
+                print(f"  {name} takes {peak:.0f} MB with its second process")
             for name in (*OURS, *PEERS[:2]):
                 if differing := results[name].found ^ expected:
                     sys.exit(f"{name} and wget differ in {len(differing)} pages, such as {min(differing)}")

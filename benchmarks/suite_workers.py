@@ -5,7 +5,7 @@ import os
 import statistics
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from nginx import MANUALS, serving
@@ -20,10 +20,13 @@ QUEUES = (50_000, 5_000_000)
 def cpu_seconds(server):
     """Of all its processes, those that have ended included."""
     head = (server.folder / "data" / "postmaster.pid").read_text().split()[0]
-    ticks = 0
-    for process in (head, *Path(f"/proc/{head}/task/{head}/children").read_text().split()):
-        ticks += sum(map(int, Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
+    while True:
+        with suppress(FileNotFoundError, ProcessLookupError):  # one has just ended, and its time has gone to the head
+            processes = head, *Path(f"/proc/{head}/task/{head}/children").read_text().split()
+            stats = [Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split() for process in processes]
+            return sum(int(ticks) for stat in stats for ticks in stat[11:15]) / os.sysconf("SC_CLK_TCK")
+        if not Path(f"/proc/{head}").exists():
+            sys.exit("the database has stopped")
 
 
 def crawl(server, rounds, variants):

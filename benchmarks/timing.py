@@ -1,16 +1,19 @@
 """Running contenders as whole processes, in turns."""
 
 import json
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 BIN = HERE / ".venv" / "bin"
-LONG = 8.0
+LONG = 20.0
 
 # A child's peak memory starts at the size of the process that forked it, so a small one does the forking.
 STOPWATCH = """
@@ -42,6 +45,20 @@ def measure(command, read):
     with tempfile.TemporaryDirectory() as work:
         figures = subprocess.check_output([sys.executable, "-c", STOPWATCH, *command], cwd=work)
         return Result(*json.loads(figures), read(Path(work)))
+
+
+def whole_peak(command):
+    """The MB of it and its children together, with what they share counted once. Sampling slows it: it is not timed."""
+    with tempfile.TemporaryDirectory() as work, subprocess.Popen(command, cwd=work) as process:
+        peak = 0
+        while process.poll() is None:
+            with suppress(OSError):  # one has just ended
+                children = [path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/children")]
+                family = process.pid, *" ".join(children).split()
+                maps = "".join(Path(f"/proc/{each}/smaps_rollup").read_text() for each in family)
+                peak = max(peak, sum(map(int, re.findall(r"\nPss: +(\d+)", maps))))
+            time.sleep(0.005)
+    return peak / 1024
 
 
 def race(commands, read, rounds):

@@ -47,7 +47,8 @@ def test_the_docs_give_every_code():
 
 def test_a_site_with_no_sitemap_is_told_so_once(site):
     site.update({"/": page("Home", "/a"), "/a": page("A")})
-    assert make_audit(site.url).counts == {"no-sitemap": 1}
+    audit = make_audit(site.url)
+    assert (audit.counts, repr(audit)) == ({"no-sitemap": 1}, "<Audit {'no-sitemap': 1}>")
     unasked = make_audit(site.url, discover_sitemaps=False)
     assert (unasked.findings, unasked.unjudged) == ([], ["sitemaps, since none was looked for"])
 

@@ -13,7 +13,7 @@ def stored_page(store: Store, url: str, facts: PageFacts | None) -> Page | None:
     """The page as it was fetched, if it is HTML."""
     if not facts or not facts.content or not facts.is_html:
         return None
-    return Page(store.pages.body(facts.content), url, facts.charset, facts.content_type)
+    return Page(store.pages.body(facts.content), url, facts.charset, facts.content_type, _is_normal=True)
 
 
 def stored_response(

@@ -10,7 +10,8 @@ from sitecomb.model.limits import KIB, MIB
 
 log = logging.getLogger("sitecomb")
 
-_SMALLEST, _LARGEST = 2 * KIB, 4 * MIB  # a smaller page is quicker read than sent, and a larger one is not held twice
+_SMALLEST = 2 * KIB  # a smaller page is quicker read than sent
+_LARGEST = 2 * MIB  # so that two large trees are never held at once
 _WINDOW, _BRISK_PAGES, _BRISK_BYTES = 0.1, 8, MIB  # in so many seconds, so much starts it
 _MEMORY = 8  # pages of a handler, roughly
 

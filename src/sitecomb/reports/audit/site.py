@@ -37,6 +37,10 @@ class Audit(Struct):
     ignored: list[str]
     overview: Overview
 
+    def __repr__(self) -> str:
+        """Short, since `asyncio.run` works out the repr of what it returns."""
+        return f"<Audit {self.counts}>"
+
     @property
     def counts(self) -> dict[str, int]:
         """How many findings each code has."""
