@@ -1,6 +1,7 @@
-"""A million pages, each answer from a run of ten times the size, and many slow hosts. Each is run once."""
+"""A million pages, each answer from a run of ten times the size, and many slow hosts. Only the last has rounds."""
 
 import sqlite3
+import statistics
 import subprocess
 import tempfile
 import time
@@ -78,17 +79,23 @@ def answers(url, work):
         print(f"  {name:24}{times}{small.megabytes:6.0f} MB{large.megabytes:6.0f} MB")
 
 
-def many_hosts(storage):
-    with slow_hosts(HOSTS, 100_000, "mixed") as urls:
+def rate_on_many_hosts():
+    with tempfile.TemporaryDirectory() as storage, slow_hosts(HOSTS, 100_000, "mixed") as urls:
         began = for_a_while([BIN / "sitecomb", "crawl", *urls, "--storage", storage, "-q"], SECONDS + 6)
-    rate = sum(began + 5 < at < began + 5 + SECONDS for at in fetch_times(storage)) / SECONDS
+        return sum(began + 5 < at < began + 5 + SECONDS for at in fetch_times(storage)) / SECONDS
+
+
+def many_hosts(rounds):
+    rates = [rate_on_many_hosts() for _ in range(rounds)]
+    rate = statistics.median(rates)
     allowed = (AT_ONCE - STALLED) / 0.1  # a host that has not answered yet is owed one request
     print(f"\n{HOSTS} hosts that answer in 100 ms, {STALLED} of them never, and {DELAYED} with a Crawl-delay")
     print(f"  {rate:,.0f} pages a second, where the limits allow {allowed:,.0f}: {rate / allowed:.0%}")
+    print(f"  Its rounds gave {min(rates) / allowed:.0%} to {max(rates) / allowed:.0%}")
 
 
 def run(rounds):
     with tempfile.TemporaryDirectory() as work, serving(work, more=SITE) as url:
-        many_hosts(Path(work, "hosts"))
+        many_hosts(rounds)
         answers(url, Path(work))
         a_million(url, Path(work, "million"))
