@@ -41,6 +41,7 @@ def write_parquet(out: BinaryIO, records: Iterable[Mapping[str, Any]], columns: 
                 data = {name: [row.get(name) for row in rows] for name in types}
                 data |= {name: [*map(_as_text, data[name])] for name, type in types.items() if type is None}
                 writer.write_table(pyarrow.table(data, schema))
+                del rows, data  # or two groups would be held while the next is read
     return count
 
 
