@@ -39,8 +39,9 @@ with tempfile.TemporaryDirectory() as work:
         assert expected in (said := run("crawl", *arguments)), said
     with subprocess.Popen([COMMAND, "serve", "--port", "0"], cwd=work, stderr=subprocess.PIPE, text=True) as console:
         try:
-            url = re.search(r"http\S+", console.stderr.readline())[0]
+            url, token = re.search(r"(http\S+)\?token=(\S+)", console.stderr.readline()).groups()
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            direct.addheaders = [("Authorization", f"Bearer {token}")]
             for path, expected in {"": f"127.0.0.1:{site.server_port}", "static/console.css": "{"}.items():
                 assert expected in direct.open(url + path, timeout=60).read().decode()
         finally:

@@ -7,7 +7,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 from nginx import MANUALS, OTHER_MANUALS, serving
 from suite_reports import PRODUCT, sitecomb
@@ -32,15 +32,18 @@ LISTS = (
     "/audit",
 )
 
-fetch = build_opener(ProxyHandler({})).open
+fetch = build_opener(ProxyHandler({}), HTTPCookieProcessor()).open
 
 
 @contextmanager
 def console(storage):
+    """Yields the console's origin, which `fetch` may then use, and its address with the token, for a browser."""
     command = [BIN / "sitecomb", "serve", "--port", "0", "--storage", storage]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            yield server.stderr.readline().split()[-1].rstrip("/")
+            link = server.stderr.readline().split()[-1]
+            fetch(link).close()  # which sets the cookie
+            yield link.partition("/?")[0], link
         finally:
             server.terminate()
 
@@ -60,12 +63,12 @@ def beside_the_command(manual, root, rounds):
     firsts, watched, plain = [], [], []
     with serving(root) as url:
         for _ in range(rounds):
-            with tempfile.TemporaryDirectory() as work, console(work) as address:
-                firsts.append(json.loads(subprocess.check_output(script("sitecomb_console", address, url))))
+            with tempfile.TemporaryDirectory() as work, console(work) as (address, link):
+                firsts.append(json.loads(subprocess.check_output(script("sitecomb_console", link, url))))
                 watched.append(seconds_of_run(address))
             with tempfile.TemporaryDirectory() as work:
                 subprocess.run(sitecomb("crawl", url, "--storage", work), check=True)
-                with console(work) as address:
+                with console(work) as (address, _):
                     plain.append(seconds_of_run(address))
     first, ours, theirs = map(statistics.median, (firsts, watched, plain))
     print(f"\nThe console on the {manual} manual: first results after {first:.2f} s")
@@ -76,7 +79,7 @@ def lists_at_scale(rounds):
     with tempfile.TemporaryDirectory() as work, serving(work, more=PRODUCT) as url:
         write_site(Path(work), url, 1_000_000)
         subprocess.run(sitecomb("crawl", url, "--storage", storage := Path(work, "store")), check=True)
-        with console(storage) as address:
+        with console(storage) as (address, _):
             base = f"/projects/{url.split('/')[2]}/runs/1"
             print("On a million pages")
             for name in ("summary", "pages", "audit"):

@@ -11,7 +11,7 @@ from tests.support.spiders import write_spider
 
 
 def submit(tab, console, url, depth=None):
-    tab.goto(console.url)
+    tab.goto(console.link())
     if depth is not None:
         tab.get_by_label("Max depth").fill(depth)
     tab.get_by_label("URL", exact=True).fill(url)
@@ -27,7 +27,7 @@ def test_the_form_leads_to_results_that_fill_in_and_to_a_sitemap(site, console, 
             "/slow": held(release, OPEN_ENDED, b"late"),
         }
     )
-    tab.goto(console.url)
+    tab.goto(console.link())
     expect(tab.get_by_label("Max depth (0 is the page alone)")).to_have_value("1")
     expect(tab.locator("#projects")).to_contain_text("Nothing has been crawled yet")
     submit(tab, console, site.host)
@@ -56,7 +56,7 @@ def test_the_form_leads_to_results_that_fill_in_and_to_a_sitemap(site, console, 
 
 
 def test_a_wrong_value_is_explained_beside_its_field_and_what_was_typed_is_kept(console, tab):
-    tab.goto(console.url)
+    tab.goto(console.link())
     tab.get_by_text("More options").click()
     typed = {"URL": "example.test", "Page limit": "many", "Seconds between requests": "-1", "Not these URLs": "*.pdf"}
     for label, text in typed.items():
@@ -96,7 +96,7 @@ def test_a_crawl_is_paused_resumed_and_stopped_and_outlives_its_tab(site, consol
 
 def test_headers_are_asked_for_again_and_a_filter_is_applied_when_it_is_picked(site, console, tab):
     site.update({"/": page("Home", "/a", "/gone"), "/a": [Answer(status=503), page("A")]})
-    tab.goto(console.url + console.crawl(site.url, retries=0, headers=["X-Key: 1"]))
+    tab.goto(console.link(console.crawl(site.url, retries=0, headers=["X-Key: 1"])))
     tab.get_by_label("give them again").fill("X-Key: 1")
     tab.get_by_role("button", name="Retry what failed").click()
     expect(tab.locator("#done")).to_have_text("3")
@@ -121,7 +121,7 @@ def test_a_spider_is_run_now_and_paused_and_shows_its_items_and_tracebacks(site,
                 ctx.enqueue_links()
     """
     console = consoles("--spiders", Path(write_spider("all/news.py", source, url=site.url)).parent)
-    tab.goto(f"{console.url}/spiders")
+    tab.goto(console.link("/spiders"))
     Path("all/broken.py").write_text("class")
     expect(tab.get_by_role("alert").filter(has_text="broken.py")).to_contain_text("could not be loaded")
     tab.get_by_role("link", name="news/daily").click()
@@ -156,7 +156,7 @@ def test_no_page_is_wider_than_a_phone(site, console, tab):
         "/spiders",
         *(run + part for part in ("", "/pages", "/pages/1", "/audit", "/tree", "/downloads")),
     ):
-        tab.goto(console.url + path)
+        tab.goto(console.link(path))
         expect(tab.get_by_role("status")).to_have_count(0)
         assert (path, tab.evaluate("document.documentElement.scrollWidth")) == (path, 360)
 
@@ -164,7 +164,7 @@ def test_no_page_is_wider_than_a_phone(site, console, tab):
 def test_the_form_can_have_scripts_run(site, console, tab):
     site["/"] = "<title>App</title><script>document.write('<a href=/made>Made by a script</a>')</script>"
     site["/made"] = page("Made")
-    tab.goto(console.url)
+    tab.goto(console.link())
     tab.locator("form details").evaluate_all("all => all.forEach(each => each.open = true)")
     tab.get_by_label("Run scripts where pages need them").check()
     tab.get_by_label("URL", exact=True).fill(site.url)

@@ -33,7 +33,7 @@ def test_crawled_titles_texts_and_addresses_stay_text(site, console, tab):
     tab.on("console", lambda message: complaints.append(message.text))
     tab.on("request", lambda request: request.url.startswith(console.url) or complaints.append(request.url))
     for path in ("", "/pages", f"/pages/{first}", "/tree", "/audit", "/diff"):
-        answer = tab.goto(console.url + run + path)
+        answer = tab.goto(console.link(run + path))
         expect(tab.locator("main")).to_contain_text(MARKUP)
         assert (tab.title() != "ran", tab.locator("main img, main script, a[href^=javascript]").count()) == (True, 0)
         assert "default-src 'none'; script-src 'self'" in answer.headers["content-security-policy"]
@@ -51,6 +51,7 @@ def test_another_site_in_the_browser_can_neither_start_a_crawl_nor_read_one(site
         f'<form method=post action="{console.url}/"><input name=url value="{site.url}"></form>'
         f'<iframe src="{console.url}/">'
     )
+    tab.goto(console.link())  # so the browser has the cookie
     tab.goto(other.url)
     attempts = """async ([api, url]) => {
         await fetch(api + "crawls", {method: "POST", mode: "no-cors", body: JSON.stringify({url})}).catch(() => {});
@@ -103,11 +104,8 @@ def test_off_loopback_it_demands_its_token_and_crawls_no_private_address(site, c
     assert "--allow-private" in console.post(f"/api{run}/retry").json()["error"]
     assert (console.json(run)["pulse"]["failed"], site.hits) == (1, [])
     allowed = consoles("--host", "0.0.0.0", "--allow-private")
-    assert (allowed.token != console.token, allowed.crawl(site.url, max_depth=0), site.pages()) == (
-        True,
-        f"{run[:-1]}2",
-        ["/"],
-    )
+    assert allowed.crawl(site.url, max_depth=0) == f"{run[:-1]}2"
+    assert site.pages() == ["/"]
 
 
 def test_with_public_only_a_named_private_sitemap_is_not_read_either(site, sites):

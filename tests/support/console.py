@@ -30,6 +30,10 @@ class Console:
         self.port, self.token = re.search(r":(\d+)/(?:\?token=(\S+))?$", said).groups()
         self.url = f"http://127.0.0.1:{self.port}"
 
+    def link(self, path="/"):
+        """The address that lets a browser in at this page."""
+        return f"{self.url}{path}?token={self.token}"
+
     def ask(self, method, path, body=None, headers=()):
         connection = HTTPConnection("127.0.0.1", int(self.port), timeout=60)
         try:

@@ -1,7 +1,7 @@
 """Who may use the console. Every request passes here first."""
 
 import secrets
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -26,8 +26,12 @@ _LARGEST_BODY = 64 * 1024
 
 
 class Access:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    """Middleware that refuses other sites, requests without the `token`, and with `loopback_only` other Hosts."""
+
+    def __init__(self, app: ASGIApp, token: str | None, loopback_only: bool) -> None:
+        self._app = app
+        self._token = token
+        self._loopback_only = loopback_only
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -42,8 +46,8 @@ class Access:
         """In place of the console's own, if it may not have that."""
         headers, is_read = request.headers, request.method in ("GET", "HEAD")
         host = headers.get("host", "").lower()
-        # Another site can point its own name at this address. It cannot get the token that way.
-        if not self._token and not is_loopback(_hostname(host)):
+        # Another site can point its own name at this address, which is called DNS rebinding.
+        if self._loopback_only and not is_loopback(_hostname(host)):
             return PlainTextResponse("This console answers only to localhost and 127.0.0.1.\n", 403)
         is_foreign = headers.get("origin", f"//{host}").partition("//")[2] != host
         is_visit = is_read and headers.get("sec-fetch-dest") == "document"
@@ -60,7 +64,7 @@ class Access:
 
         cookie = f"sitecomb-{host.rpartition(':')[2] if host[-1:].isdigit() else ''}"  # cookies ignore ports
         if request.method == "GET" and is_right(request.query_params.get("token", "")):
-            answer = RedirectResponse("/", 303)  # which takes the token out of the address bar
+            answer = RedirectResponse(_without_token(request), 303)  # which takes the token out of the address bar
             answer.set_cookie(cookie, token, httponly=True, samesite="lax")
             return answer
         if is_right(request.cookies.get(cookie, "")) or is_right(
@@ -69,6 +73,15 @@ class Access:
             return None
         message = "This console needs its token. Open the address that `sitecomb serve` printed when it started.\n"
         return PlainTextResponse(message, 401, {"www-authenticate": "Bearer"})
+
+
+def _without_token(request: Request) -> str:
+    """The path and query that were asked for, spelled so that no browser can read another host in them."""
+    sent = request.scope.get("raw_path") or quote(request.scope["path"]).encode()
+    # A browser takes `//host` for another host, and `/\host` too. So one slash leads, and a backslash is quoted.
+    path = "/" + quote(sent.partition(b"?")[0], safe="/%:@").lstrip("/")
+    query = urlencode([(name, value) for name, value in request.query_params.multi_items() if name != "token"])
+    return f"{path}?{query}" if query else path
 
 
 def _hostname(host: str) -> str:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 import socket
 import threading
 from collections.abc import AsyncIterator, Callable
@@ -26,6 +25,7 @@ from sitecomb.console.launcher import Launcher
 from sitecomb.console.pages import make_pages
 from sitecomb.console.rendering import render
 from sitecomb.console.runs import Runs
+from sitecomb.console.tokens import Token, token_for
 from sitecomb.model.errors import NotFoundError, SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.urls import is_loopback
@@ -41,9 +41,17 @@ _SCHEDULER_STEP = 0.05
 
 
 def make_app(
-    storage: Storage = None, *, spiders: Place | None = None, token: str | None = None, public_only: bool = False
+    storage: Storage = None,
+    *,
+    spiders: Place | None = None,
+    token: str | None = None,
+    public_only: bool = False,
+    loopback_only: bool = False,
 ) -> FastAPI:
-    """With no `token` it answers only to loopback names."""
+    """The console as an ASGI application, for embedding. Unlike `serve`, it wants no token unless it is given one.
+
+    With no `token`, or with `loopback_only`, it answers only to loopback names as its Host.
+    """
     launcher = Launcher(storage, public_only)
     scheduler = Scheduler(spiders, Options(storage=storage)) if spiders else None
     runs = Runs(storage, launcher, scheduler)
@@ -80,7 +88,7 @@ def make_app(
     app.mount("/static", StaticFiles(packages=[("sitecomb.console", "static")]))
     for kind in (SitecombError, NotReadyError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
-    app.add_middleware(Access, token=token)
+    app.add_middleware(Access, token=token, loopback_only=loopback_only or not token)
     describe: Callable[[], dict[str, Any]] = app.openapi
 
     def described() -> dict[str, Any]:
@@ -99,25 +107,58 @@ def serve(
     storage: Storage = None,
     spiders: Place | None = None,
     allow_private: bool = False,
+    require_token: bool = True,
 ) -> None:
-    """What `sitecomb serve` does. Off loopback it makes a token, and keeps crawls from private addresses."""
+    """What `sitecomb serve` does. It logs the console's address, with the token that every visitor needs.
+
+    `require_token=False` is allowed only on loopback. Off loopback, crawls are kept from private addresses.
+    """
     project_names(storage)  # which refuses a wrong one
-    try:
-        family, *_, address = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address, family=family)
-    except (OSError, OverflowError, UnicodeError) as error:
-        cause = str(getattr(error, "strerror", None) or error).partition(" (")[0].lower()
-        raise UsageError(f"cannot listen on {host} port {port} ({cause}): choose another --host or --port") from None
-    with listener:
-        bound, port = listener.getsockname()[:2]
-        token = None if is_loopback(bound) else secrets.token_urlsafe(24)
-        app = make_app(storage, spiders=spiders, token=token, public_only=bool(token) and not allow_private)
-        shown = socket.gethostname() if bound in ("0.0.0.0", "::") else f"[{bound}]" if ":" in bound else bound
-        log.warning("The console is at http://%s:%d/%s", shown, port, f"?token={token}" if token else "")
+    with _listen(host, port, require_token) as listener:
+        is_local = is_loopback(listener.getsockname()[0])
+        token = token_for(storage) if require_token else None
+        app = make_app(
+            storage,
+            spiders=spiders,
+            token=token.secret if token else None,
+            public_only=not is_local and not allow_private,
+            loopback_only=is_local,
+        )
+        _announce(listener, token)
+
         config = uvicorn.Config(
             app, log_level="warning", access_log=False, proxy_headers=False, ws="none", timeout_graceful_shutdown=3
         )
         uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int, require_token: bool) -> socket.socket:
+    host = host or "0.0.0.0"
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if not require_token and not is_loopback(str(address[0])):
+            raise UsageError(
+                f"--no-token is allowed only on loopback, and other machines can reach {host}: "
+                "leave it out, or use --host 127.0.0.1"
+            )
+        return socket.create_server(address, family=family)
+    except (OSError, OverflowError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (")[0].lower()
+        raise UsageError(f"cannot listen on {host} port {port} ({cause}): choose another --host or --port") from None
+
+
+def _announce(listener: socket.socket, token: Token | None) -> None:
+    """The address comes first, since programs read it from the first line."""
+    host, port = listener.getsockname()[:2]
+    if host in ("0.0.0.0", "::"):
+        host = socket.gethostname()
+    elif ":" in host:
+        host = f"[{host}]"
+
+    query = f"?token={token.secret}" if token else ""
+    log.warning("The console is at http://%s:%d/%s", host, port, query)
+    if token and token.notice:
+        log.warning("%s", token.notice)
 
 
 def _explain(request: Request, error: Exception) -> Response:

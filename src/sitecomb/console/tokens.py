@@ -1,0 +1,115 @@
+"""The console's token, and the file that keeps it from one start to the next."""
+
+import fcntl
+import os
+import re
+import secrets
+import stat
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from sitecomb.store.projects import Storage, locate
+
+_FILE_NAME = ".console-token"
+_TOKEN = re.compile(rb"[\w-]{32,256}")
+_LONGEST_FILE = 1024
+_OPEN_TO_OTHERS = stat.S_IRWXG | stat.S_IRWXO
+
+
+class Token(Struct, frozen=True):
+    """A token, with a notice for the user if it is not the one to expect."""
+
+    secret: str
+    notice: str | None = None
+
+
+class _UntrustedError(Exception):
+    """Someone else may know or choose what the file holds."""
+
+
+def token_for(storage: Storage) -> Token:
+    """The token that this storage keeps, made if need be. Where none can be kept safely, one for this start only."""
+    place = locate(storage)
+    folder = place if isinstance(place, Path) else place.files
+    path = folder / _FILE_NAME
+    try:
+        return _kept_token(path)
+    except _UntrustedError as error:
+        cause = f"{path} is not trusted, because {error}. Delete it, or choose another --storage."
+    except OSError as error:
+        cause = f"cannot keep it in {path} ({error.strerror})."
+    return Token(_new_secret(), f"This token is for this start only: {cause}")
+
+
+def _kept_token(path: Path) -> Token:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    was_exposed = _delete_if_exposed(path)
+
+    # Reading comes first, since a read-only folder may hold a good token.
+    with open(path, "rb", opener=_open_private) as file:
+        if secret := _read_secret(file):
+            return Token(secret)
+
+    with open(path, "r+b", opener=_open_private) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        if secret := _read_secret(file):  # another console was starting too, and got the lock first
+            return Token(secret)
+        was_damaged = file.tell() > 0
+        secret = _new_secret()
+        file.seek(0)
+        file.truncate()
+        file.write(f"{secret}\n".encode())
+
+    if was_exposed:
+        return Token(secret, f"The token is new, because other accounts had access to {path}.")
+    if was_damaged:
+        return Token(secret, f"The token is new, because {path} was damaged.")
+    return Token(secret)
+
+
+def _delete_if_exposed(path: Path) -> bool:
+    """A change of mode would not do: whoever has the file open could read the next token too."""
+    try:
+        status = path.lstat()
+    except FileNotFoundError:
+        return False
+    _check_own_file(status)
+    if not status.st_mode & _OPEN_TO_OTHERS:
+        return False
+    path.unlink(missing_ok=True)
+    return True
+
+
+def _open_private(path: str, flags: int) -> int:
+    """Opens or makes the file, and checks it again: another file may have taken its name in the meantime."""
+    # Without O_NONBLOCK, a named pipe in the file's place would hang the start.
+    descriptor = os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+    try:
+        status = os.fstat(descriptor)
+        _check_own_file(status)
+        if status.st_mode & _OPEN_TO_OTHERS:
+            raise _UntrustedError("its file system does not keep it private")
+    except _UntrustedError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def _check_own_file(status: os.stat_result) -> None:
+    if stat.S_ISLNK(status.st_mode):
+        raise _UntrustedError("it is a symbolic link")
+    if not stat.S_ISREG(status.st_mode):
+        raise _UntrustedError("it is not a regular file")
+    if status.st_uid != os.geteuid():
+        raise _UntrustedError("another account owns it")
+
+
+def _read_secret(file: BinaryIO) -> str | None:
+    content = file.read(_LONGEST_FILE).strip()
+    return content.decode() if _TOKEN.fullmatch(content) else None
+
+
+def _new_secret() -> str:
+    return secrets.token_urlsafe(24)
