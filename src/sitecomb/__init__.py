@@ -19,8 +19,12 @@ if TYPE_CHECKING:
     from sitecomb.formats.robots import Verdict as Verdict
     from sitecomb.formats.sitemap.reader import parse_sitemap as parse_sitemap
     from sitecomb.formats.url_list import parse_url_list as parse_url_list
+    from sitecomb.model.entries import Alternate as Alternate
     from sitecomb.model.entries import ChangeFreq as ChangeFreq
+    from sitecomb.model.entries import Image as Image
+    from sitecomb.model.entries import News as News
     from sitecomb.model.entries import SitemapEntry as SitemapEntry
+    from sitecomb.model.entries import Video as Video
     from sitecomb.model.errors import Interrupted as Interrupted
     from sitecomb.model.errors import NotFoundError as NotFoundError
     from sitecomb.model.errors import ProjectBusyError as ProjectBusyError
@@ -94,7 +98,7 @@ _MODULES = {
     "formats.robots": "Robots Verdict",
     "formats.sitemap.reader": "parse_sitemap",
     "formats.url_list": "parse_url_list",
-    "model.entries": "ChangeFreq SitemapEntry",
+    "model.entries": "Alternate ChangeFreq Image News SitemapEntry Video",
     "model.errors": (
         "Interrupted NotFoundError ProjectBusyError ProxyDownError RequestError SitecombError SitemapError "
         "StoppedError SitemapRefusedError StoreError UsageError"

@@ -1,8 +1,9 @@
 """The entries of a new sitemap. A good one is never replaced by a worse one unasked."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
-from datetime import time
+from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sitecomb.engine.summary import Basis, Summary
+from sitecomb.formats.sitemap.extensions import news_faults, video_faults
 from sitecomb.formats.sitemap.writer import as_uri
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import SitecombError, SitemapRefusedError
@@ -25,6 +27,8 @@ from sitecomb.reports.sitemap.entries import EntryMaker, SitemapStyle
 from sitecomb.reports.sitemap.files import SitemapFiles
 from sitecomb.reports.view import RunView
 from sitecomb.store.sorter import Sorter
+
+log = logging.getLogger("sitecomb")
 
 _EXAMPLES = 5
 _NEW, _OLD = 0, 1
@@ -48,6 +52,13 @@ def is_broken(summary: Summary) -> bool:
     return not summary.ok or summary.failed > summary.ok
 
 
+def _as_written(date: datetime | None) -> datetime | None:
+    """A day is read as midnight in UTC. Without its zone, it is written as a day again."""
+    if date and date.time() == time() and not date.utcoffset():
+        return date.replace(tzinfo=None)
+    return date
+
+
 class Draft:
     def __init__(
         self, view: RunView, options: Options, style: SitemapStyle, basis: Basis, files: SitemapFiles | None
@@ -59,6 +70,7 @@ class Draft:
         self._examples: dict[LeftOut, str] = {}
         self._old = self._lost = self._unmet = self._filtered = 0
         self._example = ""
+        self._has_warned = False
 
     def entries(self, force: bool) -> Iterator[SitemapEntry]:
         """In the order of their URLs. It raises at their end if they should not replace the old ones."""
@@ -102,12 +114,31 @@ class Draft:
                 yield entry
             elif self._stays(url, entry.url):
                 self.result.kept += 1
-                is_day = entry.lastmod and entry.lastmod.time() == time() and not entry.lastmod.utcoffset()
-                yield replace(
-                    entry,
-                    url=url,
-                    lastmod=entry.lastmod.replace(tzinfo=None) if is_day and entry.lastmod else entry.lastmod,
+                yield self._as_kept(entry, url)
+
+    def _as_kept(self, old: SitemapEntry, url: str) -> SitemapEntry:
+        """An old entry as it was, but for a video or news that would make the new sitemap invalid."""
+        videos = [video for video in old.videos if not any(video_faults(video))]
+        news = old.news if old.news and not any(news_faults(old.news)) else None
+        is_whole = len(videos) == len(old.videos) and news is old.news
+        if not is_whole and not self._has_warned:
+            self._has_warned = True
+            log.warning("Videos or news that break their schema were left out of kept entries (first at %s).", url)
+
+        return replace(
+            old,
+            url=url,
+            lastmod=_as_written(old.lastmod),
+            videos=tuple(
+                replace(
+                    video,
+                    publication_date=_as_written(video.publication_date),
+                    expiration_date=_as_written(video.expiration_date),
                 )
+                for video in videos
+            ),
+            news=news and replace(news, publication_date=_as_written(news.publication_date)),
+        )
 
     def _stays(self, url: str, as_listed: str) -> bool:
         """For an old entry that the run does not list. If it goes, that is counted by its cause."""

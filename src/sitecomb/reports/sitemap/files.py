@@ -3,34 +3,44 @@
 import gzip
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, nullcontext
-from datetime import datetime
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote, unquote
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from sitecomb.formats.sitemap import writer
 from sitecomb.model import limits
-from sitecomb.model.addresses import folder_url, parse_address
+from sitecomb.model.addresses import folder_url
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import StoreError, UsageError
 from sitecomb.model.urls import origin_of
-from sitecomb.reports.sitemap.hints import checked_frequency, checked_weight
+from sitecomb.reports.sitemap.given import checked_entries
 from sitecomb.spiders.results import Output
 from sitecomb.spiders.sitemaps.local import LocalSitemaps, parts_named_by
 from sitecomb.store.files import check_writable, finish, replacing
 
 _NAME = re.compile(r"(.*?)(\.(?:xml|txt)(?:\.gz)?)", re.IGNORECASE | re.DOTALL)
+_ROOM = limits.SITEMAP_FILE_BYTES - len(writer.opening() + writer.CLOSING)  # for the entries of one file
 
 
 class _Part(Struct):
+    """What one file will hold."""
+
     count: int = 0
     size: int = 0
+    news: int = 0
+    prefixes: set[str] = set()  # of the extensions that it uses
+
+    def add(self, entry: SitemapEntry, size: int) -> None:
+        self.count += 1
+        self.size += size
+        if entry.news:
+            self.news += 1
+        self.prefixes.update(writer.extensions_of(entry))
 
 
 class SitemapFiles:
@@ -46,9 +56,9 @@ class SitemapFiles:
             raise UsageError("robots.txt only names a sitemap: write sitemap.xml, and add a Sitemap: line for it")
         check_writable(path)
         self._stem, self._ending, self._part_size = name[1], name[2], part_size
-        self._is_text = "txt" in self._ending.lower()
+        self.is_text = "txt" in self._ending.lower()
         # An index is XML. So a text file stays the first of its parts, and the index gets a name of its own.
-        self._index = self.path.with_name(f"{self.path.name}.index.xml") if self._is_text else self.path
+        self._index = self.path.with_name(f"{self.path.name}.index.xml") if self.is_text else self.path
 
     def old_entries(self) -> Iterator[SitemapEntry]:
         """What the files hold now, as far as they can be read."""
@@ -60,42 +70,58 @@ class SitemapFiles:
         superseded = [self.path.with_name(name) for name in self._old_parts()]
         try:
             with tempfile.TemporaryFile() as spool:
-                parts, opening = self._spool(entries, spool)
-                written = self._publish(spool, parts, opening, base)
+                parts = self._spool(entries, spool)
+                written = self._publish(spool, parts, base)
             for path in {*superseded, self._index} - {*written}:
                 path.unlink(missing_ok=True)
         except OSError as error:
             raise StoreError(f"cannot write {self.path}: {error.strerror}") from error
         return written
 
-    def _spool(self, entries: Iterable[SitemapEntry], spool: IO[bytes]) -> tuple[list[_Part], bytes]:
-        spell: Callable[[SitemapEntry], bytes] = writer.url_element
-        room = limits.SITEMAP_FILE_BYTES - len(writer.opening() + writer.CLOSING)
-        if self._is_text:
-            spell = lambda entry: f"{entry.url}\n".encode()  # noqa: E731
-        parts, alternates, images = [_Part()], False, False
+    def write_index(self, sitemaps: Iterable[SitemapEntry]) -> list[Path]:
+        """An index of sitemaps that are written elsewhere. No old part is deleted, since it may be one of them."""
+        if self.is_text:
+            raise UsageError(f"an index of sitemaps is XML, so it cannot be {self.path.name}: end the name in .xml")
+        listed = list(islice(sitemaps, limits.SITEMAP_FILE_URLS + 1))
+        document = writer.index_document(listed)
+        if len(listed) > limits.SITEMAP_FILE_URLS or len(document) > limits.SITEMAP_FILE_BYTES:
+            raise UsageError(f"an index holds {limits.SITEMAP_FILE_URLS:,} sitemaps and 50 MB at most: write several")
+        with ExitStack() as renames:
+            _write(renames, self.path, [document])
+        return [self.path]
+
+    def _spool(self, entries: Iterable[SitemapEntry], spool: IO[bytes]) -> list[_Part]:
+        parts = [_Part()]
         for entry in entries:
-            size, part = spool.write(spell(entry)), parts[-1]
-            if part.count and (part.count == self._part_size or part.size + size > room):
-                parts.append(part := _Part())
-            part.count, part.size = part.count + 1, part.size + size
-            alternates, images = alternates or bool(entry.alternates), images or bool(entry.images)
+            size = spool.write(f"{entry.url}\n".encode() if self.is_text else writer.url_element(entry))
+            if size > _ROOM:
+                raise UsageError(f"the entry for {entry.url} is larger than a sitemap may be: give it fewer videos")
+            if not self._has_room(parts[-1], entry, size):
+                parts.append(_Part())
+            parts[-1].add(entry, size)
         if len(parts) > limits.SITEMAP_FILE_URLS:
             raise UsageError(f"an index holds {limits.SITEMAP_FILE_URLS:,} parts at most: make the parts larger")
-        return parts, writer.opening(alternates, images)
+        return parts
 
-    def _publish(self, spool: IO[bytes], parts: list[_Part], opening: bytes, base: str) -> list[Path]:
+    def _has_room(self, part: _Part, entry: SitemapEntry, size: int) -> bool:
+        is_news = entry.news is not None and not self.is_text
+        if is_news and part.news == writer.MOST_NEWS:
+            return False
+        return part.count < self._part_size and part.size + size <= _ROOM
+
+    def _publish(self, spool: IO[bytes], parts: list[_Part], base: str) -> list[Path]:
         paths = [self.path.with_name(f"{self._stem}-{number + 1}{self._ending}") for number in range(len(parts))]
-        if len(parts) == 1 or self._is_text:
+        if len(parts) == 1 or self.is_text:
             paths[0] = self.path
         spool.seek(0)
         with ExitStack() as renames:  # last in, first out: an index never names a part that is not there yet
             if len(parts) > 1:
                 urls = (base + quote(path.name, errors="surrogateescape") for path in paths)
-                _write(renames, self._index, [writer.index_document(urls)])
+                _write(renames, self._index, [writer.index_document(map(SitemapEntry, urls))])
             for path, part in zip(paths, parts, strict=True):
                 lines = islice(spool, part.count)
-                _write(renames, path, lines if self._is_text else chain([opening], lines, [writer.CLOSING]))
+                opening = writer.opening(part.prefixes)
+                _write(renames, path, lines if self.is_text else chain([opening], lines, [writer.CLOSING]))
         return [self._index, *paths] if len(parts) > 1 else paths
 
     def _old_parts(self) -> list[str]:
@@ -125,33 +151,25 @@ def write_sitemap(
     """Write URLs or entries in the order given. Returns the files, an index first.
 
     `base_url` is where they are published, by default the root of the first URL's site.
+    Entries that have `is_sitemap` make an index of those sitemaps.
     """
-    files, rest = SitemapFiles(path, part_size), map(_checked, [entries] if isinstance(entries, str) else entries)
+    files = SitemapFiles(path, part_size)
+    rest = checked_entries([entries] if isinstance(entries, str | SitemapEntry) else entries, files.is_text)
     if (first := next(rest, None)) is None:
         raise UsageError("a sitemap needs at least one URL")
-    return files.write(chain([first], rest), folder_url(base_url or origin_of(first.url), files.path.name))
+
+    checked = _of_one_kind(first, rest)
+    if first.is_sitemap:
+        return files.write_index(checked)
+    return files.write(checked, folder_url(base_url or origin_of(first.url), files.path.name))
 
 
-def _checked_date(given: object) -> datetime | None:
-    if given is None or isinstance(given, datetime):
-        return given
-    try:
-        return datetime.fromisoformat(str(given))
-    except ValueError:
-        raise UsageError(f"a lastmod must be a date or a datetime, not {given!r}") from None
-
-
-def _checked(given: SitemapEntry | str) -> SitemapEntry:
-    entry = given if isinstance(given, SitemapEntry) else SitemapEntry(given)
-    url = writer.as_uri(parse_address(entry.url).url)
-    if len(url) >= writer.LONGEST_URL:
-        raise UsageError(f"{url[:60]}... is too long: a sitemap's URLs must be under {writer.LONGEST_URL:,} characters")
-    return replace(
-        entry,
-        url=url,
-        lastmod=_checked_date(entry.lastmod),
-        changefreq=entry.changefreq and checked_frequency(entry.changefreq),
-        priority=None if entry.priority is None else checked_weight(entry.priority),
-        alternates=tuple(replace(each, url=parse_address(each.url).url) for each in entry.alternates),
-        images=tuple(replace(each, url=parse_address(each.url).url) for each in entry.images),
-    )
+def _of_one_kind(first: SitemapEntry, rest: Iterable[SitemapEntry]) -> Iterator[SitemapEntry]:
+    yield first
+    for entry in rest:
+        if entry.is_sitemap != first.is_sitemap:
+            raise UsageError(
+                f"one file lists either pages or sitemaps, and {first.url} and {entry.url} differ in is_sitemap: "
+                "write each kind to a file of its own"
+            )
+        yield entry

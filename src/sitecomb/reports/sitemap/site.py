@@ -56,6 +56,9 @@ async def generate_sitemap(
     if plan.folder and files and (place := files.path.parent.resolve()).is_relative_to(plan.folder.root):
         base = plan.folder.base + "".join(f"{quote(name)}/" for name in place.relative_to(plan.folder.root).parts)
 
+    if files and files.is_text and style and style.images:
+        log.warning("A .txt sitemap holds only URLs, so images cannot be kept: write .xml for those.")
+
     plan.writes_sitemap = True
     if files:
         plan.follow_ups = [*plan.follow_ups, partial(_old_leads, files)]
