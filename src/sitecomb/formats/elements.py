@@ -2,9 +2,8 @@
 
 import turbohtml
 
+from sitecomb.formats.text import text_of
 from sitecomb.model.errors import UsageError
-
-_CODE = ("script", "style", "template")
 
 
 class Searchable:
@@ -46,12 +45,8 @@ class Element(Searchable):
 
     @property
     def text(self) -> str:
-        """Its text, trimmed, without that of scripts and styles inside it."""
-        if next(self._element.iter_elements(_CODE), None) is None:
-            return self._element.text.strip()
-        texts = self._element.xpath(".//text()[not(parent::script or parent::style or ancestor::template)]")
-        assert isinstance(texts, list)
-        return "".join(map(str, texts)).strip()
+        """Its text, trimmed, without that of scripts and styles inside it. Line breaks and blocks separate words."""
+        return text_of(self._element)
 
     @property
     def html(self) -> str:

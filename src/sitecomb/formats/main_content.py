@@ -25,6 +25,8 @@ _MORE_FRAME = re.compile(r"nav(?:header|footer|menu|links)|\w*sidebar", re.IGNOR
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:highlight-source-|highlight-|language-|lang-|brush: ?)(?!default|none|text)([\w+#]+)"
 )
+# Blocks that the Markdown writer takes for inline, so that their words would run into their neighbours'.
+_UNKNOWN_BLOCKS = ("center", "dir", "fieldset", "form", "hgroup", "legend", "listing", "search", "xmp")
 _WRAPPER_SHARE = 0.9
 _MENUS = frozenset({"sidebar", "mainmenu", "menu", "page-header", "path"})
 _HEADING_LINE = re.compile(r"##? .*&#160;.*")
@@ -67,6 +69,8 @@ def markdown_of(document: turbohtml.Document, base: str) -> str:
             code.tag, link.tag, code.attrs["href"] = "a", "code", link.attr("href") or ""
     for term in part.select("dt:not(:has(strong, b, h1, h2, h3, h4, p, pre, em))"):  # nor lists of definitions
         term.wrap_children(turbohtml.Element("strong"))
+    for block in list(part.iter_elements(_UNKNOWN_BLOCKS)):
+        block.tag = "div"
     square_tables(part)
     for block in part.iter_elements("pre"):
         holders = (block, block.parent, block.parent and block.parent.parent)

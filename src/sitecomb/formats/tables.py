@@ -2,6 +2,8 @@
 
 import turbohtml
 
+from sitecomb.formats.text import text_of
+
 _LAYOUT = "table:has(h1), table:not(:has(th)):has(pre, table, h2, h3)"
 _MOST_FILLERS = 50_000  # on a page
 
@@ -40,7 +42,7 @@ def _square(table: turbohtml.Element, room: int) -> int:
                 return room
             for places in below:
                 places |= dict.fromkeys(range(column, column + width), "")
-                places[column] = cell if places is grid[number] else cell.text[:200]
+                places[column] = cell if places is grid[number] else text_of(cell)[:200]
     width = max((max(places) + 1 for places in grid if places), default=0)
     if (left := room - (width * len(rows) - sum(map(len, grid)))) < 0:
         return left
