@@ -178,7 +178,8 @@ def test_a_page_that_failed_in_every_run_is_replayed_once(products):
 
 def test_a_spider_that_exits_costs_the_others_of_its_folder_no_turn():
     source = '\nclass S(Spider):\n    project = "$name"\n    def start(self, ctx):\n        $body\n'
-    for name, body in {"a": "ctx.save({})", "b": "raise SystemExit('no key')", "c": "ctx.save({})"}.items():
+    saving = "import time; ctx.save({'at': time.time()})"
+    for name, body in {"a": saving, "b": "raise SystemExit('no key')", "c": saving}.items():
         write_spider(f"all/{name}.py", source.replace("$name", name), body=body)
     assert ([sitecomb("run", "all").returncode for _ in range(2)], len(items("a")), len(items("c"))) == ([1, 1], 2, 2)
 

@@ -121,3 +121,8 @@ def test_standard_output_that_cannot_be_written_gets_one_line(site, command):
     with Path("read-only").open() as output:
         result = subprocess.run([*COMMAND, command, site.host], stdout=output, stderr=subprocess.PIPE, text=True)
     assert (result.returncode, result.stderr.count("\n"), "cannot write the output" in result.stderr) == (1, 1, True)
+
+
+def test_a_report_names_the_page_limit_that_ended_its_crawl(site):
+    site["*"] = links(*(f"/{number}" for number in range(10)))
+    assert "(--max-pages 5)" in sitecomb("sitemap", site.url, "--max-pages", 5).stderr

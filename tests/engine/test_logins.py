@@ -1,12 +1,13 @@
 import json
 import stat
 import threading
+from base64 import b64encode
 from pathlib import Path
 from urllib.parse import parse_qs
 
 import pytest
 
-from sitecomb import Options, UsageError, project_status, try_handler
+from sitecomb import Crawler, Options, UsageError, project_status, try_handler
 from tests.support.running import crawl, sitecomb, wait_until
 from tests.support.server import Answer, held, links, redirect
 from tests.support.spiders import items, paths, saving, spider, write_spider
@@ -25,7 +26,7 @@ def cookies_sent(site):
 def test_a_login_goes_to_its_own_origin_alone_and_is_written_nowhere(site, sites, option, header):
     other = sites()
     site.update({"/": links(other.url, "/out"), "/out": redirect(other("/in"))})
-    said = sitecomb("crawl", site.url, *option, "-o", "-", "--project", "p")
+    said = sitecomb("crawl", site.url, *option, "--scope", "all", "-o", "-", "--project", "p")
     assert [{hit.headers.get("authorization") for hit in each.hits} for each in (site, other)] == [{header}, {None}]
     store = Path("sitecomb-data/p/store.sqlite3")
     assert header[6:] not in said.stdout + said.stderr + store.read_text("latin-1") + repr(Options(bearer="hush"))
@@ -211,9 +212,88 @@ def test_a_page_that_is_sent_back_to_the_login_form_fails_and_saves_nothing(site
     assert "the login has failed or ended" in project_status("p").failures[0].error
 
 
-def test_a_wrong_password_does_not_pass_in_silence(site, caplog):
-    member, _ = members_only(site, "wrong")
-    site["/session"] = [redirect("/login", 303), FORM]
-    assert not member.run_sync().complete
-    member.run_sync()
-    assert "the login may have failed" in caplog.text
+@pytest.mark.parametrize("refusal", [redirect("/login", 303), redirect("/again?error=1"), FORM, Answer(FORM, 401)])
+@pytest.mark.parametrize("has_one_handler", [False, True])
+def test_a_wrong_password_fails_the_run(site, refusal, has_one_handler):
+    site.update({"/login": FORM, "/again?error=1": FORM, "/session": refusal})
+    crawler = Crawler(project="p")
+
+    @crawler.handler
+    def page(ctx):
+        ctx.submit_form(page if has_one_handler else inside, {"user": "me", "password": "wrong"})
+
+    @crawler.handler
+    def inside(ctx):
+        ctx.save({"url": ctx.url})
+
+    summary = crawler.run_sync(site("/login"))
+    assert not summary.complete
+    assert summary.items == 0
+    assert "the login has failed" in project_status("p").failures[0].error
+    assert site.pages().count("/session") == 1
+
+
+def test_a_login_may_lead_back_to_the_page_that_had_the_form(site):
+    site["/account"] = lambda hit: "Welcome" if "cookie" in hit.headers else FORM
+    site["/session"] = redirect("/account", **{"Set-Cookie": "session=1"})
+
+    def page(self, ctx):
+        ctx.submit_form(self.inside, {"user": "me", "password": "hush"})
+
+    assert spider(site("/account"), page=page, inside=saving()).run_sync().complete
+    assert paths() == ["/account"]
+
+
+def test_a_second_step_may_ask_for_another_secret(site):
+    site.update({"/login": FORM, "/session": '<form action="/code"><input type="password" name="otp"></form>'})
+    site["/code"] = "Welcome"
+    methods = {
+        "page": lambda self, ctx: ctx.submit_form(self.code, {"user": "me", "password": "hush"}),
+        "code": lambda self, ctx: ctx.submit_form(self.inside, {"otp": "123456"}),
+    }
+    assert spider(site("/login"), inside=saving(), **methods).run_sync().complete
+    assert paths() == ["/code"]
+
+
+def holds_password(word):
+    """Whether any file of the project has it, plain or in base64 at any offset."""
+    spellings = [word, *(b64encode(b"x" * shift + word)[4:-4] for shift in range(3))]
+    files = [path.read_bytes() for path in Path("sitecomb-data/p").iterdir() if path.is_file()]
+    return any(spelling in data for spelling in spellings for data in files)
+
+
+@pytest.mark.parametrize("padding", [0, 20_000])
+@pytest.mark.parametrize("answer", [redirect("/home"), redirect("/home", 307), FORM, Answer(status=500)])
+def test_a_password_is_erased_once_its_request_has_ended(site, answer, padding):
+    site.update({"/login": FORM.replace("t1", "t" * padding), "/session": answer, "/home": "Welcome"})
+
+    def page(self, ctx):
+        ctx.submit_form(self.inside, {"user": "me", "password": "correct-horse-battery"})
+
+    spider(site("/login"), page=page, inside=saving(), options=Options(retries=0)).run_sync()
+    assert b"correct-horse-battery" in site.page_hits()[1].body
+    assert not holds_password(b"correct-horse-battery")
+
+
+def test_a_password_is_gone_while_the_run_goes_on(site, processes, monkeypatch):
+    monkeypatch.setenv("WORD", "correct-horse-battery")
+    site.update({"/login": FORM, "/session": redirect("/home"), "/home": links("/a"), "/a": held(threading.Event())})
+    running = processes.start("run", write_spider("member.py", MEMBER, url=site.origin))
+    wait_until(lambda: "/a" in site.pages())
+    running.kill()
+    running.wait()
+    assert not holds_password(b"correct-horse-battery")
+
+
+@pytest.mark.parametrize("storage", [None, "database"])
+def test_a_request_whose_password_was_erased_is_not_sent_without_it(site, request, storage):
+    if storage:
+        request.getfixturevalue(storage)
+    site.update({"/login": FORM, "/session": Answer(status=500)})
+    crawler = Crawler(project="p", retries=0)
+    crawler.handler(lambda ctx: ctx.submit_form("<lambda>", {"user": "me", "password": "hush"}))
+    crawler.run_sync(site("/login"))
+    sitecomb("retry", "p")
+    crawler.run_sync(site("/login"))
+    assert site.pages() == ["/login", "/session"]
+    assert "password was erased" in project_status("p").failures[0].error

@@ -72,10 +72,10 @@ def test_one_of_many_start_urls_that_points_elsewhere_does_not_bring_in_that_sit
 
 
 def test_credentials_follow_a_redirect_only_within_their_origin(site, sites):
-    other = sites()  # in scope, since only its port differs
+    other = sites()
     site.update({"/": links("/go", "/same"), "/go": redirect(other("/x")), "/same": redirect("/a"), "/a": "<p>"})
     secrets = {"authorization": "Bearer dummy", "cookie": "id=dummy", "x-api-key": "dummy"}
-    crawl(site.url, headers={**secrets, "Accept-Language": "de"})
+    crawl(site.url, headers={**secrets, "Accept-Language": "de"}, scope="all")
     assert all(secrets.items() <= hit.headers.items() for hit in site.hits)
     assert other.paths() == ["/robots.txt", "/x"]
     assert all("dummy" not in str(hit.headers) and hit.headers["accept-language"] == "de" for hit in other.hits)

@@ -38,7 +38,7 @@ def test_a_missing_robots_txt_allows_everything_on_its_own_port_only(site, sites
     other = sites()
     site.update({"/robots.txt": Answer(status=status), "/": links("/p", other.url)})
     other.update({"/robots.txt": robots("Disallow: /p"), "/": links("/p")})
-    crawl(site.url)
+    crawl(site.url, scope="all")
     assert (site.pages(), other.pages()) == (["/", "/p"], ["/"])
 
 

@@ -165,3 +165,18 @@ def test_a_wider_scope_does_not_bring_back_the_links_of_a_nofollow_page(site):
     site["/"] = '<meta name="robots" content="nofollow">' + links(f"{twin}/b")
     site["/sitemap.xml"] = Answer(urlset(f"{twin}/a"), delay=0.3)
     assert crawl(f"http://example.test:{site.port}/").ok == ["/", f"{twin}/a"]
+
+
+@pytest.mark.parametrize(("status", "is_complete"), [(401, False), (403, False), (404, True), (410, True)])
+def test_only_a_part_that_is_said_to_be_gone_is_missing(site, status, is_complete):
+    site.update({"/": "home", "/a": "a", "/robots.txt": robots(f"Sitemap: {site('/index.xml')}")})
+    site.update({"/index.xml": index(site("/1.xml"), site("/2.xml")), "/1.xml": urlset(site("/a"))})
+    site["/2.xml"] = Answer(status=status)
+    crawled = crawl(site.url)
+    assert crawled.ok == ["/", "/a"]
+    assert crawled.summary.complete == is_complete
+
+
+def test_a_refused_guess_at_a_sitemap_costs_nothing(site):
+    site.update({"/": "home", "*": Answer(status=403)})
+    assert crawl(site.url).summary.complete

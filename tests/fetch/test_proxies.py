@@ -26,7 +26,7 @@ def test_http_and_https_go_through_a_proxy_with_its_login(site, sites, proxies, 
     authority.cert_pem.write_to_path("ca.pem")
     secure, proxy = sites(tls=context), proxies("127.0.0.7", kind, ("me", "hush"))
     site["/"], secure["/"] = links(secure.url), "ok"
-    result = sitecomb("crawl", site.url, "--proxy", proxy.url, "--ca-bundle", "ca.pem")
+    result = sitecomb("crawl", site.url, "--proxy", proxy.url, "--ca-bundle", "ca.pem", "--scope", "all")
     assert (result.returncode, secure.pages(), senders(site) | senders(secure)) == (0, ["/"], {"127.0.0.7"})
     assert not any("proxy-authorization" in hit.headers for hit in site.hits + secure.hits)
     assert b"hush" not in next(Path().glob("sitecomb-data/*/store.sqlite3")).read_bytes()

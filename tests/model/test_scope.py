@@ -6,11 +6,11 @@ from sitecomb import EnqueueStrategy, Options, UsageError
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.scope import Scope
 
-URLS = ["https://a.co.uk/x", "http://a.co.uk:81/x", "https://shop.a.co.uk/x", "https://b.co.uk/x"]
+URLS = ["https://a.co.uk/x", "http://a.co.uk/x", "http://a.co.uk:81/x", "https://shop.a.co.uk/x", "https://b.co.uk/x"]
 
 
 @pytest.mark.parametrize(
-    ("strategy", "count"), [("same-origin", 1), ("same-hostname", 2), ("same-domain", 3), ("all", 4)]
+    ("strategy", "count"), [("same-origin", 1), ("same-hostname", 2), ("same-domain", 4), ("all", 5)]
 )
 def test_each_scope_is_wider_than_the_last(strategy, count):
     scope = Scope(EnqueueStrategy(strategy), ["https://a.co.uk/"])

@@ -136,8 +136,12 @@ def test_the_content_tables_are_unchanged(visit):
 
 
 @cases("wordpress-admin")
-def test_a_crawl_of_the_admin_area_leaves_only_the_draft_that_the_dashboard_makes(visit):
-    changes = [(change.kind, change.table, change.row.get("post_status")) for change in visit.changes]
+def test_a_crawl_of_the_admin_area_leaves_only_what_wordpress_makes_for_any_visit(visit):
+    """The dashboard begins a draft, and the privacy guide caches its text."""
+    others = [
+        change for change in visit.changes if change.row.get("meta_key") != "_wp_suggested_privacy_policy_content"
+    ]
+    changes = [(change.kind, change.table, change.row.get("post_status")) for change in others]
     assert changes == [("added", "posts", "auto-draft")], visit.changes
 
 

@@ -31,13 +31,13 @@ def mentions(finding):
 def test_a_site_with_one_fault_of_every_code_yields_exactly_those_and_its_twin_none(site, sites, is_faulty):
     other = sites("127.0.0.2")
     expected = faulty.build(site, other, sites(), is_faulty)
-    audit = make_audit(site.url, external=True, resources=True)
+    audit = make_audit(site.url, external=True, resources=True, scope="same-domain")
     assert ([(each.code, each.url) for each in audit.findings], audit.unjudged) == (expected, [])
     assert not is_faulty or {*dict(expected), "no-sitemap"} == set(RULES)  # which no site with a sitemap can have
     site.hits.clear()
     other.hits.clear()
     assert (make_audit(site.url, crawl=False).findings, site.hits, other.hits) == (audit.findings, [], [])
-    assert make_audit(site.url, external=True, resources=True).findings == audit.findings
+    assert make_audit(site.url, external=True, resources=True, scope="same-domain").findings == audit.findings
 
 
 def test_the_docs_give_every_code():

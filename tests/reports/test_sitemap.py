@@ -85,7 +85,7 @@ def test_only_final_pages_of_the_site_itself_are_listed(site, sites):
     site.update({"/new": page("New"), "/new?utm_source=x": page("New")})
     site["/alias"] = '<meta http-equiv="refresh" content="0; url=/new">'
     site["/slow"] = page("Slow", head='<meta http-equiv="refresh" content="900; url=/new">')
-    result = make_sitemap(site.url)
+    result = make_sitemap(site.url, scope="same-domain")
     assert listed(site.origin) == ["/", "/new", "/slow"]
     assert result.left_out == {"redirect": 3, "error-status": 1, "robots": 1, "other-site": 1}
     assert other.hits == []

@@ -52,7 +52,7 @@ def test_age_holds_across_runs_and_prunes_and_a_failure_does_not_count(site, mon
         asked.append(sorted(site.pages()))
         prune_project("p")
     assert asked == [["/a", "/b", "/flaky", "/moved"], ["/b", "/flaky", "/moved"], [], ["/a"]]
-    assert (summary.complete, summary.skipped, paths()) == (True, {"fresh": 2}, ["/a", "/a", "/b", "/flaky"])
+    assert (summary.complete, summary.skipped, paths()) == (True, {"fresh": 2}, ["/a", "/b", "/flaky"])
 
 
 def test_an_age_as_long_as_the_period_skips_no_run(site, monkeypatch):
@@ -109,7 +109,7 @@ def test_a_long_delay_is_handed_to_later_runs_which_do_not_cut_it_short(site, mo
     assert [made.run_sync().problems for _ in range(2)] == [["1 request waits for the next run"]] * 2
     move_clock(monkeypatch, HOUR)
     assert spider(page=saving()).run_sync().complete
-    assert (paths(), len(site.times("/down"))) == (["/", "/", "/down"], 2)
+    assert (paths(), len(site.times("/down"))) == (["/", "/down"], 2)
 
 
 def test_request_interval_spaces_one_methods_requests_on_all_hosts_and_across_runs(site, sites):
@@ -232,7 +232,7 @@ def test_keep_runs_drops_old_pages_and_keeps_items_files_and_ages(site):
     site.update({"/": "home", "/once": "once"})
 
     def page(self, ctx):
-        ctx.save({"path": "/"})
+        ctx.save({"visit": len(site.times("/"))})
         ctx.dispatch(self.once, "/once")
 
     once = schedule.age(days=9)(lambda self, ctx: ctx.save_file("once", "x") and None)

@@ -26,7 +26,7 @@ MINUTELY = """
 """
 
 
-def minutely(name, url, body='ctx.save({"version": 1})'):
+def minutely(name, url, body='ctx.save({"version": 1, "at": ctx.fetched_at})'):
     return write_spider(name, MINUTELY, project=Path(name).stem, url=url, body=body)
 
 
@@ -136,7 +136,7 @@ def test_an_edited_file_is_picked_up_and_a_broken_edit_is_shown_until_it_is_repa
     Path("all/a.py").unlink()
     clock.idle()
     clock.tick()
-    assert (items("a"), len(items("new"))) == ([{"version": 1}, {"version": 2}], 1)
+    assert ([item["version"] for item in items("a")], len(items("new"))) == ([1, 2], 1)
     assert (project_status("a").spider.trouble, project_status("a").spider.is_scheduled) == (None, False)
 
 

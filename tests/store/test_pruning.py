@@ -43,7 +43,7 @@ def test_what_later_runs_need_is_kept(site):
 def test_a_run_that_can_be_resumed_and_all_items_are_kept(site):
     site["/"] = page("Home")
     crawler = Crawler()
-    crawler.handler(lambda ctx: ctx.save({"title": ctx.page.title}))
+    crawler.handler(lambda ctx: ctx.save({"at": ctx.fetched_at}))
     for _ in range(3):
         crawler.run_sync([site.url])
     site["/"] = Answer(status=429, headers={"Retry-After": "86400"})

@@ -45,8 +45,9 @@ def crawl(
 
     def deliver(store: Store, run: Run, summary: Summary) -> None:
         terminal.erase_line()
-        if output and not summary.ok and output != "-" and Path(output).exists():
-            written.append(f"Left {output} as it was.")  # a site that is down must not empty a good file
+        is_poor = not summary.ok or summary.lost_logins  # such a run must not replace a good file
+        if output and is_poor and output != "-" and Path(output).expanduser().exists():
+            written.append(f"Left {output} as it was.")
         elif output:
             with terminal.stopping_at_closed_pipe():
                 count = write_pages(store, run, output, fields, format=format)

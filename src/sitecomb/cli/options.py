@@ -173,6 +173,7 @@ _limiting = together(
     click.option("--refetch", is_flag=True, help="Download every page, even one that is said to be unchanged."),
     click.option("--download", multiple=True, metavar="GLOB", help="Save the files that match, such as '*.pdf'."),
     click.option("--follow-logout", is_flag=True, help="Follow log-out links even when logged in."),
+    click.option("--follow-actions", is_flag=True, help="Follow links that may change something, such as Delete."),
     rendering,
 )
 

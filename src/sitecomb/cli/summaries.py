@@ -47,6 +47,8 @@ def describe(summary: Summary) -> list[str]:
         lines.append(f"Downloaded: {plural(summary.downloaded, 'file')}, in {summary.folder}")
     if summary.datasets:
         lines.append("Saved: " + ", ".join(f"{count:,} in {name}" for name, count in summary.datasets.items()))
+    if summary.repeats:
+        lines.append(f"Dispatches dropped as repeats: {summary.repeats:,}")
     if summary.skipped:
         lines.append("Skipped: " + ", ".join(f"{count:,} {reason}" for reason, count in summary.skipped.items()))
     if summary.state is RunState.LIMITED:

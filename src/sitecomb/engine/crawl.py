@@ -25,6 +25,7 @@ from sitecomb.model.errors import StoreAwayError, UsageError
 from sitecomb.model.pulse import Progress
 from sitecomb.model.request import Lead
 from sitecomb.model.run import Run, RunState
+from sitecomb.store.saved_files import SavedFiles
 from sitecomb.store.store import Store
 
 if sys.platform == "win32":
@@ -161,6 +162,10 @@ class Crawl:
             return await self._work_with(fetcher)
 
     async def _work_with(self, fetcher: Fetcher) -> Run:
+        plan = self._plan
+        may_save_files = plan.options.download or not all(each.policy.links_only for each in plan.handlers.values())
+        if may_save_files and not plan.joins:
+            SavedFiles(self._store).claim_folder()
         run = await open_run(self._store, self._plan, fetcher)
         if self._store.crew:
             return await work_in_shifts(self._plan, self._store, run, fetcher, self._note_worker)

@@ -26,6 +26,7 @@ def files_in(job: Job, page: Page) -> list[str]:
 
 
 async def download(files: SavedFiles, lease: Lease, name: str, reply: Reply, facts: PageFacts) -> Outcome:
+    files.check_folder()
     size = 0
     with files.staging(name) as (file, out):
         async for chunk in reply.body:

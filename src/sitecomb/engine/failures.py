@@ -52,7 +52,7 @@ class Failures:
             self._pacer.pause(lease.host, _FOR_GOOD)
             return Outcome(lease, State.QUEUED, tried=False)
         if lease.lane is Lane.SITEMAP:
-            return unread(lease, error)
+            return unread(lease, error, facts.status if facts else None)
         if reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS):
             return Outcome(lease, State.SKIPPED, reason, detail, tried=False)
         # A redirect that leads nowhere is the site's answer, as a 404 is.

@@ -118,7 +118,7 @@ class Frontier:
         for outcome in receipt.accepted:
             lease = outcome.lease
             self._expect(outcome.leads)
-            if outcome.state is State.QUEUED:
+            if outcome.state is State.QUEUED and self._takes(lease.request.handler):
                 self._queues.add(lease.host, lease.lane, lease.request.handler)
             elif outcome.due:
                 lane = Lane.BEGUN if lease.lane is Lane.NEW else lease.lane

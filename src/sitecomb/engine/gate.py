@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from sitecomb.engine.actions import ActionGuard
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.logins import Logins
 from sitecomb.engine.plan import Follow
@@ -33,9 +34,10 @@ def anchor_for(job: Job, start: str) -> str:
 class Gate:
     def __init__(self, store: Store, run: Run, frontier: Frontier, logins: Logins) -> None:
         self.logins = logins
+        self.actions = ActionGuard(store, run, logins)
         self._store, self._run, self._job, self._frontier = store, run, run.job, frontier
         self._starts = run.job.start_urls.count
-        self.rules = Rules(run.job, store.runs.anchors(run.id), logins)
+        self.rules = Rules(run.job, store.runs.anchors(run.id))
         read = store.pages.rows(run.id, [State.DONE], Lane.SITEMAP)
         self._sitemaps = {*run.job.sitemaps, *(row.request.url for row in read if not row.page)}
         self._widened: set[str] = set()  # the hosts that were added to the scope
@@ -79,6 +81,8 @@ class Gate:
 
     def redirect(self, request: Request) -> Lead:
         """The lead for the target of a redirect."""
+        if refusal := self.actions.of_request(request):
+            return Lead(request, refusal.reason, refusal.detail)
         url, first = request.url, request.redirects[0]
         if request.source is Source.START and not is_too_long(url):
             return Lead(request)
@@ -101,12 +105,16 @@ class Gate:
         """Tie the scope to where a start URL has redirected. Returns whether that is now in scope."""
         url, first = start.url, start.redirects[0]
         # One page of a long list that points elsewhere does not make that other site part of the crawl.
-        self._starts = self._starts or self._count_starts()
-        stands_for_site = self._starts == 1 or target_of(first) == "/"
+        stands_for_site = self.has_one_start() or target_of(first) == "/"
         if not self.rules.scope().admits(url) and (stands_for_site or domain_of(url) == domain_of(first)):
             in_folder = target_of(anchor_for(self._job, first)) != "/"
             self._widen(folder_of(url) if in_folder else f"{origin_of(url)}/", f"{first} redirects there")
         return self.rules.scope().admits(url)
+
+    def has_one_start(self) -> bool:
+        """Whether the run began at a single URL."""
+        self._starts = self._starts or self._count_starts()
+        return self._starts == 1
 
     def review(self, leads: list[Lead]) -> list[Lead]:
         """Leads that are about to be stored, judged again if the scope has widened since."""

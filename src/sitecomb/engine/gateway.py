@@ -188,7 +188,7 @@ def redirect_target(url: str, reply: Reply) -> str | None:
 
 def redirected(request: Request, status: int, target: str) -> Request:
     """The next request, as a browser would make it (Fetch, 4.4)."""
-    onward = replace(request, url=target, redirects=(*request.redirects, request.url))
+    onward = replace(request, url=target, redirects=(*request.redirects, request.url), has_password=is_login(request))
     if (status in (301, 302) and request.method == "POST") or (status == 303 and request.method != "HEAD"):
         onward.method, onward.body = "GET", None
         onward.headers = {name: value for name, value in onward.headers.items() if not name.startswith("content-")}

@@ -54,6 +54,7 @@ class Handlers:
                 self._gate.logins.note_form(lease.request, effects.requests)
             outcome.leads = [self._gate.dispatched(request) for request in effects.requests]
         if effects.files:
+            self._files.check_folder()
             outcome.files = await asyncio.to_thread(stage, self._files, effects)
         return effects.follows
 

@@ -1,87 +1,122 @@
-"""Staying logged in: cookies outlast a process, log-out links are not followed, and a lost login is noticed."""
+"""Being logged in: cookies outlast a process, and a password that the site refuses fails its request."""
+
+import logging
 
 from sitecomb.engine.plan import Plan
+from sitecomb.formats.login_pages import login_field
 from sitecomb.formats.page import Page
-from sitecomb.formats.references import labelled_links
 from sitecomb.model.errors import RequestError
-from sitecomb.model.logins import is_login, is_logout_label, is_logout_url, may_name_logout
-from sitecomb.model.outcome import Note, NoteKind
+from sitecomb.model.logins import field_names, is_login, is_login_url
+from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request, Source
-from sitecomb.model.response import TEMPORARY_REDIRECTS
+from sitecomb.model.response import TEMPORARY_REDIRECTS, Response
 from sitecomb.model.run import Run
 from sitecomb.model.team import News
 from sitecomb.model.urls import target_of
 from sitecomb.store.store import Store
 
+log = logging.getLogger("sitecomb")
+
 _LOGS_IN = "logs in"  # remembered of a project whose handlers have ever sent a password
 _FORM_AT = "login form at "  # and a URL less its query: the handler that sent a password from there
+_MOST_FIELDS = 1_000
 
 
 def logs_in(store: Store) -> bool:
+    """Whether the project's handlers have ever sent a password."""
     return bool(store.ledger.recall(_LOGS_IN, bool))
 
 
 class Logins:
+    """How a crawl is logged in: by credentials that the user gave, or by a password that a handler has sent."""
+
     def __init__(self, plan: Plan, store: Store, run: Run) -> None:
-        self._store, self._run, self._jars = store, run.id, plan.access.jars
+        self._store = store
+        self._run = run.id
         self._handlers = plan.handlers
+        self._jars = plan.access.jars
         self._jars.restore(store.hosts.cookies(run.id))
+        self._has_secrets = plan.has_secrets
         has_handlers = not any(handler.policy.links_only for handler in plan.handlers.values())
-        self._has_logged_in = plan.has_secrets or (has_handlers and logs_in(store))
-        self._is_wary, self._is_news, self._is_private = not run.settings.follow_logout, False, False
-        self._ways_out: set[str] = set()  # that only their labels gave away
+        self._sends_password = has_handlers and logs_in(store)
+        self._fields_sent: set[str] = set()
+        self._is_news = False
+        self._is_private = False
         if plan.has_secrets:
             store.keep_private()
 
     @property
-    def avoids_logout(self) -> bool:
-        return self._is_wary and (self._has_logged_in or self._jars.has_login)
+    def is_logged_in(self) -> bool:
+        """Whether its requests may be made in somebody's name."""
+        return self._sends_password or self._has_secrets or self._jars.has_login
 
-    def leads_out(self, url: str) -> bool:
-        return self.avoids_logout and (url in self._ways_out or is_logout_url(url))
-
-    def read_labels(self, page: Page) -> None:
-        """A link that the page also has under another label is an ordinary one, to which a script gives that use."""
-        if self.avoids_logout and may_name_logout(page.source):
-            labelled = [(url, is_logout_label(label)) for url, label in labelled_links(page) if label]
-            ordinary = {page.url, *(url for url, is_way_out in labelled if not is_way_out)}
-            self._ways_out.update(url for url, _ in labelled if url not in ordinary)
+    @property
+    def relies_on_credentials(self) -> bool:
+        """Whether it is logged in by what the user gave, and cannot log in again by itself."""
+        return self.is_logged_in and not self._sends_password
 
     def note_form(self, page: Request, dispatched: list[Request]) -> None:
         """A home page with a form is not noted, since much else redirects there."""
-        if any(map(is_login, dispatched)) and target_of(address := page.url.partition("?")[0]) != "/":
+        address = page.url.partition("?")[0]
+        if any(map(is_login, dispatched)) and target_of(address) != "/":
             self._store.ledger.remember(_FORM_AT + address, page.handler)
 
     def check_redirect(self, onward: Request, status: int) -> None:
         """A handler that does not log in must not be given the login form in place of its page."""
-        if self._has_logged_in and status in TEMPORARY_REDIRECTS and onward.source is not Source.START:
-            handler = self._store.ledger.recall(_FORM_AT + (address := onward.url.partition("?")[0]), str)
-            if handler in self._handlers and handler != onward.handler:
-                raise RequestError(f"it redirects to {address}: the login has failed or ended", Reason.LOGGED_OUT)
+        if not self._sends_password or status not in TEMPORARY_REDIRECTS:
+            return
+        address = onward.url.partition("?")[0]
+        form_handler = self._store.ledger.recall(_FORM_AT + address, str)
+        if form_handler not in self._handlers:
+            return
+        if onward.has_password:
+            # A page such as /account may hold the form until the login has worked, so that is fetched and looked at.
+            is_refused = is_login_url(address) and form_handler == onward.handler
+        else:
+            is_refused = onward.source is not Source.START and form_handler != onward.handler
+        if is_refused:
+            raise RequestError(f"it redirects to {address}: the login has failed or ended", Reason.LOGGED_OUT)
 
-    def doubts(self, request: Request, page: Page) -> list[Note]:
-        """For the answer to a password."""
-        if not (is_login(request) and page.css_first("input[type=password i]")):
-            return []
-        return [Note(request.url, None, "it asks for a password again, so the login may have failed", NoteKind.LOGIN)]
+    def check_answer(self, request: Request, response: Response, policy: Policy) -> None:
+        """Raise RequestError for the answer to a password that the site has refused."""
+        if not is_login(request):
+            return
+        if response.status in (401, 403) and not policy.takes(response.status):
+            raise RequestError(f"the login has failed: the server answered {response.status}", Reason.LOGGED_OUT)
+        field = login_field(Page.of(response)) if response.is_html and response.status == 200 else None
+        # Another field is a second step, such as a one-time code.
+        if field is not None and (field in self._fields_sent or not self._fields_sent):
+            raise RequestError("the login has failed: the answer asks for the password again", Reason.LOGGED_OUT)
 
     def sending(self, request: Request) -> None:
-        if not self._has_logged_in and is_login(request):
-            self._has_logged_in = self._is_news = True
+        """For each request with a body, as it goes out."""
+        if not is_login(request):
+            return
+        if len(self._fields_sent) < _MOST_FIELDS:
+            self._fields_sent.update(field_names(request.body or b""))
+        if not self._sends_password:
+            self._sends_password = True
+            self._is_news = True
             self._store.ledger.remember(_LOGS_IN, True)
 
     def save(self) -> News | None:
         """Before a commit, so that no request is stored whose cookies are not."""
+        for name in self._jars.take_cleared():
+            log.warning("The site has cleared your cookie %s, so its login may be over: save your cookies again.", name)
         if not (self._jars.unsaved or self._is_news):
             return None
+
         if not self._is_private:
             self._store.keep_private()
+            self._is_private = True
         news = News(cookies=list(self._jars.unsaved.values()), has_logged_in=self._is_news)
         self._store.hosts.keep_cookies(self._run, news.cookies)
-        self._jars.unsaved, self._is_news, self._is_private = {}, False, True
+        self._jars.unsaved = {}
+        self._is_news = False
         return news
 
     def hear(self, news: News) -> None:
+        """Take over what another worker has learnt."""
         self._jars.restore(news.cookies)
-        self._has_logged_in |= news.has_logged_in
+        self._sends_password |= news.has_logged_in

@@ -18,7 +18,7 @@ from sitecomb.engine.plan import Plan
 from sitecomb.engine.steering import BEAT, Steering
 from sitecomb.engine.steps import Steps
 from sitecomb.fetch.protocol import Fetcher
-from sitecomb.model.errors import ProxyDownError, SitecombError, StoreError, UsageError
+from sitecomb.model.errors import FolderNotSharedError, ProxyDownError, SitecombError, StoreError, UsageError
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.pulse import Progress
 from sitecomb.model.reasons import Reason
@@ -83,7 +83,7 @@ class Worker:
                 if not (ending := self.frontier.ending()):
                     await self._rest(self.frontier.patience())
                 elif not await self._find_more(ending):
-                    return ending
+                    return RunState.UNFINISHED if self._steps.login_watch.lost else ending
             raise self._broken
         finally:
             self.is_over = True
@@ -122,6 +122,10 @@ class Worker:
         """Queue what had to wait until all else was done. Returns False once there is no such thing."""
         if ending is RunState.UNFINISHED:
             return False
+        if await self._steps.login_watch.finish():
+            return True
+        if self._steps.login_watch.lost:
+            return False
         requeue, again, renderer = self.frontier.requeue, self._requeuing, self._steps.renderer
         if self._is_spider and requeue(again.held):  # it has logged in by now
             return True
@@ -148,6 +152,8 @@ class Worker:
         try:
             outcome = await self._steps.take(lease, on_fetched=self._wake.set)
             self._finished.append(outcome)
+        except FolderNotSharedError as error:
+            self._refuse(lease, error)
         except (StoreError, ProxyDownError, UsageError) as error:  # none of which is this request's fault
             self._broken = error
         except asyncio.CancelledError:
@@ -155,6 +161,9 @@ class Worker:
         except BaseException as error:  # a page that trips a parser, even into a panic, fails alone
             self._finished.append(Outcome(lease, State.FAILED, Reason.UNREADABLE, explain(error)))
         self._wake.set()
+
+    def _refuse(self, lease: Lease, error: FolderNotSharedError) -> None:
+        self._broken = error
 
     def _store_finished(self) -> None:
         """A batch is compressed on the second core while the next is fetched, and then committed."""

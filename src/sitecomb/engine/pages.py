@@ -41,11 +41,9 @@ class Pages:
             page, follows = None, [Follow(revisit.links(), request.handler)]
         else:
             page, follows = await self._read(outcome, answer)
-        is_wary = self._job.download or self._gate.logins.avoids_logout
-        if is_wary and facts.status == 200 and (read := page or (revisit.page() if revisit and facts.reuse else None)):
-            self._gate.logins.read_labels(read)
-            outcome.notes += self._gate.logins.doubts(request, read)
-            follows += [Follow(files_in(self._job, read), request.handler)] if outcome.state is State.DONE else []
+        has_files = self._job.download and facts.status == 200 and outcome.state is State.DONE
+        if has_files and (read := page or (revisit.page() if revisit and facts.reuse else None)):
+            follows.append(Follow(files_in(self._job, read), request.handler))
         if steers_robots(answer.response.headers):
             named = note_headers(facts, answer.response, self._agent)
             follows += [] if needs_body else [Follow(named, request.handler)]
@@ -100,6 +98,7 @@ class Pages:
         self, request: Request, facts: PageFacts, follows: list[Follow], page: Callable[[], Page | None]
     ) -> list[Lead]:
         leads = [lead for follow in follows for lead in self._gate.links(request, follow)]
+        self._gate.actions.screen(leads, request, page)
         onward = [lead for lead in leads if not lead.reason]
         if self._obey and facts.nofollow:
             for lead in leads:

@@ -126,6 +126,7 @@ class Plan:
             total_concurrency=options.total_concurrency,
             public_only=options.public_only,
             follow_logout=options.follow_logout,
+            follow_actions=options.follow_actions,
             has_cookie_file=bool(options.cookies),
             is_proxied=bool(options.proxy) and options.proxy != (DIRECT,),
             tabs=options.tabs,

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from sitecomb.engine.logins import Logins
 from sitecomb.engine.traps import repeats_a_segment
 from sitecomb.model.filters import UrlFilter
 from sitecomb.model.reasons import Reason
@@ -15,8 +14,8 @@ _NO_FILTER = UrlFilter()
 
 
 class Rules:
-    def __init__(self, job: Job, anchors: list[str], logins: Logins) -> None:
-        self.anchors, self._job, self._logins = anchors, job, logins
+    def __init__(self, job: Job, anchors: list[str]) -> None:
+        self.anchors, self._job = anchors, job
         self._scopes: dict[EnqueueStrategy, Scope] = {}
         self.outside: set[str] = set()  # links that are known to be out of the job's scope, as it now stands
 
@@ -40,8 +39,6 @@ class Rules:
             return Lead(replace(request, url=shown), Reason.URL_TOO_LONG, f"{len(url):,} characters")
         if objection := filters.objection(url):  # first, so that a wider scope cannot bring it back
             return Lead(request, Reason.FILTERED, objection)
-        if (request.source is not Source.DISPATCH or request.redirects) and self._logins.leads_out(url):
-            return Lead(request, Reason.LOG_OUT)
         if job.download and self._is_wanted_file(url):
             return Lead(
                 replace(request, depth=request.depth if job.max_depth is None else min(request.depth, job.max_depth))

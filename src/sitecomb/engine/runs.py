@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from sitecomb.engine.discovery import site_lead, sitemap_lead
 from sitecomb.engine.gate import anchor_for
 from sitecomb.engine.logins import logs_in
+from sitecomb.engine.lost_logins import recover_from_lost_login
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.schemes import settle_schemes
 from sitecomb.fetch.protocol import Fetcher
@@ -30,6 +31,8 @@ log = logging.getLogger("sitecomb")
 
 async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
     if plan.joins and plan.run:
+        if store.crew and not store.crew.members():
+            recover_from_lost_login(store, plan.run.id)
         return plan.run
     job, settings = _job_of(plan), plan.settings
     ticks = plan.occasion.ticks if plan.occasion else {}
@@ -45,6 +48,7 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
         log.warning("Resuming run %d of %s, after %s pages.", run.id, store.project, f"{run.pages_tried:,}")
         run.state, run.finished_at, run.settings = RunState.UNFINISHED, None, settings
         store.runs.update(run)
+        recover_from_lost_login(store, run.id)
         return run
     urls = await settle_schemes(plan, fetcher)
     anchors = list(dict.fromkeys(anchor_for(job, urls[address]) for address in plan.roots))
@@ -72,6 +76,7 @@ def _take_over(store: Store, plan: Plan, run: Run, occasion: Occasion, anchors: 
     earlier = {each.id: each for each in (*delayed, *left)}
     occasion.seal = _seal(plan, run)
     for each in earlier.values():
+        recover_from_lost_login(store, each.id)
         if each.occasion and each.occasion.seal == _seal(plan, each):  # other secrets may be for another site
             run.origins = list(dict.fromkeys([*run.origins, *each.origins]))
         occasion.hosts = list(dict.fromkeys([*occasion.hosts, *each.hosts]))

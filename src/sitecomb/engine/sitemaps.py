@@ -30,12 +30,14 @@ _NAMED = (Source.START, Source.PROGRAM)
 _ABSENT = (Reason.NO_SITEMAP, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.BAD_REDIRECT, Reason.OUT_OF_SCOPE)
 
 
-def unread(lease: Lease, error: RequestError) -> Outcome:
+def unread(lease: Lease, error: RequestError, status: int | None) -> Outcome:
     """A file that is not to be had. That fails the job only if the user named it, or it may exist."""
     request = lease.request
-    absent = error.reason in _ABSENT or (error.reason is Reason.HTTP_STATUS and not error.transient)
-    if request.source in _NAMED or not absent:
-        return Outcome(lease, State.FAILED, error.reason, str(error))
+    is_refused = error.reason is Reason.HTTP_STATUS and not error.transient
+    # Some hosts answer 403 for whatever is not there, so that says nothing of a guess.
+    is_missing = is_refused and (status in (404, 410) or request.source is Source.GUESS)
+    if request.source in _NAMED or not (is_missing or error.reason in _ABSENT):
+        return Outcome(lease, State.FAILED, error.reason, str(error), leads=next_guess(request) if is_refused else [])
     quiet = request.source in (Source.GUESS, Source.SITE)
     notes = [] if quiet else [Note(request.url, None, f"this sitemap was not read: {error}", NoteKind.UNREAD)]
     return Outcome(lease, State.SKIPPED, error.reason, str(error), leads=next_guess(request), notes=notes)

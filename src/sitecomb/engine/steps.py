@@ -11,6 +11,7 @@ from sitecomb.engine.ages import fresh_since, record_of
 from sitecomb.engine.answers import Answer
 from sitecomb.engine.bodies import read_body
 from sitecomb.engine.calls import Calls
+from sitecomb.engine.control_pages import ControlPages
 from sitecomb.engine.discovery import named_in, site_lead, sitemap_lead
 from sitecomb.engine.downloads import download, is_download
 from sitecomb.engine.facts import page_facts
@@ -19,6 +20,7 @@ from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.gate import Gate
 from sitecomb.engine.gateway import Gateway, NotYetError, redirect_target, redirected
 from sitecomb.engine.handlers import Handlers
+from sitecomb.engine.lost_logins import LoginWatch
 from sitecomb.engine.pacer import Pacer
 from sitecomb.engine.pages import Pages
 from sitecomb.engine.plan import Plan
@@ -35,6 +37,7 @@ from sitecomb.model.errors import RequestError
 from sitecomb.model.facts import PageFacts
 from sitecomb.model.file_names import name_for_url
 from sitecomb.model.lastmod import instant
+from sitecomb.model.logins import is_erased
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
@@ -78,11 +81,13 @@ class Steps:
         self.suspects = Suspects(store) if store.crew or plan.is_unattended else None
         self._ledger, self._run = store.ledger, run
         self.renderer = None
+        rules = None if run.job.ignore_robots else self._robots[True]
+        controls = ControlPages(store, run.id, gateway, rules, gate.actions)
+        self.login_watch = LoginWatch(store, run, gate.logins, controls, gate, frontier, pacer)
         if browser := plan.access.browser:
             from sitecomb.engine.rendering.renderer import Renderer
             from sitecomb.engine.rendering.traffic import Admission
 
-            rules = None if run.job.ignore_robots else self._robots[True]
             self.renderer = Renderer(browser, store, run, gateway, frontier, Admission(gate, rules))
 
     async def take(self, lease: Lease, on_fetched: Callable[[], None]) -> Outcome:
@@ -93,6 +98,8 @@ class Steps:
             if not fetched and lease.lane is not Lane.CALL:
                 revisit = self._revisits.of(lease, policy)
                 fetched = await self._fetch(lease, policy, revisit)
+                if isinstance(fetched, Outcome) and lease.lane in PAGE_LANES:
+                    fetched = await self.login_watch.judge_redirect(fetched, revisit)
         except NotYetError:
             fetched = Outcome(lease, State.QUEUED, tried=False)
         except RequestError as error:
@@ -114,13 +121,16 @@ class Steps:
 
     def hear(self, news: News) -> None:
         self._calls.hear(news)
+        self.login_watch.hear(news)
         self.trust.is_lost |= news.are_dates_false
         if self.renderer:
             self.renderer.kinds.needy.update(news.needy_kinds)
 
     async def _handle_page(self, lease: Lease, answer: Answer, revisit: Revisit | None) -> Outcome:
+        handle = partial(self._handle, lease, partial(self._pages.handle, lease, answer, revisit))
+        policy = self._handlers.policy(lease.request.handler)
         try:
-            return await self._handle(lease, partial(self._pages.handle, lease, answer, revisit))
+            return await self.login_watch.judge_page(lease, answer, revisit, policy, handle)
         finally:
             if answer.response.tab:
                 await answer.response.tab.close()
@@ -138,12 +148,19 @@ class Steps:
             return Outcome(lease, State.FAILED, Reason.HANDLER, detail, tried=False)
         if self._gate.is_site_file(request):
             return Outcome(lease, State.SKIPPED, Reason.NOT_A_PAGE, tried=False)
+        if refusal := self._gate.actions.of_request(request):
+            return Outcome(lease, State.SKIPPED, refusal.reason, refusal.detail, tried=False)
+        if is_erased(request):
+            detail = "its password was erased when it ended, so only its program can send it again"
+            return Outcome(lease, State.FAILED, Reason.LOGGED_OUT, detail, tried=False)
         if policy.age and (at := fresh_since(self._ledger, self._run, request, policy.age)):
             return Outcome(lease, State.SKIPPED, Reason.FRESH, f"fetched at {instant(at)}", tried=False)
         return self.suspects.verdict(lease) if self.suspects else None
 
     async def _fetch(self, lease: Lease, policy: Policy, revisit: Revisit | None) -> Outcome | Answer:
         request, robots = lease.request, self._robots[policy.verify]
+        if request.save_as:
+            self.files.check_folder()
         if request.source is Source.SITE:
             return await self._discover(lease)
         if not self._job.ignore_robots and (refusal := self._refusal(lease, policy, await robots.of(request.url))):
@@ -165,6 +182,7 @@ class Steps:
                 read = await self._read(lease, policy, reply, facts)
             if isinstance(read, Outcome):
                 return read
+            self._gate.logins.check_answer(request, read.response, policy)
             if self.renderer and (policy.render or self._job.render) and read.response.is_html and facts.status == 200:
                 await self.renderer.render(read, policy)
             return revisit.compare(read) if revisit else read
@@ -189,7 +207,8 @@ class Steps:
         self._arrive(request, facts)
         is_file = status == 200 and facts.content_type not in HTML_TYPES and lease.lane in PAGE_LANES
         if is_file and is_download(self._job, request):
-            return await download(self.files, lease, name_for_url((*request.redirects, request.url)[0]), reply, facts)
+            name = self.files.distinct_name(name_for_url((*request.redirects, request.url)[0]))
+            return await download(self.files, lease, name, reply, facts)
         if lease.lane is Lane.SITEMAP:
             return await SitemapFile(lease, self._job, self._plan, self._gate, self._frontier).read(reply)
         return Answer(await read_body(request, policy, reply, facts), facts)

@@ -39,6 +39,8 @@ class Summary(Struct):
     sitemap_errors: list[str] = []
     datasets: dict[str, int] = {}  # how many items each has from this run
     problems: list[str] = []
+    repeats: int = 0  # dispatches that were dropped, because the run had the same request already
+    lost_logins: list[str] = []  # the hosts that no longer take the cookies or headers that were given
 
     @property
     def items(self) -> int:
@@ -84,7 +86,13 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     _count_sitemaps(store, run, summary, pages_expected)
     summary.problems += summary.sitemap_errors
     summary.datasets = {name: count for name in store.items.datasets() if (count := store.items.count(run.id, name))}
+    summary.repeats = store.runs.repeats(run.id)
     if run.state is RunState.UNFINISHED:
+        summary.lost_logins = store.runs.lost_logins(run.id)
+        for host in summary.lost_logins:
+            summary.problems.append(
+                f"the login to {host} is lost: log in again, and resume with the new cookies or header"
+            )
         for host, until in store.hosts.paused(time.time() + _WORTH_SAYING).items():
             if " " not in host:  # which would be a handler's own gap
                 summary.problems.append(f"{host} has asked not to be crawled until {local_time(until)} (Retry-After)")

@@ -6,11 +6,9 @@ from collections.abc import Iterable
 import wreq
 
 from sitecomb.model.cookies import Cookie
-from sitecomb.model.response import SetCookie
+from sitecomb.model.response import GIVEN_COOKIE, SetCookie
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import host_of, hostname_of, origin_of
-
-_GIVEN = "given "  # the start of the slot of one from the user's file
 
 
 class CookieJars:
@@ -25,6 +23,8 @@ class CookieJars:
         self.all: dict[str, SetCookie] = {}  # by slot, oldest first
         self.unsaved: dict[str, SetCookie] = {}
         self.has_login = False
+        self._given_names = {cookie.name for cookie in self._given}  # of those that the site has not cleared
+        self._cleared: list[str] = []
 
     def name(self, origins: Iterable[str]) -> None:
         """Take the given cookies of these sites. One that was taken before does not replace what has come since."""
@@ -32,7 +32,7 @@ class CookieJars:
         if self._given:
             domains = {domain for domain, _ in self._named_sites()}
             for cookie in (each for each in self._given if domain_of(each.url) in domains):
-                slot = _GIVEN + hashlib.sha256(f"{cookie.url} {cookie.header}".encode()).hexdigest()[:16]
+                slot = GIVEN_COOKIE + hashlib.sha256(f"{cookie.url} {cookie.header}".encode()).hexdigest()[:16]
                 if slot not in self.all:
                     self.restore([new := SetCookie(slot, cookie.url, cookie.header)])
                     self.unsaved[slot] = new
@@ -48,6 +48,9 @@ class CookieJars:
         """
         new = []
         for read in filter(None, (Cookie.set_by(header, url) for header in headers)):
+            if read.name in self._given_names and (read.is_over or not read.value) and self.trusts(url):
+                self._given_names.remove(read.name)
+                self._cleared.append(read.name)
             slot = f"{origin_of(url)} {read.name} {read.domain} {read.path}"
             known = self.all.get(slot)
             if known and known.header == read.header and not self.has_login:
@@ -59,12 +62,18 @@ class CookieJars:
                 new.append(cookie)
         return new
 
+    def take_cleared(self) -> list[str]:
+        """The names of the user's cookies that the site has cleared since the last call."""
+        cleared = self._cleared
+        self._cleared = []
+        return cleared
+
     def restore(self, cookies: Iterable[SetCookie]) -> None:
         for cookie in cookies:
             self.all.pop(cookie.slot, None)
             self.all[cookie.slot] = cookie
             self._login.add(cookie.header, cookie.url)
-            if cookie.slot.startswith(_GIVEN):
+            if cookie.slot.startswith(GIVEN_COOKIE):
                 self.has_login = True
             else:
                 for jar in filter(None, [self._shared, self._own.get(origin_of(cookie.url))]):
@@ -78,8 +87,9 @@ class CookieJars:
             jar = self._own[origin] = wreq.Jar()
             for pair in header.split(";"):
                 jar.add(f"{pair.strip()}; Path=/", origin)
+                self._given_names.add(pair.partition("=")[0].strip())
             for cookie in self.all.values():
-                if origin_of(cookie.url) == origin or cookie.slot.startswith(_GIVEN):
+                if origin_of(cookie.url) == origin or cookie.slot.startswith(GIVEN_COOKIE):
                     jar.add(cookie.header, cookie.url)
         return self._own[origin]
 

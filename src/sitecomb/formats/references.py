@@ -36,13 +36,6 @@ def links_to(page: Page, urls: Collection[str]) -> list[tuple[str, str]]:
     return list(_leading_to(page, page.node.iter_elements(_CLICKED), keys))
 
 
-def labelled_links(page: Page) -> Iterator[tuple[str, str]]:
-    """Each link's URL, with its text or else what a screen reader would say."""
-    for element in page.node.select("a[href]"):
-        for url in page.resolve([element.attr("href") or ""]):
-            yield url, _label(element)
-
-
 def links_to_places(page: Page, places: Mapping[str, set[str]]) -> Iterator[tuple[str, str]]:
     """The URL with its fragment, and the text, of the links to these fragments of these identities."""
     wanted = set().union(*places.values())

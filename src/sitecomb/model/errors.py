@@ -27,6 +27,10 @@ class StoreAwayError(StoreError):
     """The database cannot be reached just now, or has given this worker up."""
 
 
+class FolderNotSharedError(StoreError):
+    """A worker cannot save a file where the run's other files are."""
+
+
 class ProjectBusyError(StoreError):
     """Another crawl of the project is running."""
 

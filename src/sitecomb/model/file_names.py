@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from urllib.parse import unquote
 
 from sitecomb.model.errors import UsageError
@@ -26,6 +27,11 @@ def safe_name(name: object) -> str:
 def flat_name(path: str) -> str:
     """A name with no folders, which no other path gets."""
     return marked(path.rpartition("/")[2], path)
+
+
+def folded(name: str) -> str:
+    """What two names share that Windows or macOS would take for one."""
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def name_for_url(url: str) -> str:

@@ -45,6 +45,7 @@ class Options:
     bearer: str | None = field(default=None, repr=False)
     cookies: Any = None  # a file
     follow_logout: bool = False
+    follow_actions: bool = False
     proxy: str | Iterable[str] | None = field(default=None, repr=False)
     ca_bundle: Any = None  # a file
     render: bool | Literal["auto"] = False

@@ -67,9 +67,19 @@ class NoteKind(StrEnum):
     RENDERING = "rendering"
     MORE_RENDERING = "more-rendering"  # the same, once enough have been shown
     NEEDS_BROWSER = "needs-browser"  # its message is the number of the page's kind
+    LOGIN_PAGE = "login-page"  # met while logged in
     # These cost a crawl nothing, and only an audit speaks of them.
     INVALID = "invalid"
     OVERSIZE = "oversize"
+
+
+_NO_WARNINGS = (
+    NoteKind.INVALID,
+    NoteKind.OVERSIZE,
+    NoteKind.MORE_RENDERING,
+    NoteKind.NEEDS_BROWSER,
+    NoteKind.LOGIN_PAGE,
+)
 
 
 class Note(Struct):
@@ -82,7 +92,7 @@ class Note(Struct):
 
     @property
     def is_warning(self) -> bool:
-        return self.kind not in (NoteKind.INVALID, NoteKind.OVERSIZE, NoteKind.MORE_RENDERING, NoteKind.NEEDS_BROWSER)
+        return self.kind not in _NO_WARNINGS
 
     def __str__(self) -> str:
         return f"{self.url}{f', line {self.line}' if self.line else ''}: {self.message}"

@@ -18,6 +18,7 @@ class Reason(StrEnum):
     NO_SITEMAP = "no-sitemap"
     FRESH = "fresh"
     LOG_OUT = "log-out"
+    ACTION = "action"
     HANDED_ON = "handed-on"
 
     NETWORK = "network"

@@ -16,6 +16,8 @@ from sitecomb.model.urls import identity
 
 DEFAULT_PRIORITY = 8
 HTTP_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+FORM_TYPE = "application/x-www-form-urlencoded"
+JSON_TYPE = "application/json"
 # No function can have these names.
 SITEMAP_HANDLER = "<sitemap>"
 CHECK_HANDLER = "<check>"
@@ -86,7 +88,7 @@ class Request(Struct):
 
     @property
     def is_plain(self) -> bool:
-        return self.method == "GET" and not self.headers and not self.save_as
+        return self.method == "GET" and not self.headers and not self.save_as and not self.has_password
 
 
 def key_of(request: Request, url: str | None = None) -> str:
@@ -94,7 +96,23 @@ def key_of(request: Request, url: str | None = None) -> str:
     key = identity(url or request.url)
     if request.method != "GET":
         key += f" {request.method} {hashlib.sha256(request.body or b'').hexdigest()[:32]}"
-    return f"{key} {request.save_as}" if request.save_as else key
+    if request.save_as:
+        return f"{key} {request.save_as}"
+    return key + header_mark(request) if request.headers else key
+
+
+def header_mark(request: Request) -> str:
+    """What the headers that its program chose add to a request's key. A download is told apart by its name."""
+    own = dict(request.headers)
+    if own.get("content-type") in (FORM_TYPE, JSON_TYPE):
+        del own["content-type"]
+    # A browser sends these with a form, and so does `submit_form`. The same form on another page is no new request.
+    if "origin" in own and own.get("referer", "").startswith(f"{own['origin']}/"):
+        del own["origin"]
+        del own["referer"]
+    if not own or request.save_as:
+        return ""
+    return f" +{hashlib.sha256(msgspec.json.encode(sorted(own.items()))).hexdigest()[:32]}"
 
 
 class Lead(Struct):

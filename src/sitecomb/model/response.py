@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 TEMPORARY_REDIRECTS = (302, 303, 307)
+GIVEN_COOKIE = "given "  # the start of the slot of a cookie from the user's file
 
 
 class Headers(Mapping[str, str]):

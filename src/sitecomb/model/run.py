@@ -83,6 +83,7 @@ class Settings(Struct, frozen=True):
     total_concurrency: int | None = None
     public_only: bool = False
     follow_logout: bool = False
+    follow_actions: bool = False
     has_cookie_file: bool = False
     is_proxied: bool = False  # the proxies may have passwords, and are never stored
     tabs: int = 8
@@ -150,7 +151,7 @@ class Run(Struct):
         job = self.job
         return [
             *(["unfinished"] if self.state is RunState.UNFINISHED else []),
-            *([f"--max-pages {self.pages_tried}"] if self.state is RunState.LIMITED else []),
+            *([f"--max-pages {self.settings.max_pages or self.pages_tried}"] if self.state is RunState.LIMITED else []),
             *([] if job.max_depth is None else [f"--max-depth {job.max_depth}"]),
             *(f"--include {pattern}" for pattern in job.filters.include),
             *(f"--exclude {pattern}" for pattern in job.filters.exclude),

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import Any, NoReturn
 
 from sitecomb.model.errors import UsageError
-from sitecomb.model.urls import folder_of, hostname_of, origin_of, target_of
+from sitecomb.model.urls import folder_of, host_of, hostname_of, origin_of, target_of
 
 
 class EnqueueStrategy(StrEnum):
@@ -75,7 +75,7 @@ def _suffixes() -> Any:
 
 
 _SITE_OF: dict[EnqueueStrategy, Callable[[str], str]] = {
-    EnqueueStrategy.SAME_HOSTNAME: hostname_of,
+    EnqueueStrategy.SAME_HOSTNAME: host_of,  # another port is another service
     EnqueueStrategy.SAME_DOMAIN: domain_of,
     EnqueueStrategy.SAME_ORIGIN: origin_of,
     EnqueueStrategy.ALL: lambda url: "",

@@ -47,5 +47,6 @@ class News(Struct, omit_defaults=True):
     sitemaps: list[str] = []
     cookies: list[SetCookie] = []
     has_logged_in: bool = False
+    login_places: list[str] = []
     needy_kinds: list[int] = []  # of page, that need a browser
     are_dates_false: bool = False

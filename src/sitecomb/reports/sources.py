@@ -29,6 +29,8 @@ async def answer_from(
 
     def deliver(store: Store, run: Run, summary: Summary) -> None:
         try:
+            if crawl and summary.lost_logins:
+                raise SitecombError(f"nothing was written: {'; '.join(summary.problems)}")
             answers.append(answer(store, run, Basis(summary, _start_of(run), run.started_at, run.limits)))
         except SitecombError as error:  # the crawl is over all the same, and the next one must be new
             refusals.append(error)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from sitecomb.engine.summary import Summary
 from sitecomb.fetch.network import Resolver
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import parse_address
-from sitecomb.model.errors import UsageError
+from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.pulse import Progress
@@ -83,6 +84,8 @@ class Crawler(Options):
         """Write the items of this crawler's run as .jsonl, .json or .csv, and return how many."""
         if self._summary is None:
             raise UsageError("there is nothing to export yet: run the crawler first")
+        if self._summary.lost_logins and Path(path).expanduser().exists():
+            raise SitecombError(f"left {path} as it was: {'; '.join(self._summary.problems)}")
         with open_store(self._storage, self._summary.project) as store:
             return write_items(store, self._summary.run, dataset, path)
 

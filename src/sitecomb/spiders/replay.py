@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sitecomb.engine.actions import ActionGuard
 from sitecomb.engine.ages import record_of
 from sitecomb.engine.handlers import explain, stage
 from sitecomb.engine.logins import Logins
@@ -85,7 +86,8 @@ class _Replay:
 
     async def of_run(self, run: Run) -> None:
         numbers = self._store.pages.rows_from(run.id, tuple(Source))
-        rules = Rules(run.job, self._store.runs.anchors(run.id), Logins(self._program.plan, self._store, run))
+        rules = Rules(run.job, self._store.runs.anchors(run.id))
+        self._actions = ActionGuard(self._store, run, Logins(self._program.plan, self._store, run))
         metas: dict[tuple[str, str], Request] = {}  # a changed handler may pass other meta to the pages after it
         for start in range(0, len(numbers), _BATCH):
             outcomes = []
@@ -135,7 +137,9 @@ class _Replay:
         result.pages, result.items = result.pages + 1, result.items + len(effects.items)
         outcome.items = effects.items
         outcome.files, outcome.fetched = stage(self._files, effects), record_of(outcome, run) if policy.age else None
-        outcome.leads = [lead for lead in _leads(request, effects, rules) if not lead.reason]
+        leads = list(_leads(request, effects, rules))
+        self._actions.screen([lead for lead in leads if lead.request.source is Source.LINK], request, lambda: page)
+        outcome.leads = [lead for lead in leads if not lead.reason]
         if row.state is State.FAILED:  # the others have sent theirs
             outcome.messages = [replace(message, hosts=run.hosts) for message in effects.messages]
         return outcome

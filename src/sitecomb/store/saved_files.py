@@ -1,5 +1,6 @@
 """The files that handlers save. Each is staged, named in its request's commit, and only then put in place."""
 
+import errno
 import logging
 import os
 import time
@@ -8,20 +9,52 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from sitecomb.model.errors import StoreError
-from sitecomb.model.file_names import flat_name
+from sitecomb.model.errors import FolderNotSharedError, StoreError
+from sitecomb.model.file_names import flat_name, marked
 from sitecomb.model.outcome import StagedFile
 from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 
 _ABANDONED = 24 * 3600.0  # a file that another worker has staged may be younger
+_FOLDER_ID = "folder-id"  # the name of a file in the project's folder, and of the memo that says what it must hold
 
 
 class SavedFiles:
+    """The `files` folder of a project. No file is lost: one that cannot have its name gets another."""
+
     def __init__(self, store: Store) -> None:
-        self._ledger, self._folder = store.ledger, store.folder
+        self._ledger = store.ledger
+        self._folder = store.folder
         self._is_shared = store.crew is not None
+        self._is_known_to_be_shared = False
+
+    def claim_folder(self) -> None:
+        """Make this process's folder the one that all workers must have."""
+        if not (self._is_shared and self._folder):
+            return
+        path = self._folder / _FOLDER_ID
+        with suppress(OSError):  # a process that cannot write there will say so if it ever saves a file
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError), path.open("x") as file:
+                file.write(os.urandom(12).hex())
+            self._ledger.remember(_FOLDER_ID, path.read_text())
+
+    def check_folder(self) -> None:
+        """Raise FolderNotSharedError if a file that is saved here would not be with the others."""
+        if self._is_known_to_be_shared or not (self._is_shared and self._folder):
+            return
+        if self._ledger.recall(_FOLDER_ID, str) is None:
+            self.claim_folder()
+        ours = None
+        with suppress(OSError):
+            ours = (self._folder / _FOLDER_ID).read_text()
+        if ours != self._ledger.recall(_FOLDER_ID, str):
+            raise FolderNotSharedError(
+                f"{self._folder.absolute()} is not the folder in which the crawl keeps its files: "
+                "share that folder, and name its parent with ?files= in the database's address"
+            )
+        self._is_known_to_be_shared = True
 
     @contextmanager
     def staging(self, name: str) -> Iterator[tuple[StagedFile, BinaryIO]]:
@@ -41,20 +74,20 @@ class SavedFiles:
                 raise StoreError(f"cannot write to {path.parent}: {error.strerror}") from error
             raise
 
+    def distinct_name(self, name: str) -> str:
+        """For a name of our own making: one that no other file has in any letter case, so the folder can be copied."""
+        if self._ledger.claim_file_name(name) == name or self._is_listed(name):
+            return name
+        return _beside(name)
+
     def publish(self, sweep: bool = False) -> None:
         """Put in place what has been committed. With `sweep`, which needs the lock, delete what has not."""
         if self._folder is None:
             return
-        staged, root = self._folder / "staged", self._folder / "files"
+        staged = self._folder / "staged"
+        root = self._folder / "files"
         try:
-            placed = []
-            for file in self._ledger.staged_files():
-                try:
-                    _move(staged / file.staged, root, file.name)
-                except FileNotFoundError:  # another worker has moved it, or it was moved just before a crash
-                    if self._is_shared and not os.path.lexists(root / file.name):
-                        continue  # unless it is on another machine's disk, and must not be forgotten
-                placed.append(file)
+            placed = [file for file in self._ledger.staged_files() if self._place(file, staged / file.staged, root)]
             if placed:
                 self._ledger.forget_files(placed)
             for path in staged.glob("*") if sweep else ():
@@ -64,14 +97,61 @@ class SavedFiles:
         except OSError as error:
             raise StoreError(f"cannot save files in {root}: {error.strerror}") from error
 
+    def _place(self, file: StagedFile, source: Path, root: Path) -> bool:
+        """Returns whether the file is in place, and so can be forgotten."""
+        if not source.exists():
+            # Another worker has moved it, or it was moved just before a crash. Or it is on another machine's disk.
+            return not self._is_shared or os.path.lexists(root / file.name)
 
-def _move(source: Path, root: Path, name: str) -> None:
+        name = file.name
+        if self._ledger.claim_file_name(name) != name and _ignores_case(source):
+            name = self._rename(file, _beside(name), "another file has that name in other letter case")
+        # The last is no longer than the staged file's path, so the system has room for it.
+        for fallback in (flat_name(name), file.staged):
+            if not (obstacle := _move(source, root, name)):
+                return True
+            name = self._rename(file, fallback, obstacle)
+        if obstacle := _move(source, root, name):
+            raise StoreError(f"cannot save files in {root}: {obstacle}")
+        return True
+
+    def _rename(self, file: StagedFile, name: str, cause: str) -> str:
+        self._ledger.rename_file(file, name)
+        log.warning("Saving %s as %s, since %s.", file.name, name, cause)
+        return name
+
+    def _is_listed(self, name: str) -> bool:
+        """Whether a file has this very spelling."""
+        assert self._folder
+        path = self._folder / "files" / name
+        with suppress(OSError):
+            return path.exists() and any(each.name == path.name for each in path.parent.iterdir())
+        return False
+
+
+def _beside(name: str) -> str:
+    """A name in the same folder, which no other spelling of this one gets."""
+    folder, slash, last = name.rpartition("/")
+    return f"{folder}{slash}{marked(last, name)}"
+
+
+def _ignores_case(staged: Path) -> bool:
+    return (staged.parent.with_name(staged.parent.name.upper()) / staged.name).exists()
+
+
+def _move(source: Path, root: Path, name: str) -> str | None:
+    """Returns what stood in the way, if another name may do better."""
     target = root / name
-    source.stat()  # no folder is made for a file that is not there
-    with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
-        if target.parent.resolve().is_relative_to(root.resolve()):  # a link in the folder may lead out of it
-            target.parent.mkdir(parents=True, exist_ok=True)
-            source.replace(target)
-            return
-    source.replace(root / flat_name(name))
-    log.warning("Saved %s as %s, since a file, folder or link is in its way.", name, flat_name(name))
+    try:
+        if not target.parent.resolve().is_relative_to(root.resolve()):
+            return "a link in its way leads out of the folder"
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.replace(target)
+    except (FileExistsError, NotADirectoryError, IsADirectoryError):
+        return "a file or folder is in its way"
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES):
+            raise
+        # Windows says of too long a path that it is not found. If the source is gone, another worker has moved it.
+        return f"the system refuses its path ({error.strerror})" if source.exists() else None
+    return None

@@ -93,7 +93,7 @@ class Store(ABC):
         return self._db.write(results.rewrite, run, outcomes, self.items.datasets())
 
     def drop_runs(self, runs: Collection[int]) -> None:
-        """Their items stay, and so do bodies and pages that other runs rely on."""
+        """Their items stay, but for those that a later run has saved again. So do pages that others rely on."""
         self._db.write(results.drop_runs, runs)
         dropped = set(map(str, runs))
         for path in self.folder.glob("indexes/*") if self.folder else ():

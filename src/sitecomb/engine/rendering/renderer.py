@@ -128,6 +128,7 @@ class Renderer:
             is_settled = await live.settle(policy.wait_for)
             lent.is_reusable, lent.tab.is_live = is_settled and not is_live, is_live
             if is_live:
+                traffic.is_driven = True
                 response.tab, live.closing = live, closing.pop_all()
         if traffic.missed:
             self._note(answer, f"it was rendered without {traffic.missed[0]}")

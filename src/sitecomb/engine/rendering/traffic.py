@@ -28,15 +28,18 @@ class Admission:
     def __init__(self, gate: Gate, robots: RobotsCache | None) -> None:
         self._gate, self._robots = gate, robots
 
-    async def document(self, url: str) -> None:
+    async def document(self, request: Request, is_driven: bool) -> None:
+        url = request.url
+        if refusal := self._gate.actions.of_navigation(request, is_driven):
+            raise RequestError(refusal.reason, refusal.reason)
         if reason := self._gate.rules.judge(Request(url)).reason:
             raise RequestError(reason, reason)
         if self._robots and not (await self._robots.of(url)).allows(target_of(url)):
             raise RequestError(Reason.ROBOTS, Reason.ROBOTS)
 
-    def resource(self, url: str) -> None:
-        if self._gate.logins.leads_out(url):  # an app may prefetch its own log-out link
-            raise RequestError(Reason.LOG_OUT, Reason.LOG_OUT)
+    def resource(self, request: Request, is_driven: bool) -> None:
+        if refusal := self._gate.actions.of_resource(request, is_driven):
+            raise RequestError(refusal.detail or refusal.reason, refusal.reason)
 
 
 class StaticFiles:
@@ -75,14 +78,21 @@ class PageTraffic:
     def __init__(self, url: str, policy: Policy, gateway: Gateway, files: StaticFiles, admit: Admission) -> None:
         self._url, self._policy, self._gateway, self._files, self._admit = url, policy, gateway, files, admit
         self.missed: list[str] = []  # what the page's own site failed to give it
+        self.is_driven = False  # whether a handler has the tab
 
     async def navigate(self, request: Request) -> Loaded:
-        await self._admit.document(request.url)
+        if self.is_driven or request.url != self._url or request.method != "GET":  # it may always load itself again
+            await self._admit.document(request, self.is_driven)
         async with self._gateway.open(request, self._policy, page=self._url) as reply:
             return await _read(reply)
 
     async def load(self, request: Request, is_static: bool) -> Loaded:
-        self._admit.resource(request.url)
+        try:
+            self._admit.resource(request, self.is_driven)
+        except RequestError as error:
+            if error.reason is Reason.ACTION and domain_of(request.url) == domain_of(self._url):
+                self.missed.append(f"{request.url.partition('?')[0]} ({error})")
+            raise
         if is_static and request.method == "GET":
             key = f"{request.url} {request.headers.get('origin')} {self._gateway.vouches_for(self._url)}"
             return await self._files.get(key, lambda: self._load(request))

@@ -54,6 +54,12 @@ class SharedFrontier(Frontier):
         self.free_slots()
         return leases
 
+    def give_up(self, handler: str) -> None:
+        """Take no more of its requests."""
+        self._me.handlers = [name for name in self._me.handlers if name != handler]
+        self._queues.clear()
+        self._refresh()
+
     def free_slots(self) -> None:
         if self._slots.has_spare:
             with self._slots.sharing(()):

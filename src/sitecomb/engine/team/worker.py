@@ -1,5 +1,6 @@
 """A worker among others. It lasts as long as its place in the crew: one that loses that is replaced."""
 
+import logging
 import os
 import socket
 import time
@@ -11,11 +12,14 @@ from sitecomb.engine.plan import Plan
 from sitecomb.engine.steering import BEAT
 from sitecomb.engine.team.frontier import OWN_HANDLERS, SharedFrontier
 from sitecomb.fetch.protocol import Fetcher
+from sitecomb.model.errors import FolderNotSharedError
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import CHECK_HANDLER, PAGE_LANES, Lease, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.team import GRACE, LEASE_TIME, Member
 from sitecomb.store.store import Store
+
+log = logging.getLogger("sitecomb")
 
 _RATE_BEATS = 12
 
@@ -43,6 +47,7 @@ class SharedWorker(Worker):
         super().__init__(plan, store, run, fetcher)
         self._counts: deque[tuple[float, int]] = deque(maxlen=_RATE_BEATS)
         self._next_beat, self._was_silent = 0.0, False
+        self._refused: dict[str, str] = {}  # the handlers that it leaves to others, each with the cause
         self.problem: str | None = None  # why it has left the run unfinished
         if self.frontier.others:
             self._steering.is_paused = store.runs.pulse(run.id).is_paused
@@ -62,7 +67,7 @@ class SharedWorker(Worker):
             self._counts.append((now, me.pages))
             then, before = self._counts[0]
             me.rate = round((me.pages - before) / (now - then), 1) if now > then else 0
-            me.handlers = _taken_by(self._plan)
+            me.handlers = [name for name in _taken_by(self._plan) if name not in self._refused]
             self._crew.beat(me)
             self._pacer.good_until = now + GRACE
             if self._store.runs.standing(self._run.id) != (RunState.UNFINISHED, self._run.settings):
@@ -92,8 +97,22 @@ class SharedWorker(Worker):
             await self._rest(self.frontier.patience())
             return True
         if ending is RunState.UNFINISHED and self.frontier.left_alone:
-            self.problem = f"no worker has the handler {', '.join(sorted(self.frontier.left_alone))}"
+            lacked = f"no worker has the handler {', '.join(sorted(self.frontier.left_alone))}"
+            causes = (
+                f"some requests save files, and {self._refused[name]}"
+                for name in self.frontier.left_alone & {*self._refused}
+            )
+            self.problem = next(causes, lacked)
         return self._gate.take_back_all() or await super()._find_more(ending)
+
+    def _refuse(self, lease: Lease, error: FolderNotSharedError) -> None:
+        """Leave this request, and all the others of its handler, to the workers that have the folder."""
+        name = lease.request.handler
+        if not self._refused:
+            log.error("This worker leaves the requests that save files to others: %s.", error)
+        self._refused[name] = str(error)
+        self.frontier.give_up(name)
+        self._finished.append(Outcome(lease, State.QUEUED, tried=False))
 
     def _report(self, outcome: Outcome) -> None:
         self._me.pages += outcome.lease.lane in PAGE_LANES and outcome.state in (State.DONE, State.FAILED)

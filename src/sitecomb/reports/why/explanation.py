@@ -9,16 +9,18 @@ from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.lastmod import lastmod_of
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lane, State
+from sitecomb.model.request import DOWNLOADS_OF, Lane, State
 from sitecomb.model.run import Run
 from sitecomb.model.scope import www_twin
 from sitecomb.model.urls import host_of, origin_of, without_tls
 from sitecomb.reports.eligibility import Eligibility, LeftOut, Objection
 from sitecomb.reports.view import WAITING, RunView
-from sitecomb.reports.why.routes import Step, route_to
+from sitecomb.reports.why.routes import Step, Way, route_to
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names
 from sitecomb.store.store import Store
 from sitecomb.store.values import Row
+
+_MOST_OTHERS = 20
 
 
 class Explanation(Struct):
@@ -38,6 +40,10 @@ class Explanation(Struct):
     left_out: Objection | None = None  # why `sitecomb sitemap` does not list it
     remark: str | None = None  # on one that it does list
     lastmod: str | None = None
+    method: str = "GET"
+    header_names: list[str] = []  # that its program gave. Their values may be secrets
+    others: list["Explanation"] = []  # the first few further requests for the URL, such as a POST
+    more_others: int = 0
 
 
 def explain_url(
@@ -48,8 +54,13 @@ def explain_url(
     with open_store(storage, project or _project_of(address, storage)) as store:
         view = RunView(store, _run_of(store, run))
         spellings = _spellings(address)
-        if row := next(filter(None, map(view.look_up, spellings)), None):
-            return _explain(view, row)
+        row = next(filter(None, map(view.look_up, spellings)), None)
+        sent = [number for each in spellings for number in store.pages.find_sent(view.run.id, each)]
+        if row or sent:
+            found = _explain(view, row) if row else _explain_sent(view, store.pages.row(sent.pop(0)))
+            found.others = [_explain_sent(view, store.pages.row(number)) for number in sent[:_MOST_OTHERS]]
+            found.more_others = len(sent) - len(found.others)
+            return found
         if files := store.pages.find(view.run.id, spellings, Lane.SITEMAP):
             return _explain_file(view, store.pages.row(files[0]))
         return _explain_unmet(
@@ -69,6 +80,21 @@ def _explain(view: RunView, row: Row) -> Explanation:
         found.remark = eligibility.canonical_fault(url, page)
         if row.stand_in:
             found.remark = "it fails for the moment, and keeps the entry that it had"
+    return found
+
+
+def _explain_sent(view: RunView, row: Row) -> Explanation:
+    """For a request with a method, headers or a file's name of its own."""
+    request = row.request
+    found = _from_row(view, row)
+    found.left_out = Eligibility(view).objection(row)
+    if request.method != "GET":
+        found.left_out = Objection(LeftOut.NOT_A_PAGE, f"it was requested by {request.method}")
+    first, *hops = [*request.redirects, request.url]
+    found.route = [
+        Step(first, Way.DISPATCH, request.handler.removeprefix(DOWNLOADS_OF)),
+        *(Step(hop, Way.REDIRECT) for hop in hops),
+    ]
     return found
 
 
@@ -96,6 +122,8 @@ def _from_row(view: RunView, row: Row) -> Explanation:
     url, page, state = row.request.url, row.page, State.QUEUED if row.state in WAITING else row.state
     found = Explanation(url, view.store.project, view.run, state, row.reason, cause(row) if row.detail else None)
     found.attempts, found.robots = view.store.pages.attempts(row.id), view.verdict(url)
+    found.method = row.request.method
+    found.header_names = sorted(row.request.headers)
     if page:
         found.status, found.location, found.reuse = page.status, page.location, page.reuse
     return found
@@ -131,6 +159,9 @@ def _knows(project: str, address: Address, storage: Storage) -> bool:
     try:
         with open_store(storage, project) as store:
             view = RunView(store, _run_of(store, None))
-            return any(view.look_up(url) or view.scope.admits(url) for url in _spellings(address))
+            return any(
+                view.look_up(url) or view.scope.admits(url) or store.pages.find_sent(view.run.id, url)
+                for url in _spellings(address)
+            )
     except SitecombError:
         return False

@@ -19,12 +19,13 @@ class Way(StrEnum):
     SITEMAP = "sitemap"
     FILE = "file"
     OLD_SITEMAP = "old-sitemap"
+    DISPATCH = "dispatch"
     LINK = "link"
     REDIRECT = "redirect"
 
 
 class Step(Struct):
-    """A URL, and how the route came to it. `text` is the link's, or the URL of the sitemap."""
+    """A URL, and how the route came to it. `text` is the link's, the URL of the sitemap, or a handler."""
 
     url: str
     way: Way

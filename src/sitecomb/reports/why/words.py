@@ -28,12 +28,24 @@ def outcome_in_words(found: Explanation) -> str:
     return answer + (_REUSED[Reuse(found.reuse)] if found.reuse else "") + (f" ({cause})" if cause else "")
 
 
+def _requests_in_words(found: Explanation) -> list[str]:
+    lines = []
+    for each in (found, *found.others):
+        headers = f" with the headers {', '.join(each.header_names)}" if each.header_names else ""
+        is_plain = each.method == "GET" and not headers and not found.others
+        lines.append(outcome_in_words(each) if is_plain else f"{each.method}{headers}: {outcome_in_words(each)}")
+    if found.more_others:
+        lines.append(f"and {found.more_others:,} more requests")
+    return lines
+
+
 def step_in_words(step: Step) -> str:
     how = {
         Way.START: "a start URL",
         Way.SITEMAP: f"listed in {step.text}",
         Way.FILE: "a file in the folder",
         Way.OLD_SITEMAP: "in the sitemap file that was to be replaced",
+        Way.DISPATCH: f"dispatched to {step.text}",
         Way.REDIRECT: "a redirect",
         Way.LINK: "a canonical, hreflang or refresh link" if step.text is None else f'the link "{step.text}"',
     }
@@ -55,7 +67,7 @@ def sections(found: Explanation) -> dict[str, list[str]]:
     """The lines under each heading that has any."""
     ignored = " (ignored)" * found.run.job.ignore_robots
     parts = {
-        "Crawl": [outcome_in_words(found)],
+        "Crawl": _requests_in_words(found),
         "Route": [step_in_words(step) for step in found.route],
         "Listed in": [found.listed_in] if found.listed_in else [],
         "robots.txt": [] if found.robots is None else [f"{found.robots}{ignored}"],

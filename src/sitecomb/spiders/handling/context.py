@@ -21,7 +21,7 @@ from sitecomb.model.request import DOWNLOADS_OF, Request, Source, checked_meta, 
 from sitecomb.model.response import LiveTab, Response
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import origin_of, resolve, without_tls
-from sitecomb.spiders.handling.items import as_json, item_of
+from sitecomb.spiders.handling.items import as_json
 from sitecomb.spiders.handling.marks import Function, Table
 from sitecomb.spiders.handling.remote import Remote, on_loop
 from sitecomb.spiders.handling.sending import fill_in
@@ -174,7 +174,7 @@ class Context:
 
     def save(self, item: Any, dataset: str = DEFAULT_DATASET, *, key: Any = None) -> None:
         """Store a dict, a dataclass or a model. With a key, or the name of a field, it replaces an earlier one."""
-        self._effects.items.append(item_of(item, dataset, key, self._table.key_fields))
+        self._effects.items.append(self._table.items.item_of(item, dataset, key))
 
     def save_file(self, name: str | os.PathLike[str], content: bytes | str) -> str:
         """Write a file in the project's `files` folder, and return the name that it has there."""

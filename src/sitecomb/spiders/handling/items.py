@@ -1,6 +1,8 @@
 """What a handler saves, as it is stored. It is encoded at once, so a bad one fails its own request alone."""
 
 import logging
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -10,6 +12,8 @@ from sitecomb.model.outcome import Item, checked_dataset
 
 log = logging.getLogger("sitecomb")
 
+_MOST_WARNINGS = 100  # fields may be named by data
+
 
 def as_json(value: Any, what: str) -> bytes:
     try:
@@ -18,42 +22,82 @@ def as_json(value: Any, what: str) -> bytes:
         raise UsageError(f"cannot {what}: {error}") from None
 
 
-def item_of(item: Any, dataset: str, key: Any, key_fields: set[tuple[str, str]]) -> Item:
-    """`key_fields` remembers the names that have served each dataset as those of fields."""
-    json, dataset = as_json(item, "save this item").decode(), checked_dataset(dataset)
-    if not json.startswith("{"):
-        raise UsageError(f"an item must be a dict, a dataclass or a model, not {type(item).__name__}")
-    if key is None:
-        return Item(dataset, json)
-    # key="sku" names a field, and key=item["sku"] is its value. Taken the other way, either would lose items.
-    fields, parts = msgspec.json.decode(json), list(key) if isinstance(key, tuple | list) else [key]
-    for place, part in enumerate(parts):
-        if (
-            isinstance(part, str)
-            and (part in fields or (part and (dataset, part) in key_fields))
-            and part not in fields.values()
-        ):
-            key_fields.add((dataset, part))
+class ItemMaker:
+    """Makes a program's items. It remembers which fields have been keys, and what it has warned of."""
+
+    def __init__(self) -> None:
+        self._key_fields: set[tuple[str, str]] = set()  # each with its dataset
+        self._doubted: set[str] = set()  # datasets
+        self._not_finite: set[tuple[str, str]] = set()  # fields, each with its dataset
+
+    def item_of(self, item: Any, dataset: str, key: Any) -> Item:
+        """Raises UsageError for an item or a key that cannot be stored."""
+        json = as_json(item, "save this item").decode()
+        dataset = checked_dataset(dataset)
+        if not json.startswith("{"):
+            raise UsageError(f"an item must be a dict, a dataclass or a model, not {type(item).__name__}")
+        if "null" in json:
+            self._warn_of_lost_numbers(item, dataset)
+        if key is None:
+            return Item(dataset, json)
+
+        fields = msgspec.json.decode(json)
+        given = list(key) if isinstance(key, tuple | list) else [key]
+        parts = [self._value_of(part, dataset, fields) for part in given]
+        if parts in ([], [""]):
+            raise UsageError("an item's key cannot be empty")
+        key = parts[0] if len(parts) == 1 else parts
+        return Item(dataset, json, key if isinstance(key, str) else as_json(key, "use this key").decode())
+
+    def _value_of(self, part: Any, dataset: str, fields: dict[str, Any]) -> Any:
+        """Text that names a field stands for that field's value. Anything else is a value itself."""
+        if not isinstance(part, str):
+            return part
+        if part in fields or (dataset, part) in self._key_fields:
+            self._key_fields.add((dataset, part))
             if fields.get(part) in (None, ""):
                 raise UsageError(f"this item has no value in {part!r}, which is its key")
-            parts[place] = fields[part]
-        elif isinstance(part, str) and part.isidentifier() and part not in fields.values():
-            _doubt(dataset, part, fields, key_fields)
-    if parts in ([], [""]):
-        raise UsageError("an item's key cannot be empty")
-    key = parts[0] if len(parts) == 1 else parts
-    return Item(dataset, json, key if isinstance(key, str) else as_json(key, "use this key").decode())
+            return fields[part]
+        if part.isidentifier() and part not in fields.values():
+            self._doubt(dataset, part, fields)
+        return part
+
+    def _doubt(self, dataset: str, key: str, fields: dict[str, Any]) -> None:
+        """A word that is nowhere in its item may be a field's name, misspelt."""
+        if near := [name for name in fields if name.lower() == key.lower()]:
+            raise UsageError(
+                f"the key {key!r} is neither a field of this item nor one of its values: is it {near[0]!r}?"
+            )
+        if dataset not in self._doubted and not any(character.isdigit() for character in key):
+            self._doubted.add(dataset)
+            log.warning(
+                "The key %r is neither a field of its item nor a value in it: each item with it replaces the last.", key
+            )
+
+    def _warn_of_lost_numbers(self, item: Any, dataset: str) -> None:
+        plain = msgspec.to_builtins(item, enc_hook=_as_plain_value)
+        for field in _not_finite_in(plain, ""):
+            if (dataset, field) not in self._not_finite and len(self._not_finite) < _MOST_WARNINGS:
+                self._not_finite.add((dataset, field))
+                log.warning("The field %r of %s holds NaN or infinity, which is saved as null.", field, dataset)
 
 
-def _doubt(dataset: str, key: str, fields: dict[str, Any], noted: set[tuple[str, str]]) -> None:
-    """A word that is nowhere in its item may be a field's name, misspelt."""
-    if near := [name for name in fields if name.lower() == key.lower()]:
-        raise UsageError(f"the key {key!r} is neither a field of this item nor one of its values: is it {near[0]!r}?")
-    if (dataset, "") not in noted and not any(character.isdigit() for character in key):
-        noted.add((dataset, ""))
-        log.warning(
-            "The key %r is neither a field of its item nor a value in it: each item with it replaces the last.", key
-        )
+def _not_finite_in(value: Any, path: str) -> Iterator[str]:
+    """The fields that hold such a number, as `offer.price`."""
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            yield path
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            if not isinstance(inner, str | int | None):
+                yield from _not_finite_in(inner, f"{path}.{name}" if path else str(name))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from _not_finite_in(inner, path)
+
+
+def _as_plain_value(value: Any) -> Any:
+    return value.model_dump() if hasattr(value, "model_dump") else None
 
 
 def _as_json_value(value: Any) -> Any:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sitecomb.model.cron import Cron
 from sitecomb.model.errors import UsageError
 from sitecomb.model.policy import Policy
+from sitecomb.spiders.handling.items import ItemMaker
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -47,7 +48,7 @@ class Table:
     def __init__(self, functions: Mapping[str, Function], owner: str) -> None:
         self.functions, self.owner = dict(functions), owner
         self.marks = {name: marks_of(function) for name, function in functions.items()}
-        self.key_fields: set[tuple[str, str]] = set()
+        self.items = ItemMaker()
         self._names = {getattr(function, "__func__", function): name for name, function in functions.items()}
 
     def name_of(self, handler: Function | str) -> str:

@@ -8,7 +8,7 @@ import msgspec
 
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import checked_headers
-from sitecomb.model.request import HTTP_METHODS, Request
+from sitecomb.model.request import FORM_TYPE, HTTP_METHODS, JSON_TYPE, Request
 
 
 def fill_in(
@@ -39,8 +39,6 @@ def fill_in(
             raise UsageError(f"a {request.method} request has no body: give another method")
         request.url, request.body = request.url + ("&" if "?" in request.url else "?") * bool(text) + text, None
     elif form is not None or json is not None:
-        request.headers.setdefault(
-            "content-type", "application/json" if form is None else "application/x-www-form-urlencoded"
-        )
+        request.headers.setdefault("content-type", JSON_TYPE if form is None else FORM_TYPE)
     elif request.method in ("POST", "PUT", "PATCH"):
         request.body = request.body or b""  # so that its length is sent

@@ -87,6 +87,9 @@ class PostgresDatabase:
     def take_turn(self, name: str) -> None:
         self._session.run("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [f"{self._session.schema} {name}"])
 
+    def shred(self) -> None:
+        """When the server's log and dead rows are overwritten is for the server to decide."""
+
     def execute(self, sql: str, *parameters: object) -> int:
         return self._session.run(_translated(sql), _plain(parameters)).rowcount
 

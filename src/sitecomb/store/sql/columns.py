@@ -7,6 +7,7 @@ import msgspec
 
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.facts import PageFacts
+from sitecomb.model.logins import without_password
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lane, Lead, Request, Source, State, key_of
 from sitecomb.model.urls import host_of
@@ -61,11 +62,14 @@ def lead_columns(lead: Lead) -> tuple[Any, ...]:
         as_json(request.sitemap_entry) if request.sitemap_entry else "",
         " ".join(request.redirects),
         request.site or "",
-        ""
-        if request.is_plain
-        else as_json((request.method, request.headers, request.body, request.save_as, request.has_password)),
+        "" if request.is_plain else sending_of(without_password(request) if lead.reason else request),
         lead.listed_in,
     )
+
+
+def sending_of(request: Request) -> str:
+    """What is sent beside the URL."""
+    return as_json((request.method, request.headers, request.body, request.save_as, request.has_password))
 
 
 def request_from(columns: Sequence[Any]) -> Request:

@@ -61,6 +61,9 @@ class Database(Protocol):
     def take_turn(self, name: str) -> None:
         """Wait until no other transaction is in the turn of that name, and stay in it to the end of this one."""
 
+    def shred(self) -> None:
+        """Leave no copy in its files of what this transaction overwrites, as far as a client can see to that."""
+
     def execute(self, sql: str, *parameters: object) -> int:
         """Returns how many rows it changed."""
 

@@ -6,6 +6,7 @@ from sitecomb.store.sql import queue
 from sitecomb.store.sql.columns import IN_RUN, LEAD
 from sitecomb.store.sql.counts import count
 from sitecomb.store.sql.database import Database
+from sitecomb.store.sql.passwords import erase_passwords
 from sitecomb.store.values import Handover
 
 HELD = 1e13  # added to a due time, which puts it beyond any run's end and keeps it
@@ -35,3 +36,4 @@ def take_over(db: Database, run: int, source: Handover) -> None:
     db.execute(sql, run, earlier)
     sql = f"UPDATE requests SET state = 'skipped', reason = ?3, detail = ?4 WHERE {chosen}"
     count(db, earlier, queued=-db.execute(sql, earlier, everything, Reason.HANDED_ON, f"to run {run}"))
+    erase_passwords(db, f"{IN_RUN} AND reason = ?2", earlier, Reason.HANDED_ON)

@@ -5,14 +5,16 @@ from typing import TypeVar
 
 import msgspec
 
+from sitecomb.model.file_names import folded
 from sitecomb.model.outcome import Fetched, Message, StagedFile
 from sitecomb.model.request import Lead
 from sitecomb.store.sql import queue
 from sitecomb.store.sql.columns import as_json
-from sitecomb.store.sql.database import Database, Insert
+from sitecomb.store.sql.database import Database, Insert, column
 
 T = TypeVar("T")
 
+FILE_NAME = Insert("file_names", "folded, name", "DO NOTHING")
 _RECEIVE = Insert("inbox", "uid, json", "DO NOTHING")
 _UNREAD = "SELECT id, json FROM inbox WHERE json IS NOT NULL ORDER BY id"
 _AT_ONCE = 500
@@ -30,6 +32,22 @@ class Ledger:
     def staged_files(self) -> list[StagedFile]:
         """Those that are committed and may not be in place yet, oldest first."""
         return [StagedFile(*row) for row in self._db.query("SELECT staged, name FROM files ORDER BY id")]
+
+    def claim_file_name(self, name: str) -> str:
+        """The first spelling that was claimed of this name, in any letter case."""
+        sql = "SELECT name FROM file_names WHERE short(folded) = short(?)"
+        if not (owners := column(self._db, sql, folded(name))):
+            self._db.write(lambda db: db.insert(FILE_NAME, [(folded(name), name)]))
+            owners = column(self._db, sql, folded(name))
+        return str(owners[0])
+
+    def rename_file(self, file: StagedFile, name: str) -> None:
+        """Give a staged file another name, also in the answer that it was downloaded from."""
+        with self._db.transaction():
+            sql = """UPDATE pages SET file = ?1
+                     WHERE (request, file) = (SELECT files.request, name FROM files WHERE staged = ?2)"""
+            self._db.execute(sql, name, file.staged)
+            self._db.execute("UPDATE files SET name = ? WHERE staged = ?", name, file.staged)
 
     def forget_files(self, files: Sequence[StagedFile]) -> None:
         self._db.execute("DELETE FROM files WHERE staged = ANY(?)", [file.staged for file in files])

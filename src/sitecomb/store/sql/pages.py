@@ -81,6 +81,20 @@ class StoredPages:
             else None
         )
 
+    def answered(self, run: int, folder: str, count: int, newest_first: bool = True) -> list[str]:
+        """The URLs of some pages beneath a folder that have answered a plain GET with 200."""
+        sql = f"""SELECT url FROM requests INDEXED BY requests_in_order JOIN pages ON request = id
+                  WHERE {IN_RUN} AND state = 'done' AND {_IN_PAGE_LANE} AND sending IS NULL AND status = 200
+                  AND content IS NOT NULL AND substr(url, 1, length(?2)) = ?2
+                  ORDER BY id {"DESC" if newest_first else "ASC"} LIMIT ?3"""
+        return column(self._db, sql, run, folder, count)
+
+    def find_sent(self, run: int, url: str) -> list[int]:
+        """The ids of the requests for a URL that have a method, headers or a file's name of their own."""
+        sql = """SELECT id FROM requests INDEXED BY requests_known
+                 WHERE run + 0 = ? AND short(key) > ? AND short(key) < ? ORDER BY id"""
+        return column(self._db, sql, run, f"{identity(url)} ", f"{identity(url)}!")
+
     def first_row(self, run: int) -> int:
         """The lowest id in the run."""
         return (

@@ -11,6 +11,7 @@ from sitecomb.model import limits
 from sitecomb.model.request import PAGE_LANES, Lead, Request, key_of
 from sitecomb.model.response import TEMPORARY_REDIRECTS
 from sitecomb.model.urls import identity
+from sitecomb.store.sql.columns import sending_of
 from sitecomb.store.sql.counts import count
 from sitecomb.store.sql.database import Database
 
@@ -76,11 +77,13 @@ def _loop(db: Database, run: int, target: Request) -> tuple[str, ...] | None:
 
 
 def _reopen(db: Database, run: int, target: Request, chain: tuple[str, ...]) -> int:
+    sending = sending_of(target) if target.body else None  # the row's own may have had its password erased
     return _undo(
         db,
         run,
-        f"state = 'queued', url = ?, redirects = ? WHERE {_THE_ROW} AND state = 'done' AND reason IS NULL",
-        *(target.url, " ".join(chain), run, key_of(target), target.handler),
+        f"""state = 'queued', url = ?, redirects = ?, sending = coalesce(?, sending)
+            WHERE {_THE_ROW} AND state = 'done' AND reason IS NULL""",
+        *(target.url, " ".join(chain), sending, run, key_of(target), target.handler),
     )
 
 

@@ -4,12 +4,17 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from sitecomb.model.facts import Reuse
+from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_LANES, State
+from sitecomb.model.response import GIVEN_COOKIE
 from sitecomb.store.sql import queue
 from sitecomb.store.sql.columns import IN_RUN
 from sitecomb.store.sql.counts import count
 from sitecomb.store.sql.database import Database, Values
 from sitecomb.store.sql.handover import HELD
+from sitecomb.store.sql.items import StoredItems
+from sitecomb.store.sql.lineages import drop_items
+from sitecomb.store.sql.runs import lost_logins_memo
 
 _MET_LATER = """EXISTS (
     SELECT 1 FROM requests AS later
@@ -45,6 +50,24 @@ class Requeuing:
         """The same, for the pages of these kinds that were not rendered."""
         return self._db.write(_redo, run, "kind = ANY(?2) AND NOT rendered", list(kinds))
 
+    def rows(self, run: int, numbers: Collection[int]) -> int:
+        """The same, for these requests."""
+        return self._db.write(_redo, run, "id = ANY(?2)", list(numbers))
+
+    def after_lost_login(self, run: int, numbers: Collection[int], hops: Collection[int]) -> int:
+        """The same, less the `hops`, which are skipped. The cookies that sites have set are forgotten."""
+        return self._db.write(_after_lost_login, run, numbers, hops)
+
+
+def _after_lost_login(db: Database, run: int, numbers: Collection[int], hops: Collection[int]) -> int:
+    queued = _redo(db, run, "id = ANY(?2)", list(numbers))
+    sql = "UPDATE requests SET state = 'skipped', reason = ?, detail = ? WHERE id = ANY(?)"
+    skipped = db.execute(sql, Reason.LOGGED_OUT, "a redirect led here after the login was lost", list(hops))
+    db.execute("DELETE FROM cookies WHERE run = ? AND slot NOT LIKE ?", run, f"{GIVEN_COOKIE}%")
+    db.execute("DELETE FROM memos WHERE name = ?", lost_logins_memo(run))
+    count(db, run, queued=-skipped)
+    return queued - skipped
+
 
 def _begin_again(db: Database, run: int, chosen: str, state: State) -> int:
     rows = db.query(f"SELECT id, lane, state FROM requests WHERE run = ?1 AND {chosen}", run)
@@ -55,7 +78,7 @@ def _redo(db: Database, run: int, chosen: str, value: object) -> int:
     sql = f"""SELECT id, lane, state FROM requests JOIN pages ON request = id
               WHERE {IN_RUN} AND state IN ('done', 'failed') AND {chosen}"""
     if rows := db.query(sql, run, value):
-        db.execute("DELETE FROM items WHERE run = ? AND request = ANY(?)", run, [row[0] for row in rows])
+        drop_items(db, run, [row[0] for row in rows], StoredItems(db).datasets())
     return _take_back(db, run, rows, State.QUEUED)
 
 

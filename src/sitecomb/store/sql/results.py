@@ -3,31 +3,25 @@
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import filterfalse
 
 from msgspec.structs import astuple
 
+from sitecomb.model.logins import is_login
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.request import PAGE_LANES, Lane, State
+from sitecomb.model.request import PAGE_LANES, Lane, Lead, Source, State
 from sitecomb.store.packing import pack
-from sitecomb.store.sql import queue, redirects
+from sitecomb.store.sql import lineages, queue, redirects
 from sitecomb.store.sql.columns import PAGE, as_json
 from sitecomb.store.sql.counts import count
-from sitecomb.store.sql.database import Database, Insert, Values
+from sitecomb.store.sql.database import Database, Insert
+from sitecomb.store.sql.passwords import erase_passwords
 from sitecomb.store.values import Receipt
 
 _PAGE = Insert(
     "pages",
     f"request, {PAGE}",
     f"(request) DO UPDATE SET ({PAGE}) = ({', '.join(f'excluded.{name}' for name in PAGE.split(', '))})",
-)
-_ITEM = Insert(
-    "items",
-    "run, request, dataset, json, key",
-    """(dataset, short(key)) WHERE key IS NOT NULL
-       DO UPDATE SET run = excluded.run, request = excluded.request, json = excluded.json
-       WHERE excluded.run >= items.run""",
-    unique="dataset, key",
-    blanks=(("key", "''"),),
 )
 _FETCHED = Insert(
     "fetched",
@@ -37,7 +31,7 @@ _FETCHED = Insert(
 )
 _NOTE = Insert("notes", "run, url, line, message, kind")
 _ATTEMPT = Insert("attempts", "request, at, status, error")
-_FILE = Insert("files", "staged, name")
+_FILE = Insert("files", "staged, name, request")
 _MESSAGE = Insert("outbox", "uid, json")
 _DROPPED = "run NOT IN (SELECT id FROM runs)"
 # EXCEPT, since PostgreSQL takes quadratic time over a large NOT IN.
@@ -59,7 +53,14 @@ def commit(db: Database, run: int, outcomes: Sequence[Outcome]) -> Receipt:
     redirects.take_turn(db, (each.lease.request for each in outcomes), any(map(_is_redirect, outcomes)))
     accepted = queue.finish(db, outcomes)
     _keep(db, run, accepted)
-    queued = queue.insert(db, run, (lead for each in accepted for lead in each.leads))
+    if logins := [each.lease.id for each in accepted if each.lease.request.body and is_login(each.lease.request)]:
+        erase_passwords(db, "id = ANY(?)", logins)
+
+    leads = [lead for each in accepted for lead in each.leads]
+    dispatched = [lead for lead in leads if _is_dispatched(lead)]
+    queued = queue.insert(db, run, dispatched)
+    repeats = len(dispatched) - queued
+    queued += queue.insert(db, run, filterfalse(_is_dispatched, leads) if dispatched else leads)
     for each in accepted:
         if each.lease.request.redirects and _is_final(each):
             queued += redirects.note_cookie_checks(db, run, each.lease.request)
@@ -71,6 +72,7 @@ def commit(db: Database, run: int, outcomes: Sequence[Outcome]) -> Receipt:
         done=pages[State.DONE],
         failed=pages[State.FAILED],
         tried=sum(each.tried and each.lease.lane is Lane.NEW for each in accepted),
+        repeats=repeats,
     )
     return Receipt(accepted, queued)
 
@@ -78,8 +80,7 @@ def commit(db: Database, run: int, outcomes: Sequence[Outcome]) -> Receipt:
 def rewrite(db: Database, run: int, outcomes: Sequence[Outcome], datasets: Collection[str]) -> int:
     """See `Store.rewrite`."""
     numbers = [each.lease.id for each in outcomes]
-    for dataset in datasets:
-        db.execute("DELETE FROM items WHERE dataset = ? AND run = ? AND request = ANY(?)", dataset, run, numbers)
+    lineages.drop_items(db, run, numbers, datasets)
     sql = "UPDATE requests SET state = 'done', reason = NULL, detail = NULL WHERE id = ANY(?) AND state != 'done'"
     mended = db.execute(sql, numbers)
     db.execute_many(
@@ -93,6 +94,7 @@ def rewrite(db: Database, run: int, outcomes: Sequence[Outcome], datasets: Colle
 
 def drop_runs(db: Database, runs: Collection[int]) -> None:
     db.execute("DELETE FROM runs WHERE id = ANY(?)", list(runs))
+    db.execute(f"DELETE FROM items WHERE is_superseded AND {_DROPPED}")
     for statement in _SWEEP:
         db.execute(statement)
 
@@ -110,16 +112,16 @@ def _keep(db: Database, run: int, outcomes: Sequence[Outcome]) -> None:
 
 def _keep_lasting(db: Database, run: int, outcomes: Sequence[Outcome]) -> None:
     """What outlives the run."""
-    items: dict[object, Values] = {}  # the last that has a key stands for all that have it
-    for each in outcomes:
-        for item in each.items:
-            row = run, each.lease.id, item.dataset, item.json, item.key or ""
-            items[(item.dataset, item.key) if item.key else len(items)] = row
-    db.insert(_ITEM, [*items.values()])
+    lineages.add_items(db, run, outcomes)
     fetched = [(each.lease.request.handler, each.fetched) for each in outcomes if each.fetched]
     db.insert(_FETCHED, [(name, last.key, last.at + db.skew, last.began, last.target) for name, last in fetched])
-    db.insert(_FILE, [astuple(file) for each in outcomes for file in each.files])
+    db.insert(_FILE, [(file.staged, file.name, each.lease.id) for each in outcomes for file in each.files])
     db.insert(_MESSAGE, [(message.uid, as_json(message)) for each in outcomes for message in each.messages])
+
+
+def _is_dispatched(lead: Lead) -> bool:
+    request = lead.request
+    return request.source in (Source.DISPATCH, Source.START) and not request.redirects and not lead.reason
 
 
 def _is_redirect(outcome: Outcome) -> bool:

@@ -13,6 +13,7 @@ from sitecomb.model.request import MESSAGE_HANDLER
 from sitecomb.model.run import Run, RunState, Settings
 from sitecomb.store.sql.columns import as_json
 from sitecomb.store.sql.database import NO_LIMIT, Database, column
+from sitecomb.store.sql.ledger import Ledger
 
 _RUN = "SELECT job, settings, origins, occasion, started_at, id, state, finished_at, pages_tried FROM runs"
 
@@ -52,6 +53,10 @@ class StoredRuns:
     def progress(self, run: int) -> Progress:
         return Progress(*next(iter(self._db.query("SELECT done, failed, queued FROM runs WHERE id = ?", run)), ()))
 
+    def repeats(self, run: int) -> int:
+        """How many of its dispatches were dropped, because it had the same request already."""
+        return int(sum(column(self._db, "SELECT repeats FROM runs WHERE id = ?", run)))
+
     def pulse(self, run: int) -> Pulse:
         sql = "SELECT pulse, done, failed, queued FROM runs WHERE id = ?"
         for json, done, failed, queued in self._db.query(sql, run):
@@ -61,6 +66,14 @@ class StoredRuns:
     def keep_pulse(self, run: int, pulse: Pulse) -> None:
         with self._db.transaction(lasting=False):
             self._db.execute("UPDATE runs SET pulse = ? WHERE id = ?", as_json(pulse), run)
+
+    def lost_logins(self, run: int) -> list[str]:
+        """The hosts on which the run has lost its login, until it is resumed."""
+        return Ledger(self._db).recall(lost_logins_memo(run), list[str]) or []
+
+    def keep_lost_logins(self, run: int, hosts: list[str]) -> None:
+        """Replace what `lost_logins` gives."""
+        Ledger(self._db).remember(lost_logins_memo(run), hosts)
 
     def anchors(self, run: int) -> list[str]:
         return column(self._db, "SELECT url FROM anchors WHERE run = ?", run)
@@ -76,6 +89,11 @@ class StoredRuns:
     def with_failed_messages(self) -> list[int]:
         sql = "SELECT DISTINCT run FROM requests INDEXED BY requests_failed WHERE state = 'failed' AND handler = ?"
         return column(self._db, sql, MESSAGE_HANDLER)
+
+
+def lost_logins_memo(run: int) -> str:
+    """The name that they are remembered under."""
+    return f"lost logins of run {run}"
 
 
 def _run(columns: Sequence[Any]) -> Run:

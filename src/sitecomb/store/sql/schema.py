@@ -2,7 +2,7 @@
 
 from sitecomb.model.errors import StoreError
 
-# Script N takes a store from version N to N + 1. A released script never changes.
+# Script N takes a store from version N to N + 1. A released script never changes, and `migrations.py` goes on from it.
 MIGRATIONS = (
     """
     CREATE TABLE runs (
@@ -173,6 +173,23 @@ MIGRATIONS = (
         host TEXT PRIMARY KEY,
         until REAL NOT NULL
     );
+    """,
+    """
+    ALTER TABLE runs ADD COLUMN repeats INTEGER NOT NULL DEFAULT 0;
+
+    ALTER TABLE items ADD COLUMN lineage INTEGER;
+    ALTER TABLE items ADD COLUMN is_superseded BOOLEAN NOT NULL DEFAULT FALSE;
+    DROP INDEX items_by_key;
+    CREATE UNIQUE INDEX items_by_key ON items (dataset, short(key), run) WHERE key IS NOT NULL;
+    CREATE INDEX items_of_lineage ON items (lineage, run);
+    CREATE INDEX items_superseded ON items (run) WHERE is_superseded;
+
+    ALTER TABLE files ADD COLUMN request INTEGER;
+    CREATE TABLE file_names (
+        folded TEXT NOT NULL,
+        name TEXT NOT NULL
+    );
+    CREATE UNIQUE INDEX file_names_known ON file_names (short(folded));
     """,
 )
 

@@ -13,11 +13,13 @@ from sitecomb.model.errors import StoreError
 from sitecomb.store.sql import schema
 from sitecomb.store.sql.columns import ENDING, LEASE, TEXT, as_json, ending_of
 from sitecomb.store.sql.database import Arguments, Database, Insert, T, Values
+from sitecomb.store.sql.migrations import fill_in
 from sitecomb.store.values import Want
 
 _APPLICATION_ID = 0x53434D42  # "SCMB"
 _BYTES_A_ROW = 1024  # of the log, roughly: each row changes a page of some index
 _TIDY_BYTES = 1 << 20
+_PATIENCE = 30  # seconds, for another writer
 
 _READY = f"""
     SELECT -priority, depth, {LEASE.replace("lease", "lease + 1")} FROM requests INDEXED BY requests_ready
@@ -44,10 +46,11 @@ class SqliteDatabase:
             raise StoreError(f"this Python has SQLite {sqlite3.sqlite_version}, and 3.35 is needed: use a newer Python")
         self._path = path
         self._untidy = 0
+        self._must_shred = False
         self._tidying: threading.Thread | None = None
         with self._explained():
             self._connection = sqlite3.connect(
-                path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
+                path or ":memory:", timeout=_PATIENCE, isolation_level=None, check_same_thread=False
             )
             try:
                 self._prepare()
@@ -69,6 +72,10 @@ class SqliteDatabase:
 
     def take_turn(self, name: str) -> None:
         """Every transaction that writes is alone already."""
+
+    def shred(self) -> None:
+        """The log holds the old rows, so it is emptied after this transaction, or the first that no reader is in."""
+        self._must_shred = True
 
     def execute(self, sql: str, *parameters: object) -> int:
         return self._run(sql, parameters).rowcount
@@ -125,8 +132,7 @@ class SqliteDatabase:
         if self._tidying:
             self._tidying.join()
         if has_written:  # while a scheduler keeps the file open, nothing else would shorten its log
-            with suppress(sqlite3.Error):
-                self._connection.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)")
+            self._empty_log()
         self._connection.close()
 
     def _run(self, sql: str, parameters: Values) -> sqlite3.Cursor:
@@ -147,26 +153,44 @@ class SqliteDatabase:
 
     def _tidy(self) -> None:
         """Move the log into the file on another thread now and then, so that commits seldom wait for the disk."""
+        if self._must_shred and not self._connection.in_transaction:
+            self._must_shred = not self._empty_log()
         if self._path and self._untidy > _TIDY_BYTES and not (self._tidying and self._tidying.is_alive()):
             self._untidy = 0
             self._tidying = threading.Thread(target=_checkpoint, args=(self._path,), name="sitecomb-checkpoint")
             self._tidying.start()
 
+    def _empty_log(self) -> bool:
+        """Returns False, and waits for nobody, if it is in use."""
+        execute = self._connection.execute
+        is_busy = True
+        with suppress(sqlite3.Error):
+            execute("PRAGMA busy_timeout = 0")
+            try:
+                [(is_busy, *_)] = execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                execute(f"PRAGMA busy_timeout = {_PATIENCE * 1000}")
+        return not is_busy
+
     def _prepare(self) -> None:
         execute = self._connection.execute
+        execute("PRAGMA secure_delete = ON")  # or an erased password would stay in the file's free space
         if self._version() < schema.VERSION:
             execute("PRAGMA page_size = 8192")
             execute("PRAGMA journal_mode = WAL")
             with self.transaction():
-                for script in schema.MIGRATIONS[self._version() :]:  # another process may have been first
+                version = self._version()  # another process may have been first
+                for script in schema.MIGRATIONS[version:]:
                     for statement in script.split(";"):
                         execute(_translated(statement))
+                fill_in(self, version)
                 execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 execute(f"PRAGMA user_version = {schema.VERSION}")
         # A killed process loses no commit. A power cut may lose the last few, which are then done again.
         execute("PRAGMA synchronous = NORMAL")
         execute("PRAGMA cache_size = -16384")
         execute("PRAGMA wal_autocheckpoint = 4096")
+        self._tidy()
 
     def _version(self) -> int:
         version, application, tables = self._connection.execute(

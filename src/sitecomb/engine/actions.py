@@ -1,0 +1,190 @@
+"""A crawl only reads: it requests no link that may change something, or that would end its login."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from msgspec import Struct
+
+from sitecomb.engine.logins import Logins
+from sitecomb.formats.actions.judging import NO_MARKUP, Suspicion, judge_link, judge_resource
+from sitecomb.formats.actions.markup import LinkMarkup, markup_of_links, may_mark_actions
+from sitecomb.formats.actions.urls import UrlSigns, may_have_signs, read_url
+from sitecomb.formats.page import Page
+from sitecomb.model.logins import is_logout_label, is_logout_url, names_logout
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Lead, Request, Source
+from sitecomb.model.run import Run
+from sitecomb.model.scope import domain_of
+from sitecomb.model.urls import hostname_of
+from sitecomb.store.store import Store
+
+_CHOSEN = (Source.START, Source.PROGRAM, Source.DISPATCH)  # by the user or a program
+_MOST_REMEMBERED = 100_000
+
+
+class Refusal(Struct, frozen=True):
+    """Why a URL is not requested."""
+
+    reason: Reason
+    detail: str | None = None
+
+
+_LOGS_OUT = Refusal(Reason.LOG_OUT)
+
+
+class ActionGuard:
+    """Judges links when they are found, and every request again by its URL when it is about to be sent.
+
+    The second look covers redirects and an audit's checks, and what was queued before the crawl logged in.
+    """
+
+    def __init__(self, store: Store, run: Run, logins: Logins) -> None:
+        self._store = store
+        self._run = run
+        self._logins = logins
+        self._avoids_actions = not run.settings.follow_actions
+        self._avoids_logout = not run.settings.follow_logout
+        self._given_away: dict[str, Refusal] = {}  # URLs that only their markup has shown to act
+        self._began_in: dict[str, bool] = {}  # by admin area
+
+    def screen(self, leads: Sequence[Lead], source: Request, page: Callable[[], Page | None]) -> None:
+        """Give a reason to each link of a page that may act. One that is out of scope may yet be checked."""
+        candidates = {lead.request.url for lead in leads if lead.reason in (None, Reason.OUT_OF_SCOPE)} - {source.url}
+        if not candidates or not (read := page()):
+            markup = {}
+        elif self._logins.is_logged_in or any(map(may_have_signs, candidates)) or may_mark_actions(read):
+            markup = markup_of_links(read, candidates)
+        else:
+            candidates &= self._given_away.keys()
+            markup = {}
+
+        if self._logins.is_logged_in and source.source in _CHOSEN and (area := read_url(source.url).admin_area):
+            self._began_in[area] = True
+        for lead in leads:
+            url = lead.request.url
+            if url in candidates and (refusal := self._judge_links(url, markup.get(url, [NO_MARKUP]), source)):
+                lead.reason = refusal.reason
+                lead.detail = refusal.detail
+
+    def of_request(self, request: Request) -> Refusal | None:
+        """For a request that is about to be sent."""
+        is_logged_in = self._logins.is_logged_in
+        if not is_logged_in and "?" not in request.url:  # its URL alone cannot have signs enough
+            return None
+        is_chosen = request.source in _CHOSEN
+        if (
+            request.handler == SITEMAP_HANDLER
+            or request.source is Source.START
+            or (is_chosen and not request.redirects)
+        ):
+            return None
+        if self._ends_login(request.url):
+            return _LOGS_OUT
+        is_listed = request.sitemap_entry or request.source in (Source.OLD_SITEMAP, Source.FILE)
+        if is_chosen or is_listed:
+            return None
+        if request.handler == CHECK_HANDLER and read_url(request.url).is_static:  # such as an admin area's style sheet
+            return self.of_resource(request)
+        return self._judge_url(request.url, self._is_strict(request.url))
+
+    def of_resource(self, request: Request, is_driven: bool = False) -> Refusal | None:
+        """For what a page loads. `is_driven` says that a handler has the tab, and may mean the page to act."""
+        if self._ends_login(request.url):  # an app may prefetch its own log-out link
+            return _LOGS_OUT
+        if is_driven or not self._avoids_actions:
+            return None
+        suspicion = judge_resource(request, self._is_strict(request.url))
+        return None if self._is_logout(request.url) else self._given_away.get(request.url) or _refusal(suspicion)
+
+    def of_navigation(self, request: Request, is_driven: bool) -> Refusal | None:
+        """For a document that a tab asks for. A handler may lead its tab to an edit screen or an admin area."""
+        if self._ends_login(request.url):
+            return _LOGS_OUT
+        if is_driven and request.method != "GET":
+            return None
+        return self._judge_url(request.url, not is_driven and self._is_strict(request.url))
+
+    def _judge_links(self, url: str, links: list[LinkMarkup], source: Request) -> Refusal | None:
+        """All of a page's links to one URL. If one with a text is ordinary, a script gives the others their use."""
+        signs = read_url(url)
+        is_strict = self._is_strict(url, source.url)
+        if self._logins.is_logged_in and (self._is_logout(url) or _all_log_out(signs, links)):
+            self._remember(url, _LOGS_OUT)
+            return _LOGS_OUT if self._avoids_logout else None
+        if not self._avoids_actions:
+            return None
+
+        suspicions = [judge_link(signs, link, is_strict) for link in links]
+        is_ordinary = any(link.has_text and not each for link, each in zip(links, suspicions, strict=True))
+        if is_ordinary:
+            self._given_away.pop(url, None)
+        elif lasting := next((each for each in suspicions if each and each.is_of_the_url), None):
+            return self._remember(url, _refusal(lasting))
+        elif all(suspicions):
+            return _refusal(suspicions[0])
+        return self._given_away.get(url) or (self._judge_area(signs) if is_strict else None)
+
+    def _judge_url(self, url: str, is_strict: bool) -> Refusal | None:
+        if not self._avoids_actions or self._is_logout(url):
+            return None
+        signs = read_url(url)
+        if signs.admin_area and not self._began_in.get(signs.admin_area):  # another worker may have begun there since
+            self._began_in.pop(signs.admin_area, None)
+        refusal = _refusal(judge_link(signs, NO_MARKUP, is_strict)) or self._given_away.get(url)
+        return refusal or (self._judge_area(signs) if is_strict else None)
+
+    def _judge_area(self, signs: UrlSigns) -> Refusal | None:
+        if not (area := signs.admin_area):
+            return None
+        if area not in self._began_in:
+            self._began_in[area] = self._has_chosen_page_in(area)
+        return (
+            None
+            if self._began_in[area]
+            else _refusal(Suspicion("it is in an admin area that the crawl did not start in"))
+        )
+
+    def _has_chosen_page_in(self, area: str) -> bool:
+        pages = self._store.pages
+        urls = (pages.row(number).request.url for number in pages.rows_from(self._run.id, _CHOSEN))
+        return any(url.startswith(area.partition("?")[0]) and read_url(url).admin_area == area for url in urls)
+
+    def _ends_login(self, url: str) -> bool:
+        return self._avoids_logout and self._logins.is_logged_in and self._is_logout(url)
+
+    def _is_logout(self, url: str) -> bool:
+        return is_logout_url(url) or self._given_away.get(url) is _LOGS_OUT
+
+    def _is_strict(self, url: str, source: str | None = None) -> bool:
+        """Whether the crawl is logged in there. To other sites it is anonymous."""
+        if not self._logins.is_logged_in:
+            return False
+        own = [source] if source else []
+        if any(hostname_of(url) == hostname_of(each) for each in own):
+            return True
+        return domain_of(url) in {*map(domain_of, own), *self._named_domains}
+
+    @cached_property
+    def _named_domains(self) -> set[str]:
+        return {domain_of(anchor) for anchor in self._store.runs.anchors(self._run.id)}
+
+    def _remember(self, url: str, refusal: Refusal | None) -> Refusal | None:
+        if len(self._given_away) >= _MOST_REMEMBERED:
+            self._given_away.clear()
+        if refusal:
+            self._given_away[url] = refusal
+        return refusal
+
+
+def _refusal(suspicion: Suspicion | None) -> Refusal | None:
+    return Refusal(Reason.ACTION, f"it may change something: {suspicion.signs}") if suspicion else None
+
+
+def _all_log_out(signs: UrlSigns, links: list[LinkMarkup]) -> bool:
+    """A manual's page on logging out is a file, or is linked by its title."""
+    if signs.is_file and (signs.is_in_manual or all(link.has_fragment for link in links)):
+        return False
+    labels = [link.label for link in links if link.label]
+    if any(link.has_text and not is_logout_label(link.label) for link in links):
+        return False
+    return any(map(is_logout_label, labels)) or (any(link.is_icon for link in links) and names_logout(signs.title))

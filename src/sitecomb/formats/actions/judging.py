@@ -1,0 +1,92 @@
+"""Weighing the signs of a link. Skipping a page is the cheap mistake, and deleting someone's data the costly one."""
+
+import re
+
+from msgspec import Struct
+
+from sitecomb.formats.actions.markup import LinkMarkup
+from sitecomb.formats.actions.urls import UrlSigns, read_url
+from sitecomb.formats.actions.verbs import NO_VERB, Strength, Verb, strongest, verb_in_label
+from sitecomb.formats.actions.vocabulary import split_words
+from sitecomb.model.request import FORM_TYPE, Request
+
+NO_MARKUP = LinkMarkup()  # for a redirect, and for whatever else leads to a URL with nothing to click
+_WORDS_OF_A_SLUG = 4
+_LONGEST_FORM = 8192  # bytes of it that are looked at
+_MUTATION = re.compile(rb'"query"\s*:\s*"(?:\s|\\[nrt])*mutation\b')
+
+
+class Suspicion(Struct, frozen=True):
+    """Why a link is not to be followed."""
+
+    signs: str
+    # False where the markup alone is at fault, and another link may lead to the same URL for reading.
+    is_of_the_url: bool = True
+
+
+def judge_link(url: UrlSigns, link: LinkMarkup, is_logged_in: bool) -> Suspicion | None:
+    """None for a link that may be followed. Markup only ever adds to what the URL alone gives."""
+    if link.method:
+        return Suspicion(f"it is meant to be sent as {link.method}", is_of_the_url=False)
+    if link.asks_to_confirm:
+        return Suspicion("it asks for confirmation")
+
+    in_url = strongest(url.verb, url.subject if _is_control(url, link) else NO_VERB)
+    in_label = NO_VERB if _is_title(url, link) else verb_in_label(link.label)
+    verb = strongest(in_url, in_label)
+    if url.token and (in_url or in_label.is_strong or (in_label and url.token is Strength.STRONG)):
+        return Suspicion(f'it has a token and the word "{verb.word}"')
+    if is_logged_in:
+        return _judge_strictly(url, link, in_url, in_label)
+    # A site with no login is as easily emptied as any other.
+    if url.has_object and in_url.is_strong and not in_url.only_edits and verb_in_label(link.label):
+        return Suspicion(f'its URL has the word "{in_url.word}", and its label is "{link.label}"')
+    return None
+
+
+def judge_resource(request: Request, is_logged_in: bool) -> Suspicion | None:
+    """For what a page loads by itself. Pages read their own data with tokens, by POST and from admin areas."""
+    if request.method in ("PUT", "PATCH", "DELETE"):
+        return Suspicion(f"it is a {request.method} request")
+    if request.body and _MUTATION.search(request.body):
+        return Suspicion("it is a GraphQL mutation")
+
+    is_post = request.method == "POST"
+    is_form = is_post and request.headers.get("content-type", "").startswith(FORM_TYPE)
+    fields = (request.body or b"")[:_LONGEST_FORM].decode("latin-1") if is_form else ""
+    url = read_url(f"{request.url}{'&' if '?' in request.url else '?'}{fields}" if fields else request.url)
+    has_second_sign = bool(url.token) or is_post or (is_logged_in and not url.verb.only_edits)
+    if url.verb.is_strong and has_second_sign:
+        return Suspicion(f'it has the word "{url.verb.word}"')
+    if is_logged_in and is_form and url.token and not url.says_it_reads:
+        return Suspicion("it posts a form with a token")
+    return None
+
+
+def _judge_strictly(url: UrlSigns, link: LinkMarkup, in_url: Verb, in_label: Verb) -> Suspicion | None:
+    verb = strongest(in_url, in_label)
+    if verb.is_strong and verb.only_edits:
+        return Suspicion("it opens an edit screen")
+    if verb.is_strong or (in_url and in_label and url.has_object):
+        return Suspicion(f'it has the word "{verb.word}"')
+    if url.token is Strength.STRONG:
+        return Suspicion("it has a one-time token")
+    if link.is_nofollow and not url.is_file:
+        return Suspicion('it has rel="nofollow"', is_of_the_url=False)
+    return None
+
+
+def _is_control(url: UrlSigns, link: LinkMarkup) -> bool:
+    """An article is linked by its title, and an action often by an icon."""
+    return link.is_icon and not url.is_file and not link.has_fragment
+
+
+def _is_title(url: UrlSigns, link: LinkMarkup) -> bool:
+    """Whether the label is that of a page, which may be about any action."""
+    if url.is_in_manual or url.is_file or (link.has_fragment and not url.has_object):
+        return True
+    if len(url.title) >= _WORDS_OF_A_SLUG:
+        return True
+    words = split_words(link.label)
+    is_spelt_in_url = set(words) <= set(url.title)
+    return is_spelt_in_url and (len(words) > 1 or not url.has_object)

@@ -1,0 +1,96 @@
+"""What the markup of a link says about what the link does."""
+
+import re
+from collections import defaultdict
+from collections.abc import Container
+
+import turbohtml
+from msgspec import Struct
+
+from sitecomb.formats.elements import Element
+from sitecomb.formats.outline import rel_of, shown
+from sitecomb.formats.page import Page
+
+_METHOD_ATTRIBUTE = re.compile(r".+-method|data-verb")
+_SENDING_ATTRIBUTE = re.compile(r"(?:data-)?hx-(post|put|patch|delete)")
+_WRITING_METHODS = ("post", "put", "patch", "delete")
+# One of these is in the source of any page that has such an attribute, or a prompt.
+_HINTS = (re.compile(rb"-(?:method|verb)\s*="), re.compile(rb"confirm"), re.compile(rb"hx-"))
+
+_HAS_WORDS = re.compile(r"[^\W\d_]{2}|\d")
+_ICON_CLASS = re.compile(r"(?:^|\s)(?:[a-z]*icons?|fa|bi|mdi|ti|btn|action)[-_]+([a-z_-]+)")
+_WASTEBASKET = "\N{WASTEBASKET}"
+_LONGEST_LABEL = 100
+
+
+class LinkMarkup(Struct, frozen=True):
+    """One `<a>` or `<area>`."""
+
+    label: str = ""  # its text, or else what a screen reader or its icon's name says
+    has_text: bool = False
+    is_icon: bool = False  # it shows no words
+    method: str | None = None  # that a script would send in place of GET
+    asks_to_confirm: bool = False
+    is_nofollow: bool = False
+    has_fragment: bool = False
+
+
+def may_mark_actions(page: Page) -> bool:
+    """Whether a link of the page may name a method or ask to confirm. It is much quicker than a parse."""
+    source = page.source.encode(errors="replace") if isinstance(page.source, str) else page.source
+    source = source.lower().replace(b"\0", b"")  # which UTF-16 has between letters
+    return any(hint.search(source) for hint in _HINTS)
+
+
+def markup_of_links(page: Page, urls: Container[str]) -> dict[str, list[LinkMarkup]]:
+    """The page's links to each of these URLs."""
+    found = defaultdict(list)
+    elements = [(element, element.attr("href")) for element in page.node.iter_elements(("a", "area"))]
+    resolved = page.resolve_each(href for _, href in elements if href is not None)
+    for element, href in elements:
+        url = None if href is None else resolved.get(href[: href.find("#") + 1] or href)
+        if href and url and url in urls and any(shown([element])):
+            found[url].append(_read(element, href))
+    return found
+
+
+def _read(link: turbohtml.Element, href: str) -> LinkMarkup:
+    text = " ".join(Element(link).text.split())
+    has_text = bool(_HAS_WORDS.search(text))
+    attributes = {name: link.attr(name) or "" for name in link.attrs}
+    return LinkMarkup(
+        label=(text if has_text else _unseen_label(link, text))[:_LONGEST_LABEL],
+        has_text=has_text,
+        is_icon=not has_text,
+        method=_method_in(attributes),
+        asks_to_confirm=_asks_to_confirm(attributes),
+        is_nofollow="nofollow" in rel_of(link),
+        has_fragment=bool(href.partition("#")[2]),
+    )
+
+
+def _unseen_label(link: turbohtml.Element, text: str) -> str:
+    parts = list(link.iter_elements(include_self=True))
+    for name in ("aria-label", "alt", "title"):
+        for part in parts:
+            if label := (part.attr(name) or "").strip():
+                return label
+    if _WASTEBASKET in text:
+        return "trash"
+    icons = [name for part in parts for name in _ICON_CLASS.findall((part.attr("class") or "").lower())]
+    return " ".join(icons)
+
+
+def _method_in(attributes: dict[str, str]) -> str | None:
+    for name, value in attributes.items():
+        if _METHOD_ATTRIBUTE.fullmatch(name) and value.strip().lower() in _WRITING_METHODS:
+            return value.strip().upper()
+        if sending := _SENDING_ATTRIBUTE.fullmatch(name):
+            return sending[1].upper()
+    return None
+
+
+def _asks_to_confirm(attributes: dict[str, str]) -> bool:
+    if "confirm" in attributes.get("onclick", "").lower():
+        return True
+    return any("confirm" in name and value.lower() != "false" for name, value in attributes.items())

@@ -1,0 +1,108 @@
+"""What a released version stored opens whole, in both stores."""
+
+import hashlib
+import json
+from base64 import b64encode
+from pathlib import Path
+
+import pytest
+import zstandard
+
+from sitecomb import export_items, export_pages, project_status, prune_project
+from sitecomb.store.postgres import schema as postgres_schema
+from sitecomb.store.projects import open_store
+from sitecomb.store.sql import schema
+from tests.support.released import serve_shop, shop
+from tests.support.running import read_lines
+
+ROWS = Path(__file__).with_name("format_1.jsonl")
+
+
+def stored_rows(host):
+    for line in ROWS.read_text().replace("HOST", host).splitlines():
+        table, row = json.loads(line).values()
+        yield (
+            table,
+            {name: zstandard.compress(v["zstd"].encode()) if isinstance(v, dict) else v for name, v in row.items()},
+        )
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def released(request, site, monkeypatch):
+    """The project in format 1, which nothing has opened since. Returns its site."""
+    if request.param == "postgresql":
+        request.getfixturevalue("database")
+    with monkeypatch.context() as first_version:
+        first_version.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:1])
+        first_version.setattr(schema, "VERSION", 1)
+        first_version.setattr(postgres_schema, "_OWN", postgres_schema._OWN[:1])
+        with open_store(None, "shop", create=True) as store:
+            fill(store._db, site.host, is_postgres=request.param == "postgresql")
+    serve_shop(site)
+    site["/b"] = "changed"
+    return site
+
+
+def fill(db, host, is_postgres):
+    for table, row in stored_rows(host):
+        db.execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", *row.values())
+    for table in ("requests", "contents", "items") if is_postgres else ():
+        db.query(f"SELECT setval('{table}_id_seq', (SELECT max(id) FROM {table}))")
+
+
+def texts(dataset, run=None):
+    export_items("shop", "items.jsonl", dataset=dataset, run=run)
+    return [item["text"] for item in read_lines("items.jsonl")]
+
+
+def test_the_first_format_is_never_edited():
+    scripts = schema.MIGRATIONS[0] + postgres_schema._OWN[0]
+    assert hashlib.sha256(scripts.encode()).hexdigest()[:16] == "8bb71cc98403a0d6"
+
+
+def test_every_page_and_item_is_there(released):
+    assert texts("plain") == ["a", "b", "c", "a", "changed", "c", "a", "changed"]
+    assert texts("keyed") == ["c", "a", "changed"]
+    export_pages("shop", "pages.jsonl", run=1, fields="url,text")
+    pages = {record["url"].removeprefix(released.origin): record["text"] for record in read_lines("pages.jsonl")}
+    assert pages.keys() == {"/login", "/in", "/home", "/terms", "/Price.pdf", "/a", "/b", "/c"}
+    assert pages["/b"] == "b"
+    assert project_status("shop").run.state == "unfinished"
+
+
+def test_an_unfinished_run_resumes_with_its_login_and_doubles_nothing(released):
+    summary = shop(released.origin).run_sync()
+    assert summary.run == 3
+    assert summary.complete
+    assert released.pages() == ["/c"]
+    assert released.page_hits()[0].headers["cookie"] == "session=1"
+    assert texts("plain", run=3) == ["a", "changed", "c"]
+
+
+def test_the_next_run_builds_on_the_ages_and_items_that_were_stored(released):
+    shop(released.origin).run_sync()
+    before = texts("plain")
+    shop(released.origin).run_sync()
+    assert "/terms" not in released.pages()
+    prune_project("shop")
+    assert sorted(texts("plain")) == sorted(before)
+    assert texts("keyed") == ["a", "changed", "c"]
+
+
+def test_stored_passwords_are_erased(released):
+    body = b64encode(b"user=me&pw=correct-horse-battery").decode()
+    assert body in ROWS.read_text()
+    with open_store(None, "shop") as store:
+        assert not store._db.query("SELECT 1 FROM requests WHERE sending LIKE ?", f"%{body}%")
+    assert not any(body.encode() in path.read_bytes() for path in Path().glob("sitecomb-data/shop/store*"))
+
+
+def test_a_migration_that_is_cut_off_leaves_the_old_format_whole(released, monkeypatch):
+    def fail(db):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as broken:
+        broken.setattr("sitecomb.store.sql.migrations._claim_file_names", fail)
+        with pytest.raises(KeyboardInterrupt):
+            project_status("shop")
+    assert len(texts("plain")) == 8
