@@ -41,13 +41,13 @@ def write_shop(root):
 
     (root / "p").mkdir()
     for number in range(PRODUCTS):
-        facts = "".join(f"<tr><th>{words(1)}</th><td>{words(2)}</td></tr>" for _ in range(10))
+        record = "".join(f"<tr><th>{words(1)}</th><td>{words(2)}</td></tr>" for _ in range(10))
         reviews = "".join(f'<div class="review"><b>{words(2)}</b><p>{words(90)}</p></div>' for _ in range(10))
         related = "".join(card(dice.randrange(PRODUCTS)) for _ in range(8))
         main = (
             f'<div class="gallery"><img src="/img/{number}.jpg"></div><h1>{words(4)}</h1>'
             f'<div class="buy"><span class="price">{dice.randrange(999)}.90</span><button>Buy</button></div>'
-            f'<div id="description"><p>{words(80)}</p></div><table class="facts">{facts}'
+            f'<div id="description"><p>{words(80)}</p></div><table class="facts">{record}'
             f'<tr><th>SKU</th><td class="sku">S{number}</td></tr></table>{reviews}<ul class="related">{related}</ul>'
         )
         write(f"p/{number}.html", f"Product {number}", main)

@@ -8,7 +8,6 @@ from sitecomb.model.version import __version__ as __version__
 if TYPE_CHECKING:
     from sitecomb.console.app import make_app as make_app
     from sitecomb.console.app import serve as serve
-    from sitecomb.engine.summary import Summary as Summary
     from sitecomb.fetch.network import Resolver as Resolver
     from sitecomb.fetch.protocol import Fetcher as Fetcher
     from sitecomb.fetch.protocol import Reply as Reply
@@ -37,12 +36,12 @@ if TYPE_CHECKING:
     from sitecomb.model.errors import StoreError as StoreError
     from sitecomb.model.errors import UsageError as UsageError
     from sitecomb.model.options import Options as Options
-    from sitecomb.model.pulse import Progress as Progress
     from sitecomb.model.reasons import Reason as Reason
     from sitecomb.model.request import Request as Request
     from sitecomb.model.response import Headers as Headers
     from sitecomb.model.response import Response as Response
     from sitecomb.model.scope import EnqueueStrategy as EnqueueStrategy
+    from sitecomb.model.stats import Progress as Progress
     from sitecomb.reports.audit.findings import Finding as Finding
     from sitecomb.reports.audit.findings import Severity as Severity
     from sitecomb.reports.audit.output import write_audit as write_audit
@@ -86,11 +85,12 @@ if TYPE_CHECKING:
     from sitecomb.spiders.trying import try_handler as try_handler
     from sitecomb.store.projects import project_names as project_names
     from sitecomb.store.pruning import prune_project as prune_project
+    from sitecomb.store.summary import Summary as Summary
 
 # Each name is imported on first use, so that a program pays only for what it needs.
 _MODULES = {
     "console.app": "make_app serve",
-    "engine.summary": "Summary",
+    "store.summary": "Summary",
     "fetch.network": "Resolver",
     "fetch.protocol": "Fetcher Reply",
     "formats.elements": "Element",
@@ -104,7 +104,7 @@ _MODULES = {
         "StoppedError SitemapRefusedError StoreError UsageError"
     ),
     "model.options": "Options",
-    "model.pulse": "Progress",
+    "model.stats": "Progress",
     "model.reasons": "Reason",
     "model.request": "Request",
     "model.response": "Headers Response",

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from sitecomb.engine.pacer import Pacer
+from sitecomb.engine.throttle import Throttle
 from tests.support.running import crawl
 from tests.support.server import Answer, links, robots
 
@@ -18,23 +18,23 @@ class Clock:
 
 def paced(concurrency=None, delay=0.0):
     clock = Clock()
-    pacer = Pacer(concurrency, delay, clock)
+    throttle = Throttle(concurrency, delay, clock)
 
     def answer(times=1, took=0.01, overloaded=False):
         for _ in range(times):
-            started = pacer.sending("h")
+            started = throttle.sending("h")
             clock.now += took
-            pacer.overloaded("h", started, back_off=True) if overloaded else pacer.answered("h", started)
-            pacer.sent("h")
-        clock.now += pacer.wait("h")
-        return pacer.allowance("h")
+            throttle.overloaded("h", started, back_off=True) if overloaded else throttle.answered("h", started)
+            throttle.sent("h")
+        clock.now += throttle.wait("h")
+        return throttle.allowance("h")
 
-    return pacer, answer
+    return throttle, answer
 
 
 def test_a_host_starts_at_two_and_grows_to_eight_only_while_it_is_quick():
-    pacer, answer = paced()
-    assert (pacer.allowance("h"), answer(100), answer(100, took=1)) == (2, 8, 2)
+    throttle, answer = paced()
+    assert (throttle.allowance("h"), answer(100), answer(100, took=1)) == (2, 8, 2)
 
 
 def test_a_host_that_is_far_away_but_steady_grows_too():
@@ -42,22 +42,22 @@ def test_a_host_that_is_far_away_but_steady_grows_too():
 
 
 def test_an_overloaded_host_is_halved_and_spaced_out_and_then_recovers():
-    pacer, answer = paced(concurrency=16)
+    throttle, answer = paced(concurrency=16)
     assert answer(100) == 16
     answer(overloaded=True)
-    assert pacer.gap("h") > 0
+    assert throttle.gap("h") > 0
     assert 8 <= answer(20) < 16
-    assert (answer(200, took=5), pacer.gap("h")) == (16, 0)
+    assert (answer(200, took=5), throttle.gap("h")) == (16, 0)
 
 
 def test_requests_that_were_sent_together_halve_a_host_once():
     clock = Clock()
-    pacer = Pacer(16, 0, clock)
-    starts = [pacer.sending("h") for _ in range(16)]
+    throttle = Throttle(16, 0, clock)
+    starts = [throttle.sending("h") for _ in range(16)]
     clock.now += 1
     for started in starts:
-        pacer.overloaded("h", started)
-    assert (pacer.allowance("h"), pacer.allowance("other")) == (8, 16)
+        throttle.overloaded("h", started)
+    assert (throttle.allowance("h"), throttle.allowance("other")) == (8, 16)
 
 
 def gaps(site):

@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from sitecomb import Crawler, Page
-from sitecomb.engine.skimming import parent, skimmer
+from sitecomb.plugins.skimming import parent, skimmer
 from tests.support.running import crawl, start, wait_until
 from tests.support.scripts import descendants, is_running
 from tests.support.server import Answer

@@ -1,6 +1,6 @@
 import pytest
 
-from sitecomb.formats.link_header import read_link_headers
+from sitecomb.formats.directives import read_link_headers
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecomb import RequestError
-from sitecomb.model.compression import Decompressor
+from sitecomb.formats.compression import Decompressor
 
 COMPRESS = {
     "gzip": gzip.compress,

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecomb import UsageError
-from sitecomb.model.cron import Cron
+from sitecomb.spiders.scheduling.cron import Cron
 
 
 def times(expression, zone, start, count):
@@ -50,7 +50,7 @@ def test_seconds_come_first_and_names_are_known():
 
 def test_with_no_zone_it_keeps_the_machines_time_through_its_changes():
     start = datetime.fromisoformat("2027-03-27T12:00+01").timestamp()
-    program = f"from sitecomb.model.cron import Cron; print(Cron.parse('30 2 * * *').after({start}))"
+    program = f"from sitecomb.spiders.scheduling.cron import Cron; print(Cron.parse('30 2 * * *').after({start}))"
     found = subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"TZ": "Europe/Berlin"})
     assert int(found) == datetime.fromisoformat("2027-03-28T03:00+02").timestamp()
 

@@ -3,8 +3,7 @@ import re
 import pytest
 
 from sitecomb import EnqueueStrategy, Options, UsageError
-from sitecomb.model.filters import UrlFilter
-from sitecomb.model.scope import Scope
+from sitecomb.model.scope import Scope, UrlFilter
 
 URLS = ["https://a.co.uk/x", "http://a.co.uk/x", "http://a.co.uk:81/x", "https://shop.a.co.uk/x", "https://b.co.uk/x"]
 

@@ -36,7 +36,7 @@ def test_they_stack_in_any_order_with_or_without_brackets():
         schedule.handle_non_200(404),
     ]
     assert len({marks(order) for order in permutations([*some, schedule.cron("@daily")])}) == 1
-    assert (marks(some).policy.age, marks([schedule.no_wait()]).policy.hurried) == (24 * HOUR + 120, True)
+    assert (marks(some).policy.age, marks([schedule.no_wait()]).policy.ignores_delay) == (24 * HOUR + 120, True)
 
 
 def test_age_holds_across_runs_and_prunes_and_a_failure_does_not_count(site, monkeypatch):

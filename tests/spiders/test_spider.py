@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecomb import Options, UsageError, project_status, retry_failed, schedule, try_handler
-from sitecomb.model.file_names import safe_name
+from sitecomb.store.file_names import safe_name
 from tests.support.running import Names
 from tests.support.server import Answer, links, raw, redirect, robots
 from tests.support.spiders import files, items, move_clock, paths, saving, spider
@@ -275,7 +275,7 @@ def test_a_message_that_a_dead_sender_never_delivered_is_fetched_by_its_receiver
         crashing.setattr("sitecomb.store.mail.deliver", lambda store, storage: None)
         spider(start=lambda self, ctx: ctx.send_message("q", 7)).run_sync()
     with monkeypatch.context() as crashing:
-        crashing.setattr("sitecomb.store.sql.ledger.Ledger.forget_sent", lambda ledger, messages: None)
+        crashing.setattr("sitecomb.store.sql.project_state.Ledger.forget_sent", lambda state, messages: None)
         for _ in range(2):
             spider(project="q", on_message=lambda self, ctx, payload: ctx.save({"got": payload})).run_sync()
     assert items("q") == [{"got": 7}]

@@ -18,7 +18,7 @@ from sitecomb import (
     prune_project,
 )
 from sitecomb.model.outcome import Item, Outcome
-from sitecomb.model.request import Lane, Lead, State
+from sitecomb.model.request import NewRequest, QueueType, State
 from sitecomb.store.postgres.schema import name_of
 from sitecomb.store.projects import open_store
 from sitecomb.store.values import Want
@@ -73,16 +73,16 @@ def test_one_process_leads_and_a_lost_connection_is_made_again(database):
 def test_writers_whose_batches_overlap_claim_each_request_once_and_store_each_link_once(database):
     with open_store(None, "p", create=True) as store:
         new_run(store)
-        store.add(1, [Lead(Request(f"http://h/{n}")) for n in range(40)])
+        store.add(1, [NewRequest(Request(f"http://h/{n}")) for n in range(40)])
 
     def work(step):
         claimed = []
         with open_store(None, "p") as store:
-            while leases := store.claim(1, [Want("h", Lane.NEW, 5, {"": 5})])[0]:
+            while leases := store.claim(1, [Want("h", QueueType.NEW, 5, {"": 5})])[0]:
                 numbers = [(leases[0].id + n * step) % 600 for n in range(60)]
-                leads = [Lead(Request(f"http://h/{n}")) for n in numbers]
+                new_requests = [NewRequest(Request(f"http://h/{n}")) for n in numbers]
                 keyed = [Item("d", "{}", str(n % 20)) for n in numbers]
-                outcomes = [Outcome(lease, State.DONE, leads=leads, items=keyed) for lease in leases]
+                outcomes = [Outcome(lease, State.DONE, new_requests=new_requests, items=keyed) for lease in leases]
                 claimed += [each.lease.request.url for each in store.commit(1, outcomes).accepted]
         return claimed
 
@@ -99,13 +99,13 @@ def test_writers_whose_batches_overlap_claim_each_request_once_and_store_each_li
 def test_no_statement_of_a_commit_searches_the_queue(database):
     with open_store(None, "p", create=True) as store, store._db.transaction():
         new_run(store)
-        store.add(1, [Lead(Request(f"http://h/{n}")) for n in range(3000)])
+        store.add(1, [NewRequest(Request(f"http://h/{n}")) for n in range(3000)])
         for _ in range(5):
             outcomes = []
-            for lease in store.claim(1, [Want("h", Lane.NEW, 20, {"": 20})])[0]:
+            for lease in store.claim(1, [Want("h", QueueType.NEW, 20, {"": 20})])[0]:
                 moved = Request(f"http://h/{2999 - lease.id}", redirects=(lease.request.url,))
                 listed = Request(f"http://h/{1000 + lease.id}", sitemap_entry=SitemapEntry("http://h/"))
-                outcomes.append(Outcome(lease, State.DONE, leads=[Lead(moved), Lead(listed)]))
+                outcomes.append(Outcome(lease, State.DONE, new_requests=[NewRequest(moved), NewRequest(listed)]))
             store.commit(1, outcomes)
         sql = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname LIKE 'requests%'"
         assert store._db.query(sql)[0][0] < 100 * 30

@@ -7,13 +7,13 @@ import click
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import conclude, describe, name_project, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
-from sitecomb.engine.summary import Summary
 from sitecomb.formats.url_list import parse_url_list
 from sitecomb.model.options import Options
 from sitecomb.model.run import Run, RunState
 from sitecomb.reports.exports import check_pages_output, checked_fields, write_pages
 from sitecomb.spiders.site import crawl_site
 from sitecomb.store.store import Store
+from sitecomb.store.summary import Summary
 
 
 @click.command()

@@ -13,7 +13,7 @@ from sitecomb.model.errors import SitecombError
 from sitecomb.model.options import Options, parse_headers
 from sitecomb.model.proxies import parse_proxy_list
 from sitecomb.model.scope import EnqueueStrategy
-from sitecomb.model.texts import read_text
+from sitecomb.store.files import read_text
 
 F = TypeVar("F", bound=Callable[..., Any])
 

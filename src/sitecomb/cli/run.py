@@ -5,11 +5,11 @@ import click
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import conclude, describe, name_project, plural, progress_shower
-from sitecomb.engine.summary import Summary
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
 from sitecomb.spiders.replay import replay_spiders
 from sitecomb.spiders.running import run_spiders
+from sitecomb.store.summary import Summary
 
 
 @click.command()

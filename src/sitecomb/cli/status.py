@@ -4,7 +4,7 @@ import click
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import describe, plural
-from sitecomb.model.dates import local_time
+from sitecomb.formats.dates import local_time
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.run import RunState
 from sitecomb.reports.status import SpiderStatus, Status, project_status

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Callable
 
 from sitecomb.cli import terminal
-from sitecomb.engine.summary import Basis, Summary
-from sitecomb.model.dates import local_time
-from sitecomb.model.pulse import Progress
+from sitecomb.formats.dates import local_time
 from sitecomb.model.run import Run, RunState
+from sitecomb.model.stats import Progress
 from sitecomb.store.projects import locate
+from sitecomb.store.summary import Basis, Summary
 
 _PROBLEMS_SHOWN = 10
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 
 import msgspec
 
-from sitecomb.model.printable import printable
+from sitecomb.formats.printable import printable
 
 _ERASE_LINE = "\r\x1b[K"
 _RATE_WINDOW = 25

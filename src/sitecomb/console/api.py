@@ -12,14 +12,14 @@ from sitecomb.console.answers import Answers, AuditPart, Dataset, DiffPart
 from sitecomb.console.downloads import Downloads
 from sitecomb.console.forms import CrawlRequest, HeadersAgain
 from sitecomb.console.runs import RunLine, Runs, Standing
-from sitecomb.engine.summary import Summary
-from sitecomb.model.pulse import Action
+from sitecomb.model.stats import Action
 from sitecomb.reports.browsing import Folder, PageList, PageQuery
 from sitecomb.reports.page_view import FoundLinks, PageView
 from sitecomb.reports.status import Failure
 from sitecomb.reports.why.explanation import Explanation
 from sitecomb.spiders.steering import steer_spider
 from sitecomb.store.page_index import Listed, Sort
+from sitecomb.store.summary import Summary
 
 Number = Annotated[int, Path(ge=1, le=10**15)]
 Start = Annotated[int, Query(ge=0, le=10**12)]

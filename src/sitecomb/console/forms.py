@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
 
+from sitecomb.formats.printable import sentence
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options, parse_headers
-from sitecomb.model.printable import sentence
 
 _MOST_AT_ONCE = 128
 _LARGEST = 10**12

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from sitecomb.console.forms import CrawlRequest, FormError, options_of
 from sitecomb.fetch.network import AddressGuard, Resolver
+from sitecomb.formats.printable import sentence
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import ProjectBusyError, RequestError, SitecombError, UsageError
 from sitecomb.model.options import Options
-from sitecomb.model.printable import sentence
 from sitecomb.model.reasons import Reason
 from sitecomb.model.run import Run
 from sitecomb.model.urls import host_of, hostname_of

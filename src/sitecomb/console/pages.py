@@ -14,7 +14,7 @@ from sitecomb.console.jobs import NotReadyError
 from sitecomb.console.rendering import project_path, render, run_path
 from sitecomb.console.runs import Runs
 from sitecomb.model.errors import SitecombError
-from sitecomb.model.pulse import Action
+from sitecomb.model.stats import Action
 from sitecomb.spiders.steering import steer_spider
 
 T = TypeVar("T")

@@ -12,11 +12,11 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from sitecomb.console.downloads import FILES, TABLES
-from sitecomb.model.dates import local_time
+from sitecomb.formats.dates import local_time
+from sitecomb.formats.printable import sentence
 from sitecomb.model.options import Options
-from sitecomb.model.printable import sentence
-from sitecomb.model.pulse import Sample
 from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.stats import Sample
 from sitecomb.model.urls import resolve
 from sitecomb.reports.audit.findings import RULES
 from sitecomb.reports.why import words

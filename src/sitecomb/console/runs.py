@@ -9,12 +9,11 @@ from msgspec import Struct
 
 from sitecomb.console.jobs import Jobs
 from sitecomb.console.launcher import Launcher
-from sitecomb.engine.summary import Summary, summarise
+from sitecomb.model.cluster import Member
 from sitecomb.model.errors import NotFoundError, SitecombError, UsageError
 from sitecomb.model.options import parse_headers
-from sitecomb.model.pulse import Action, Pulse
 from sitecomb.model.run import Run, RunState
-from sitecomb.model.team import Member
+from sitecomb.model.stats import Action, Stats
 from sitecomb.reports.browsing import stamp_of
 from sitecomb.reports.status import SpiderStatus, spider_status, workers_on
 from sitecomb.reports.view import RunView
@@ -23,6 +22,7 @@ from sitecomb.spiders.site import can_carry_on, retry_failed
 from sitecomb.spiders.steering import steer_crawl, steer_spider
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names
 from sitecomb.store.store import Store
+from sitecomb.store.summary import Summary, summarise
 
 Phase = Literal["new", "starting", "running", "paused", "stopped", "finished", "limited", "unreadable"]
 
@@ -41,7 +41,7 @@ class Standing(Struct):
     began: float | None = None
     ended: float | None = None
     limits: list[str] = []
-    pulse: Pulse | None = None
+    pulse: Stats | None = None
     actions: list[Action] = []  # that it can be told now
     headers: list[str] = []  # whose values must be given again to carry it on
     error: str | None = None

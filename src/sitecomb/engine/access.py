@@ -9,13 +9,11 @@ from sitecomb.fetch.cookies import CookieJars
 from sitecomb.fetch.http import HttpFetcher
 from sitecomb.fetch.network import AddressGuard
 from sitecomb.fetch.proxies import Proxies
-from sitecomb.formats.cookie_files import parse_cookies
-from sitecomb.model.cookies import Login
-from sitecomb.model.errors import UsageError
-from sitecomb.model.extras import needs_extra
+from sitecomb.formats.cookies import Login, parse_cookies
+from sitecomb.model.errors import UsageError, needs_extra
 from sitecomb.model.options import Options
 from sitecomb.model.scope import domain_of
-from sitecomb.model.texts import read_text
+from sitecomb.store.files import read_text
 
 if TYPE_CHECKING:
     from sitecomb.fetch.browser.pool import Browser

@@ -9,10 +9,10 @@ from sitecomb.engine.logins import Logins
 from sitecomb.formats.actions.judging import NO_MARKUP, Suspicion, judge_link, judge_resource
 from sitecomb.formats.actions.markup import LinkMarkup, markup_of_links, may_mark_actions
 from sitecomb.formats.actions.urls import UrlSigns, may_have_signs, read_url
+from sitecomb.formats.logins import is_logout_label, is_logout_url, names_logout
 from sitecomb.formats.page import Page
-from sitecomb.model.logins import is_logout_label, is_logout_url, names_logout
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Lead, Request, Source
+from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, NewRequest, Request, Source
 from sitecomb.model.run import Run
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import hostname_of
@@ -47,9 +47,11 @@ class ActionGuard:
         self._given_away: dict[str, Refusal] = {}  # URLs that only their markup has shown to act
         self._began_in: dict[str, bool] = {}  # by admin area
 
-    def screen(self, leads: Sequence[Lead], source: Request, page: Callable[[], Page | None]) -> None:
+    def screen(self, new_requests: Sequence[NewRequest], source: Request, page: Callable[[], Page | None]) -> None:
         """Give a reason to each link of a page that may act. One that is out of scope may yet be checked."""
-        candidates = {lead.request.url for lead in leads if lead.reason in (None, Reason.OUT_OF_SCOPE)} - {source.url}
+        candidates = {new.request.url for new in new_requests if new.reason in (None, Reason.OUT_OF_SCOPE)} - {
+            source.url
+        }
         if not candidates or not (read := page()):
             markup = {}
         elif self._logins.is_logged_in or any(map(may_have_signs, candidates)) or may_mark_actions(read):
@@ -60,11 +62,11 @@ class ActionGuard:
 
         if self._logins.is_logged_in and source.source in _CHOSEN and (area := read_url(source.url).admin_area):
             self._began_in[area] = True
-        for lead in leads:
-            url = lead.request.url
+        for new in new_requests:
+            url = new.request.url
             if url in candidates and (refusal := self._judge_links(url, markup.get(url, [NO_MARKUP]), source)):
-                lead.reason = refusal.reason
-                lead.detail = refusal.detail
+                new.reason = refusal.reason
+                new.detail = refusal.detail
 
     def of_request(self, request: Request) -> Refusal | None:
         """For a request that is about to be sent."""
@@ -166,7 +168,7 @@ class ActionGuard:
 
     @cached_property
     def _named_domains(self) -> set[str]:
-        return {domain_of(anchor) for anchor in self._store.runs.anchors(self._run.id)}
+        return {domain_of(anchor) for anchor in self._store.runs.scope_roots(self._run.id)}
 
     def _remember(self, url: str, refusal: Refusal | None) -> Refusal | None:
         if len(self._given_away) >= _MOST_REMEMBERED:

@@ -3,13 +3,12 @@
 from msgspec import Struct
 
 from sitecomb.formats.page import Page
-from sitecomb.model.facts import PageFacts
 from sitecomb.model.outcome import Note
-from sitecomb.model.response import Response
+from sitecomb.model.response import PageRecord, Response
 
 
 class Answer(Struct):
     response: Response
-    facts: PageFacts  # what will be kept of it
+    record: PageRecord  # what will be kept of it
     page: Page | None = None  # if it has been parsed already
     notes: list[Note] = []

@@ -1,24 +1,23 @@
 """Reading the body of a page, within its limits."""
 
 from sitecomb.fetch.protocol import Reply
-from sitecomb.formats.bounds import check_html
+from sitecomb.formats.outline import check_html
 from sitecomb.model import limits
-from sitecomb.model.facts import PageFacts
 from sitecomb.model.policy import Policy
 from sitecomb.model.request import Request, Source
-from sitecomb.model.response import HTML_TYPES, Response
+from sitecomb.model.response import HTML_TYPES, PageRecord, Response
 
 _TEXT_ENDINGS = ("json", "xml", "javascript", "yaml")
 
 
-async def read_body(request: Request, policy: Policy, reply: Reply, facts: PageFacts) -> Response:
+async def read_body(request: Request, policy: Policy, reply: Reply, record: PageRecord) -> Response:
     """The response has no body if its handler has no use for one of its type."""
     response = Response(
-        request.url, reply.status, reply.headers, None, facts.content_type, facts.charset, facts.fetched_at
+        request.url, reply.status, reply.headers, None, record.content_type, record.charset, record.fetched_at
     )
     if response.content_type and not _is_wanted(request, policy, response.content_type):
         length = reply.headers.get("content-length", "")
-        facts.size = int(length) if length.isdecimal() and len(length) < 19 else None
+        record.size = int(length) if length.isdecimal() and len(length) < 19 else None
         return response
     chunks, size = [], 0
     async for chunk in reply.body:
@@ -29,9 +28,9 @@ async def read_body(request: Request, policy: Policy, reply: Reply, facts: PageF
             if not _is_wanted(request, policy, response.content_type):
                 return response
             if response.content_type not in HTML_TYPES:  # a stored body with no type is taken for HTML
-                facts.content_type = response.content_type
+                record.content_type = response.content_type
         limits.check_page_size(size)
-    response.body, facts.size = b"".join(chunks), size
+    response.body, record.size = b"".join(chunks), size
     if response.is_html:
         check_html(response.body)
     return response

@@ -2,14 +2,15 @@
 
 from sitecomb.engine.actions import ActionGuard
 from sitecomb.engine.bodies import read_body
-from sitecomb.engine.facts import page_facts
-from sitecomb.engine.gateway import Gateway, redirect_target
+from sitecomb.engine.downloader import Downloader
+from sitecomb.engine.redirects import redirect_target
 from sitecomb.engine.robots import RobotsCache
+from sitecomb.formats.directives import record_of_headers
 from sitecomb.formats.login_pages import login_field
+from sitecomb.formats.logins import is_login_url, login_place
 from sitecomb.formats.page import Page
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
-from sitecomb.model.logins import is_login_url, login_place
 from sitecomb.model.policy import Policy
 from sitecomb.model.request import Request, Source
 from sitecomb.model.urls import folder_of, origin_of, target_of
@@ -23,11 +24,11 @@ class ControlPages:
     """Their answers are only looked at, and never stored."""
 
     def __init__(
-        self, store: Store, run: int, gateway: Gateway, robots: RobotsCache | None, actions: ActionGuard
+        self, store: Store, run: int, downloader: Downloader, robots: RobotsCache | None, actions: ActionGuard
     ) -> None:
         self._store = store
         self._run = run
-        self._gateway = gateway
+        self._downloader = downloader
         self._robots = robots
         self._actions = actions
 
@@ -68,8 +69,8 @@ class ControlPages:
     async def _fetch(self, url: str) -> tuple[str | None, Page | None]:
         """Where it redirects, or else its page."""
         request = Request(url)
-        async with self._gateway.open(request) as reply:
+        async with self._downloader.open(request) as reply:
             if target := redirect_target(url, reply):
                 return target, None
-            response = await read_body(request, _PAGES_ONLY, reply, page_facts(reply.status, reply.headers, 0))
+            response = await read_body(request, _PAGES_ONLY, reply, record_of_headers(reply.status, reply.headers, 0))
         return None, Page.of(response) if response.is_html else None

@@ -14,19 +14,19 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from sitecomb.engine.interrupts import Interrupts
-from sitecomb.engine.loop import Worker
+from sitecomb.engine.cluster.shifts import patiently, work_in_shifts
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.runs import open_run
-from sitecomb.engine.summary import Summary, summarise
-from sitecomb.engine.team.shifts import patiently, work_in_shifts
+from sitecomb.engine.worker import Worker
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.errors import StoreAwayError, UsageError
-from sitecomb.model.pulse import Progress
-from sitecomb.model.request import Lead
+from sitecomb.model.request import NewRequest
 from sitecomb.model.run import Run, RunState
+from sitecomb.model.stats import Progress
+from sitecomb.processes.interrupts import Interrupts
 from sitecomb.store.saved_files import SavedFiles
 from sitecomb.store.store import Store
+from sitecomb.store.summary import Summary, summarise
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
@@ -117,21 +117,21 @@ class Crawl:
                 with suppress(RuntimeError):  # it has ended by itself
                     self._task.get_loop().call_soon_threadsafe(self._task.cancel)
 
-    async def add(self, leads: Sequence[Lead]) -> bool:
+    async def add(self, new_requests: Sequence[NewRequest]) -> bool:
         """Queue requests from the caller's loop. Returns False if the crawl ended first."""
         while not self._result.done():
             with suppress(StoreAwayError):
-                if await self._offer(leads):
+                if await self._offer(new_requests):
                     return True
             await asyncio.sleep(_PROGRESS_INTERVAL / 10)  # a worker that has lost its place is replaced
         return False
 
-    async def _offer(self, leads: Sequence[Lead]) -> bool:
+    async def _offer(self, new_requests: Sequence[NewRequest]) -> bool:
         added: concurrent.futures.Future[bool] = concurrent.futures.Future()
 
         def add_there() -> None:
             try:
-                added.set_result(bool(self._worker and self._worker.add(leads)))
+                added.set_result(bool(self._worker and self._worker.add(new_requests)))
             except Exception as error:
                 added.set_exception(error)
 
@@ -167,7 +167,7 @@ class Crawl:
         if may_save_files and not plan.joins:
             SavedFiles(self._store).claim_folder()
         run = await open_run(self._store, self._plan, fetcher)
-        if self._store.crew:
+        if self._store.cluster:
             return await work_in_shifts(self._plan, self._store, run, fetcher, self._note_worker)
         worker = Worker(self._plan, self._store, run, fetcher)
         self._note_worker(worker)
@@ -177,7 +177,7 @@ class Crawl:
 
     def _way_on(self) -> str:
         with suppress(StoreAwayError):
-            if self._store.crew and self._store.crew.members() and not self._plan.stands_by:
+            if self._store.cluster and self._store.cluster.members() and not self._plan.stands_by:
                 return "Its workers carry on, and `sitecomb export` writes the run once they have finished it"
         return f"To resume, run the same command again{', without --fresh' * self._plan.options.fresh}"
 

@@ -3,19 +3,19 @@
 from sitecomb.formats.robots import Robots
 from sitecomb.formats.sitemap.values import UrlReader
 from sitecomb.model.outcome import Note, Outcome
-from sitecomb.model.request import SITEMAP_HANDLER, Lead, Lease, Request, Source, State
+from sitecomb.model.request import SITEMAP_HANDLER, Lease, NewRequest, Request, Source, State
 from sitecomb.model.urls import origin_of, target_of
 
 USUAL_PATHS = ("/sitemap.xml", "/sitemap_index.xml", "/sitemap.xml.gz", "/sitemap.txt")
 
 
-def site_lead(url: str) -> Lead:
+def new_site_search(url: str) -> NewRequest:
     """The lead that starts the search on a URL's origin."""
-    return sitemap_lead(f"{origin_of(url)}/robots.txt", Source.SITE, origin_of(url))
+    return new_sitemap(f"{origin_of(url)}/robots.txt", Source.SITE, origin_of(url))
 
 
-def sitemap_lead(url: str, source: Source, site: str | None = None, depth: int = 0) -> Lead:
-    return Lead(Request(url, depth=depth, handler=SITEMAP_HANDLER, source=source, site=site))
+def new_sitemap(url: str, source: Source, site: str | None = None, depth: int = 0) -> NewRequest:
+    return NewRequest(Request(url, depth=depth, handler=SITEMAP_HANDLER, source=source, site=site))
 
 
 def named_in(lease: Lease, robots: Robots) -> Outcome:
@@ -24,18 +24,18 @@ def named_in(lease: Lease, robots: Robots) -> Outcome:
     for text in robots.sitemaps:
         try:
             if (url := read_url(text)) != request.url:
-                outcome.leads.append(sitemap_lead(url, Source.ROBOTS, request.site))
+                outcome.new_requests.append(new_sitemap(url, Source.ROBOTS, request.site))
         except ValueError as error:
             outcome.notes.append(Note(request.url, None, f"ignored a Sitemap line: {error}"))
-    outcome.leads = outcome.leads or next_guess(request)
+    outcome.new_requests = outcome.new_requests or next_guess(request)
     return outcome
 
 
-def next_guess(missing: Request) -> list[Lead]:
+def next_guess(missing: Request) -> list[NewRequest]:
     """Where to look after a place that held no sitemap. Guesses are made one at a time."""
     if missing.site is None or missing.depth:
         return []
     first = (*missing.redirects, missing.url)[0]
     tried = origin_of(first) == missing.site and target_of(first) in USUAL_PATHS
     paths = USUAL_PATHS[USUAL_PATHS.index(target_of(first)) + 1 :] if tried else USUAL_PATHS
-    return [sitemap_lead(missing.site + path, Source.GUESS, missing.site) for path in paths[:1]]
+    return [new_sitemap(missing.site + path, Source.GUESS, missing.site) for path in paths[:1]]

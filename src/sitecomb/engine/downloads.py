@@ -7,10 +7,10 @@ from sitecomb.formats.page import Page
 from sitecomb.formats.references import resources
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
-from sitecomb.model.facts import PageFacts
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lease, Request, State
+from sitecomb.model.response import PageRecord
 from sitecomb.model.run import Job
 from sitecomb.store.files import finish
 from sitecomb.store.saved_files import SavedFiles
@@ -25,7 +25,7 @@ def files_in(job: Job, page: Page) -> list[str]:
     return [url for url in (*page.urls, *resources(page)) if not job.download.objection(url)] if job.download else []
 
 
-async def download(files: SavedFiles, lease: Lease, name: str, reply: Reply, facts: PageFacts) -> Outcome:
+async def download(files: SavedFiles, lease: Lease, name: str, reply: Reply, record: PageRecord) -> Outcome:
     files.check_folder()
     size = 0
     with files.staging(name) as (file, out):
@@ -34,5 +34,5 @@ async def download(files: SavedFiles, lease: Lease, name: str, reply: Reply, fac
             if size > limits.DOWNLOAD_BYTES:
                 raise RequestError(f"it is larger than {limits.DOWNLOAD_BYTES / limits.GIB:g} GiB", Reason.TOO_LARGE)
         await asyncio.to_thread(finish, out)
-    facts.size, facts.file = size, name
-    return Outcome(lease, State.DONE, page=facts, files=[file])
+    record.size, record.file = size, name
+    return Outcome(lease, State.DONE, page=record, files=[file])

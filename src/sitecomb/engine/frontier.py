@@ -5,12 +5,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
-from sitecomb.engine.pacer import HandlerPacer, Pacer
 from sitecomb.engine.queues import Lanes, Queues
+from sitecomb.engine.redirects import reopen_loops
+from sitecomb.engine.throttle import HandlerThrottle, Throttle
+from sitecomb.model.cluster import ClusterEvent
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.request import Lane, Lead, Lease, State
+from sitecomb.model.request import Lease, NewRequest, QueueType, State
 from sitecomb.model.run import Run, RunState
-from sitecomb.model.team import News
 from sitecomb.model.urls import host_of
 from sitecomb.store.store import Store
 from sitecomb.store.values import Backlog, Want
@@ -18,8 +19,10 @@ from sitecomb.store.values import Backlog, Want
 HANDLER_PAUSE = "handler "  # before its name, where the pause of a host has that host
 
 _SITEMAPS_AT_ONCE = 4
-_IN_TURN = (Lane.CALL, Lane.BEGUN, Lane.NEW, Lane.CHECK)
-COUNTED = frozenset({Lane.BEGUN, Lane.CHECK, Lane.CALL})  # the lanes that go on when the page limit is reached
+_IN_TURN = (QueueType.CALL, QueueType.BEGUN, QueueType.NEW, QueueType.CHECK)
+COUNTED = frozenset(
+    {QueueType.BEGUN, QueueType.CHECK, QueueType.CALL}
+)  # the lanes that go on when the page limit is reached
 _CHECK_PATIENCE = 120.0  # links stay unchecked on a host that asks for more waiting than this
 _SHORT_PAUSE = 5.0
 _LONGEST_PAUSE = 15 * 60.0  # with nothing else to do, a longer one ends the process and not the run
@@ -30,50 +33,52 @@ class Frontier:
         self,
         store: Store,
         run: Run,
-        pacer: Pacer,
-        handlers: HandlerPacer,
+        throttle: Throttle,
+        handlers: HandlerThrottle,
         on_add: Callable[[], None],
     ) -> None:
-        self._store, self._run, self._pacer, self._handlers, self._on_add = store, run.id, pacer, handlers, on_add
+        self._store, self._run, self._throttle, self._handlers, self._on_add = store, run.id, throttle, handlers, on_add
         self._is_spider, self._until = run.job.is_spider, run.settings.until
         self._page_limit = run.settings.max_pages
         self._budget = math.inf  # what is left of it
         # Under a depth limit a level is finished before the next, so each page gets its shortest route.
         self._level = None if run.job.max_depth is None else 0
         self._dates_first = run.settings.changed_only
-        self._lanes = set(Lane) if run.settings.checks else set(Lane) - {Lane.CHECK}  # an audit may have left some
+        self._queue_types = (
+            set(QueueType) if run.settings.checks else set(QueueType) - {QueueType.CHECK}
+        )  # an audit may have left some
         self._checked: Counter[str] = Counter()
-        self._queues = Queues(pacer, handlers)
-        self._due: dict[Lane, float] = {}
+        self._queues = Queues(throttle, handlers)
+        self._due: dict[QueueType, float] = {}
         self._pages_out = 0
         self._sitemaps_out: Counter[str] = Counter()
         self._pages_turn: set[str] = set()  # hosts whose last claim was a sitemap
         self._unchecked = False  # whether `_queues` may have fallen out of step with the store
-        self._elsewhere: set[Lane] = set()  # the lanes in which other workers hold leases
+        self._elsewhere: set[QueueType] = set()  # the lanes in which other workers hold leases
         for name, end in store.hosts.paused(time.time()).items():
-            owner = handlers if name.startswith(HANDLER_PAUSE) else pacer
+            owner = handlers if name.startswith(HANDLER_PAUSE) else throttle
             owner.pause(name.removeprefix(HANDLER_PAUSE), end - time.time())
         self._refresh()
 
-    def add(self, leads: Sequence[Lead], anchors: Sequence[str] = ()) -> int:
+    def add(self, new_requests: Sequence[NewRequest], scope_roots: Sequence[str] = ()) -> int:
         """Returns how many were queued."""
-        queued = self._store.add(self._run, leads, anchors)
-        self._expect(leads)
+        queued = self._store.add(self._run, new_requests, scope_roots)
+        self._expect(new_requests)
         self._on_add()
         return queued
 
-    def tell(self, news: News) -> None:
+    def publish(self, news: ClusterEvent) -> None:
         """To the run's other workers, before the commit that relies on it. A lone process has none."""
 
     def open_messages(self) -> bool:
         """Queue a call for each new message. Returns whether there were any."""
-        leads = self._store.ledger.open_messages(self._run)
-        self._expect(leads)
-        return bool(leads)
+        new_requests = self._store.state.open_messages(self._run)
+        self._expect(new_requests)
+        return bool(new_requests)
 
     def keep_pace(self) -> None:
         """Store the gaps that are still running, since a spider's next run may begin at once."""
-        for host, wait in self._pacer.waits().items():
+        for host, wait in self._throttle.waits().items():
             if wait < _LONGEST_PAUSE:
                 self._store.hosts.pause(host, time.time() + wait)
         for name, wait in self._handlers.waits().items():
@@ -103,26 +108,26 @@ class Frontier:
 
     def commit(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
         """Returns those that the store accepted."""
-        receipt = self._store.commit(self._run, outcomes)
+        receipt = self._store.commit(self._run, outcomes, reopen_loops)
         self._unchecked = True
         for outcome in outcomes:
             lease = outcome.lease
-            self._pacer.committed(lease.host)
+            self._throttle.committed(lease.host)
             if lease.request.handler in self._handlers.spaced:
                 self._handlers.committed(lease.request.handler)
-            if lease.lane is Lane.SITEMAP:
+            if lease.queue_type is QueueType.SITEMAP:
                 self._sitemaps_out -= Counter([lease.host])
             else:
                 self._pages_out -= 1
-                self._budget += lease.lane is Lane.NEW and not outcome.tried
+                self._budget += lease.queue_type is QueueType.NEW and not outcome.tried
         for outcome in receipt.accepted:
             lease = outcome.lease
-            self._expect(outcome.leads)
+            self._expect(outcome.new_requests)
             if outcome.state is State.QUEUED and self._takes(lease.request.handler):
-                self._queues.add(lease.host, lease.lane, lease.request.handler)
+                self._queues.add(lease.host, lease.queue_type, lease.request.handler)
             elif outcome.due:
-                lane = Lane.BEGUN if lease.lane is Lane.NEW else lease.lane
-                self._due[lane] = min(outcome.due, self._due.get(lane, math.inf))
+                queue_type = QueueType.BEGUN if lease.queue_type is QueueType.NEW else lease.queue_type
+                self._due[queue_type] = min(outcome.due, self._due.get(queue_type, math.inf))
         return receipt.accepted
 
     def ending(self) -> RunState | None:
@@ -133,7 +138,9 @@ class Frontier:
         if not (waiting or due or self._sitemaps_out):
             return RunState.FINISHED
         if self._budget <= 0:  # only what was counted already goes on
-            waiting = {host: lanes for host, lanes in waiting.items() if not COUNTED.isdisjoint(lanes)}
+            waiting = {
+                host: queue_types for host, queue_types in waiting.items() if not COUNTED.isdisjoint(queue_types)
+            }
             if not COUNTED.isdisjoint(due):
                 return None
             if not waiting:
@@ -142,12 +149,12 @@ class Frontier:
             return None
         # A spider does not keep its next tick waiting for one host's pause.
         longest = _LONGEST_PAUSE if self._until is None else max(_SHORT_PAUSE, self._until - time.time())
-        return RunState.UNFINISHED if all(self._pacer.pause_left(host) > longest for host in waiting) else None
+        return RunState.UNFINISHED if all(self._throttle.pause_left(host) > longest for host in waiting) else None
 
     def patience(self) -> float | None:
         """Seconds until the mere passing of time may let a request start."""
         waits = [due - time.time() for due in self._due.values()]
-        if self._pacer.capacity > 0:
+        if self._throttle.capacity > 0:
             waits += [wait for host, _ in self._queues for wait in self._queues.waits(host)]
             waits += [0] * bool(self._wants())  # a pause has ended just after the claim
         return max(0.001, min(waits)) if waits else None
@@ -165,7 +172,7 @@ class Frontier:
             return False
         backlog = self._refresh(with_level=True)
         has_retries = self._due and not self._hands_on()
-        has_others = any(lanes.keys() != {Lane.NEW} for _, lanes in self._awaited())
+        has_others = any(queue_types.keys() != {QueueType.NEW} for _, queue_types in self._awaited())
         if (backlog.level or 0) <= self._level or ((has_retries or has_others) and not backlog.elsewhere):
             return False
         self._level = backlog.level
@@ -173,31 +180,31 @@ class Frontier:
 
     def _wants(self, among: Container[str] | None = None) -> list[Want]:
         wants: list[Want] = []
-        capacity, budget, hold, offered = self._pacer.capacity, self._budget, self._holds_pages(), set[str]()
-        for host, lanes in self._queues:
+        capacity, budget, hold, offered = self._throttle.capacity, self._budget, self._holds_pages(), set[str]()
+        for host, queue_types in self._queues:
             if capacity <= 0:
                 break
             if among is not None and host not in among:
                 continue
-            if want := self._want(host, lanes, capacity, 0 if hold else budget, offered):
+            if want := self._want(host, queue_types, capacity, 0 if hold else budget, offered):
                 wants.append(want)
                 offered.update(want.handlers)
                 capacity -= want.count
-                budget -= want.count if want.lane is Lane.NEW else 0
+                budget -= want.count if want.queue_type is QueueType.NEW else 0
         return wants
 
-    def _want(self, host: str, lanes: Lanes, capacity: int, budget: float, offered: set[str]) -> Want | None:
+    def _want(self, host: str, queue_types: Lanes, capacity: int, budget: float, offered: set[str]) -> Want | None:
         pages = None
-        for lane in _IN_TURN:
-            most = int(min(capacity, budget)) if lane is Lane.NEW else capacity
-            if lane in lanes and most > 0 and (pages := self._queues.want(host, lane, most, offered)):
-                pages.max_depth = self._level if lane is Lane.NEW else None
+        for queue_type in _IN_TURN:
+            most = int(min(capacity, budget)) if queue_type is QueueType.NEW else capacity
+            if queue_type in queue_types and most > 0 and (pages := self._queues.want(host, queue_type, most, offered)):
+                pages.max_depth = self._level if queue_type is QueueType.NEW else None
                 break
-        if Lane.SITEMAP in lanes and self._budget > 0:
+        if QueueType.SITEMAP in queue_types and self._budget > 0:
             # While pages wait too, sitemaps are read one at a time and take turns with them.
             reading = self._sitemaps_out[host]
             if (not reading and host not in self._pages_turn) if pages else reading < _SITEMAPS_AT_ONCE:
-                return self._queues.want(host, Lane.SITEMAP, 1, offered) or pages
+                return self._queues.want(host, QueueType.SITEMAP, 1, offered) or pages
         return pages
 
     def _note_claim(self, want: Want, leases: list[Lease]) -> None:
@@ -205,15 +212,15 @@ class Frontier:
         self._queues.claimed(want, leases)
         if not count:
             return
-        if want.lane is Lane.SITEMAP:
+        if want.queue_type is QueueType.SITEMAP:
             self._sitemaps_out[host] += count
             self._pages_turn.add(host)
         else:
             self._pages_out += count
             self._pages_turn.discard(host)
-            if want.lane is Lane.CHECK:
+            if want.queue_type is QueueType.CHECK:
                 self._checked[host] += count
-            self._budget -= count if want.lane is Lane.NEW else 0
+            self._budget -= count if want.queue_type is QueueType.NEW else 0
 
     def _hands_on(self) -> bool:
         """Whether a spider's retries are better left to its next run."""
@@ -222,12 +229,12 @@ class Frontier:
         now = time.time()
         return max(now, min(self._due.values())) >= (self._until or now + _LONGEST_PAUSE)
 
-    def _expect(self, leads: Iterable[Lead]) -> None:
-        for lead in leads:
-            lane = lead.lane
-            too_soon = lane is Lane.NEW and self._level is not None and lead.request.depth > self._level
-            if not lead.reason and not too_soon and self._takes(lead.request.handler):
-                self._queues.add(host_of(lead.request.url), lane, lead.request.handler)
+    def _expect(self, new_requests: Iterable[NewRequest]) -> None:
+        for new in new_requests:
+            queue_type = new.queue_type
+            too_soon = queue_type is QueueType.NEW and self._level is not None and new.request.depth > self._level
+            if not new.reason and not too_soon and self._takes(new.request.handler):
+                self._queues.add(host_of(new.request.url), queue_type, new.request.handler)
 
     def _takes(self, handler: str) -> bool:
         """A lone process takes every request, and fails those whose handler is gone."""
@@ -235,23 +242,23 @@ class Frontier:
 
     def _refresh(self, with_level: bool = False) -> Backlog:
         backlog = self._store.backlog(self._run, time.time(), with_level)
-        self._due = {lane: due for lane, due in backlog.due.items() if lane in self._lanes}
+        self._due = {queue_type: due for queue_type, due in backlog.due.items() if queue_type in self._queue_types}
         self._budget, self._elsewhere = (self._page_limit or math.inf) - backlog.spent, backlog.elsewhere
-        for host, lane, handler in backlog.ready:
-            if lane in self._lanes and self._takes(handler):
-                self._queues.add(host, lane, handler)
+        for host, queue_type, handler in backlog.ready:
+            if queue_type in self._queue_types and self._takes(handler):
+                self._queues.add(host, queue_type, handler)
         return backlog
 
     def _holds_pages(self) -> bool:
         """Whether new pages wait for the sitemaps, so as to have their dates."""
         if not self._dates_first:
             return False
-        hosts = (host for host, lanes in self._queues if Lane.SITEMAP in lanes)
-        is_near = (self._pacer.pause_left(host) <= _LONGEST_PAUSE for host in hosts)
-        return bool(self._sitemaps_out) or Lane.SITEMAP in (*self._due, *self._elsewhere) or any(is_near)
+        hosts = (host for host, queue_types in self._queues if QueueType.SITEMAP in queue_types)
+        is_near = (self._throttle.pause_left(host) <= _LONGEST_PAUSE for host in hosts)
+        return bool(self._sitemaps_out) or QueueType.SITEMAP in (*self._due, *self._elsewhere) or any(is_near)
 
     def _awaited(self) -> Iterator[tuple[str, Lanes]]:
-        for host, lanes in self._queues:
-            asked = max(self._pacer.pause_left(host), self._pacer.crawl_delay(host) * self._checked[host])
-            if lanes.keys() != {Lane.CHECK} or asked <= _CHECK_PATIENCE:
-                yield host, lanes
+        for host, queue_types in self._queues:
+            asked = max(self._throttle.pause_left(host), self._throttle.crawl_delay(host) * self._checked[host])
+            if queue_types.keys() != {QueueType.CHECK} or asked <= _CHECK_PATIENCE:
+                yield host, queue_types

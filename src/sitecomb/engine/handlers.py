@@ -5,7 +5,7 @@ import time
 import traceback
 from pathlib import Path
 
-from sitecomb.engine.gate import Gate
+from sitecomb.engine.link_filter import LinkFilter
 from sitecomb.engine.plan import Effects, Follow, Handler
 from sitecomb.engine.retries import next_try
 from sitecomb.formats.page import Page
@@ -23,7 +23,7 @@ _PLAIN = Policy()
 
 
 class Handlers:
-    def __init__(self, table: dict[str, Handler], gate: Gate, files: SavedFiles, retries: int) -> None:
+    def __init__(self, table: dict[str, Handler], gate: LinkFilter, files: SavedFiles, retries: int) -> None:
         self._table, self._gate, self._files, self._retries = table, gate, files, retries
 
     def __contains__(self, name: str) -> bool:
@@ -52,7 +52,7 @@ class Handlers:
         if effects.requests:
             if response:
                 self._gate.logins.note_form(lease.request, effects.requests)
-            outcome.leads = [self._gate.dispatched(request) for request in effects.requests]
+            outcome.new_requests = [self._gate.dispatched(request) for request in effects.requests]
         if effects.files:
             self._files.check_folder()
             outcome.files = await asyncio.to_thread(stage, self._files, effects)

@@ -4,15 +4,15 @@ import logging
 
 from sitecomb.engine.plan import Plan
 from sitecomb.formats.login_pages import login_field
+from sitecomb.formats.logins import field_names, is_login, is_login_url
 from sitecomb.formats.page import Page
+from sitecomb.model.cluster import ClusterEvent
 from sitecomb.model.errors import RequestError
-from sitecomb.model.logins import field_names, is_login, is_login_url
 from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request, Source
 from sitecomb.model.response import TEMPORARY_REDIRECTS, Response
 from sitecomb.model.run import Run
-from sitecomb.model.team import News
 from sitecomb.model.urls import target_of
 from sitecomb.store.store import Store
 
@@ -25,7 +25,7 @@ _MOST_FIELDS = 1_000
 
 def logs_in(store: Store) -> bool:
     """Whether the project's handlers have ever sent a password."""
-    return bool(store.ledger.recall(_LOGS_IN, bool))
+    return bool(store.state.recall(_LOGS_IN, bool))
 
 
 class Logins:
@@ -60,14 +60,14 @@ class Logins:
         """A home page with a form is not noted, since much else redirects there."""
         address = page.url.partition("?")[0]
         if any(map(is_login, dispatched)) and target_of(address) != "/":
-            self._store.ledger.remember(_FORM_AT + address, page.handler)
+            self._store.state.remember(_FORM_AT + address, page.handler)
 
     def check_redirect(self, onward: Request, status: int) -> None:
         """A handler that does not log in must not be given the login form in place of its page."""
         if not self._sends_password or status not in TEMPORARY_REDIRECTS:
             return
         address = onward.url.partition("?")[0]
-        form_handler = self._store.ledger.recall(_FORM_AT + address, str)
+        form_handler = self._store.state.recall(_FORM_AT + address, str)
         if form_handler not in self._handlers:
             return
         if onward.has_password:
@@ -98,9 +98,9 @@ class Logins:
         if not self._sends_password:
             self._sends_password = True
             self._is_news = True
-            self._store.ledger.remember(_LOGS_IN, True)
+            self._store.state.remember(_LOGS_IN, True)
 
-    def save(self) -> News | None:
+    def save(self) -> ClusterEvent | None:
         """Before a commit, so that no request is stored whose cookies are not."""
         for name in self._jars.take_cleared():
             log.warning("The site has cleared your cookie %s, so its login may be over: save your cookies again.", name)
@@ -110,13 +110,13 @@ class Logins:
         if not self._is_private:
             self._store.keep_private()
             self._is_private = True
-        news = News(cookies=list(self._jars.unsaved.values()), has_logged_in=self._is_news)
+        news = ClusterEvent(cookies=list(self._jars.unsaved.values()), has_logged_in=self._is_news)
         self._store.hosts.keep_cookies(self._run, news.cookies)
         self._jars.unsaved = {}
         self._is_news = False
         return news
 
-    def hear(self, news: News) -> None:
+    def receive(self, news: ClusterEvent) -> None:
         """Take over what another worker has learnt."""
         self._jars.restore(news.cookies)
         self._sends_password |= news.has_logged_in

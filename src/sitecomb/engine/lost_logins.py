@@ -8,20 +8,20 @@ from collections.abc import Awaitable, Callable
 from sitecomb.engine.answers import Answer
 from sitecomb.engine.control_pages import ControlPages
 from sitecomb.engine.frontier import Frontier
-from sitecomb.engine.gate import Gate
+from sitecomb.engine.link_filter import LinkFilter
 from sitecomb.engine.logins import Logins
-from sitecomb.engine.pacer import Pacer
 from sitecomb.engine.revisits import Revisit
+from sitecomb.engine.throttle import Throttle
 from sitecomb.formats.login_pages import login_field
+from sitecomb.formats.logins import is_login, is_login_url, login_place
 from sitecomb.formats.page import Page
-from sitecomb.model.logins import is_login, is_login_url, login_place
+from sitecomb.model.cluster import ClusterEvent
 from sitecomb.model.outcome import Note, NoteKind, Outcome
 from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lease, Request, Source, State
 from sitecomb.model.response import TEMPORARY_REDIRECTS
 from sitecomb.model.run import Run
-from sitecomb.model.team import News
 from sitecomb.model.urls import host_of, origin_of
 from sitecomb.store.store import Store
 from sitecomb.store.values import Row
@@ -46,9 +46,9 @@ class LoginWatch:
         run: Run,
         logins: Logins,
         controls: ControlPages,
-        gate: Gate,
+        gate: LinkFilter,
         frontier: Frontier,
-        pacer: Pacer,
+        throttle: Throttle,
     ) -> None:
         self._store = store
         self._run = run.id
@@ -56,7 +56,7 @@ class LoginWatch:
         self._controls = controls
         self._gate = gate
         self._frontier = frontier
-        self._pacer = pacer
+        self._throttle = throttle
         self._forms = {login_place(note.url) for note in store.runs.notes(run.id) if note.kind is NoteKind.LOGIN_PAGE}
         self._forms_swept: set[str] = set()
         self._redirects_to: Counter[str] = Counter()
@@ -68,17 +68,17 @@ class LoginWatch:
 
     async def judge_redirect(self, outcome: Outcome, revisit: Revisit | None) -> Outcome:
         """The outcome that a redirect is to have."""
-        lease, facts = outcome.lease, outcome.page
-        if not (self._logins.relies_on_credentials and facts and facts.location and outcome.leads):
+        lease, record = outcome.lease, outcome.page
+        if not (self._logins.relies_on_credentials and record and record.location and outcome.new_requests):
             return outcome
-        url, target = lease.request.url, facts.location
-        if not _may_be_turned_away(url, facts.status, target):
+        url, target = lease.request.url, record.location
+        if not _may_be_turned_away(url, record.status, target):
             return outcome
 
-        if await self._is_form(url, target, is_skipped=outcome.leads[0].reason is not None):
+        if await self._is_form(url, target, is_skipped=outcome.new_requests[0].reason is not None):
             self._missed[lease.host] += self._expectation(lease.request, revisit)
             detail = f"it redirects to the login page {target.partition('?')[0]}"
-            outcome = Outcome(lease, State.FAILED, Reason.LOGGED_OUT, detail, page=facts)
+            outcome = Outcome(lease, State.FAILED, Reason.LOGGED_OUT, detail, page=record)
         elif not (self._is_common_target(target) or is_login_url(target)):
             return outcome
         return await self._unless_lost(outcome, url)
@@ -100,7 +100,7 @@ class LoginWatch:
 
         if not policy.links_only and request.source in (Source.START, Source.PROGRAM, Source.DISPATCH):
             outcome = await handle()  # its program may have come here to log in
-            if not self._logins.relies_on_credentials or any(is_login(lead.request) for lead in outcome.leads):
+            if not self._logins.relies_on_credentials or any(is_login(new.request) for new in outcome.new_requests):
                 return outcome
         if request.source is Source.START and self._gate.has_one_start():
             self._missed[host_of(request.redirects[0])] += _ENOUGH
@@ -121,7 +121,7 @@ class LoginWatch:
         rows = [row.id for row in self._store.pages.rows(self._run, [State.DONE]) if self._leads_to_form(row)]
         return bool(rows and self._frontier.requeue(self._store.requeue.rows, rows))
 
-    def hear(self, news: News) -> None:
+    def receive(self, news: ClusterEvent) -> None:
         """Take over what another worker has learnt."""
         self._forms.update(news.login_places)
 
@@ -181,7 +181,7 @@ class LoginWatch:
             await self._check(url)
         if host not in self.lost:
             return outcome
-        self._pacer.pause(outcome.lease.host, _FOR_GOOD)  # which may be the host of a single sign-on
+        self._throttle.pause(outcome.lease.host, _FOR_GOOD)  # which may be the host of a single sign-on
         return Outcome(outcome.lease, State.QUEUED, tried=False)
 
     async def _check(self, url: str) -> None:
@@ -191,7 +191,7 @@ class LoginWatch:
                 return
             del self._unchecked[host]
             for control in self._controls.near(url):
-                if self._pacer.pause_left(host):
+                if self._throttle.pause_left(host):
                     return
                 is_a_form_itself = login_place(control) in self._forms
                 if not is_a_form_itself and await self._controls.asks_for_login(control, self._forms):
@@ -200,13 +200,13 @@ class LoginWatch:
     def _note_form(self, url: str) -> Note:
         if (place := login_place(url)) not in self._forms:
             self._forms.add(place)
-            self._frontier.tell(News(login_places=[place]))
+            self._frontier.publish(ClusterEvent(login_places=[place]))
         return Note(url, None, "it is a login page", NoteKind.LOGIN_PAGE)
 
     def _lose(self, host: str, url: str) -> None:
         if host not in self.lost:
             self.lost.add(host)
-            self._pacer.pause(host, _FOR_GOOD)
+            self._throttle.pause(host, _FOR_GOOD)
             self._store.runs.keep_lost_logins(self._run, sorted({host, *self._store.runs.lost_logins(self._run)}))
             log.warning("%s now asks for a login, so %s is left alone.", url, host)
 
@@ -243,5 +243,5 @@ def _is_login_page(answer: Answer, revisit: Revisit | None) -> bool:
     if answer.response.is_html:
         page = answer.page or Page.of(answer.response)
     else:
-        page = revisit.page() if revisit and answer.facts.reuse else None
+        page = revisit.page() if revisit and answer.record.reuse else None
     return page is not None and login_field(page) is not None

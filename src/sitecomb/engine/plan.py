@@ -17,15 +17,14 @@ from sitecomb.formats.page import Page
 from sitecomb.model.addresses import Address
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import UsageError
-from sitecomb.model.filters import UrlFilter
 from sitecomb.model.options import HARMLESS_HEADERS, Options
 from sitecomb.model.outcome import Item, Message, Note
 from sitecomb.model.policy import Policy
 from sitecomb.model.proxies import DIRECT
-from sitecomb.model.request import DEFAULT_PRIORITY, Lead, Request, Source
+from sitecomb.model.request import DEFAULT_PRIORITY, NewRequest, Request, Source
 from sitecomb.model.response import Response
-from sitecomb.model.run import Check, Occasion, Run, Settings
-from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.run import Check, Run, Settings, Trigger
+from sitecomb.model.scope import EnqueueStrategy, UrlFilter
 from sitecomb.model.urls import host_of, hostname_of
 from sitecomb.store.store import Store
 
@@ -85,8 +84,8 @@ class Plan:
     run: Run | None = None  # to carry on as it is stored, whatever the rest says
     folder: Folder | None = None  # that takes the place of the network
     # Each is called in turn when nothing is left to do, and may yield more.
-    follow_ups: Sequence[Callable[[Store, Run], Iterable[list[Lead]]]] = ()
-    occasion: Occasion | None = None  # of a spider's run
+    follow_ups: Sequence[Callable[[Store, Run], Iterable[list[NewRequest]]]] = ()
+    occasion: Trigger | None = None  # of a spider's run
     until: float | None = None  # when its next run is due
     is_unattended: bool = False  # it is started again whenever it dies
     joins: bool = False  # as one more worker on `run`

@@ -3,7 +3,7 @@
 import random
 import time
 
-from sitecomb.model.dates import parse_date
+from sitecomb.formats.dates import parse_date
 from sitecomb.model.errors import RequestError
 from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason

@@ -6,17 +6,16 @@ from msgspec.structs import replace
 
 from sitecomb.engine.answers import Answer
 from sitecomb.engine.downloads import is_download
-from sitecomb.engine.stored import fingerprint_of, links_of, stored_page, stored_response
 from sitecomb.formats.content import fingerprint
 from sitecomb.formats.directives import steers_robots
+from sitecomb.formats.lastmod import carry_lastmod, settled_last_modified
 from sitecomb.formats.page import Page
-from sitecomb.model.facts import PageFacts, Reuse
-from sitecomb.model.lastmod import carry_lastmod, settled_last_modified
 from sitecomb.model.policy import Policy
-from sitecomb.model.request import PAGE_LANES, Earlier, Lease
-from sitecomb.model.response import Headers
+from sitecomb.model.request import PAGE_QUEUES, Earlier, Lease
+from sitecomb.model.response import Headers, PageRecord, Reuse
 from sitecomb.model.run import Run
 from sitecomb.store.store import Store
+from sitecomb.store.stored_pages import fingerprint_of, links_of, stored_page, stored_response
 
 _OF_THE_BODY = frozenset({"content-length", "content-encoding", "content-type", "transfer-encoding"})
 _PERSONAL = ("cookie", "authorization", "accept-language", "*")
@@ -33,7 +32,7 @@ class Revisits:
         request, job = lease.request, self._run.job
         if (
             self._run.id == 1
-            or lease.lane not in PAGE_LANES
+            or lease.queue_type not in PAGE_QUEUES
             or not (earlier := self._store.pages.earlier(self._run.id, request))
         ):
             return None
@@ -55,8 +54,8 @@ class Revisits:
         return other is not None and not self._run.settings.refetch and _visitor(self._run) == _visitor(other)
 
 
-def _shape(facts: PageFacts) -> tuple[object, ...]:
-    return facts.size, facts.content_type, facts.charset
+def _shape(record: PageRecord) -> tuple[object, ...]:
+    return record.size, record.content_type, record.charset
 
 
 def _visitor(run: Run) -> tuple[object, ...]:
@@ -91,23 +90,23 @@ class Revisit:
     def unasked(self) -> Answer:
         return self._recall(replace(self.earlier.page, reuse=Reuse.SAME_DATE.value), self._headers)
 
-    def not_modified(self, fresh: Headers, now: PageFacts) -> Answer:
+    def not_modified(self, fresh: Headers, now: PageRecord) -> Answer:
         """The earlier answer, with the headers of a 304 laid over its own (RFC 9111, 3.2)."""
         updates = [pair for pair in fresh.pairs if pair[0] not in _OF_THE_BODY]
         updated = dict(updates)
         headers = Headers([*(pair for pair in self._headers.pairs if pair[0] not in updated), *updates])
-        facts = self._confirmed(now, Reuse.NOT_MODIFIED)
-        facts.keep_headers(headers)
-        return self._recall(facts, headers)
+        record = self._confirmed(now, Reuse.NOT_MODIFIED)
+        record.keep_headers(headers)
+        return self._recall(record, headers)
 
     def compare(self, answer: Answer) -> Answer:
         """A new answer shares what is stored, if its body is the same."""
-        before, now = self.earlier.page, answer.facts
+        before, now = self.earlier.page, answer.record
         alike = now.status == 200 and _shape(before) == _shape(now)
         if alike and before.content and answer.response.body == self._store.pages.body(before.content):
             now.content, now.fingerprint = before.content, before.fingerprint
             if self.can_confirm:
-                answer.facts = self._confirmed(now, Reuse.SAME_BODY)
+                answer.record = self._confirmed(now, Reuse.SAME_BODY)
         return answer
 
     def links(self) -> list[str]:
@@ -116,25 +115,25 @@ class Revisit:
     def page(self) -> Page | None:
         return stored_page(self._store, self._url, self.earlier.page)
 
-    def date(self, facts: PageFacts, page: Page | None) -> bool:
+    def date(self, record: PageRecord, page: Page | None) -> bool:
         """Carry the page's lastmod on. Returns whether its main content has changed."""
         changed = False
-        if not facts.content and not facts.reuse:
+        if not record.content and not record.reuse:
             before = fingerprint_of(self._store, self._url, self.earlier.page)
             if page:  # an empty answer is a hiccup, and no new version of the page
-                facts.fingerprint = fingerprint(page.take_tree()) if facts.size else before
-            now = facts.fingerprint if page else facts.size
+                record.fingerprint = fingerprint(page.take_tree()) if record.size else before
+            now = record.fingerprint if page else record.size
             changed = None not in (before, now) and before != now
-        carry_lastmod(self.earlier.page, facts, changed)
+        carry_lastmod(self.earlier.page, record, changed)
         return changed
 
-    def differs_in_facts(self, facts: PageFacts) -> bool:
+    def differs_in_facts(self, record: PageRecord) -> bool:
         before = self.earlier.page
-        return (before.title, before.noindex, before.canonical) != (facts.title, facts.noindex, facts.canonical)
+        return (before.title, before.noindex, before.canonical) != (record.title, record.noindex, record.canonical)
 
-    def _confirmed(self, now: PageFacts, how: Reuse) -> PageFacts:
+    def _confirmed(self, now: PageRecord, how: Reuse) -> PageRecord:
         page = self.earlier.page
         return replace(page, fetched_at=now.fetched_at, elapsed=now.elapsed, headers=now.headers, reuse=how.value)
 
-    def _recall(self, facts: PageFacts, headers: Headers) -> Answer:
-        return Answer(stored_response(self._store, self._url, facts, headers, self._needs_body), facts)
+    def _recall(self, record: PageRecord, headers: Headers) -> Answer:
+        return Answer(stored_response(self._store, self._url, record, headers, self._needs_body), record)

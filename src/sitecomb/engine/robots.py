@@ -9,9 +9,10 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from sitecomb.engine.gateway import Gateway, NotYetError, redirect_target
-from sitecomb.engine.pacer import Pacer
+from sitecomb.engine.downloader import Downloader, NotYetError
+from sitecomb.engine.redirects import redirect_target
 from sitecomb.engine.retries import is_transient, retry_delay, status_error
+from sitecomb.engine.throttle import Throttle
 from sitecomb.formats.robots import Robots, is_html
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
@@ -48,25 +49,25 @@ class KeptRobots:
         self._store, self._run = store, run
 
     def fresh(self, origin: str) -> bytes | None:
-        return self._store.hosts.fresh_robots(self._run, origin, _KEEP_SHARED) if self._store.crew else None
+        return self._store.hosts.fresh_robots(self._run, origin, _KEEP_SHARED) if self._store.cluster else None
 
     def keep(self, origin: str, body: bytes | None, is_verified: bool) -> None:
-        if body is not None or self._store.crew:
+        if body is not None or self._store.cluster:
             self._store.hosts.keep_robots(self._run, origin, body, is_verified)
 
 
 class RobotsCache:
     def __init__(
         self,
-        gateway: Gateway,
-        pacer: Pacer,
+        downloader: Downloader,
+        throttle: Throttle,
         settings: Settings,
         is_paced: Callable[[str], bool],
         kept: KeptRobots | None = None,
         verify: bool = True,
     ) -> None:
         """`is_paced` says whether an origin's Crawl-delay holds."""
-        self._gateway, self._pacer, self._settings = gateway, pacer, settings
+        self._downloader, self._throttle, self._settings = downloader, throttle, settings
         self._is_paced, self._kept, self._policy = is_paced, kept, Policy(verify=verify)
         self._origins: dict[str, _Origin] = {}
         self._used: OrderedDict[str, int] = OrderedDict()  # how many rules each has, least recently used first
@@ -107,21 +108,21 @@ class RobotsCache:
 
     async def _refresh(self, url: str, known: _Origin) -> None:
         host = host_of(url)
-        if self._pacer.pause_left(host):
+        if self._throttle.pause_left(host):
             raise NotYetError
         try:
             known.robots = robots = await self._read(url)
         except RequestError as error:
             known.failures += 1
             if error.transient and known.failures <= self._settings.retries:
-                self._pacer.pause(host, retry_delay(known.failures))
+                self._throttle.pause(host, retry_delay(known.failures))
                 raise NotYetError from None
             # Rules that were read earlier still hold (RFC 9309, 2.4).
             known.error, known.failures, known.expires = error, 0, time.monotonic() + _KEEP_FAILURE
             return
         known.failures, known.expires = 0, time.monotonic() + _KEEP
         if robots.crawl_delay and self._is_paced(origin_of(url)):
-            self._pacer.set_crawl_delay(host, robots.crawl_delay)
+            self._throttle.set_crawl_delay(host, robots.crawl_delay)
             log.info("%s asks for %g s between requests (Crawl-delay).", url, robots.crawl_delay)
 
     async def _read(self, url: str) -> Robots:
@@ -133,9 +134,9 @@ class RobotsCache:
 
     async def _fetch(self, url: str) -> bytes | None:
         for _ in range(limits.REDIRECT_HOPS + 1):
-            if self._pacer.pause_left(host_of(url)) > _LONGEST_WAIT:
+            if self._throttle.pause_left(host_of(url)) > _LONGEST_WAIT:
                 raise RequestError(f"it is on {host_of(url)}, which has asked for a pause")
-            async with self._gateway.open(Request(url), self._policy) as reply:
+            async with self._downloader.open(Request(url), self._policy) as reply:
                 if is_transient(reply.status):
                     raise status_error(reply.status)
                 if target := redirect_target(url, reply):

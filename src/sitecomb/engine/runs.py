@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from sitecomb.engine.discovery import site_lead, sitemap_lead
-from sitecomb.engine.gate import anchor_for
+from sitecomb.engine.discovery import new_site_search, new_sitemap
+from sitecomb.engine.link_filter import scope_root_for
 from sitecomb.engine.logins import logs_in
 from sitecomb.engine.lost_logins import recover_from_lost_login
 from sitecomb.engine.plan import Plan
@@ -17,10 +17,9 @@ from sitecomb.engine.schemes import settle_schemes
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import Address
 from sitecomb.model.errors import ProjectBusyError, UsageError
-from sitecomb.model.filters import UrlFilter
-from sitecomb.model.request import DOWNLOADS_OF, Lead, Request, Source, call_lead
-from sitecomb.model.run import Job, Occasion, Run, RunState, Starts
-from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.request import DOWNLOADS_OF, NewRequest, Request, Source, new_call
+from sitecomb.model.run import Job, Run, RunState, Starts, Trigger
+from sitecomb.model.scope import EnqueueStrategy, UrlFilter
 from sitecomb.model.urls import origin_of, target_of
 from sitecomb.store.projects import RECENT_RUNS
 from sitecomb.store.store import Store
@@ -31,19 +30,19 @@ log = logging.getLogger("sitecomb")
 
 async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
     if plan.joins and plan.run:
-        if store.crew and not store.crew.members():
+        if store.cluster and not store.cluster.members():
             recover_from_lost_login(store, plan.run.id)
         return plan.run
     job, settings = _job_of(plan), plan.settings
     ticks = plan.occasion.ticks if plan.occasion else {}
-    if ticks and all(store.ledger.recall(name, float) == tick for name, tick in ticks.items()):
+    if ticks and all(store.state.recall(name, float) == tick for name, tick in ticks.items()):
         raise ProjectBusyError(f"another scheduler has answered this tick of {store.project}")
     is_new = plan.options.fresh or (plan.occasion and plan.occasion.tick)
     run = plan.run or (None if is_new else _run_to_resume(store.runs.latest(RECENT_RUNS), job, plan.options.resume))
     if run:
         # A spider's headers are in its file, and an edit there must not keep it from running.
         plan.check_fit(replace(run.settings, header_names=()) if job.is_spider else run.settings)
-        if store.crew and any(member.run != run.id for member in store.crew.members()):
+        if store.cluster and any(member.run != run.id for member in store.cluster.members()):
             raise on_another_run(store)
         log.warning("Resuming run %d of %s, after %s pages.", run.id, store.project, f"{run.pages_tried:,}")
         run.state, run.finished_at, run.settings = RunState.UNFINISHED, None, settings
@@ -51,14 +50,14 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
         recover_from_lost_login(store, run.id)
         return run
     urls = await settle_schemes(plan, fetcher)
-    anchors = list(dict.fromkeys(anchor_for(job, urls[address]) for address in plan.roots))
-    for anchor in [anchor for anchor in anchors if target_of(anchor) != "/"][:5]:
+    scope_roots = list(dict.fromkeys(scope_root_for(job, urls[address]) for address in plan.roots))
+    for anchor in [anchor for anchor in scope_roots if target_of(anchor) != "/"][:5]:
         wider = "the base URL" if plan.folder else "--scope same-hostname takes in the whole site"
         log.info("Staying beneath %s (%s).", anchor, wider)
     run = Run(job, settings, list(dict.fromkeys(map(origin_of, urls.values()))), time.time())
     run.occasion = plan.occasion and copy.deepcopy(plan.occasion)
-    sources = _take_over(store, plan, run, run.occasion, anchors) if run.occasion else []
-    store.begin_run(run, _first_leads(plan, job, urls), anchors, sources)
+    sources = _take_over(store, plan, run, run.occasion, scope_roots) if run.occasion else []
+    store.begin_run(run, _first_requests(plan, job, urls), scope_roots, sources)
     return run
 
 
@@ -66,7 +65,7 @@ def on_another_run(store: Store) -> ProjectBusyError:
     return ProjectBusyError(f"workers are on another run of the project {store.project}: wait for them")
 
 
-def _take_over(store: Store, plan: Plan, run: Run, occasion: Occasion, anchors: list[str]) -> list[Handover]:
+def _take_over(store: Store, plan: Plan, run: Run, occasion: Trigger, scope_roots: list[str]) -> list[Handover]:
     """What a spider's earlier runs have left. The new one is then tied to their start URLs too."""
     recent = [each for each in store.runs.latest(RECENT_RUNS) if each.job.is_spider]
     left = [each for each in recent if each.state is RunState.UNFINISHED]
@@ -80,7 +79,7 @@ def _take_over(store: Store, plan: Plan, run: Run, occasion: Occasion, anchors: 
         if each.occasion and each.occasion.seal == _seal(plan, each):  # other secrets may be for another site
             run.origins = list(dict.fromkeys([*run.origins, *each.origins]))
         occasion.hosts = list(dict.fromkeys([*occasion.hosts, *each.hosts]))
-        anchors += store.runs.anchors(each.id)
+        scope_roots += store.runs.scope_roots(each.id)
     is_held = logs_in(store)  # the session that they had may be over
     return [Handover(each.id, each in left and not plan.options.fresh, is_held) for each in earlier.values()]
 
@@ -136,18 +135,20 @@ def _job_of(plan: Plan) -> Job:
     )
 
 
-def _first_leads(plan: Plan, job: Job, urls: dict[Address, str]) -> Iterator[Lead]:
-    yield from map(call_lead, plan.occasion.methods if plan.occasion else ())
+def _first_requests(plan: Plan, job: Job, urls: dict[Address, str]) -> Iterator[NewRequest]:
+    yield from map(new_call, plan.occasion.methods if plan.occasion else ())
     for start in () if plan.on_entries else plan.starts:
-        yield Lead(Request(urls[start.address], start.meta, start.priority, 0, None, job.handlers[0], Source.START))
+        yield NewRequest(
+            Request(urls[start.address], start.meta, start.priority, 0, None, job.handlers[0], Source.START)
+        )
     for address in plan.start_sitemaps:
-        yield sitemap_lead(urls[address], Source.START)
+        yield new_sitemap(urls[address], Source.START)
     for address in plan.sitemaps:
-        yield sitemap_lead(urls[address], Source.PROGRAM if plan.starts or plan.start_sitemaps else Source.START)
+        yield new_sitemap(urls[address], Source.PROGRAM if plan.starts or plan.start_sitemaps else Source.START)
     if job.discover_sitemaps:
         yield from map(
-            site_lead, {origin_of(urls[start.address]): urls[start.address] for start in plan.starts}.values()
+            new_site_search, {origin_of(urls[start.address]): urls[start.address] for start in plan.starts}.values()
         )
         # A site that is published beneath a path has no robots.txt of its own to name its sitemap.
         if plan.folder and target_of(plan.folder.base) != "/":
-            yield sitemap_lead(f"{plan.folder.base}sitemap.xml", Source.GUESS)
+            yield new_sitemap(f"{plan.folder.base}sitemap.xml", Source.GUESS)

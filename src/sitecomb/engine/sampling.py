@@ -5,10 +5,10 @@ import random
 from datetime import time
 
 from sitecomb.engine.frontier import Frontier
+from sitecomb.model.cluster import ClusterEvent
 from sitecomb.model.outcome import Note, NoteKind, Outcome
 from sitecomb.model.request import Earlier, Lease, Source, State
 from sitecomb.model.run import Run
-from sitecomb.model.team import News
 from sitecomb.store.store import Store
 
 _LONGEST_DAY = (24 + 12) * 3600  # a date with no time is still today that long after its midnight in UTC
@@ -42,7 +42,7 @@ class DateTrust:
         lease = outcome.lease
         if changed and lease.id in self._sampled and outcome.state is State.DONE and not self.is_lost:
             self.is_lost = True
-            self._frontier.tell(News(are_dates_false=True))
+            self._frontier.publish(ClusterEvent(are_dates_false=True))
             message = "it has changed and its lastmod has not, so the sitemap's dates are false: fetching every page"
             outcome.notes.append(Note(lease.request.url, None, message, NoteKind.FALSE_DATES))
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from sitecomb.engine.discovery import next_guess, sitemap_lead
+from sitecomb.engine.discovery import new_sitemap, next_guess
 from sitecomb.engine.frontier import Frontier
-from sitecomb.engine.gate import Gate
+from sitecomb.engine.link_filter import LinkFilter
 from sitecomb.engine.plan import Plan
 from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.sitemap.reader import SitemapReader
@@ -18,7 +18,7 @@ from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import RequestError, SitemapError
 from sitecomb.model.outcome import Note, NoteKind, Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import DEFAULT_PRIORITY, Lead, Lease, Request, Source, State
+from sitecomb.model.request import DEFAULT_PRIORITY, Lease, NewRequest, Request, Source, State
 from sitecomb.model.run import Job
 from sitecomb.model.scope import EnqueueStrategy, Scope, www_twin
 from sitecomb.model.urls import host_of, origin_of
@@ -37,16 +37,18 @@ def unread(lease: Lease, error: RequestError, status: int | None) -> Outcome:
     # Some hosts answer 403 for whatever is not there, so that says nothing of a guess.
     is_missing = is_refused and (status in (404, 410) or request.source is Source.GUESS)
     if request.source in _NAMED or not (is_missing or error.reason in _ABSENT):
-        return Outcome(lease, State.FAILED, error.reason, str(error), leads=next_guess(request) if is_refused else [])
+        return Outcome(
+            lease, State.FAILED, error.reason, str(error), new_requests=next_guess(request) if is_refused else []
+        )
     quiet = request.source in (Source.GUESS, Source.SITE)
     notes = [] if quiet else [Note(request.url, None, f"this sitemap was not read: {error}", NoteKind.UNREAD)]
-    return Outcome(lease, State.SKIPPED, error.reason, str(error), leads=next_guess(request), notes=notes)
+    return Outcome(lease, State.SKIPPED, error.reason, str(error), new_requests=next_guess(request), notes=notes)
 
 
 class SitemapFile:
     """One attempt at reading one file."""
 
-    def __init__(self, lease: Lease, job: Job, plan: Plan, gate: Gate, frontier: Frontier) -> None:
+    def __init__(self, lease: Lease, job: Job, plan: Plan, gate: LinkFilter, frontier: Frontier) -> None:
         self._lease, self._job, self._gate, self._frontier = lease, job, gate, frontier
         self._on_entries = plan.on_entries
         self._priority = next((handler.policy.priority for handler in plan.handlers.values()), DEFAULT_PRIORITY)
@@ -74,23 +76,23 @@ class SitemapFile:
         return Outcome(self._lease, State.DONE, notes=self.notes)
 
     async def _take(self, batches: Iterable[list[SitemapEntry]]) -> None:
-        leads: list[Lead] = []
+        new_requests: list[NewRequest] = []
         try:
             for entries in batches:
                 children = [self._child(entry.url) for entry in entries if entry.is_sitemap]
                 pages = [entry for entry in entries if not entry.is_sitemap] if children else entries
-                leads += children
+                new_requests += children
                 if self._on_entries:
                     self._on_entries(self._lease.id, self._listed(pages))
                 else:
-                    leads += map(self._page, pages)
-                if len(leads) >= _LEADS_A_COMMIT:
-                    self._frontier.add(self._gate.review(leads))
-                    leads = []
+                    new_requests += map(self._page, pages)
+                if len(new_requests) >= _LEADS_A_COMMIT:
+                    self._frontier.add(self._gate.review(new_requests))
+                    new_requests = []
                 await asyncio.sleep(0)  # pages are fetched in between
         finally:  # what came before a fault is kept
-            if leads:
-                self._frontier.add(self._gate.review(leads))
+            if new_requests:
+                self._frontier.add(self._gate.review(new_requests))
 
     def _listed(self, entries: list[SitemapEntry]) -> list[SitemapEntry]:
         """With no crawl to judge them, entries must be on the sitemap's own site."""
@@ -100,27 +102,27 @@ class SitemapFile:
             self._count_foreign(entry.url for entry in entries if not admits(entry.url))
         return kept
 
-    def _page(self, entry: SitemapEntry) -> Lead:
+    def _page(self, entry: SitemapEntry) -> NewRequest:
         if self._doubts_own and self._reader.is_ours:
             entry = replace(entry, lastmod=None)
         request = Request(entry.url, {}, self._priority, 0, entry, self._job.handlers[0], Source.SITEMAP)
-        lead = self._gate.entry(request)
-        lead.listed_in = self._lease.id
-        if lead.reason is Reason.OUT_OF_SCOPE and not self._gate.rules.scope().folders(entry.url):
+        new = self._gate.entry(request)
+        new.listed_in = self._lease.id
+        if new.reason is Reason.OUT_OF_SCOPE and not self._gate.rules.scope().folders(entry.url):
             self._count_foreign([entry.url])
-        return lead
+        return new
 
-    def _child(self, url: str) -> Lead:
+    def _child(self, url: str) -> NewRequest:
         parent, site = self._lease.request, self._gate.rules.scope()
         if parent.depth >= limits.SITEMAP_DEPTH:
             raise SitemapError(f"indexes are nested more than {limits.SITEMAP_DEPTH} deep", Reason.TOO_LARGE)
         source = Source.PROGRAM if parent.source in _NAMED else Source.ROBOTS
-        lead = sitemap_lead(url, source, parent.site, parent.depth + 1)
+        new = new_sitemap(url, source, parent.site, parent.depth + 1)
         in_crawl = not self._on_entries and (site.folders(url) or site.folders(www_twin(url)))
         if not (in_crawl or self._home.admits(url)):
-            lead.reason, lead.detail = Reason.OUT_OF_SCOPE, f"it is not on the host of its index, {parent.url}"
+            new.reason, new.detail = Reason.OUT_OF_SCOPE, f"it is not on the host of its index, {parent.url}"
             self._count_foreign([url])
-        return lead
+        return new
 
     def _count_foreign(self, urls: Iterable[str]) -> None:
         own = host_of(self._lease.request.url)

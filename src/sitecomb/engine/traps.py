@@ -47,14 +47,14 @@ class ChainWatch:
 
     def chain_after(self, request: Request, page: Callable[[], Page | None], leads_onward: bool) -> int | None:
         """How many barren pages in a row end with this one, or None if its links are not to be followed."""
-        if not request.barren and not (leads_onward and request.depth >= _SHALLOW):
+        if not request.duplicate_streak and not (leads_onward and request.depth >= _SHALLOW):
             return 0
         host, weight = host_of(request.url), self._staleness(request.url, read) if (read := page()) else 0
         if not weight:
-            if request.barren:
+            if request.duplicate_streak:
                 self._debts[host] = 0
             return 0
-        chain = request.barren + 1
+        chain = request.duplicate_streak + 1
         if leads_onward:
             self._debts[host] += chain * weight
         if chain < _SHORTEST_CHAIN or self._debts[host] <= _PATIENCE:

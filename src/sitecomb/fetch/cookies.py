@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import wreq
 
-from sitecomb.model.cookies import Cookie
+from sitecomb.formats.cookies import Cookie
 from sitecomb.model.response import GIVEN_COOKIE, SetCookie
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import host_of, hostname_of, origin_of

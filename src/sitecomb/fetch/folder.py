@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from sitecomb.fetch.protocol import Fetcher, Reply
-from sitecomb.model.compression import PIECE
+from sitecomb.formats.compression import PIECE
 from sitecomb.model.errors import RequestError
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHECK_HANDLER, Request

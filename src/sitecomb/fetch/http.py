@@ -2,18 +2,18 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any
 
 import wreq
 
-from sitecomb.fetch.codings import ACCEPT_ENCODING, decompress, decompressors
 from sitecomb.fetch.cookies import CookieJars
 from sitecomb.fetch.faults import ERRORS, WRONG_LOGIN, explain, fault_of_proxy
 from sitecomb.fetch.network import AddressGuard
 from sitecomb.fetch.protocol import Reply
 from sitecomb.fetch.proxies import Proxies, Proxy
+from sitecomb.formats.compression import CODINGS, Decompressor
 from sitecomb.model.errors import RequestError, UsageError
 from sitecomb.model.limits import KIB
 from sitecomb.model.request import HTTP_METHODS, Request
@@ -24,7 +24,7 @@ _MAX_CLIENTS = 256
 _MAX_HEADER_BYTES = 256 * KIB
 _DEFAULT_HEADERS = {
     "accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
-    "accept-encoding": ACCEPT_ENCODING,
+    "accept-encoding": ", ".join(CODINGS),
 }
 _METHODS = {name: getattr(wreq.Method, name) for name in HTTP_METHODS}
 
@@ -157,3 +157,26 @@ async def _read_body(response: wreq.Response, headers: Headers) -> AsyncGenerato
                     await asyncio.sleep(0)  # so that a bomb cannot hold off other requests, or its own time-out
     for layer in layers:
         layer.close()
+
+
+_MAX_LAYERS = 4
+_NOT_SUPPORTED = frozenset({"compress", "x-compress", "dcb", "dcz", "aes128gcm", "exi", "pack200-gzip"})
+
+
+def decompressors(values: list[str]) -> list[Decompressor]:
+    """Outermost first. A name that is no coding at all, such as `utf-8`, is ignored as browsers do."""
+    names = [name.strip().lower().replace("x-gzip", "gzip") for value in values for name in value.split(",")]
+    layers = [name for name in reversed(names) if name in CODINGS]
+    if len(layers) > _MAX_LAYERS or _NOT_SUPPORTED.intersection(names):
+        raise RequestError(f"cannot undo the content coding {', '.join(values)[:80]!r}")
+    return [Decompressor(name) for name in layers]
+
+
+def decompress(layers: list[Decompressor], chunk: bytes) -> Iterator[bytes]:
+    """The pieces that a chunk holds. An empty one follows each step, so that the caller keeps control."""
+    if not layers:
+        yield chunk
+        return
+    for piece in layers[0].feed(chunk):
+        yield from decompress(layers[1:], piece)
+        yield b""

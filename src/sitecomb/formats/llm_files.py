@@ -11,9 +11,9 @@ _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _LONGEST_LINE = 300
 
 
-def with_front_matter(facts: Mapping[str, object], markdown: str) -> str:
+def with_front_matter(record: Mapping[str, object], markdown: str) -> str:
     """JSON is YAML too."""
-    lines = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in facts.items() if value is not None]
+    lines = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in record.items() if value is not None]
     head = _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", "\n".join(lines))
     return f"---\n{head}\n---\n\n{markdown}\n"
 

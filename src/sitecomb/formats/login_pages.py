@@ -2,8 +2,8 @@
 
 import re
 
+from sitecomb.formats.logins import is_login_url, names_login
 from sitecomb.formats.page import Page
-from sitecomb.model.logins import is_login_url, names_login
 
 _PASSWORD = re.compile(rb"password", re.IGNORECASE)
 _ASIDE = "aside, nav, footer, dialog, [role=dialog], [hidden], template"

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from sitecomb.model.dates import parse_date
+from sitecomb.formats.dates import parse_date
 
 META_NAMES = frozenset(
     {"article:modified_time", "og:updated_time", "last-modified", "dcterms.modified", "dc.date.modified"}

@@ -10,8 +10,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from sitecomb.model.errors import UsageError
-from sitecomb.model.extras import needs_extra
+from sitecomb.model.errors import UsageError, needs_extra
 
 Record = Mapping[str, Any]
 Writer = Callable[[BinaryIO, Iterable[Record], Callable[[], Sequence[str]]], int]

@@ -1,5 +1,8 @@
 """Every error that sitecomb raises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from sitecomb.model.reasons import Reason
 
 
@@ -62,3 +65,14 @@ class SitemapRefusedError(SitecombError):
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped a crawl. Uncaught, it ends the program with status 130."""
+
+
+@contextmanager
+def needs_extra(extra: str, what: str) -> Iterator[None]:
+    """Around an import of what the extra installs."""
+    try:
+        yield
+    except ImportError:
+        raise UsageError(
+            f"{what} needs the {extra} extra: pip install 'sitecomb[{extra}]', or in a clone '.[{extra}]'"
+        ) from None

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from sitecomb.model.errors import UsageError
-from sitecomb.model.filters import Patterns, UrlFilter
 from sitecomb.model.proxies import checked_proxies
-from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.scope import EnqueueStrategy, Patterns, UrlFilter
 from sitecomb.model.version import __version__
 
 USER_AGENT = f"sitecomb/{__version__}"

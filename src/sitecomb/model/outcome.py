@@ -7,9 +7,9 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from sitecomb.model.errors import UsageError
-from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import MESSAGE_HANDLER, Lead, Lease, Request, Source, State, call_lead
+from sitecomb.model.request import MESSAGE_HANDLER, Lease, NewRequest, Request, Source, State, new_call
+from sitecomb.model.response import PageRecord
 
 DEFAULT_DATASET = "default"
 
@@ -38,8 +38,8 @@ class Message(Struct):
     payload: Any
     hosts: list[str] | None = None  # that its sender was started on; None if no page had a hand in it
 
-    def lead(self) -> Lead:
-        return call_lead(MESSAGE_HANDLER, self.uid, asdict(self))
+    def as_call(self) -> NewRequest:
+        return new_call(MESSAGE_HANDLER, self.uid, asdict(self))
 
     @classmethod
     def of(cls, request: Request) -> "Message | None":
@@ -105,17 +105,17 @@ class Outcome(Struct):
     detail: str | None = None
     due: float | None = None
     tried: bool = True
-    page: PageFacts | None = None
+    page: PageRecord | None = None
     body: bytes | None = None
     links: list[str] | None = []  # None where its handler had no use for them: a report then reads them
     packed: tuple[bytes, bytes] | None = None  # the links and the body, compressed
-    leads: list[Lead] = []
+    new_requests: list[NewRequest] = []
     items: list[Item] = []
     notes: list[Note] = []
     files: list[StagedFile] = []
     messages: list[Message] = []
     fetched: Fetched | None = None
-    stand_in: int | None = None  # for a page that fails for the moment: the request that last got it
+    stale_fallback: int | None = None  # for a page that fails for the moment: the request that last got it
 
 
 class Attempt(Struct):

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import UsageError
-from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
+from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity
 
 DEFAULT_PRIORITY = 8
@@ -51,7 +51,7 @@ class State(StrEnum):
     SKIPPED = "skipped"
 
 
-class Lane(StrEnum):
+class QueueType(StrEnum):
     """Each host has several queues, because the page limit treats them differently."""
 
     NEW = "new"  # trying one counts against the limit
@@ -61,8 +61,8 @@ class Lane(StrEnum):
     CALL = "call"  # nor a spider's ticks and messages
 
 
-PAGE_LANES = (Lane.NEW, Lane.BEGUN)
-_OWN_LANES = {SITEMAP_HANDLER: Lane.SITEMAP, CHECK_HANDLER: Lane.CHECK}
+PAGE_QUEUES = (QueueType.NEW, QueueType.BEGUN)
+_OWN_QUEUES = {SITEMAP_HANDLER: QueueType.SITEMAP, CHECK_HANDLER: QueueType.CHECK}
 
 
 class Request(Struct):
@@ -76,7 +76,7 @@ class Request(Struct):
     handler: str = ""
     source: Source = Source.PROGRAM
     redirects: tuple[str, ...] = ()  # the URLs that redirected here, first hop first
-    barren: int = 0  # how many pages in a row before this one brought no new text
+    duplicate_streak: int = 0  # how many pages in a row before this one brought no new text
     site: str | None = None  # of a discovered sitemap: the origin that it was looked up for
     method: str = "GET"
     headers: dict[str, str] = {}
@@ -115,7 +115,7 @@ def header_mark(request: Request) -> str:
     return f" +{hashlib.sha256(msgspec.json.encode(sorted(own.items()))).hexdigest()[:32]}"
 
 
-class Lead(Struct):
+class NewRequest(Struct):
     """A request on its way into the store: to be queued, or with a `reason` to be noted as skipped."""
 
     request: Request
@@ -124,11 +124,11 @@ class Lead(Struct):
     listed_in: int = 0  # the request for the sitemap file that lists it
 
     @property
-    def lane(self) -> Lane:
+    def queue_type(self) -> QueueType:
         if self.request.source is Source.CALL:
-            return Lane.CALL
-        return _OWN_LANES.get(self.request.handler) or (
-            Lane.BEGUN if self.request.redirects or self.request.save_as else Lane.NEW
+            return QueueType.CALL
+        return _OWN_QUEUES.get(self.request.handler) or (
+            QueueType.BEGUN if self.request.redirects or self.request.save_as else QueueType.NEW
         )
 
 
@@ -137,7 +137,7 @@ class Earlier(Struct):
 
     id: int
     run: int
-    page: PageFacts
+    page: PageRecord
     listed_date: datetime | None  # the lastmod that a sitemap gave then
     is_latest: bool  # False if a run since has got another answer
 
@@ -148,14 +148,14 @@ class Lease(Struct):
     id: int
     token: int
     host: str
-    lane: Lane
+    queue_type: QueueType
     attempts: int
     request: Request
     strikes: int | None = None  # -1 after one process has died with it leased. Then, how many died in its handler
 
 
-def call_lead(handler: str, name: str = "", meta: dict[str, Any] | None = None) -> Lead:
-    return Lead(Request(f"{CALLS}{handler}{name and '/'}{name}", meta or {}, handler=handler, source=Source.CALL))
+def new_call(handler: str, name: str = "", meta: dict[str, Any] | None = None) -> NewRequest:
+    return NewRequest(Request(f"{CALLS}{handler}{name and '/'}{name}", meta or {}, handler=handler, source=Source.CALL))
 
 
 def checked_priority(priority: int) -> int:

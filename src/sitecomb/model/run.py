@@ -7,8 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from sitecomb.model.errors import UsageError
-from sitecomb.model.filters import UrlFilter
-from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.scope import EnqueueStrategy, UrlFilter
 from sitecomb.model.urls import hostname_of, origin_of, without_tls
 
 
@@ -100,7 +99,7 @@ class Settings(Struct, frozen=True):
             )
 
 
-class Occasion(Struct):
+class Trigger(Struct):
     """Why a spider's run began. With no methods, it is only for its messages."""
 
     methods: tuple[str, ...] = ()
@@ -126,7 +125,7 @@ class Run(Struct):
     state: RunState = RunState.UNFINISHED
     finished_at: float | None = None
     pages_tried: int = 0
-    occasion: Occasion | None = None
+    occasion: Trigger | None = None
 
     @property
     def hosts(self) -> list[str]:

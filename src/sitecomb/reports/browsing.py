@@ -6,7 +6,6 @@ from itertools import islice
 
 from msgspec import Struct
 
-from sitecomb.engine.stored import stored_links
 from sitecomb.model.errors import StoreError
 from sitecomb.model.request import State
 from sitecomb.model.run import Run
@@ -14,6 +13,7 @@ from sitecomb.model.urls import folder_of, identity
 from sitecomb.reports.depths import Depths
 from sitecomb.store.page_index import MOST_INBOUND, MOST_MATCHES, Branch, Kind, Listed, PageIndex, Sort
 from sitecomb.store.store import Store
+from sitecomb.store.stored_pages import stored_links
 
 NONE = "none"  # as a filter: no status, no type, or no link that leads there
 

@@ -3,10 +3,10 @@
 from array import array
 from collections.abc import Iterable, Iterator
 
-from sitecomb.engine.stored import stored_links
 from sitecomb.model.request import Source
 from sitecomb.model.run import Run
 from sitecomb.store.store import Store
+from sitecomb.store.stored_pages import stored_links
 
 _MAX_REMEMBERED = 50_000
 _PAGES_A_STEP = 200

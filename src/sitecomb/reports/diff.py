@@ -9,14 +9,12 @@ from itertools import groupby
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from sitecomb.engine.stored import fingerprint_of, stored_links
-from sitecomb.engine.summary import cause
 from sitecomb.formats.content import NO_CONTENT
 from sitecomb.formats.records import writer_for
 from sitecomb.model.errors import UsageError
-from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lane, Source, State
+from sitecomb.model.request import QueueType, Source, State
+from sitecomb.model.response import PageRecord
 from sitecomb.model.run import Run
 from sitecomb.model.urls import identity, resolve
 from sitecomb.reports.view import RunView, is_passing
@@ -24,6 +22,8 @@ from sitecomb.spiders.results import Output, check_output
 from sitecomb.store.files import replacing
 from sitecomb.store.projects import Storage, choose_run, open_store
 from sitecomb.store.store import Store
+from sitecomb.store.stored_pages import fingerprint_of, stored_links
+from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
 
 _GONE = (404, 410)
@@ -148,7 +148,7 @@ class _Comparison:
         if old and new and old.status == new.status == 200:
             yield from self._compare_pages(url, old, new)
 
-    def _compare_pages(self, url: str, old: PageFacts, new: PageFacts) -> Iterator[Change]:
+    def _compare_pages(self, url: str, old: PageRecord, new: PageRecord) -> Iterator[Change]:
         if new.refresh and new.refresh != old.refresh:
             yield Change(ChangeKind.MOVED, url, url, new.refresh)
             return
@@ -205,10 +205,12 @@ def _status(row: Row | None) -> int | str | None:
 
 
 def _is_closed(view: RunView, row: Row) -> bool:
-    return _status(row) in (None, 401, 403) or view.is_away(row) or (row.state is State.FAILED and not row.stand_in)
+    return (
+        _status(row) in (None, 401, 403) or view.is_away(row) or (row.state is State.FAILED and not row.stale_fallback)
+    )
 
 
-def _indexability(url: str, page: PageFacts | None) -> str:
+def _indexability(url: str, page: PageRecord | None) -> str:
     if page and page.noindex:
         return "noindex"
     is_copy = page and page.canonical and resolve(page.canonical) and identity(page.canonical) != identity(url)
@@ -220,8 +222,8 @@ def _sees_as_far(view: RunView, other: RunView) -> bool:
     job, its = view.run.job, other.run.job
     if not view.went_to_the_end:
         return False
-    for row in view.store.pages.rows(view.run.id, [State.FAILED], Lane.SITEMAP):
-        found = other.store.pages.find(other.run.id, [row.request.url], Lane.SITEMAP)
+    for row in view.store.pages.rows(view.run.id, [State.FAILED], QueueType.SITEMAP):
+        found = other.store.pages.find(other.run.id, [row.request.url], QueueType.SITEMAP)
         if any(other.store.pages.row(number).state is State.DONE for number in found):
             return False
     reads_less = its.discover_sitemaps > job.discover_sitemaps or not {*its.sitemaps} <= {*job.sitemaps}

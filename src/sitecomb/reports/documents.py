@@ -5,7 +5,6 @@ from itertools import groupby
 from pathlib import Path
 from urllib.parse import unquote
 
-from sitecomb.engine.stored import stored_page
 from sitecomb.formats import llm_files
 from sitecomb.formats.page import Page
 from sitecomb.model.errors import StoreError
@@ -15,6 +14,7 @@ from sitecomb.reports.view import RunView
 from sitecomb.spiders.results import Output
 from sitecomb.store.files import replacing
 from sitecomb.store.page_folder import PageFolder
+from sitecomb.store.stored_pages import stored_page
 from sitecomb.store.values import Row
 
 

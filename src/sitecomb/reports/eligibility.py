@@ -4,16 +4,15 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from sitecomb.engine.stored import fingerprint_of
-from sitecomb.engine.summary import cause
 from sitecomb.formats.sitemap.writer import LONGEST_URL, as_uri
-from sitecomb.model.facts import PageFacts
-from sitecomb.model.filters import UrlFilter
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import State
-from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.response import PageRecord
+from sitecomb.model.scope import EnqueueStrategy, UrlFilter
 from sitecomb.model.urls import hostname_of, identity, origin_of, public_form, resolve
 from sitecomb.reports.view import RunView, fault_of, is_passing
+from sitecomb.store.stored_pages import fingerprint_of
+from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
 
 _DOCUMENTS = (
@@ -105,7 +104,7 @@ class Eligibility:
             return False
         return all(_bare(url) != _bare(f"{home}/") for home in self.homes)
 
-    def canonical_fault(self, url: str, page: PageFacts) -> str | None:
+    def canonical_fault(self, url: str, page: PageRecord) -> str | None:
         """Why the page's canonical link is to be ignored, if it is."""
         if not page.canonical or page.canonical == url:
             return None
@@ -118,7 +117,7 @@ class Eligibility:
             return f"its canonical link, {page.canonical}, leads back to it"
         return None
 
-    def _as_copy(self, url: str, page: PageFacts) -> Objection | None:
+    def _as_copy(self, url: str, page: PageRecord) -> Objection | None:
         if page.canonical and identity(page.canonical) != identity(url) and not self.canonical_fault(url, page):
             return Objection(LeftOut.NOT_CANONICAL, f"its canonical page is {page.canonical}", page.canonical)
         if (clean := public_form(url)) != identity(url) and (twin := self._view.look_up(clean)):
@@ -133,12 +132,12 @@ class Eligibility:
                 return Objection(LeftOut.DUPLICATE, f"it is the same page as {twin.request.url}", twin.request.url)
         return None
 
-    def _is_same(self, url: str, twin: PageFacts, page: PageFacts) -> bool:
+    def _is_same(self, url: str, twin: PageRecord, page: PageRecord) -> bool:
         if twin.noindex or (twin.canonical and identity(twin.canonical) == identity(url)):
             return False
         return fingerprint_of(self._view.store, url, twin) == fingerprint_of(self._view.store, url, page)
 
-    def _comes_back(self, url: str, page: PageFacts | None) -> bool:
+    def _comes_back(self, url: str, page: PageRecord | None) -> bool:
         if page and page.canonical and identity(page.canonical) == identity(url):
             return False
         for _ in range(_CANONICAL_HOPS):
@@ -163,7 +162,7 @@ class Eligibility:
                     and view.scope.admits(canonical.request.url)
                 )
                 homes.add(origin_of((canonical if canonical and is_fetched else start).request.url))
-        return homes or set(map(origin_of, view.store.runs.anchors(view.run.id)))
+        return homes or set(map(origin_of, view.store.runs.scope_roots(view.run.id)))
 
 
 def _bare(url: str) -> str:

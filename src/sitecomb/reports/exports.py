@@ -8,12 +8,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from sitecomb.engine.stored import links_of, stored_page
-from sitecomb.engine.summary import cause
+from sitecomb.formats.lastmod import lastmod_of
 from sitecomb.formats.page import Page
 from sitecomb.formats.records import Record, writer_for
 from sitecomb.model.errors import UsageError
-from sitecomb.model.lastmod import lastmod_of
 from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.request import State
 from sitecomb.model.run import Run
@@ -24,6 +22,8 @@ from sitecomb.spiders.results import Output, check_output, write_items
 from sitecomb.store.files import check_folder, check_writable, replacing
 from sitecomb.store.projects import Storage, choose_run, open_store
 from sitecomb.store.store import Store
+from sitecomb.store.stored_pages import links_of, stored_page
+from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
 
 DEFAULT_FIELDS = ("url", "status", "content_type", "title", "depth", "location", "error")

@@ -6,12 +6,12 @@ from itertools import islice
 
 from msgspec import Struct
 
-from sitecomb.engine.summary import cause
 from sitecomb.formats.page import Link
 from sitecomb.model.errors import NotFoundError, UsageError
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.request import State
 from sitecomb.reports.view import WAITING, RunView
+from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
 
 _SECRET = re.compile(r"cookie|authorization|token|secret|session|api-?key|password|csrf|xsrf|jwt")

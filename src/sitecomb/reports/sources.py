@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.summary import Basis, Summary, summarise
 from sitecomb.model.errors import SitecombError, UsageError
-from sitecomb.model.pulse import Progress
 from sitecomb.model.run import Run
+from sitecomb.model.stats import Progress
 from sitecomb.store.projects import choose_run, open_store
 from sitecomb.store.store import Store
+from sitecomb.store.summary import Basis, Summary, summarise
 
 T = TypeVar("T")
 

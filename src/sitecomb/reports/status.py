@@ -6,14 +6,14 @@ from itertools import chain, islice
 
 from msgspec import Struct
 
-from sitecomb.engine.summary import Summary, cause, summarise
+from sitecomb.model.cluster import Member
 from sitecomb.model.outcome import Note
-from sitecomb.model.request import Lane, Source, State
+from sitecomb.model.request import QueueType, Source, State
 from sitecomb.model.run import Run
-from sitecomb.model.team import Member
 from sitecomb.spiders.scheduling.timetable import HELD, Trouble, timetable_in, trouble_in
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.store import Store
+from sitecomb.store.summary import Summary, cause, summarise
 
 _FAILURES_LISTED = 20
 
@@ -51,7 +51,7 @@ class Status(Struct):
 def project_status(project: str, *, storage: Storage = None, run: int | None = None) -> Status:
     """Of one run, by default the latest. It may be read while the crawl goes on."""
     with open_store(storage, project) as store:
-        status = Status(store.project, unread_messages=store.ledger.count_unread(), spider=spider_status(store))
+        status = Status(store.project, unread_messages=store.state.count_unread(), spider=spider_status(store))
         if not run and not store.runs.latest(1) and (status.spider or status.unread_messages):
             return status
         status.run = chosen = choose_run(store, run, finished=False)
@@ -64,7 +64,7 @@ def project_status(project: str, *, storage: Storage = None, run: int | None = N
 
 
 def workers_on(store: Store, run: int) -> list[Member]:
-    return [member for member in store.crew.members() if member.run == run] if store.crew else []
+    return [member for member in store.cluster.members() if member.run == run] if store.cluster else []
 
 
 def recent_failures(store: Store, run: int | None) -> list[Failure]:
@@ -76,7 +76,7 @@ def _failures(store: Store, runs: list[int]) -> Iterator[Failure]:
     """Each request's latest."""
     seen = set()
     for run in runs:
-        for row in chain(store.pages.rows(run, [State.FAILED], Lane.CALL), store.pages.rows(run, [State.FAILED])):
+        for row in chain(store.pages.rows(run, [State.FAILED], QueueType.CALL), store.pages.rows(run, [State.FAILED])):
             if (key := (row.request.url, row.request.handler)) not in seen:
                 seen.add(key)
                 name = row.request.handler if row.request.source is Source.CALL else row.request.url
@@ -92,5 +92,5 @@ def spider_status(store: Store) -> SpiderStatus | None:
         timetable.next_after(time.time()),
         store.is_scheduled(),
         trouble_in(store),
-        bool(store.ledger.recall(HELD, bool)),
+        bool(store.state.recall(HELD, bool)),
     )

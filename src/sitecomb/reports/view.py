@@ -4,19 +4,18 @@ from functools import cached_property, lru_cache
 
 from sitecomb.engine.retries import ANSWERED
 from sitecomb.engine.robots import UNREADABLE
-from sitecomb.engine.stored import stored_page
-from sitecomb.engine.summary import cause
 from sitecomb.formats.page import Page
 from sitecomb.formats.robots import Robots, Verdict
 from sitecomb.model import limits
-from sitecomb.model.facts import PageFacts
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lane, Source, State
-from sitecomb.model.response import TEMPORARY_REDIRECTS
+from sitecomb.model.request import QueueType, Source, State
+from sitecomb.model.response import TEMPORARY_REDIRECTS, PageRecord
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.scope import Scope
 from sitecomb.model.urls import hostname_of, origin_of, target_of
 from sitecomb.store.store import Store
+from sitecomb.store.stored_pages import stored_page
+from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
 
 WAITING = (State.QUEUED, State.DELAYED, State.LEASED)
@@ -27,17 +26,17 @@ _PASSING = (Reason.NETWORK, Reason.TIMEOUT, Reason.HTTP_STATUS, Reason.ROBOTS_UN
 class RunView:
     def __init__(self, store: Store, run: Run) -> None:
         self.store, self.run = store, run
-        self.scope = Scope(run.job.scope, store.runs.anchors(run.id))
+        self.scope = Scope(run.job.scope, store.runs.scope_roots(run.id))
         self.look_up = lru_cache(4096)(self._look_up)
         self._robots = lru_cache(64)(self._read_robots)
 
     def admits(self, url: str) -> bool:
         return self.scope.admits(url) and not self.run.job.filters.objection(url)
 
-    def answer(self, row: Row) -> PageFacts | None:
+    def answer(self, row: Row) -> PageRecord | None:
         """What the page is taken to be: for one that fails for the moment, what it last was."""
-        if row.stand_in:
-            return self.store.pages.row(row.stand_in).page
+        if row.stale_fallback:
+            return self.store.pages.row(row.stale_fallback).page
         return row.page if row.state is State.DONE or row.reason is Reason.HANDLER else None
 
     def page(self, row: Row) -> Page | None:
@@ -62,7 +61,7 @@ class RunView:
         *hops, last = self.route(row)
         return (
             is_passing(last)
-            and not row.stand_in
+            and not row.stale_fallback
             and all(hop.page and hop.page.status in TEMPORARY_REDIRECTS for hop in hops)
         )
 
@@ -83,12 +82,12 @@ class RunView:
         pages = [
             row
             for row in self.store.pages.rows(self.run.id, [State.FAILED])
-            if not row.stand_in
+            if not row.stale_fallback
             and is_passing(row)
             # The same host on another port, or with no TLS to answer, hides nothing of the site.
             and (origin_of(row.request.url) in origins or hostname_of(row.request.url) not in hostnames)
         ]
-        return pages + list(self.store.pages.rows(self.run.id, [State.FAILED], Lane.SITEMAP))
+        return pages + list(self.store.pages.rows(self.run.id, [State.FAILED], QueueType.SITEMAP))
 
     @property
     def went_to_the_end(self) -> bool:
@@ -106,7 +105,7 @@ class RunView:
         """The page's row, or where it was not fetched as a page, that of its check."""
         rows = [self.store.pages.row(number) for number in self.store.pages.find(self.run.id, [url])]
         if self.run.settings.checks and not any(row.page for row in rows):
-            rows = [*map(self.store.pages.row, self.store.pages.find(self.run.id, [url], Lane.CHECK)), *rows]
+            rows = [*map(self.store.pages.row, self.store.pages.find(self.run.id, [url], QueueType.CHECK)), *rows]
         return next((row for row in rows if row.page), rows[0] if rows else None)
 
     def _read_robots(self, origin: str) -> Robots | None:

@@ -3,28 +3,28 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from sitecomb.engine.stored import stored_page
 from sitecomb.fetch.folder import Folder
 from sitecomb.formats.references import resources
-from sitecomb.model.filters import UrlFilter
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import CHECK_HANDLER, Lead, Request, Source, State
+from sitecomb.model.request import CHECK_HANDLER, NewRequest, Request, Source, State
 from sitecomb.model.run import Check, Run
+from sitecomb.model.scope import UrlFilter
 from sitecomb.model.urls import is_too_long
 from sitecomb.store.store import Store
+from sitecomb.store.stored_pages import stored_page
 
 _BATCH = 500
 _MAX_REMEMBERED = 100_000
 
 
-def check_leads(store: Store, run: Run) -> Iterator[list[Lead]]:
+def check_requests(store: Store, run: Run) -> Iterator[list[NewRequest]]:
     """A request for each link that leaves the crawl, and each file that its pages load, as the run asks."""
     excluded, seen = UrlFilter(exclude=run.job.filters.exclude), set[str]()
     for urls in _urls_to_check(store, run):
         new = [url for url in urls if url not in seen and not is_too_long(url) and not excluded.objection(url)]
         seen = set() if len(seen) > _MAX_REMEMBERED else seen
         seen.update(new)
-        yield [Lead(Request(url, handler=CHECK_HANDLER, source=Source.LINK)) for url in new]
+        yield [NewRequest(Request(url, handler=CHECK_HANDLER, source=Source.LINK)) for url in new]
 
 
 def unreached_files(store: Store, run: Run, folder: Folder) -> list[str]:
@@ -34,10 +34,10 @@ def unreached_files(store: Store, run: Run, folder: Folder) -> list[str]:
     return [url for path, url in folder.pages() if path not in met and not run.job.filters.objection(url)]
 
 
-def file_leads(folder: Folder, store: Store, run: Run) -> Iterator[list[Lead]]:
+def file_requests(folder: Folder, store: Store, run: Run) -> Iterator[list[NewRequest]]:
     urls, handler = unreached_files(store, run, folder), run.job.handlers[0]
     for start in range(0, len(urls), _BATCH):
-        yield [Lead(Request(url, handler=handler, source=Source.FILE)) for url in urls[start : start + _BATCH]]
+        yield [NewRequest(Request(url, handler=handler, source=Source.FILE)) for url in urls[start : start + _BATCH]]
 
 
 def _urls_to_check(store: Store, run: Run) -> Iterator[list[str]]:

@@ -9,21 +9,21 @@ from msgspec.structs import replace
 
 from sitecomb.engine.crawl import Crawl, run_blocking
 from sitecomb.engine.plan import Plan, Start
-from sitecomb.engine.summary import Summary
 from sitecomb.fetch.network import Resolver
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import DEFAULT_DATASET
-from sitecomb.model.pulse import Progress
-from sitecomb.model.request import DEFAULT_PRIORITY, Lead, Request
+from sitecomb.model.request import DEFAULT_PRIORITY, NewRequest, Request
+from sitecomb.model.stats import Progress
 from sitecomb.spiders.handling.marks import Function, Table, marks_of
 from sitecomb.spiders.program import Program, warn_if_incomplete
 from sitecomb.spiders.queue import RequestManagerTandem, RequestQueue, Requests, as_starts
 from sitecomb.spiders.results import Output, write_items
 from sitecomb.spiders.sitemaps.listing import Listing
 from sitecomb.store.projects import open_store
+from sitecomb.store.summary import Summary
 
 F = TypeVar("F", bound=Function)
 
@@ -69,7 +69,9 @@ class Crawler(Options):
         self._storage = program.plan.options.storage
 
         def connect(crawl: Crawl | None) -> None:
-            self._queue.to_running_crawl = (lambda starts: crawl.add([*map(self._lead, starts)])) if crawl else None
+            self._queue.to_running_crawl = (
+                (lambda starts: crawl.add([*map(self._new_request, starts)])) if crawl else None
+            )
 
         self._summary = summary = await program.run(self.on_progress, connect)
         if self._loader:
@@ -127,9 +129,9 @@ class Crawler(Options):
         usual = marks_of(next(iter(self.handlers.values()))).policy.priority
         return replace(start, priority=usual) if start.priority == DEFAULT_PRIORITY != usual else start
 
-    def _lead(self, start: Start) -> Lead:
+    def _new_request(self, start: Start) -> NewRequest:
         if start.address.scheme_guessed or start.address.headers:
             raise UsageError(f"a URL that is added during a run needs its scheme, and no password: {start.address.url}")
-        return Lead(
+        return NewRequest(
             Request(start.address.url, start.meta, self._prioritised(start).priority, handler=next(iter(self.handlers)))
         )

@@ -9,17 +9,17 @@ from dataclasses import replace
 
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.plan import Start
-from sitecomb.engine.summary import Summary
 from sitecomb.model.addresses import Address
 from sitecomb.model.errors import NotFoundError, StoreAwayError, UsageError
 from sitecomb.model.options import Options
-from sitecomb.model.pulse import Progress
 from sitecomb.model.run import Run
+from sitecomb.model.stats import Progress
 from sitecomb.spiders.files import load_programs, run_loaded, spider_files
 from sitecomb.spiders.program import Program
 from sitecomb.spiders.site import can_carry_on, plan_to_carry_on
 from sitecomb.store.projects import Storage, check_shared, open_store
 from sitecomb.store.store import Store
+from sitecomb.store.summary import Summary
 
 log = logging.getLogger("sitecomb")
 
@@ -96,7 +96,7 @@ def _await_run(storage: Storage, project: str, wait: float) -> Run | None:
 
 def _open_run(store: Store) -> Run | None:
     """The one that has workers, or else the latest if it is unfinished."""
-    assert store.crew
-    if members := store.crew.members():
+    assert store.cluster
+    if members := store.cluster.members():
         return store.runs.get(members[0].run)
     return next((run for run in store.runs.latest(1) if not run.finished_at), None)

@@ -10,12 +10,11 @@ import msgspec
 
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.plan import Handler, Plan
-from sitecomb.engine.summary import Summary
 from sitecomb.model.errors import UsageError
 from sitecomb.model.policy import Policy
-from sitecomb.model.pulse import Progress
 from sitecomb.model.request import DOWNLOADS_OF, MESSAGE_HANDLER
-from sitecomb.model.run import Occasion
+from sitecomb.model.run import Trigger
+from sitecomb.model.stats import Progress
 from sitecomb.spiders.handling.bridge import Bridge
 from sitecomb.spiders.handling.marks import Table
 from sitecomb.spiders.scheduling.timetable import Timetable, describe_in
@@ -23,6 +22,7 @@ from sitecomb.store import mail
 from sitecomb.store.projects import open_store
 from sitecomb.store.pruning import keep_latest
 from sitecomb.store.store import Store
+from sitecomb.store.summary import Summary
 
 log = logging.getLogger("sitecomb")
 
@@ -56,7 +56,7 @@ class Program:
         self,
         on_progress: Callable[[Progress], None] | None = None,
         connect: Callable[[Crawl | None], None] = lambda crawl: None,
-        occasion: Occasion | None = None,
+        occasion: Trigger | None = None,
         until: float | None = None,
     ) -> Summary:
         """`connect` is given the crawl while it goes on, and then None."""
@@ -66,7 +66,7 @@ class Program:
             )
         plan = replace(self.plan, until=until)
         if self.entries is not None:
-            plan.occasion = occasion or Occasion(self.entries)
+            plan.occasion = occasion or Trigger(self.entries)
             plan.occasion.methods = tuple(name for name in plan.occasion.methods if name in self.entries)
         with open_store(plan.options.storage, self.project, create=True) as store:
             store.lock(beside_workers=True)

@@ -13,12 +13,11 @@ from sitecomb.engine.handlers import explain, stage
 from sitecomb.engine.logins import Logins
 from sitecomb.engine.plan import Effects
 from sitecomb.engine.rules import Rules
-from sitecomb.engine.stored import stored_response
 from sitecomb.formats.page import Page
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import DOWNLOADS_OF, Lane, Lead, Lease, Request, Source, State, key_of
+from sitecomb.model.request import DOWNLOADS_OF, Lease, NewRequest, QueueType, Request, Source, State, key_of
 from sitecomb.model.run import Run
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.spiders.files import run_loaded
@@ -30,6 +29,7 @@ from sitecomb.store import mail
 from sitecomb.store.projects import choose_run, open_store
 from sitecomb.store.saved_files import SavedFiles
 from sitecomb.store.store import Store
+from sitecomb.store.stored_pages import stored_response
 from sitecomb.store.values import Row
 
 log = logging.getLogger("sitecomb")
@@ -86,7 +86,7 @@ class _Replay:
 
     async def of_run(self, run: Run) -> None:
         numbers = self._store.pages.rows_from(run.id, tuple(Source))
-        rules = Rules(run.job, self._store.runs.anchors(run.id))
+        rules = Rules(run.job, self._store.runs.scope_roots(run.id))
         self._actions = ActionGuard(self._store, run, Logins(self._program.plan, self._store, run))
         metas: dict[tuple[str, str], Request] = {}  # a changed handler may pass other meta to the pages after it
         for start in range(0, len(numbers), _BATCH):
@@ -99,31 +99,31 @@ class _Replay:
                         metas.setdefault((key_of(request, row.page.location), request.handler), newer)
                 if outcome := await self._of_page(run, rules, row):
                     outcomes.append(outcome)
-                    for lead in outcome.leads:
-                        if lead.request.meta:
-                            metas.setdefault((key_of(lead.request), lead.request.handler), lead.request)
+                    for new in outcome.new_requests:
+                        if new.request.meta:
+                            metas.setdefault((key_of(new.request), new.request.handler), new.request)
             self.result.queued += self._store.rewrite(run.id, outcomes)
             self._files.publish()
             mail.deliver(self._store, self._program.plan.options.storage)
 
     async def _of_page(self, run: Run, rules: Rules, row: Row) -> Outcome | None:
-        request, facts, result = row.request, row.page, self.result
+        request, record, result = row.request, row.page, self.result
         was_called = row.state is State.DONE or row.reason is Reason.HANDLER
-        has_body = facts and (facts.content or facts.size == 0)
-        if not (was_called and facts and has_body) or request.handler.startswith(DOWNLOADS_OF):
+        has_body = record and (record.content or record.size == 0)
+        if not (was_called and record and has_body) or request.handler.startswith(DOWNLOADS_OF):
             return None
         if request.handler not in self._invokers:
             result.unclaimed += 1
             return None
-        if not (policy := self._program.policy(request.handler)).takes(facts.status):
+        if not (policy := self._program.policy(request.handler)).takes(record.status):
             return None
-        outcome = Outcome(Lease(row.id, 0, "", Lane.BEGUN, 0, request), State.DONE, page=facts)
+        outcome = Outcome(Lease(row.id, 0, "", QueueType.BEGUN, 0, request), State.DONE, page=record)
         if row.state is State.FAILED and policy.age:
             # It was fetched in each run only because it failed in each. Had it worked, it would count once.
-            last = self._store.ledger.last_fetch(key_of(request), request.handler)
-            if last and abs(last.at - facts.fetched_at) < policy.age:
+            last = self._store.state.last_fetch(key_of(request), request.handler)
+            if last and abs(last.at - record.fetched_at) < policy.age:
                 return outcome
-        response, effects = stored_response(self._store, request.url, facts), Effects()
+        response, effects = stored_response(self._store, request.url, record), Effects()
         page = Page.of(response)
         try:
             context = Context(replace(request), response, page, effects, self._program.table, self._store.project)
@@ -137,15 +137,15 @@ class _Replay:
         result.pages, result.items = result.pages + 1, result.items + len(effects.items)
         outcome.items = effects.items
         outcome.files, outcome.fetched = stage(self._files, effects), record_of(outcome, run) if policy.age else None
-        leads = list(_leads(request, effects, rules))
-        self._actions.screen([lead for lead in leads if lead.request.source is Source.LINK], request, lambda: page)
-        outcome.leads = [lead for lead in leads if not lead.reason]
+        new_requests = list(_leads(request, effects, rules))
+        self._actions.screen([new for new in new_requests if new.request.source is Source.LINK], request, lambda: page)
+        outcome.new_requests = [new for new in new_requests if not new.reason]
         if row.state is State.FAILED:  # the others have sent theirs
             outcome.messages = [replace(message, hosts=run.hosts) for message in effects.messages]
         return outcome
 
 
-def _leads(parent: Request, effects: Effects, rules: Rules) -> Iterator[Lead]:
+def _leads(parent: Request, effects: Effects, rules: Rules) -> Iterator[NewRequest]:
     for request in effects.requests:
         yield rules.judge(request, EnqueueStrategy.ALL)
     for follow in effects.follows:

@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from sitecomb.engine.gateway import Gateway, NotYetError
-from sitecomb.engine.pacer import Pacer
+from sitecomb.engine.downloader import Downloader, NotYetError
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.robots import RobotsCache
 from sitecomb.engine.schemes import settle_schemes
+from sitecomb.engine.throttle import Throttle
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.robots import Robots
 from sitecomb.model.errors import RequestError
@@ -40,11 +40,11 @@ async def check_robots(
 ) -> list[RobotsCheck]:
     """One for each URL, in order. Options such as `user_agent` and `timeout` are a Crawler's."""
     plan = Plan(options=Options(**options), starts=as_starts(urls), resolver=resolver)
-    pacer, turns = Pacer(None, plan.options.delay, time.monotonic), asyncio.Semaphore(_AT_ONCE)
+    throttle, turns = Throttle(None, plan.options.delay, time.monotonic), asyncio.Semaphore(_AT_ONCE)
 
     async def check(url: str) -> RobotsCheck:
         async with turns:
-            while (wait := pacer.pause_left(host_of(url))) < _LONGEST_WAIT:
+            while (wait := throttle.pause_left(host_of(url))) < _LONGEST_WAIT:
                 await asyncio.sleep(wait)
                 try:
                     return RobotsCheck(url, await cache.of(url))
@@ -56,6 +56,8 @@ async def check_robots(
 
     async with plan.open_fetcher() as fetcher:
         settled = await settle_schemes(plan, fetcher)
-        gateway = Gateway(plan, map(origin_of, settled.values()), fetcher, pacer, on_pause=lambda host, until: None)
-        cache = RobotsCache(gateway, pacer, plan.settings, lambda origin: False)
+        downloader = Downloader(
+            plan, map(origin_of, settled.values()), fetcher, throttle, on_pause=lambda host, until: None
+        )
+        cache = RobotsCache(downloader, throttle, plan.settings, lambda origin: False)
         return await asyncio.gather(*(check(settled[address]) for address in plan.addresses))

@@ -5,15 +5,15 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 
-from sitecomb.engine.summary import Summary
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
-from sitecomb.model.pulse import Progress
-from sitecomb.model.run import Occasion
+from sitecomb.model.run import Trigger
+from sitecomb.model.stats import Progress
 from sitecomb.spiders.files import load_programs, run_loaded, spider_files
 from sitecomb.spiders.processes.local_workers import local_workers
 from sitecomb.spiders.program import Program
 from sitecomb.store.projects import check_shared, open_store
+from sitecomb.store.summary import Summary
 
 log = logging.getLogger("sitecomb")
 
@@ -67,7 +67,7 @@ async def _runs(
     while program := (waiting[0] if waiting else next(filter(_has_mail, programs), None)):
         try:
             with local_workers(program.plan, workers, program.project, program.path):
-                summary = await program.run(on_progress, occasion=None if waiting else Occasion())
+                summary = await program.run(on_progress, occasion=None if waiting else Trigger())
             yield summary
         except (SitecombError, SystemExit) as error:  # which must not cost the others their turn
             if isinstance(error, SystemExit):
@@ -79,7 +79,7 @@ async def _runs(
         waiting = waiting[1:]
     for program in programs if is_round else ():
         with open_store(program.plan.options.storage, program.project) as store:
-            store.ledger.remember(_ROUND, 0)
+            store.state.remember(_ROUND, 0)
     for trouble in troubles[1:]:
         log.error("%s", trouble)
     if troubles:
@@ -89,15 +89,15 @@ async def _runs(
 def _join_round(program: Program) -> bool:
     """Note that it is to run, unless it has in a round that was stopped a short while ago."""
     with open_store(program.plan.options.storage, program.project, create=True) as store:
-        last, first = next(iter(store.runs.latest(1)), None), store.ledger.recall(_ROUND, int)
+        last, first = next(iter(store.runs.latest(1)), None), store.state.recall(_ROUND, int)
         is_done = first and last and last.id >= first and time.time() - (last.finished_at or 0) < _ROUND_TIME
         if is_done and not program.plan.options.fresh:
             log.warning("%s had finished before this command was stopped, so it is not run again.", program.project)
             return False
-        store.ledger.remember(_ROUND, last.id + bool(last.finished_at) if last else 1)
+        store.state.remember(_ROUND, last.id + bool(last.finished_at) if last else 1)
         return True
 
 
 def _has_mail(program: Program) -> bool:
     with open_store(program.plan.options.storage, program.project) as store:
-        return program.takes_messages and store.ledger.count_unread() > 0
+        return program.takes_messages and store.state.count_unread() > 0

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from datetime import timedelta, tzinfo
 from typing import Any, TypeVar, overload
 
-from sitecomb.model.cron import Cron
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import check_number
 from sitecomb.model.outcome import DEFAULT_DATASET, checked_dataset
 from sitecomb.model.request import checked_priority
 from sitecomb.spiders.handling.marks import mark
+from sitecomb.spiders.scheduling.cron import Cron
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -68,7 +68,7 @@ def no_wait() -> Callable[[F], F]: ...
 def no_wait(function: F, /) -> F: ...
 def no_wait(function: Any = None, /) -> Any:
     """Leave no gap of ours between its requests. Crawl-delay and Retry-After still hold."""
-    return _with_or_without_brackets(function, hurried=True)
+    return _with_or_without_brackets(function, ignores_delay=True)
 
 
 @overload

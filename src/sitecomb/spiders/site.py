@@ -8,7 +8,6 @@ from pathlib import Path
 
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.plan import Effects, Follow, Handler, Plan, Start
-from sitecomb.engine.summary import Summary
 from sitecomb.fetch.folder import Folder
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.page import Page
@@ -16,16 +15,17 @@ from sitecomb.model.addresses import Address, folder_url, looks_like_url, parse_
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.policy import Policy
-from sitecomb.model.pulse import Progress
 from sitecomb.model.request import Request, State
 from sitecomb.model.response import Response
 from sitecomb.model.run import Check, Run, RunState
 from sitecomb.model.scope import EnqueueStrategy
-from sitecomb.spiders.checks import check_leads, file_leads
+from sitecomb.model.stats import Progress
+from sitecomb.spiders.checks import check_requests, file_requests
 from sitecomb.spiders.processes.local_workers import local_workers
 from sitecomb.spiders.queue import as_starts
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.store import Store
+from sitecomb.store.summary import Summary
 
 # No function can have these names. A folder has its own, so that its pages are never taken for the live site's.
 _SITE_HANDLER, _FOLDER_HANDLER = "<site>", "<folder>"
@@ -64,7 +64,7 @@ def site_plan(
         plan = _folder_plan(Folder(Path(text).expanduser(), folder_url(base_url)), options, all_files, resolver)
     else:
         raise UsageError(f"{text} is a folder: say where it is published, as in --base-url https://example.com/")
-    plan.checks, plan.follow_ups = checks, [*plan.follow_ups, *([check_leads] if checks else [])]
+    plan.checks, plan.follow_ups = checks, [*plan.follow_ups, *([check_requests] if checks else [])]
     return plan
 
 
@@ -86,7 +86,7 @@ def _folder_plan(folder: Folder, options: Options, all_files: bool, resolver: Re
     options = replace(options, scope=EnqueueStrategy.SAME_ORIGIN, concurrency=options.concurrency or _FILES_AT_ONCE)
     plan = _plan_of(folder.base, options, resolver)
     plan.folder, plan.handlers, plan.stay_in_folder = folder, {_FOLDER_HANDLER: _FOLLOWER}, True
-    plan.all_files, plan.follow_ups = all_files, [partial(file_leads, folder)] if all_files else []
+    plan.all_files, plan.follow_ups = all_files, [partial(file_requests, folder)] if all_files else []
     return plan
 
 
@@ -162,5 +162,5 @@ def plan_to_carry_on(run: Run, given: Options, logins: Iterable[Address] = ()) -
     plan = Plan(options=given, starts=[*map(Start, logins)], handlers={_SITE_HANDLER: _FOLLOWER}, run=run)
     plan.adopt(run.settings)
     plan.check_fit(run.settings)
-    plan.follow_ups = [check_leads] if plan.checks else []
+    plan.follow_ups = [check_requests] if plan.checks else []
     return plan

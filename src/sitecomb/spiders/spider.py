@@ -7,15 +7,15 @@ from typing import ClassVar
 
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.summary import Summary
 from sitecomb.fetch.network import Resolver
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options, check_number
-from sitecomb.model.pulse import Progress
 from sitecomb.model.request import MESSAGE_HANDLER
+from sitecomb.model.stats import Progress
 from sitecomb.spiders.handling.marks import Function, Marks, Table, marks_of
 from sitecomb.spiders.program import Program, warn_if_incomplete
 from sitecomb.store.projects import folder_name
+from sitecomb.store.summary import Summary
 
 
 class Spider:

@@ -3,7 +3,7 @@
 import time
 
 from sitecomb.model.errors import SitecombError, UsageError
-from sitecomb.model.pulse import COMMAND, RETRY, Action, Command
+from sitecomb.model.stats import COMMAND, RETRY, Action, Command
 from sitecomb.spiders.scheduling.timetable import ASKED, HELD, timetable_in
 from sitecomb.store.projects import Storage, open_store
 
@@ -15,7 +15,7 @@ def steer_crawl(project: str, action: Action | str, *, storage: Storage = None) 
     with open_store(storage, project) as store:
         if not store.is_locked():
             raise SitecombError(f"no crawl of {store.project} is running")
-        store.ledger.remember(RETRY if action == Action.RETRY else COMMAND, Command(Action(action), time.time()))
+        store.state.remember(RETRY if action == Action.RETRY else COMMAND, Command(Action(action), time.time()))
 
 
 def steer_spider(project: str, action: str, *, storage: Storage = None) -> None:
@@ -26,8 +26,8 @@ def steer_spider(project: str, action: str, *, storage: Storage = None) -> None:
         if not timetable_in(store):
             raise UsageError(f"the project {store.project} is no spider's")
         if action != "run":
-            store.ledger.remember(HELD, action == "pause")
+            store.state.remember(HELD, action == "pause")
         elif store.is_scheduled():
-            store.ledger.remember(ASKED, True)
+            store.state.remember(ASKED, True)
         else:
             raise SitecombError(f"no scheduler has {store.project}: start one, or serve with --spiders")

@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.plan import Effects, Handler, Plan
-from sitecomb.engine.summary import summarise
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.page import Page
 from sitecomb.model.addresses import parse_address
@@ -18,7 +17,7 @@ from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import Message
 from sitecomb.model.policy import Policy
-from sitecomb.model.request import MESSAGE_HANDLER, Request, call_lead, checked_meta
+from sitecomb.model.request import MESSAGE_HANDLER, Request, checked_meta, new_call
 from sitecomb.model.response import Headers, Response
 from sitecomb.spiders.crawler import Crawler
 from sitecomb.spiders.handling.context import Context
@@ -27,6 +26,7 @@ from sitecomb.spiders.handling.marks import Function, Table
 from sitecomb.spiders.queue import as_starts
 from sitecomb.spiders.spider import Spider, table_of
 from sitecomb.store.projects import open_scratch_store
+from sitecomb.store.summary import summarise
 
 
 class Tried(Struct):
@@ -63,9 +63,9 @@ def try_handler(
     else:
         table = Table({name: handler, **(crawler.handlers if crawler else {})}, "the handlers of the crawler= given")
     name, effects = table.name_of(handler), Effects()
-    request, response, page = call_lead(name).request, None, None
+    request, response, page = new_call(name).request, None, None
     if name == MESSAGE_HANDLER:
-        request = Message("test", "test", "test", payload).lead().request
+        request = Message("test", "test", "test", payload).as_call().request
     if html is not None:
         request = Request(parse_address(url).url, checked_meta(meta), handler=name)
         body, charset = (html.encode(), "utf-8") if isinstance(html, str) else (html, None)

@@ -1,6 +1,7 @@
-"""Output files that are always whole: the old one, or the new one."""
+"""Output files that are always whole, and the small text files that options name."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -8,7 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+import webencodings
+
 from sitecomb.model.errors import StoreError, UsageError
+from sitecomb.model.limits import MIB
 
 _FILE_ENDINGS = (".md", ".txt", ".json", ".jsonl", ".csv", ".parquet")
 
@@ -78,3 +82,18 @@ def _target(path: str | os.PathLike[str]) -> Path:
 
 def _aside(target: Path) -> Path:
     return target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
+
+
+_LARGEST = 32 * MIB
+
+
+def read_text(path: str) -> str:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            data = file.read(_LARGEST + 1)
+    except (OSError, ValueError) as error:
+        shown = "that file" if re.search("[=@]", path) else path  # it may be a secret, given in the wrong place
+        raise UsageError(f"cannot read {shown}: {getattr(error, 'strerror', error)}") from None
+    if len(data) > _LARGEST:
+        raise UsageError(f"{path} is larger than {_LARGEST // MIB} MiB")
+    return str(webencodings.decode(data, "utf-8")[0])

@@ -14,16 +14,16 @@ log = logging.getLogger("sitecomb")
 
 def deliver(sender: Store, storage: Storage) -> None:
     by_project: dict[str, list[Message]] = defaultdict(list)
-    for message in sender.ledger.unsent():
+    for message in sender.state.unsent():
         by_project[message.project].append(message)
     for project, messages in by_project.items():
         try:
             with open_store(storage, project, create=True) as receiver:
-                receiver.ledger.receive(messages)
+                receiver.state.receive(messages)
         except SitecombError as error:
             log.warning("Messages for %s are kept for later: %s", project, error)
         else:
-            sender.ledger.forget_sent(messages)
+            sender.state.forget_sent(messages)
 
 
 def deliver_all(storage: Storage) -> None:

@@ -7,8 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from sitecomb.model.file_names import marked, safe_name
 from sitecomb.model.urls import host_of, target_of
+from sitecomb.store.file_names import marked, safe_name
 
 log = logging.getLogger("sitecomb")
 

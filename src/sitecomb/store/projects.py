@@ -8,8 +8,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from sitecomb.model.addresses import parse_address
-from sitecomb.model.errors import NotFoundError, SitecombError, StoreError, UsageError
-from sitecomb.model.extras import needs_extra
+from sitecomb.model.errors import NotFoundError, SitecombError, StoreError, UsageError, needs_extra
 from sitecomb.model.run import Run
 from sitecomb.model.urls import host_of
 from sitecomb.store.postgres.address import ServerAddress, is_server, parse_server

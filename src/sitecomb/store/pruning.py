@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from sitecomb.model.errors import UsageError
-from sitecomb.model.request import PAGE_LANES, State
+from sitecomb.model.request import PAGE_QUEUES, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.store.projects import Storage, open_store
 from sitecomb.store.store import Store
@@ -65,7 +65,7 @@ def _runs_to_keep(store: Store, runs: list[Run], keep: int) -> set[int]:
 def _is_whole(store: Store, run: Run) -> bool:
     if run.state is not RunState.FINISHED or run.job.max_depth is not None:
         return False
-    tallies = [tally for tally in store.pages.tallies(run.id) if tally.lane in PAGE_LANES]
+    tallies = [tally for tally in store.pages.tallies(run.id) if tally.queue_type in PAGE_QUEUES]
     ok = sum(tally.count for tally in tallies if tally.status == 200)
     return ok > 0 and ok >= sum(
         tally.count for tally in tallies if tally.state is State.FAILED or tally.status in (401, 403)

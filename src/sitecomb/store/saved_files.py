@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sitecomb.model.errors import FolderNotSharedError, StoreError
-from sitecomb.model.file_names import flat_name, marked
 from sitecomb.model.outcome import StagedFile
+from sitecomb.store.file_names import flat_name, marked
 from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
@@ -24,9 +24,9 @@ class SavedFiles:
     """The `files` folder of a project. No file is lost: one that cannot have its name gets another."""
 
     def __init__(self, store: Store) -> None:
-        self._ledger = store.ledger
+        self._state = store.state
         self._folder = store.folder
-        self._is_shared = store.crew is not None
+        self._is_shared = store.cluster is not None
         self._is_known_to_be_shared = False
 
     def claim_folder(self) -> None:
@@ -38,18 +38,18 @@ class SavedFiles:
             self._folder.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError), path.open("x") as file:
                 file.write(os.urandom(12).hex())
-            self._ledger.remember(_FOLDER_ID, path.read_text())
+            self._state.remember(_FOLDER_ID, path.read_text())
 
     def check_folder(self) -> None:
         """Raise FolderNotSharedError if a file that is saved here would not be with the others."""
         if self._is_known_to_be_shared or not (self._is_shared and self._folder):
             return
-        if self._ledger.recall(_FOLDER_ID, str) is None:
+        if self._state.recall(_FOLDER_ID, str) is None:
             self.claim_folder()
         ours = None
         with suppress(OSError):
             ours = (self._folder / _FOLDER_ID).read_text()
-        if ours != self._ledger.recall(_FOLDER_ID, str):
+        if ours != self._state.recall(_FOLDER_ID, str):
             raise FolderNotSharedError(
                 f"{self._folder.absolute()} is not the folder in which the crawl keeps its files: "
                 "share that folder, and name its parent with ?files= in the database's address"
@@ -76,7 +76,7 @@ class SavedFiles:
 
     def distinct_name(self, name: str) -> str:
         """For a name of our own making: one that no other file has in any letter case, so the folder can be copied."""
-        if self._ledger.claim_file_name(name) == name or self._is_listed(name):
+        if self._state.claim_file_name(name) == name or self._is_listed(name):
             return name
         return _beside(name)
 
@@ -87,9 +87,9 @@ class SavedFiles:
         staged = self._folder / "staged"
         root = self._folder / "files"
         try:
-            placed = [file for file in self._ledger.staged_files() if self._place(file, staged / file.staged, root)]
+            placed = [file for file in self._state.staged_files() if self._place(file, staged / file.staged, root)]
             if placed:
-                self._ledger.forget_files(placed)
+                self._state.forget_files(placed)
             for path in staged.glob("*") if sweep else ():
                 with suppress(FileNotFoundError):
                     if not self._is_shared or path.stat().st_mtime < time.time() - _ABANDONED:
@@ -104,7 +104,7 @@ class SavedFiles:
             return not self._is_shared or os.path.lexists(root / file.name)
 
         name = file.name
-        if self._ledger.claim_file_name(name) != name and _ignores_case(source):
+        if self._state.claim_file_name(name) != name and _ignores_case(source):
             name = self._rename(file, _beside(name), "another file has that name in other letter case")
         # The last is no longer than the staged file's path, so the system has room for it.
         for fallback in (flat_name(name), file.staged):
@@ -116,7 +116,7 @@ class SavedFiles:
         return True
 
     def _rename(self, file: StagedFile, name: str, cause: str) -> str:
-        self._ledger.rename_file(file, name)
+        self._state.rename_file(file, name)
         log.warning("Saving %s as %s, since %s.", file.name, name, cause)
         return name
 

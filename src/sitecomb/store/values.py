@@ -2,27 +2,27 @@
 
 from msgspec import Struct
 
-from sitecomb.model.facts import PageFacts
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lane, Request, State
+from sitecomb.model.request import QueueType, Request, State
+from sitecomb.model.response import PageRecord
 
 
 class Want(Struct):
     """Up to `count` requests from one lane of a host, highest priority first, then nearest, then oldest."""
 
     host: str
-    lane: Lane
+    queue_type: QueueType
     count: int
     handlers: dict[str, int]  # whose requests are wanted, and how many of each at most
     max_depth: int | None = None
 
 
 class Backlog(Struct):
-    ready: list[tuple[str, Lane, str]]  # the host, lane and handler of each queue that holds a request
-    due: dict[Lane, float]  # when the next delayed request of each lane is ready
+    ready: list[tuple[str, QueueType, str]]  # the host, lane and handler of each queue that holds a request
+    due: dict[QueueType, float]  # when the next delayed request of each lane is ready
     spent: int  # of the page limit: the pages that were tried, and the new ones that are leased
-    elsewhere: set[Lane] = set()  # those in which other workers hold leases
+    elsewhere: set[QueueType] = set()  # those in which other workers hold leases
     level: int | None = None  # the depth of the new pages that are leased or, with no lease at all, of the nearest
 
 
@@ -42,7 +42,7 @@ class Receipt(Struct):
 class Tally(Struct):
     """How many requests are alike in these ways."""
 
-    lane: Lane
+    queue_type: QueueType
     state: State
     reason: Reason | None
     status: int | None
@@ -60,6 +60,6 @@ class Row(Struct):
     state: State
     reason: Reason | None
     detail: str | None
-    page: PageFacts | None = None
+    page: PageRecord | None = None
     listed_in: int | None = None  # the row of a sitemap file that lists it
-    stand_in: int | None = None  # if it fails for the moment, the row of an earlier run that got it
+    stale_fallback: int | None = None  # if it fails for the moment, the row of an earlier run that got it

@@ -7,20 +7,20 @@ from contextlib import AsyncExitStack, suppress
 from playwright.async_api import Error
 
 from sitecomb.engine.answers import Answer
+from sitecomb.engine.downloader import Downloader, PageHeldError
 from sitecomb.engine.frontier import Frontier
-from sitecomb.engine.gateway import Gateway, PageHeldError
 from sitecomb.engine.rendering.kinds import Kind, Kinds
 from sitecomb.engine.rendering.traffic import Admission, PageTraffic, StaticFiles
 from sitecomb.fetch.browser.pool import Browser, Lent
 from sitecomb.fetch.browser.traffic import Loaded
-from sitecomb.formats.bounds import check_html
+from sitecomb.formats.outline import check_html
 from sitecomb.formats.page import Page
+from sitecomb.model.cluster import ClusterEvent
 from sitecomb.model.errors import RequestError
 from sitecomb.model.outcome import Note, NoteKind
 from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.run import Run
-from sitecomb.model.team import News
 from sitecomb.store.store import Store
 
 _SETTLING_TIME = 10.0
@@ -44,7 +44,7 @@ class LiveTab:
 
     async def settle(self, wait_for: str | None = None) -> bool:
         """Wait for the page to come to rest, and make its document the answer's body. Returns whether it did."""
-        tab, response, facts = self._lent.tab, self._answer.response, self._answer.facts
+        tab, response, record = self._lent.tab, self._answer.response, self._answer.record
         seconds = self._timeout if wait_for else min(_SETTLING_TIME, self._timeout)
         try:
             async with asyncio.timeout(seconds + self._timeout):
@@ -56,8 +56,8 @@ class LiveTab:
         except (TimeoutError, Error):
             raise RequestError("its tab hung, or the browser was closed", Reason.BROWSER, transient=True) from None
         check_html(response.body)
-        response.charset, response.content_type = facts.charset, facts.content_type = "utf-8", "text/html"
-        facts.size, facts.rendered = len(response.body), True
+        response.charset, response.content_type = record.charset, record.content_type = "utf-8", "text/html"
+        record.size, record.rendered = len(response.body), True
         return is_settled
 
     async def close(self) -> None:
@@ -72,11 +72,11 @@ class Renderer:
         browser: Browser,
         store: Store,
         run: Run,
-        gateway: Gateway,
+        downloader: Downloader,
         frontier: Frontier,
         admit: Admission,
     ) -> None:
-        self._browser, self._store, self._run, self._gateway = browser, store, run, gateway
+        self._browser, self._store, self._run, self._downloader = browser, store, run, downloader
         self._frontier, self._admit, self._files, self._warnings = frontier, admit, StaticFiles(), 0
         self._has_met_routes = False
         notes = store.runs.notes(run.id)
@@ -91,7 +91,7 @@ class Renderer:
         plain = answer.page = Page.of(answer.response)
         if (kind := self.kinds.of(plain)) is None:
             return None
-        answer.facts.kind = kind.number
+        answer.record.kind = kind.number
         if await kind.wants_sample():
             await self._sample(answer, policy, kind, plain)
         return None
@@ -106,12 +106,12 @@ class Renderer:
             kind.sampled(has_gained)
         if has_gained and kind.number not in self.kinds.needy:
             self.kinds.needy.add(kind.number)
-            self._frontier.tell(News(needy_kinds=[kind.number]))
+            self._frontier.publish(ClusterEvent(needy_kinds=[kind.number]))
             answer.notes.append(Note(plain.url, None, str(kind.number), NoteKind.NEEDS_BROWSER))
 
     async def _render(self, answer: Answer, policy: Policy, is_live: bool) -> None:
         response, timeout = answer.response, policy.timeout or self._run.settings.timeout
-        traffic = PageTraffic(response.url, policy, self._gateway, self._files, self._admit)
+        traffic = PageTraffic(response.url, policy, self._downloader, self._files, self._admit)
         # A browser would guess the encoding from less of the page.
         charset = response.charset or (answer.page or Page.of(response)).encoding
         headers = [pair for pair in response.headers.pairs if pair[0] not in _NOT_FOR_THE_TAB]

@@ -5,8 +5,8 @@ import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 
-from sitecomb.engine.gate import Gate
-from sitecomb.engine.gateway import Gateway
+from sitecomb.engine.downloader import Downloader
+from sitecomb.engine.link_filter import LinkFilter
 from sitecomb.engine.retries import is_transient, retry_delay
 from sitecomb.engine.robots import RobotsCache
 from sitecomb.fetch.browser.traffic import Loaded
@@ -25,7 +25,7 @@ _CACHE_BYTES, _CACHE_TIME = 64 * limits.MIB, 600.0
 class Admission:
     """What a tab may ask for. Each method raises RequestError for the rest."""
 
-    def __init__(self, gate: Gate, robots: RobotsCache | None) -> None:
+    def __init__(self, gate: LinkFilter, robots: RobotsCache | None) -> None:
         self._gate, self._robots = gate, robots
 
     async def document(self, request: Request, is_driven: bool) -> None:
@@ -75,15 +75,15 @@ class StaticFiles:
 
 
 class PageTraffic:
-    def __init__(self, url: str, policy: Policy, gateway: Gateway, files: StaticFiles, admit: Admission) -> None:
-        self._url, self._policy, self._gateway, self._files, self._admit = url, policy, gateway, files, admit
+    def __init__(self, url: str, policy: Policy, downloader: Downloader, files: StaticFiles, admit: Admission) -> None:
+        self._url, self._policy, self._downloader, self._files, self._admit = url, policy, downloader, files, admit
         self.missed: list[str] = []  # what the page's own site failed to give it
         self.is_driven = False  # whether a handler has the tab
 
     async def navigate(self, request: Request) -> Loaded:
         if self.is_driven or request.url != self._url or request.method != "GET":  # it may always load itself again
             await self._admit.document(request, self.is_driven)
-        async with self._gateway.open(request, self._policy, page=self._url) as reply:
+        async with self._downloader.open(request, self._policy, page=self._url) as reply:
             return await _read(reply)
 
     async def load(self, request: Request, is_static: bool) -> Loaded:
@@ -94,7 +94,7 @@ class PageTraffic:
                 self.missed.append(f"{request.url.partition('?')[0]} ({error})")
             raise
         if is_static and request.method == "GET":
-            key = f"{request.url} {request.headers.get('origin')} {self._gateway.vouches_for(self._url)}"
+            key = f"{request.url} {request.headers.get('origin')} {self._downloader.vouches_for(self._url)}"
             return await self._files.get(key, lambda: self._load(request))
         return await self._load(request)
 
@@ -103,7 +103,7 @@ class PageTraffic:
         is_own = domain_of(request.url) == domain_of(self._url)
         for is_last in (False, True) if is_own and request.method == "GET" else (True,):
             try:
-                async with self._gateway.open_for_page(request, self._policy, self._url) as reply:
+                async with self._downloader.open_for_page(request, self._policy, self._url) as reply:
                     loaded = await _read(reply)
             except RequestError as error:
                 if is_last or not error.transient:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from playwright.async_api import BrowserContext, Error
 
 from sitecomb.fetch.cookies import CookieJars
-from sitecomb.model.cookies import Cookie
+from sitecomb.formats.cookies import Cookie
 from sitecomb.model.response import SetCookie
 
 Place = tuple[str, str, str]

@@ -12,7 +12,7 @@ from sitecomb.fetch.browser.cookies import SharedCookies
 from sitecomb.fetch.browser.launch import first_line, launch
 from sitecomb.fetch.browser.tab import Tab
 from sitecomb.fetch.cookies import CookieJars
-from sitecomb.model.cookies import Login
+from sitecomb.formats.cookies import Login
 from sitecomb.model.errors import RequestError
 from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason

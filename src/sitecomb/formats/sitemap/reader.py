@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 import webencodings
 
+from sitecomb.formats.compression import GZIP_MAGIC, PIECE, Decompressor
 from sitecomb.formats.sitemap.fields import EntryReader
 from sitecomb.formats.sitemap.markup import Scanner
 from sitecomb.formats.sitemap.strict import SIGNATURE, StrictXml
 from sitecomb.model import limits
 from sitecomb.model.addresses import parse_address
-from sitecomb.model.compression import GZIP_MAGIC, PIECE, Decompressor
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import RequestError, SitemapError
 from sitecomb.model.outcome import Note, NoteKind

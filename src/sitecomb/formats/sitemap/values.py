@@ -4,9 +4,9 @@ import re
 from datetime import datetime
 from html.entities import html5
 
+from sitecomb.formats.dates import parse_date
 from sitecomb.formats.sitemap.markup import Node
 from sitecomb.model import limits
-from sitecomb.model.dates import parse_date
 from sitecomb.model.entries import ChangeFreq
 from sitecomb.model.urls import host_of, origin_of, resolve
 

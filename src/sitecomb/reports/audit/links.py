@@ -4,16 +4,16 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from sitecomb.engine.stored import links_of
-from sitecomb.engine.summary import cause
 from sitecomb.formats import references
 from sitecomb.formats.page import Page
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import CHECK_HANDLER, Lane, Source, State
+from sitecomb.model.request import CHECK_HANDLER, QueueType, Source, State
 from sitecomb.model.run import Check
 from sitecomb.model.urls import identity
 from sitecomb.reports.audit.findings import Findings, Mention
 from sitecomb.reports.view import WAITING, RunView, fault_of, is_barred
+from sitecomb.store.stored_pages import links_of
+from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
 
 # Other sites answer so to robots, and show people the page.
@@ -36,7 +36,7 @@ class LinkCheck:
         self.inbound: dict[str, list[Mention]] = defaultdict(list)
         self.watched: set[str] = set()  # pages whose inbound links are wanted
         if view.run.settings.checks:
-            for row in view.store.pages.rows(view.run.id, lane=Lane.CHECK):
+            for row in view.store.pages.rows(view.run.id, queue_type=QueueType.CHECK):
                 self._see_check(row)
 
     def see_row(self, row: Row) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from sitecomb.formats.content import NO_CONTENT, distinctions
-from sitecomb.model.facts import PageFacts
+from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity, resolve
 from sitecomb.reports.audit.findings import Findings, Mention
 from sitecomb.reports.eligibility import Eligibility
@@ -18,7 +18,7 @@ class PageCheck:
     def __init__(self, view: RunView, eligibility: Eligibility, findings: Findings, sorter: Sorter) -> None:
         self._view, self._eligibility, self._findings, self._sorter = view, eligibility, findings, sorter
 
-    def see_facts(self, row: Row, page: PageFacts, is_indexable: bool) -> None:
+    def see_facts(self, row: Row, page: PageRecord, is_indexable: bool) -> None:
         """For a page that answered 200."""
         url = row.request.url
         if page.canonical and (fault := self._eligibility.canonical_fault(url, page)):
@@ -34,7 +34,7 @@ class PageCheck:
             for language, target_url in self._translations(row):
                 self._see_translation(url, language, target_url)
 
-    def see_content(self, row: Row, page: PageFacts, fingerprint: int) -> None:
+    def see_content(self, row: Row, page: PageRecord, fingerprint: int) -> None:
         """For a page that is indexable: no other is a copy that search engines would have to choose from."""
         is_translated = bool(page.alternates or (row.listed_in and self._translations(row)))
         if page.title:

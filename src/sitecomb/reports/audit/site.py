@@ -5,14 +5,13 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from sitecomb.engine.summary import Basis
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.content import fingerprint
 from sitecomb.model.errors import SitecombError, UsageError
-from sitecomb.model.filters import UrlFilter
 from sitecomb.model.options import Options
 from sitecomb.model.request import SITEMAP_HANDLER, State
 from sitecomb.model.run import Check, Run
+from sitecomb.model.scope import UrlFilter
 from sitecomb.model.urls import identity, target_of
 from sitecomb.reports.audit.findings import RULES, Finding, Findings, Severity
 from sitecomb.reports.audit.fragments import FragmentCheck
@@ -28,6 +27,7 @@ from sitecomb.spiders.checks import unreached_files
 from sitecomb.spiders.site import site_plan
 from sitecomb.store.sorter import Sorter
 from sitecomb.store.store import Store
+from sitecomb.store.summary import Basis
 
 
 class Audit(Struct):

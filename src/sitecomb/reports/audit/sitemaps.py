@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from sitecomb.engine.summary import cause
 from sitecomb.formats.robots import faults_in
 from sitecomb.model.outcome import NoteKind
-from sitecomb.model.request import Lane, Source, State
+from sitecomb.model.request import QueueType, Source, State
 from sitecomb.model.urls import identity, origin_of, target_of
 from sitecomb.reports.audit.findings import Findings, Mention
 from sitecomb.reports.eligibility import Eligibility, LeftOut, Objection
 from sitecomb.reports.view import WAITING, RunView, fault_of, is_barred
+from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
 
 _FOR_NOTES = {
@@ -34,7 +34,7 @@ class SitemapCheck:
         self._unlisted: list[str] = []
         self._stood_for: set[str] = set()  # pages that are listed under another address
         self.unjudged: list[str] = []
-        files = list(view.store.pages.rows(view.run.id, lane=Lane.SITEMAP))
+        files = list(view.store.pages.rows(view.run.id, queue_type=QueueType.SITEMAP))
         self._see_files(files)
         self._is_whole = self._has_all_entries(files)
 

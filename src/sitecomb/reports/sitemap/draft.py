@@ -11,22 +11,22 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sitecomb.engine.summary import Basis, Summary
 from sitecomb.formats.sitemap.extensions import news_faults, video_faults
 from sitecomb.formats.sitemap.writer import as_uri
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import SitecombError, SitemapRefusedError
-from sitecomb.model.filters import UrlFilter
 from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import State
 from sitecomb.model.run import RunState
+from sitecomb.model.scope import UrlFilter
 from sitecomb.model.urls import public_form
 from sitecomb.reports.eligibility import Eligibility, LeftOut
 from sitecomb.reports.sitemap.entries import EntryMaker, SitemapStyle
 from sitecomb.reports.sitemap.files import SitemapFiles
 from sitecomb.reports.view import RunView
 from sitecomb.store.sorter import Sorter
+from sitecomb.store.summary import Basis, Summary
 
 log = logging.getLogger("sitecomb")
 
@@ -97,7 +97,7 @@ class Draft:
                 left_out[objection.reason] += 1
                 self._examples.setdefault(objection.reason, f"{row.request.url}: {objection.detail}")
             elif page := view.answer(row):
-                result.kept += row.stand_in is not None
+                result.kept += row.stale_fallback is not None
                 if fault := self.eligibility.canonical_fault(row.request.url, page):
                     result.ignored_canonicals += 1
                     faults = [*result.canonical_faults, f"{row.request.url}: {fault}"]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sitecomb.formats.content import own_images
+from sitecomb.formats.lastmod import instant, lastmod_of
 from sitecomb.formats.sitemap.writer import LONGEST_URL, as_uri
 from sitecomb.model.entries import Alternate, Image, SitemapEntry
 from sitecomb.model.errors import UsageError
-from sitecomb.model.facts import PageFacts
-from sitecomb.model.lastmod import instant, lastmod_of
+from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import public_form
 from sitecomb.reports.eligibility import Eligibility, LeftOut
 from sitecomb.reports.sitemap.hints import Hint, checked_frequency, checked_weight, priority_by_depth
@@ -43,7 +43,7 @@ class EntryMaker:
     def __init__(self, view: RunView, eligibility: Eligibility, style: SitemapStyle) -> None:
         self._view, self._eligibility, self._style = view, eligibility, style
 
-    def entry(self, row: Row, page: PageFacts) -> SitemapEntry:
+    def entry(self, row: Row, page: PageRecord) -> SitemapEntry:
         url, style = public_form(row.request.url), self._style
         date = None if style.lastmod == "none" else lastmod_of(page)
         if not date and style.lastmod == "fetched":
@@ -57,7 +57,7 @@ class EntryMaker:
             images=self._images(row) if style.images else (),
         )
 
-    def _alternates(self, url: str, page: PageFacts) -> tuple[Alternate, ...]:
+    def _alternates(self, url: str, page: PageRecord) -> tuple[Alternate, ...]:
         """Those that work, at their final addresses, with the page itself among them."""
         named = page.read_alternates()
         found = [Alternate(each.hreflang, final) for each in named if (final := self._final(each.url))]

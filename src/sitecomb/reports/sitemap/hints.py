@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from sitecomb.formats.sitemap.values import read_frequency, read_priority
 from sitecomb.model.entries import ChangeFreq
 from sitecomb.model.errors import UsageError
-from sitecomb.model.filters import UrlFilter
+from sitecomb.model.scope import UrlFilter
 from sitecomb.model.urls import target_of
 
 T = TypeVar("T")

@@ -8,7 +8,6 @@ from urllib.parse import quote
 
 import msgspec
 
-from sitecomb.engine.summary import Basis, summarise
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.records import writer_for
 from sitecomb.formats.sitemap.writer import written_date
@@ -16,7 +15,7 @@ from sitecomb.model import limits
 from sitecomb.model.addresses import folder_url
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.options import Options
-from sitecomb.model.request import Lead, Request, Source
+from sitecomb.model.request import NewRequest, Request, Source
 from sitecomb.model.run import Run
 from sitecomb.reports.sitemap.draft import Draft, SitemapResult, is_broken
 from sitecomb.reports.sitemap.entries import SitemapStyle
@@ -28,6 +27,7 @@ from sitecomb.spiders.results import Output
 from sitecomb.spiders.site import site_plan
 from sitecomb.store.files import replacing
 from sitecomb.store.store import Store
+from sitecomb.store.summary import Basis, summarise
 
 log = logging.getLogger("sitecomb")
 
@@ -61,7 +61,7 @@ async def generate_sitemap(
 
     plan.writes_sitemap = True
     if files:
-        plan.follow_ups = [*plan.follow_ups, partial(_old_leads, files)]
+        plan.follow_ups = [*plan.follow_ups, partial(_old_requests, files)]
 
     def answer(store: Store, chosen: Run, basis: Basis) -> SitemapResult:
         draft = Draft(RunView(store, chosen), plan.options, style or SitemapStyle(), basis, files)
@@ -79,13 +79,13 @@ async def generate_sitemap(
     return await answer_from(plan, answer, crawl, run, on_progress)
 
 
-def _old_leads(files: SitemapFiles, store: Store, run: Run) -> Iterator[list[Lead]]:
+def _old_requests(files: SitemapFiles, store: Store, run: Run) -> Iterator[list[NewRequest]]:
     """Where a page has failed whose links are unknown, the old file shows the way to what lay behind it."""
     view = RunView(store, run)
     if view.unseen and run.job.max_depth is None and not is_broken(summarise(store, run)):
         urls = filter(view.admits, (entry.url for entry in files.old_entries()))
         while batch := list(islice(urls, _BATCH)):
-            yield [Lead(Request(url, handler=run.job.handlers[0], source=Source.OLD_SITEMAP)) for url in batch]
+            yield [NewRequest(Request(url, handler=run.job.handlers[0], source=Source.OLD_SITEMAP)) for url in batch]
 
 
 def _record(entry: SitemapEntry) -> dict[str, object]:

@@ -2,14 +2,13 @@
 
 from msgspec import Struct
 
-from sitecomb.engine.summary import cause
+from sitecomb.formats.lastmod import lastmod_of
 from sitecomb.formats.robots import Verdict
 from sitecomb.model.addresses import Address, parse_address
 from sitecomb.model.errors import SitecombError, UsageError
-from sitecomb.model.lastmod import lastmod_of
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import DOWNLOADS_OF, Lane, State
+from sitecomb.model.request import DOWNLOADS_OF, QueueType, State
 from sitecomb.model.run import Run
 from sitecomb.model.scope import www_twin
 from sitecomb.model.urls import host_of, origin_of, without_tls
@@ -18,6 +17,7 @@ from sitecomb.reports.view import WAITING, RunView
 from sitecomb.reports.why.routes import Step, Way, route_to
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names
 from sitecomb.store.store import Store
+from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
 
 _MOST_OTHERS = 20
@@ -61,7 +61,7 @@ def explain_url(
             found.others = [_explain_sent(view, store.pages.row(number)) for number in sent[:_MOST_OTHERS]]
             found.more_others = len(sent) - len(found.others)
             return found
-        if files := store.pages.find(view.run.id, spellings, Lane.SITEMAP):
+        if files := store.pages.find(view.run.id, spellings, QueueType.SITEMAP):
             return _explain_file(view, store.pages.row(files[0]))
         return _explain_unmet(
             view, next((each for each in spellings if origin_of(each) in view.run.origins), address.url)
@@ -78,7 +78,7 @@ def _explain(view: RunView, row: Row) -> Explanation:
     if not found.left_out and (page := view.answer(row)):
         found.lastmod = lastmod_of(page)
         found.remark = eligibility.canonical_fault(url, page)
-        if row.stand_in:
+        if row.stale_fallback:
             found.remark = "it fails for the moment, and keeps the entry that it had"
     return found
 
@@ -130,7 +130,7 @@ def _from_row(view: RunView, row: Row) -> Explanation:
 
 
 def _outside(view: RunView) -> str:
-    return f"the scope is {view.run.job.scope} of {', '.join(view.store.runs.anchors(view.run.id)[:3])}"
+    return f"the scope is {view.run.job.scope} of {', '.join(view.store.runs.scope_roots(view.run.id)[:3])}"
 
 
 def _spellings(address: Address) -> list[str]:

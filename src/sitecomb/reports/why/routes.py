@@ -5,12 +5,12 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from sitecomb.engine.stored import stored_links
 from sitecomb.formats.references import links_to
 from sitecomb.model.request import Source
 from sitecomb.model.urls import identity
 from sitecomb.reports.depths import Depths
 from sitecomb.reports.view import RunView
+from sitecomb.store.stored_pages import stored_links
 from sitecomb.store.values import Row
 
 

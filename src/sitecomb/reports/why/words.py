@@ -1,9 +1,9 @@
 """An explanation in words, for the command line and the console."""
 
-from sitecomb.model.dates import local_time
-from sitecomb.model.facts import Reuse
+from sitecomb.formats.dates import local_time
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.request import State
+from sitecomb.model.response import Reuse
 from sitecomb.reports.why.explanation import Explanation
 from sitecomb.reports.why.routes import Step, Way
 

@@ -14,17 +14,16 @@ from sitecomb.formats.page import Page
 from sitecomb.model import limits
 from sitecomb.model.addresses import looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
-from sitecomb.model.file_names import name_for_url, safe_name
-from sitecomb.model.filters import Patterns, UrlFilter
 from sitecomb.model.outcome import DEFAULT_DATASET, Message, Note, NoteKind
 from sitecomb.model.request import DOWNLOADS_OF, Request, Source, checked_meta, checked_priority
 from sitecomb.model.response import LiveTab, Response
-from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.scope import EnqueueStrategy, Patterns, UrlFilter
 from sitecomb.model.urls import origin_of, resolve, without_tls
 from sitecomb.spiders.handling.items import as_json
 from sitecomb.spiders.handling.marks import Function, Table
 from sitecomb.spiders.handling.remote import Remote, on_loop
 from sitecomb.spiders.handling.sending import fill_in
+from sitecomb.store.file_names import name_for_url, safe_name
 from sitecomb.store.projects import folder_name
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sitecomb.model.cron import Cron
 from sitecomb.model.errors import UsageError
 from sitecomb.model.policy import Policy
 from sitecomb.spiders.handling.items import ItemMaker
+from sitecomb.spiders.scheduling.cron import Cron
 
 F = TypeVar("F", bound=Callable[..., Any])
 

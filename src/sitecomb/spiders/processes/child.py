@@ -12,14 +12,14 @@ from typing import Any
 import msgspec
 
 from sitecomb.engine.crawl import run_blocking
-from sitecomb.engine.summary import Summary
+from sitecomb.formats.printable import printable
 from sitecomb.model.errors import ProjectBusyError, SitecombError, StoppedError, UsageError
 from sitecomb.model.options import Options
-from sitecomb.model.printable import printable
 from sitecomb.spiders.files import load_programs, run_loaded
 from sitecomb.spiders.joining import join_crawl
 from sitecomb.spiders.processes.orders import Found, Order, Report, SiteCrawl, as_values
 from sitecomb.spiders.site import crawl_site, resume_crawl, retry_failed
+from sitecomb.store.summary import Summary
 
 
 class _Line(logging.Formatter):

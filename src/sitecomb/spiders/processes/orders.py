@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from sitecomb.engine.summary import Summary
 from sitecomb.model.addresses import Address
 from sitecomb.model.options import Options
-from sitecomb.model.run import Occasion
+from sitecomb.model.run import Trigger
 from sitecomb.spiders.scheduling.timetable import Timetable
+from sitecomb.store.summary import Summary
 
 
 class SiteCrawl(Struct):
@@ -35,7 +35,7 @@ class Order(Struct):
     path: str
     options: dict[str, Any]
     project: str | None = None  # None only asks what the file holds
-    occasion: Occasion = msgspec.field(default_factory=Occasion)
+    occasion: Trigger = msgspec.field(default_factory=Trigger)
     until: float | None = None
     crawl: SiteCrawl | None = None  # in place of a file's spider
     joining: Joining | None = None

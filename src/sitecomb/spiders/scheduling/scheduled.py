@@ -6,11 +6,11 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from sitecomb.model.dates import local_time
+from sitecomb.formats.dates import local_time
 from sitecomb.model.errors import ProjectBusyError
 from sitecomb.model.options import Options
-from sitecomb.model.request import Lane, State
-from sitecomb.model.run import Occasion, RunState
+from sitecomb.model.request import QueueType, State
+from sitecomb.model.run import RunState, Trigger
 from sitecomb.spiders.processes.children import Child
 from sitecomb.spiders.processes.orders import Found, Order, Report, as_values
 from sitecomb.spiders.scheduling.timetable import (
@@ -84,7 +84,7 @@ class Scheduled:
             if (occasion := self._occasion(now)) and not self._store.is_locked() and self._store.take_schedule():
                 self._begin(occasion, now)
 
-    def _begin(self, occasion: Occasion, now: float) -> None:
+    def _begin(self, occasion: Trigger, now: float) -> None:
         # A tick that is waiting already ends the run as soon as it holds only retries.
         wait = 0 if not occasion.tick and due_ticks(self._store, self._timetable, now) else self._next_tick - now
         if missed := occasion.missed:
@@ -95,32 +95,32 @@ class Scheduled:
         until = time.time() + min(wait, _FOR_EVER)
         self.child = Child(Order(str(self.path), as_values(self._options), self.project, occasion, until))
 
-    def _occasion(self, now: float) -> Occasion | None:
+    def _occasion(self, now: float) -> Trigger | None:
         timetable, runs = self._timetable, self._store.runs.latest(1)
         last = runs[-1] if runs and runs[-1].job.is_spider else None
-        ledger, is_unfinished = self._store.ledger, last and last.state is RunState.UNFINISHED
-        if ledger.recall(ASKED, bool) and not self._store.is_locked():
-            ledger.remember(ASKED, False)
-            return Occasion(() if is_unfinished else timetable.entries)
-        if ledger.recall(HELD, bool):
+        state, is_unfinished = self._store.state, last and last.state is RunState.UNFINISHED
+        if state.recall(ASKED, bool) and not self._store.is_locked():
+            state.remember(ASKED, False)
+            return Trigger(() if is_unfinished else timetable.entries)
+        if state.recall(HELD, bool):
             return None
         if last and is_unfinished and last.id != self._given_up:
-            return Occasion()
+            return Trigger()
         # A `start` with no cron is run once: when the spider is new, or has been edited since it failed.
         once = tuple(name for name in timetable.entries if name not in dict(timetable.crons))
         is_edited, self._is_edited = self._is_edited, False
-        failed = self._store.pages.rows(last.id, [State.FAILED], Lane.CALL) if last and is_edited else ()
+        failed = self._store.pages.rows(last.id, [State.FAILED], QueueType.CALL) if last and is_edited else ()
         if once and (not last or any(row.request.handler in once for row in failed)):
-            return Occasion(once)
-        has_mail = timetable.takes_messages and self._store.ledger.count_unread()
+            return Trigger(once)
+        has_mail = timetable.takes_messages and self._store.state.count_unread()
         retried = map(self._store.runs.get, self._store.runs.with_delays(due_by=time.time()))
         has_work = has_mail or any(run and run.job.is_spider and run.finished_at for run in retried)
-        return due_ticks(self._store, timetable, now) or (Occasion() if has_work else None)
+        return due_ticks(self._store, timetable, now) or (Trigger() if has_work else None)
 
     def _conclude(self, report: Report, now: float) -> None:
         if report.was_stopped:  # it is left to the next tick
             self._given_up = self._store.runs.latest(1)[0].id
-            self._store.ledger.remember(ASKED, False)
+            self._store.state.remember(ASKED, False)
         if report.was_busy or report.was_stopped:
             return
         if not (summary := report.summary):

@@ -10,9 +10,9 @@ from typing import Self
 
 from msgspec import Struct
 
-from sitecomb.engine.interrupts import Interrupts
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
+from sitecomb.processes.interrupts import Interrupts
 from sitecomb.spiders.files import spider_files
 from sitecomb.spiders.processes.children import Child, stop_all
 from sitecomb.spiders.processes.orders import Order, Report, as_values

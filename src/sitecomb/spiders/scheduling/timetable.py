@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from sitecomb.model.cron import Cron
-from sitecomb.model.run import Occasion
+from sitecomb.model.run import Trigger
+from sitecomb.spiders.scheduling.cron import Cron
 from sitecomb.store.store import Store
 
 MOST_MISSED = 1_000  # more are merged all the same, and not counted
@@ -32,30 +32,30 @@ class Trouble(Struct):
 
 def describe_in(store: Store, timetable: Timetable) -> None:
     if timetable_in(store) != timetable:
-        store.ledger.remember(_TIMETABLE, timetable)
+        store.state.remember(_TIMETABLE, timetable)
 
 
 def timetable_in(store: Store) -> Timetable | None:
-    return store.ledger.recall(_TIMETABLE, Timetable)
+    return store.state.recall(_TIMETABLE, Timetable)
 
 
 def note_trouble(store: Store, trouble: Trouble | None) -> None:
     if trouble or trouble_in(store):
-        store.ledger.remember(_TROUBLE, trouble or Trouble(0, ""))
+        store.state.remember(_TROUBLE, trouble or Trouble(0, ""))
 
 
 def trouble_in(store: Store) -> Trouble | None:
-    trouble = store.ledger.recall(_TROUBLE, Trouble)
+    trouble = store.state.recall(_TROUBLE, Trouble)
     return trouble if trouble and trouble.at else None
 
 
-def due_ticks(store: Store, timetable: Timetable, now: float) -> Occasion | None:
+def due_ticks(store: Store, timetable: Timetable, now: float) -> Trigger | None:
     """The run that the ticks call for which no run has answered. A new schedule is noted, to count from now."""
-    occasion = Occasion()
+    occasion = Trigger()
     for method, cron in timetable.crons:
         name = f"tick {method} {cron}"
-        if (last := store.ledger.recall(name, float)) is None or last > now + _SET_BACK:
-            store.ledger.remember(name, now)
+        if (last := store.state.recall(name, float)) is None or last > now + _SET_BACK:
+            store.state.remember(name, now)
             continue
         count = 0
         while count <= MOST_MISSED and (tick := cron.after(last)) <= now:

@@ -12,19 +12,18 @@ from msgspec import Struct
 
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.plan import Plan, Start
-from sitecomb.engine.summary import summarise
 from sitecomb.fetch.network import Resolver
+from sitecomb.formats.dates import parse_date
 from sitecomb.model.addresses import Address, parse_address
-from sitecomb.model.dates import parse_date
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import SitemapError, UsageError
-from sitecomb.model.filters import Patterns, UrlFilter
 from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lane, Source, State
-from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.request import QueueType, Source, State
+from sitecomb.model.scope import EnqueueStrategy, Patterns, UrlFilter
 from sitecomb.spiders.sitemaps.local import LocalSitemaps
 from sitecomb.store.projects import open_scratch_store
+from sitecomb.store.summary import summarise
 from sitecomb.store.values import Row
 
 log = logging.getLogger("sitecomb")
@@ -126,7 +125,7 @@ class Listing:
         if plan.addresses:
             with open_scratch_store() as store:
                 summary = summarise(store, await Crawl(plan, store).drive(), pages_expected=False)
-                skipped = list(store.pages.rows(summary.run, [State.SKIPPED], Lane.SITEMAP))
+                skipped = list(store.pages.rows(summary.run, [State.SKIPPED], QueueType.SITEMAP))
             reading.missing = [f"{row.request.url}: {row.detail}" for row in skipped if _is_telling(row)]
             reading.files += summary.sitemaps_read
             reading.errors += summary.problems

@@ -5,15 +5,14 @@ from collections import deque
 from datetime import datetime
 from typing import Any, Self
 
-from sitecomb.engine.summary import Summary
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import UsageError
-from sitecomb.model.filters import Patterns
 from sitecomb.model.request import Request, Source
-from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.model.scope import EnqueueStrategy, Patterns
 from sitecomb.spiders.queue import RequestManagerTandem, RequestQueue
 from sitecomb.spiders.sitemaps.listing import Listing, Sources
 from sitecomb.spiders.sitemaps.stream import EntryStream
+from sitecomb.store.summary import Summary
 
 _LONELY_WAIT = 5.0
 

@@ -9,9 +9,9 @@ from os.path import isfile
 from pathlib import Path
 from urllib.parse import unquote
 
+from sitecomb.formats.compression import PIECE
 from sitecomb.formats.sitemap.reader import SitemapReader
 from sitecomb.model import limits
-from sitecomb.model.compression import PIECE
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import RequestError, SitemapError
 from sitecomb.model.urls import target_of

@@ -23,10 +23,10 @@ _BYTES_AT_ONCE = 64 * MIB
 _LEASE = f"""
     UPDATE requests SET state = 'leased', lease = lease + 1, worker = $3 WHERE id = ANY(ARRAY(
         SELECT best.id
-        FROM json_to_recordset($2) AS want (host text, lane text, count int, handlers json, max_depth bigint), LATERAL (
+        FROM json_to_recordset($2) AS want (host text, queue_type text, count int, handlers json, max_depth bigint), LATERAL (
             SELECT ready.id FROM json_each_text(want.handlers) AS named, LATERAL (
                 SELECT id, priority, depth FROM requests
-                WHERE run = $1 AND host = want.host AND lane = want.lane AND handler = named.key AND state = 'queued'
+                WHERE run = $1 AND host = want.host AND lane = want.queue_type AND handler = named.key AND state = 'queued'
                     AND depth <= coalesce(want.max_depth, 1 << 30)
                 ORDER BY priority DESC, depth, id LIMIT least(named.value::int, want.count) FOR UPDATE SKIP LOCKED
             ) AS ready ORDER BY priority DESC, depth, id LIMIT want.count
@@ -128,7 +128,7 @@ class PostgresDatabase:
         return numbers + self.keep_contents(rest) if rest else numbers
 
     def lease(self, run: int, wants: Sequence[Want]) -> list[list[Values]]:
-        leased: dict[Values, list[Values]] = {(want.host, want.lane): [] for want in wants}
+        leased: dict[Values, list[Values]] = {(want.host, want.queue_type): [] for want in wants}
         for row in sorted(self._session.run(_LEASE, [run, as_text(wants), self.worker]).fetchall()):
             leased[row[:2]].append(row[4:])
         return list(leased.values())

@@ -4,8 +4,8 @@ import threading
 import time
 from contextlib import closing, suppress
 
+from sitecomb.model.cluster import LEASE_TIME
 from sitecomb.model.errors import StoreError
-from sitecomb.model.team import LEASE_TIME
 from sitecomb.store.postgres.session import CLOCK, Session
 
 _INTERVAL = LEASE_TIME / 5

@@ -5,12 +5,12 @@ from contextlib import closing
 from pathlib import Path
 
 from sitecomb.model.errors import ProjectBusyError
-from sitecomb.model.request import Lead
+from sitecomb.model.request import NewRequest
 from sitecomb.model.run import Run
-from sitecomb.store.crew import Crew
+from sitecomb.store.cluster import Cluster
 from sitecomb.store.postgres import schema
 from sitecomb.store.postgres.address import ServerAddress
-from sitecomb.store.postgres.crew import LEADER, ROSTER, PostgresCrew
+from sitecomb.store.postgres.cluster import LEADER, ROSTER, PostgresCluster
 from sitecomb.store.postgres.database import PostgresDatabase
 from sitecomb.store.postgres.locks import Locks
 from sitecomb.store.postgres.session import Session
@@ -26,11 +26,11 @@ class PostgresStore(Store):
         db = PostgresDatabase(session)
         super().__init__(project, folder, db)
         self._session, self._locks = session, Locks(session)
-        self._crew = PostgresCrew(session, db, self._locks)
-        self.crew: Crew | None = self._crew
+        self._cluster = PostgresCluster(session, db, self._locks)
+        self.cluster: Cluster | None = self._cluster
 
     def lock(self, beside_workers: bool = False) -> None:
-        self._crew.evict_the_silent()  # a leader that is frozen holds the lock until then
+        self._cluster.evict_the_silent()  # a leader that is frozen holds the lock until then
         if not self._locks.take(LEADER):
             raise ProjectBusyError(
                 f"another crawl of the project {self.project} is already running: "
@@ -40,7 +40,7 @@ class PostgresStore(Store):
             self._refuse_if_worked_on()
 
     def is_locked(self) -> bool:
-        return self._crew.has_leader() or bool(self._crew.members())
+        return self._cluster.has_leader() or bool(self._cluster.members())
 
     def take_schedule(self) -> bool:
         return self._locks.take(_SCHEDULER)
@@ -57,12 +57,12 @@ class PostgresStore(Store):
             self._session.close()
 
     def begin_run(
-        self, run: Run, leads: Iterable[Lead], anchors: Iterable[str], sources: Sequence[Handover] = ()
+        self, run: Run, new_requests: Iterable[NewRequest], scope_roots: Iterable[str], sources: Sequence[Handover] = ()
     ) -> None:
         with self._db.transaction():
             self._db.take_turn(ROSTER)
             self._refuse_if_worked_on()
-            super().begin_run(run, leads, anchors, sources)
+            super().begin_run(run, new_requests, scope_roots, sources)
 
     def size(self) -> int:
         return int(self._session.run(f"SELECT sum(pg_total_relation_size(oid)) {_TABLES}").fetchall()[0][0])
@@ -72,7 +72,7 @@ class PostgresStore(Store):
         self._session.run(f"VACUUM (FULL, ANALYZE) {', '.join(tables)}")
 
     def _refuse_if_worked_on(self) -> None:
-        if members := self._crew.members():
+        if members := self._cluster.members():
             raise ProjectBusyError(
                 f"workers are still on run {members[0].run} of the project {self.project}: wait for them, or stop them"
             )

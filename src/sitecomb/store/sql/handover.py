@@ -3,14 +3,13 @@
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import MESSAGE_HANDLER
 from sitecomb.store.sql import queue
-from sitecomb.store.sql.columns import IN_RUN, LEAD
-from sitecomb.store.sql.counts import count
-from sitecomb.store.sql.database import Database
+from sitecomb.store.sql.columns import IN_RUN, NEW_REQUEST
+from sitecomb.store.sql.database import Database, count
 from sitecomb.store.sql.passwords import erase_passwords
 from sitecomb.store.values import Handover
 
 HELD = 1e13  # added to a due time, which puts it beyond any run's end and keeps it
-_COPIED = f"{LEAD}, attempts, due, strikes"
+_COPIED = f"{NEW_REQUEST}, attempts, due, strikes"
 # Not those that may be the login itself.
 _HOLD = f"""
     UPDATE requests SET state = 'delayed', due = {HELD} + CASE WHEN state = 'delayed' THEN due ELSE 1 END

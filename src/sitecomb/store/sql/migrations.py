@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sitecomb.model.file_names import folded
 from sitecomb.model.request import header_mark
+from sitecomb.store.file_names import folded
 from sitecomb.store.sql.columns import REQUEST, request_from
 from sitecomb.store.sql.database import Database
-from sitecomb.store.sql.ledger import FILE_NAME
 from sitecomb.store.sql.lineages import lineage_of_key, lineage_of_request
 from sitecomb.store.sql.passwords import erase_passwords
+from sitecomb.store.sql.project_state import FILE_NAME
 
 _AT_ONCE = 2_000
 

@@ -5,20 +5,19 @@ from typing import Any
 
 import zstandard
 
-from sitecomb.model.facts import PageFacts
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Earlier, Lane, Request, Source, State, key_of
+from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Earlier, QueueType, Request, Source, State, key_of
+from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity
-from sitecomb.store.packing import UNREAD
-from sitecomb.store.sql.columns import IN_RUN, PAGE, REQUEST, decode_entry, request_from
+from sitecomb.store.sql.columns import IN_RUN, PAGE, REQUEST, UNREAD, decode_entry, request_from
 from sitecomb.store.sql.database import Database, column
 from sitecomb.store.values import Row, Tally
 
-_IN_PAGE_LANE = "lane IN ('new', 'begun')"
+_IN_PAGE_QUEUE = "lane IN ('new', 'begun')"
 # A sitemap that was taken for a page before it was known as a sitemap is still no page.
 _IS_PAGE = f"""
-    {_IN_PAGE_LANE} AND (state != 'done' OR key NOT IN (
+    {_IN_PAGE_QUEUE} AND (state != 'done' OR key NOT IN (
         SELECT key FROM requests INDEXED BY requests_files LEFT JOIN pages ON request = id
         WHERE run = ?1 AND lane = 'sitemap' AND state = 'done' AND location IS NULL
     ))
@@ -42,14 +41,16 @@ class StoredPages:
         self,
         run: int,
         states: Collection[State] = tuple(State),
-        lane: Lane | None = None,
+        queue_type: QueueType | None = None,
         by_url: bool = False,
         after: int = 0,
     ) -> Iterator[Row]:
         """The run's pages, or its sitemap files or checks, in the order that they were found or of their identity."""
-        kind, order = f"lane = '{lane}'" if lane else _IS_PAGE, "key, id" if by_url else "id"
+        kind, order = f"lane = '{queue_type}'" if queue_type else _IS_PAGE, "key, id" if by_url else "id"
         chosen = f"state = '{next(iter(states))}'" if len(states) == 1 else f"state IN {tuple(map(str, states))}"
-        index = "files" if lane is Lane.SITEMAP else "failed" if list(states) == [State.FAILED] else "in_order"
+        index = (
+            "files" if queue_type is QueueType.SITEMAP else "failed" if list(states) == [State.FAILED] else "in_order"
+        )
         sql = f"""SELECT {_ROW} FROM requests INDEXED BY requests_{index} LEFT JOIN pages ON request = id
                   WHERE {IN_RUN} AND id > ?2 AND {chosen} AND {kind} ORDER BY {order}"""
         yield from map(_row, self._db.stream(sql, run, after))
@@ -58,10 +59,10 @@ class StoredPages:
         sql = f"SELECT {_ROW} FROM requests LEFT JOIN pages ON request = id WHERE id = ?"
         return _row(self._db.query(sql, number)[0])
 
-    def find(self, run: int, urls: Collection[str], lane: Lane | None = None) -> list[int]:
+    def find(self, run: int, urls: Collection[str], queue_type: QueueType | None = None) -> list[int]:
         """The ids of the pages, or the sitemap files or checks, with these URLs in any spelling."""
-        own = {Lane.SITEMAP: SITEMAP_HANDLER, Lane.CHECK: CHECK_HANDLER}
-        kind = f"handler = '{own[lane]}'" if lane else f"handler NOT IN {tuple(own.values())}"
+        own = {QueueType.SITEMAP: SITEMAP_HANDLER, QueueType.CHECK: CHECK_HANDLER}
+        kind = f"handler = '{own[queue_type]}'" if queue_type else f"handler NOT IN {tuple(own.values())}"
         sql = f"""SELECT id FROM requests INDEXED BY requests_known
                   WHERE run = ? AND short(key) = ANY(shorts(?)) AND {kind} ORDER BY key, handler"""
         return column(self._db, sql, run, [identity(url) for url in urls])
@@ -76,7 +77,7 @@ class StoredPages:
         if not (is_latest := row is None or row[3] == 200):
             row = next(iter(self._db.query(sql, *which, 200)), None)
         return (
-            Earlier(row[0], row[1], PageFacts(*row[3:]), row[2] and decode_entry(row[2]).lastmod, is_latest)
+            Earlier(row[0], row[1], PageRecord(*row[3:]), row[2] and decode_entry(row[2]).lastmod, is_latest)
             if row
             else None
         )
@@ -84,7 +85,7 @@ class StoredPages:
     def answered(self, run: int, folder: str, count: int, newest_first: bool = True) -> list[str]:
         """The URLs of some pages beneath a folder that have answered a plain GET with 200."""
         sql = f"""SELECT url FROM requests INDEXED BY requests_in_order JOIN pages ON request = id
-                  WHERE {IN_RUN} AND state = 'done' AND {_IN_PAGE_LANE} AND sending IS NULL AND status = 200
+                  WHERE {IN_RUN} AND state = 'done' AND {_IN_PAGE_QUEUE} AND sending IS NULL AND status = 200
                   AND content IS NOT NULL AND substr(url, 1, length(?2)) = ?2
                   ORDER BY id {"DESC" if newest_first else "ASC"} LIMIT ?3"""
         return column(self._db, sql, run, folder, count)
@@ -103,14 +104,14 @@ class StoredPages:
 
     def rows_from(self, run: int, sources: Collection[Source]) -> list[int]:
         """The ids of the pages that were asked for in one of these ways."""
-        sql = f"""SELECT id FROM requests INDEXED BY requests_in_order WHERE {IN_RUN} AND {_IN_PAGE_LANE}
+        sql = f"""SELECT id FROM requests INDEXED BY requests_in_order WHERE {IN_RUN} AND {_IN_PAGE_QUEUE}
                   AND source = ANY(?2) ORDER BY id"""
         return column(self._db, sql, run, list(sources))
 
     def out_of_scope(self, run: int, host: str) -> list[Request]:
         """The pages of a host that were skipped as outside the scope."""
         sql = f"""SELECT {REQUEST} FROM requests INDEXED BY requests_known
-                  WHERE run + 0 = ? AND short(key) >= ? AND short(key) < ? AND reason = ? AND {_IN_PAGE_LANE}"""
+                  WHERE run + 0 = ? AND short(key) >= ? AND short(key) < ? AND reason = ? AND {_IN_PAGE_QUEUE}"""
         return [
             request_from(row)
             for scheme in ("http", "https")
@@ -126,16 +127,23 @@ class StoredPages:
         rows = self._db.query(
             f"""SELECT lane, state, reason, status, reuse, rendered, file IS NOT NULL, count(*)
                 FROM requests INDEXED BY requests_in_order
-                LEFT JOIN pages ON request = id WHERE {IN_RUN} AND (NOT {_IN_PAGE_LANE} OR {_IS_PAGE})
+                LEFT JOIN pages ON request = id WHERE {IN_RUN} AND (NOT {_IN_PAGE_QUEUE} OR {_IS_PAGE})
                 GROUP BY 1, 2, 3, 4, 5, 6, 7
                 UNION ALL SELECT 'new', 'skipped', 'merged', NULL, NULL, NULL, NULL, count(*) {_MERGED}""",
             run,
         )
         return [
             Tally(
-                Lane(lane), State(state), reason and Reason(reason), status, reuse, bool(rendered), bool(saved), count
+                QueueType(queue_type),
+                State(state),
+                reason and Reason(reason),
+                status,
+                reuse,
+                bool(rendered),
+                bool(saved),
+                count,
             )
-            for lane, state, reason, status, reuse, rendered, saved, count in rows
+            for queue_type, state, reason, status, reuse, rendered, saved, count in rows
             if count
         ]
 
@@ -164,7 +172,7 @@ class StoredPages:
 
 
 def _row(columns: Sequence[Any]) -> Row:
-    number, state, reason, detail, listed_in, stand_in = columns[:6]
-    page = PageFacts(*columns[_PAGE_AT:]) if columns[_PAGE_AT] else None
+    number, state, reason, detail, listed_in, stale_fallback = columns[:6]
+    page = PageRecord(*columns[_PAGE_AT:]) if columns[_PAGE_AT] else None
     request = request_from(columns[6:_PAGE_AT])
-    return Row(number, request, _STATES[state], reason and Reason(reason), detail, page, listed_in, stand_in)
+    return Row(number, request, _STATES[state], reason and Reason(reason), detail, page, listed_in, stale_fallback)

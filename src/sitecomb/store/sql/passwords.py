@@ -1,6 +1,6 @@
 """A body that holds a password is stored only while its request may yet be sent."""
 
-from sitecomb.model.logins import is_login, without_password
+from sitecomb.formats.logins import is_login, without_password
 from sitecomb.store.sql.columns import REQUEST, request_from, sending_of
 from sitecomb.store.sql.database import Database
 

@@ -7,11 +7,10 @@ from itertools import islice
 from msgspec.structs import replace
 
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.request import Lane, Lead, Lease, key_of
+from sitecomb.model.request import Lease, NewRequest, QueueType, key_of
 from sitecomb.store.sql import redirects
-from sitecomb.store.sql.columns import LEAD, LEAD_BLANKS, TEXT, as_json, lead_columns, request_from
-from sitecomb.store.sql.counts import count
-from sitecomb.store.sql.database import Database, Insert, Values
+from sitecomb.store.sql.columns import NEW_REQUEST, NEW_REQUEST_BLANKS, TEXT, as_json, new_request_columns, request_from
+from sitecomb.store.sql.database import Database, Insert, Values, count
 from sitecomb.store.values import Backlog, Want
 
 _AT_ONCE = 5_000
@@ -21,7 +20,7 @@ _KNOWN = """(SELECT state FROM requests WHERE short(key) = short(given.key) AND 
              AND handler = given.handler)"""
 _ADD = Insert(
     "requests",
-    f"run, {LEAD}",
+    f"run, {NEW_REQUEST}",
     f"""(short(key), run, handler) DO UPDATE
         SET ({_REPLACED}) = ({", ".join(f"excluded.{name}" for name in _REPLACED.split(", "))}),
             entry = coalesce(CASE WHEN excluded.listed_in IS NULL THEN requests.entry END, excluded.entry),
@@ -29,7 +28,7 @@ _ADD = Insert(
         WHERE requests.state = 'skipped'""",
     "key, handler",
     f"coalesce({_KNOWN}, 'skipped') = 'skipped'",
-    LEAD_BLANKS,
+    NEW_REQUEST_BLANKS,
 )
 _NOTE = replace(_ADD, conflict="DO NOTHING", only_if=f"{_KNOWN} IS NULL")
 _ANCHOR = Insert("anchors", "run, url", "DO NOTHING")
@@ -42,67 +41,70 @@ _LIST = """
 """
 _DELAYED = "requests INDEXED BY requests_delayed WHERE run = ?1 AND state = 'delayed'"
 _LEASED = "requests INDEXED BY requests_leased WHERE run = ?1 AND state = 'leased'"
-_SOONEST = ", ".join(f"(SELECT min(due) FROM {_DELAYED} AND lane = '{lane}')" for lane in Lane)
+_SOONEST = ", ".join(f"(SELECT min(due) FROM {_DELAYED} AND lane = '{queue_type}')" for queue_type in QueueType)
 _SPENT = f"(SELECT pages_tried FROM runs WHERE id = ?1) + (SELECT count(*) FROM {_LEASED} AND lane = 'new')"
 
 
-def add(db: Database, run: int, leads: Iterable[Lead], anchors: Iterable[str] = ()) -> int:
+def add(db: Database, run: int, new_requests: Iterable[NewRequest], scope_roots: Iterable[str] = ()) -> int:
     """See `Store.add`."""
-    db.insert(_ANCHOR, [(run, anchor) for anchor in dict.fromkeys(anchors)])
-    count(db, run, queued=(queued := insert(db, run, leads)))
+    db.insert(_ANCHOR, [(run, anchor) for anchor in dict.fromkeys(scope_roots)])
+    count(db, run, queued=(queued := insert(db, run, new_requests)))
     return queued
 
 
-def insert(db: Database, run: int, leads: Iterable[Lead]) -> int:
+def insert(db: Database, run: int, new_requests: Iterable[NewRequest]) -> int:
     """`add`, for a caller that keeps the counts."""
-    queued, rest = 0, iter(leads)
+    queued, rest = 0, iter(new_requests)
     while some := list(islice(rest, _AT_ONCE)):
-        redirects.take_turn(db, (lead.request for lead in some))
+        if any(new.request.redirects for new in some):
+            redirects.take_turn(db)
         queued += _insert(db, run, some)
     return queued
 
 
-def _insert(db: Database, run: int, leads: Sequence[Lead]) -> int:
+def _insert(db: Database, run: int, new_requests: Sequence[NewRequest]) -> int:
     admitted: dict[Values, Values] = {}
     skipped: dict[Values, Values] = {}
     spellings, targets, listed = {}, [], []
-    for lead in leads:
-        request, columns = lead.request, lead_columns(lead)
-        (skipped if lead.reason else admitted).setdefault(columns[:2], (run, *columns))
+    for new in new_requests:
+        request, columns = new.request, new_request_columns(new)
+        (skipped if new.reason else admitted).setdefault(columns[:2], (run, *columns))
         if columns[0] != request.url and request.is_plain:
             spellings[request.url] = run, request.url, columns[0]
-        if request.redirects and not lead.reason:
-            targets.append(lead)
+        if request.redirects and not new.reason:
+            targets.append(new)
         if request.sitemap_entry:
-            listed.append((lead.listed_in, columns[0], request))
+            listed.append((new.listed_in, columns[0], request))
     queued, noted = db.insert(_ADD, [*admitted.values()]), db.insert(_NOTE, [*skipped.values()])
     db.insert(_SPELLING, sorted(spellings.values()))
-    if listed and queued + noted < len(leads):
+    if listed and queued + noted < len(new_requests):
         db.execute_many(
             _LIST,
             ((as_json(each.sitemap_entry), file, each.depth, run, key, each.handler) for file, key, each in listed),
         )
-    return queued + sum(redirects.follow(db, run, lead) for lead in targets)
+    if targets:
+        redirects.move_ahead(db, run, targets)
+    return queued
 
 
-def add_for_later(db: Database, run: int, leads: list[Lead]) -> int:
+def add_for_later(db: Database, run: int, new_requests: list[NewRequest]) -> int:
     """Delay those that neither the run nor a later one has met, so that a spider's next run takes them over."""
     same, added = "short(key) = short(?) AND handler = ?", 0
-    for lead in leads:
-        which = key_of(lead.request), lead.request.handler, run
+    for new in new_requests:
+        which = key_of(new.request), new.request.handler, run
         if not db.query(f"SELECT 1 FROM requests WHERE {same} AND run >= ? LIMIT 1", *which):
-            db.insert(_NOTE, [(run, *lead_columns(lead))])
+            db.insert(_NOTE, [(run, *new_request_columns(new))])
             added += db.execute(f"UPDATE requests SET state = 'delayed', due = 1 WHERE {same} AND run = ?", *which)
     count(db, run, queued=added)
     return added
 
 
 def claim(db: Database, run: int, wants: Sequence[Want], page_limit: int | None) -> list[list[Lease]]:
-    if page_limit and any(want.lane is Lane.NEW for want in wants):
+    if page_limit and any(want.queue_type is QueueType.NEW for want in wants):
         db.take_turn("page limit")
         wants = _within(wants, page_limit - db.query(f"SELECT {_SPENT}", run)[0][0])
     return [
-        [Lease(row[0], row[1], want.host, want.lane, row[2], request_from(row[4:]), row[3]) for row in rows]
+        [Lease(row[0], row[1], want.host, want.queue_type, row[2], request_from(row[4:]), row[3]) for row in rows]
         for want, rows in zip(wants, db.lease(run, wants), strict=True)
     ]
 
@@ -117,14 +119,16 @@ def finish(db: Database, outcomes: Sequence[Outcome]) -> list[Outcome]:
 def backlog(db: Database, run: int, now: float, with_level: bool) -> Backlog:
     with db.snapshot():
         [(spent, *soonest)] = db.query(f"SELECT {_SPENT}, {_SOONEST}", run)
-        due = {lane: at - db.skew for lane, at in zip(Lane, soonest, strict=True) if at}
-        found = Backlog([(host, Lane(lane), handler) for host, lane, handler in db.queues(run)], due, spent)
+        due = {queue_type: at - db.skew for queue_type, at in zip(QueueType, soonest, strict=True) if at}
+        found = Backlog(
+            [(host, QueueType(queue_type), handler) for host, queue_type, handler in db.queues(run)], due, spent
+        )
         leased = db.query(f"SELECT lane, worker, max(depth) FROM {_LEASED} GROUP BY 1, 2", run)
-        found.elsewhere = {Lane(lane) for lane, worker, _ in leased if worker != db.worker}
+        found.elsewhere = {QueueType(queue_type) for queue_type, worker, _ in leased if worker != db.worker}
         if with_level:
             sql = """SELECT min(depth) FROM requests INDEXED BY requests_ready
                      WHERE run = ? AND state = 'queued' AND lane = 'new'"""
-            depths = [depth for lane, _, depth in leased if lane == Lane.NEW]
+            depths = [depth for queue_type, _, depth in leased if queue_type == QueueType.NEW]
             found.level = max(depths, default=None) if leased else db.query(sql, run)[0][0]
     if min(due.values(), default=math.inf) <= now and db.write(_wake, run, now + db.skew):
         return backlog(db, run, now, with_level)
@@ -142,7 +146,7 @@ def release(db: Database, run: int, chosen: str = "TRUE", are_suspect: bool = Tr
 def _within(wants: Sequence[Want], room: int) -> list[Want]:
     cut = []
     for want in wants:
-        if want.lane is Lane.NEW:
+        if want.queue_type is QueueType.NEW:
             want, room = replace(want, count=max(0, min(want.count, room))), room - want.count
         cut.append(want)
     return cut
@@ -157,14 +161,14 @@ def _ending(outcome: Outcome, skew: float) -> Values:
         TEXT[outcome.reason],
         outcome.detail or "",
         outcome.due + skew if outcome.due else 0,
-        TEXT[Lane.BEGUN if outcome.tried and lease.lane is Lane.NEW else lease.lane],
+        TEXT[QueueType.BEGUN if outcome.tried and lease.queue_type is QueueType.NEW else lease.queue_type],
         int(outcome.tried),
-        outcome.stand_in or 0,
+        outcome.stale_fallback or 0,
     )
 
 
 def _wake(db: Database, run: int, now: float) -> int:
-    lanes = ", ".join(f"'{lane}'" for lane in Lane)
+    queue_types = ", ".join(f"'{queue_type}'" for queue_type in QueueType)
     sql = f"""UPDATE requests SET state = 'queued'
-              WHERE id IN (SELECT id FROM {_DELAYED} AND lane IN ({lanes}) AND due <= ?2 FOR UPDATE SKIP LOCKED)"""
+              WHERE id IN (SELECT id FROM {_DELAYED} AND lane IN ({queue_types}) AND due <= ?2 FOR UPDATE SKIP LOCKED)"""
     return db.execute(sql, run, now)

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from sitecomb.model.facts import Reuse
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import PAGE_LANES, State
-from sitecomb.model.response import GIVEN_COOKIE
+from sitecomb.model.request import PAGE_QUEUES, State
+from sitecomb.model.response import GIVEN_COOKIE, Reuse
 from sitecomb.store.sql import queue
 from sitecomb.store.sql.columns import IN_RUN
-from sitecomb.store.sql.counts import count
-from sitecomb.store.sql.database import Database, Values
+from sitecomb.store.sql.database import Database, Values, count
 from sitecomb.store.sql.handover import HELD
 from sitecomb.store.sql.items import StoredItems
 from sitecomb.store.sql.lineages import drop_items
@@ -84,7 +82,10 @@ def _redo(db: Database, run: int, chosen: str, value: object) -> int:
 
 def _take_back(db: Database, run: int, rows: Sequence[Values], state: State) -> int:
     """Take back the results of requests that had ended, each given as its id, lane and state."""
-    numbers, pages = [row[0] for row in rows], Counter(state for _, lane, state in rows if lane in PAGE_LANES)
+    numbers, pages = (
+        [row[0] for row in rows],
+        Counter(state for _, queue_type, state in rows if queue_type in PAGE_QUEUES),
+    )
     sql = """UPDATE requests SET state = ?, due = 1, attempts = 0, reason = NULL, detail = NULL, stand_in = NULL,
              strikes = NULL WHERE id = ANY(?)"""
     db.execute(sql, state, numbers)

@@ -7,14 +7,12 @@ from itertools import filterfalse
 
 from msgspec.structs import astuple
 
-from sitecomb.model.logins import is_login
+from sitecomb.formats.logins import is_login
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.request import PAGE_LANES, Lane, Lead, Source, State
-from sitecomb.store.packing import pack
+from sitecomb.model.request import PAGE_QUEUES, NewRequest, QueueType, Source, State
 from sitecomb.store.sql import lineages, queue, redirects
-from sitecomb.store.sql.columns import PAGE, as_json
-from sitecomb.store.sql.counts import count
-from sitecomb.store.sql.database import Database, Insert
+from sitecomb.store.sql.columns import PAGE, as_json, pack
+from sitecomb.store.sql.database import Database, Insert, count
 from sitecomb.store.sql.passwords import erase_passwords
 from sitecomb.store.values import Receipt
 
@@ -48,30 +46,30 @@ _SWEEP = (
 )
 
 
-def commit(db: Database, run: int, outcomes: Sequence[Outcome]) -> Receipt:
+def commit(db: Database, run: int, outcomes: Sequence[Outcome], rules: redirects.RedirectRules | None) -> Receipt:
     """See `Store.commit`."""
-    redirects.take_turn(db, (each.lease.request for each in outcomes), any(map(_is_redirect, outcomes)))
+    if any(map(_involves_redirect, outcomes)):
+        redirects.take_turn(db)
     accepted = queue.finish(db, outcomes)
     _keep(db, run, accepted)
     if logins := [each.lease.id for each in accepted if each.lease.request.body and is_login(each.lease.request)]:
         erase_passwords(db, "id = ANY(?)", logins)
 
-    leads = [lead for each in accepted for lead in each.leads]
-    dispatched = [lead for lead in leads if _is_dispatched(lead)]
+    new_requests = [new for each in accepted for new in each.new_requests]
+    dispatched = [new for new in new_requests if _is_dispatched(new)]
     queued = queue.insert(db, run, dispatched)
     repeats = len(dispatched) - queued
-    queued += queue.insert(db, run, filterfalse(_is_dispatched, leads) if dispatched else leads)
-    for each in accepted:
-        if each.lease.request.redirects and _is_final(each):
-            queued += redirects.note_cookie_checks(db, run, each.lease.request)
-    pages = Counter(each.state for each in accepted if each.lease.lane in PAGE_LANES)
+    queued += queue.insert(db, run, filterfalse(_is_dispatched, new_requests) if dispatched else new_requests)
+    if rules and (redirected := list(filter(_involves_redirect, accepted))):
+        queued += rules(redirects.RedirectRows(db, run), redirected)
+    pages = Counter(each.state for each in accepted if each.lease.queue_type in PAGE_QUEUES)
     count(
         db,
         run,
         queued=queued - sum(each.state not in (State.QUEUED, State.DELAYED) for each in accepted),
         done=pages[State.DONE],
         failed=pages[State.FAILED],
-        tried=sum(each.tried and each.lease.lane is Lane.NEW for each in accepted),
+        tried=sum(each.tried and each.lease.queue_type is QueueType.NEW for each in accepted),
         repeats=repeats,
     )
     return Receipt(accepted, queued)
@@ -89,7 +87,7 @@ def rewrite(db: Database, run: int, outcomes: Sequence[Outcome], datasets: Colle
     )
     _keep_lasting(db, run, outcomes)
     count(db, run, done=mended, failed=-mended)
-    return queue.add_for_later(db, run, [lead for each in outcomes for lead in each.leads])
+    return queue.add_for_later(db, run, [new for each in outcomes for new in each.new_requests])
 
 
 def drop_runs(db: Database, runs: Collection[int]) -> None:
@@ -119,9 +117,13 @@ def _keep_lasting(db: Database, run: int, outcomes: Sequence[Outcome]) -> None:
     db.insert(_MESSAGE, [(message.uid, as_json(message)) for each in outcomes for message in each.messages])
 
 
-def _is_dispatched(lead: Lead) -> bool:
-    request = lead.request
-    return request.source in (Source.DISPATCH, Source.START) and not request.redirects and not lead.reason
+def _is_dispatched(new: NewRequest) -> bool:
+    request = new.request
+    return request.source in (Source.DISPATCH, Source.START) and not request.redirects and not new.reason
+
+
+def _involves_redirect(outcome: Outcome) -> bool:
+    return _is_redirect(outcome) or bool(outcome.lease.request.redirects)
 
 
 def _is_redirect(outcome: Outcome) -> bool:

@@ -8,12 +8,12 @@ import msgspec
 from msgspec.structs import replace
 
 from sitecomb.model.outcome import Note, NoteKind
-from sitecomb.model.pulse import Progress, Pulse
 from sitecomb.model.request import MESSAGE_HANDLER
 from sitecomb.model.run import Run, RunState, Settings
+from sitecomb.model.stats import Progress, Stats
 from sitecomb.store.sql.columns import as_json
 from sitecomb.store.sql.database import NO_LIMIT, Database, column
-from sitecomb.store.sql.ledger import Ledger
+from sitecomb.store.sql.project_state import ProjectState
 
 _RUN = "SELECT job, settings, origins, occasion, started_at, id, state, finished_at, pages_tried FROM runs"
 
@@ -57,25 +57,25 @@ class StoredRuns:
         """How many of its dispatches were dropped, because it had the same request already."""
         return int(sum(column(self._db, "SELECT repeats FROM runs WHERE id = ?", run)))
 
-    def pulse(self, run: int) -> Pulse:
+    def pulse(self, run: int) -> Stats:
         sql = "SELECT pulse, done, failed, queued FROM runs WHERE id = ?"
         for json, done, failed, queued in self._db.query(sql, run):
-            return replace(msgspec.json.decode(json, type=Pulse), done=done, failed=failed, queued=queued)
-        return Pulse()
+            return replace(msgspec.json.decode(json, type=Stats), done=done, failed=failed, queued=queued)
+        return Stats()
 
-    def keep_pulse(self, run: int, pulse: Pulse) -> None:
+    def keep_stats(self, run: int, pulse: Stats) -> None:
         with self._db.transaction(lasting=False):
             self._db.execute("UPDATE runs SET pulse = ? WHERE id = ?", as_json(pulse), run)
 
     def lost_logins(self, run: int) -> list[str]:
         """The hosts on which the run has lost its login, until it is resumed."""
-        return Ledger(self._db).recall(lost_logins_memo(run), list[str]) or []
+        return ProjectState(self._db).recall(lost_logins_memo(run), list[str]) or []
 
     def keep_lost_logins(self, run: int, hosts: list[str]) -> None:
         """Replace what `lost_logins` gives."""
-        Ledger(self._db).remember(lost_logins_memo(run), hosts)
+        ProjectState(self._db).remember(lost_logins_memo(run), hosts)
 
-    def anchors(self, run: int) -> list[str]:
+    def scope_roots(self, run: int) -> list[str]:
         return column(self._db, "SELECT url FROM anchors WHERE run = ?", run)
 
     def notes(self, run: int) -> list[Note]:

@@ -110,7 +110,7 @@ class SqliteDatabase:
                 row
                 for name, count in want.handlers.items()
                 for row in self._connection.execute(
-                    _READY, (run, want.host, TEXT[want.lane], name, want.max_depth, count)
+                    _READY, (run, want.host, TEXT[want.queue_type], name, want.max_depth, count)
                 )
             ]
             leased.append([row[2:] for row in sorted(found)[: want.count]])

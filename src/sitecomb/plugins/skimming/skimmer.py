@@ -4,9 +4,9 @@ import logging
 import time
 from collections import Counter
 
-from sitecomb.engine.skimming.parent import SecondProcess, is_possible
 from sitecomb.formats.page import Page
 from sitecomb.model.limits import KIB, MIB
+from sitecomb.plugins.skimming.parent import SecondProcess, is_possible
 
 log = logging.getLogger("sitecomb")
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 
 import msgspec
 
+from sitecomb.model.cluster import GRACE, LEASE_TIME, ClusterEvent, Member, Pace, SharedHost
 from sitecomb.model.errors import StoreAwayError, StoreError
-from sitecomb.model.team import GRACE, LEASE_TIME, Member, News, Pace, SharedHost
 from sitecomb.store.postgres.database import PostgresDatabase, as_text
 from sitecomb.store.postgres.keeper import Keeper
 from sitecomb.store.postgres.locks import Locks
@@ -55,7 +55,7 @@ _decode_pace = msgspec.json.Decoder(Pace).decode
 _decode_slots = msgspec.json.Decoder(dict[int, int]).decode
 
 
-class PostgresCrew:
+class PostgresCluster:
     def __init__(self, session: Session, db: PostgresDatabase, locks: Locks) -> None:
         self._session, self._db, self._locks = session, db, locks
         self._run = self._heard = 0
@@ -153,7 +153,7 @@ class PostgresCrew:
             if changed:
                 self._session.run(_KEEP_HOSTS, [as_text(changed)])
 
-    def tell(self, news: News) -> None:
+    def publish(self, news: ClusterEvent) -> None:
         with self._db.transaction(lasting=False):
             self._db.take_turn("news")  # so that ids are committed in their order
             sql = f"""WITH old AS (
@@ -161,11 +161,11 @@ class PostgresCrew:
             ) INSERT INTO news (worker, at, json) VALUES ($1, {CLOCK}, $2)"""
             self._session.run(sql, [self._db.worker, as_text(news)])
 
-    def hear(self) -> list[News]:
+    def receive(self) -> list[ClusterEvent]:
         sql = "SELECT id, CASE WHEN worker != $2 THEN json END FROM news WHERE id > $1 ORDER BY id"
         rows = self._session.run(sql, [self._heard, self._db.worker]).fetchall()
         self._heard = rows[-1][0] if rows else self._heard
-        return [msgspec.json.decode(json, type=News) for _, json in rows if json]
+        return [msgspec.json.decode(json, type=ClusterEvent) for _, json in rows if json]
 
     def _dismiss(self, worker: int) -> None:
         with self._db.transaction():

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import msgspec
 
-from sitecomb.engine.skimming import child
 from sitecomb.formats.page import Page, Skim
 from sitecomb.model.limits import MIB
+from sitecomb.plugins.skimming import child
 
 log = logging.getLogger("sitecomb")
 

@@ -10,14 +10,14 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from sitecomb.engine.loop import Worker
+from sitecomb.engine.cluster.worker import RunChangedError, SharedWorker, member_for
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.runs import on_another_run
-from sitecomb.engine.team.worker import RunChangedError, SharedWorker, member_for
+from sitecomb.engine.worker import Worker
 from sitecomb.fetch.protocol import Fetcher
+from sitecomb.model.cluster import LEASE_TIME
 from sitecomb.model.errors import NotFoundError, StoreAwayError, StoreError
 from sitecomb.model.run import Run, RunState
-from sitecomb.model.team import LEASE_TIME
 from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
@@ -44,15 +44,15 @@ async def work_in_shifts(
     plan: Plan, store: Store, run: Run, fetcher: Fetcher, on_worker: Callable[[Worker], None]
 ) -> Run:
     """Returns the run as this process leaves it."""
-    assert store.crew
-    crew, number, me = store.crew, run.id, member_for(plan, run)
+    assert store.cluster
+    cluster, number, me = store.cluster, run.id, member_for(plan, run)
     me.since = time.time()
     worker: SharedWorker | None = None
 
     def join() -> tuple[Run, bool]:
         if not (stored := store.runs.get(number)):
             raise NotFoundError(f"run {number} of {store.project} has been pruned")
-        is_in = crew.join(me)
+        is_in = cluster.join(me)
         # Read again, so that nothing falls between what is stored and the news that follows.
         stored = store.runs.get(number) or stored
         if not (is_in or stored.finished_at):
@@ -76,7 +76,7 @@ async def work_in_shifts(
         except StoreAwayError as error:
             log.warning("Waiting to join again: %s.", error)
         finally:
-            crew.leave()
+            cluster.leave()
         await asyncio.sleep(_REST)  # so that every worker has dropped its requests before any is made again
     if worker.problem:
         log.error("The run is left unfinished: %s.", worker.problem)
@@ -88,12 +88,12 @@ async def work_in_shifts(
 
 async def _finish(store: Store, run: Run) -> None:
     """A leader does so itself, once it has written its output. It is given a while for that."""
-    assert store.crew
-    deadline, has_leader = time.monotonic() + LEASE_TIME, store.crew.has_leader
+    assert store.cluster
+    deadline, has_leader = time.monotonic() + LEASE_TIME, store.cluster.has_leader
     while (await patiently(lambda: store.runs.standing(run.id))) == (RunState.UNFINISHED, run.settings):
         if time.monotonic() > deadline or not await patiently(has_leader):
             await patiently(lambda: store.runs.update(run))
             return
-        if any(member.is_leader for member in await patiently(store.crew.members)):
+        if any(member.is_leader for member in await patiently(store.cluster.members)):
             return
         await asyncio.sleep(_LOOK)

@@ -8,24 +8,24 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from sitecomb.engine.control import BEAT, Control
+from sitecomb.engine.downloader import Downloader
 from sitecomb.engine.frontier import Frontier
-from sitecomb.engine.gate import Gate
-from sitecomb.engine.gateway import Gateway
 from sitecomb.engine.handlers import explain
+from sitecomb.engine.link_filter import LinkFilter
 from sitecomb.engine.logins import Logins
-from sitecomb.engine.pacer import Pacer
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.steering import BEAT, Steering
 from sitecomb.engine.steps import Steps
+from sitecomb.engine.throttle import Throttle
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.errors import FolderNotSharedError, ProxyDownError, SitecombError, StoreError, UsageError
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.pulse import Progress
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import CALLS, MESSAGE_HANDLER, PAGE_LANES, Lane, Lead, Lease, State
+from sitecomb.model.request import CALLS, MESSAGE_HANDLER, PAGE_QUEUES, Lease, NewRequest, QueueType, State
 from sitecomb.model.run import Run, RunState
+from sitecomb.model.stats import Progress
 from sitecomb.store import mail
-from sitecomb.store.packing import pack
+from sitecomb.store.sql.columns import pack
 from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
@@ -38,17 +38,17 @@ _GATHERING_TURNS = 8
 class Worker:
     def __init__(self, plan: Plan, store: Store, run: Run, fetcher: Fetcher) -> None:
         settings = run.settings
-        self._pacer = pacer = Pacer(
+        self._throttle = throttle = Throttle(
             settings.concurrency, settings.delay, time.monotonic, plan.options.total_concurrency
         )
         self._logins = Logins(plan, store, run)
-        gateway = Gateway(plan, run.origins, fetcher, pacer, store.hosts.pause)
-        gateway.on_body = self._logins.sending
+        downloader = Downloader(plan, run.origins, fetcher, throttle, store.hosts.pause)
+        downloader.on_body = self._logins.sending
         self._wake = asyncio.Event()
-        self.frontier = self._new_frontier(plan, store, run, gateway)
-        self._steering = Steering(store, run.id, self.frontier, pacer)
-        self._gate = Gate(store, run, self.frontier, self._logins)
-        self._steps = Steps(plan, store, run, pacer, gateway, self._gate, self.frontier)
+        self.frontier = self._new_frontier(plan, store, run, downloader)
+        self._steering = Control(store, run.id, self.frontier, throttle)
+        self._gate = LinkFilter(store, run, self.frontier, self._logins)
+        self._steps = Steps(plan, store, run, throttle, downloader, self._gate, self.frontier)
         self._follow_ups = [partial(follow_up, store, run) for follow_up in plan.follow_ups]
         self._deliver = partial(mail.deliver, store, plan.options.storage)
         self._is_spider, self._requeuing = run.job.is_spider, store.requeue
@@ -94,15 +94,15 @@ class Worker:
                 self._wind_up()
             await self._steps.close()
 
-    def add(self, leads: Sequence[Lead]) -> bool:
+    def add(self, new_requests: Sequence[NewRequest]) -> bool:
         """Queue requests from outside, unless the work is over."""
         if not self.is_over:
-            self.frontier.add(leads)
+            self.frontier.add(new_requests)
         return not self.is_over
 
-    def _new_frontier(self, plan: Plan, store: Store, run: Run, gateway: Gateway) -> Frontier:
+    def _new_frontier(self, plan: Plan, store: Store, run: Run, downloader: Downloader) -> Frontier:
         store.requeue.leased(run.id)  # we hold the lock, so whoever leased them is gone
-        return Frontier(store, run, self._pacer, gateway.handlers, on_add=self._wake.set)
+        return Frontier(store, run, self._throttle, downloader.handlers, on_add=self._wake.set)
 
     def _beat(self) -> None:
         self._steering.beat()
@@ -137,9 +137,9 @@ class Worker:
             return True
         if not self._follow_ups:
             return False
-        for leads in self._follow_ups.pop(0)():
-            if leads:
-                self.frontier.add(leads)
+        for new_requests in self._follow_ups.pop(0)():
+            if new_requests:
+                self.frontier.add(new_requests)
             self._beat()
             await asyncio.sleep(0)  # so that it can be stopped
         return True
@@ -176,9 +176,9 @@ class Worker:
 
     def _commit(self, outcomes: list[Outcome]) -> None:
         if news := self._logins.save():
-            self.frontier.tell(news)
+            self.frontier.publish(news)
         for outcome in outcomes:
-            outcome.leads = self._gate.review(outcome.leads)
+            outcome.new_requests = self._gate.review(outcome.new_requests)
         for outcome in self.frontier.commit(outcomes) if outcomes else ():
             self._gate.remember(outcome)
             self._report(outcome)
@@ -203,7 +203,7 @@ class Worker:
         for note in outcome.notes:
             if note.is_warning:
                 log.warning("%s", note)
-        if outcome.state is State.FAILED and outcome.lease.lane in (*PAGE_LANES, Lane.CALL):
+        if outcome.state is State.FAILED and outcome.lease.queue_type in (*PAGE_QUEUES, QueueType.CALL):
             self._failures += 1
             if self._failures <= _FAILURES_SHOWN:
                 log.warning(

@@ -42,7 +42,7 @@ class Sample(Struct, array_like=True):
     failed: int
 
 
-class Pulse(Struct):
+class Stats(Struct):
     """How a run stood a moment ago. Reading it costs the same however large the run is."""
 
     at: float = 0

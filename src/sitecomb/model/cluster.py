@@ -38,7 +38,7 @@ class SharedHost(Struct):
     paused_until: float
 
 
-class News(Struct, omit_defaults=True):
+class ClusterEvent(Struct, omit_defaults=True):
     """What one worker has learnt and stored, and the others would otherwise read only when they join."""
 
     widened: list[str] = []  # anchors that take back what was out of scope

@@ -6,25 +6,20 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 
-from msgspec.structs import replace
-
-from sitecomb.engine.pacer import HandlerPacer, Pacer
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.retries import is_transient, retry_after
+from sitecomb.engine.throttle import HandlerThrottle, Throttle
 from sitecomb.fetch.protocol import Fetcher, Reply
 from sitecomb.model.errors import ProxyDownError, RequestError
-from sitecomb.model.logins import is_login
 from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request
 from sitecomb.model.scope import domain_of
-from sitecomb.model.urls import host_of, origin_of, resolve_header, without_tls
+from sitecomb.model.urls import host_of, origin_of, without_tls
 
 log = logging.getLogger("sitecomb")
 
-_REDIRECTS = frozenset({301, 302, 303, 307, 308})
-_PASSED_ON = HARMLESS_HEADERS | {"content-type"}
 _PLAIN = Policy()
 _NOTICEABLE_PAUSE = 5.0
 _PROXY_WAIT = 2.0
@@ -38,17 +33,22 @@ class PageHeldError(Exception):
     """The same for what a page loads. That counts as an attempt, since it may happen every time."""
 
 
-class Gateway:
+class Downloader:
     def __init__(
-        self, plan: Plan, origins: Iterable[str], fetcher: Fetcher, pacer: Pacer, on_pause: Callable[[str, float], None]
+        self,
+        plan: Plan,
+        origins: Iterable[str],
+        fetcher: Fetcher,
+        throttle: Throttle,
+        on_pause: Callable[[str, float], None],
     ) -> None:
         """`origins` are those that the user named. Only they get the headers that may be secrets."""
         options = plan.options
-        self._fetcher, self._pacer, self._on_pause, self._timeout = fetcher, pacer, on_pause, options.timeout
+        self._fetcher, self._throttle, self._on_pause, self._timeout = fetcher, throttle, on_pause, options.timeout
         everything = {"user-agent": options.user_agent, **options.headers}
         self._headers = {name: value for name, value in everything.items() if name in HARMLESS_HEADERS}
         self._everything, self._named = everything, dict.fromkeys(origins, everything)
-        self.handlers = HandlerPacer({name: each.policy for name, each in plan.handlers.items()}, time.monotonic)
+        self.handlers = HandlerThrottle({name: each.policy for name, each in plan.handlers.items()}, time.monotonic)
         for address in (address for address in plan.addresses if address.headers):
             origin = origin_of(address.url)
             if address.scheme_guessed and origin not in self._named:
@@ -82,12 +82,12 @@ class Gateway:
 
         `page` is the rendered page that is leading its tab here.
         """
-        host, pacer, timeout = host_of(request.url), self._pacer, policy.timeout or self._timeout
-        while wait := pacer.wait(host, policy.hurried):
+        host, throttle, timeout = host_of(request.url), self._throttle, policy.timeout or self._timeout
+        while wait := throttle.wait(host, policy.ignores_delay):
             await asyncio.sleep(wait)
         headers = self._prepare(request, policy, page)
         headers = headers | conditions if conditions else headers
-        started = pacer.sending(host, policy.hurried)
+        started = throttle.sending(host, policy.ignores_delay)
         spaced = policy.interval and self.handlers.sending(request.handler)
         try:
             async with asyncio.timeout(timeout) as deadline, self._fetcher.fetch(request, headers) as reply:
@@ -102,12 +102,12 @@ class Gateway:
                     reply.body = _extending(deadline, timeout, reply.body)
                 yield reply
         except TimeoutError:
-            pacer.overloaded(host, started)
+            throttle.overloaded(host, started)
             raise RequestError(f"timed out after {timeout:g} s", Reason.TIMEOUT, transient=True) from None
         except ProxyDownError as error:
             raise self._await_proxy(host, error) from None
         finally:
-            pacer.sent(host)
+            throttle.sent(host)
             if spaced:
                 self.handlers.sent(request.handler)
 
@@ -115,14 +115,14 @@ class Gateway:
     async def open_for_page(self, request: Request, policy: Policy, page: str) -> AsyncIterator[Reply]:
         """For what a rendered page loads. That is part of the page's own turn, so it waits for no gap."""
         host, timeout, started = host_of(request.url), policy.timeout or self._timeout, time.monotonic()
-        if self._pacer.pause_left(host):
+        if self._throttle.pause_left(host):
             raise self._paused(host, page)
         headers = self._prepare(request, policy, page)
         try:
             async with asyncio.timeout(timeout), self._fetcher.fetch(request, headers) as reply:
                 if reply.status in (429, 503):
                     self._heed(host, started, reply)
-                    if self._pacer.pause_left(host):
+                    if self._throttle.pause_left(host):
                         raise self._paused(host, page)
                 yield reply
         except TimeoutError:
@@ -150,23 +150,23 @@ class Gateway:
         """A page is tried again if its own site has asked for a pause, and does without what another has."""
         if domain_of(f"http://{host}/") != domain_of(page):
             return RequestError(f"{host} has asked for a pause")
-        self._pacer.pause(host_of(page), self._pacer.pause_left(host))
+        self._throttle.pause(host_of(page), self._throttle.pause_left(host))
         return PageHeldError(f"{host} asked for a pause while it was rendered")
 
     def _await_proxy(self, host: str, error: ProxyDownError) -> Exception:
-        self._pacer.pause(host, _PROXY_WAIT)
+        self._throttle.pause(host, _PROXY_WAIT)
         return error if error.is_final else NotYetError()
 
     def _heed(self, host: str, started: float, reply: Reply) -> None:
         seconds = retry_after(reply.headers) if is_transient(reply.status) else None
         if reply.status in (429, 503):
-            self._pacer.overloaded(host, started, back_off=reply.status == 429 and not seconds)
+            self._throttle.overloaded(host, started, back_off=reply.status == 429 and not seconds)
         else:
-            self._pacer.answered(host, started)
+            self._throttle.answered(host, started)
         if seconds:
-            if seconds - self._pacer.pause_left(host) >= _NOTICEABLE_PAUSE:
+            if seconds - self._throttle.pause_left(host) >= _NOTICEABLE_PAUSE:
                 log.warning("%s asks for a pause of %.0f s (Retry-After).", host, seconds)
-            self._pacer.pause(host, seconds)
+            self._throttle.pause(host, seconds)
             self._on_pause(host, time.time() + seconds)
 
 
@@ -176,24 +176,3 @@ async def _extending(deadline: asyncio.Timeout, timeout: float, body: AsyncItera
         yield chunk
         deadline.reschedule(asyncio.get_running_loop().time() + timeout)
     deadline.reschedule(None)
-
-
-def redirect_target(url: str, reply: Reply) -> str | None:
-    """Where a redirect leads: a URL, or if that is no HTTP URL the empty string. None for other answers."""
-    locations = reply.headers.get_all("location") if reply.status in _REDIRECTS else None
-    if not locations:
-        return None
-    return resolve_header(locations[0], url) or ""
-
-
-def redirected(request: Request, status: int, target: str) -> Request:
-    """The next request, as a browser would make it (Fetch, 4.4)."""
-    onward = replace(request, url=target, redirects=(*request.redirects, request.url), has_password=is_login(request))
-    if (status in (301, 302) and request.method == "POST") or (status == 303 and request.method != "HEAD"):
-        onward.method, onward.body = "GET", None
-        onward.headers = {name: value for name, value in onward.headers.items() if not name.startswith("content-")}
-    if origin_of(target) != origin_of(request.url):
-        if onward.body and is_login(onward) and without_tls(origin_of(target)) != origin_of(request.url):
-            raise RequestError(f"it would send a password on to {origin_of(target)}", Reason.BAD_REDIRECT)
-        onward.headers = {name: value for name, value in onward.headers.items() if name in _PASSED_ON}
-    return onward

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from sitecomb.model.dates import local_time
-from sitecomb.model.facts import Reuse
+from sitecomb.formats.dates import local_time
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import PAGE_LANES, Lane, Source, State
+from sitecomb.model.request import PAGE_QUEUES, QueueType, Source, State
+from sitecomb.model.response import Reuse
 from sitecomb.model.run import Run, RunState
 from sitecomb.store.store import Store
 from sitecomb.store.values import Row, Tally
@@ -65,7 +65,7 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     summary, skipped = Summary(store.project, run.id, run.state), Counter[Reason]()
     tallies = store.pages.tallies(run.id)
     for tally in tallies:
-        if tally.lane not in PAGE_LANES:
+        if tally.queue_type not in PAGE_QUEUES:
             continue
         if tally.state is State.DONE:
             summary.done += tally.count
@@ -107,7 +107,7 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
 
 def _problems_of_spider(store: Store, run: Run, summary: Summary, tallies: list[Tally]) -> Iterator[str]:
     """A page that is gone is a failure of its request, and not of the job. Nor is having nothing to fetch."""
-    for row in store.pages.rows(run.id, [State.FAILED], Lane.CALL):
+    for row in store.pages.rows(run.id, [State.FAILED], QueueType.CALL):
         yield f"{row.request.handler} failed: {cause(row)}"
     gone = sum(each.count for each in tallies if each.reason is Reason.HTTP_STATUS and each.status in (404, 410))
     is_refused = summary.skipped.keys() & {Reason.ROBOTS, Reason.PRIVATE_ADDRESS}
@@ -120,7 +120,7 @@ def _problems_of_spider(store: Store, run: Run, summary: Summary, tallies: list[
 
 
 def _count_sitemaps(store: Store, run: Run, summary: Summary, pages_expected: bool) -> None:
-    for row in store.pages.rows(run.id, lane=Lane.SITEMAP):
+    for row in store.pages.rows(run.id, queue_type=QueueType.SITEMAP):
         is_file = row.request.source is not Source.SITE
         left_out = row.reason is Reason.OUT_OF_SCOPE and row.request.source is Source.PROGRAM  # of a named index
         if row.state is State.DONE:

@@ -4,10 +4,10 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from sitecomb.model.team import Member, News, SharedHost
+from sitecomb.model.cluster import ClusterEvent, Member, SharedHost
 
 
-class Crew(Protocol):
+class Cluster(Protocol):
     """From `join` to `leave`, any method of its store raises StoreAwayError once this worker has lost its place."""
 
     def members(self) -> list[Member]:
@@ -31,7 +31,7 @@ class Crew(Protocol):
         They are stored on leaving, in one transaction with any claim that was made meanwhile.
         """
 
-    def tell(self, news: News) -> None: ...
+    def publish(self, news: ClusterEvent) -> None: ...
 
-    def hear(self) -> list[News]:
+    def receive(self) -> list[ClusterEvent]:
         """What other workers have told since the last call, or since `join`."""

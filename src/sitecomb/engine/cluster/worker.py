@@ -6,17 +6,17 @@ import socket
 import time
 from collections import deque
 
-from sitecomb.engine.gateway import Gateway
-from sitecomb.engine.loop import Worker
+from sitecomb.engine.cluster.frontier import OWN_HANDLERS, SharedFrontier
+from sitecomb.engine.control import BEAT
+from sitecomb.engine.downloader import Downloader
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.steering import BEAT
-from sitecomb.engine.team.frontier import OWN_HANDLERS, SharedFrontier
+from sitecomb.engine.worker import Worker
 from sitecomb.fetch.protocol import Fetcher
+from sitecomb.model.cluster import GRACE, LEASE_TIME, Member
 from sitecomb.model.errors import FolderNotSharedError
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.request import CHECK_HANDLER, PAGE_LANES, Lease, State
+from sitecomb.model.request import CHECK_HANDLER, PAGE_QUEUES, Lease, State
 from sitecomb.model.run import Run, RunState
-from sitecomb.model.team import GRACE, LEASE_TIME, Member
 from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
@@ -42,8 +42,8 @@ class SharedWorker(Worker):
     frontier: SharedFrontier
 
     def __init__(self, plan: Plan, store: Store, run: Run, fetcher: Fetcher, me: Member) -> None:
-        assert store.crew
-        self._plan, self._store, self._run, self._crew, self._me = plan, store, run, store.crew, me
+        assert store.cluster
+        self._plan, self._store, self._run, self._cluster, self._me = plan, store, run, store.cluster, me
         super().__init__(plan, store, run, fetcher)
         self._counts: deque[tuple[float, int]] = deque(maxlen=_RATE_BEATS)
         self._next_beat, self._was_silent = 0.0, False
@@ -58,8 +58,8 @@ class SharedWorker(Worker):
         if earlier._steps.suspects and (lease := earlier._steps.suspects.struck) and not earlier._was_silent:
             self._store.strike(lease.id, None)
 
-    def _new_frontier(self, plan: Plan, store: Store, run: Run, gateway: Gateway) -> SharedFrontier:
-        return SharedFrontier(store, run, self._pacer, gateway.handlers, self._wake.set, self._me, plan.handlers)
+    def _new_frontier(self, plan: Plan, store: Store, run: Run, downloader: Downloader) -> SharedFrontier:
+        return SharedFrontier(store, run, self._throttle, downloader.handlers, self._wake.set, self._me, plan.handlers)
 
     def _beat(self) -> None:
         if (now := time.monotonic()) >= self._next_beat:
@@ -68,11 +68,11 @@ class SharedWorker(Worker):
             then, before = self._counts[0]
             me.rate = round((me.pages - before) / (now - then), 1) if now > then else 0
             me.handlers = [name for name in _taken_by(self._plan) if name not in self._refused]
-            self._crew.beat(me)
-            self._pacer.good_until = now + GRACE
+            self._cluster.beat(me)
+            self._throttle.good_until = now + GRACE
             if self._store.runs.standing(self._run.id) != (RunState.UNFINISHED, self._run.settings):
                 raise RunChangedError
-            members = self._crew.members()
+            members = self._cluster.members()
             self.frontier.others = [member for member in members if member.id != me.id]
             self._steering.is_head = not members or members[0].id == me.id
             self._hear()
@@ -86,10 +86,10 @@ class SharedWorker(Worker):
         return leases
 
     def _hear(self) -> None:
-        for news in self._crew.hear():
-            self._gate.hear(news)
-            self._steps.hear(news)
-            self._logins.hear(news)
+        for news in self._cluster.receive():
+            self._gate.receive(news)
+            self._steps.receive(news)
+            self._logins.receive(news)
 
     async def _find_more(self, ending: RunState) -> bool:
         self._hear()
@@ -115,7 +115,7 @@ class SharedWorker(Worker):
         self._finished.append(Outcome(lease, State.QUEUED, tried=False))
 
     def _report(self, outcome: Outcome) -> None:
-        self._me.pages += outcome.lease.lane in PAGE_LANES and outcome.state in (State.DONE, State.FAILED)
+        self._me.pages += outcome.lease.queue_type in PAGE_QUEUES and outcome.state in (State.DONE, State.FAILED)
         super()._report(outcome)
 
     def _wind_up(self) -> None:

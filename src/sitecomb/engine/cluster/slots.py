@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from sitecomb.engine.frontier import HANDLER_PAUSE
-from sitecomb.engine.pacer import HandlerPacer, HostState, Pacer
-from sitecomb.model.team import Pace, SharedHost
-from sitecomb.store.crew import Crew
+from sitecomb.engine.throttle import HandlerThrottle, HostState, Throttle
+from sitecomb.model.cluster import Pace, SharedHost
+from sitecomb.store.cluster import Cluster
 
 _FIRST_LOOK, _LONGEST_LOOK = 0.005, 0.25  # until a host that others had is asked for again
 
@@ -22,8 +22,8 @@ class Slots:
     the gap exactly, however long after the claim a request goes out.
     """
 
-    def __init__(self, crew: Crew, worker: int, pacer: Pacer, handlers: HandlerPacer) -> None:
-        self._crew, self._worker, self._pacer, self._handlers = crew, worker, pacer, handlers
+    def __init__(self, cluster: Cluster, worker: int, throttle: Throttle, handlers: HandlerThrottle) -> None:
+        self._cluster, self._worker, self._throttle, self._handlers = cluster, worker, throttle, handlers
         self._held: dict[str, int] = {}
         self._seen: dict[str, HostState] = {}  # as each stood after it was last shared
         self._looks: dict[str, float] = {}
@@ -38,7 +38,7 @@ class Slots:
         wanted = set(hosts)
         spaced = {HANDLER_PAUSE + name for name in self._handlers.spaced} if wanted else set()
         asked_at = time.monotonic()
-        with self._crew.holding(wanted | spaced | self._spare()) as (now, shared):
+        with self._cluster.holding(wanted | spaced | self._spare()) as (now, shared):
             # Each way, a time is taken for the latest that it can be.
             ahead, behind = now - asked_at, time.monotonic() - now
             for name, host in shared.items():
@@ -57,7 +57,7 @@ class Slots:
 
     def _give(self, name: str, pace: Pace, ahead: float) -> None:
         """Add what this worker has learnt since it last did."""
-        ours, seen, ceiling = self._state(name), self._seen.get(name), self._pacer.ceiling
+        ours, seen, ceiling = self._state(name), self._seen.get(name), self._throttle.ceiling
         if pace.ceiling != ceiling:
             pace.limit, pace.ceiling = 0, ceiling
         pace.crawl_delay = max(pace.crawl_delay, ours.crawl_delay)
@@ -84,7 +84,7 @@ class Slots:
             ours.last_unhurried = max(ours.last_unhurried, pace.last_unhurried + behind)
         ours.paused_until = max(ours.paused_until, host.paused_until + behind)
         others = sum(host.slots.values()) - host.slots.get(self._worker, 0)
-        is_for_one = name.startswith(HANDLER_PAUSE) or not pace.limit or self._pacer.gap(name)
+        is_for_one = name.startswith(HANDLER_PAUSE) or not pace.limit or self._throttle.gap(name)
         ours.elsewhere = math.inf if others and is_for_one else others
         self._look_later(name)
         self._seen[name] = replace(ours)
@@ -103,5 +103,5 @@ class Slots:
             state.elsewhere_until = time.monotonic() + self._looks[name]
 
     def _state(self, name: str) -> HostState:
-        owner = self._handlers if name.startswith(HANDLER_PAUSE) else self._pacer
+        owner = self._handlers if name.startswith(HANDLER_PAUSE) else self._throttle
         return owner.state(name.removeprefix(HANDLER_PAUSE))

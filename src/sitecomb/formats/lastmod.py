@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from sitecomb.model.dates import parse_date
-from sitecomb.model.facts import PageFacts, Reuse
+from sitecomb.formats.dates import parse_date
+from sitecomb.model.response import PageRecord, Reuse
 
 _MARGIN = 5.0  # a date this near the request only repeats its time
 _FURTHEST_ZONE = 14 * 3600
@@ -15,12 +15,12 @@ _OLDEST = datetime(1991, 1, 1, tzinfo=UTC).timestamp()  # reproducible builds da
 _HAS_ZONE = re.compile(r":\d\d(?:[.,]\d+)? *(?:Z|[+-]\d\d(?::?\d\d)?|GMT|UTC?|[ECMP][SD]T)$", re.IGNORECASE)
 
 
-def lastmod_of(page: PageFacts) -> str | None:
+def lastmod_of(page: PageRecord) -> str | None:
     """As a sitemap writes it: an instant in UTC, or only a day where the page names no zone."""
     return page.lastmod if page.since else _declared(page)
 
 
-def carry_lastmod(earlier: PageFacts, page: PageFacts, changed: bool) -> None:
+def carry_lastmod(earlier: PageRecord, page: PageRecord, changed: bool) -> None:
     """Date a page that an earlier run had too, given whether its main content has changed."""
     before = lastmod_of(earlier)
     if not page.reuse or page.reuse == Reuse.SAME_BODY:
@@ -46,17 +46,17 @@ def instant(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
-def settled_last_modified(page: PageFacts, header: str, date: str) -> bool:
+def settled_last_modified(page: PageRecord, header: str, date: str) -> bool:
     """Whether Last-Modified is older than its answer, so that any later change must move it."""
     modified, sent = _read(header), _read(date)
     return bool(modified and _OLDEST < modified[0] < (sent[0] if sent else page.fetched_at - _MARGIN))
 
 
-def _claims(page: PageFacts) -> set[str]:
+def _claims(page: PageRecord) -> set[str]:
     return {*(["markup"] if page.modified else ()), *page.read_headers().keys() & {"last-modified"}}
 
 
-def _declared(page: PageFacts) -> str | None:
+def _declared(page: PageRecord) -> str | None:
     """The page's own date, or else its Last-Modified, if it can be believed."""
     headers = page.read_headers()
     of_the_file = None if page.rendered else headers.get("last-modified")  # which says nothing of what scripts add

@@ -9,7 +9,7 @@ from functools import partial
 from msgspec import Struct
 
 from sitecomb.model.policy import Policy
-from sitecomb.model.pulse import HostPace
+from sitecomb.model.stats import HostPace
 
 TOTAL_AT_ONCE = 128
 _FIRST_LIMIT, _TOP_LIMIT = 2, 8
@@ -35,7 +35,7 @@ class HostState(Struct):
     elsewhere_until: float = -math.inf  # when to look again
 
 
-class Pacer:
+class Throttle:
     def __init__(
         self, concurrency: int | None, delay: float, clock: Callable[[], float], total: int | None = None
     ) -> None:
@@ -56,23 +56,25 @@ class Pacer:
     def state(self, host: str) -> HostState:
         return self._hosts[host]
 
-    def allowance(self, host: str, hurried: bool = False) -> int:
+    def allowance(self, host: str, ignores_delay: bool = False) -> int:
         """How many requests may be claimed for the host now."""
         state = self._hosts[host]
-        if self.wait(host, hurried):
+        if self.wait(host, ignores_delay):
             return 0
         # With too few slots to go round, a host gets one until it has answered a page, so stalled ones hoard none.
         limit = 1 if len(state.early) < 2 and len(self._hosts) > self._crowd else int(state.limit)
         ours = limit - state.elsewhere if self.taken_for(host) else limit
         # Slow handlers hold fetching back too, which bounds memory and the work that a crash repeats.
         free = int(max(0, min(ours - state.fetching, 2 * limit - 1 - state.unfinished)))
-        return min(free, int(state.fetching <= state.sending)) if self.gap(host, hurried) else free
+        return min(free, int(state.fetching <= state.sending)) if self.gap(host, ignores_delay) else free
 
-    def wait(self, host: str, hurried: bool = False) -> float:
+    def wait(self, host: str, ignores_delay: bool = False) -> float:
         """Seconds until the next request may be sent to the host."""
         state = self._hosts[host]
-        ours = -math.inf if hurried else state.last_unhurried + self._delay
-        return max(0.0, max(state.paused_until, state.last_start + self.gap(host, hurried=True), ours) - self._clock())
+        ours = -math.inf if ignores_delay else state.last_unhurried + self._delay
+        return max(
+            0.0, max(state.paused_until, state.last_start + self.gap(host, ignores_delay=True), ours) - self._clock()
+        )
 
     def taken_for(self, host: str) -> float:
         """Seconds for which we go on believing that other workers have slots of the host."""
@@ -85,14 +87,14 @@ class Pacer:
     def crawl_delay(self, host: str) -> float:
         return self._hosts[host].crawl_delay
 
-    def gap(self, host: str, hurried: bool = False) -> float:
+    def gap(self, host: str, ignores_delay: bool = False) -> float:
         """With `hurried`, only the gap that the host itself asks for."""
         state = self._hosts[host]
-        return max(0 if hurried else self._delay, state.crawl_delay, state.backoff)
+        return max(0 if ignores_delay else self._delay, state.crawl_delay, state.backoff)
 
     def waits(self) -> dict[str, float]:
         """Those that the hosts themselves still ask for."""
-        return {host: wait for host in self._hosts if (wait := self.wait(host, hurried=True))}
+        return {host: wait for host in self._hosts if (wait := self.wait(host, ignores_delay=True))}
 
     def slowest(self, count: int) -> list[HostPace]:
         asked = (host for host, state in self._hosts.items() if state.last_start > -math.inf or self.pause_left(host))
@@ -116,12 +118,12 @@ class Pacer:
         self._hosts[host].unfinished -= 1
         self._unfinished -= 1
 
-    def sending(self, host: str, hurried: bool = False) -> float:
+    def sending(self, host: str, ignores_delay: bool = False) -> float:
         """A request goes out. Returns the time, which `answered` and `overloaded` take back."""
         state = self._hosts[host]
         state.sending += 1
         state.last_start = self._clock()
-        state.last_unhurried = state.last_unhurried if hurried else state.last_start
+        state.last_unhurried = state.last_unhurried if ignores_delay else state.last_start
         return state.last_start
 
     def sent(self, host: str) -> None:
@@ -161,12 +163,12 @@ class Pacer:
         state.crawl_delay = max(state.crawl_delay, seconds)  # its http and https origins may differ
 
 
-class HandlerPacer(Pacer):
+class HandlerThrottle(Throttle):
     """The same sums for the handlers that have a gap of their own, with each in the place of a host."""
 
     def __init__(self, policies: Mapping[str, Policy], clock: Callable[[], float]) -> None:
         super().__init__(TOTAL_AT_ONCE, 0, clock)
         self.spaced = {name for name, policy in policies.items() if policy.interval}
-        self.hurried = {name for name, policy in policies.items() if policy.hurried}
+        self.ignores_delay = {name for name, policy in policies.items() if policy.ignores_delay}
         for name in self.spaced:
             self.set_crawl_delay(name, policies[name].interval)

@@ -12,12 +12,12 @@ from sitecomb.engine.logins import Logins
 from sitecomb.engine.plan import Follow
 from sitecomb.engine.rules import Rules
 from sitecomb.model import limits
+from sitecomb.model.cluster import ClusterEvent
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Lane, Lead, Request, Source, State
+from sitecomb.model.request import NewRequest, QueueType, Request, Source, State
 from sitecomb.model.run import Job, Run
 from sitecomb.model.scope import EnqueueStrategy, domain_of, www_twin
-from sitecomb.model.team import News
 from sitecomb.model.urls import folder_of, host_of, hostname_of, is_too_long, origin_of, target_of
 from sitecomb.store.store import Store
 
@@ -26,49 +26,49 @@ log = logging.getLogger("sitecomb")
 _MAX_REMEMBERED = 150_000
 
 
-def anchor_for(job: Job, start: str) -> str:
+def scope_root_for(job: Job, start: str) -> str:
     """What a start URL puts in scope."""
     return start if job.stay_in_folder and start == folder_of(start) else f"{origin_of(start)}/"
 
 
-class Gate:
+class LinkFilter:
     def __init__(self, store: Store, run: Run, frontier: Frontier, logins: Logins) -> None:
         self.logins = logins
         self.actions = ActionGuard(store, run, logins)
         self._store, self._run, self._job, self._frontier = store, run, run.job, frontier
         self._starts = run.job.start_urls.count
-        self.rules = Rules(run.job, store.runs.anchors(run.id))
-        read = store.pages.rows(run.id, [State.DONE], Lane.SITEMAP)
+        self.rules = Rules(run.job, store.runs.scope_roots(run.id))
+        read = store.pages.rows(run.id, [State.DONE], QueueType.SITEMAP)
         self._sitemaps = {*run.job.sitemaps, *(row.request.url for row in read if not row.page)}
         self._widened: set[str] = set()  # the hosts that were added to the scope
         # By handler, links that the store is known to hold. It de-duplicates anyway: these only spare it.
         self._queued: defaultdict[str, set[str]] = defaultdict(set)
         self._skipped: defaultdict[str, set[str]] = defaultdict(set)
 
-    def links(self, page: Request, follow: Follow) -> list[Lead]:
+    def links(self, page: Request, follow: Follow) -> list[NewRequest]:
         queued, skipped = self._queued[follow.handler], self._skipped[follow.handler]
-        leads, outside = [], set() if follow.strategy else self.rules.outside
+        new_requests, outside = [], set() if follow.strategy else self.rules.outside
         for url in [url for url in follow.urls if url not in queued and not (url in outside and url in skipped)]:
-            lead = self.rules.judge(follow.request_for(url, page), follow.strategy, follow.filters)
-            if not lead.reason or url not in skipped:
-                leads.append(lead)
-            elif lead.reason is Reason.OUT_OF_SCOPE and len(outside) < _MAX_REMEMBERED:
+            new = self.rules.judge(follow.request_for(url, page), follow.strategy, follow.filters)
+            if not new.reason or url not in skipped:
+                new_requests.append(new)
+            elif new.reason is Reason.OUT_OF_SCOPE and len(outside) < _MAX_REMEMBERED:
                 outside.add(url)
-        return leads
+        return new_requests
 
-    def dispatched(self, request: Request) -> Lead:
+    def dispatched(self, request: Request) -> NewRequest:
         """The lead for a request that a handler names. It may be on any host."""
         if request.source is Source.START:  # which is always fetched
             self._starts += 1
-            return Lead(request)
+            return NewRequest(request)
         return self.rules.judge(request, EnqueueStrategy.ALL)
 
-    def tie_to(self, anchors: list[str]) -> None:
+    def tie_to(self, scope_roots: list[str]) -> None:
         """Put more places in scope."""
-        self.rules.admit(anchors)
-        self._frontier.add([], anchors)
+        self.rules.admit(scope_roots)
+        self._frontier.add([], scope_roots)
 
-    def hear(self, news: News) -> None:
+    def receive(self, news: ClusterEvent) -> None:
         self.rules.admit([*(f"{origin}/" for origin in news.origins), *news.widened])
         self._sitemaps.update(news.sitemaps)
         self._widened.update(map(host_of, news.widened))
@@ -79,27 +79,27 @@ class Gate:
         """A worker may have stored links as out of scope, and died before it heard that they no longer were."""
         return any([self._take_back(host) for host in self._widened])  # noqa: C419 - for every host
 
-    def redirect(self, request: Request) -> Lead:
+    def redirect(self, request: Request) -> NewRequest:
         """The lead for the target of a redirect."""
         if refusal := self.actions.of_request(request):
-            return Lead(request, refusal.reason, refusal.detail)
+            return NewRequest(request, refusal.reason, refusal.detail)
         url, first = request.url, request.redirects[0]
         if request.source is Source.START and not is_too_long(url):
-            return Lead(request)
+            return NewRequest(request)
         if request.source is Source.DISPATCH:
             return self.dispatched(request)
         # A page that a handler or a program let in from outside the scope may move within its own site.
         stays_outside = not self.rules.scope().folders(first) and domain_of(url) == domain_of(first)
         return self.rules.judge(request, EnqueueStrategy.ALL if stays_outside else None)
 
-    def entry(self, request: Request) -> Lead:
+    def entry(self, request: Request) -> NewRequest:
         """The lead for a page that a sitemap lists."""
-        lead = self.rules.judge(request, self._job.sitemap_scope, self._job.sitemap_filters)
-        if lead.reason is Reason.OUT_OF_SCOPE and not self.rules.scope().folders(request.url):
+        new = self.rules.judge(request, self._job.sitemap_scope, self._job.sitemap_filters)
+        if new.reason is Reason.OUT_OF_SCOPE and not self.rules.scope().folders(request.url):
             for folder in self.rules.scope().folders(www_twin(request.url)):
                 self._widen(origin_of(request.url) + folder, "the sitemap uses it")
-                lead = self.rules.judge(request, self._job.sitemap_scope, self._job.sitemap_filters)
-        return lead
+                new = self.rules.judge(request, self._job.sitemap_scope, self._job.sitemap_filters)
+        return new
 
     def arrive(self, start: Request) -> bool:
         """Tie the scope to where a start URL has redirected. Returns whether that is now in scope."""
@@ -107,7 +107,7 @@ class Gate:
         # One page of a long list that points elsewhere does not make that other site part of the crawl.
         stands_for_site = self.has_one_start() or target_of(first) == "/"
         if not self.rules.scope().admits(url) and (stands_for_site or domain_of(url) == domain_of(first)):
-            in_folder = target_of(anchor_for(self._job, first)) != "/"
+            in_folder = target_of(scope_root_for(self._job, first)) != "/"
             self._widen(folder_of(url) if in_folder else f"{origin_of(url)}/", f"{first} redirects there")
         return self.rules.scope().admits(url)
 
@@ -116,21 +116,21 @@ class Gate:
         self._starts = self._starts or self._count_starts()
         return self._starts == 1
 
-    def review(self, leads: list[Lead]) -> list[Lead]:
+    def review(self, new_requests: list[NewRequest]) -> list[NewRequest]:
         """Leads that are about to be stored, judged again if the scope has widened since."""
         if not self._widened:
-            return leads
+            return new_requests
         return [
-            replace(self.rules.judge(lead.request, None), listed_in=lead.listed_in)
-            if lead.reason is Reason.OUT_OF_SCOPE and host_of(lead.request.url) in self._widened
-            else lead
-            for lead in leads
+            replace(self.rules.judge(new.request, None), listed_in=new.listed_in)
+            if new.reason is Reason.OUT_OF_SCOPE and host_of(new.request.url) in self._widened
+            else new
+            for new in new_requests
         ]
 
     def site_origins(self) -> set[str]:
         """The origins that the scope is tied to, if they are all one site's."""
-        hostnames = {hostname_of(anchor).removeprefix("www.") for anchor in self.rules.anchors}
-        return set(map(origin_of, self.rules.anchors)) if len(hostnames) == 1 else set()
+        hostnames = {hostname_of(anchor).removeprefix("www.") for anchor in self.rules.scope_roots}
+        return set(map(origin_of, self.rules.scope_roots)) if len(hostnames) == 1 else set()
 
     def is_site_file(self, request: Request) -> bool:
         """Whether a page's link is to robots.txt, or to a sitemap that the run reads anyway."""
@@ -139,15 +139,15 @@ class Gate:
 
     def remember(self, outcome: Outcome) -> None:
         """Only for one that has been committed."""
-        if outcome.lease.lane is Lane.SITEMAP and outcome.state is State.DONE and not outcome.page:
+        if outcome.lease.queue_type is QueueType.SITEMAP and outcome.state is State.DONE and not outcome.page:
             self._sitemaps.add(outcome.lease.request.url)
-            self._frontier.tell(News(sitemaps=[outcome.lease.request.url]))
-        for lead in outcome.leads:
-            if lead.request.source is Source.LINK and lead.lane is not Lane.CHECK:
-                known = (self._skipped if lead.reason else self._queued)[lead.request.handler]
+            self._frontier.publish(ClusterEvent(sitemaps=[outcome.lease.request.url]))
+        for new in outcome.new_requests:
+            if new.request.source is Source.LINK and new.queue_type is not QueueType.CHECK:
+                known = (self._skipped if new.reason else self._queued)[new.request.handler]
                 if len(known) >= _MAX_REMEMBERED:
                     known.clear()
-                known.add(lead.request.url)
+                known.add(new.request.url)
 
     def _count_starts(self) -> int:
         """Of a spider whose `start` ran in another process. Past a few, the exact number does not matter."""
@@ -159,8 +159,8 @@ class Gate:
         self.rules.admit([anchor])
         self._widened.add(host_of(anchor))
         self._take_back(host_of(anchor), [anchor])
-        self._frontier.tell(News(widened=[anchor]))
+        self._frontier.publish(ClusterEvent(widened=[anchor]))
 
-    def _take_back(self, host: str, anchors: Sequence[str] = ()) -> int:
+    def _take_back(self, host: str, scope_roots: Sequence[str] = ()) -> int:
         earlier = self._store.pages.out_of_scope(self._run.id, host)
-        return self._frontier.add([self.rules.judge(request, None) for request in earlier], anchors)
+        return self._frontier.add([self.rules.judge(request, None) for request in earlier], scope_roots)

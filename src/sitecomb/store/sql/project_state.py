@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import msgspec
 
-from sitecomb.model.file_names import folded
 from sitecomb.model.outcome import Fetched, Message, StagedFile
-from sitecomb.model.request import Lead
+from sitecomb.model.request import NewRequest
+from sitecomb.store.file_names import folded
 from sitecomb.store.sql import queue
 from sitecomb.store.sql.columns import as_json
 from sitecomb.store.sql.database import Database, Insert, column
@@ -20,7 +20,7 @@ _UNREAD = "SELECT id, json FROM inbox WHERE json IS NOT NULL ORDER BY id"
 _AT_ONCE = 500
 
 
-class Ledger:
+class ProjectState:
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -66,7 +66,7 @@ class Ledger:
     def count_unread(self) -> int:
         return int(self._db.query("SELECT count(*) FROM inbox WHERE json IS NOT NULL")[0][0])
 
-    def open_messages(self, run: int) -> list[Lead]:
+    def open_messages(self, run: int) -> list[NewRequest]:
         """Turn some unread messages into calls of the run, and return those."""
         is_any = self._db.query("SELECT 1 FROM inbox WHERE json IS NOT NULL LIMIT 1")
         return self._db.write(_open_messages, run) if is_any else []
@@ -80,12 +80,12 @@ class Ledger:
         return next((msgspec.json.decode(json, type=kind) for (json,) in rows), None)
 
 
-def _open_messages(db: Database, run: int) -> list[Lead]:
+def _open_messages(db: Database, run: int) -> list[NewRequest]:
     rows = db.query(f"{_UNREAD} LIMIT {_AT_ONCE} FOR UPDATE SKIP LOCKED")
     db.execute("UPDATE inbox SET json = NULL WHERE id = ANY(?)", [number for number, _ in rows])
-    leads = [_message(json).lead() for _, json in rows]
-    queue.add(db, run, leads)
-    return leads
+    new_requests = [_message(json).as_call() for _, json in rows]
+    queue.add(db, run, new_requests)
+    return new_requests
 
 
 _message = msgspec.json.Decoder(Message).decode

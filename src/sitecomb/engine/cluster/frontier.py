@@ -4,12 +4,12 @@ import logging
 import time
 from collections.abc import Callable, Collection
 
+from sitecomb.engine.cluster.slots import Slots
 from sitecomb.engine.frontier import COUNTED, Frontier
-from sitecomb.engine.pacer import HandlerPacer, Pacer
-from sitecomb.engine.team.slots import Slots
+from sitecomb.engine.throttle import HandlerThrottle, Throttle
+from sitecomb.model.cluster import ClusterEvent, Member
 from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Lease
 from sitecomb.model.run import Run, RunState
-from sitecomb.model.team import Member, News
 from sitecomb.store.store import Store
 from sitecomb.store.values import Backlog, Want
 
@@ -27,24 +27,24 @@ class SharedFrontier(Frontier):
         self,
         store: Store,
         run: Run,
-        pacer: Pacer,
-        handlers: HandlerPacer,
+        throttle: Throttle,
+        handlers: HandlerThrottle,
         on_add: Callable[[], None],
         me: Member,
         known: Collection[str],
     ) -> None:
         """`known` are the handlers that this process has. It takes only those that `me` lists."""
-        assert store.crew
-        self._crew, self._me, self._known = store.crew, me, {*known, *OWN_HANDLERS}
-        self._slots = Slots(store.crew, me.id, pacer, handlers)
-        self.others = [member for member in store.crew.members() if member.id != me.id]
+        assert store.cluster
+        self._cluster, self._me, self._known = store.cluster, me, {*known, *OWN_HANDLERS}
+        self._slots = Slots(store.cluster, me.id, throttle, handlers)
+        self.others = [member for member in store.cluster.members() if member.id != me.id]
         self.left_alone: set[str] = set()  # the handlers of waiting requests that this worker does not take
         self._mentioned: set[str] = set()
         self._poll, self._next_poll = _FIRST_POLL, 0.0
-        super().__init__(store, run, pacer, handlers, on_add)
+        super().__init__(store, run, throttle, handlers, on_add)
 
-    def tell(self, news: News) -> None:
-        self._crew.tell(news)
+    def publish(self, news: ClusterEvent) -> None:
+        self._cluster.publish(news)
 
     def claim(self) -> list[Lease]:
         if time.monotonic() >= self._next_poll:
@@ -106,8 +106,8 @@ class SharedFrontier(Frontier):
     def _refresh(self, with_level: bool = False) -> Backlog:
         began = time.monotonic()
         backlog = super()._refresh(with_level)
-        lanes = self._lanes if self._budget > 0 else self._lanes & COUNTED
-        waiting = {name for _, lane, name in backlog.ready if lane in lanes}
+        queue_types = self._queue_types if self._budget > 0 else self._queue_types & COUNTED
+        waiting = {name for _, queue_type, name in backlog.ready if queue_type in queue_types}
         self.left_alone = {name for name in waiting if not self._takes(name)}
         rest = _LONGEST_POLL if self._pages_out else self._poll
         self._poll = min(_LONGEST_POLL, 2 * self._poll)

@@ -1,0 +1,1 @@
+"""The optional features. Each meets the engine only through the hooks of `engine/plugin.py`."""
