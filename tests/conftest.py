@@ -107,7 +107,8 @@ def quick_retries(monkeypatch):
 def pytest_runtest_makereport():
     report = yield
     if report.skipped and os.environ.get("SITECOMB_NO_SKIPS"):
-        report.outcome, report.longrepr = "failed", f"no test may skip here: {report.longrepr[2]}"
+        report.outcome = "failed"
+        report.longrepr = f"no test may skip here: {report.longrepr[2]}"
     return report
 
 

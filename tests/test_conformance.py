@@ -31,7 +31,8 @@ def test_googles_robots_txt_cases():
         for case in cases
         if Robots.parse(base64.b64decode(case["robots_b64"]), case["agent"]).allows(case["url"]) != case["allowed"]
     ]
-    assert (len(cases), wrong) == (143, [])
+    assert len(cases) == 143
+    assert wrong == []
 
 
 def test_the_sitemap_samples_of_crawler_commons():
@@ -46,7 +47,8 @@ def test_the_sitemap_samples_of_crawler_commons():
         urls = [entry.url for entry in entries]
         assert len(urls) == expected["count"], name
         assert {entry.is_sitemap for entry in entries} == {expected.get("index", False)}, name
-        assert (urls[0], urls[-1]) == (expected.get("first", urls[0]), expected.get("last", urls[-1])), name
+        assert urls[0] == expected.get("first", urls[0]), name
+        assert urls[-1] == expected.get("last", urls[-1]), name
         assert expected.get("contains", urls[0]) in urls, name
 
 
@@ -61,7 +63,8 @@ def test_the_web_platform_url_cases_directly_and_as_links_of_a_page():
         if (base := resolve(case["base"] or "")) and "\0" not in case["input"]:  # HTML cannot carry a NUL
             found += Page(f'<a href="{html.escape(case["input"])}">', base).urls or [None]
         wrong += [(case["input"], found)] if set(found) != {expected} else []
-    assert (len(cases), wrong) == (335, [])
+    assert len(cases) == 335
+    assert wrong == []
 
 
 def test_the_html5lib_encoding_cases():
@@ -72,7 +75,8 @@ def test_the_html5lib_encoding_cases():
         for data, label in cases
         if webencodings.lookup(Page(data, "http://h/").node.encoding) != webencodings.lookup(label.decode())
     ]
-    assert (len(cases), wrong) == (82, [])
+    assert len(cases) == 82
+    assert wrong == []
 
 
 def schema(*names):

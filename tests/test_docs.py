@@ -92,4 +92,5 @@ def test_every_link_between_the_pages_leads_somewhere():
 def test_a_shell_completes_commands_and_options(typed, offered):
     words = {"COMP_WORDS": f"sitecomb {typed}", "COMP_CWORD": str(len(typed.split()))}
     result = run_command(env={**os.environ, **words, "_SITECOMB_COMPLETE": "bash_complete"})
-    assert (result.stdout.strip().rpartition(",")[2], result.stderr) == (offered, "")
+    assert result.stdout.strip().rpartition(",")[2] == offered
+    assert result.stderr == ""

@@ -77,6 +77,8 @@ def test_at_a_limit_the_job_works_and_past_it_the_rest_goes_on(site, build, refu
     measured("export", "p", "-o", "all.jsonl", "--skipped", "--fields", "url,status,error")
     records = {each["url"]: each for each in read_lines("all.jsonl")}
     said = result.stderr + " ".join({str(each["error"]) for each in records.values()})
-    assert (refusal in said, records[site("/other")]["status"]) == (bool(over), 200), result.stderr
+    assert (refusal in said) == bool(over), result.stderr
+    assert records[site("/other")]["status"] == 200, result.stderr
     assert over or result.returncode == 0
-    assert (megabytes < most_megabytes, seconds < 40) == (True, True), (megabytes, seconds)
+    assert megabytes < most_megabytes, (megabytes, seconds)
+    assert seconds < 40, (megabytes, seconds)

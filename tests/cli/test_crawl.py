@@ -14,7 +14,8 @@ from tests.support.server import Answer, links, redirect
 def test_one_command_puts_every_page_in_a_file(site):
     site.update({"/": links("/old", "/gone", "http://other.test/", title="Home"), "/old": redirect("/", 301)})
     result = sitecomb("crawl", site.host, "-o", "out.jsonl")
-    assert (result.returncode, result.stdout) == (0, "")
+    assert result.returncode == 0
+    assert result.stdout == ""
     blank = {"content_type": "text/html", "title": None, "depth": 1, "location": None, "error": None}
     assert read_lines("out.jsonl") == [
         {**blank, "url": site.url, "status": 200, "title": "Home", "depth": 0},
@@ -68,7 +69,10 @@ def test_a_title_that_is_a_formula_stays_text_in_a_spreadsheet(site):
 )
 def test_a_mistake_is_refused_in_one_line_before_anything_is_fetched(site, tmp_path, arguments, said):
     result = sitecomb("crawl", site.url, *arguments)
-    assert (result.returncode, result.stderr.count("\n"), site.hits, list(tmp_path.iterdir())) == (2, 1, [], [])
+    assert result.returncode == 2
+    assert result.stderr.count("\n") == 1
+    assert site.hits == []
+    assert list(tmp_path.iterdir()) == []
     assert said in result.stderr
     assert "secret" not in result.stderr
 
@@ -91,14 +95,16 @@ def test_a_site_that_is_down_does_not_replace_a_good_file(site):
     site["/"] = ["<p>", Answer(status=500)]
     sitecomb("crawl", site.url, "-o", "out.jsonl")
     result = sitecomb("crawl", site.url, "-o", "out.jsonl", "--retries", 0)
-    assert (result.returncode, read_lines("out.jsonl")[0]["status"]) == (1, 200)
+    assert result.returncode == 1
+    assert read_lines("out.jsonl")[0]["status"] == 200
     assert "Left out.jsonl as it was" in result.stderr
 
 
 def test_a_home_page_that_says_nofollow_ends_the_crawl_and_the_summary_says_why(site):
     site["/"] = '<meta name="robots" content="noindex,nofollow">' + links("/a")
     result = sitecomb("crawl", site.url)
-    assert (result.returncode, site.pages()) == (0, ["/"])
+    assert result.returncode == 0
+    assert site.pages() == ["/"]
     assert "Skipped: 1 nofollow" in result.stderr
 
 
@@ -125,7 +131,8 @@ def test_output_into_a_closed_pipe_is_no_error(site):
     process.stdout.read(10)
     process.stdout.close()
     with process.stderr:
-        assert (process.stderr.read(), process.wait()) == (b"", 0)
+        assert process.stderr.read() == b""
+        assert process.wait() == 0
 
 
 def test_start_urls_come_from_a_file_and_from_standard_input(site):
@@ -137,4 +144,6 @@ def test_start_urls_come_from_a_file_and_from_standard_input(site):
 
 def test_a_row_that_is_no_url_is_named_before_anything_is_fetched(site):
     result = sitecomb("crawl", "--from", "-", input=f"{site.url}\n\nwhat?\n")
-    assert (result.returncode, "standard input, row 3: 'what?'" in result.stderr, site.hits) == (2, True, [])
+    assert result.returncode == 2
+    assert "standard input, row 3: 'what?'" in result.stderr
+    assert site.hits == []

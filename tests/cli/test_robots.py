@@ -7,7 +7,8 @@ RULES = "User-agent: *\nDisallow: /p\nCrawl-delay: 600\n\nUser-agent: Googlebot\
 
 
 def test_each_url_gets_its_verdict_and_each_site_its_delay_and_sitemaps(site, sites):
-    site["/robots.txt"], bare = [Answer(status=503), RULES], sites()
+    site["/robots.txt"] = [Answer(status=503), RULES]
+    bare = sites()
     result = sitecomb("robots", site("/p/1"), site("/a"), f"{bare.host}/p")
     assert result.stdout.splitlines() == [
         f"disallowed  {site('/p/1')}  (line 2: Disallow: /p)",
@@ -16,7 +17,8 @@ def test_each_url_gets_its_verdict_and_each_site_its_delay_and_sitemaps(site, si
         "Sitemap: /map.xml",
         f"allowed     {bare('/p')}  (there is no robots.txt)",
     ]
-    assert (result.returncode, site.paths()) == (0, ["/robots.txt"] * 2)
+    assert result.returncode == 0
+    assert site.paths() == ["/robots.txt"] * 2
 
 
 def test_a_draft_is_tried_for_another_agent_with_no_request(site):
@@ -33,4 +35,6 @@ def test_a_draft_is_tried_for_another_agent_with_no_request(site):
 def test_a_robots_txt_that_cannot_be_read_allows_nothing(site):
     site["/robots.txt"] = Answer(status=500)
     result = sitecomb("robots", site.url, "--retries", 0)
-    assert (result.returncode, result.stdout.split()[0], "answered 500" in result.stdout) == (1, "disallowed", True)
+    assert result.returncode == 1
+    assert result.stdout.split()[0] == "disallowed"
+    assert "answered 500" in result.stdout

@@ -44,7 +44,8 @@ def products(site):
 
 def test_run_reports_and_status_shows_failures_with_their_tracebacks(products):
     result = sitecomb("run", shop(products))
-    assert (result.returncode, "Saved: 1 in products" in result.stderr) == (1, True)
+    assert result.returncode == 1
+    assert "Saved: 1 in products" in result.stderr
     assert sitecomb("run", "shop.py", "-q").returncode == 0
     shown = sitecomb("status").stdout
     for words in (
@@ -61,14 +62,17 @@ def test_a_replay_replaces_what_each_stored_page_gave_with_no_request(products):
         sitecomb("run", shop(products))
     products.hits.clear()
     broken = sitecomb("run", shop(products, "h9"), "--replay")
-    assert (broken.returncode, [item["name"] for item in items("shop", "products")]) == (1, ["A", "C"])
+    assert broken.returncode == 1
+    assert [item["name"] for item in items("shop", "products")] == ["A", "C"]
     shop(products, "h2", "link.text", 'ctx.download_and_save_file("/photo", "photo")')
     for _ in range(2):
         assert sitecomb("run", "shop.py", "--replay").returncode == 0
-    assert (items("shop", "products"), products.hits) == ([{"name": name, "label": "link"} for name in "abc"], [])
+    assert items("shop", "products") == [{"name": name, "label": "link"} for name in "abc"]
+    assert products.hits == []
     assert "3 messages waiting" in sitecomb("status", "log").stdout
     products["/"] = links("/a", "/b")
-    assert (sitecomb("run", "shop.py").returncode, sorted(products.pages())) == (0, ["/", "/photo"])
+    assert sitecomb("run", "shop.py").returncode == 0
+    assert sorted(products.pages()) == ["/", "/photo"]
     assert files("shop") == {"photo": b"JPEG"}
 
 
@@ -84,18 +88,17 @@ def test_a_replay_has_json_answers_too(site):
     """
     sitecomb("run", write_spider("api.py", source, url=site.url, field="a"))
     sitecomb("run", write_spider("api.py", source, url=site.url, field="b"), "--replay")
-    assert (items("api"), len(site.pages())) == ([{"value": 2}], 1)
+    assert items("api") == [{"value": 2}]
+    assert len(site.pages()) == 1
 
 
 def test_requests_of_a_renamed_method_are_not_stranded_in_silence(products):
     assert sitecomb("run", shop(products, "h2", more="raise SystemExit")).returncode == 1
     Path("shop.py").write_text(Path(shop(products, "h2")).read_text().replace("detail", "product"))
     result = sitecomb("run", "shop.py")
-    assert (
-        result.returncode,
-        "differs in its handlers" in result.stderr,
-        "no handler detail any more" in result.stderr,
-    ) == (1, True, True)
+    assert result.returncode == 1
+    assert "differs in its handlers" in result.stderr
+    assert "no handler detail any more" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -127,26 +130,32 @@ def test_requests_of_a_renamed_method_are_not_stranded_in_silence(products):
 )
 def test_a_mistake_is_named_with_its_line_when_the_file_is_loaded(member, said):
     result = sitecomb("run", write_spider("s.py", f'\nclass S(Spider):\n    project = "s"\n    {member}\n'))
-    assert (result.returncode, said in result.stderr, result.stderr.count("\n")) == (2, True, 1)
+    assert result.returncode == 2
+    assert said in result.stderr
+    assert result.stderr.count("\n") == 1
     assert not Path("sitecomb-data").exists()
 
 
 def test_schedule_refuses_a_file_that_does_not_load():
     result = sitecomb("schedule", write_spider("s.py", "schedule.priority(-1)"))
-    assert (result.returncode, "s.py, line 2: priority must be" in result.stderr) == (2, True)
+    assert result.returncode == 2
+    assert "s.py, line 2: priority must be" in result.stderr
 
 
 def test_a_new_spider_runs_and_is_never_written_over(site):
     site.update({"/it's": links("/a"), "/a": links(title="A")})
     assert sitecomb("new", "json", site("/it's#\"")).returncode == 0
-    assert (sitecomb("run", "json.py").returncode, items("json", "pages")) == (0, [{"url": site("/a"), "title": "A"}])
+    assert sitecomb("run", "json.py").returncode == 0
+    assert items("json", "pages") == [{"url": site("/a"), "title": "A"}]
     assert [sitecomb("new", name, site.url).returncode for name in ("json.py", 'a"b')] == [2, 2]
 
 
 def test_the_shell_has_the_page_whatever_its_status_and_stores_nothing(site):
     site["/"] = Answer("<h1>Gone</h1>", 404)
     result = sitecomb("shell", site.url, input="page.css_first('h1').text, ctx.response.status\n")
-    assert (result.returncode, "('Gone', 404)" in result.stdout, list(Path().iterdir())) == (0, True, [])
+    assert result.returncode == 0
+    assert "('Gone', 404)" in result.stdout
+    assert list(Path().iterdir()) == []
     site["/robots.txt"] = "User-agent: *\nDisallow: /"
     assert "disallowed by line 2" in sitecomb("shell", site.url, input="").stderr
 
@@ -173,7 +182,8 @@ def test_a_page_that_failed_in_every_run_is_replayed_once(products):
     for _ in range(3):
         sitecomb("run", shop(products))
     sitecomb("run", shop(products, "h2"), "--replay")
-    assert (len(items("shop", "products")), "Failed" in sitecomb("status", "shop").stdout) == (1, False)
+    assert len(items("shop", "products")) == 1
+    assert "Failed" not in sitecomb("status", "shop").stdout
 
 
 def test_a_spider_that_exits_costs_the_others_of_its_folder_no_turn():
@@ -181,7 +191,9 @@ def test_a_spider_that_exits_costs_the_others_of_its_folder_no_turn():
     saving = "import time; ctx.save({'at': time.time()})"
     for name, body in {"a": saving, "b": "raise SystemExit('no key')", "c": saving}.items():
         write_spider(f"all/{name}.py", source.replace("$name", name), body=body)
-    assert ([sitecomb("run", "all").returncode for _ in range(2)], len(items("a")), len(items("c"))) == ([1, 1], 2, 2)
+    assert [sitecomb("run", "all").returncode for _ in range(2)] == [1, 1]
+    assert len(items("a")) == 2
+    assert len(items("c")) == 2
 
 
 def test_a_spiders_own_open_files_are_flushed():

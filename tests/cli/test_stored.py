@@ -30,7 +30,8 @@ def test_export_reads_the_latest_finished_run_and_names_its_limits(site):
     result = sitecomb("export", site.url, "-o", "out.jsonl")
     assert [record["title"] for record in read_lines("out.jsonl")] == ["Second"]
     assert "1 record of run 2 (--max-pages 1)" in result.stderr
-    assert (len(exported(site.host, "--run", 1)), len(site.hits)) == (3, hits)
+    assert len(exported(site.host, "--run", 1)) == 3
+    assert len(site.hits) == hits
 
 
 def test_queued_and_skipped_urls_are_exported_on_request_with_their_reasons(site):
@@ -56,12 +57,14 @@ def test_a_dataset_is_exported_from_all_runs(site):
 
 
 def test_fields_choose_and_order_the_keys_of_a_dataset(site):
-    site["/"], crawler = "<p>", Crawler(project="p")
+    site["/"] = "<p>"
+    crawler = Crawler(project="p")
     crawler.handler(lambda ctx: [ctx.save(item) for item in ({"Name": "a", "net price": 1, "x": 0}, {"Name": "b"})])
     crawler.run_sync(site.url)
     assert sitecomb("export", "p", "--dataset", "default", "--fields", "net price, Name", "-o", "o.csv").returncode == 0
     wrong = sitecomb("export", "p", "--dataset", "default", "--fields", "name", "-o", "o.csv")
-    assert (wrong.returncode, "choose from Name, net price, x" in wrong.stderr) == (2, True)
+    assert wrong.returncode == 2
+    assert "choose from Name, net price, x" in wrong.stderr
     assert "add --dataset default" in sitecomb("export", "p", "--fields", "Name").stderr
     assert Path("o.csv").read_text() == "net price,Name\n1,a\n,b\n"
 
@@ -78,7 +81,8 @@ def test_a_project_or_run_that_is_not_there_is_a_usage_error(site, command):
     crawl(site.url)
     for arguments, said in ((["absent"], f"it holds {site.host}"), ([site.host, "--run", 9], "its latest is 1")):
         result = sitecomb(command, *arguments)
-        assert (result.returncode, said in result.stderr) == (2, True)
+        assert result.returncode == 2
+        assert said in result.stderr
 
 
 def test_status_lists_projects_and_shows_failures(site):
@@ -93,7 +97,8 @@ def test_status_lists_projects_and_shows_failures(site):
 def test_retry_fetches_only_what_failed_and_what_that_leads_to_with_the_runs_own_settings(site):
     site.update({"/": links("/a", "/b"), "/a": [Answer(status=500), links("/c", "/x")], "/b": "<p>", "/c": "<p>"})
     first = sitecomb("crawl", site.url, "--retries", 0, "--exclude", "/x", "--user-agent", "mybot/1", "-H", "X-Key: k")
-    assert (first.returncode, f"sitecomb retry {site.host}" in first.stderr) == (1, True)
+    assert first.returncode == 1
+    assert f"sitecomb retry {site.host}" in first.stderr
     assert "give x-key again" in sitecomb("retry", site.host).stderr
     site.hits.clear()
     assert sitecomb("retry", site.host, "-H", "X-Key: k").returncode == 0
@@ -120,7 +125,9 @@ def test_standard_output_that_cannot_be_written_gets_one_line(site, command):
     Path("read-only").touch()
     with Path("read-only").open() as output:
         result = subprocess.run([*COMMAND, command, site.host], stdout=output, stderr=subprocess.PIPE, text=True)
-    assert (result.returncode, result.stderr.count("\n"), "cannot write the output" in result.stderr) == (1, 1, True)
+    assert result.returncode == 1
+    assert result.stderr.count("\n") == 1
+    assert "cannot write the output" in result.stderr
 
 
 def test_a_report_names_the_page_limit_that_ended_its_crawl(site):

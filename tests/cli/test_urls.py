@@ -51,7 +51,8 @@ def test_urls_are_printed_as_they_are_read_and_a_closed_pipe_ends_it_quietly(sit
     process.stdout.close()
     release.set()
     with process.stderr:
-        assert (process.wait(timeout=20), process.stderr.read()) == (0, "")
+        assert process.wait(timeout=20) == 0
+        assert process.stderr.read() == ""
 
 
 def test_filters(site):
@@ -70,7 +71,9 @@ def test_an_output_file_gets_every_field(site):
     fields |= {"alternates": [], "images": [{"url": site("/1.jpg")}], "videos": [], "news": None}
     assert json.loads(Path("out.json").read_text())[2] == fields
     row = list(csv.DictReader(Path("out.csv").read_text().splitlines()))[2]
-    assert (list(row), row["lastmod"], json.loads(row["images"])) == (list(fields), fields["lastmod"], fields["images"])
+    assert list(row) == list(fields)
+    assert row["lastmod"] == fields["lastmod"]
+    assert json.loads(row["images"]) == fields["images"]
     assert Path("out.txt").read_text().split() == [site("/old"), site("/undated"), site("/new")]
 
 
@@ -80,7 +83,8 @@ def test_a_file_that_stays_unreadable_is_reported_with_status_1_and_its_siblings
         {"/i": index("/1", "/2", "/3", "/4"), "/1": [Answer(status=503), urlset("/a")], "/3": "", "/4": urlset("/b")}
     )
     result = sitecomb("urls", site("/i"), *quiet)
-    assert (result.returncode, sorted(result.stdout.split())) == (1, [site("/a"), site("/b")])
+    assert result.returncode == 1
+    assert sorted(result.stdout.split()) == [site("/a"), site("/b")]
     assert result.stderr.count("/2 could not be read: the server answered 404") == 1
 
 
@@ -88,7 +92,9 @@ def test_a_sitemap_that_cannot_be_read_at_all_leaves_the_output_alone(site):
     Path("out.csv").write_text("earlier")
     site["/page"] = "<html>"
     result = sitecomb("urls", site("/page"), "-o", "out.csv")
-    assert (result.returncode, Path("out.csv").read_text(), "crawl its links" in result.stderr) == (1, "earlier", True)
+    assert result.returncode == 1
+    assert Path("out.csv").read_text() == "earlier"
+    assert "crawl its links" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -104,7 +110,9 @@ def test_a_sitemap_that_cannot_be_read_at_all_leaves_the_output_alone(site):
 def test_a_site_with_no_urls_to_list_gets_a_plain_message(site, routes, said):
     site.update(routes)
     result = sitecomb("urls", site.url)
-    assert (result.returncode, result.stdout, said in result.stderr) == (0, "", True)
+    assert result.returncode == 0
+    assert result.stdout == ""
+    assert said in result.stderr
 
 
 def test_entries_on_another_host_need_the_scope_that_the_message_names(site):
@@ -132,7 +140,9 @@ def test_local_files_and_standard_input_are_read(site):
 )
 def test_a_mistake_is_refused_before_anything_is_fetched(site, arguments, said):
     result = sitecomb("urls", site.url, *arguments)
-    assert (result.returncode, said in result.stderr, site.hits) == (2, True, [])
+    assert result.returncode == 2
+    assert said in result.stderr
+    assert site.hits == []
 
 
 def test_a_million_urls_are_listed_in_little_memory(site):
@@ -141,4 +151,5 @@ def test_a_million_urls_are_listed_in_little_memory(site):
         "\n".join(site(f"{hit.path}/{n}") for n in range(50_000)) if hit.path[1:].isdigit() else None
     )
     result, megabytes = measured("urls", site("/i"))
-    assert (result.stdout.count("\n"), megabytes < 110) == (1_000_000, True)
+    assert result.stdout.count("\n") == 1_000_000
+    assert megabytes < 110

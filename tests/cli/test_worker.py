@@ -41,7 +41,9 @@ def abandoned(site, processes, *command):
 def test_workers_need_postgresql_and_say_so(site, arguments):
     write_spider("shop.py", SHOP, url=site.url, detail="detail")
     result = sitecomb(*(site.url if each == "$url" else each for each in arguments))
-    assert (result.returncode, "needs PostgreSQL" in result.stderr, site.hits) == (2, True, [])
+    assert result.returncode == 2
+    assert "needs PostgreSQL" in result.stderr
+    assert site.hits == []
     assert not Path("sitecomb-data").exists()
 
 
@@ -52,12 +54,16 @@ def test_a_worker_takes_its_settings_from_the_store_and_finishes_the_run_alone(s
     abandoned(site, processes, "crawl", site.url, "--project", "p", *options)
     assert "give x-key again" in sitecomb("worker", "--project", "p").stderr
     result = sitecomb("worker", "--project", "p", "-H", "X-Key: 1")
-    assert (result.returncode, "Run 1 of p: limited" in result.stderr, standing().run.state) == (0, True, "limited")
-    assert (len(site.pages()), "/2" in site.pages()) == (9, False)
+    assert result.returncode == 0
+    assert "Run 1 of p: limited" in result.stderr
+    assert standing().run.state == "limited"
+    assert len(site.pages()) == 9
+    assert "/2" not in site.pages()
     sent = {tuple(map(hit.headers.get, ("user-agent", "accept-language", "x-key"))) for hit in site.hits}
     assert sent == {("mine", "de", "1")}
     result = sitecomb("worker", "--project", "p", "--wait", 0)
-    assert (result.returncode, result.stderr) == (0, "There is no unfinished run to join.\n")
+    assert result.returncode == 0
+    assert result.stderr == "There is no unfinished run to join.\n"
 
 
 @pytest.mark.usefixtures("database")
@@ -68,11 +74,16 @@ def test_a_worker_that_lacks_a_handler_says_so_and_leaves_its_requests(site, pro
     leader.kill()
     site.update({"/a": "a", "/b": "b"})
     result = sitecomb("worker", "--project", "p")
-    assert (result.returncode, "give it their file" in result.stderr) == (2, True)
+    assert result.returncode == 2
+    assert "give it their file" in result.stderr
     result = sitecomb("worker", write_spider("old.py", SHOP, url=site.url, detail="other"))
-    assert (result.returncode, "no handler detail" in result.stderr, len(site.pages())) == (1, True, 3)
-    assert (standing().summary.queued, standing().summary.failed) == (2, 0)
-    assert (sitecomb("worker", "shop.py").returncode, len(items())) == (0, 2)
+    assert result.returncode == 1
+    assert "no handler detail" in result.stderr
+    assert len(site.pages()) == 3
+    assert standing().summary.queued == 2
+    assert standing().summary.failed == 0
+    assert sitecomb("worker", "shop.py").returncode == 0
+    assert len(items()) == 2
 
 
 @pytest.mark.usefixtures("database")
@@ -88,14 +99,17 @@ def test_a_crawlers_script_is_a_workers_file_too(site, processes):
     wait_until(site.pages)
     leader.kill()
     leader.communicate()
-    assert (sitecomb("worker", "script.py").returncode, len(items())) == (0, 2)
+    assert sitecomb("worker", "script.py").returncode == 0
+    assert len(items()) == 2
 
 
 @pytest.mark.usefixtures("database")
 def test_local_workers_share_the_work_and_get_the_commands_login(site):
     paths = tree(site, 200, delay=0.02)
     result = sitecomb("crawl", f"http://me:word@{site.host}/", "--workers", 2, "-o", "out.jsonl")
-    assert (result.returncode, len(read_lines("out.jsonl")), sorted(site.pages())) == (0, 200, paths), result.stderr
+    assert result.returncode == 0, result.stderr
+    assert len(read_lines("out.jsonl")) == 200, result.stderr
+    assert sorted(site.pages()) == paths, result.stderr
     assert all("authorization" in hit.headers for hit in site.hits)
 
 
@@ -104,13 +118,16 @@ def test_status_and_the_console_list_the_workers_and_steer_them_all(database, si
     everyone = [processes.start("crawl", site.url, "--project", "p", "--storage", database), *processes.workers(1)]
     wait_for_workers(2)
     wait_until(lambda: any(worker.rate for worker in standing().workers))
-    console, said = consoles("--storage", database), sitecomb("status", "p").stdout
+    console = consoles("--storage", database)
+    said = sitecomb("status", "p").stdout
     page = console.get("/projects/p/runs/1").text
-    assert (said.count("pages/s"), len(console.json("/projects/p/runs/1")["workers"])) == (2, 2)
+    assert said.count("pages/s") == 2
+    assert len(console.json("/projects/p/runs/1")["workers"]) == 2
     assert all(f":{each.pid}" in text for each in everyone for text in (said, page))
     steer_crawl("p", "stop")
     assert all("told to stop" in processes.ends(each)[1] for each in everyone)
-    assert (standing().workers, PASSWORD in page + console.get("/").text) == ([], False)
+    assert standing().workers == []
+    assert PASSWORD not in page + console.get("/").text
 
 
 def test_a_hint_names_the_database_without_its_password(database, site):
@@ -127,7 +144,8 @@ def test_a_start_url_that_has_moved_ties_the_scope_in_a_worker_that_did_not_disp
     leader = processes.start("run", write_spider("shop.py", SHOP, url=site("/old"), detail="detail"))
     wait_until(site.pages)
     leader.kill()
-    assert (sitecomb("worker", "shop.py").returncode, moved.pages()) == (0, ["/new", "/a"])
+    assert sitecomb("worker", "shop.py").returncode == 0
+    assert moved.pages() == ["/new", "/a"]
 
 
 @pytest.mark.usefixtures("database")
@@ -137,4 +155,6 @@ def test_a_program_can_start_workers_and_be_one(site, processes):
     site.hits.clear()
     abandoned(site, processes, "crawl", site.url, "--project", "p")
     joined = join_crawl(options=Options(project="p"))
-    assert [(each.complete, each.ok) for each in (shared, joined)] == [(True, len(site.pages()))] * 2
+    for summary in (shared, joined):
+        assert summary.complete is True
+        assert summary.ok == len(site.pages())

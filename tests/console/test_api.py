@@ -59,12 +59,12 @@ def test_a_crawl_that_began_elsewhere_is_searched_filtered_and_sorted(shop, cons
     assert [(each["project"], each["phase"], each["pulse"]["done"]) for each in console.json("/projects")] == [
         (shop.host, "finished", 8)
     ]
-    assert (found("q=%C3%A4PFEL"), found("q=%25_"), found("q=%22'")) == (["/shop/a"], ["/shop/50%_off"], [])
-    assert (found("status=4xx"), found("depth=none"), found("type=application/pdf")) == (
-        ["/gone"],
-        ["/lone"],
-        ["/doc.pdf"],
-    )
+    assert found("q=%C3%A4PFEL") == ["/shop/a"]
+    assert found("q=%25_") == ["/shop/50%_off"]
+    assert found("q=%22'") == []
+    assert found("status=4xx") == ["/gone"]
+    assert found("depth=none") == ["/lone"]
+    assert found("type=application/pdf") == ["/doc.pdf"]
     assert found("q=shop&status=200&sort=depth&reverse=1&count=1") == ["/shop/deep/b"]
     assert found("sort=url&start=6") == ["/shop/deep/b", "/shop/old"]
     assert console.json(f"{shop.run}/pages")["statuses"] == {"200": 6, "302": 1, "404": 1}
@@ -88,11 +88,10 @@ def test_both_ways_of_searching_the_index_agree(shop, monkeypatch):
 def test_a_page_has_its_links_in_and_out_its_attempts_and_its_why(shop, console):
     [listed] = console.json(f"{shop.run}/pages?q=pfel")["pages"]
     found = console.json(f"{shop.run}/pages/{listed['id']}")
-    assert ("All about Äpfel" in found["text"], ["content-type", "text/html"] in found["headers"]) == (True, True)
-    assert ([link["status"] for link in found["links"]], [attempt["status"] for attempt in found["attempts"]]) == (
-        [200],
-        [200],
-    )
+    assert "All about Äpfel" in found["text"]
+    assert ["content-type", "text/html"] in found["headers"]
+    assert [link["status"] for link in found["links"]] == [200]
+    assert [attempt["status"] for attempt in found["attempts"]] == [200]
     inbound = console.json(f"{shop.run}/pages/{listed['id']}/inbound")
     assert {each["url"] for each in inbound} == {shop.url, shop("/shop/old"), shop("/shop/deep/b")}
     assert [step["url"] for step in console.json(f"{shop.run}/why?url={shop('/shop/a')}")["route"]] == [
@@ -105,7 +104,8 @@ def test_the_audit_the_tree_and_the_diff(shop, console):
     assert console.json(f"{shop.run}/audit")["findings"][0]["url"] == shop("/gone")
     assert [each["url"] for each in console.json(f"{shop.run}/audit?code=orphan")["findings"]] == [shop("/lone")]
     root = console.json(f"{shop.run}/tree")
-    assert (root["folders"], len(root["pages"])) == ([{"url": shop("/shop/"), "count": 4, "broken": 0}], 4)
+    assert root["folders"] == [{"url": shop("/shop/"), "count": 4, "broken": 0}]
+    assert len(root["pages"]) == 4
     shop["/lone"] = page("Lone", text="Other words")
     later = console.crawl(shop.url, max_depth=None)
     assert console.json(f"{later}/diff")["changes"] == [
@@ -133,7 +133,8 @@ def test_every_download_is_an_attachment_with_its_content(shop, console):
     ]
     for name in [*names, "sitemap.xml.gz", "pages.parquet"]:
         got = console.get(f"/api{shop.run}/files/{name}")
-        assert (got.status, got.headers["content-disposition"].startswith("attachment")) == (200, True)
+        assert got.status == 200
+        assert got.headers["content-disposition"].startswith("attachment")
         assert name not in names or shop("/lone") in got.text
 
 
@@ -153,15 +154,16 @@ def test_a_sitemap_in_parts_comes_as_one_archive():
 def test_the_links_found_are_given_once_across_their_pages(site, console):
     site["/"] = page("Home", *(f"/{number}" for number in range(130)), "/0")
     site["*"] = lambda hit: page(hit.path, "/")
-    path, after, links = console.crawl(site.url), "", []
+    path = console.crawl(site.url)
+    after = ""
+    links = []
     while after is not None:
         part = console.json(f"{path}/links?after={after}")
-        links, after = links + part["links"], part["after"]
-    assert (len(links), len({(link["on"], link["url"]) for link in links}), {link["status"] for link in links}) == (
-        260,
-        260,
-        {200},
-    )
+        links = links + part["links"]
+        after = part["after"]
+    assert len(links) == 260
+    assert len({(link["on"], link["url"]) for link in links}) == 260
+    assert {link["status"] for link in links} == {200}
 
 
 def test_a_crawl_in_another_process_is_paused_retried_and_stopped_and_then_resumed_here(endless, console):
@@ -177,13 +179,15 @@ def test_a_crawl_in_another_process_is_paused_retried_and_stopped_and_then_resum
     assert [console.post(f"/api{path}/{action}").status for action in ("retry", "resume")] == [200, 200]
     wait_until(lambda: len(endless.times("/1")) == 2 and len(endless.hits) > asked + 5)
     console.post(f"/api{path}/stop")
-    assert ("told to stop" in process.communicate()[1], process.returncode) == (True, 1)
+    assert "told to stop" in process.communicate()[1]
+    assert process.returncode == 1
     console.wait_for(path, "stopped")
     endless.last = 0
     assert console.post(f"/api{path}/pause").status == 422
     console.post(f"/api{path}/resume")
     console.wait_for(path, "finished")
-    assert (console.json(f"{path}/summary")["failed"], console.json(path)["pulse"]["queued"]) == (0, 0)
+    assert console.json(f"{path}/summary")["failed"] == 0
+    assert console.json(path)["pulse"]["queued"] == 0
 
 
 def test_a_crawl_is_resumed_after_its_server_was_killed(endless, consoles):
@@ -200,7 +204,8 @@ def test_a_crawl_is_resumed_after_its_server_was_killed(endless, consoles):
     second.post(f"/api{path}/resume")
     second.wait_for(path, "finished")
     urls = [json.loads(line)["url"] for line in second.get(f"/api{path}/files/pages.jsonl").text.splitlines()]
-    assert (len(urls), len(endless.times("/"))) == (len(set(endless.pages())), 1)
+    assert len(urls) == len(set(endless.pages()))
+    assert len(endless.times("/")) == 1
 
 
 def test_the_death_of_a_crawl_is_shown_on_its_own_run_alone(endless):
@@ -211,7 +216,8 @@ def test_the_death_of_a_crawl_is_shown_on_its_own_run_alone(endless):
         launcher._children[project][0]._process.kill()
         wait_until(lambda: runs.standing(project, 1).error)
         crawl(endless.url, fresh=True, max_depth=0)
-        assert [bool(runs.standing(project, run).error) for run in (1, 2)] == [True, False]
+        assert runs.standing(project, 1).error
+        assert not runs.standing(project, 2).error
         with pytest.raises(SitecombError, match="99"):
             runs.standing(project, 99)
 
@@ -228,7 +234,8 @@ def test_what_failed_is_retried_after_the_run(site, console):
 def test_a_run_with_headers_goes_on_only_once_they_are_given_again(site, console):
     site.update({"/": page("Home", "/a"), "/a": [Answer(status=503), page("A")]})
     path = console.crawl(site.url, retries=0, headers=["X-Key: 1"])
-    assert (console.json(path)["headers"], console.post(f"/api{path}/retry").status) == (["x-key"], 422)
+    assert console.json(path)["headers"] == ["x-key"]
+    assert console.post(f"/api{path}/retry").status == 422
     console.post(f"/api{path}/retry", {"headers": ["X-Key: 1"]})
     wait_until(lambda: console.json(path)["phase"] == "finished" and not console.json(path)["pulse"]["failed"])
     assert len(site.times("/a")) == 2
@@ -266,11 +273,13 @@ def test_a_fault_in_a_handler_is_not_blamed_on_the_site(site, consoles):
             def page(self, ctx):
                 raise KeyError("price")
     """
-    console, path = consoles("--spiders", write_spider("faulty.py", source, url=site.url)), "/projects/faulty/runs/1"
+    console = consoles("--spiders", write_spider("faulty.py", source, url=site.url))
+    path = "/projects/faulty/runs/1"
     wait_until(lambda: console.get(f"/api{path}").json().get("phase") == "finished")
     console.json(f"{path}/summary")
     shown = console.get(path).text
-    assert ("Traceback" in shown, "The site could not" in shown) == (True, False)
+    assert "Traceback" in shown
+    assert "The site could not" not in shown
 
 
 def test_an_index_that_was_deleted_is_made_again(shop, console):
@@ -289,7 +298,9 @@ def test_each_wrong_value_is_named_and_nothing_is_started(console):
         "scope": "near",
     }
     got = console.post("/api/crawls", wrong)
-    assert (got.status, got.json()["fields"].keys(), console.json("/projects")) == (422, wrong.keys(), [])
+    assert got.status == 422
+    assert got.json()["fields"].keys() == wrong.keys()
+    assert console.json("/projects") == []
     for name, value in (("maxdepth", 5), ("include", ["\ud800"])):
         assert console.post("/api/crawls", {"url": "no url", name: value}).json()["fields"].keys() >= {name}
     assert console.post("/api/crawls", {"url": 7}).json()["fields"].keys() == {"url"}
@@ -316,7 +327,8 @@ async def test_a_command_is_only_for_a_crawl_that_is_running(site):
 def test_a_download_leaves_no_file_even_if_its_range_is_refused(site, consoles, tmp_path, monkeypatch):
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
-    site["/"], console = "<title>Home</title>", consoles()
+    site["/"] = "<title>Home</title>"
+    console = consoles()
     path = f"/api{console.crawl(site.url)}/files/pages.csv"
     assert [console.get(path, **headers).status for headers in ({}, {"Range": "bytes=999999-"})] == [200, 416]
     wait_until(lambda: not any(temporary.iterdir()))

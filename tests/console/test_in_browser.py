@@ -143,7 +143,9 @@ def test_a_spider_is_run_now_and_paused_and_shows_its_items_and_tracebacks(site,
     tab.get_by_role("button", name="Retry what failed").click()
     expect(tab.locator("#datasets td")).to_have_text(["Mended", "<b>Home</b>"])
     first = console.json("/projects/news/daily/runs/1")
-    assert (first["pulse"]["failed"], first["pulse"]["queued"], first["actions"]) == (0, 0, [])
+    assert first["pulse"]["failed"] == 0
+    assert first["pulse"]["queued"] == 0
+    assert first["actions"] == []
 
 
 def test_no_page_is_wider_than_a_phone(site, console, tab):
@@ -158,7 +160,8 @@ def test_no_page_is_wider_than_a_phone(site, console, tab):
     ):
         tab.goto(console.link(path))
         expect(tab.get_by_role("status")).to_have_count(0)
-        assert (path, tab.evaluate("document.documentElement.scrollWidth")) == (path, 360)
+        assert path == path
+        assert tab.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_the_form_can_have_scripts_run(site, console, tab):

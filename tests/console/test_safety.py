@@ -35,7 +35,8 @@ def test_crawled_titles_texts_and_addresses_stay_text(site, console, tab):
     for path in ("", "/pages", f"/pages/{first}", "/tree", "/audit", "/diff"):
         answer = tab.goto(console.link(run + path))
         expect(tab.locator("main")).to_contain_text(MARKUP)
-        assert (tab.title() != "ran", tab.locator("main img, main script, a[href^=javascript]").count()) == (True, 0)
+        assert tab.title() != "ran"
+        assert tab.locator("main img, main script, a[href^=javascript]").count() == 0
         assert "default-src 'none'; script-src 'self'" in answer.headers["content-security-policy"]
     tab.goto(console.url)
     tab.get_by_label("URL", exact=True).fill(MARKUP)
@@ -61,7 +62,9 @@ def test_another_site_in_the_browser_can_neither_start_a_crawl_nor_read_one(site
     assert "Crawl a site" not in tab.frames[1].content()
     with tab.expect_navigation():
         tab.evaluate("document.forms[0].submit()")
-    assert ("Another site may not" in tab.content(), site.hits, console.json("/projects")) == (True, [], [])
+    assert "Another site may not" in tab.content()
+    assert site.hits == []
+    assert console.json("/projects") == []
 
 
 @pytest.mark.parametrize(
@@ -89,20 +92,20 @@ def test_off_loopback_it_demands_its_token_and_crawls_no_private_address(site, c
     site.update({"/": page("Home", "/a"), "/a": Answer(status=503)})
     crawl(site.url, retries=0)
     site.hits.clear()
-    console, run = consoles("--host", "0.0.0.0"), f"/projects/{site.host}/runs/1"
+    console = consoles("--host", "0.0.0.0")
+    run = f"/projects/{site.host}/runs/1"
     for path in ("/", "/api/projects", "/api/openapi.json", f"/api{run}/files/pages.csv", "/?token=wrong"):
         assert [console.ask("GET", path, headers=given).status for given in ({}, {"Authorization": "Bearer é"})] == [
             401
         ] * 2
     cookie = console.ask("GET", f"/?token={console.token}").headers["set-cookie"]
-    assert ("HttpOnly" in cookie, console.ask("GET", "/", headers={"Cookie": cookie.split(";")[0]}).status) == (
-        True,
-        200,
-    )
+    assert "HttpOnly" in cookie
+    assert console.ask("GET", "/", headers={"Cookie": cookie.split(";")[0]}).status == 200
     for url in (site.url, f"localhost:{site.port}"):
         assert "--allow-private" in console.post("/api/crawls", {"url": url}).json()["fields"]["url"]
     assert "--allow-private" in console.post(f"/api{run}/retry").json()["error"]
-    assert (console.json(run)["pulse"]["failed"], site.hits) == (1, [])
+    assert console.json(run)["pulse"]["failed"] == 1
+    assert site.hits == []
     allowed = consoles("--host", "0.0.0.0", "--allow-private")
     assert allowed.crawl(site.url, max_depth=0) == f"{run[:-1]}2"
     assert site.pages() == ["/"]
@@ -149,10 +152,12 @@ def test_credentials_are_never_shown(site, console):
         [listed] = console.json(f"{run}/pages")["pages"]
         for path in ("", f"/pages/{listed['id']}", f"/why?url={site.url}"):
             shown += [str(console.json(run + path)), console.get(run + path).text]
-    assert ("(hidden)" in "".join(shown), "hush" in "".join(shown)) == (True, False)
+    assert "(hidden)" in "".join(shown)
+    assert "hush" not in "".join(shown)
 
 
 def test_a_port_that_is_taken_is_explained():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = sitecomb("serve", "--port", taken.getsockname()[1])
-    assert (result.returncode, "choose another --host or --port" in result.stderr) == (2, True)
+    assert result.returncode == 2
+    assert "choose another --host or --port" in result.stderr

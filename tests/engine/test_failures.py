@@ -12,8 +12,10 @@ def test_retries_come_after_growing_delays(site):
     site.update({"/": links("/a"), "/a": Answer(status=500)})
     crawled = crawl(site.url)
     waits = [later - earlier for earlier, later in pairwise(site.times("/a"))]
-    assert [wait >= least for wait, least in zip(waits, (0.5, 1, 2), strict=True)] == [True] * 3
-    assert (crawled["/a"]["status"], crawled["/a"]["error"]) == (500, "the server answered 500")
+    for wait, least in zip(waits, (0.5, 1, 2), strict=True):
+        assert wait >= least
+    assert crawled["/a"]["status"] == 500
+    assert crawled["/a"]["error"] == "the server answered 500"
     assert crawled.summary.problems == ["1 page failed"]
 
 
@@ -24,14 +26,19 @@ def test_retries_come_after_growing_delays(site):
 def test_a_passing_fault_leaves_no_trace_in_the_record(site, fault):
     site["/"] = [fault, fault, links(title="Here")]
     crawled = crawl(site.url)
-    assert (crawled["/"]["title"], crawled["/"]["error"], crawled.summary.complete) == ("Here", None, True)
+    assert crawled["/"]["title"] == "Here"
+    assert crawled["/"]["error"] is None
+    assert crawled.summary.complete is True
 
 
 def test_a_404_is_a_result_and_its_links_are_not_followed(site):
     site.update({"/": links("/a"), "/a": Answer(links("/b", title="Lost"), 404)})
     crawled = crawl(site.url)
-    assert (crawled["/a"]["status"], crawled["/a"]["title"], crawled["/a"]["error"]) == (404, "Lost", None)
-    assert (site.pages(), crawled.summary.complete) == (["/", "/a"], True)
+    assert crawled["/a"]["status"] == 404
+    assert crawled["/a"]["title"] == "Lost"
+    assert crawled["/a"]["error"] is None
+    assert site.pages() == ["/", "/a"]
+    assert crawled.summary.complete is True
 
 
 @pytest.mark.usefixtures("quick_retries")
@@ -60,14 +67,16 @@ def test_endless_bodies_do_not_block_the_queue(site):
     site.update({"/radio": endless("audio/mpeg", b"x" * 999, 0.1), "/flood": endless("text/html", b"x" * 2**20, 0)})
     crawled = crawl(site.url, timeout=2, retries=0)
     assert crawled.ok == ["/", "/ok", "/radio"]
-    assert (crawled["/drip"]["reason"], crawled["/flood"]["reason"]) == ("timeout", "too-large")
+    assert crawled["/drip"]["reason"] == "timeout"
+    assert crawled["/flood"]["reason"] == "too-large"
 
 
 def test_a_url_past_the_length_limit_is_skipped_with_its_reason(site):
     longest = "/" + "x" * (8192 - len(site.url))
     site.update({"/": links(longest, longest + "x"), longest: "<p>"})
     crawled = crawl(site.url)
-    assert (crawled.ok, crawled.summary.skipped) == (["/", longest], {"url-too-long": 1})
+    assert crawled.ok == ["/", longest]
+    assert crawled.summary.skipped == {"url-too-long": 1}
 
 
 @pytest.mark.usefixtures("quick_retries")
@@ -83,4 +92,6 @@ def test_a_crawl_with_a_retry_and_a_failing_handler_always_ends_with_every_page_
             assert not ctx.url.endswith("/29")
 
         summary = crawler.run_sync(site("/0"))
-        assert (summary.done, summary.failed, summary.queued) == (29, 1, 0)
+        assert summary.done == 29
+        assert summary.failed == 1
+        assert summary.queued == 0

@@ -13,8 +13,11 @@ pytestmark = pytest.mark.usefixtures("quick_retries")
 def test_the_page_limit_is_exact(site):
     site.update({"/": links(*range(100)), "*": Answer("<p>", delay=0.2), "/robots.txt": None})
     summary = crawl(site.url, max_pages=5, concurrency=16).summary
-    assert (len(site.pages()), summary.done, summary.queued) == (5, 5, 96)
-    assert (summary.state, summary.complete) == ("limited", True)
+    assert len(site.pages()) == 5
+    assert summary.done == 5
+    assert summary.queued == 96
+    assert summary.state == "limited"
+    assert summary.complete is True
 
 
 def test_a_redirect_with_its_target_or_a_page_with_its_retries_counts_once_and_a_forbidden_one_not_at_all(site):
@@ -28,7 +31,8 @@ def test_resume_with_a_higher_limit_carries_the_run_on(site):
     site.update({"/": links(*range(9)), "*": "<p>"})
     runs = [crawl(site.url, max_pages=limit, resume=True).summary for limit in (3, 3, 7, None)]
     assert [(each.run, each.done) for each in runs] == [(1, 3), (1, 3), (1, 7), (1, 10)]
-    assert (len(site.pages()), runs[-1].state) == (10, "finished")
+    assert len(site.pages()) == 10
+    assert runs[-1].state == "finished"
 
 
 def test_each_new_run_has_its_own_count(site):
@@ -42,7 +46,9 @@ def test_depth_is_the_shortest_route_even_where_a_longer_one_is_quicker(site, ma
     site.update({"/": links("/slow", "/f"), "/slow": Answer(links("/t"), delay=1), "/f": links("/g")})
     site.update({"/g": links("/t"), "/t": links("/leaf"), "/leaf": links("/beyond"), "/beyond": "<p>"})
     crawled = crawl(site.url, max_depth=max_depth, concurrency=4)
-    assert (crawled["/t"]["depth"], crawled["/leaf"]["depth"], crawled["/leaf"]["status"]) == (2, 3, 200)
+    assert crawled["/t"]["depth"] == 2
+    assert crawled["/leaf"]["depth"] == 3
+    assert crawled["/leaf"]["status"] == 200
     assert crawled["/beyond"]["reason"] == ("too-deep" if max_depth else None)
 
 
@@ -70,14 +76,17 @@ def test_on_any_graph_the_pages_and_depths_are_those_of_a_breadth_first_search(s
     site.update(
         {f"/{n}": Answer(links(*targets, text=f"w{n}x"), delay=dice.random() / 50) for n, targets in edges.items()}
     )
-    depths, level, depth = {}, [0], 0
+    depths = {}
+    level = [0]
+    depth = 0
     while level:
         following = []
         for n in level:
             if n not in depths:
                 depths[n] = depth
                 level.append(redirects[n]) if n in redirects else following.extend(edges[n])
-        level, depth = following, depth + 1
+        level = following
+        depth = depth + 1
     for limit in (None, 3):
         crawled = crawl(site("/0"), max_depth=limit, concurrency=8)
         found = {int(path[1:]): crawled[path]["depth"] for path in crawled.paths(state="done")}

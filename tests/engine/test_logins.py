@@ -50,7 +50,8 @@ def test_a_login_goes_to_its_own_origin_alone_and_is_written_nowhere(site, sites
 )
 def test_a_files_cookies_go_to_their_own_site_and_port_alone(site, sites, data):
     Path("cookies.txt").write_bytes(data)
-    other, port = sites(), site.port
+    other = sites()
+    port = site.port
     site["*"] = links(f"http://www.shop.test:{port}/", f"http://bank.test:{port}/", f"http://shop.test:{other.port}/")
     crawl(f"http://shop.test:{port}/", cookies="cookies.txt", scope="all", project="p")
     assert cookies_sent(site) == {("shop.test", "session=hush"), ("www.shop.test", "session=hush"), ("bank.test", None)}
@@ -72,7 +73,8 @@ def test_a_file_of_no_use_is_refused_and_not_quoted(site, text, message):
     Path("cookies.txt").write_text(text)
     with pytest.raises(UsageError, match=message) as raised:
         crawl(f"http://shop.test:{site.port}/", cookies="cookies.txt")
-    assert ("hush" in str(raised.value), site.hits) == (False, [])
+    assert "hush" not in str(raised.value)
+    assert site.hits == []
 
 
 def test_a_resume_keeps_the_sites_newer_cookie_unless_the_file_is_newer_still(site):
@@ -124,7 +126,8 @@ def test_a_form_login_outlasts_a_kill(site, processes, monkeypatch):
     first.wait()
     said = [sitecomb("run", "member.py"), sitecomb("export", "p", "--skipped"), sitecomb("status", "p", "--json")]
     said.append(sitecomb("why", site("/session"), "--project", "p", "--json"))
-    assert (site.pages(), len(items())) == (["/login", "/session", "/home", "/a", "/a", "/b"], 3)
+    assert site.pages() == ["/login", "/session", "/home", "/a", "/a", "/b"]
+    assert len(items()) == 3
     assert parse_qs(site.page_hits()[1].body.decode()) == {
         "token": ["t1"],
         "do": ["in"],
@@ -148,7 +151,8 @@ def test_a_password_is_not_sent_to_another_origin_by_a_form_or_a_redirect(site, 
     spider(
         start=lambda self, ctx: ctx.dispatch(self.page, site.url, form={"password": "hush"}), page=saving()
     ).run_sync()
-    assert (other.hits, "would send a password" in project_status("p").failures[0].error) == ([], True)
+    assert other.hits == []
+    assert "would send a password" in project_status("p").failures[0].error
 
 
 def test_a_password_is_known_by_its_field_and_a_way_out_by_any_label(site):
@@ -173,7 +177,9 @@ def test_a_run_is_not_resumed_without_its_login(site):
 
 def members_only(site, word="hush"):
     """Returns a spider, and the sessions that the site honours. `/home` lists what `site.listed` holds."""
-    sessions, site.listed, site.is_down = [], ["/p1", "/p2"], False
+    sessions = []
+    site.listed = ["/p1", "/p2"]
+    site.is_down = False
 
     def log_in(hit):
         sessions[:] = [f"session={len(site.hits)}"]
@@ -200,15 +206,19 @@ def test_retries_from_an_earlier_run_wait_until_the_spider_has_logged_in_again(s
     member, sessions = members_only(site)
     site.is_down = True
     assert member.run_sync().failed == 2
-    site.is_down, site.listed, sessions[:] = False, ["/p2"], []
+    site.is_down = False
+    site.listed = ["/p2"]
+    sessions[:] = []
     assert sitecomb("retry", "p").returncode == 0
-    assert (member.run_sync().complete, paths()) == (True, ["/p1", "/p2"])
+    assert member.run_sync().complete is True
+    assert paths() == ["/p1", "/p2"]
 
 
 def test_a_page_that_is_sent_back_to_the_login_form_fails_and_saves_nothing(site):
     member, _ = members_only(site)
     site["/p2"] = redirect("/login?next=/p2", 302)
-    assert (member.run_sync().complete, paths()) == (False, ["/p1"])
+    assert member.run_sync().complete is False
+    assert paths() == ["/p1"]
     assert "the login has failed or ended" in project_status("p").failures[0].error
 
 

@@ -34,7 +34,9 @@ def paced(concurrency=None, delay=0.0):
 
 def test_a_host_starts_at_two_and_grows_to_eight_only_while_it_is_quick():
     throttle, answer = paced()
-    assert (throttle.allowance("h"), answer(100), answer(100, took=1)) == (2, 8, 2)
+    assert throttle.allowance("h") == 2
+    assert answer(100) == 8
+    assert answer(100, took=1) == 2
 
 
 def test_a_host_that_is_far_away_but_steady_grows_too():
@@ -47,7 +49,8 @@ def test_an_overloaded_host_is_halved_and_spaced_out_and_then_recovers():
     answer(overloaded=True)
     assert throttle.gap("h") > 0
     assert 8 <= answer(20) < 16
-    assert (answer(200, took=5), throttle.gap("h")) == (16, 0)
+    assert answer(200, took=5) == 16
+    assert throttle.gap("h") == 0
 
 
 def test_requests_that_were_sent_together_halve_a_host_once():
@@ -57,7 +60,8 @@ def test_requests_that_were_sent_together_halve_a_host_once():
     clock.now += 1
     for started in starts:
         throttle.overloaded("h", started)
-    assert (throttle.allowance("h"), throttle.allowance("other")) == (8, 16)
+    assert throttle.allowance("h") == 8
+    assert throttle.allowance("other") == 16
 
 
 def gaps(site):
@@ -105,13 +109,16 @@ def test_a_days_retry_after_ends_the_process_and_still_holds_after_a_restart(sit
     site.update({"/": links("/a", "/b"), "/a": Answer(status=429, headers={"Retry-After": 86400})})
     for _ in range(2):
         crawled = crawl(site.url, concurrency=1, discover_sitemaps=False)
-        assert (crawled.summary.run, crawled.summary.state, crawled.summary.queued) == (1, "unfinished", 2)
+        assert crawled.summary.run == 1
+        assert crawled.summary.state == "unfinished"
+        assert crawled.summary.queued == 2
         assert "not to be crawled until" in crawled.summary.problems[0]
         assert site.paths() == ["/robots.txt", "/", "/a"]
 
 
 def test_a_slow_host_does_not_hold_up_another(sites):
-    slow, quick = sites(), sites("127.0.0.2")
+    slow = sites()
+    quick = sites("127.0.0.2")
     slow.update({"/robots.txt": robots("Crawl-delay: 1"), "/": links(1, 2, 3), "*": "<p>"})
     quick.update({"/": links(*range(40)), "*": "<p>"})
     assert len(crawl([slow.url, quick.url], discover_sitemaps=False).ok) == 45
@@ -124,7 +131,9 @@ def test_a_run_with_nothing_left_does_not_wait_out_a_pause(site):
 
 
 def test_among_many_hosts_one_that_has_not_answered_gets_a_single_slot(sites):
-    slow, quick = sites("127.0.0.2"), sites()
-    slow["*"], quick["*"] = Answer("<p>", delay=0.3), "<p>"
+    slow = sites("127.0.0.2")
+    quick = sites()
+    slow["*"] = Answer("<p>", delay=0.3)
+    quick["*"] = "<p>"
     crawl([*(slow(f"/{n}") for n in range(4)), quick.url], total_concurrency=2, discover_sitemaps=False)
     assert [hit.at_once for hit in slow.page_hits()][:3] == [1, 1, 2]

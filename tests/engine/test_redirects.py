@@ -7,7 +7,9 @@ from tests.support.server import links, redirect, robots, urlset
 def test_a_redirect_is_a_record_and_its_target_is_fetched_once_at_the_same_depth(site):
     site.update({"/": links("/a", "/b"), "/a": redirect("/new", 301), "/b": redirect("new#part", 308), "/new": "<p>"})
     crawled = crawl(site.url)
-    assert (crawled["/a"]["status"], crawled["/a"]["location"], crawled["/new"]["depth"]) == (301, site("/new"), 1)
+    assert crawled["/a"]["status"] == 301
+    assert crawled["/a"]["location"] == site("/new")
+    assert crawled["/new"]["depth"] == 1
     assert site.paths().count("/new") == 1
 
 
@@ -15,15 +17,19 @@ def test_a_redirect_out_of_scope_or_to_an_excluded_page_is_not_followed(site, si
     other = sites("127.0.0.2")
     site.update({"/": links("/out", "/in"), "/out": redirect(other("/x")), "/in": redirect("/private/x")})
     crawled = crawl(site.url, exclude="/private/**")
-    assert (crawled[other("/x")]["reason"], crawled["/private/x"]["reason"]) == ("out-of-scope", "filtered")
-    assert (other.hits, sorted(site.pages())) == ([], ["/", "/in", "/out"])
+    assert crawled[other("/x")]["reason"] == "out-of-scope"
+    assert crawled["/private/x"]["reason"] == "filtered"
+    assert other.hits == []
+    assert sorted(site.pages()) == ["/", "/in", "/out"]
 
 
 def test_a_cookie_check_that_leads_back_is_followed(site):
     site["/"] = lambda hit: links(title="In") if hit.headers.get("cookie") == "ok=1" else redirect("/check")
     site["/check"] = redirect("/", **{"Set-Cookie": "ok=1; Path=/"})
     crawled = crawl(site.url)
-    assert (crawled["/"]["title"], crawled["/check"]["status"], site.pages()) == ("In", 302, ["/", "/check", "/"])
+    assert crawled["/"]["title"] == "In"
+    assert crawled["/check"]["status"] == 302
+    assert site.pages() == ["/", "/check", "/"]
 
 
 def test_a_redirect_that_strips_a_tracking_parameter_is_followed(site):
@@ -56,7 +62,8 @@ def test_a_location_keeps_its_escapes_and_its_raw_bytes(site):
 
 
 def test_a_start_url_that_redirects_to_www_takes_the_scope_and_the_sitemaps_along(sites):
-    bare, www = sites(), sites()
+    bare = sites()
+    www = sites()
     there = f"http://www.example.test:{www.port}"
     bare["/"] = redirect(f"{there}/", 301)
     www.update({"/": links("/a"), "/robots.txt": robots("Sitemap: /map"), "/map": urlset(f"{there}/b"), "*": "<p>"})
@@ -133,6 +140,8 @@ def test_chains_that_meet_are_followed_once(site):
 
 def test_a_password_goes_to_its_own_origin_and_not_to_a_sitemaps(site, sites):
     other = sites()
-    site["/"], other["/map"] = "<p>", urlset()
+    site["/"] = "<p>"
+    other["/map"] = urlset()
     crawl(site.url.replace("//", "//me:dummy@"), sitemaps=[other("/map")])
-    assert ["authorization" in each.hits[-1].headers for each in (site, other)] == [True, False]
+    assert "authorization" in site.hits[-1].headers
+    assert "authorization" not in other.hits[-1].headers

@@ -31,7 +31,9 @@ def test_a_304_reuses_the_stored_page_and_its_links(site):
     first = crawl(site.url)
     site["/c"] = page("New C")
     second = crawl(site.url)
-    assert (second.summary.unchanged, second.ok, second["/c"]["title"]) == (2, first.ok, "New C")
+    assert second.summary.unchanged == 2
+    assert second.ok == first.ok
+    assert second["/c"]["title"] == "New C"
     for field in ("status", "title", "links", "depth", "size", "content_type"):
         assert [second[path][field] for path in ("/", "/a", "/b")] == [first[path][field] for path in ("/", "/a", "/b")]
     assert bodies_stored() == 5
@@ -71,7 +73,8 @@ def test_a_header_that_comes_or_goes_is_seen_though_the_body_is_the_same(site):
 def test_a_pages_nofollow_still_holds_after_a_304(site):
     site["/"] = tagged(page("Home", "/a", head="<meta name=robots content=nofollow>"))
     crawl(site.url)
-    assert (crawl(site.url)["/a"]["reason"], site.pages()) == ("nofollow", ["/", "/"])
+    assert crawl(site.url)["/a"]["reason"] == "nofollow"
+    assert site.pages() == ["/", "/"]
 
 
 def test_a_handler_gets_the_stored_body_of_an_unchanged_page(site):
@@ -84,7 +87,8 @@ def test_a_handler_gets_the_stored_body_of_an_unchanged_page(site):
         summary = crawler.run_sync([site.url, site("/data")])
         crawler.export("items.jsonl")
         assert read_lines("items.jsonl") == [{"status": 200, "text": text} for text in (page("Hôme"), '{"a": 1}')]
-    assert (summary.unchanged, bodies_stored()) == (1, 2)
+    assert summary.unchanged == 1
+    assert bodies_stored() == 2
 
 
 def test_a_site_that_is_down_is_not_asked_for_every_page_that_it_had(site):
@@ -112,7 +116,9 @@ def test_changed_only_asks_for_what_has_moved_and_a_sample(dated, caplog):
     result = crawl(dated.url, changed_only=True)
     assert {"/", "/undated", "/p77", "/fresh"} < set(dated.pages())
     assert 9 <= len(dated.pages()) - 4 <= 12
-    assert (len(result.ok), result["/p77"]["title"], result["/p50"]["title"]) == (103, "New", "/p50")
+    assert len(result.ok) == 103
+    assert result["/p77"]["title"] == "New"
+    assert result["/p50"]["title"] == "/p50"
     assert result.summary.unasked == 103 - len(dated.pages())
     assert "false" not in caplog.text
 
@@ -127,7 +133,9 @@ def test_false_dates_are_found_out_and_everything_is_fetched(dated, caplog, chan
     dated.update({f"/p{number}": change for number in range(60, 100)})
     result = crawl(dated.url, changed_only=True)
     assert caplog.text.count("the sitemap's dates are false") == 1
-    assert (result.summary.unasked, len(dated.pages()), len(set(dated.pages()))) == (0, 102, 102)
+    assert result.summary.unasked == 0
+    assert len(dated.pages()) == 102
+    assert len(set(dated.pages())) == 102
     assert [result[f"/p{number}"]["title"] for number in range(60, 100)] == [result["/p99"]["title"]] * 40
 
 
@@ -142,7 +150,9 @@ def test_a_resumed_run_remembers_that_the_dates_are_false(dated):
     process.communicate()
     release.set()
     summary = crawl(dated.url, changed_only=True).summary
-    assert (summary.run, summary.unasked, len(set(dated.pages()))) == (2, 0, 102)
+    assert summary.run == 2
+    assert summary.unasked == 0
+    assert len(set(dated.pages())) == 102
 
 
 def test_a_page_that_was_fetched_on_the_day_of_its_date_may_have_changed_again(dated):

@@ -39,7 +39,8 @@ def test_a_missing_robots_txt_allows_everything_on_its_own_port_only(site, sites
     site.update({"/robots.txt": Answer(status=status), "/": links("/p", other.url)})
     other.update({"/robots.txt": robots("Disallow: /p"), "/": links("/p")})
     crawl(site.url, scope="all")
-    assert (site.pages(), other.pages()) == (["/", "/p"], ["/"])
+    assert site.pages() == ["/", "/p"]
+    assert other.pages() == ["/"]
 
 
 def test_a_redirect_to_a_forbidden_page_is_not_followed(site):
@@ -69,7 +70,8 @@ def test_wildcards_match_the_query_and_the_longest_rule_wins(site):
 def test_a_url_with_no_path_does_not_escape_a_ban_and_the_command_says_why(site):
     site["/robots.txt"] = robots("Disallow: /")
     result = sitecomb("crawl", site.origin, f"{site.origin}?x=1")
-    assert (result.returncode, site.paths()) == (1, ["/robots.txt"])
+    assert result.returncode == 1
+    assert site.paths() == ["/robots.txt"]
     assert "no page could be fetched" in result.stderr
     assert "line 2: Disallow: /" in result.stderr
 
@@ -122,7 +124,8 @@ def test_only_the_start_of_an_endless_robots_txt_is_read(site):
 def test_an_owner_may_ignore_robots_txt(site, rules):
     site["/robots.txt"] = rules
     crawled = crawl(site.url, ignore_robots=True)
-    assert (crawled.ok, crawled.summary.complete) == (["/", "/a", "/p"], True)
+    assert crawled.ok == ["/", "/a", "/p"]
+    assert crawled.summary.complete is True
 
 
 @pytest.mark.parametrize(
@@ -136,19 +139,23 @@ def test_an_owner_may_ignore_robots_txt(site, rules):
 def test_nofollow_is_obeyed_and_noindex_is_stored(site, home):
     site["/"] = home
     crawled = crawl(site.url)
-    assert (site.pages(), crawled["/"]["noindex"], crawled.summary.skipped) == (["/"], True, {"nofollow": 1})
+    assert site.pages() == ["/"]
+    assert crawled["/"]["noindex"] is True
+    assert crawled.summary.skipped == {"nofollow": 1}
 
 
 def test_directives_for_other_robots_are_not_ours(site):
     meta = '<meta name="otherbot" content="none"><meta name="robots" content="max-image-preview:none">'
     site["/"] = Answer(meta + links("/a"), headers={"X-Robots-Tag": "otherbot: noindex, nofollow"})
     crawled = crawl(site.url)
-    assert (crawled.ok, crawled["/"]["noindex"]) == (["/", "/a"], False)
+    assert crawled.ok == ["/", "/a"]
+    assert crawled["/"]["noindex"] is False
 
 
 def test_a_forbidden_tracking_parameter_does_not_cost_the_page(site):
     site.update({"/robots.txt": robots("Disallow: /*utm_"), "/": links("/a?utm_source=x", "/a")})
-    assert (crawl(site.url).ok, site.pages()) == (["/", "/a"], ["/", "/a"])
+    assert crawl(site.url).ok == ["/", "/a"]
+    assert site.pages() == ["/", "/a"]
 
 
 def test_more_rules_than_the_cache_holds_still_let_every_page_go(sites, monkeypatch):
@@ -164,7 +171,11 @@ def test_a_site_that_is_down_when_its_run_is_resumed_keeps_its_queue(site):
     crawl(site.url, max_pages=1)
     site["/robots.txt"] = Answer(status=503)
     summary = crawl(site.url, resume=True).summary
-    assert (summary.state, summary.queued, summary.failed, summary.complete) == ("unfinished", 2, 0, False)
+    assert summary.state == "unfinished"
+    assert summary.queued == 2
+    assert summary.failed == 0
+    assert summary.complete is False
     site["/robots.txt"] = None
     crawled = crawl(site.url)
-    assert (crawled.summary.run, crawled.ok) == (1, ["/", "/a", "/p"])
+    assert crawled.summary.run == 1
+    assert crawled.ok == ["/", "/a", "/p"]

@@ -65,7 +65,8 @@ def test_a_dozen_kills_lose_no_page_double_none_and_repeat_only_work_in_flight(s
         return start("crawl", site.url, "-o", "out.jsonl", "--concurrency", 4)
 
     for _ in range(12):
-        process, target = launch(), len(site.hits) + dice.randrange(40)
+        process = launch()
+        target = len(site.hits) + dice.randrange(40)
         wait_until(lambda: len(site.hits) >= target)  # noqa: B023
         time.sleep(dice.random() / 20)
         assert process.poll() is None
@@ -105,7 +106,8 @@ def test_a_signal_stops_a_stalled_crawl_and_the_resumed_output_is_whole(site, na
     wait_until(reached)
     process.send_signal(number)
     said = process.communicate(timeout=10)[1]  # well inside the stall
-    assert (process.returncode, Path(name).read_text()) == (130, "earlier")
+    assert process.returncode == 130
+    assert Path(name).read_text() == "earlier"
     assert "To resume, run the same command again" in said
     assert "Traceback" not in said
     assert sitecomb("crawl", site.url, "-o", name).returncode == 0
@@ -126,7 +128,8 @@ def test_a_signal_stops_a_program_whose_handler_blocks(site, number, block):
     wait_until(Path("in").exists)
     process.send_signal(number)
     said = process.communicate(timeout=10)[1]
-    assert (process.returncode, said.count("\n")) == (130, 1)
+    assert process.returncode == 130
+    assert said.count("\n") == 1
     assert "To resume" in said
     assert project_status(site.host).summary.queued == 1
 
@@ -136,9 +139,12 @@ def test_a_second_crawl_of_a_project_is_told_so_and_touches_nothing(site):
     reached = stalled(site)
     first = start("crawl", site.url, "--no-sitemaps")
     wait_until(reached)
-    before, hits = project_status(site.host), len(site.hits)
+    before = project_status(site.host)
+    hits = len(site.hits)
     second = sitecomb("crawl", site.url, "--fresh", "-o", "out.csv")
-    assert (second.returncode, len(site.hits), Path("out.csv").exists()) == (1, hits, False)
+    assert second.returncode == 1
+    assert len(site.hits) == hits
+    assert not Path("out.csv").exists()
     assert "another crawl of the project" in second.stderr
     assert project_status(site.host) == before
     assert before.running
@@ -154,7 +160,9 @@ def test_a_full_disk_stops_the_crawl_with_a_message_and_leaves_the_store_whole(s
         resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000, 1_500_000))
 
     full = sitecomb("crawl", site.url, "-o", "out.jsonl", preexec_fn=fill_disk)
-    assert (full.returncode, Path("out.jsonl").exists(), full.stderr.count("\n")) == (1, False, 1), full.stderr
+    assert full.returncode == 1, full.stderr
+    assert not Path("out.jsonl").exists(), full.stderr
+    assert full.stderr.count("\n") == 1, full.stderr
     assert "the disk is full" in full.stderr
     with closing(sqlite3.connect(next(Path().glob("sitecomb-data/*/store.sqlite3")))) as db:
         assert db.execute("PRAGMA integrity_check").fetchone() == ("ok",)

@@ -38,7 +38,8 @@ def test_indexes_gzip_and_text_are_found_through_robots_txt_on_any_host(site, si
     )
     site["/list"] = f"{site('/b')}\r\n{site('/c')}"
     crawled = crawl(site.url)
-    assert (crawled.ok, crawled.summary.sitemaps_read) == (["/", "/a", "/b", "/c"], 4)
+    assert crawled.ok == ["/", "/a", "/b", "/c"]
+    assert crawled.summary.sitemaps_read == 4
     assert crawled[cdn("/x")]["reason"] == "out-of-scope"
     assert "/sitemap.xml" not in site.paths()
 
@@ -89,7 +90,8 @@ def test_a_dead_child_does_not_lose_its_siblings(site, caplog):
     site["/sitemap.xml"] = index(*(site(f"/{n}.xml") for n in (1, 2, 3, 4)))
     site.update({"/1.xml": [Answer(status=503), urlset(site("/a"))], "/3.xml": "", "/4.xml": urlset(site("/b"))})
     crawled = crawl(site.url)
-    assert (crawled.ok, crawled.summary.complete) == (["/", "/a", "/b"], True)
+    assert crawled.ok == ["/", "/a", "/b"]
+    assert crawled.summary.complete is True
     assert "/2.xml: this sitemap was not read: the server answered 404" in caplog.text
     assert "/3.xml: this sitemap lists no URLs" in caplog.text
 
@@ -111,7 +113,9 @@ def test_a_dead_child_does_not_lose_its_siblings(site, caplog):
 def test_what_an_unread_sitemap_means_depends_on_who_named_it(site, caplog, how, answer, complete, warned):
     site.update({"/sitemap.xml": answer, "/robots.txt": "Sitemap: /sitemap.xml" if how == "in robots.txt" else None})
     crawled = crawl(site.url, sitemaps=[site("/sitemap.xml")] if how == "named" else [])
-    assert (crawled.ok, crawled.summary.complete, "was not read" in caplog.text) == (["/"], complete, warned)
+    assert crawled.ok == ["/"]
+    assert crawled.summary.complete == complete
+    assert ("was not read" in caplog.text) == warned
 
 
 def test_a_stale_sitemap_line_does_not_hide_the_sitemap_at_the_usual_path(site):
@@ -135,7 +139,8 @@ def test_a_sitemap_or_robots_txt_that_a_page_links_is_no_page(site):
     site.update({"/robots.txt": robots("Sitemap: /map.xml"), "/map.xml": Answer(urlset(site("/a")), type="text/xml")})
     site["/"] = Answer(links("/map.xml", "/robots.txt"), delay=0.3)
     crawled = crawl(site.url)
-    assert (crawled.paths(state="done"), crawled.summary.done) == (["/", "/a"], 2)
+    assert crawled.paths(state="done") == ["/", "/a"]
+    assert crawled.summary.done == 2
     assert sorted(site.paths()) == ["/", "/a", "/map.xml", "/robots.txt"]
 
 
@@ -156,7 +161,8 @@ def test_a_million_listed_urls_cost_little_memory_under_a_page_limit(site):
         urlset(*(f"/p{hit.path[9:]}/{n}" for n in range(50_000))) if "sitemap-" in hit.path else "<p>"
     )
     result, megabytes = measured("crawl", site.url, "--max-pages", 10)
-    assert (result.returncode, len(site.pages())) == (0, 10)
+    assert result.returncode == 0
+    assert len(site.pages()) == 10
     assert megabytes < 120
 
 

@@ -65,7 +65,8 @@ def forking(hit):
 def test_pages_that_lead_onward_with_no_new_text_end(site, page, most):
     serve(site, "/c?n=0", page)
     summary = crawl(site.url, max_pages=most).summary
-    assert (summary.state, summary.complete) == ("finished", True)
+    assert summary.state == "finished"
+    assert summary.complete is True
     assert summary.skipped["no-new-text"] > 0
     assert "/ok" in site.paths()
 

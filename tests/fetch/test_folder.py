@@ -30,12 +30,12 @@ def public():
 
 
 def test_a_folder_is_read_as_a_server_would_serve_it(public):
-    started, result = time.monotonic(), make_sitemap("public", base_url=H)
-    assert (listed(H), set(entries(H, "lastmod").values())) == (public, {None})
-    assert (result.left_out, result.unreached_files) == (
-        {"redirect": 1, "robots": 1, "error-status": 1},
-        [f"{H}/draft.html"],
-    )
+    started = time.monotonic()
+    result = make_sitemap("public", base_url=H)
+    assert listed(H) == public
+    assert set(entries(H, "lastmod").values()) == {None}
+    assert result.left_out == {"redirect": 1, "robots": 1, "error-status": 1}
+    assert result.unreached_files == [f"{H}/draft.html"]
     assert time.monotonic() - started < 30
     write_files("public", {"about.html": page("Changed")})
     make_sitemap(Path("public"), base_url=H, all_files=True)
@@ -57,7 +57,8 @@ def test_checks_of_a_folders_own_files_stay_in_it_and_others_go_out(site, sites)
         "public", {"index.html": page("Home", other("/gone"), text="<img src=a.png><img src=b.png>"), "a.png": ""}
     )
     audit = make_audit("public", base_url=site.url, external=True, resources=True, ignore="no-sitemap")
-    assert ([each.url for each in audit.findings], site.hits) == ([other("/gone"), site("/b.png")], [])
+    assert [each.url for each in audit.findings] == [other("/gone"), site("/b.png")]
+    assert site.hits == []
 
 
 def test_a_site_beneath_a_path_has_its_own_sitemap_and_its_parts_are_placed_by_it(public):
@@ -92,4 +93,5 @@ def test_nothing_outside_the_folder_is_read():
 @pytest.mark.parametrize("command", ["sitemap", "audit"])
 def test_a_wrong_folder_is_explained(public, command, arguments, said):
     result = sitecomb(command, *arguments)
-    assert (result.returncode, said in result.stderr) == (2, True)
+    assert result.returncode == 2
+    assert said in result.stderr

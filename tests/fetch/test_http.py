@@ -55,7 +55,8 @@ def test_content_codings_are_undone(site, coding, body):
 def test_a_body_that_cannot_be_decoded_is_a_named_error(site, coding, body):
     site["/"] = Answer(body, headers={"Content-Encoding": coding})
     crawled = crawl(site.url, headers={"Accept-Encoding": coding})
-    assert (crawled["/"]["state"], site.hits[0].headers["accept-encoding"]) == ("failed", coding)
+    assert crawled["/"]["state"] == "failed"
+    assert site.hits[0].headers["accept-encoding"] == coding
     assert coding in crawled["/"]["error"]
 
 
@@ -64,7 +65,8 @@ def test_a_decompression_bomb_is_refused_in_bounded_memory(site):
     site.update({"/": links("/bomb", "/a"), "/bomb": Answer(bomb, headers={"Content-Encoding": "gzip, gzip"})})
     result, megabytes = measured("crawl", site.url)
     assert "/bomb failed: it is larger than 32 MiB" in result.stderr
-    assert ("/a" in site.paths(), megabytes < 130) == (True, True)
+    assert "/a" in site.paths()
+    assert megabytes < 130
 
 
 def test_a_body_that_ends_early_is_never_taken_for_whole(site):
@@ -124,11 +126,15 @@ def test_a_linked_document_is_recorded_and_not_downloaded(site, kind):
             sent.append(1)
 
     site.update({"/": links("/file"), "/file": huge})
-    crawler, handled = Crawler(), []
+    crawler = Crawler()
+    handled = []
     crawler.handler(lambda ctx: handled.append(ctx.url) or ctx.enqueue_links())
-    assert (crawler.run_sync(site.url).ok, handled) == (2, [site.url])
+    assert crawler.run_sync(site.url).ok == 2
+    assert handled == [site.url]
     record = crawl(site.url)["/file"]
-    assert (record["status"], record["content_type"], record["error"]) == (200, kind, None)
+    assert record["status"] == 200
+    assert record["content_type"] == kind
+    assert record["error"] is None
     assert len(sent) < 64
 
 
@@ -155,11 +161,13 @@ def test_a_certificate_must_be_trusted_and_for_its_host(sites, certificate):
     for context in (certificate("other.test"), certificate(authority=trustme.CA())):
         site = sites(tls=context)
         summary = crawl(f"https://example.test:{site.port}/").summary
-        assert ("certificate is not trusted" in summary.problems[0], site.hits) == (True, [])
+        assert "certificate is not trusted" in summary.problems[0]
+        assert site.hits == []
 
 
 def test_a_bare_host_is_https_where_that_works_and_else_http(sites, certificate, caplog):
-    secure, plain = sites(tls=certificate()), sites()
+    secure = sites(tls=certificate())
+    plain = sites()
     secure["/"] = plain["/"] = "<p>"
     assert crawl(f"example.test:{secure.port}").records[0]["url"] == f"https://example.test:{secure.port}/"
     assert crawl(f"example.test:{plain.port}").records[0]["url"] == f"http://example.test:{plain.port}/"

@@ -49,7 +49,8 @@ def test_a_crawl_that_starts_on_a_private_address_may_reach_others(site, inside)
 
 def test_naming_one_private_host_beside_a_public_one_opens_no_other(site, sites, inside):
     named = sites("127.0.0.3")
-    site["/"], named["/"] = links(inside("/x")), "<p>"
+    site["/"] = links(inside("/x"))
+    named["/"] = "<p>"
     assert crawl([site.url, named.url], names(), scope="all").ok == ["/", named.url]
     assert inside.hits == []
 

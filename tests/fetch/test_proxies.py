@@ -21,13 +21,18 @@ def senders(site):
 
 @pytest.mark.parametrize("kind", ["http", "socks5", "socks5h"])
 def test_http_and_https_go_through_a_proxy_with_its_login(site, sites, proxies, kind):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority = trustme.CA()
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path("ca.pem")
-    secure, proxy = sites(tls=context), proxies("127.0.0.7", kind, ("me", "hush"))
-    site["/"], secure["/"] = links(secure.url), "ok"
+    secure = sites(tls=context)
+    proxy = proxies("127.0.0.7", kind, ("me", "hush"))
+    site["/"] = links(secure.url)
+    secure["/"] = "ok"
     result = sitecomb("crawl", site.url, "--proxy", proxy.url, "--ca-bundle", "ca.pem", "--scope", "all")
-    assert (result.returncode, secure.pages(), senders(site) | senders(secure)) == (0, ["/"], {"127.0.0.7"})
+    assert result.returncode == 0
+    assert secure.pages() == ["/"]
+    assert senders(site) | senders(secure) == {"127.0.0.7"}
     assert not any("proxy-authorization" in hit.headers for hit in site.hits + secure.hits)
     assert b"hush" not in next(Path().glob("sitecomb-data/*/store.sqlite3")).read_bytes()
     assert "not trusted" in sitecomb("crawl", secure.url, "--proxy", proxy.url).stderr
@@ -38,42 +43,55 @@ def test_the_environments_variables_are_used(site, sites, proxies, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", proxies("127.0.0.7").url)
     monkeypatch.setenv("no_proxy", "example.test, 127.0.0.2")
     crawl([site.url, exempt.url])
-    assert (senders(site), senders(exempt)) == ({"127.0.0.7"}, {"127.0.0.1"})
+    assert senders(site) == {"127.0.0.7"}
+    assert senders(exempt) == {"127.0.0.1"}
     crawl(site.url, proxy="none")
     assert site.hits[-1].peer == "127.0.0.1"
 
 
 def test_proxies_take_turns_and_one_that_dies_is_rested(site, proxies, processes):
-    paths, first, second = tree(site, 200, delay=0.02), proxies("127.0.0.7"), proxies("127.0.0.8", "socks5")
+    paths = tree(site, 200, delay=0.02)
+    first = proxies("127.0.0.7")
+    second = proxies("127.0.0.8", "socks5")
     Path("list.txt").write_text(f"# ours\n\n127.0.0.1:{first.port}\r\n{second.url}\n")
     crawling = processes.start("crawl", site.url, "--proxy-list", "list.txt", "--project", "p")
     wait_until(lambda: len(site.hits) > 60)
     assert senders(site) == {"127.0.0.7", "127.0.0.8"}
     first.kill()
     status, said = processes.ends(crawling)
-    assert (status, standing().summary.ok, sorted(set(site.pages()))) == (0, 200, paths), said
-    assert (senders(site), f"{first.port} is rested" in said) == ({"127.0.0.7", "127.0.0.8"}, True)
+    assert status == 0, said
+    assert standing().summary.ok == 200, said
+    assert sorted(set(site.pages())) == paths, said
+    assert senders(site) == {"127.0.0.7", "127.0.0.8"}
+    assert f"{first.port} is rested" in said
 
 
 def test_the_only_proxy_is_waited_for_and_never_gone_around(site, proxies, processes):
-    paths, proxy = tree(site, 100, delay=0.02), proxies("127.0.0.7")
+    paths = tree(site, 100, delay=0.02)
+    proxy = proxies("127.0.0.7")
     crawling = processes.start("crawl", site.url, "--proxy", proxy.url, "--project", "p", "--retries", 1)
     wait_until(lambda: len(site.hits) > 30)
     proxy.kill()
     threading.Event().wait(3)
     proxy.start()
     processes.succeed(crawling)
-    assert (sorted(set(site.pages())), senders(site)) == (paths, {"127.0.0.7"})
+    assert sorted(set(site.pages())) == paths
+    assert senders(site) == {"127.0.0.7"}
 
 
 def test_a_proxy_that_never_worked_ends_the_crawl_with_its_queue_kept(site, proxies):
-    site["/"], proxy = "ok", proxies("127.0.0.7", "socks5", ("me", "hush"))
+    site["/"] = "ok"
+    proxy = proxies("127.0.0.7", "socks5", ("me", "hush"))
     with pytest.raises(ProxyDownError, match="another user or password"):
         crawl(site.url, proxy=proxy.url.replace("hush", "wrong"), project="p")
     proxy.kill()
     result = sitecomb("crawl", site.url, "--proxy", proxy.url, "--project", "p")
-    assert (result.returncode, "connection refused" in result.stderr, "hush" in result.stderr) == (1, True, False)
-    assert (site.hits, standing().summary.queued, standing().summary.failed) == ([], 1, 0)
+    assert result.returncode == 1
+    assert "connection refused" in result.stderr
+    assert "hush" not in result.stderr
+    assert site.hits == []
+    assert standing().summary.queued == 1
+    assert standing().summary.failed == 0
 
 
 def test_a_retry_or_a_resume_of_a_proxied_run_does_not_go_directly(site, proxies):
@@ -81,7 +99,8 @@ def test_a_retry_or_a_resume_of_a_proxied_run_does_not_go_directly(site, proxies
     site["/a"] = as_json(1, status=500)
     crawl(site.url, proxy=proxies("127.0.0.7").url, retries=0, project="p")
     assert "give --proxy again" in sitecomb("crawl", site.url, "--project", "p", "--resume").stderr
-    assert ("give --proxy again" in sitecomb("retry", "p").stderr, senders(site)) == (True, {"127.0.0.7"})
+    assert "give --proxy again" in sitecomb("retry", "p").stderr
+    assert senders(site) == {"127.0.0.7"}
 
 
 def test_a_proxy_is_no_way_to_a_private_address(site, sites, proxies):
@@ -89,14 +108,17 @@ def test_a_proxy_is_no_way_to_a_private_address(site, sites, proxies):
     site["/"] = links(inner.url, f"http://intranet:{inner.port}/")
     names = Names(public=["127.0.0.1"])
     crawled = crawl(site.url, names, proxy=proxies("127.0.0.7").url, scope="all", retries=0)
-    assert (crawled[inner.url]["reason"], crawled.ok, inner.hits) == ("private-address", ["/"], [])
+    assert crawled[inner.url]["reason"] == "private-address"
+    assert crawled.ok == ["/"]
+    assert inner.hits == []
 
 
 @pytest.mark.usefixtures("chromium")
 def test_a_rendered_pages_requests_take_the_proxy_too(site, proxies):
     site.update({"/": scripted("fetch('/api')"), "/api": as_json(1)})
     crawl(site.url, render=True, proxy=proxies("127.0.0.7").url)
-    assert (site.pages(), senders(site)) == (["/", "/api"], {"127.0.0.7"})
+    assert site.pages() == ["/", "/api"]
+    assert senders(site) == {"127.0.0.7"}
 
 
 def test_a_list_is_read_as_sellers_write_it_and_a_bad_line_is_named_by_its_number():

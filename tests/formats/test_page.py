@@ -97,10 +97,15 @@ def test_searching_and_reading():
         H + "/",
     )
     first = page.css_first("ul")
-    assert (page.title, first.attrs, page.css_first("table")) == ("A title", {"class": "x  y"}, None)
+    assert page.title == "A title"
+    assert first.attrs == {"class": "x  y"}
+    assert page.css_first("table") is None
     assert [item.text for item in first.css("li")] == ["One", "Two"]
-    assert (first.css("li")[1].html, first.css_first("script").text) == ("<li>Two</li>", "code()")
-    assert (page.xpath("//a/@href"), page.xpath("count(//li)"), page.xpath("//li")[1].text) == (["/a"], [2], "Two")
+    assert first.css("li")[1].html == "<li>Two</li>"
+    assert first.css_first("script").text == "code()"
+    assert page.xpath("//a/@href") == ["/a"]
+    assert page.xpath("count(//li)") == [2]
+    assert page.xpath("//li")[1].text == "Two"
     assert page.links == [Link(f"{H}/a", "One", ("nofollow", "me"))]
 
 

@@ -52,7 +52,8 @@ def test_sitemaps_belong_to_no_group():
     robots = Robots.parse(
         b"Sitemap: /a\nUser-agent: other\nSITEMAP:http://h/b\nUser-agent: *\nDisallow: /\nSitemap: /a"
     )
-    assert (robots.sitemaps, robots.allows("/")) == (["/a", "http://h/b"], False)
+    assert robots.sitemaps == ["/a", "http://h/b"]
+    assert robots.allows("/") is False
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,9 @@ def test_an_agent_is_known_by_its_product_token(agent):
 def test_only_whole_lines_of_the_first_512_kib_count():
     head = "User-agent: *\nDisallow: /early\n".ljust(512 * 1024 - len("\nDisallow: /"), "#")
     robots = Robots.parse(f"{head}\nDisallow: /late\n")
-    assert (robots.allows("/early"), robots.allows("/late"), robots.allows("/")) == (False, True, True)
+    assert robots.allows("/early") is False
+    assert robots.allows("/late") is True
+    assert robots.allows("/") is True
 
 
 def test_many_wildcards_cause_no_backtracking():

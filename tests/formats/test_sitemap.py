@@ -81,7 +81,8 @@ def test_passing_over_extensions_changes_no_url(size):
     ]
     more += [more[2] + "</image:image>\n", "<image:image></image:image>"]
     entries = (f"<url><loc><![CDATA[http://h/{n}]]></loc>{a}{b}</url>" for n, (a, b) in enumerate(product(more, more)))
-    data, found = f"<urlset>{''.join(entries)}</urlset>".encode(), []
+    data = f"<urlset>{''.join(entries)}</urlset>".encode()
+    found = []
     for reader in (SitemapReader("s"), SitemapReader("s", is_bare=True)):
         batches = [batch for start in range(0, len(data), size) for batch in reader.feed(data[start : start + size])]
         found.append([entry.url for batch in (*batches, *reader.close()) for entry in batch])
@@ -151,7 +152,8 @@ def test_two_entries_that_run_together_keep_their_urls_and_not_each_others_dates
 
 def test_warnings_are_counted_once_there_are_many(caplog):
     assert paths(urlset(*["junk"] * 500, "/a")) == ["/a"]
-    assert (len(caplog.records), "480 more warnings" in caplog.text) == (21, True)
+    assert len(caplog.records) == 21
+    assert "480 more warnings" in caplog.text
 
 
 def test_relative_and_schemeless_addresses_are_resolved():
@@ -246,7 +248,8 @@ def test_a_feeds_relative_links_follow_its_xml_base():
 
 @pytest.mark.parametrize("data", [b"", b" \n", b"<urlset/>", urlset(), gzip.compress(b"")])
 def test_an_empty_sitemap_has_no_entries(data, caplog):
-    assert (paths(data), "lists no URLs" in caplog.text) == ([], True)
+    assert paths(data) == []
+    assert "lists no URLs" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -274,7 +277,8 @@ def test_a_file_cut_at_any_byte_never_yields_part_of_a_url():
     whole = entries(data)
     for end in range(1, len(data)):
         found, _, error = read_in_chunks(data[:end], [end])
-        assert (found, bool(error)) == (whole[: len(found)], True)
+        assert found == whole[: len(found)]
+        assert error
 
 
 @pytest.mark.parametrize(
@@ -284,7 +288,8 @@ def test_a_file_cut_at_any_byte_never_yields_part_of_a_url():
      (b"http://a.test/\n", b"\n"), (b"http://a.test/\n", b"x\n")],
 )  # fmt: skip
 def test_a_bomb_is_refused_long_before_its_end_in_bounded_memory(start, filler):
-    reader, block = SitemapReader("bomb"), gzip.compress(filler * ((1 << 20) // len(filler)))
+    reader = SitemapReader("bomb")
+    block = gzip.compress(filler * ((1 << 20) // len(filler)))
 
     def read():
         for chunk in [gzip.compress(start)] + [block] * 12:

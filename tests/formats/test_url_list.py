@@ -2,7 +2,8 @@ import pytest
 
 from sitecomb import UsageError, parse_url_list
 
-A, B = "https://a.test/x", "b.test"
+A = "https://a.test/x"
+B = "b.test"
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,8 @@ def test_commas_and_semicolons_in_a_plain_list_stay_in_their_urls(name, header):
 
 def test_where_a_comma_could_be_either_the_files_name_decides_or_the_user_is_asked():
     data = f"{A},1\n{A},2\n".encode()
-    assert (parse_url_list(data, "l.CSV"), parse_url_list(data, "l.txt")) == ([A, A], [f"{A},1", f"{A},2"])
+    assert parse_url_list(data, "l.CSV") == [A, A]
+    assert parse_url_list(data, "l.txt") == [f"{A},1", f"{A},2"]
     with pytest.raises(UsageError, match="whether ',' separates columns"):
         parse_url_list(data, "standard input")
 

@@ -20,7 +20,8 @@ COMPRESS = {
 
 @given(st.sampled_from(list(COMPRESS)), st.binary(max_size=300), st.integers(1, 900), st.integers(1, 40))
 def test_the_size_of_the_chunks_changes_nothing(coding, unit, repeats, size):
-    packed, decompressor = COMPRESS[coding](unit * repeats), Decompressor(coding)
+    packed = COMPRESS[coding](unit * repeats)
+    decompressor = Decompressor(coding)
     pieces = [piece for at in range(0, len(packed), size) for piece in decompressor.feed(packed[at : at + size])]
     decompressor.close()
     assert b"".join(pieces) == unit * repeats

@@ -13,7 +13,9 @@ from sitecomb.spiders.scheduling.cron import Cron
 
 
 def times(expression, zone, start, count):
-    cron, instant, found = Cron.parse(expression, zone), datetime.fromisoformat(start).timestamp(), []
+    cron = Cron.parse(expression, zone)
+    instant = datetime.fromisoformat(start).timestamp()
+    found = []
     for _ in range(count):
         instant = cron.after(instant)
         found.append(datetime.fromtimestamp(instant, ZoneInfo(zone)).strftime("%m-%d %H:%M%z")[:-2])
@@ -65,7 +67,8 @@ def test_a_daily_job_runs_once_on_each_date_and_a_frequent_one_never_stalls(zone
     start = datetime.fromisoformat(day).replace(tzinfo=ZoneInfo(zone)) - timedelta(hours=1)
     dates = [(start + timedelta(days=count + 1)).strftime("%m-%d") for count in range(4)]
     assert [found[:5] for found in times(f"{minute} {hour} * * *", zone, start.isoformat(), 4)] == dates
-    cron, instant = Cron.parse("*/30 * * * *", zone), int(start.timestamp())
+    cron = Cron.parse("*/30 * * * *", zone)
+    instant = int(start.timestamp())
     assert [cron.after(instant + step * 1800) - instant - step * 1800 for step in range(0, 190, 3)] == [1800] * 64
 
 

@@ -54,7 +54,9 @@ def test_resolving_and_identity_are_idempotent(href):
 
 def test_the_parts_of_a_url():
     url = "http://[::1]:81/a/b?c=/d"
-    assert (host_of(url), hostname_of(url), folder_of(url)) == ("[::1]:81", "[::1]", "http://[::1]:81/a/")
+    assert host_of(url) == "[::1]:81"
+    assert hostname_of(url) == "[::1]"
+    assert folder_of(url) == "http://[::1]:81/a/"
     assert hostname_of("https://[::1]/") == "[::1]"
 
 
@@ -70,7 +72,8 @@ def test_the_parts_of_a_url():
 )
 def test_addresses_are_read_as_people_type_them(typed, url, guessed):
     address = parse_address(typed)
-    assert (address.url, address.scheme_guessed) == (url, guessed)
+    assert address.url == url
+    assert address.scheme_guessed == guessed
 
 
 @pytest.mark.parametrize(
@@ -86,7 +89,8 @@ def test_a_mistyped_address_is_refused(typed):
 
 def test_a_password_is_taken_out_of_the_url_and_out_of_errors():
     address = parse_address("http://me:s%40cret@a.test/")
-    assert (address.url, dict(address.headers)) == ("http://a.test/", {"authorization": "Basic bWU6c0BjcmV0"})
+    assert address.url == "http://a.test/"
+    assert dict(address.headers) == {"authorization": "Basic bWU6c0BjcmV0"}
     with pytest.raises(UsageError) as refusal:
         parse_address("htp://me:secret@a.test/")
     assert "secret" not in str(refusal.value)

@@ -32,11 +32,14 @@ def test_a_site_with_one_fault_of_every_code_yields_exactly_those_and_its_twin_n
     other = sites("127.0.0.2")
     expected = faulty.build(site, other, sites(), is_faulty)
     audit = make_audit(site.url, external=True, resources=True, scope="same-domain")
-    assert ([(each.code, each.url) for each in audit.findings], audit.unjudged) == (expected, [])
+    assert [(each.code, each.url) for each in audit.findings] == expected
+    assert audit.unjudged == []
     assert not is_faulty or {*dict(expected), "no-sitemap"} == set(RULES)  # which no site with a sitemap can have
     site.hits.clear()
     other.hits.clear()
-    assert (make_audit(site.url, crawl=False).findings, site.hits, other.hits) == (audit.findings, [], [])
+    assert make_audit(site.url, crawl=False).findings == audit.findings
+    assert site.hits == []
+    assert other.hits == []
     assert make_audit(site.url, external=True, resources=True, scope="same-domain").findings == audit.findings
 
 
@@ -48,9 +51,11 @@ def test_the_docs_give_every_code():
 def test_a_site_with_no_sitemap_is_told_so_once(site):
     site.update({"/": page("Home", "/a"), "/a": page("A")})
     audit = make_audit(site.url)
-    assert (audit.counts, repr(audit)) == ({"no-sitemap": 1}, "<Audit {'no-sitemap': 1}>")
+    assert audit.counts == {"no-sitemap": 1}
+    assert repr(audit) == "<Audit {'no-sitemap': 1}>"
     unasked = make_audit(site.url, discover_sitemaps=False)
-    assert (unasked.findings, unasked.unjudged) == ([], ["sitemaps, since none was looked for"])
+    assert unasked.findings == []
+    assert unasked.unjudged == ["sitemaps, since none was looked for"]
 
 
 def test_a_broken_link_comes_with_every_page_and_text_that_holds_it(site):
@@ -60,10 +65,8 @@ def test_a_broken_link_comes_with_every_page_and_text_that_holds_it(site):
     for _ in range(2):
         direct, redirected = (each for each in make_audit(site.url).findings if each.code == "broken-link")
         assert mentions(direct) == [(site.url, "Our prices"), (site("/d/"), "Logo")]
-        assert (redirected.url, redirected.detail) == (
-            site("/via"),
-            f"it redirects to {site('/down')}: the server answered 500",
-        )
+        assert redirected.url == site("/via")
+        assert redirected.detail == f"it redirects to {site('/down')}: the server answered 500"
 
 
 def test_fragments_are_judged_as_a_browser_would(site):
@@ -151,7 +154,9 @@ def test_faults_in_robots_txt_are_named_by_their_line(site, text, said):
 
 
 def test_other_sites_are_left_alone_unless_asked_and_then_treated_as_a_good_guest_would(site, sites):
-    other, resting, closed = sites("127.0.0.2"), sites("127.0.0.3"), sites("127.0.0.4")
+    other = sites("127.0.0.2")
+    resting = sites("127.0.0.3")
+    closed = sites("127.0.0.4")
     closed.close()
     hrefs = [
         other("/private"),
@@ -171,16 +176,21 @@ def test_other_sites_are_left_alone_unless_asked_and_then_treated_as_a_good_gues
     audit = make_audit(site.url, external=True, max_pages=1, exclude="/skip", headers={"Authorization": "dummy"})
     assert found(audit, "broken-external-link") == [("broken-external-link", url) for url in (hrefs[2], *hrefs[4:])]
     assert found(audit, "link-unchecked") == [("link-unchecked", hrefs[0]), ("link-unchecked", hrefs[3])]
-    assert (other.pages(), site.pages(), len(resting.hits)) == (["/moved", "/gone"], ["/", "/"], 1)
+    assert other.pages() == ["/moved", "/gone"]
+    assert site.pages() == ["/", "/"]
+    assert len(resting.hits) == 1
     assert not any("authorization" in hit.headers for hit in other.hits)
-    assert (audit.basis.summary.state, audit.basis.summary.done, audit.basis.summary.failed) == ("limited", 1, 0)
+    assert audit.basis.summary.state == "limited"
+    assert audit.basis.summary.done == 1
+    assert audit.basis.summary.failed == 0
 
 
 def test_a_check_from_a_public_site_reaches_no_private_address(site, sites):
     inside = sites("127.0.0.2")
     site["/"] = page("Home", inside("/a"), text=f"<img src={inside('/b')}>")
     audit = make_audit(site.url, Names(public=["127.0.0.1"]), external=True, resources=True)
-    assert (audit.counts["link-unchecked"], inside.hits) == (2, [])
+    assert audit.counts["link-unchecked"] == 2
+    assert inside.hits == []
 
 
 def test_resources_are_found_in_srcset_and_are_no_pages(site):
@@ -196,17 +206,17 @@ def test_resources_are_found_in_srcset_and_are_no_pages(site):
 
 
 def test_an_audit_that_is_killed_among_its_checks_resumes_there(site, sites):
-    other, release = sites("127.0.0.2"), threading.Event()
-    site["/"], other["/slow"] = page("Home", other("/slow"), other("/gone")), held(release, b"", OPEN_ENDED)
+    other = sites("127.0.0.2")
+    release = threading.Event()
+    site["/"] = page("Home", other("/slow"), other("/gone"))
+    other["/slow"] = held(release, b"", OPEN_ENDED)
     process = start("audit", site.url, "--external")
     wait_until(lambda: other.times("/slow"))
     process.kill()
     process.communicate()
     release.set()
-    assert (found(make_audit(site.url, external=True)), site.pages()) == (
-        [("broken-external-link", other("/gone"))],
-        ["/"],
-    )
+    assert found(make_audit(site.url, external=True)) == [("broken-external-link", other("/gone"))]
+    assert site.pages() == ["/"]
 
 
 def test_a_plain_crawl_can_be_audited_later(site):
@@ -242,11 +252,9 @@ def test_findings_are_written_as_data_and_crawled_text_stays_text(site):
     site["/"] = '<title>H</title><a href="/gone">=cmd()</a><a href="/gone">\x1b[2Jtwo</a>'
     result = sitecomb("audit", site.url, "--ignore", "no-sitemap", "-o", "a.json", "-o", "a.csv")
     [record] = json.loads(Path("a.json").read_text())
-    assert (record["code"], record["severity"], record["remedy"]) == (
-        "broken-link",
-        "error",
-        RULES["broken-link"].remedy,
-    )
+    assert record["code"] == "broken-link"
+    assert record["severity"] == "error"
+    assert record["remedy"] == RULES["broken-link"].remedy
     assert [row["text"] for row in csv.DictReader(Path("a.csv").read_text().splitlines())] == ["\x1b[2Jtwo", "'=cmd()"]
     assert "\x1b" not in result.stdout
     assert "1 error, 0 warnings, 0 notices in 2 URLs." in result.stdout
@@ -254,19 +262,26 @@ def test_findings_are_written_as_data_and_crawled_text_stays_text(site):
 
 
 def test_a_slow_host_holds_up_no_audit_and_its_checks_are_no_other_commands_work(site, sites):
-    slow, stalled, release = sites("127.0.0.2"), sites("127.0.0.3"), threading.Event()
-    site["/"], slow["/robots.txt"] = page("Home", slow("/1"), slow("/2")), robots("Crawl-delay: 3600")
+    slow = sites("127.0.0.2")
+    stalled = sites("127.0.0.3")
+    release = threading.Event()
+    site["/"] = page("Home", slow("/1"), slow("/2"))
+    slow["/robots.txt"] = robots("Crawl-delay: 3600")
     assert make_audit(site.url, external=True).counts["link-unchecked"] == 2
-    site["/"], stalled["/a"] = page("Home", stalled("/a")), held(release)
+    site["/"] = page("Home", stalled("/a"))
+    stalled["/a"] = held(release)
     process = start("audit", site.url, "--external")
     wait_until(lambda: stalled.times("/a"))
     process.kill()
     process.communicate()
     release.set()
-    assert (crawl(site.url).summary.run, stalled.pages()) == (2, ["/a"])
+    assert crawl(site.url).summary.run == 2
+    assert stalled.pages() == ["/a"]
 
 
 def test_the_audit_of_a_folder_says_that_it_has_not_read_a_file_that_nothing_leads_to():
     write_files("public", {"index.html": page("Home"), "alone.html": page("Alone")})
-    audits = [make_audit("public", base_url="https://h.test/", all_files=each) for each in (False, True)]
-    assert ["https://h.test/alone.html" in " ".join(audit.unjudged) for audit in audits] == [True, False]
+    of_linked_files = make_audit("public", base_url="https://h.test/", all_files=False)
+    of_all_files = make_audit("public", base_url="https://h.test/", all_files=True)
+    assert "https://h.test/alone.html" in " ".join(of_linked_files.unjudged)
+    assert "https://h.test/alone.html" not in " ".join(of_all_files.unjudged)

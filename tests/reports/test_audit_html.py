@@ -16,13 +16,15 @@ def test_the_report_loads_nothing_shows_crawled_text_as_text_and_filters(site, t
     site["/"] = page(escaped, *articles, "/it's", text=f'<a href="/gone#x">{escaped}</a>')
     site.update({path: page(f"Post {path}") for path in articles} | {"/it's": page("")})
     assert sitecomb("audit", site.url, "-o", "report.html").returncode == 1
-    requests, complaints = [], []
+    requests = []
+    complaints = []
     tab.on("request", lambda request: requests.append(request.url))
     tab.on("console", lambda message: complaints.append(message.text))
     tab.on("pageerror", complaints.append)
     tab.goto(address := Path("report.html").resolve().as_uri())
 
-    assert (tab.title(), tab.locator("img").count()) == (f"Audit of {site.url}", 0)
+    assert tab.title() == f"Audit of {site.url}"
+    assert tab.locator("img").count() == 0
     expect(tab.locator("#broken-link q")).to_have_text(MARKUP)
     assert tab.locator("figcaption").all_inner_texts() == ["Status", "Clicks from the start", "Response time"]
     assert tab.locator("figure").first.inner_text().split() == ["Status", "200", "122", "404", "1"]
@@ -38,4 +40,5 @@ def test_the_report_loads_nothing_shows_crawled_text_as_text_and_filters(site, t
 
     tab.locator("#tree summary", has_text="blog/").click()
     expect(tab.locator("#tree a:visible")).to_have_count(122)
-    assert (requests, complaints) == ([address], [])
+    assert requests == [address]
+    assert complaints == []

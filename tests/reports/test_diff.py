@@ -79,7 +79,8 @@ def test_a_page_that_a_limited_run_did_not_visit_is_neither_removed_nor_added(si
     crawl(site.url)
     crawl(site.url, **limit)
     crawl(site.url)
-    assert (changes(site, 1, 2), changes(site)) == ([], [])
+    assert changes(site, 1, 2) == []
+    assert changes(site) == []
     assert diff_runs(site.host).uncompared > 0
 
 
@@ -118,7 +119,8 @@ def test_the_command_prints_or_writes_the_changes(site):
         diff_runs(site.host)
     crawl(site.url)
     result = sitecomb("diff", site.url)
-    assert (result.returncode, result.stdout.split()) == (0, ["title", site.url, '"One"', "->", '"Two"'])
+    assert result.returncode == 0
+    assert result.stdout.split() == ["title", site.url, '"One"', "->", '"Two"']
     assert f"From run 1 to run 2 of {site.host}: 1 title." in result.stderr
     record = json.loads(sitecomb("diff", site.host, "--from", 2, "--to", 1, "-o", "-").stdout)
     assert record == {"change": "title", "url": site.url, "before": "Two", "after": "One"}

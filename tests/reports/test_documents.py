@@ -82,8 +82,11 @@ def test_description_language_open_graph_and_json_ld_are_fields(site):
     site["/a"] = Answer('<meta name="Description" content="Own">', headers={"Content-Language": "fr"})
     sitecomb("crawl", site.url, "-o", "out.jsonl", "--fields", "description,language,open_graph,json_ld")
     home, other = read_lines("out.jsonl")
-    assert (home["description"], home["language"], home["open_graph"]["image"]) == ("Über uns", "de", site("/i.png"))
-    assert (home["json_ld"][0]["@type"], len(home["json_ld"])) == ("Thing", 1)
+    assert home["description"] == "Über uns"
+    assert home["language"] == "de"
+    assert home["open_graph"]["image"] == site("/i.png")
+    assert home["json_ld"][0]["@type"] == "Thing"
+    assert len(home["json_ld"]) == 1
     assert other == {"description": "Own", "language": "fr", "open_graph": {}, "json_ld": []}
 
 
@@ -126,7 +129,8 @@ def test_a_file_of_the_users_own_is_never_replaced(site):
     Path("docs").mkdir()
     Path("docs/index.md").write_text("mine")
     result = sitecomb("crawl", site.url, "-o", "docs/")
-    assert (Path("docs/index.md").read_text(), len(list(Path("docs").iterdir()))) == ("mine", 2)
+    assert Path("docs/index.md").read_text() == "mine"
+    assert len(list(Path("docs").iterdir())) == 2
     assert "sitecomb did not write it" in result.stderr
 
 
@@ -157,7 +161,8 @@ def test_llms_txt_lists_each_indexable_page_once_by_section(site):
 def test_of_exact_copies_llms_txt_lists_the_one_in_the_folder_of_its_language(site):
     site.update({"/": links("/da/a", "/en/a", "/fr/a", title="Home"), "*": "<html lang=en><title>A</title>"})
     crawl(site.url, project="p", discover_sitemaps=False)
-    assert (export_pages("p", "llms.txt")[0], site("/en/a") in Path("llms.txt").read_text()) == (2, True)
+    assert export_pages("p", "llms.txt")[0] == 2
+    assert site("/en/a") in Path("llms.txt").read_text()
 
 
 @pytest.mark.parametrize(
@@ -171,7 +176,8 @@ def test_options_that_do_not_fit_the_output_are_refused(site, given):
 
 
 def test_matching_files_are_saved_from_anywhere_on_the_site_and_not_twice(site, sites):
-    other, large = sites("127.0.0.2"), b"%PDF" + bytes(40 << 20)
+    other = sites("127.0.0.2")
+    large = b"%PDF" + bytes(40 << 20)
     site["/docs/"] = links("/files/a.pdf", "b.PDF", "c.zip", "no.pdf", "login.pdf", other("/x.pdf")) + "<img src=i.png>"
     whole = Answer(large, type="application/pdf", headers={"ETag": '"1"'})
     site["/files/a.pdf"] = lambda hit: Answer(status=304) if "if-none-match" in hit.headers else whole
@@ -183,5 +189,7 @@ def test_matching_files_are_saved_from_anywhere_on_the_site_and_not_twice(site, 
         crawled = crawl(site("/docs/"), download=["*.pdf", "*.png"], project="p", max_depth=0)
         saved = {name.partition("/")[2]: data for name, data in files().items()}
         assert saved == {"files/a.pdf": large, "docs/b.PDF": b"data", "docs/i.png": b"data"}
-        assert (crawled.summary.downloaded, other.hits) == (3, [])
-    assert (crawled.summary.unchanged, crawled["/files/a.pdf"]["file"].endswith("/files/a.pdf")) == (1, True)
+        assert crawled.summary.downloaded == 3
+        assert other.hits == []
+    assert crawled.summary.unchanged == 1
+    assert crawled["/files/a.pdf"]["file"].endswith("/files/a.pdf")

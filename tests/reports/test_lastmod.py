@@ -11,7 +11,9 @@ from tests.support.reports import MARCH, entries, make_sitemap, page, tagged
 from tests.support.running import sitecomb
 from tests.support.server import Answer
 
-IN_MARCH, JUNE, IN_JUNE = "2024-03-05T23:30:00+00:00", "Sat, 01 Jun 2024 08:00:00 GMT", "2024-06-01T08:00:00+00:00"
+IN_MARCH = "2024-03-05T23:30:00+00:00"
+JUNE = "Sat, 01 Jun 2024 08:00:00 GMT"
+IN_JUNE = "2024-06-01T08:00:00+00:00"
 
 
 def lastmod(site, **options):
@@ -69,7 +71,8 @@ def test_the_pages_own_date_outranks_the_servers(site, markup, expected):
 )
 def test_a_header_that_says_nothing_of_the_page_is_not_believed(site, headers):
     site["/"] = lambda hit: Answer(page("Home"), headers=headers(time.time()))
-    assert [lastmod(site), lastmod(site)] == [None, None]
+    assert lastmod(site) is None
+    assert lastmod(site) is None
 
 
 @pytest.mark.parametrize("main", ["<main>{}</main>", "<div>{}</div>"])
@@ -93,7 +96,8 @@ def test_only_a_change_of_the_main_content_moves_the_date(site, main):
 
 def test_an_undated_page_gets_the_time_of_the_fetch_that_saw_it_change_and_keeps_it(site, monkeypatch):
     site["/"] = tagged(page("Home", text="one"))
-    assert [lastmod(site), lastmod(site)] == [None, None]
+    assert lastmod(site) is None
+    assert lastmod(site) is None
     site["/"] = tagged(page("Home", text="two"))
     assert is_now(changed := lastmod(site))
     prune_project(site.host)
@@ -148,7 +152,8 @@ def test_the_time_of_the_fetch_is_only_for_those_who_ask_and_it_stays(site, monk
 )
 def test_with_no_main_element_names_tell_the_frame_from_the_content(site, markup, counts):
     site["/"] = [f"<p>Words</p>{markup.replace('#', str(number))}" for number in (1, 2)]
-    assert (lastmod(site), bool(lastmod(site))) == (None, counts)
+    assert lastmod(site) is None
+    assert bool(lastmod(site)) == counts
 
 
 def test_a_date_that_keeps_step_with_the_clock_is_withdrawn(site, monkeypatch):

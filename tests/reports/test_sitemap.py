@@ -76,7 +76,8 @@ def test_a_canonical_link_that_cannot_be_meant_is_ignored(site):
 
 
 def test_only_final_pages_of_the_site_itself_are_listed(site, sites):
-    other, twin = sites("127.0.0.2"), sites()
+    other = sites("127.0.0.2")
+    twin = sites()
     twin["/x"] = page("On another port")
     site["/"] = page("Home", "/gone", "/old", "/new?utm_source=x", "/out", "/alias", "/private", twin("/x"), "/slow")
     site.update(
@@ -92,7 +93,8 @@ def test_only_final_pages_of_the_site_itself_are_listed(site, sites):
 
 
 def test_the_site_is_where_its_start_url_ends_up(site):
-    bare, www = f"http://example.test:{site.port}", f"http://www.example.test:{site.port}"
+    bare = f"http://example.test:{site.port}"
+    www = f"http://www.example.test:{site.port}"
     site["*"] = lambda hit: page(hit.path, "/a") if hit.headers["host"].startswith("www") else redirect(www + hit.path)
     make_sitemap(bare)
     assert listed(www) == ["/", "/a"]
@@ -180,7 +182,8 @@ def test_priority_and_changefreq_are_set_for_all_or_by_pattern(nested):
 )
 def test_wrong_usage_is_refused_before_any_request(site, arguments, said):
     result = sitecomb("sitemap", site.url, *arguments)
-    assert (result.returncode, site.hits) == (2, [])
+    assert result.returncode == 2
+    assert site.hits == []
     assert said in result.stderr
 
 
@@ -192,7 +195,8 @@ def test_a_second_answer_costs_no_request_and_is_the_same(nested):
     sitecomb("sitemap", nested.url, "--no-crawl", "--exclude", "/blog/**", "-o", "sitemap.txt")
     assert Path("sitemap.txt").read_text().split() == [nested(path) for path in ("/", "/a", "/a/")]
     records = sitecomb("sitemap", nested.url, "--run", 1, "--max-pages", 1, "-o", "-").stdout
-    assert (json.loads(records), nested.hits) == ({"url": nested.url, "priority": 1.0}, [])
+    assert json.loads(records) == {"url": nested.url, "priority": 1.0}
+    assert nested.hits == []
 
 
 def test_a_stored_run_of_another_part_of_the_site_is_not_taken_for_the_whole(nested):

@@ -30,7 +30,12 @@ def names(folder="."):
 def test_a_sitemap_is_split_at_50000_urls_or_50_mb(count, length, sizes):
     first, *parts = write_sitemap((f"{H}/{'x' * length}{number}" for number in range(count)), "sitemap.xml")
     counts = [len(read_xml(part)) for part in parts or [first]]
-    assert counts == sizes or (len(counts), sum(counts), all(counts)) == (2, count, True)
+    if sizes:
+        assert counts == sizes
+    else:  # split by bytes, so the place depends on the markup
+        assert len(counts) == 2
+        assert sum(counts) == count
+        assert all(counts)
     assert listed(H) == [f"/{part.name}" for part in parts] or not parts
     assert max(part.stat().st_size for part in parts or [first]) <= 52_428_800
 
@@ -43,7 +48,8 @@ def test_the_index_names_the_parts_where_they_are_published(site, name, base):
     Path("out/public/maps").mkdir(parents=True)
     index, *parts = make_sitemap(site.url, f"out/public/maps/{name}", base_url=site(base), part_size=2).files
     site.update({f"/maps/{path.name.replace(' ', '%20')}": path.read_bytes() for path in (index, *parts)})
-    assert (len(parts), len(names("out/public/maps"))) == (3, 4)
+    assert len(parts) == 3
+    assert len(names("out/public/maps")) == 4
     assert sitecomb("urls", site(f"/maps/{index.name}")).stdout.count("\n") == 5
     make_sitemap(site.url, f"out/public/maps/{name}", crawl=False)
     assert names("out/public/maps") == [name]
@@ -91,18 +97,22 @@ def test_a_crawl_that_is_stopped_leaves_the_old_file_and_a_shorter_one_leaves_no
     process.send_signal(how)
     process.communicate()
     release.set()
-    assert (process.returncode != 0, Path("sitemap.xml").read_bytes()) == (True, hundred.good)
+    assert process.returncode != 0
+    assert Path("sitemap.xml").read_bytes() == hundred.good
     refused = sitecomb("sitemap", hundred.url, "--run", 2, "--force")
-    assert (refused.returncode, "run 2 is unfinished" in refused.stderr) == (1, True)
+    assert refused.returncode == 1
+    assert "run 2 is unfinished" in refused.stderr
     assert sitecomb("sitemap", hundred.url, "--fresh", "--max-pages", 2).returncode == 0
-    assert (listed(hundred.origin), names()) == (["/", "/hub"], ["sitemap.xml"])
+    assert listed(hundred.origin) == ["/", "/hub"]
+    assert names() == ["sitemap.xml"]
 
 
 @pytest.mark.parametrize("down", [["/robots.txt"], ["/", "/hub", "*"], ["*"]])
 def test_a_site_that_is_down_never_replaces_a_good_sitemap(hundred, down):
     hundred.update(dict.fromkeys(down, Answer(status=503)) | ({} if "/robots.txt" in down else {"/robots.txt": ""}))
     result = sitecomb("sitemap", hundred.url, "--retries", 0, "--force")
-    assert (result.returncode, Path("sitemap.xml").read_bytes()) == (1, hundred.good)
+    assert result.returncode == 1
+    assert Path("sitemap.xml").read_bytes() == hundred.good
     assert "sitemap.xml was left as it was" in result.stderr
 
 
@@ -111,7 +121,9 @@ def test_a_page_that_fails_for_the_moment_keeps_its_entry_and_its_links(hundred,
     hundred.update({"/hub": failure, "/p1": failure, "/p2": Answer(status=410)})
     for _ in range(2):
         result = make_sitemap(hundred.url, retries=0, timeout=1)
-        assert (result.urls, result.kept, result.basis.summary.complete) == (99, 2, False)
+        assert result.urls == 99
+        assert result.kept == 2
+        assert result.basis.summary.complete is False
         assert entries(hundred.origin, "lastmod")["/p1"] == "2024-03-05T23:30:00+00:00"
     assert len(hundred.times("/p97")) == 3
 
@@ -120,14 +132,16 @@ def test_with_no_history_the_old_file_leads_to_what_lay_behind_a_page_that_fails
     hundred.update({"/": page("Home", "/hub", "/p1", "/p2"), "/hub": Answer(status=502), "/p2": Answer(status=404)})
     hundred["/p3"] = Answer(status=404)
     result = make_sitemap(hundred.url, retries=0, storage="elsewhere", exclude="/admin/**")
-    assert (result.urls, result.kept) == (98, 1)
+    assert result.urls == 98
+    assert result.kept == 1
     assert entries(hundred.origin, "lastmod")["/p4"] == "2024-03-05T23:30:00+00:00"
 
 
 def test_pages_that_only_a_failing_sitemap_knows_are_kept(site):
     site.update({"/": page("Home"), "/lone": page("Lone"), "/sitemap.xml": [urlset(site("/lone")), Answer(status=500)]})
     make_sitemap(site.url)
-    assert (make_sitemap(site.url, retries=0).urls, listed(site.origin)) == (2, ["/", "/lone"])
+    assert make_sitemap(site.url, retries=0).urls == 2
+    assert listed(site.origin) == ["/", "/lone"]
 
 
 @pytest.mark.parametrize(
@@ -148,7 +162,8 @@ def test_losing_over_half_needs_force(hundred, accident, standing):
 
 
 def test_a_refused_crawl_is_over_so_the_next_one_sees_the_repair(hundred):
-    hub, hundred["/hub"] = hundred.routes["/hub"], page("Hub")
+    hub = hundred.routes["/hub"]
+    hundred["/hub"] = page("Hub")
     assert sitecomb("sitemap", hundred.url).returncode == 1
     hundred["/hub"] = hub
     assert sitecomb("sitemap", hundred.url).returncode == 0

@@ -70,7 +70,8 @@ def test_each_attempt_is_listed(crawled):
 )
 def test_the_command_says_what_decided(crawled, url, said):
     result = sitecomb("why", crawled.host + url if url.startswith("/") else url)
-    assert (result.returncode, [words for words in said if words not in result.stdout]) == (0, [])
+    assert result.returncode == 0
+    assert [words for words in said if words not in result.stdout] == []
 
 
 def test_the_project_is_found_by_what_it_knows(site, sites):
@@ -80,7 +81,9 @@ def test_the_project_is_found_by_what_it_knows(site, sites):
         crawl(site.url, project="first")
     crawl(second.url, project="second")
     record = json.loads(sitecomb("why", site.url, "--json").stdout)
-    assert (record["project"], record["reuse"], record["attempts"][0]["status"]) == ("first", "not-modified", 304)
+    assert record["project"] == "first"
+    assert record["reuse"] == "not-modified"
+    assert record["attempts"][0]["status"] == 304
     with pytest.raises(UsageError, match="--project and one of first, second"):
         explain_url("http://other.test/")
 

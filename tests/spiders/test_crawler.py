@@ -46,14 +46,18 @@ def test_a_handler_gets_each_page_that_answers_200_and_no_sitemap_is_read_unaske
     crawler = following()
     summary = crawler.run_sync([site.url])
     assert items(crawler) == [{"url": site.url}, {"url": site("/new")}]
-    assert (summary.done, summary.ok, summary.redirects, summary.complete) == (4, 2, 1, True)
+    assert summary.done == 4
+    assert summary.ok == 2
+    assert summary.redirects == 1
+    assert summary.complete is True
     assert "/sitemap.xml" not in site.paths()
 
 
 async def test_the_context_holds_the_request_the_response_and_the_page(site):
     site["/"] = Answer(b'<title>\xe9</title><a href="/j" rel="Next">Go  on</a>', type="text/html; charset=latin1")
     site["/j"] = Answer('{"é": 1}', type="application/json", headers={"X-Kind": "data"})
-    crawler, seen = Crawler(), []
+    crawler = Crawler()
+    seen = []
 
     @crawler.handler
     async def page(ctx):
@@ -63,10 +67,14 @@ async def test_the_context_holds_the_request_the_response_and_the_page(site):
 
     await crawler.run(site.url)
     home, data = seen
-    assert (home.page.title, home.response.text[:8], home.response.status) == ("é", "<title>é", 200)
+    assert home.page.title == "é"
+    assert home.response.text[:8] == "<title>é"
+    assert home.response.status == 200
     assert [(link.url, link.text, link.rel) for link in home.page.links] == [(site("/j"), "Go on", ("next",))]
-    assert (data.response.json(), data.response.headers["x-KIND"]) == ({"é": 1}, "data")
-    assert (data.request.depth, data.request.meta) == (1, {"from": site.url})
+    assert data.response.json() == {"é": 1}
+    assert data.response.headers["x-KIND"] == "data"
+    assert data.request.depth == 1
+    assert data.request.meta == {"from": site.url}
 
 
 @pytest.mark.parametrize(
@@ -98,7 +106,8 @@ def test_a_link_that_one_call_turns_away_is_still_open_to_another(site):
 
 def test_links_can_go_to_another_handler_and_higher_priorities_go_first(site):
     site.update({"/": links("/low", "/high"), "*": "<p>"})
-    crawler, order = Crawler(concurrency=1), []
+    crawler = Crawler(concurrency=1)
+    order = []
 
     @crawler.handler
     def listing(ctx):
@@ -138,7 +147,9 @@ def test_a_handler_that_raises_fails_its_own_request_alone_and_leaves_no_effect(
             fault(ctx)
 
     summary = crawler.run_sync(site.url)
-    assert (summary.failed, summary.complete, sorted(site.pages())) == (1, False, ["/", "/bad", "/good"])
+    assert summary.failed == 1
+    assert summary.complete is False
+    assert sorted(site.pages()) == ["/", "/bad", "/good"]
     assert items(crawler) == [{"url": site.url}, {"url": site("/good")}]
     assert "Traceback" in caplog.text
 
@@ -162,12 +173,14 @@ def test_sys_exit_in_a_handler_ends_the_program_and_not_the_run(site):
     crawler.handler(lambda ctx: sys.exit(3))
     with pytest.raises(SystemExit) as stop:
         crawler.run_sync(site.url)
-    assert (stop.value.code, project_status(site.host).summary.queued) == (3, 1)
+    assert stop.value.code == 3
+    assert project_status(site.host).summary.queued == 1
 
 
 async def test_after_a_fix_retry_queues_only_what_failed(site):
     site.update({"/": links("/a"), "/a": "<p>"})
-    crawler, broken = Crawler(), [site("/a")]
+    crawler = Crawler()
+    broken = [site("/a")]
 
     @crawler.handler
     def page(ctx):
@@ -179,7 +192,8 @@ async def test_after_a_fix_retry_queues_only_what_failed(site):
     broken.clear()
     assert await retry_failed(site.host) == (1, None)
     assert (await crawler.run(site.url)).complete
-    assert (len(items(crawler)), site.pages()) == (2, ["/", "/a", "/a"])
+    assert len(items(crawler)) == 2
+    assert site.pages() == ["/", "/a", "/a"]
 
 
 def test_plain_handlers_take_turns_in_the_callers_thread_and_one_that_blocks_times_nothing_out(site):
@@ -201,7 +215,8 @@ def test_plain_handlers_take_turns_in_the_callers_thread_and_one_that_blocks_tim
 
 async def test_async_handlers_overlap_on_the_callers_loop(site):
     site["*"] = "<p>"
-    crawler, barrier = Crawler(concurrency=4), asyncio.Barrier(4)
+    crawler = Crawler(concurrency=4)
+    barrier = asyncio.Barrier(4)
 
     @crawler.handler
     async def page(ctx):
@@ -240,7 +255,9 @@ async def test_requests_can_be_added_before_and_during_a_run(site):
 
 async def test_two_crawlers_share_nothing(site):
     site.update({"/": links(*range(9)), "*": "<p>"})
-    first, second, third = following(max_pages=3), following(max_pages=3), following(max_pages=3, project="other")
+    first = following(max_pages=3)
+    second = following(max_pages=3)
+    third = following(max_pages=3, project="other")
     await first.run(site.url)
     await asyncio.gather(second.run(site.url), third.run(site.url))
     assert [len(items(crawler)) for crawler in (first, second, third)] == [3, 3, 3]
@@ -258,7 +275,8 @@ def test_items_of_any_shape_lose_no_column_in_csv(site):
         lambda ctx: [ctx.save({"a": -1}), ctx.save(Price(date(2027, 1, 2), ["é"])), ctx.save({"b": 1}, "other")]
     )
     crawler.run_sync(site.url)
-    assert (crawler.export("out.csv"), crawler.export("other.json", dataset="other")) == (2, 1)
+    assert crawler.export("out.csv") == 2
+    assert crawler.export("other.json", dataset="other") == 1
     rows = list(csv.reader(Path("out.csv").read_text("utf-8").splitlines()))
     assert rows == [["a", "day", "tags"], ["-1", "", ""], ["", "2027-01-02", '["é"]']]
 

@@ -36,7 +36,8 @@ def test_they_stack_in_any_order_with_or_without_brackets():
         schedule.handle_non_200(404),
     ]
     assert len({marks(order) for order in permutations([*some, schedule.cron("@daily")])}) == 1
-    assert (marks(some).policy.age, marks([schedule.no_wait()]).policy.ignores_delay) == (24 * HOUR + 120, True)
+    assert marks(some).policy.age == 24 * HOUR + 120
+    assert marks([schedule.no_wait()]).policy.ignores_delay is True
 
 
 def test_age_holds_across_runs_and_prunes_and_a_failure_does_not_count(site, monkeypatch):
@@ -52,7 +53,9 @@ def test_age_holds_across_runs_and_prunes_and_a_failure_does_not_count(site, mon
         asked.append(sorted(site.pages()))
         prune_project("p")
     assert asked == [["/a", "/b", "/flaky", "/moved"], ["/b", "/flaky", "/moved"], [], ["/a"]]
-    assert (summary.complete, summary.skipped, paths()) == (True, {"fresh": 2}, ["/a", "/b", "/flaky"])
+    assert summary.complete is True
+    assert summary.skipped == {"fresh": 2}
+    assert paths() == ["/a", "/b", "/flaky"]
 
 
 def test_an_age_as_long_as_the_period_skips_no_run(site, monkeypatch):
@@ -69,7 +72,8 @@ def test_a_downloads_age_is_that_of_the_method_that_asks(site):
     site["/a"] = "a"
     for _ in range(2):
         spider(start=schedule.age(days=1)(lambda self, ctx: ctx.download_and_save_file(site("/a"), "a"))).run_sync()
-    assert (files(), site.pages()) == ({"a": b"a"}, ["/a"])
+    assert files() == {"a": b"a"}
+    assert site.pages() == ["/a"]
 
 
 def test_retries_and_failed_delay_say_how_often_and_how_soon(site):
@@ -82,14 +86,16 @@ def test_retries_and_failed_delay_say_how_often_and_how_soon(site):
 
     twice = schedule.retries(2)(schedule.failed_delay(0.3)(saving()))
     summary = spider(start=start, twice=twice, never=schedule.retries(0)(saving()), usual=saving()).run_sync()
-    assert (summary.failed, [len(site.times(f"/{name}")) for name in ("twice", "never", "usual")]) == (3, [3, 1, 4])
+    assert summary.failed == 3
+    assert [len(site.times(f"/{name}")) for name in ("twice", "never", "usual")] == [3, 1, 4]
     assert min(gaps(site, prefix="/twice")) >= 0.3
 
 
 def test_a_methods_retries_outlast_a_site_that_is_down_altogether(site):
     site.update({"/robots.txt": [Answer(status=503), Answer(status=503), ""], "/": "ok"})
     made = spider(site.url, page=schedule.retries(2)(schedule.failed_delay(0.1)(saving())), options=Options(retries=0))
-    assert (made.run_sync().complete, paths()) == (True, ["/"])
+    assert made.run_sync().complete is True
+    assert paths() == ["/"]
 
 
 def test_a_method_that_raises_is_tried_again_only_if_it_asks_for_that(site):
@@ -100,7 +106,8 @@ def test_a_method_that_raises_is_tried_again_only_if_it_asks_for_that(site):
 
     spider(site("/a"), page=schedule.retries(1)(page())).run_sync()
     spider(site("/b"), page=page()).run_sync()
-    assert (paths(), site.pages()) == (["/a"], ["/a", "/a", "/b"])
+    assert paths() == ["/a"]
+    assert site.pages() == ["/a", "/a", "/b"]
 
 
 def test_a_long_delay_is_handed_to_later_runs_which_do_not_cut_it_short(site, monkeypatch):
@@ -109,7 +116,8 @@ def test_a_long_delay_is_handed_to_later_runs_which_do_not_cut_it_short(site, mo
     assert [made.run_sync().problems for _ in range(2)] == [["1 request waits for the next run"]] * 2
     move_clock(monkeypatch, HOUR)
     assert spider(page=saving()).run_sync().complete
-    assert (paths(), len(site.times("/down"))) == (["/", "/down"], 2)
+    assert paths() == ["/", "/down"]
+    assert len(site.times("/down")) == 2
 
 
 def test_request_interval_spaces_one_methods_requests_on_all_hosts_and_across_runs(site, sites):
@@ -127,14 +135,17 @@ def test_request_interval_spaces_one_methods_requests_on_all_hosts_and_across_ru
     made.run_sync()
     assert site.times("/quick29")[0] < max(site.times("/slow1") + other.times("/slow1"))
     made.run_sync()
-    assert (len(spaced := gaps(site, other, prefix="/slow")), min(spaced) > 0.35) == (7, True)
+    assert len(spaced := gaps(site, other, prefix="/slow")) == 7
+    assert min(spaced) > 0.35
 
 
 @pytest.mark.parametrize(("rules", "least", "most"), [("", 0, 2), ("Crawl-delay: 0.2", 0.17, 4)])
 def test_no_wait_drops_our_gap_and_keeps_the_sites(site, rules, least, most):
     site.update({"*": "ok", "/robots.txt": robots(rules)})
     spider(*(site(f"/{n}") for n in range(4)), page=schedule.no_wait()(saving()), options=Options(delay=5)).run_sync()
-    assert (len(gaps(site)), min(gaps(site)) >= least, sum(gaps(site)) < most) == (3, True, True)
+    assert len(gaps(site)) == 3
+    assert min(gaps(site)) >= least
+    assert sum(gaps(site)) < most
 
 
 @pytest.mark.parametrize(
@@ -151,17 +162,16 @@ def test_only_the_statuses_that_a_method_takes_reach_it(site, decorator, reached
         {f"/{status}": Answer("body", status) for status in (200, 201, 404, 503)} | {"/301": redirect("/200", 301)}
     )
     summary = spider(*(site(f"/{status}") for status in (301, 201, 404, 503)), page=decorator(saving())).run_sync()
-    assert (sorted(item["status"] for item in items()), summary.failed, len(site.times("/503"))) == (
-        reached,
-        failed,
-        tries,
-    )
+    assert sorted(item["status"] for item in items()) == reached
+    assert summary.failed == failed
+    assert len(site.times("/503")) == tries
 
 
 def test_a_page_that_is_gone_fails_and_the_job_does_not(site):
     site["/"] = "ok"
     summary = spider(site.url, site("/gone"), page=saving()).run_sync()
-    assert (summary.failed, summary.complete) == (1, True)
+    assert summary.failed == 1
+    assert summary.complete is True
     assert not spider(site("/gone"), page=saving()).run_sync().complete
 
 
@@ -172,9 +182,11 @@ def test_timeout_is_for_one_methods_requests(site):
         ctx.dispatch(self.hasty, site.url)
         ctx.dispatch(self.patient, site.url)
 
-    hasty, patient = schedule.timeout(0.1)(saving()), schedule.timeout(20)(saving())
+    hasty = schedule.timeout(0.1)(saving())
+    patient = schedule.timeout(20)(saving())
     spider(start=start, hasty=hasty, patient=patient, options=Options(timeout=0.4, retries=0)).run_sync()
-    assert (paths(), [failure.error for failure in project_status("p").failures]) == (["/"], ["timed out after 0.1 s"])
+    assert paths() == ["/"]
+    assert [failure.error for failure in project_status("p").failures] == ["timed out after 0.1 s"]
 
 
 @pytest.mark.parametrize("name", ["127.0.0.1", "another.test"])
@@ -190,7 +202,9 @@ def test_ignore_ssl_error_is_for_one_methods_requests(sites, name):
         ctx.dispatch(self.page, "/private")
 
     summary = spider(site.url, page=page, careful=saving()).run_sync()
-    assert (site.pages(), summary.failed, summary.skipped) == (["/"], 1, {"robots": 1})
+    assert site.pages() == ["/"]
+    assert summary.failed == 1
+    assert summary.skipped == {"robots": 1}
     assert "certificate" in project_status("p").failures[0].error
 
 
@@ -202,7 +216,8 @@ def test_higher_priority_goes_first(site):
             ctx.dispatch(name, site(f"/{name}"))
         ctx.dispatch(self.low, site("/raised"), priority=9)
 
-    low, high = schedule.priority(0)(saving()), schedule.no_wait()(schedule.priority(32)(saving()))
+    low = schedule.priority(0)(saving())
+    high = schedule.no_wait()(schedule.priority(32)(saving()))
     spider(start=start, low=low, usual=saving(), high=high, options=Options(concurrency=1)).run_sync()
     assert site.pages() == ["/high", "/raised", "/usual", "/low"]
 
@@ -225,7 +240,8 @@ def test_they_work_on_a_crawlers_handlers(site):
     crawler.run_sync([site.url])
     crawler.export("out.jsonl")
     assert read_lines("out.jsonl") == [{"status": 200}, {"status": 404}]
-    assert (crawler.run_sync([site.url]).complete, sorted(site.pages())) == (True, ["/", "/", "/a", "/gone"])
+    assert crawler.run_sync([site.url]).complete is True
+    assert sorted(site.pages()) == ["/", "/", "/a", "/gone"]
 
 
 def test_keep_runs_drops_old_pages_and_keeps_items_files_and_ages(site):
@@ -239,7 +255,9 @@ def test_keep_runs_drops_old_pages_and_keeps_items_files_and_ages(site):
     for _ in range(5):
         spider(site.url, page=page, once=once, keep_runs=2).run_sync()
     assert prune_project("p", keep=9, dry_run=True).kept == [4, 5]
-    assert (len(items()), files(), len(site.times("/once"))) == (5, {"once": b"x"}, 1)
+    assert len(items()) == 5
+    assert files() == {"once": b"x"}
+    assert len(site.times("/once")) == 1
 
 
 def test_what_an_aged_page_led_to_is_not_lost_to_a_page_limit(site):
@@ -252,4 +270,5 @@ def test_what_an_aged_page_led_to_is_not_lost_to_a_page_limit(site):
 
     for _ in range(2):
         spider(site.url, page=page, child=saving(), options=Options(max_pages=1)).run_sync()
-    assert (site.pages(), paths()) == (["/", "/file", "/child"], ["/child"])
+    assert site.pages() == ["/", "/file", "/child"]
+    assert paths() == ["/child"]

@@ -12,7 +12,8 @@ def run(example, site):
     site.update({"/sitemap.xml": urlset(site("/a"), site("/tag/b")), "/a": links("/c"), "*": "<p>"})
     process = start(site("/sitemap.xml"), command=[sys.executable, ROOT / "examples" / example])
     printed, said = process.communicate()
-    assert (process.returncode, said) == (0, "")
+    assert process.returncode == 0
+    assert said == ""
     return printed
 
 

@@ -37,17 +37,22 @@ async def test_the_loader_yields_while_files_still_load_and_stores_nothing(site,
     loader = await SitemapRequestLoader.open([site("/i")])
     assert site.hits == []
     first = await loader.fetch_next_request()
-    assert (first.url, first.sitemap_entry.url, loader.is_sitemap_fully_loaded()) == (site("/a"), site("/a"), False)
+    assert first.url == site("/a")
+    assert first.sitemap_entry.url == site("/a")
+    assert loader.is_sitemap_fully_loaded() is False
     await loader.mark_request_as_handled(first)
     release.set()
     assert await drain(loader) == [site("/b")]
-    assert (loader.is_sitemap_fully_loaded(), await loader.fetch_next_request()) == (True, None)
+    assert loader.is_sitemap_fully_loaded() is True
+    assert await loader.fetch_next_request() is None
     assert list(tmp_path.iterdir()) == []
 
 
 async def test_the_loop_ends_only_once_every_request_is_marked(site):
     site["/map"] = urlset("/a", "/b")
-    loader, marked, tasks = await SitemapRequestLoader.open(site("/map")), [], []
+    loader = await SitemapRequestLoader.open(site("/map"))
+    marked = []
+    tasks = []
 
     async def handle(request):
         await asyncio.sleep(0.2)
@@ -81,10 +86,12 @@ async def test_a_failed_file_is_reported_and_its_siblings_are_read(site, caplog)
     site["/1"] = [raw(OPEN_ENDED + urlset("/a", "/c").encode()[:-20]), urlset("/a", "/c")]
     loader = await SitemapRequestLoader.open([site("/i")])
     assert sorted(await drain(loader)) == [site("/a"), site("/b"), site("/c")]
-    assert (loader.is_sitemap_fully_loaded(), len(loader.errors)) == (False, 2)
+    assert loader.is_sitemap_fully_loaded() is False
+    assert len(loader.errors) == 2
     assert "/2 could not be read: the server answered 404" in caplog.text
     sitemap = await Sitemap.load(site("/i"))
-    assert (len(sitemap.urls), sitemap.errors) == (3, loader.errors)
+    assert len(sitemap.urls) == 3
+    assert sitemap.errors == loader.errors
 
 
 @pytest.mark.parametrize(
@@ -113,7 +120,9 @@ async def test_an_index_cannot_send_the_loader_to_another_host(site, sites):
     other = sites("127.0.0.2")
     site.update({"/i": index(other("/map"), "/own"), "/own": urlset("/a")})
     loader = await SitemapRequestLoader.open(site("/i"))
-    assert (await drain(loader), other.hits, loader.is_sitemap_fully_loaded()) == ([site("/a")], [], False)
+    assert await drain(loader) == [site("/a")]
+    assert other.hits == []
+    assert loader.is_sitemap_fully_loaded() is False
     assert "not on the host of its index" in loader.errors[0]
 
 
@@ -130,8 +139,10 @@ async def test_entries_come_in_the_order_of_their_files(site):
 
 async def test_discovery_takes_a_sitemap_on_another_host_for_the_site_that_named_it(site, sites):
     cdn = sites("127.0.0.2")
-    site["/robots.txt"], cdn["/map"] = f"Sitemap: {cdn('/map')}", urlset(site("/a"))
-    assert ((await Sitemap.discover(site.origin)).urls, site.paths()) == ([site("/a")], ["/robots.txt"])
+    site["/robots.txt"] = f"Sitemap: {cdn('/map')}"
+    cdn["/map"] = urlset(site("/a"))
+    assert (await Sitemap.discover(site.origin)).urls == [site("/a")]
+    assert site.paths() == ["/robots.txt"]
 
 
 async def test_a_site_with_no_sitemap_has_no_urls_and_one_that_is_down_is_an_error(site):
@@ -147,7 +158,8 @@ async def test_closing_a_loader_stops_it(site):
     while "/map" not in site.paths():
         await asyncio.sleep(0.01)
     await loader.close()
-    assert (await drain(loader), loader.is_sitemap_fully_loaded()) == ([], False)
+    assert await drain(loader) == []
+    assert loader.is_sitemap_fully_loaded() is False
 
 
 @pytest.mark.parametrize("by_hand", [False, True])
@@ -160,7 +172,8 @@ async def test_in_a_tandem_entries_links_and_retries_share_one_queue(site, by_ha
     )
     loader = await SitemapRequestLoader.open([site("/map")], include=["/docs/**"])
     tandem = RequestManagerTandem(loader, await RequestQueue.open()) if by_hand else await loader.to_tandem()
-    crawler, entries = Crawler(request_manager=tandem), {}
+    crawler = Crawler(request_manager=tandem)
+    entries = {}
 
     @crawler.handler
     def page(ctx):
@@ -170,8 +183,11 @@ async def test_in_a_tandem_entries_links_and_retries_share_one_queue(site, by_ha
     assert not loader.is_sitemap_fully_loaded()
     summary = await crawler.run()
     assert Counter(site.paths()) == {"/robots.txt": 1, "/map": 1, "/docs/a": 1, "/docs/b": 2, "/linked": 1}
-    assert (entries[site("/docs/a")].priority, entries[site("/linked")]) == (0.9, None)
-    assert (summary.project, summary.complete, loader.is_sitemap_fully_loaded()) == (site.host, True, True)
+    assert entries[site("/docs/a")].priority == 0.9
+    assert entries[site("/linked")] is None
+    assert summary.project == site.host
+    assert summary.complete is True
+    assert loader.is_sitemap_fully_loaded() is True
 
 
 async def test_a_tandem_reports_a_sitemap_that_failed(site, caplog):
@@ -180,7 +196,10 @@ async def test_a_tandem_reports_a_sitemap_that_failed(site, caplog):
     crawler = Crawler(request_manager=await loader.to_tandem())
     crawler.handler(lambda ctx: None)
     summary = await crawler.run()
-    assert (summary.ok, summary.complete, loader.is_sitemap_fully_loaded(), len(loader.errors)) == (1, False, False, 1)
+    assert summary.ok == 1
+    assert summary.complete is False
+    assert loader.is_sitemap_fully_loaded() is False
+    assert len(loader.errors) == 1
     assert "incomplete" in caplog.text
 
 
@@ -204,4 +223,6 @@ async def test_urls_added_to_a_tandem_are_start_urls_too_and_get_none_of_the_loa
     crawler = Crawler(request_manager=await loader.to_tandem())
     crawler.handler(lambda ctx: None)
     summary = await crawler.run(other.url)
-    assert (summary.ok, summary.project, "dummy" in str(other.hits)) == (2, site.host, False)
+    assert summary.ok == 2
+    assert summary.project == site.host
+    assert "dummy" not in str(other.hits)

@@ -69,7 +69,8 @@ def test_a_spider_runs_at_its_ticks_and_missed_ones_are_merged_also_after_a_rest
     site["/"] = "ok"
     first = driven(minutely("a.py", site.url))
     first.idle(0.6)
-    assert (site.hits, "no run yet" in sitecomb("status").stdout) == ([], True)
+    assert site.hits == []
+    assert "no run yet" in sitecomb("status").stdout
     first.tick(30)
     first.tick(180)
     first.scheduler.close()
@@ -91,22 +92,29 @@ def test_a_spider_has_one_run_at_a_time_whoever_starts_it(site, driven, caplog):
     clock.until(lambda: site.pages())
     clock.now += 180
     clock.idle(0.6)
-    by_hand, second = sitecomb("run", "a.py"), sitecomb("schedule", "a.py")
-    assert (by_hand.returncode, "already running" in by_hand.stderr) == (1, True)
-    assert (second.returncode, "another scheduler has the project a" in second.stderr, site.pages()) == (2, True, ["/"])
+    by_hand = sitecomb("run", "a.py")
+    second = sitecomb("schedule", "a.py")
+    assert by_hand.returncode == 1
+    assert "already running" in by_hand.stderr
+    assert second.returncode == 2
+    assert "another scheduler has the project a" in second.stderr
+    assert site.pages() == ["/"]
     release.set()
     clock.until(lambda: len(items("a")) == 2 and not clock.scheduler.running)
-    assert (len(runs("a")), "2 missed ticks are merged" in caplog.text) == (2, True)
+    assert len(runs("a")) == 2
+    assert "2 missed ticks are merged" in caplog.text
 
 
 def test_a_run_that_holds_only_retries_hands_them_to_the_next(site, driven):
     site["/"] = [Answer(status=503), "ok"]
     clock = driven(minutely("a.py", site.url), 1_800_000_030)
     clock.tick(80)  # ten seconds before the next tick, and the retry is due in thirty
-    assert (runs("a")[0].state, project_status("a").summary.queued) == ("finished", 1)
+    assert runs("a")[0].state == "finished"
+    assert project_status("a").summary.queued == 1
     clock.tick(10, wait=False)
     clock.until(lambda: len(runs("a")) == 2 and project_status("a").summary.queued == 1)
-    assert (project_status("a", run=1).summary.skipped, site.pages()) == ({"handed-on": 1}, ["/"])
+    assert project_status("a", run=1).summary.skipped == {"handed-on": 1}
+    assert site.pages() == ["/"]
 
 
 @pytest.mark.parametrize(
@@ -136,8 +144,10 @@ def test_an_edited_file_is_picked_up_and_a_broken_edit_is_shown_until_it_is_repa
     Path("all/a.py").unlink()
     clock.idle()
     clock.tick()
-    assert ([item["version"] for item in items("a")], len(items("new"))) == ([1, 2], 1)
-    assert (project_status("a").spider.trouble, project_status("a").spider.is_scheduled) == (None, False)
+    assert [item["version"] for item in items("a")] == [1, 2]
+    assert len(items("new")) == 1
+    assert project_status("a").spider.trouble is None
+    assert project_status("a").spider.is_scheduled is False
 
 
 def test_a_message_wakes_its_spider_and_a_crawler_has_a_cron_too(site, driven):
@@ -185,12 +195,10 @@ def test_with_an_age_as_long_as_its_period_every_run_fetches_the_page_again(site
     wait_until(lambda: len(site.times("/")) == 3)
     process.send_signal(signal.SIGINT)
     said = process.communicate()[1]
-    assert (process.returncode, "Traceback" in said, len(runs("often")), "/new" in site.pages()) == (
-        130,
-        False,
-        3,
-        True,
-    )
+    assert process.returncode == 130
+    assert "Traceback" not in said
+    assert len(runs("often")) == 3
+    assert "/new" in site.pages()
 
 
 EVERYTHING = """
@@ -223,14 +231,16 @@ EVERYTHING = """
 @pytest.mark.parametrize("command", ["run", "schedule"])
 def test_kills_at_random_moments_leave_every_item_file_and_message_once(site, command):
     site["*"] = lambda hit: Answer(hit.path * 999, delay=0.01)
-    dice, numbers = random.Random(5), [str(number) for number in range(150)]
+    dice = random.Random(5)
+    numbers = [str(number) for number in range(150)]
     write_spider("all.py", EVERYTHING, url=site.url)
 
     def progress():
         return len(site.hits) + len(items("receiver"))
 
     while len(items("receiver")) < 150 or len(files("sender")) < 300:
-        process, goal = start(command, "all.py"), progress() + dice.randint(5, 60)
+        process = start(command, "all.py")
+        goal = progress() + dice.randint(5, 60)
         wait_until(lambda: progress() >= goal or (len(items("receiver")), len(files("sender"))) >= (150, 300))  # noqa: B023
         time.sleep(dice.random() / 100)
         process.kill()
@@ -246,12 +256,15 @@ def test_kills_at_random_moments_leave_every_item_file_and_message_once(site, co
 
 def test_one_hosts_long_pause_holds_up_no_tick(site, sites, driven):
     resting = sites("127.0.0.2")
-    site["/"], resting["/"] = "ok", Answer(status=429, headers={"Retry-After": "600"})
+    site["/"] = "ok"
+    resting["/"] = Answer(status=429, headers={"Retry-After": "600"})
     body = f'ctx.dispatch(self.other, "{resting.url}")\n\n        def other(self, ctx): pass'
     clock = driven(minutely("a.py", site.url, body))
     clock.tick()
     clock.tick()
-    assert (site.pages(), resting.pages(), project_status("a").summary.queued) == (["/", "/"], ["/"], 1)
+    assert site.pages() == ["/", "/"]
+    assert resting.pages() == ["/"]
+    assert project_status("a").summary.queued == 1
 
 
 def test_a_page_that_kills_its_process_is_set_aside_and_no_other(site, driven, monkeypatch):
@@ -261,7 +274,8 @@ def test_a_page_that_kills_its_process_is_set_aside_and_no_other(site, driven, m
     clock = driven(minutely("a.py", site.url, body))
     clock.tick()
     clock.until(lambda: runs("a")[0].finished_at)
-    assert ([failure.url for failure in project_status("a").failures], len(items("a"))) == ([site("/poison")], 3)
+    assert [failure.url for failure in project_status("a").failures] == [site("/poison")]
+    assert len(items("a")) == 3
 
 
 def test_a_paused_spider_runs_at_no_tick_and_makes_up_for_them_once(site, driven):
@@ -269,7 +283,8 @@ def test_a_paused_spider_runs_at_no_tick_and_makes_up_for_them_once(site, driven
     steer_spider("a", "pause")
     clock.now += 180
     clock.idle()
-    assert (runs("a"), "Paused" in sitecomb("status").stdout) == ([], True)
+    assert runs("a") == []
+    assert "Paused" in sitecomb("status").stdout
     steer_spider("a", "resume")
     clock.tick(0)
     assert [run.occasion.missed for run in runs("a")] == [2]

@@ -52,7 +52,8 @@ def test_methods_are_plain_async_or_generators(site):
 def test_a_result_that_is_not_saved_is_mentioned(site, caplog):
     site["/"] = "hi"
     spider(site.url, page=lambda self, ctx: {"a": 1}).run_sync()
-    assert (items(), "page returned a dict, which is not saved" in caplog.text) == ([], True)
+    assert items() == []
+    assert "page returned a dict, which is not saved" in caplog.text
 
 
 def test_dispatch_resolves_against_the_page_reaches_any_host_and_gets_any_body(site, sites, caplog):
@@ -71,7 +72,8 @@ def test_dispatch_resolves_against_the_page_reaches_any_host_and_gets_any_body(s
 
     summary = spider(site("/d/"), page=page, detail=detail).run_sync()
     assert items() == [{"url": site(path), "size": 4, "depth": 1, "from": site("/d/")} for path in ("/base/a", "/back")]
-    assert (summary.complete, summary.skipped) == (True, {"robots": 1})
+    assert summary.complete is True
+    assert summary.skipped == {"robots": 1}
     assert "did not request 'mailto:x@y'" in caplog.text
 
 
@@ -113,12 +115,13 @@ def test_a_redirected_post_goes_on_as_in_a_browser_and_secrets_stay_behind(site,
         ctx.dispatch(self.page, site("/login"), form={"a": 1}, headers={"Authorization": "dummy"})
 
     spider(start=start, page=saving(), options=Options(headers={"X-Own": "dummy"})).run_sync()
-    [_, same], [elsewhere] = site.page_hits(), other.page_hits()
-    assert (same.method, same.body) == (elsewhere.method, elsewhere.body) == then
-    assert [{"authorization", "x-own"} & hit.headers.keys() for hit in (same, elsewhere)] == [
-        {"authorization", "x-own"},
-        set(),
-    ]
+    [_, same] = site.page_hits()
+    [elsewhere] = other.page_hits()
+    assert (same.method, same.body) == then
+    assert (elsewhere.method, elsewhere.body) == then
+    for header in ("authorization", "x-own"):
+        assert header in same.headers
+        assert header not in elsewhere.headers
     assert paths() == ["/out"]
 
 
@@ -136,14 +139,16 @@ def test_a_page_cannot_lead_a_public_spider_to_a_private_address_even_by_a_messa
     receiver = spider(
         project="q", page=saving(), on_message=lambda self, ctx, url: ctx.dispatch(self.page, url), resolver=public
     )
-    assert (receiver.run_sync().skipped, inside.hits) == ({"private-address": 1}, [])
+    assert receiver.run_sync().skipped == {"private-address": 1}
+    assert inside.hits == []
 
 
 def test_enqueue_links_stays_on_the_sites_that_start_named(site, sites):
     other = sites("127.0.0.2")
     site.update({"/": links("/a", other.url), "/a": "a"})
     spider(site.url, page=lambda self, ctx: ctx.enqueue_links(handler=self.leaf), leaf=saving()).run_sync()
-    assert (paths(), other.hits) == (["/a"], [])
+    assert paths() == ["/a"]
+    assert other.hits == []
 
 
 def test_a_later_item_with_the_same_key_replaces_the_earlier(site):
@@ -165,7 +170,8 @@ def test_a_later_item_with_the_same_key_replaces_the_earlier(site):
         spider(site.url, page=page).run_sync()
     assert {item["sku"]: item["price"] for item in items(dataset="by value")} == {"a": 2, "b": 1, "sku": 2}
     assert items(dataset="by field") == [{"sku": "a", "price": 2}, {"sku": "b", "price": 2}]
-    assert (len(items(dataset="by value")), len(items(dataset="history"))) == (3, 5)
+    assert len(items(dataset="by value")) == 3
+    assert len(items(dataset="history")) == 5
 
 
 def test_nothing_happens_unless_the_method_returns(site):
@@ -179,7 +185,10 @@ def test_nothing_happens_unless_the_method_returns(site):
         raise KeyError("price")
 
     summary = spider(site.url, page=page).run_sync()
-    assert (summary.complete, items(), files(), site.pages()) == (False, [], {}, ["/"])
+    assert summary.complete is False
+    assert items() == []
+    assert files() == {}
+    assert site.pages() == ["/"]
     assert not Path("sitecomb-data/q").exists()
     [failure] = project_status("p").failures
     assert 'raise KeyError("price")' in failure.traceback
@@ -216,7 +225,8 @@ def test_files_stay_in_the_projects_folder_whatever_their_names(tmp_path):
     assert spider(start=start).run_sync().complete
     Path("sitecomb-data/p/files/link").unlink()
     assert sorted(files().values()) == sorted([b"bytes", *(str(number).encode() for number in range(len(names)))])
-    assert (items(), files()["pages/ü 1.html"]) == ([{"name": "pages/ü 1.html"}], b"bytes")
+    assert items() == [{"name": "pages/ü 1.html"}]
+    assert files()["pages/ü 1.html"] == b"bytes"
     assert {path.name for path in tmp_path.iterdir()} == {"sitecomb-data", "items.jsonl"}
 
 
@@ -250,7 +260,8 @@ def test_a_download_past_its_limit_fails(site, monkeypatch):
     monkeypatch.setattr("sitecomb.model.limits.DOWNLOAD_BYTES", 10)
     site["/a"] = "more than ten bytes"
     spider(start=lambda self, ctx: ctx.download_and_save_file(site("/a"))).run_sync()
-    assert (files(), "larger than" in project_status("p").failures[0].error) == ({}, True)
+    assert files() == {}
+    assert "larger than" in project_status("p").failures[0].error
 
 
 def test_a_message_waits_for_its_spider_and_reaches_it_once(site):
@@ -316,10 +327,13 @@ async def test_a_handler_is_tried_on_a_string_with_nothing_stored():
 
     made = spider("https://example.test/", page=page)
     tried = try_handler(made.page, "<title>é</title><a href=next>", "https://example.test/d/", meta={"n": 1})
-    assert (tried.items, tried.datasets) == ([{"title": "é"}], {"article": [{"title": "é"}]})
+    assert tried.items == [{"title": "é"}]
+    assert tried.datasets == {"article": [{"title": "é"}]}
     assert [(each.url, json.loads(each.body)) for each in tried.requests] == [("https://example.test/d/next", {"n": 1})]
-    assert (tried.files, tried.messages) == ({"a.txt": "é".encode()}, [("q", [1])])
-    assert ([each.handler for each in try_handler(made.start).requests], list(Path().iterdir())) == (["page"], [])
+    assert tried.files == {"a.txt": "é".encode()}
+    assert tried.messages == [("q", [1])]
+    assert [each.handler for each in try_handler(made.start).requests] == ["page"]
+    assert list(Path().iterdir()) == []
 
 
 def test_start_urls_pass_the_filters_and_a_lone_one_takes_the_scope_where_it_redirects(site):
@@ -333,10 +347,8 @@ def test_start_urls_pass_the_filters_and_a_lone_one_takes_the_scope_where_it_red
 
 
 def test_no_two_urls_are_downloaded_to_one_file(site):
-    site["*"], targets = (
-        (lambda hit: hit.path),
-        ["/caf%E9.pdf", "/caf%E8.pdf", "/a%2Fb", "/a/b", "/a//b", "/a/b?1", "/c/"],
-    )
+    site["*"] = lambda hit: hit.path
+    targets = ["/caf%E9.pdf", "/caf%E8.pdf", "/a%2Fb", "/a/b", "/a//b", "/a/b?1", "/c/"]
     spider(start=lambda self, ctx: [ctx.download_and_save_file(site(each)) for each in targets] and None).run_sync()
     assert sorted(content.decode() for content in files().values()) == sorted(targets)
 
@@ -348,18 +360,21 @@ def test_a_key_may_be_several_fields_and_one_that_is_missing_is_an_error():
         with pytest.raises(UsageError, match="no value in 'sku'"):
             ctx.save({"shop": "c"}, key="sku")
 
-    assert (spider(start=start).run_sync().complete, len(items())) == (True, 2)
+    assert spider(start=start).run_sync().complete is True
+    assert len(items()) == 2
 
 
 def test_a_post_that_is_sent_back_to_itself_for_a_cookie_is_made_again(site):
     site["/"] = lambda hit: "in" if "cookie" in hit.headers else redirect("/", 307, **{"Set-Cookie": "a=1"})
     spider(start=lambda self, ctx: ctx.dispatch(self.page, site.url, form={"a": 1}), page=saving()).run_sync()
-    assert (paths(), [hit.method for hit in site.page_hits()]) == (["/"], ["POST"] * 2)
+    assert paths() == ["/"]
+    assert [hit.method for hit in site.page_hits()] == ["POST"] * 2
 
 
 def test_a_new_secret_does_not_go_to_the_site_of_an_inherited_retry(site, sites, monkeypatch):
     other = sites("127.0.0.2")
-    site["/"], other["/"] = [Answer(status=503), "ok"], "ok"
+    site["/"] = [Answer(status=503), "ok"]
+    other["/"] = "ok"
     page = schedule.failed_delay(3600)(saving())
     spider(site.url, page=page, options=Options(headers={"X-Key": "first"})).run_sync()
     move_clock(monkeypatch, 3600)
@@ -379,12 +394,14 @@ def test_a_run_is_resumed_by_a_spider_that_has_gained_a_method(site):
 
     with pytest.raises(KeyboardInterrupt):
         spider(site.url, page=page).run_sync()
-    assert (spider(site.url, page=page, clean=lambda self: None).run_sync().run, paths()) == (1, ["/", "/a"])
+    assert spider(site.url, page=page, clean=lambda self: None).run_sync().run == 1
+    assert paths() == ["/", "/a"]
 
 
 def test_a_resumed_run_is_still_logged_in_and_one_request_may_have_its_own_cookie(site):
     site["/login"] = redirect("/home", **{"Set-Cookie": "session=dummy; Path=/"})
-    site["*"], stops = (lambda hit: hit.headers.get("cookie", "none")), [KeyboardInterrupt()]
+    site["*"] = lambda hit: hit.headers.get("cookie", "none")
+    stops = [KeyboardInterrupt()]
 
     def page(self, ctx):
         if stops:
@@ -396,11 +413,13 @@ def test_a_resumed_run_is_still_logged_in_and_one_request_may_have_its_own_cooki
     with pytest.raises(KeyboardInterrupt):
         spider(site("/login"), page=page).run_sync()
     spider(site("/login"), page=page).run_sync()
-    assert ([item["cookie"] for item in items()], len(site.times("/login"))) == (["session=dummy", "own=a", "own=b"], 1)
+    assert [item["cookie"] for item in items()] == ["session=dummy", "own=a", "own=b"]
+    assert len(site.times("/login")) == 1
 
 
 def test_a_failed_message_outlasts_keep_runs_and_is_retried_with_other_failures(site):
-    site["/"], broken = [Answer(status=403), "ok"], [True]
+    site["/"] = [Answer(status=403), "ok"]
+    broken = [True]
 
     def on_message(self, ctx, payload):
         assert not broken
@@ -415,12 +434,11 @@ def test_a_failed_message_outlasts_keep_runs_and_is_retried_with_other_failures(
     for _ in range(2):
         spider(**methods).run_sync()
     broken.clear()
-    assert (len(project_status("p").failures), asyncio.run(retry_failed("p"))) == (2, (2, None))
-    assert (spider(**methods).run_sync().complete, paths(), project_status("p").failures) == (
-        True,
-        ["/", "message"],
-        [],
-    )
+    assert len(project_status("p").failures) == 2
+    assert asyncio.run(retry_failed("p")) == (2, None)
+    assert spider(**methods).run_sync().complete is True
+    assert paths() == ["/", "message"]
+    assert project_status("p").failures == []
 
 
 def test_an_override_keeps_the_decorators_of_what_it_overrides():

@@ -85,7 +85,8 @@ def test_a_commit_stores_everything_once(store):
     assert store.commit(1, [outcome]).accepted == []
     assert store.pages.body(store.pages.row(lease.id).page.content) == b"<p>"
     assert list(store.pages.links([lease.id])) == [(lease.id, ["http://h/b"])]
-    assert (list(store.items.of(1, "d")), store.runs.latest()[0].pages_tried) == (["{}"], 1)
+    assert list(store.items.of(1, "d")) == ["{}"]
+    assert store.runs.latest()[0].pages_tried == 1
 
 
 def test_a_stale_lease_changes_nothing(store):
@@ -95,7 +96,8 @@ def test_a_stale_lease_changes_nothing(store):
     [current] = claim(store)
     receipt = store.commit(1, [done(stale, new_requests=[new("/stale")], items=[Item("d", "1")]), done(current)])
     assert [each.lease for each in receipt.accepted] == [current]
-    assert (claim(store), list(store.items.of(1, "d"))) == ([], [])
+    assert claim(store) == []
+    assert list(store.items.of(1, "d")) == []
 
 
 def test_a_commit_that_fails_stores_nothing(store):
@@ -103,14 +105,16 @@ def test_a_commit_that_fails_stores_nothing(store):
     [lease] = claim(store)
     with pytest.raises(TypeError):
         store.commit(1, [done(lease, items=[Item("d", "1")], new_requests=[new("/b", meta={"bad": object()})])])
-    assert ([row.state for row in store.pages.rows(1)], list(store.items.of(1, "d"))) == ([State.LEASED], [])
+    assert [row.state for row in store.pages.rows(1)] == [State.LEASED]
+    assert list(store.items.of(1, "d")) == []
 
 
 def test_a_retry_is_a_due_time(store):
     store.add(1, [new("/a")])
     store.commit(1, [Outcome(claim(store)[0], State.DELAYED, due=50.0)])
     early = store.backlog(1, now=49)
-    assert (early.ready, early.due) == ([], {QueueType.BEGUN: pytest.approx(50.0)})
+    assert early.ready == []
+    assert early.due == {QueueType.BEGUN: pytest.approx(50.0)}
     assert store.backlog(1, now=50.1).ready == [("h", QueueType.BEGUN, "")]
     assert claim(store, queue_type=QueueType.BEGUN)[0].attempts == 1
 
@@ -132,13 +136,15 @@ def test_a_redirect_moves_its_queued_target_ahead_and_leaves_it_its_meta(store):
     store.add(1, [new("/b", depth=5, meta={"own": 1})])
     store.add(1, [new("/b", depth=1, meta={"other": 1}, redirects=("http://h/a",))])
     [lease] = claim(store, queue_type=QueueType.BEGUN)
-    assert (lease.request.depth, lease.request.meta) == (1, {"own": 1})
+    assert lease.request.depth == 1
+    assert lease.request.meta == {"own": 1}
 
 
 def test_a_pause_is_only_ever_made_longer(store):
     store.hosts.pause("h", 20.0)
     store.hosts.pause("h", 10.0)
-    assert (store.hosts.paused(now=5), store.hosts.paused(now=21)) == ({"h": pytest.approx(20.0)}, {})
+    assert store.hosts.paused(now=5) == {"h": pytest.approx(20.0)}
+    assert store.hosts.paused(now=21) == {}
 
 
 def test_texts_of_any_length_are_told_apart(store):
@@ -147,23 +153,30 @@ def test_texts_of_any_length_are_told_apart(store):
     first, second = claim(store)
     items = [Item("d", "1", f"{long}é\\a"), Item("d", "2", f"{long}é\\b"), Item("d", "3", f"{long}é\\a")]
     store.commit(1, [done(first, items=items, fetched=Fetched(long, 1.0, 1.0, None))])
-    assert (store.pages.find(1, [second.request.url]), list(store.items.of(1, "d"))) == ([second.id], ["3", "2"])
+    assert store.pages.find(1, [second.request.url]) == [second.id]
+    assert list(store.items.of(1, "d")) == ["3", "2"]
     assert store.state.last_fetch(long, "").at == pytest.approx(1.0, abs=0.1)
 
 
 def test_a_nul_spoils_no_batch(store):
     store.add(1, [new("/a")])
-    [lease], json = claim(store), r'{"a":"\u0000 \\u0000"}'
+    [lease] = claim(store)
+    json = r'{"a":"\u0000 \\u0000"}'
     store.commit(1, [Outcome(lease, State.FAILED, Reason.HANDLER, "a\0b", items=[Item("d", json)])])
-    assert (store.pages.row(lease.id).detail[::2], list(store.items.of(1, "d"))) == ("ab", [json])
+    assert store.pages.row(lease.id).detail[::2] == "ab"
+    assert list(store.items.of(1, "d")) == [json]
 
 
 def test_no_new_page_is_leased_past_the_limit(store):
     store.add(1, [new(f"/{n}") for n in range(9)])
     wants = [Want("h", QueueType.NEW, 3, {"": 3})]
-    [first], [second] = store.claim(1, wants, 4), store.claim(1, wants, 4)
+    [first] = store.claim(1, wants, 4)
+    [second] = store.claim(1, wants, 4)
     store.commit(1, [done(first[0]), Outcome(first[1], State.SKIPPED, Reason.ROBOTS, tried=False)])
-    assert (len(first), len(second), len(store.claim(1, wants, 4)[0]), store.backlog(1, 0).spent) == (3, 1, 1, 4)
+    assert len(first) == 3
+    assert len(second) == 1
+    assert len(store.claim(1, wants, 4)[0]) == 1
+    assert store.backlog(1, 0).spent == 4
 
 
 def test_the_counts_follow_the_requests(store):
@@ -171,7 +184,8 @@ def test_the_counts_follow_the_requests(store):
     a, b, c = claim(store)
     store.commit(1, [done(a, new_requests=[new("/e")]), Outcome(b, State.FAILED), Outcome(c, State.DELAYED, due=9.0)])
     assert store.runs.progress(1) == Progress(done=1, failed=1, queued=2)
-    assert (store.requeue.failed(1), store.runs.progress(1)) == (1, Progress(done=1, failed=0, queued=3))
+    assert store.requeue.failed(1) == 1
+    assert store.runs.progress(1) == Progress(done=1, failed=0, queued=3)
 
 
 def test_a_long_answer_can_be_read_while_other_questions_are_asked(store):

@@ -65,7 +65,8 @@ def test_one_process_leads_and_a_lost_connection_is_made_again(database):
                 """SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
                    WHERE application_name = 'sitecomb' AND datname = current_database()"""
             )
-        assert (first.runs.latest(), second.is_locked()) == ([], True)
+        assert first.runs.latest() == []
+        assert second.is_locked() is True
         with pytest.raises(ProjectBusyError):
             second.lock()
 
@@ -89,11 +90,9 @@ def test_writers_whose_batches_overlap_claim_each_request_once_and_store_each_li
     with ThreadPoolExecutor(4) as pool, open_store(None, "p") as store:
         claimed = [url for urls in pool.map(work, (1, -1, 7, -7)) for url in urls]
         assert sorted(claimed) == sorted(row.request.url for row in store.pages.rows(1))
-        assert (store.items.count(1, "d"), store.runs.progress(1).done, store.runs.progress(1).queued) == (
-            20,
-            len(claimed),
-            0,
-        )
+        assert store.items.count(1, "d") == 20
+        assert store.runs.progress(1).done == len(claimed)
+        assert store.runs.progress(1).queued == 0
 
 
 def test_no_statement_of_a_commit_searches_the_queue(database):

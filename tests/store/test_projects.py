@@ -47,7 +47,8 @@ def test_one_crawler_holds_a_project_while_others_read():
         first.lock()
         with pytest.raises(ProjectBusyError):
             second.lock()
-        assert (second.is_locked(), second.runs.latest()) == (True, [])
+        assert second.is_locked() is True
+        assert second.runs.latest() == []
         first.close()
         second.lock()
 
@@ -98,7 +99,8 @@ def test_a_replaced_file_keeps_its_permissions_and_the_links_to_it():
     Path("link").symlink_to("real")
     with replacing("link") as out:
         out.write(b"new")
-    assert (Path("real").read_text(), stat.S_IMODE(Path("real").stat().st_mode)) == ("new", 0o600)
+    assert Path("real").read_text() == "new"
+    assert stat.S_IMODE(Path("real").stat().st_mode) == 0o600
 
 
 def test_an_sqlite_that_is_too_old_is_named(monkeypatch):

@@ -26,7 +26,8 @@ def test_old_runs_go_with_their_disk_space_and_shared_bodies_stay(site):
     assert "All about Home" in sitecomb("export", site.host, "--fields", "text").stdout
     assert "has no run 3" in sitecomb("export", site.host, "--run", 3).stderr
     again = crawl(site.url).summary
-    assert (again.run, again.unchanged) == (5, 1)
+    assert again.run == 5
+    assert again.unchanged == 1
 
 
 def test_what_later_runs_need_is_kept(site):
@@ -48,7 +49,8 @@ def test_a_run_that_can_be_resumed_and_all_items_are_kept(site):
         crawler.run_sync([site.url])
     site["/"] = Answer(status=429, headers={"Retry-After": "86400"})
     assert crawl(site.url).summary.state == "unfinished"
-    assert (prune_project(site.host).kept, export_items(site.host, "items.csv")) == ([3, 4], 3)
+    assert prune_project(site.host).kept == [3, 4]
+    assert export_items(site.host, "items.csv") == 3
 
 
 def test_a_project_is_not_pruned_under_a_crawl_or_to_nothing(site):

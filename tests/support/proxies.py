@@ -20,7 +20,8 @@ class RealProxy:
         with socket.socket() as free:
             free.bind(("127.0.0.1", 0))
             self.port = free.getsockname()[1]
-        self.source, self._folder = source, tempfile.TemporaryDirectory()
+        self.source = source
+        self._folder = tempfile.TemporaryDirectory()
         self.url = f"{kind}://{':'.join(login) + '@' if login else ''}127.0.0.1:{self.port}"
         if kind == "http":
             lines = [f"Port {self.port}", "Listen 127.0.0.1", f"Bind {source}", "MaxClients 200", "LogLevel Critical"]

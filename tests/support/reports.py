@@ -18,7 +18,8 @@ def _take(kind, given):
 
 
 def make_sitemap(site, path="sitemap.xml", **given):
-    options, style = _take(Options, given), _take(SitemapStyle, given)
+    options = _take(Options, given)
+    style = _take(SitemapStyle, given)
     return asyncio.run(generate_sitemap(site, path, options, style=style, resolver=Names(), **given))
 
 
@@ -41,8 +42,8 @@ def listed(origin, path="sitemap.xml"):
 
 
 def page(name, *hrefs, head="", text=None):
-    scope_roots = "".join(f'<a href="{href}">to {href}</a>' for href in hrefs)
-    return f"<meta charset=utf-8><title>{name}</title>{head}<main>{text or f'All about {name}'}</main><nav>{scope_roots}</nav>"
+    anchors = "".join(f'<a href="{href}">to {href}</a>' for href in hrefs)
+    return f"<meta charset=utf-8><title>{name}</title>{head}<main>{text or f'All about {name}'}</main><nav>{anchors}</nav>"
 
 
 def canonical(href):

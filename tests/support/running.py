@@ -20,7 +20,8 @@ class Names(Resolver):
     """Every name ending in .test is 127.0.0.1 unless it is given another address, and no other resolves."""
 
     def __init__(self, addresses=(), public=()):
-        self.addresses, self.public = dict(addresses), public
+        self.addresses = dict(addresses)
+        self.public = public
 
     async def resolve(self, hostname):
         if not hostname.endswith(".test") or self.addresses.get(hostname, "") is None:

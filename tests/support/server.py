@@ -42,7 +42,8 @@ class Site:
     """
 
     def __init__(self, address="127.0.0.1", tls=None):
-        self.routes, self.hits = {}, []
+        self.routes = {}
+        self.hits = []
         self._at_once = self._connections = 0
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)

@@ -14,10 +14,13 @@ def test_only_the_kinds_of_page_that_gain_are_rendered(site):
     site["/"] = links(*(f"/{kind}/{n}" for kind in ("blog", "shop", "bare") for n in range(12)))
     banner = "document.body.insertAdjacentHTML('beforeend', '<div class=cookie-banner>We use cookies</div>')"
     for n in range(12):
-        site[f"/blog/{n}"], site[f"/bare/{n}"] = scripted(banner, f"<p>Post {n}"), f"<p>Bare {n}"
+        site[f"/blog/{n}"] = scripted(banner, f"<p>Post {n}")
+        site[f"/bare/{n}"] = f"<p>Bare {n}"
         site[f"/shop/{n}"] = scripted(writing(f"{n} euros"), '<p>Price:<div id="app"></div>')
     rendered = [path.split("/")[1] for path in crawl(site.url, render="auto", concurrency=8).paths(rendered=True)]
-    assert (rendered.count("shop"), rendered.count("blog"), rendered.count("bare")) == (12, 3, 0)
+    assert rendered.count("shop") == 12
+    assert rendered.count("blog") == 3
+    assert rendered.count("bare") == 0
 
 
 @pytest.mark.usefixtures("chromium")
@@ -33,7 +36,8 @@ def test_a_kind_that_turns_out_to_need_a_browser_has_its_earlier_pages_done_agai
         ctx.save({"url": ctx.url, "is_late": "late" in ctx.page.text})
 
     crawler.run_sync([site.url])
-    assert (len(items()), sum(item["is_late"] for item in items())) == (31, 24)
+    assert len(items()) == 31
+    assert sum(item["is_late"] for item in items()) == 24
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,8 @@ def test_a_handler_can_click_wait_and_take_a_screenshot(site):
         ctx.save({"text": ctx.page.css_first("#app").text, "status": (await answer.value).status, "url": ctx.tab.url})
 
     assert crawler.run_sync([site.url]).complete
-    assert (items(), files()["shot.png"][:4]) == ([{"text": "clicked", "status": 200, "url": site.url}], b"\x89PNG")
+    assert items() == [{"text": "clicked", "status": 200, "url": site.url}]
+    assert files()["shot.png"][:4] == b"\x89PNG"
 
 
 def test_wait_for_outlasts_a_quiet_page_and_fails_one_that_never_shows_it(site):
@@ -60,7 +61,8 @@ def test_wait_for_outlasts_a_quiet_page_and_fails_one_that_never_shows_it(site):
         options=Options(timeout=6, retries=0),
     )
     made.run_sync()
-    assert (paths(), project_status("p").failures[0].error) == (["/late"], "b did not appear in 6 s")
+    assert paths() == ["/late"]
+    assert project_status("p").failures[0].error == "b did not appear in 6 s"
 
 
 def test_a_login_in_the_tab_holds_for_plain_requests_and_its_navigation_obeys_the_crawl(site):
@@ -82,7 +84,8 @@ def test_a_login_in_the_tab_holds_for_plain_requests_and_its_navigation_obeys_th
         ("/home", "session=1"),
         ("/data", "session=1"),
     ]
-    assert (hits[1].body, hits[2].time - hits[1].time > 0.25) == (b"password=hush", True)
+    assert hits[1].body == b"password=hush"
+    assert hits[2].time - hits[1].time > 0.25
 
 
 def test_a_plain_handler_has_no_tab_and_one_that_blocks_holds_up_no_other_page(site):
@@ -95,4 +98,5 @@ def test_a_plain_handler_has_no_tab_and_one_that_blocks_holds_up_no_other_page(s
             ctx.tab.click("a")
 
     spider(*(site(f"/{n}") for n in range(3)), page=page, options=Options(render=True, timeout=4, retries=0)).run_sync()
-    assert (items(), "only an async handler" in project_status("p").failures[0].error) == ([{"text": "late"}] * 2, True)
+    assert items() == [{"text": "late"}] * 2
+    assert "only an async handler" in project_status("p").failures[0].error

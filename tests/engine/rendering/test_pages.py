@@ -22,7 +22,8 @@ def test_links_and_text_that_exist_only_after_a_late_request_are_found(site):
     site["/"] = scripted(LATE, '<div id="app"></div><noscript>Turn it on</noscript>')
     site.update({"/api": as_json({"html": '<p>Käse <a href="/a">a</a>'}, delay=0.7), "/a": "plain"})
     result = sitecomb("crawl", site.url, "--render", "-o", "out.jsonl", "--fields", "url,text,rendered")
-    assert (result.returncode, "Rendered in a browser: 2" in result.stderr) == (0, True), result.stderr
+    assert result.returncode == 0, result.stderr
+    assert "Rendered in a browser: 2" in result.stderr, result.stderr
     assert [list(each.values()) for each in read_lines("out.jsonl")] == [
         [site.url, "Käse a", True],
         [site("/a"), "plain", True],
@@ -47,7 +48,9 @@ def test_a_page_that_never_settles_is_taken_as_it_stands_and_a_clock_is_not_wait
     site["/clock"] = scripted("setInterval(() => app.textContent = Date.now(), 10)")
     site["/poll"] = as_json(1, delay=0.05)
     assert crawl(site.url, render=True, timeout=4).ok == ["/", "/clock"]
-    assert [site.url in each and "/clock" not in each for each in caplog.messages if "still busy" in each] == [True]
+    [warning] = [each for each in caplog.messages if "still busy" in each]
+    assert site.url in warning
+    assert "/clock" not in warning
 
 
 def test_a_script_that_leaves_its_page_is_a_link_which_scope_and_robots_judge(site, sites):
@@ -56,13 +59,16 @@ def test_a_script_that_leaves_its_page_is_a_link_which_scope_and_robots_judge(si
     site.update({"/moved": scripted("location = '/new'"), "/away": scripted(f"location.replace('{other.url}')")})
     site["/sly"] = scripted("open('/secret/1'); location = '/secret/2'", '<iframe src="/secret/3"></iframe>')
     crawled = crawl(site.url, render=True)
-    assert (crawled.ok, other.hits) == (["/", "/away", "/moved", "/new", "/sly"], [])
-    assert (crawled[other.url]["reason"], crawled["/secret/2"]["reason"]) == ("out-of-scope", "robots")
+    assert crawled.ok == ["/", "/away", "/moved", "/new", "/sly"]
+    assert other.hits == []
+    assert crawled[other.url]["reason"] == "out-of-scope"
+    assert crawled["/secret/2"]["reason"] == "robots"
     assert not any("secret" in path for path in site.paths())
 
 
 def test_no_request_of_a_public_page_reaches_a_private_address(site, sites):
-    inner, names = sites("127.0.0.2"), Names({"inner.test": "127.0.0.2"}, public=["127.0.0.1"])
+    inner = sites("127.0.0.2")
+    names = Names({"inner.test": "127.0.0.2"}, public=["127.0.0.1"])
     script = f"""
         for (const url of ['{inner.url}', 'http://inner.test:{inner.port}/', '/bounce']) {{
             fetch(url, {{mode: 'no-cors'}}).catch(() => {{}});
@@ -76,7 +82,9 @@ def test_no_request_of_a_public_page_reaches_a_private_address(site, sites):
     site["/"] = scripted(script, f'<div id="app"></div><link rel="preconnect" href="{inner.url}">')
     site["/bounce"] = redirect(inner.url)
     assert crawl(f"http://public.test:{site.port}/", names, render=True).summary.rendered == 1
-    assert ("/bounce" in site.paths(), inner.hits, inner._connections) == (True, [], 0)
+    assert "/bounce" in site.paths()
+    assert inner.hits == []
+    assert inner._connections == 0
 
 
 def test_credentials_go_with_a_pages_requests_to_their_own_origin_alone(site, sites):
@@ -97,7 +105,8 @@ def test_the_crawl_and_the_browser_have_the_same_cookies(site):
     site.update({"/api": as_json(1, headers={"Set-Cookie": "api=3; HttpOnly"}), "/next": "next"})
     crawl(site.url, render=True)
     sent = {hit.path: sorted(hit.headers.get("cookie", "").split("; ")) for hit in site.page_hits()}
-    assert (sent["/api"], sent["/next"]) == (["script=2", "server=1"], ["api=3", "script=2", "server=1"])
+    assert sent["/api"] == ["script=2", "server=1"]
+    assert sent["/next"] == ["api=3", "script=2", "server=1"]
 
 
 def test_shadow_trees_are_read_and_links_resolve_against_the_address_that_a_script_has_set(site):
@@ -128,14 +137,16 @@ def test_polls_chains_of_timers_and_unusual_documents_lose_no_link(site, page):
 def test_a_logged_in_page_does_not_prefetch_its_way_out_and_a_missing_script_is_named(site, caplog):
     site["/"] = scripted("fetch('/logout').catch(() => {})", '<script src="/app.js"></script>')
     crawl(site.url, render=True, bearer="x")
-    assert (site.pages(), "app.js (the server answered 404)" in caplog.text) == (["/", "/app.js"], True)
+    assert site.pages() == ["/", "/app.js"]
+    assert "app.js (the server answered 404)" in caplog.text
 
 
 def test_a_failing_request_of_the_page_is_tried_again_and_then_named(site, caplog, quick_retries):
     site.update({"/": scripted("fetch('/flaky'); fetch('/broken')"), "/broken": Answer(status=500)})
     site["/flaky"] = [Answer(status=500), as_json(1)]
     crawl(site.url, render=True)
-    assert (sorted(site.pages()), "without" in caplog.text) == (["/", "/broken", "/broken", "/flaky", "/flaky"], True)
+    assert sorted(site.pages()) == ["/", "/broken", "/broken", "/flaky", "/flaky"]
+    assert "without" in caplog.text
     assert "/flaky" not in caplog.text
 
 
@@ -163,7 +174,8 @@ def test_a_later_run_renders_again_though_the_document_is_unchanged(site):
 @pytest.mark.parametrize("script", ["for (;;) {}", "const all = []; for (;;) all.push(new Array(1e6).fill(0.5))"])
 def test_a_hung_or_crashed_tab_costs_one_retry(site, script):
     site.update({"/": [scripted(script), scripted(writing(links("/a")))], "/a": "a"})
-    assert (crawl(site.url, render=True, timeout=4).ok, site.pages()) == (["/", "/a"], ["/", "/", "/a"])
+    assert crawl(site.url, render=True, timeout=4).ok == ["/", "/a"]
+    assert site.pages() == ["/", "/", "/a"]
 
 
 def browser_at_work(site, processes):
@@ -178,7 +190,8 @@ def test_a_killed_browser_costs_one_retry(site, processes):
     for process in browsers_among(started):
         os.kill(process, signal.SIGKILL)
     processes.succeed(crawling)
-    assert (site.pages(), standing().summary.rendered) == (["/", "/api", "/", "/api", "/a"], 2)
+    assert site.pages() == ["/", "/api", "/", "/api", "/a"]
+    assert standing().summary.rendered == 2
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -187,7 +200,8 @@ def test_no_browser_is_left_after_a_stop_and_the_run_resumes(site, processes, ho
     crawling.send_signal(how)
     assert "Traceback" not in processes.ends(crawling)[1]
     wait_until(lambda: not any(map(is_running, started)), 20)
-    assert (len(started) > 2, crawl(site.url, render=True, project="p").summary.run) == (True, 1)
+    assert len(started) > 2
+    assert crawl(site.url, render=True, project="p").summary.run == 1
 
 
 def test_tabs_and_the_browser_are_replaced_as_the_crawl_goes_on(site, monkeypatch):

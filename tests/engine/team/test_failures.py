@@ -50,8 +50,10 @@ def assert_all_there_once(made, urls):
 
 
 def test_kills_and_freezes_at_random_lose_and_double_nothing_and_pass_no_limit(sites, processes):
-    (made, urls), dice = three_sites(sites, 400), random.Random(7)
-    alive, frozen = [processes.start("run", "saver.py", "--concurrency", 3), *processes.workers(2, "saver.py")], []
+    (made, urls) = three_sites(sites, 400)
+    dice = random.Random(7)
+    alive = [processes.start("run", "saver.py", "--concurrency", 3), *processes.workers(2, "saver.py")]
+    frozen = []
     wait_for_workers(3)
     for step in range(1, 9):  # the first to die is the process that began the run
         wait_until(lambda step=step: sum(len(each.hits) for each in made) > 100 * step)
@@ -87,7 +89,8 @@ def test_workers_wait_out_restarts_of_the_database(sites, processes, monkeypatch
         processes.succeed(*everyone)
         assert_all_there_once(made, urls)
     said = "".join(processes.ends(each)[1] for each in everyone)
-    assert ("Waiting to join again" in said, PASSWORD in said) == (True, False)
+    assert "Waiting to join again" in said
+    assert PASSWORD not in said
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
@@ -106,7 +109,8 @@ def test_a_silent_workers_request_is_taken_over_and_its_late_answer_changes_noth
     first.send_signal(signal.SIGCONT)
     first.wait(60)
     assert site.times("/")[1] - stopped < 15
-    assert (site.pages(), items()) == (["/", "/"], [{"url": site.url, "process": second.pid}])
+    assert site.pages() == ["/", "/"]
+    assert items() == [{"url": site.url, "process": second.pid}]
     assert standing().run.state == "finished"
 
 
@@ -114,15 +118,20 @@ def test_a_request_that_kills_its_worker_again_and_again_is_set_aside_and_no_oth
     site.update({"/": links("/poison", *(f"/{n}" for n in range(30))), "*": "ok"})
     write_spider("saver.py", SAVER, urls=[site.url])
     status, said = processes.ends(processes.start("run", "saver.py", "--workers", 2, "--concurrency", 8))
-    assert (status, said.count("Starting another"), len(items())) == (1, 4, 31), said
+    assert status == 1, said
+    assert said.count("Starting another") == 4, said
+    assert len(items()) == 31, said
     assert "kills-worker" in sitecomb("why", site("/poison"), "--project", "p", "--json").stdout
-    assert [(each.url, "set aside" in each.error) for each in standing().failures] == [(site("/poison"), True)]
+    [failure] = standing().failures
+    assert failure.url == site("/poison")
+    assert "set aside" in failure.error
 
 
 def test_the_same_command_resumes_beside_its_workers_and_another_job_is_refused(site, processes):
     paths = tree(site, 150, delay=0.1)
     command = "crawl", site.url, "--project", "p", "-o", "out.jsonl", "--concurrency", 2
-    first, [worker] = processes.start(*command), processes.workers(1)
+    first = processes.start(*command)
+    [worker] = processes.workers(1)
     wait_for_workers(2)
     assert "sitecomb worker" in sitecomb(*command).stderr
     first.kill()
@@ -170,14 +179,16 @@ def test_lost_connections_are_no_strikes_against_a_request(database, site, proce
 
 
 def test_after_a_stop_and_a_death_async_handlers_still_run_together(site, processes):
-    site["*"], command = "ok", ("run", write_spider("slow.py", SLOW, url=site.url, count=6), "--concurrency", 8)
+    site["*"] = "ok"
+    command = ("run", write_spider("slow.py", SLOW, url=site.url, count=6), "--concurrency", 8)
     for count, how in ((6, signal.SIGINT), (12, signal.SIGKILL)):
         leader = processes.start(*command)
         wait_until(lambda count=count: len(calls()) == count)
         leader.send_signal(how)
         leader.wait()
     processes.succeed(processes.start(*command))
-    assert (len(items()), calls()[-1] - calls()[-6] < 2) == (6, True)
+    assert len(items()) == 6
+    assert calls()[-1] - calls()[-6] < 2
 
 
 def test_a_pause_outlasts_a_lost_connection(database, site, processes):
@@ -211,4 +222,5 @@ Store.commit = commit
     leader = processes.start("run", "leader.py")
     wait_for_workers(1)
     processes.succeed(*processes.workers(1, "saver.py"))
-    assert ("join again" in processes.ends(leader)[1], len(items())) == (False, 1)
+    assert "join again" not in processes.ends(leader)[1]
+    assert len(items()) == 1

@@ -31,7 +31,8 @@ def together(site, processes):
     """Runs a slow spider in three processes. The first page waits until all have joined."""
 
     def run(*options, work=0.05, marks=""):
-        gate, home = threading.Event(), site.routes["/"]
+        gate = threading.Event()
+        home = site.routes["/"]
         site["/"] = [held(gate, rest=Answer(home.body, headers={"Connection": "close", **home.headers}).encode()), home]
         write_spider("busy.py", BUSY, url=site.url, work=work, marks=marks)
         everyone = [processes.start("run", "busy.py", *options), *processes.workers(2, "busy.py")]
@@ -50,7 +51,9 @@ def sharers(saved):
 def test_a_hosts_concurrency_holds_for_all_workers_together(site, together):
     paths = tree(site, 120, delay=0.03)
     saved = together("--concurrency", 3)
-    assert (sorted(site.pages()), len(saved), sharers(saved)) == (paths, 120, 3)
+    assert sorted(site.pages()) == paths
+    assert len(saved) == 120
+    assert sharers(saved) == 3
     assert max(hit.at_once for hit in site.hits) == 3
     assert site.paths().count("/robots.txt") == 1
 
@@ -61,7 +64,8 @@ def test_a_gap_holds_between_the_requests_of_different_workers(site, together, h
     site["/robots.txt"] = robots("Crawl-delay: 0.15" * (how == "Crawl-delay"))
     marks = "@schedule.request_interval(0.15)" * (how == "request_interval")
     saved = together(*["--delay", 0.15] * (how == "--delay"), work=0.5, marks=marks)
-    assert (len(saved), sharers(saved) > 1) == (20, True)
+    assert len(saved) == 20
+    assert sharers(saved) > 1
     assert least_gap(site.page_hits()) > 0.12
 
 
@@ -76,7 +80,9 @@ def test_one_workers_retry_after_stops_them_all(site, together):
 def test_the_page_limit_is_met_exactly(site, together):
     tree(site, 200, delay=0.02)
     saved = together("--max-pages", 37, "--concurrency", 16)
-    assert (len(site.pages()), len(saved), standing().run.state) == (37, 37, "limited")
+    assert len(site.pages()) == 37
+    assert len(saved) == 37
+    assert standing().run.state == "limited"
 
 
 def test_a_depth_limit_finds_each_page_by_its_shortest_route(site, together):
@@ -90,7 +96,8 @@ def test_age_holds_whichever_worker_fetched_the_page(site, together, processes):
     tree(site, 30)
     together(marks="@schedule.age(days=1)")
     processes.succeed(processes.start("run", "busy.py", "--workers", 2))
-    assert (len(site.pages()), standing().summary.skipped) == (30, {"fresh": 1})
+    assert len(site.pages()) == 30
+    assert standing().summary.skipped == {"fresh": 1}
 
 
 def test_a_cookie_that_one_worker_gets_is_sent_by_all(site, together):
@@ -101,7 +108,8 @@ def test_a_cookie_that_one_worker_gets_is_sent_by_all(site, together):
 
 
 def test_a_scope_that_one_worker_widens_is_wider_for_all(site, sites, processes):
-    moved, gate = sites("127.0.0.2"), threading.Event()
+    moved = sites("127.0.0.2")
+    gate = threading.Event()
     paths = tree(moved, 100, delay=0.02)
     site["/"] = held(gate, rest=redirect(moved.url).encode())
     crawl = processes.start("crawl", site.url, "--project", "p", "--total-concurrency", 1, "-o", "out.jsonl")
@@ -109,7 +117,8 @@ def test_a_scope_that_one_worker_widens_is_wider_for_all(site, sites, processes)
     wait_for_workers(3)
     gate.set()
     processes.succeed(crawl, *workers)
-    assert (sorted(moved.pages()), len(read_lines("out.jsonl"))) == (paths, 101)
+    assert sorted(moved.pages()) == paths
+    assert len(read_lines("out.jsonl")) == 101
 
 
 def test_due_times_go_by_the_databases_clock(site, processes, tmp_path):
