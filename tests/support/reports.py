@@ -43,7 +43,9 @@ def listed(origin, path="sitemap.xml"):
 
 def page(name, *hrefs, head="", text=None):
     anchors = "".join(f'<a href="{href}">to {href}</a>' for href in hrefs)
-    return f"<meta charset=utf-8><title>{name}</title>{head}<main>{text or f'All about {name}'}</main><nav>{anchors}</nav>"
+    return (
+        f"<meta charset=utf-8><title>{name}</title>{head}<main>{text or f'All about {name}'}</main><nav>{anchors}</nav>"
+    )
 
 
 def canonical(href):
