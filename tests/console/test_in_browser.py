@@ -160,8 +160,7 @@ def test_no_page_is_wider_than_a_phone(site, console, tab):
     ):
         tab.goto(console.link(path))
         expect(tab.get_by_role("status")).to_have_count(0)
-        assert path == path
-        assert tab.evaluate("document.documentElement.scrollWidth") == 360
+        assert tab.evaluate("document.documentElement.scrollWidth") == 360, path
 
 
 def test_the_form_can_have_scripts_run(site, console, tab):

@@ -286,7 +286,7 @@ def test_a_message_that_a_dead_sender_never_delivered_is_fetched_by_its_receiver
         crashing.setattr("sitecomb.store.mail.deliver", lambda store, storage: None)
         spider(start=lambda self, ctx: ctx.send_message("q", 7)).run_sync()
     with monkeypatch.context() as crashing:
-        crashing.setattr("sitecomb.store.sql.project_state.Ledger.forget_sent", lambda state, messages: None)
+        crashing.setattr("sitecomb.store.sql.project_state.ProjectState.forget_sent", lambda state, messages: None)
         for _ in range(2):
             spider(project="q", on_message=lambda self, ctx, payload: ctx.save({"got": payload})).run_sync()
     assert items("q") == [{"got": 7}]
