@@ -23,7 +23,7 @@ def new(number):
 
 
 with open_store(storage, f"queue-{size}", create=True) as store:
-    run = Run(Job(Starts("", 0, "")), Settings(None, None, 0.0, 30.0, 3, "", ()), [], time.time())
+    run = Run(Job(Starts("", 0, "")), Settings(), [], time.time())
     store.begin_run(run, map(new, range(size)), [])
     claims, commits, following = [], [], size
     for turn in range(TURNS):

@@ -15,7 +15,7 @@ from sitecomb.store.values import Want
 
 
 def new_run(store):
-    run = Run(Job(Starts("http://h/", 1, "")), Settings(None, None, 0.0, 30.0, 3, "ua", ()), ["http://h"], 1.0)
+    run = Run(Job(Starts("http://h/", 1, "")), Settings(), ["http://h"], 1.0)
     store.begin_run(run, [], ["http://h/"])
     return run
 

@@ -12,8 +12,7 @@ from sitecomb.spiders.site import retry_failed
 @click.command()
 @options.project()
 @click.option("--no-crawl", is_flag=True, help="Only queue them, for the next start of the same crawl.")
-@options.access
-@options.browser
+@options.unstored
 @options.run
 @options.storage
 @options.quiet

@@ -6,6 +6,7 @@ import click
 
 from sitecomb.cli import options, terminal
 from sitecomb.engine.crawl import run_blocking
+from sitecomb.model.option_spec import Topic
 from sitecomb.model.options import Options
 from sitecomb.spiders.trying import fetch_context
 
@@ -13,8 +14,7 @@ from sitecomb.spiders.trying import fetch_context
 @click.command()
 @click.argument("url")
 @options.requesting
-@options.rendering
-@options.ignore_robots
+@options.declared(Topic.RENDERING, Topic.BROWSER, Topic.ROBOTS)
 def shell(url: str, **chosen: Any) -> None:
     """Fetch a page, and open a Python prompt with `ctx` and `page` ready."""
     ctx = run_blocking(fetch_context(url, Options(**chosen)))

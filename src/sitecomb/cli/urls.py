@@ -13,6 +13,7 @@ from sitecomb.formats.records import writer_for
 from sitecomb.model.addresses import looks_like_url
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import UsageError
+from sitecomb.model.option_spec import Topic
 from sitecomb.model.urls import target_of
 from sitecomb.spiders.results import check_output
 from sitecomb.spiders.sitemaps.listing import Listing
@@ -28,8 +29,9 @@ _FIELDS = [name for name in SitemapEntry.__struct_fields__ if name != "is_sitema
     "-o", "--output", metavar="FILE", help="Every field, as .jsonl, .json, .csv or -. A .txt file gets the URLs."
 )
 @click.option("--since", metavar="DATE", help="Only entries with a lastmod of this date or later.")
-@options.selecting
-@options.fetching
+@options.declared(Topic.SELECTION, Topic.PACE)
+@options.requesting
+@options.declared(Topic.ROBOTS)
 @options.quiet
 def urls(sources: tuple[str, ...], output: str | None, scope: str | None, quiet: bool, **chosen: Any) -> int:
     """Print the URLs that sitemaps list. Give a site, a sitemap's URL, a local file, or - for standard input."""

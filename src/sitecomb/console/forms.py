@@ -1,42 +1,123 @@
-"""The form that starts a crawl. It names no file or folder, and each wrong value is explained by its field."""
+"""The form that starts a crawl. Its fields are the options that declare a `FormField` in `model/option_table.py`.
+
+The form names no file or folder, and each wrong value is explained beside its field.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
+
+from msgspec import Struct
 
 from sitecomb.formats.printable import sentence
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import UsageError
+from sitecomb.model.option_spec import FormField, Kind, OptionSpec, specs_of
 from sitecomb.model.options import Options, parse_headers
 
-_MOST_AT_ONCE = 128
-_LARGEST = 10**12
+T = TypeVar("T")
+
+
+class Widget(Struct, frozen=True):
+    """How the form shows and reads one kind of value."""
+
+    element: str  # the name that the template knows it by
+    json_type: Any
+    read: Callable[[str], Any]
+    input_mode: str = ""
+    complaint: str = ""  # shown if `read` raises ValueError
+
+
+def _read_lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _read_seconds(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
+# Paths and proxies have no widget: a visitor must not choose what the server reads or connects through.
+_WIDGETS = {
+    Kind.SWITCH: Widget("checkbox", bool, bool),
+    Kind.COUNT: Widget("text", int, int, "numeric", "Give a whole number."),
+    Kind.SECONDS: Widget("text", float, _read_seconds, "decimal", "Give a number of seconds."),
+    Kind.TEXT: Widget("text", str, str),
+    Kind.CHOICE: Widget("choice", str, str),
+    Kind.TEXTS: Widget("lines", list[str], _read_lines),
+    Kind.HEADERS: Widget("lines", list[str], _read_lines),
+}
+
+
+class Input:
+    """One option as the form and the JSON API take it."""
+
+    def __init__(self, option: str, spec: OptionSpec, form: FormField) -> None:
+        self.option = option
+        self.spec = spec
+        self.form = form
+        self.name = form.name or option
+        self.widget = _WIDGETS[spec.kind]
+
+    @property
+    def placeholder(self) -> str:
+        """What the field shows while it is empty."""
+        if text := self.form.placeholder or self.spec.default_text:
+            return text
+        if isinstance(self.spec.default, int | float):
+            return f"{self.spec.default:g}"
+        return self.spec.default or ""
+
+    def as_field(self) -> tuple[Any, Any]:
+        """The type and the default of its field in `CrawlRequest`."""
+        json_type = self.widget.json_type
+        if json_type is bool:
+            return json_type, False
+        if json_type == list[str]:
+            return json_type, field(default_factory=list)
+        if self.spec.default is None:
+            return json_type | None, self.form.initial
+        return json_type, self.spec.default
+
+    def as_option(self, value: Any) -> Any:
+        """The option's value, from the field's. Raises UsageError if it is wrong."""
+        if self.option == "sitemaps":
+            for url in value:
+                parse_address(url)
+        if isinstance(value, int | float) and value > self.form.most:
+            raise UsageError(f"this may be {self.form.most:,} at most")
+
+        if self.spec.kind is Kind.SWITCH:
+            value = self.form.sets if value else self.spec.default
+        elif self.spec.kind is Kind.HEADERS:
+            value = parse_headers(value)
+        Options(**{self.option: value})  # alone, so that an error can only be this field's
+        return value
+
+
+INPUTS = sorted(
+    (Input(name, spec, spec.form) for name, spec in specs_of(Options).items() if spec.form),
+    key=lambda each: each.form.place,
+)
+
+
+def _with_inputs(request: type[T]) -> type[T]:
+    """Give a class a field for each input, before it is made a dataclass."""
+    annotations = dict(request.__annotations__)
+    for each in INPUTS:
+        annotations[each.name], default = each.as_field()
+        setattr(request, each.name, default)
+    request.__annotations__ = annotations
+    return request
 
 
 @dataclass
+@_with_inputs
 class CrawlRequest:
     """A crawl to start. `max_depth` 0 is the page alone, and null is no limit."""
 
     __pydantic_config__: ClassVar = {"extra": "forbid"}  # a misspelt limit must not be dropped
 
     url: str
-    max_depth: int | None = 1
-    max_pages: int | None = None
-    include: list[str] = field(default_factory=list)
-    exclude: list[str] = field(default_factory=list)
-    scope: str | None = None
-    sitemaps: list[str] = field(default_factory=list)
-    no_sitemaps: bool = False
-    concurrency: int | None = None
-    delay: float = Options.delay
-    timeout: float = Options.timeout
-    retries: int = Options.retries
-    user_agent: str = Options.user_agent
-    headers: list[str] = field(default_factory=list)
-    ignore_robots: bool = False
-    changed_only: bool = False
-    refetch: bool = False
-    render_auto: bool = False
 
 
 @dataclass
@@ -47,22 +128,26 @@ class HeadersAgain:
 
 
 class FormError(UsageError):
+    """Some fields are wrong. `errors` has a message for each, in the order of the form."""
+
     def __init__(self, errors: dict[str, str]) -> None:
         super().__init__("; ".join(f"{name}: {message}" for name, message in errors.items()))
         self.errors = {each.name: errors[each.name] for each in fields(CrawlRequest) if each.name in errors}
 
 
 def read_form(typed: Mapping[str, str]) -> CrawlRequest:
-    """An empty field keeps its default, but for the depth: that is then unlimited."""
-    request, errors = CrawlRequest(typed.get("url", "")), dict[str, str]()
-    for name in (each.name for each in fields(CrawlRequest)[1:] if each.name in typed):
-        try:
-            if text := typed[name].strip():
-                setattr(request, name, _READERS.get(name, str)(text))
-            elif name == "max_depth":
-                request.max_depth = None
-        except ValueError:
-            errors[name] = "Give a whole number." if _READERS[name] is int else "Give a number of seconds."
+    """Read what a visitor typed. Raises FormError, with all that is wrong."""
+    request = CrawlRequest(typed.get("url", ""))
+    errors = {}
+    for each in INPUTS:
+        if text := typed.get(each.name, "").strip():
+            try:
+                setattr(request, each.name, each.widget.read(text))
+            except ValueError:
+                errors[each.name] = each.widget.complaint
+        elif each.name in typed and each.form.initial is not None:  # the visitor cleared the console's own default
+            setattr(request, each.name, None)
+
     try:
         options_of(request)
     except FormError as error:
@@ -73,42 +158,28 @@ def read_form(typed: Mapping[str, str]) -> CrawlRequest:
 
 
 def options_of(request: CrawlRequest) -> Options:
-    """Raises FormError, with all that is wrong."""
-    values, errors = dict[str, Any](), dict[str, str]()
-    for name, value in vars(request).items():
+    """The options that a request asks for. Raises FormError, with all that is wrong."""
+    errors = {}
+    try:
+        _check_url(request.url)
+    except UsageError as error:
+        errors["url"] = sentence(str(error))
+
+    values = {}
+    for each in INPUTS:
         try:
-            Options(**(own := _as_options(name, value)))
-            values |= own
+            values[each.option] = each.as_option(getattr(request, each.name))
         except UsageError as error:
-            errors[name] = sentence(str(error))
-    if request.changed_only and request.refetch:
+            errors[each.name] = sentence(str(error))
+
+    if values["changed_only"] and values["refetch"]:
         errors["refetch"] = "This and trusting sitemap dates exclude each other."
     if errors:
         raise FormError(errors)
     return Options(**values)
 
 
-def _as_options(name: str, value: Any) -> dict[str, Any]:
-    if name == "url" and not value.strip():
+def _check_url(url: str) -> None:
+    if not url.strip():
         raise UsageError("give the address of a site, like example.com")
-    for address in [value] if name == "url" else value if name == "sitemaps" else ():
-        parse_address(address)
-    if isinstance(value, int | float) and value > (most := _MOST_AT_ONCE if name == "concurrency" else _LARGEST):
-        raise UsageError(f"this may be {most:,} at most")
-    if name == "render_auto":
-        return {"render": value and "auto"}
-    if name == "no_sitemaps":
-        return {"discover_sitemaps": not value}
-    return {} if name == "url" else {name: parse_headers(value) if name == "headers" else value}
-
-
-def _lines(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if line.strip()]
-
-
-_READERS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(("max_depth", "max_pages", "concurrency", "retries"), int),
-    **dict.fromkeys(("delay", "timeout"), lambda text: float(text.replace(",", "."))),
-    **dict.fromkeys(("include", "exclude", "sitemaps", "headers"), _lines),
-    **dict.fromkeys(("no_sitemaps", "ignore_robots", "changed_only", "refetch", "render_auto"), bool),
-}
+    parse_address(url)

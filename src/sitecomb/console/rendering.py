@@ -12,10 +12,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from sitecomb.console.downloads import FILES, TABLES
+from sitecomb.console.forms import INPUTS
 from sitecomb.formats.dates import local_time
 from sitecomb.formats.printable import sentence
-from sitecomb.model.options import Options
-from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.stats import Sample
 from sitecomb.model.urls import resolve
 from sitecomb.reports.audit.findings import RULES
@@ -101,8 +100,7 @@ _environment.globals |= {
     "project_path": project_path,
     "run_path": run_path,
     "rules": RULES,
-    "scopes": list(EnqueueStrategy),
-    "defaults": Options(),
+    "inputs": INPUTS,
     "files": FILES,
     "tables": TABLES,
     "has_parquet": find_spec("pyarrow") is not None,

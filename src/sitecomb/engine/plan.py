@@ -2,12 +2,11 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict
 
 from sitecomb.engine.access import Access
 from sitecomb.fetch.folder import Folder, FolderFetcher
@@ -20,7 +19,6 @@ from sitecomb.model.errors import UsageError
 from sitecomb.model.options import HARMLESS_HEADERS, Options
 from sitecomb.model.outcome import Item, Message, Note
 from sitecomb.model.policy import Policy
-from sitecomb.model.proxies import DIRECT
 from sitecomb.model.request import DEFAULT_PRIORITY, NewRequest, Request, Source
 from sitecomb.model.response import Response
 from sitecomb.model.run import Check, Run, Settings, Trigger
@@ -107,30 +105,8 @@ class Plan:
 
     @property
     def settings(self) -> Settings:
-        options = self.options
-        names = {*options.headers, *(name for address in self.addresses for name, _ in address.headers)}
-        return Settings(
-            max_pages=options.max_pages,
-            concurrency=options.concurrency,
-            delay=options.delay,
-            timeout=options.timeout,
-            retries=options.retries,
-            user_agent=options.user_agent,
-            header_names=tuple(sorted(names)),
-            changed_only=options.changed_only,
-            refetch=options.refetch,
-            checks=self.checks,
-            all_files=self.all_files,
-            headers={name: value for name, value in options.headers.items() if name in HARMLESS_HEADERS},
-            total_concurrency=options.total_concurrency,
-            public_only=options.public_only,
-            follow_logout=options.follow_logout,
-            follow_actions=options.follow_actions,
-            has_cookie_file=bool(options.cookies),
-            is_proxied=bool(options.proxy) and options.proxy != (DIRECT,),
-            tabs=options.tabs,
-            until=self.until,
-        )
+        header_names = [name for address in self.addresses for name, _ in address.headers]
+        return Settings.of(self.options, header_names, checks=self.checks, all_files=self.all_files, until=self.until)
 
     def check_fit(self, stored: Settings) -> None:
         """Raise UsageError unless it has been given what a run needs and never stores."""
@@ -140,11 +116,9 @@ class Plan:
 
     def adopt(self, stored: Settings) -> None:
         """Take a run's settings for our own. Only the values of secret headers are not among them."""
-        shared = {name: value for name, value in asdict(stored).items() if hasattr(self.options, name)}
-        shared["headers"] = {**self.options.headers, **stored.headers}
-        shared["public_only"] |= self.options.public_only
-        shared["total_concurrency"] = self.options.total_concurrency or stored.total_concurrency
-        self.options, self.checks, self.until = replace(self.options, **shared), stored.checks, stored.until
+        self.options = stored.applied_to(self.options)
+        self.checks = stored.checks
+        self.until = stored.until
 
     @property
     def has_secrets(self) -> bool:

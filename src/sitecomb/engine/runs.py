@@ -5,8 +5,7 @@ import hashlib
 import logging
 import time
 from collections.abc import Iterator
-
-from msgspec.structs import replace
+from dataclasses import replace
 
 from sitecomb.engine.discovery import new_site_search, new_sitemap
 from sitecomb.engine.link_filter import scope_root_for
@@ -18,8 +17,7 @@ from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import Address
 from sitecomb.model.errors import ProjectBusyError, UsageError
 from sitecomb.model.request import DOWNLOADS_OF, NewRequest, Request, Source, new_call
-from sitecomb.model.run import Job, Run, RunState, Starts, Trigger
-from sitecomb.model.scope import EnqueueStrategy, UrlFilter
+from sitecomb.model.run import Job, Run, RunState, Trigger
 from sitecomb.model.urls import origin_of, target_of
 from sitecomb.store.projects import RECENT_RUNS
 from sitecomb.store.store import Store
@@ -109,28 +107,20 @@ def _run_to_resume(runs: list[Run], job: Job, asked: bool) -> Run | None:
 
 
 def _job_of(plan: Plan) -> Job:
-    options = plan.options
-    distinct = sorted({address.url for address in plan.roots})
-    digest = hashlib.sha256("\n".join(distinct).encode()).hexdigest()[:32]
     names = [name for name in plan.handlers if not name.startswith(DOWNLOADS_OF)]
     if plan.occasion and not plan.addresses:  # no method of a spider is first, and its helpers come and go
         names = sorted(name for name in names if not name.startswith("_"))
     default_handler, *other_handlers = names or [""]
-    return Job(
-        start_urls=Starts(distinct[0] if distinct else "", len(distinct), digest),
+    return Job.of(
+        plan.options,
+        [address.url for address in plan.roots],
         sitemaps=tuple(sorted({address.url for address in (*plan.start_sitemaps, *plan.sitemaps)})),
-        discover_sitemaps=plan.discover_sitemaps and options.max_depth is None,
-        scope=EnqueueStrategy(options.scope or EnqueueStrategy.SAME_HOSTNAME),
+        discover_sitemaps=plan.discover_sitemaps and plan.options.max_depth is None,
         stay_in_folder=plan.stay_in_folder,
-        filters=UrlFilter.of(options.include, options.exclude),
         sitemap_filters=plan.sitemap_filters,
         sitemap_scope=plan.sitemap_scope,
-        max_depth=options.max_depth,
-        ignore_robots=options.ignore_robots,
         handlers=(default_handler, *sorted(other_handlers)),
         folder=str(plan.folder.root) if plan.folder else None,
-        render=options.render,
-        download=UrlFilter.of(options.download, None),
         is_spider=plan.occasion is not None,
     )
 

@@ -1,4 +1,4 @@
-"""The options of a crawl, declared once for the library and the commands."""
+"""The options of a crawl as users give them, and their checks. Each is declared in `option_table.py`."""
 
 import math
 import os
@@ -6,14 +6,12 @@ import re
 from base64 import b64encode
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any
 
 from sitecomb.model.errors import UsageError
-from sitecomb.model.proxies import checked_proxies
-from sitecomb.model.scope import EnqueueStrategy, Patterns, UrlFilter
-from sitecomb.model.version import __version__
+from sitecomb.model.option_spec import Kind, OptionSpec, specs_of
+from sitecomb.model.option_table import JobOptions, PlainOptions, StoredOptions
 
-USER_AGENT = f"sitecomb/{__version__}"
 # Any other header that the user gives may be a secret.
 HARMLESS_HEADERS = frozenset(
     {"accept", "accept-encoding", "accept-language", "cache-control", "from", "pragma", "user-agent"}
@@ -24,118 +22,126 @@ _HEADER_VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]*")
 
 
 @dataclass(kw_only=True, eq=False)
-class Options:
-    """Times are in seconds. `docs/crawling.md` explains each option."""
+class Options(PlainOptions, JobOptions, StoredOptions):
+    """What to crawl, how fast, with which credentials, and where to store it.
 
-    max_pages: int | None = None
-    max_depth: int | None = None
-    include: Patterns = None
-    exclude: Patterns = None
-    scope: EnqueueStrategy | str | None = None
-    sitemaps: Iterable[str] = ()
-    discover_sitemaps: bool | None = None  # by default, the built-in crawl does and a Crawler does not
-    concurrency: int | None = None
-    total_concurrency: int | None = None
-    delay: float = 0.0
-    timeout: float = 30.0
-    retries: int = 3
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    auth: str | tuple[str, str] | None = field(default=None, repr=False)  # this and the next become a header
-    bearer: str | None = field(default=None, repr=False)
-    cookies: Any = None  # a file
-    follow_logout: bool = False
-    follow_actions: bool = False
-    proxy: str | Iterable[str] | None = field(default=None, repr=False)
-    ca_bundle: Any = None  # a file
-    render: bool | Literal["auto"] = False
-    tabs: int = 8
-    browser: Any = None  # a program
-    download: Patterns = None
-    user_agent: str = USER_AGENT
-    ignore_robots: bool = False
-    changed_only: bool = False
-    refetch: bool = False
-    public_only: bool = False
-    storage: str | os.PathLike[str] | None = field(default=None, repr=False)  # it may hold a password
-    project: str | None = None
-    fresh: bool = False
-    resume: bool = False
-    firm: Collection[str] = field(default=(), repr=False)  # those that go over a spider's own even at their defaults
+        Options(max_pages=500, include="/docs/**", delay=0.5)
+
+    Each option is a keyword argument, named like its flag in `sitecomb crawl --help`. Times are in seconds.
+    A wrong value raises `UsageError` at once. `docs/crawling.md` explains each option.
+    """
+
+    # The names of the options that override a spider's own even at their defaults, because the user typed them.
+    firm: Collection[str] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
-        for name, least in (("max_pages", 1), ("max_depth", 0), ("concurrency", 1), ("total_concurrency", 1)):
-            if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), int, least)
-        check_number("retries", self.retries, int, 0)
-        check_number("tabs", self.tabs, int, 1)
-        check_number("delay", self.delay, float, 0)
-        check_number("timeout", self.timeout, float, 0.001)
+        for name, spec in specs_of(Options).items():
+            setattr(self, name, _checked(name, spec, getattr(self, name)))
+
         if self.fresh and self.resume:
             raise UsageError("fresh and resume exclude each other: choose one")
         if self.changed_only and self.refetch:
             raise UsageError("changed-only and refetch exclude each other: choose one")
-        if self.scope is not None:
-            self.scope = EnqueueStrategy(self.scope)
-        patterns = UrlFilter.of(self.include, self.exclude)
-        self.include, self.exclude = patterns.include, patterns.exclude
-        self.sitemaps = (self.sitemaps,) if isinstance(self.sitemaps, str) else tuple(self.sitemaps)
-        if self.render not in (True, False, "auto"):
-            raise UsageError(f'render must be True, False or "auto", not {self.render!r}')
-        self.download, self.proxy = UrlFilter.of(self.download, None).include, checked_proxies(self.proxy)
-        for name in ("cookies", "ca_bundle", "browser"):
-            if not isinstance(path := getattr(self, name), str | os.PathLike | None):
-                raise UsageError(f"{name} must be the path of a file, not a {type(path).__name__}")
-            setattr(self, name, path and os.fspath(path))
+        self._settle_headers()
+
+    def _settle_headers(self) -> None:
+        """Turn `auth` or `bearer` into a header, and a User-Agent header into `user_agent`."""
         headers = checked_headers({"User-Agent": self.user_agent, **self.headers})
-        if logins := _authorizations(self.auth, self.bearer):
-            if logins[1:] or "authorization" in headers:
+
+        logins = []
+        if self.auth is not None:
+            logins.append(_basic_login(self.auth))
+        if self.bearer is not None:
+            logins.append(_bearer_login(self.bearer))
+        for login in logins:
+            if len(logins) > 1 or "authorization" in headers:
                 raise UsageError("auth, bearer and an Authorization header exclude each other: choose one")
-            headers |= checked_headers({"Authorization": logins[0]})
-        self.auth = self.bearer = None
+            headers |= checked_headers({"Authorization": login})
+
+        self.auth = None
+        self.bearer = None
         self.user_agent = headers.pop("user-agent")
         self.headers = headers
         if not self.user_agent.strip():
             raise UsageError("the user agent cannot be empty")
 
     def over(self, other: "Options") -> "Options":
-        """These options, with those of `other` where these are at their defaults. Its secrets stay with it."""
-        unset, names = Options(), [option.name for option in fields(Options)]
-        own = {name for name in names if name in self.firm or getattr(self, name) != getattr(unset, name)}
-        chosen = {name: getattr(self if name in own else other, name) for name in names}
-        harmless = {name: value for name, value in other.headers.items() if name in HARMLESS_HEADERS}
-        chosen["headers"] = {**harmless, **self.headers}
+        """These options, with the values of `other` where these are at their defaults.
+
+        The secret headers of `other` are not taken: they may be meant for another site.
+        """
+        defaults = Options()
+        chosen = {}
+        for name in (each.name for each in fields(Options)):
+            is_given = name in self.firm or getattr(self, name) != getattr(defaults, name)
+            chosen[name] = getattr(self if is_given else other, name)
+
+        chosen["headers"] = {**harmless_headers(other.headers), **self.headers}
         return Options(**chosen)
 
 
-def _authorizations(auth: object, bearer: object) -> list[str]:
-    found = []
-    if auth is not None:
-        pair = ":".join(map(str, auth)) if isinstance(auth, tuple | list) and len(auth) == 2 else auth
-        if not isinstance(pair, str) or ":" not in pair:
-            raise UsageError("write auth as user:password")
-        found.append(f"Basic {b64encode(pair.encode(errors='replace')).decode()}")
-    if bearer is not None:
-        if not isinstance(bearer, str) or not (token := re.sub(r"(?i)^bearer\s", "", bearer.strip()).strip()):
-            raise UsageError("the bearer token is empty, or is no text")
-        found.append(f"Bearer {token}")
-    return found
+def _checked(name: str, spec: OptionSpec, value: Any) -> Any:
+    """An option's value in its normal form."""
+    if spec.check:
+        return spec.check(value)
+    if value is None and spec.default is None:
+        return None
+
+    match spec.kind:
+        case Kind.COUNT:
+            return check_number(name, value, int, spec.least)
+        case Kind.SECONDS:
+            return check_number(name, value, float, spec.least)
+        case Kind.PATH:
+            if not isinstance(value, str | os.PathLike):
+                raise UsageError(f"{name} must be the path of a file, not a {type(value).__name__}")
+            return os.fspath(value)
+    return value
+
+
+def check_number(name: str, value: object, kind: type[int | float], least: float) -> Any:
+    """Return a whole number (`int`) or a finite time (`float`) of at least `least`, or raise UsageError."""
+    if isinstance(value, int | float) and isinstance(value, int | kind) and least <= value < math.inf:
+        return value
+    noun = "a whole number" if kind is int else "a number of seconds"
+    raise UsageError(f"{name.replace('_', ' ')} must be {noun}, at least {least}, not {value!r}")
+
+
+def _basic_login(auth: object) -> str:
+    if isinstance(auth, tuple | list) and len(auth) == 2:
+        auth = ":".join(map(str, auth))
+    if not isinstance(auth, str) or ":" not in auth:
+        raise UsageError("write auth as user:password")
+    return f"Basic {b64encode(auth.encode(errors='replace')).decode()}"
+
+
+def _bearer_login(bearer: object) -> str:
+    text = bearer.strip() if isinstance(bearer, str) else ""
+    token = re.sub(r"(?i)^bearer\s", "", text).strip()
+    if not token:
+        raise UsageError("the bearer token is empty, or is no text")
+    return f"Bearer {token}"
 
 
 def parse_headers(lines: Iterable[str]) -> dict[str, str]:
-    """From lines of `Name: value`."""
+    """Read lines of `Name: value`. The values of a repeated name are joined."""
     headers: dict[str, str] = {}
     for line in lines:
         name, colon, value = line.partition(":")
         if not colon:
             raise UsageError("write a header as 'Name: value'")
+
         name = name.strip().lower()
-        earlier = [headers[name]] if name in headers else []
-        headers[name] = ("; " if name == "cookie" else ", ").join([*earlier, value.strip()])
+        if name in headers:
+            separator = "; " if name == "cookie" else ", "
+            headers[name] += separator + value.strip()
+        else:
+            headers[name] = value.strip()
     return headers
 
 
 def checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
-    """With their names in lower case."""
+    """The headers with their names in lower case. Raises UsageError for one that cannot be sent."""
     for name, value in headers.items():
         if not isinstance(name, str) or not _HEADER_NAME.fullmatch(name):
             raise UsageError(f"{str(name)[:40]!r} is not a header name")
@@ -144,8 +150,6 @@ def checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
     return {name.lower(): value.strip() for name, value in headers.items()}
 
 
-def check_number(name: str, value: object, kind: type[int | float], least: float) -> Any:
-    if not (isinstance(value, int | float) and isinstance(value, int | kind) and least <= value < math.inf):
-        noun = "a whole number" if kind is int else "a number of seconds"
-        raise UsageError(f"{name.replace('_', ' ')} must be {noun}, at least {least}, not {value!r}")
-    return value
+def harmless_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """The headers that are known to hold no secret."""
+    return {name: value for name, value in headers.items() if name in HARMLESS_HEADERS}

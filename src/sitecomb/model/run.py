@@ -1,12 +1,18 @@
-"""A run is one pass over a site."""
+"""A run is one pass over a site. Its job says what it crawls, and its settings say how."""
 
+import hashlib
 from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Self
 
 from msgspec import Struct
 
 from sitecomb.model.errors import UsageError
+from sitecomb.model.option_spec import specs_of, values_of
+from sitecomb.model.option_table import JobOptions, StoredOptions
+from sitecomb.model.options import Options, harmless_headers
+from sitecomb.model.proxies import DIRECT
 from sitecomb.model.scope import EnqueueStrategy, UrlFilter
 from sitecomb.model.urls import hostname_of, origin_of, without_tls
 
@@ -18,8 +24,17 @@ class Starts(Struct, frozen=True):
     count: int
     digest: str
 
+    @classmethod
+    def of(cls, urls: Iterable[str]) -> Self:
+        """Sum up some URLs. Their order and repeats make no difference."""
+        distinct = sorted(set(urls))
+        digest = hashlib.sha256("\n".join(distinct).encode()).hexdigest()[:32]
+        return cls(distinct[0] if distinct else "", len(distinct), digest)
 
-class Job(Struct, frozen=True):
+
+# A job is never changed once it is made. It cannot be frozen, because it shares a base class with `Options`.
+@dataclass(unsafe_hash=True)
+class Job(JobOptions):
     """What must be the same for a start to carry on an unfinished run."""
 
     start_urls: Starts
@@ -30,128 +45,157 @@ class Job(Struct, frozen=True):
     filters: UrlFilter = UrlFilter()
     sitemap_filters: UrlFilter = UrlFilter()
     sitemap_scope: EnqueueStrategy | None = None
-    max_depth: int | None = None
-    ignore_robots: bool = False
     handlers: tuple[str, ...] = ()
-    folder: str | None = None  # that the site is read from, in place of the network
-    render: bool | Literal["auto"] = False
+    folder: str | None = None  # the folder that the site is read from, in place of the network
     download: UrlFilter = UrlFilter()
-    is_spider: bool = False  # it starts from calls, and its runs hand on what they leave
+    is_spider: bool = False  # a spider starts from calls of its methods, and each run takes over what the last left
+
+    @classmethod
+    def of(cls, options: Options, start_urls: Iterable[str], **from_plan: Any) -> Self:
+        """The job of a crawl with these options. `from_plan` are the fields that options alone do not decide."""
+        return cls(
+            start_urls=Starts.of(start_urls),
+            scope=EnqueueStrategy(options.scope or EnqueueStrategy.SAME_HOSTNAME),
+            filters=UrlFilter.of(options.include, options.exclude),
+            download=UrlFilter.of(options.download, None),
+            **values_of(options, JobOptions),
+            **from_plan,
+        )
 
     def differences(self, other: "Job") -> list[str]:
-        names = [name for name in self.__struct_fields__ if getattr(self, name) != getattr(other, name)]
-        return list(dict.fromkeys(_IN_WORDS.get(name, name) for name in names))
+        """What differs between two jobs, in words for the user."""
+        names = [each.name for each in fields(self) if getattr(self, each.name) != getattr(other, each.name)]
+        return list(dict.fromkeys(_NOUNS.get(name) or name for name in names))
 
 
-_IN_WORDS = {
+_NOUNS = {
     "start_urls": "start URLs",
     "discover_sitemaps": "sitemaps",
     "stay_in_folder": "scope",
     "sitemap_filters": "filters",
     "sitemap_scope": "scope",
-    "max_depth": "depth limit",
-    "is_spider": "start URLs",
-    "ignore_robots": "robots setting",
-    "render": "render setting",
     "download": "downloads",
+    "is_spider": "start URLs",
+    **{name: spec.noun for name, spec in specs_of(JobOptions).items()},
 }
 
 
 class Check(StrEnum):
-    """What a run asks for beside its pages, only to see whether it works."""
+    """What a run requests beside its pages, only to see whether it works."""
 
     EXTERNAL = "external"
     RESOURCES = "resources"
 
 
-class Settings(Struct, frozen=True):
+@dataclass(kw_only=True)
+class Settings(StoredOptions):
     """What may change each time that a run is carried on."""
 
-    max_pages: int | None
-    concurrency: int | None
-    delay: float
-    timeout: float
-    retries: int
-    user_agent: str
-    header_names: tuple[str, ...]
-    changed_only: bool = False
-    refetch: bool = False
-    checks: tuple[Check, ...] = ()
-    all_files: bool = False  # of a folder, whether or not anything leads to them
-    headers: dict[str, str] = {}  # only the harmless ones: any other's value may be a secret, and is never stored
-    total_concurrency: int | None = None
-    public_only: bool = False
-    follow_logout: bool = False
-    follow_actions: bool = False
+    header_names: tuple[str, ...] = ()
+    headers: dict[str, str] = field(default_factory=dict)  # only the harmless ones: a secret is never stored
     has_cookie_file: bool = False
     is_proxied: bool = False  # the proxies may have passwords, and are never stored
-    tabs: int = 8
+    checks: tuple[Check, ...] = ()
+    all_files: bool = False  # take in every page of a folder, whether or not anything links to it
     until: float | None = None  # when a spider's next run is due
+
+    @classmethod
+    def of(cls, options: Options, other_header_names: Iterable[str] = (), **from_plan: Any) -> Self:
+        """What a run stores of these options. `from_plan` are the fields that options do not decide."""
+        return cls(
+            header_names=tuple(sorted({*options.headers, *other_header_names})),
+            headers=harmless_headers(options.headers),
+            has_cookie_file=bool(options.cookies),
+            is_proxied=bool(options.proxy) and options.proxy != (DIRECT,),
+            **values_of(options, StoredOptions),
+            **from_plan,
+        )
+
+    def applied_to(self, options: Options) -> Options:
+        """A copy of `options` with these settings, for a process that joins the run or carries it on."""
+        values = values_of(self, StoredOptions)
+        for name, spec in specs_of(StoredOptions).items():
+            if spec.own_value_wins:
+                values[name] = getattr(options, name) or values[name]
+        return replace(options, headers={**options.headers, **self.headers}, **values)
 
     @property
     def secret_names(self) -> list[str]:
+        """The names of the headers whose values were not stored."""
         return [name for name in self.header_names if name not in self.headers]
 
     def check_given(self, headers: Iterable[str]) -> None:
+        """Raise UsageError unless every secret header of the run is among these names."""
         if missing := set(self.secret_names).difference(headers):
-            raise UsageError(
-                f"header values are never stored: give {', '.join(sorted(missing))} again to carry this run on"
-            )
+            names = ", ".join(sorted(missing))
+            raise UsageError(f"header values are never stored: give {names} again to carry this run on")
 
 
 class Trigger(Struct):
     """Why a spider's run began. With no methods, it is only for its messages."""
 
     methods: tuple[str, ...] = ()
-    tick: float | None = None  # its time by the schedule, if that began it
-    ticks: dict[str, float] = {}  # the latest that it answers of each schedule
-    missed: int = 0  # ticks that came before, and are merged into this one
-    hosts: list[str] = []  # that the senders of its messages, and the runs that it took over, were started on
-    seal: str = ""  # a salted digest that tells whether its secret headers are another run's
+    tick: float | None = None  # the scheduled time of the run, if a schedule began it
+    ticks: dict[str, float] = {}  # for each schedule, the latest tick that the run answers
+    missed: int = 0  # how many earlier ticks are merged into this one
+    hosts: list[str] = []  # the start hosts of its messages' senders, and of the runs that it took over
+    seal: str = ""  # a salted digest that tells whether another run has the same secret headers
 
 
 class RunState(StrEnum):
+    """Whether a run has ended, and how."""
+
     UNFINISHED = "unfinished"
     FINISHED = "finished"
     LIMITED = "limited"  # finished by its page limit, with URLs still queued
 
 
 class Run(Struct):
+    """One pass over a site, as it is stored."""
+
     job: Job
     settings: Settings
-    origins: list[str]  # that the user named: credentials go to these alone
+    origins: list[str]  # the origins that the user named: credentials go to these alone
     started_at: float
     id: int = 0
     state: RunState = RunState.UNFINISHED
     finished_at: float | None = None
     pages_tried: int = 0
-    occasion: Trigger | None = None
+    occasion: Trigger | None = None  # the trigger of a spider's run. The name is stored, and printed in JSON
 
     @property
     def hosts(self) -> list[str]:
-        """The names that decide whether it may reach private addresses."""
-        own = (hostname_of(f"{origin}/") for origin in self.origins)
-        return list(dict.fromkeys([*own, *(self.occasion.hosts if self.occasion else ())]))
+        """The host names that decide whether the run may reach private addresses."""
+        hosts = [hostname_of(f"{origin}/") for origin in self.origins]
+        if self.occasion:
+            hosts += self.occasion.hosts
+        return list(dict.fromkeys(hosts))
 
     @property
     def start(self) -> str | None:
-        """Its first start URL as it was fetched, where the job has it as it was typed. A spider's run has none."""
-        if not (first := self.job.start_urls.first):
+        """The first start URL, with the scheme that it was fetched by. A spider's run has none."""
+        first = self.job.start_urls.first
+        if not first:
             return None
         return first if origin_of(first) in self.origins else without_tls(first)
 
     @property
     def began(self) -> float:
-        return (self.occasion and self.occasion.tick) or self.started_at
+        """The run's scheduled time if it has one, or else the time when it started."""
+        if self.occasion and self.occasion.tick:
+            return self.occasion.tick
+        return self.started_at
 
     @property
     def limits(self) -> list[str]:
-        """What kept it from seeing the whole site, in the words of the command line."""
-        job = self.job
-        return [
-            *(["unfinished"] if self.state is RunState.UNFINISHED else []),
-            *([f"--max-pages {self.settings.max_pages or self.pages_tried}"] if self.state is RunState.LIMITED else []),
-            *([] if job.max_depth is None else [f"--max-depth {job.max_depth}"]),
-            *(f"--include {pattern}" for pattern in job.filters.include),
-            *(f"--exclude {pattern}" for pattern in job.filters.exclude),
-        ]
+        """What kept the run from seeing the whole site, in the words of the command line."""
+        limits = []
+        if self.state is RunState.UNFINISHED:
+            limits.append("unfinished")
+        if self.state is RunState.LIMITED:
+            limits.append(f"--max-pages {self.settings.max_pages or self.pages_tried}")
+        if self.job.max_depth is not None:
+            limits.append(f"--max-depth {self.job.max_depth}")
+        limits += [f"--include {pattern}" for pattern in self.job.filters.include]
+        limits += [f"--exclude {pattern}" for pattern in self.job.filters.exclude]
+        return limits

@@ -100,7 +100,7 @@ class UrlFilter(Struct, frozen=True):
 
     @classmethod
     def of(cls, include: Patterns, exclude: Patterns) -> "UrlFilter":
-        return cls(_as_texts(include), _as_texts(exclude))
+        return cls(checked_patterns(include), checked_patterns(exclude))
 
     def __bool__(self) -> bool:
         return bool(self.include or self.exclude)
@@ -115,7 +115,8 @@ class UrlFilter(Struct, frozen=True):
         return None
 
 
-def _as_texts(patterns: Patterns) -> tuple[str, ...]:
+def checked_patterns(patterns: Patterns) -> tuple[str, ...]:
+    """The patterns as sorted texts, without repeats. Raises UsageError for one that is no pattern."""
     if isinstance(patterns, str | re.Pattern):
         patterns = [patterns]
     return tuple(sorted({_as_text(pattern) for pattern in patterns or ()}))
