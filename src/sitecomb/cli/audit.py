@@ -1,3 +1,7 @@
+"""`sitecomb audit`: report a site's faults."""
+
+from collections import Counter
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
@@ -12,7 +16,7 @@ from sitecomb.reports.audit.findings import RULES, Finding, Severity
 from sitecomb.reports.audit.output import check_audit_output, write_audit
 from sitecomb.reports.audit.site import Audit, audit_site
 
-_SHOWN = 5
+_SHOWN = 5  # findings of each code
 
 
 @click.command()
@@ -36,44 +40,71 @@ def audit(site: str, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chos
     """Crawl a site, or read its folder, and report its faults."""
     for output in outputs:
         check_audit_output(output)
+
     crawling = options.take(Options, chosen)
     found = run_blocking(audit_site(site, crawling, on_progress=progress_shower(quiet), **chosen))
-    for line in () if quiet else introduce(found.basis):
-        terminal.say(line)
+    if not quiet:
+        terminal.say(*introduce(found.basis))
+
     is_failure = found.fails(fail_on)
     for output in sorted(outputs, key=lambda output: output == "-"):  # files first, in case the pipe closes
         with terminal.stopping_at_closed_pipe():
             write_audit(found, output)
+
     if is_failure or not quiet:
+        print_findings = terminal.say if "-" in outputs else terminal.show
         with terminal.stopping_at_closed_pipe():
-            (terminal.say if "-" in outputs else terminal.show)("\n".join(_describe(found)))
+            print_findings("\n".join(_describe(found)))
     if not quiet:
-        files = ", ".join(output for output in outputs if output != "-")
-        if files or (not outputs and any(count > _SHOWN for count in found.counts.values())):
-            terminal.say(f"Wrote {files}." if files else "For every finding, add --no-crawl -o report.html")
+        _say_where_the_rest_is(found, outputs)
+
     # Pages that fail are findings here, so only a crawl that could not end is a failure of the job.
-    return conclude(found.basis.summary) if found.basis.summary.state is RunState.UNFINISHED else int(is_failure)
+    summary = found.basis.summary
+    if summary.state is RunState.UNFINISHED:
+        return conclude(summary)
+    return 1 if is_failure else 0
+
+
+def _say_where_the_rest_is(found: Audit, outputs: tuple[str, ...]) -> None:
+    if files := ", ".join(output for output in outputs if output != "-"):
+        terminal.say(f"Wrote {files}.")
+    elif not outputs and any(count > _SHOWN for count in found.counts.values()):
+        terminal.say("For every finding, add --no-crawl -o report.html")
 
 
 def _describe(found: Audit) -> list[str]:
     lines = []
-    for code, group in groupby(found.findings, lambda finding: finding.code):
-        findings, rule = list(group), RULES[code]
-        lines += ["", f"{rule.severity.upper()} {code} ({len(findings):,}): {rule.remedy}"]
-        lines += [line for finding in findings[:_SHOWN] for line in _describe_one(finding)]
-        lines += [f"  and {len(findings) - _SHOWN:,} more"] * (len(findings) > _SHOWN)
-    totals = [plural(sum(each.severity is level for each in found.findings), level) for level in Severity]
-    lines += ["", *(f"Not judged: {what}." for what in found.unjudged)]
-    return [
-        *lines,
-        f"{', '.join(totals) if found.findings else 'No findings'} in {plural(found.overview.total, 'URL')}.",
-    ]
+    for code, findings in groupby(found.findings, lambda finding: finding.code):
+        lines += ["", *_describe_group(code, list(findings))]
 
+    lines.append("")
+    lines += [f"Not judged: {what}." for what in found.unjudged]
 
-def _describe_one(finding: Finding) -> list[str]:
-    lines = [f"  {finding.url}: {finding.detail}"]
-    if finding.pages:
-        page, others = finding.pages[0], len({page.url for page in finding.pages}) - 1
-        line = f"    {'also' if finding.code.endswith('duplicate') else 'on'} {page.url}"
-        lines.append(line + (f' as "{page.text}"' if page.text else "") + (f", and {others:,} more" if others else ""))
+    counts = Counter(finding.severity for finding in found.findings)
+    totals = ", ".join(plural(counts[level], level) for level in Severity) if counts else "No findings"
+    lines.append(f"{totals} in {plural(found.overview.total, 'URL')}.")
     return lines
+
+
+def _describe_group(code: str, findings: list[Finding]) -> Iterator[str]:
+    rule = RULES[code]
+    yield f"{rule.severity.upper()} {code} ({len(findings):,}): {rule.remedy}"
+    for finding in findings[:_SHOWN]:
+        yield f"  {finding.url}: {finding.detail}"
+        if finding.pages:
+            yield f"    {_describe_pages(finding)}"
+    if len(findings) > _SHOWN:
+        yield f"  and {len(findings) - _SHOWN:,} more"
+
+
+def _describe_pages(finding: Finding) -> str:
+    """The first page that a finding concerns, and how many others there are."""
+    first = finding.pages[0]
+    line = f"also {first.url}" if finding.code.endswith("duplicate") else f"on {first.url}"
+    if first.text:
+        line += f' as "{first.text}"'
+
+    others = len({page.url for page in finding.pages}) - 1
+    if others:
+        line += f", and {others:,} more"
+    return line

@@ -1,3 +1,5 @@
+"""`sitecomb crawl`: crawl a site, and write its pages."""
+
 import time
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -5,7 +7,7 @@ from typing import Any, BinaryIO
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import conclude, describe, name_project, plural, progress_shower
+from sitecomb.cli.summaries import conclude, describe, headline, name_output, name_project, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.formats.url_list import parse_url_list
 from sitecomb.model.options import Options
@@ -40,34 +42,44 @@ def crawl(
     if output is not None or format:
         check_pages_output(output or "-", fields, format)
     for file in lists:
-        urls += tuple(parse_url_list(file.read(), "standard input" if file.name == "<stdin>" else file.name))
-    started, written = time.monotonic(), []
+        name = "standard input" if file.name == "<stdin>" else file.name
+        urls += tuple(parse_url_list(file.read(), name))
+
+    started = time.monotonic()
+    written = []
 
     def deliver(store: Store, run: Run, summary: Summary) -> None:
         terminal.erase_line()
-        is_poor = not summary.ok or summary.lost_logins  # such a run must not replace a good file
-        if output and is_poor and output != "-" and Path(output).expanduser().exists():
+        if not output:
+            return
+        if _would_spoil(output, summary):
             written.append(f"Left {output} as it was.")
-        elif output:
-            with terminal.stopping_at_closed_pipe():
-                count = write_pages(store, run, output, fields, format=format)
-                written.append(f"Wrote {plural(count, 'record')} to {'standard output' if output == '-' else output}.")
+            return
+        with terminal.stopping_at_closed_pipe():
+            count = write_pages(store, run, output, fields, format=format)
+            written.append(f"Wrote {plural(count, 'record')} to {name_output(output)}.")
 
     summary = run_blocking(
         crawl_site(urls, Options(**chosen), on_progress=progress_shower(quiet), deliver=deliver, workers=workers)
     )
+
     project = name_project(summary.project, chosen["storage"])
     if not quiet:
-        terminal.say(
-            f"Run {summary.run} of {summary.project}: {summary.state} after {time.monotonic() - started:.1f} s"
-        )
-        for line in describe(summary) + (
-            written if output else [f"To write a file: sitecomb export {project} -o pages.csv"]
-        ):
-            terminal.say(line)
+        terminal.say(f"{headline(summary)} after {time.monotonic() - started:.1f} s", *describe(summary), *written)
+        if not output:
+            terminal.say(f"To write a file: sitecomb export {project} -o pages.csv")
     status = conclude(summary)
+
+    is_worth_retrying = summary.ok and (summary.failed or summary.sitemap_errors)
     if summary.state is RunState.UNFINISHED:
         terminal.say("To resume later, run the same command again.")
-    elif (summary.failed or summary.sitemap_errors) and summary.ok and not quiet:
+    elif is_worth_retrying and not quiet:
         terminal.say(f"To try them again: sitecomb retry {project}")
     return status
+
+
+def _would_spoil(output: str, summary: Summary) -> bool:
+    """Whether a run that got no page, or lost its login, would replace a file that may be good."""
+    if summary.ok and not summary.lost_logins:
+        return False
+    return output != "-" and Path(output).expanduser().exists()

@@ -1,7 +1,9 @@
+"""`sitecomb diff`: compare two runs."""
+
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import name_run, plural
+from sitecomb.cli.summaries import list_counts, name_run, plural
 from sitecomb.reports.diff import Change, ChangeKind, diff_runs, write_diff
 from sitecomb.spiders.results import check_output
 
@@ -21,23 +23,27 @@ def diff(project: str, old: int | None, new: int | None, output: str | None, sto
     """List the pages that were added, removed, moved or changed between two runs."""
     if output is not None:
         check_output(output)
+
     found = diff_runs(project, old, new, storage=storage)
     with terminal.stopping_at_closed_pipe():
         if output:
             write_diff(found, output)
         elif found.changes:
             terminal.show("\n".join(map(_describe, found.changes)))
+
     if not quiet:
-        counts = ", ".join(f"{count:,} {kind}" for kind, count in found.counts.items()) or "no changes"
+        counts = list_counts(found.counts) or "no changes"
         terminal.say(f"From {name_run(found.old)} to {name_run(found.new)} of {found.project}: {counts}.")
         if found.uncompared:
             terminal.say(f"Not compared: {plural(found.uncompared, 'page')} that one of the runs did not get to.")
 
 
 def _describe(change: Change) -> str:
-    line, before, after = f"{change.change:12}  {change.url}", change.before, change.after
+    line = f"{change.change:12}  {change.url}"
     if change.change is ChangeKind.MOVED:
-        return f"{line} -> {after}"
+        return f"{line} -> {change.after}"
     if change.change is ChangeKind.TITLE:
-        return f'{line}  "{before or ""}" -> "{after or ""}"'
-    return f"{line}  {before} -> {after}" if before and after else line
+        return f'{line}  "{change.before or ""}" -> "{change.after or ""}"'
+    if change.before and change.after:
+        return f"{line}  {change.before} -> {change.after}"
+    return line

@@ -1,7 +1,9 @@
+"""`sitecomb export`: write a stored run's pages, or a dataset, to a file."""
+
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import name_run, plural
+from sitecomb.cli.summaries import name_output, name_run, plural
 from sitecomb.model.errors import UsageError
 from sitecomb.reports.exports import export_items, export_pages
 
@@ -32,17 +34,17 @@ def export(
     """Write the pages of a project's latest finished run to a file."""
     if dataset and (format or queued or skipped):
         raise UsageError("--format, --queued and --skipped are for pages, not for a --dataset")
+
     with terminal.stopping_at_closed_pipe():
         if dataset:
-            what = plural(
-                export_items(project, output, dataset=dataset, storage=storage, run=run, fields=fields), "item"
-            )
+            count = export_items(project, output, dataset=dataset, storage=storage, run=run, fields=fields)
+            what = plural(count, "item")
         else:
-            count, chosen = export_pages(
+            count, exported_run = export_pages(
                 project, output, storage=storage, run=run, fields=fields, queued=queued, skipped=skipped, format=format
             )
-            what = f"{plural(count, 'record')} of {name_run(chosen)}"
-            if chosen.job.is_spider and not quiet:
+            what = f"{plural(count, 'record')} of {name_run(exported_run)}"
+            if exported_run.job.is_spider and not quiet:
                 terminal.say("These are its pages. For what the spider saved, add --dataset NAME.")
         if not quiet:
-            terminal.say(f"Wrote {what} to {'standard output' if output == '-' else output}.")
+            terminal.say(f"Wrote {what} to {name_output(output)}.")

@@ -45,11 +45,18 @@ class _Commands(click.Group):
                 return None
             hint = f"sitecomb crawl {cmd_name}" if "." in cmd_name else f"one of {', '.join(COMMANDS)}"
             raise UsageError(f"there is no command {cmd_name!r}: try {hint}")
+
         command: click.Command = getattr(importlib.import_module(f"sitecomb.cli.{cmd_name}"), cmd_name)
-        for parameter in command.params if ctx.resilient_parsing else ():
-            # Any text may be a path, and a shell that has our completion offers no files by itself.
-            parameter.type = click.Path() if parameter.type is click.STRING else parameter.type
+        if ctx.resilient_parsing:
+            _complete_texts_as_paths(command)
         return command
+
+
+def _complete_texts_as_paths(command: click.Command) -> None:
+    """Any text may be a path, and a shell that has our completion offers no files by itself."""
+    for parameter in command.params:
+        if parameter.type is click.STRING:
+            parameter.type = click.Path()
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -59,8 +66,10 @@ def sitecomb() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command, and exit: with 0, 1 for a failure, 2 for a wrong argument, or 130 after Ctrl-C."""
     gc.set_threshold(100_000)  # a crawl makes many short-lived objects and hardly any cycles
     terminal.show_log()
+
     try:
         status = sitecomb.main(arguments, prog_name="sitecomb", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -75,6 +84,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         status = _fail(f"{error.filename or 'cannot write the output'}: {error.strerror}", 1)
     except (click.Abort, KeyboardInterrupt):
         status = 130
+
     gc.freeze()  # or Python would search all objects for cycles on its way out
     sys.exit(status or 0)
 

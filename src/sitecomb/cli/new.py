@@ -1,3 +1,5 @@
+"""`sitecomb new`: write a first spider."""
+
 import shlex
 
 import click

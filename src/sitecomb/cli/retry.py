@@ -1,3 +1,5 @@
+"""`sitecomb retry`: try a run's failed requests again."""
+
 from typing import Any
 
 import click
@@ -7,6 +9,7 @@ from sitecomb.cli.summaries import conclude, describe, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.options import Options
 from sitecomb.spiders.site import retry_failed
+from sitecomb.store.summary import Summary
 
 
 @click.command()
@@ -28,16 +31,15 @@ def retry(project: str, no_crawl: bool, run: int | None, storage: str | None, qu
             on_progress=progress_shower(quiet),
         )
     )
-    if summary:
-        lines = [
-            f"Tried {plural(count, 'request')} again.",
-            *describe(summary),
-            "`sitecomb export` writes the new results.",
-        ]
-    elif count:
-        lines = [f"Queued {plural(count, 'request')} again. They are fetched when their crawl or spider next runs."]
-    else:
-        lines = ["There is nothing to try again."]
-    for line in () if quiet else lines:
-        terminal.say(line)
+    if not quiet:
+        terminal.say(*_describe(count, summary))
     return conclude(summary) if summary else 0
+
+
+def _describe(count: int, summary: Summary | None) -> list[str]:
+    requests = plural(count, "request")
+    if summary:
+        return [f"Tried {requests} again.", *describe(summary), "`sitecomb export` writes the new results."]
+    if count:
+        return [f"Queued {requests} again. They are fetched when their crawl or spider next runs."]
+    return ["There is nothing to try again."]

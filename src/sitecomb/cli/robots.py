@@ -1,3 +1,5 @@
+"""`sitecomb robots`: check URLs against robots.txt."""
+
 from itertools import groupby
 from typing import Any, BinaryIO
 
@@ -22,18 +24,26 @@ def robots(urls: tuple[str, ...], draft: BinaryIO | None, **chosen: Any) -> int:
     """Say whether robots.txt allows each URL, and which line decides."""
     if draft:
         rules = Robots.parse(draft.read(limits.ROBOTS_BYTES + 1), chosen["user_agent"])
-        _show([RobotsCheck(url if url.startswith("/") else parse_address(url).url, rules) for url in urls])
+        targets = [url if url.startswith("/") else parse_address(url).url for url in urls]
+        _show([RobotsCheck(target, rules) for target in targets])
         return 0
+
     checks = run_blocking(check_robots(urls, **chosen))
     for _, of_one_site in groupby(checks, lambda check: origin_of(check.url)):
         _show(list(of_one_site))
-    return int(any(check.error for check in checks))
+    return 1 if any(check.error for check in checks) else 0
 
 
 def _show(checks: list[RobotsCheck]) -> None:
-    lines = [f"{'allowed' if check.allowed else 'disallowed':10}  {check.url}  ({_why(check)})" for check in checks]
+    """Print the verdicts on one site's URLs, and what else its robots.txt says."""
+    lines = []
+    for check in checks:
+        verdict = "allowed" if check.allowed else "disallowed"
+        lines.append(f"{verdict:10}  {check.url}  ({_why(check)})")
+
     if rules := checks[0].robots:
-        lines += [] if rules.crawl_delay is None else [f"Crawl-delay: {rules.crawl_delay:g}"]
+        if rules.crawl_delay is not None:
+            lines.append(f"Crawl-delay: {rules.crawl_delay:g}")
         lines += [f"Sitemap: {sitemap}" for sitemap in rules.sitemaps]
     terminal.show("\n".join(lines))
 

@@ -1,13 +1,16 @@
+"""`sitecomb run`: run spiders once, or replay their stored pages."""
+
 import shlex
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import conclude, describe, name_project, plural, progress_shower
+from sitecomb.cli.summaries import conclude, describe, headline, name_project, plural, progress_shower
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
-from sitecomb.spiders.replay import replay_spiders
+from sitecomb.spiders.replay import Replayed, replay_spiders
 from sitecomb.spiders.running import run_spiders
 from sitecomb.store.summary import Summary
 
@@ -30,15 +33,12 @@ def run(
         return _replay(path, options.overriding(chosen), only, number, quiet)
     if number:
         raise UsageError("--run chooses the pages for --replay")
+
     statuses = [0]
 
     def show(summary: Summary) -> None:
-        for line in () if quiet else [f"Run {summary.run} of {summary.project}: {summary.state}", *describe(summary)]:
-            terminal.say(line)
-        if summary.items and not quiet:
-            project = name_project(summary.project, chosen["storage"])
-            dataset = shlex.quote(next(iter(summary.datasets)))
-            terminal.say(f"To write a file: sitecomb export {project} --dataset {dataset} -o items.csv")
+        if not quiet:
+            terminal.say(*_describe_run(summary, chosen["storage"]))
         statuses.append(conclude(summary))
 
     run_spiders(
@@ -52,18 +52,32 @@ def run(
     return max(statuses)
 
 
+def _describe_run(summary: Summary, storage: str | None) -> list[str]:
+    lines = [headline(summary), *describe(summary)]
+    if summary.items:
+        project = name_project(summary.project, storage)
+        dataset = shlex.quote(next(iter(summary.datasets)))
+        lines.append(f"To write a file: sitecomb export {project} --dataset {dataset} -o items.csv")
+    return lines
+
+
 def _replay(path: str, chosen: Options, only: tuple[str, ...], number: int | None, quiet: bool) -> int:
-    results = replay_spiders(path, chosen, only=only, run=number)
-    for each in results:
-        lines = [f"Replayed {plural(each.pages, 'page')} of {each.project}, for {plural(each.items, 'item')}."]
-        if each.lost:
-            lines.append(f"That is {plural(each.lost, 'item')} fewer than before. The pages are still stored.")
-        lines += [f"The next run makes {plural(each.queued, 'new request')}."] * bool(each.queued)
-        lines += [f"Passed over {plural(each.unclaimed, 'page')} of methods that are gone."] * bool(each.unclaimed)
-        for line in () if quiet else lines:
-            terminal.say(line)
-        if each.failed:
-            terminal.say(
-                f"sitecomb: {plural(each.failed, 'page')} of {each.project} failed, and kept the earlier items"
-            )
-    return int(any(each.failed for each in results))
+    status = 0
+    for replay in replay_spiders(path, chosen, only=only, run=number):
+        if not quiet:
+            terminal.say(*_describe_replay(replay))
+        if replay.failed:
+            pages = plural(replay.failed, "page")
+            terminal.say(f"sitecomb: {pages} of {replay.project} failed, and kept the earlier items")
+            status = 1
+    return status
+
+
+def _describe_replay(replay: Replayed) -> Iterator[str]:
+    yield f"Replayed {plural(replay.pages, 'page')} of {replay.project}, for {plural(replay.items, 'item')}."
+    if replay.lost:
+        yield f"That is {plural(replay.lost, 'item')} fewer than before. The pages are still stored."
+    if replay.queued:
+        yield f"The next run makes {plural(replay.queued, 'new request')}."
+    if replay.unclaimed:
+        yield f"Passed over {plural(replay.unclaimed, 'page')} of methods that are gone."

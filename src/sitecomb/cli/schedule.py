@@ -1,3 +1,5 @@
+"""`sitecomb schedule`: keep spiders running on their cron."""
+
 from typing import Any
 
 import click

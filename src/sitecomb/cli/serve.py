@@ -1,3 +1,5 @@
+"""`sitecomb serve`: run the web console."""
+
 import click
 
 from sitecomb.cli import options

@@ -1,3 +1,5 @@
+"""`sitecomb shell`: try selectors on a page at a Python prompt."""
+
 import code
 from contextlib import suppress
 from typing import Any
@@ -19,13 +21,18 @@ def shell(url: str, **chosen: Any) -> None:
     """Fetch a page, and open a Python prompt with `ctx` and `page` ready."""
     ctx = run_blocking(fetch_context(url, Options(**chosen)))
     names = {"ctx": ctx, "page": ctx.page}
-    with suppress(ImportError):  # Windows has none
+    _complete_on_tab(names)
+
+    response = ctx.response
+    terminal.say(f"{ctx.url} answered {response.status}, with {response.content_type or 'no type'}.")
+    banner = 'Try page.css("a") or ctx.response.headers. Nothing is stored, and Ctrl-D ends.'
+    code.interact(banner, local=names, exitmsg="")
+
+
+def _complete_on_tab(names: dict[str, Any]) -> None:
+    with suppress(ImportError):  # Windows has no readline
         import readline
         import rlcompleter
 
         readline.set_completer(rlcompleter.Completer(names).complete)
         readline.parse_and_bind("tab: complete")
-    terminal.say(f"{ctx.url} answered {ctx.response.status}, with {ctx.response.content_type or 'no type'}.")
-    code.interact(
-        'Try page.css("a") or ctx.response.headers. Nothing is stored, and Ctrl-D ends.', local=names, exitmsg=""
-    )

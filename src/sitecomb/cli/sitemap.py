@@ -1,9 +1,12 @@
+"""`sitecomb sitemap`: write a site's sitemap."""
+
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import conclude, introduce, plural, progress_shower
+from sitecomb.cli.summaries import conclude, introduce, list_counts, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model import limits
 from sitecomb.model.options import Options
@@ -14,6 +17,7 @@ from sitecomb.reports.sitemap.site import generate_sitemap
 
 
 def _by_pattern(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    """Read values of `GLOB=VALUE`. One with no glob is for every page."""
     rules = (text.rpartition("=") for text in given)
     return {pattern.strip() or EVERY_PAGE: value for pattern, _, value in rules}
 
@@ -45,31 +49,38 @@ def _by_pattern(context: click.Context, parameter: click.Parameter, given: tuple
 @options.reporting
 def sitemap(site: str, output: str, quiet: bool, **chosen: Any) -> int:
     """Crawl a site, or read its folder, and write its sitemap."""
-    style, crawling = options.take(SitemapStyle, chosen), options.take(Options, chosen)
+    style = options.take(SitemapStyle, chosen)
+    crawling = options.take(Options, chosen)
+
     with terminal.stopping_at_closed_pipe():
         result = run_blocking(
             generate_sitemap(site, output, crawling, style=style, on_progress=progress_shower(quiet), **chosen)
         )
-        for line in () if quiet else [*introduce(result.basis), *_describe(result)]:
-            terminal.say(line)
+        if not quiet:
+            terminal.say(*introduce(result.basis), *_describe(result))
         return conclude(result.basis.summary)
     return 0
 
 
-def _describe(result: SitemapResult) -> list[str]:
-    first, *parts = [*map(str, result.files)] or ["standard output"]
-    where = f"{plural(len(parts), 'part')}, with the index {first}" if parts else first
-    lines = [f"Wrote {plural(result.urls, 'URL')}, {result.dated:,} with a lastmod, to {where}."]
+def _describe(result: SitemapResult) -> Iterator[str]:
+    yield f"Wrote {plural(result.urls, 'URL')}, {result.dated:,} with a lastmod, to {_name_files(result)}."
     if result.left_out:
-        lines.append("Left out: " + ", ".join(f"{count:,} {reason}" for reason, count in result.left_out.items()))
+        yield f"Left out: {list_counts(result.left_out)}"
     if result.kept:
-        lines.append(f"Kept {plural(result.kept, 'URL')} that could not be seen this time.")
+        yield f"Kept {plural(result.kept, 'URL')} that could not be seen this time."
+
     if result.ignored_canonicals:
-        lines.append(f"Ignored {plural(result.ignored_canonicals, 'canonical link')}:")
-        lines += [f"  {fault}" for fault in result.canonical_faults]
-        lines += ["  `sitecomb audit` lists the rest."] * (result.ignored_canonicals > len(result.canonical_faults))
+        yield f"Ignored {plural(result.ignored_canonicals, 'canonical link')}:"
+        yield from (f"  {fault}" for fault in result.canonical_faults)
+        if result.ignored_canonicals > len(result.canonical_faults):
+            yield "  `sitecomb audit` lists the rest."
+
     if files := result.unreached_files:
-        lines.append(
-            f"Nothing leads to {plural(len(files), 'HTML file')}, such as {files[0]}: --all-files takes them in."
-        )
-    return lines
+        yield f"Nothing leads to {plural(len(files), 'HTML file')}, such as {files[0]}: --all-files takes them in."
+
+
+def _name_files(result: SitemapResult) -> str:
+    if not result.files:
+        return "standard output"
+    first, *parts = result.files
+    return f"{plural(len(parts), 'part')}, with the index {first}" if parts else str(first)

@@ -1,3 +1,5 @@
+"""`sitecomb status`: show how projects stand."""
+
 from collections.abc import Iterator
 
 import click
@@ -23,49 +25,78 @@ def status(project: str | None, as_json: bool, run: int | None, storage: str | N
     """Show how a project's latest run stands, with its failures, or list all projects."""
     if run and not project:
         raise UsageError("--run needs a project")
-    names, exit_status = [project] if project else project_names(storage), 0
+    if project:
+        _show(project_status(project, storage=storage, run=run), as_json, in_full=True)
+        return 0
+
+    names = project_names(storage)
     if not names:
         terminal.say("There is no project here yet: start one with `sitecomb crawl URL`.")
+
+    exit_status = 0
     for name in names:
         try:
-            found = project_status(name, storage=storage, run=run)
+            found = project_status(name, storage=storage)
         except SitecombError as error:
-            if project:
-                raise
             terminal.say(f"sitecomb: {error}")  # one bad store must not hide the others
-            exit_status = exit_status or int(not isinstance(error, UsageError))
-            continue
-        if as_json:
-            terminal.show_json(found)
+            if not isinstance(error, UsageError):
+                exit_status = 1
         else:
-            terminal.show("\n".join(_describe(found, in_full=bool(project))))
+            _show(found, as_json, in_full=False)
     return exit_status
 
 
-def _describe(status: Status, in_full: bool) -> list[str]:
-    run, summary, head, lines = status.run, status.summary, "no run yet", []
-    if run and summary:
-        head = f"run {run.id}, {'running' if status.running else run.state}, begun {local_time(run.started_at)}"
-        if run.occasion and run.occasion.missed:
-            head += f", with {plural(run.occasion.missed, 'missed tick')} merged into it"
-        lines = [f"From {run.job.start_urls.first}"] * bool(in_full and run.job.start_urls.first) + describe(summary)
-        if run.state is RunState.UNFINISHED and not status.running:
-            lines.append("To resume, run the same command or program again.")
-        lines += [f"Problem: {problem}" for problem in summary.problems if in_full]
+def _show(status: Status, as_json: bool, in_full: bool) -> None:
+    if as_json:
+        terminal.show_json(status)
+        return
+    details = [f"  {line}" for line in _describe(status, in_full)]
+    terminal.show("\n".join([f"{status.project}: {_headline(status)}", *details]))
+
+
+def _headline(status: Status) -> str:
+    run = status.run
+    if not run or not status.summary:
+        return "no run yet"
+
+    state = "running" if status.running else run.state
+    line = f"run {run.id}, {state}, begun {local_time(run.started_at)}"
+    if run.occasion and run.occasion.missed:
+        line += f", with {plural(run.occasion.missed, 'missed tick')} merged into it"
+    return line
+
+
+def _describe(status: Status, in_full: bool) -> Iterator[str]:
+    yield from _describe_run(status, in_full)
     for worker in status.workers:
         role = ", which leads" if worker.is_leader else ""
-        lines.append(f"Worker {worker.name}{role}: {plural(worker.pages, 'page')}, {worker.rate:,.1f} pages/s")
+        yield f"Worker {worker.name}{role}: {plural(worker.pages, 'page')}, {worker.rate:,.1f} pages/s"
     if status.spider:
-        lines += _describe_spider(status.spider)
+        yield from _describe_spider(status.spider)
     if status.unread_messages:
-        lines.append(f"{plural(status.unread_messages, 'message')} waiting for a spider with on_message")
-    if status.datasets and (in_full or status.spider):
-        lines.append("Datasets: " + ", ".join(f"{name} ({count:,})" for name, count in status.datasets.items()))
+        yield f"{plural(status.unread_messages, 'message')} waiting for a spider with on_message"
+
     if in_full or status.spider:
-        lines += _describe_failures(status, None if in_full else _FAILURES_IN_BRIEF)
+        if status.datasets:
+            yield "Datasets: " + ", ".join(f"{name} ({count:,})" for name, count in status.datasets.items())
+        yield from _describe_failures(status, None if in_full else _FAILURES_IN_BRIEF)
     if in_full:
-        lines += [f"Warning: {warning}" for warning in status.warnings[:_WARNINGS_SHOWN]]
-    return [f"{status.project}: {head}", *(f"  {line}" for line in lines)]
+        yield from (f"Warning: {warning}" for warning in status.warnings[:_WARNINGS_SHOWN])
+
+
+def _describe_run(status: Status, in_full: bool) -> Iterator[str]:
+    run = status.run
+    if not run or not status.summary:
+        return
+
+    start = run.job.start_urls.first
+    if in_full and start:
+        yield f"From {start}"
+    yield from describe(status.summary)
+    if run.state is RunState.UNFINISHED and not status.running:
+        yield "To resume, run the same command or program again."
+    if in_full:
+        yield from (f"Problem: {problem}" for problem in status.summary.problems)
 
 
 def _describe_spider(spider: SpiderStatus) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """A run's progress and summary in words."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from sitecomb.cli import terminal
 from sitecomb.formats.dates import local_time
@@ -14,30 +15,52 @@ _PROBLEMS_SHOWN = 10
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """A count with its noun: `1 page`, `1,200 pages`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def list_counts(counts: Mapping[Any, int]) -> str:
+    """Counts with their names: `3 added, 1 removed`."""
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+def name_output(output: str) -> str:
+    """What `-o` names, in words."""
+    return "standard output" if output == "-" else output
 
 
 def name_project(project: str, storage: str | None) -> str:
-    """As arguments for another command, less a database's password."""
-    return shlex.join([project, *(["--storage", str(locate(storage))] if storage else [])])
+    """The arguments that name a project to another command, without a database's password."""
+    if storage:
+        return shlex.join([project, "--storage", str(locate(storage))])
+    return shlex.quote(project)
 
 
 def name_run(run: Run) -> str:
-    return f"run {run.id}" + (f" ({', '.join(run.limits)})" if run.limits else "")
+    """A run's number, with what limited it: `run 3 (--max-depth 2)`."""
+    return f"run {run.id}{_in_brackets(run.limits)}"
+
+
+def _in_brackets(parts: Sequence[str]) -> str:
+    return f" ({', '.join(parts)})" if parts else ""
 
 
 def progress_shower(quiet: bool) -> Callable[[Progress], None] | None:
+    """An `on_progress` that draws the progress line, or None under `--quiet`."""
+    if quiet:
+        return None
     line = terminal.ProgressLine()
-    return None if quiet else lambda progress: line.show(progress.done, progress.queued, progress.failed)
+    return lambda progress: line.show(progress.done, progress.queued, progress.failed)
+
+
+def headline(summary: Summary) -> str:
+    """Which run a summary is of, and whether the run is finished."""
+    return f"Run {summary.run} of {summary.project}: {summary.state}"
 
 
 def describe(summary: Summary) -> list[str]:
-    other = summary.done - summary.ok - summary.redirects
-    answers = {"ok": summary.ok, "redirected": summary.redirects, "not found or refused": other}
-    kinds = ", ".join(f"{count:,} {kind}" for kind, count in answers.items() if count)
-    lines = [f"{plural(summary.done, 'page')} done{f' ({kinds})' if kinds else ''}, {summary.failed:,} failed"]
-    lines[0] += f", {summary.queued:,} queued" if summary.queued else ""
-    lines[0] += f", {plural(summary.sitemaps_read, 'sitemap')} read" if summary.sitemaps_read else ""
+    """The lines that say what a run did."""
+    lines = [_describe_pages(summary)]
     if summary.unchanged:
         unasked = f", {summary.unasked:,} of them by their sitemap dates" if summary.unasked else ""
         lines.append(f"Unchanged, and not downloaded again: {summary.unchanged:,}{unasked}")
@@ -50,16 +73,33 @@ def describe(summary: Summary) -> list[str]:
     if summary.repeats:
         lines.append(f"Dispatches dropped as repeats: {summary.repeats:,}")
     if summary.skipped:
-        lines.append("Skipped: " + ", ".join(f"{count:,} {reason}" for reason, count in summary.skipped.items()))
+        lines.append(f"Skipped: {list_counts(summary.skipped)}")
     if summary.state is RunState.LIMITED:
         lines.append("The page limit ended this run: --resume with a higher --max-pages, or none, carries it on.")
     return lines
 
 
+def _describe_pages(summary: Summary) -> str:
+    answers = {
+        "ok": summary.ok,
+        "redirected": summary.redirects,
+        "not found or refused": summary.done - summary.ok - summary.redirects,
+    }
+    kinds = [f"{count:,} {kind}" for kind, count in answers.items() if count]
+
+    parts = [f"{plural(summary.done, 'page')} done{_in_brackets(kinds)}", f"{summary.failed:,} failed"]
+    if summary.queued:
+        parts.append(f"{summary.queued:,} queued")
+    if summary.sitemaps_read:
+        parts.append(f"{plural(summary.sitemaps_read, 'sitemap')} read")
+    return ", ".join(parts)
+
+
 def introduce(basis: Basis) -> list[str]:
-    """The run that a report comes from."""
-    summary, limits = basis.summary, f" ({', '.join(basis.limits)})" if basis.limits else ""
-    return [f"Run {summary.run} of {summary.project}{limits}, begun {local_time(basis.began)}", *describe(summary)]
+    """The lines that describe the run that a report comes from."""
+    summary = basis.summary
+    first = f"Run {summary.run} of {summary.project}{_in_brackets(basis.limits)}, begun {local_time(basis.began)}"
+    return [first, *describe(summary)]
 
 
 def conclude(summary: Summary) -> int:

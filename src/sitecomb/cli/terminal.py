@@ -16,37 +16,43 @@ import msgspec
 from sitecomb.formats.printable import printable
 
 _ERASE_LINE = "\r\x1b[K"
-_RATE_WINDOW = 25
-_PLAIN_INTERVAL = 10.0
+_RATE_WINDOW = 25  # the rate is averaged over this many updates
+_PLAIN_INTERVAL = 10.0  # seconds between lines of progress in a log
 
 _lock = threading.RLock()  # the worker logs from its own thread
 
 
-def say(message: str) -> None:
-    _write(f"{_ERASE_LINE if _is_live() else ''}{printable(message)}\n")
+def say(*lines: str) -> None:
+    """Print messages on standard error, in place of any progress line."""
+    erase = _ERASE_LINE if _is_live() else ""
+    for line in lines:
+        _write(f"{erase}{printable(line)}\n")
 
 
 def show(text: str) -> None:
-    """Data for people, on standard output."""
+    """Print an answer for people on standard output."""
     encoding = sys.stdout.encoding
     print(printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def show_json(value: object) -> None:
+    """Print one line of JSON on standard output."""
     print(json.dumps(msgspec.to_builtins(value)), flush=True)  # in ASCII, so that no control character is left
 
 
 def show_log() -> None:
+    """Print sitecomb's log as messages."""
     logger = logging.getLogger("sitecomb")
-    logger.handlers = [_Sayer()]
+    logger.handlers = [_LogHandler()]
     logger.setLevel(logging.INFO)
 
 
 def be_quiet() -> None:
+    """Print only the errors of the log."""
     logging.getLogger("sitecomb").setLevel(logging.ERROR)
 
 
-class _Sayer(logging.Handler):
+class _LogHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
 
@@ -59,26 +65,33 @@ class ProgressLine:
         self._last_plain = time.monotonic()
 
     def show(self, done: int, queued: int, failed: int) -> None:
+        """Show the latest counts, and the recent rate."""
         now = time.monotonic()
-        self._samples.append((now, done))
-        then, done_then = self._samples[0]
-        rate = (done - done_then) / (now - then) if now > then else 0
-        line = f"{done:,} done, {queued:,} queued, {failed:,} failed, {rate:,.{0 if rate >= 10 else 1}f} pages/s"
+        rate = self._rate(now, done)
+        decimals = 0 if rate >= 10 else 1
+        line = f"{done:,} done, {queued:,} queued, {failed:,} failed, {rate:,.{decimals}f} pages/s"
+
         if _is_live():
             _write(_ERASE_LINE + line[: shutil.get_terminal_size().columns - 1])
         elif now - self._last_plain >= _PLAIN_INTERVAL:
             self._last_plain = now
             say(line)
 
+    def _rate(self, now: float, done: int) -> float:
+        self._samples.append((now, done))
+        then, done_then = self._samples[0]
+        return (done - done_then) / (now - then) if now > then else 0
+
 
 def erase_line() -> None:
+    """Take the progress line off the terminal."""
     if _is_live():
         _write(_ERASE_LINE)
 
 
 @contextmanager
 def stopping_at_closed_pipe() -> Iterator[None]:
-    """`| head` closes standard output when it has had enough, which is no error."""
+    """Leave the block quietly if standard output is closed. `| head` does that when it has had enough."""
     try:
         yield
     except BrokenPipeError:
@@ -86,7 +99,7 @@ def stopping_at_closed_pipe() -> Iterator[None]:
 
 
 def drop_output() -> None:
-    """Or Python would try once more at exit to write what is left, and complain."""
+    """Discard what is left of standard output. Python would otherwise try to write it at exit, and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

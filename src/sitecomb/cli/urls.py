@@ -1,3 +1,5 @@
+"""`sitecomb urls`: list what sitemaps hold."""
+
 import asyncio
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -10,13 +12,13 @@ import click
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import plural
 from sitecomb.formats.records import writer_for
-from sitecomb.model.addresses import looks_like_url
+from sitecomb.model.addresses import Address, looks_like_url
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import UsageError
 from sitecomb.model.option_spec import Topic
 from sitecomb.model.urls import target_of
 from sitecomb.spiders.results import check_output
-from sitecomb.spiders.sitemaps.listing import Listing
+from sitecomb.spiders.sitemaps.listing import Listing, Reading
 from sitecomb.spiders.sitemaps.stream import EntryStream
 from sitecomb.store.files import check_writable, replacing
 
@@ -35,39 +37,55 @@ _FIELDS = [name for name in SitemapEntry.__struct_fields__ if name != "is_sitema
 @options.quiet
 def urls(sources: tuple[str, ...], output: str | None, scope: str | None, quiet: bool, **chosen: Any) -> int:
     """Print the URLs that sitemaps list. Give a site, a sitemap's URL, a local file, or - for standard input."""
-    plain = output is None or output.lower().endswith(".txt")
-    (check_writable if plain else check_output)("-" if output is None else output)
+    urls_only = output is None or output.lower().endswith(".txt")
+    target = "-" if output is None else output
+    if urls_only:
+        check_writable(target)
+    else:
+        check_output(target)
+
     listing = Listing.of(map(_source, sources), enqueue_strategy=scope, **chosen)
-    addresses, listing.sitemaps, listing.urls_only = listing.sitemaps, [], plain
-    for address in addresses:
-        (listing.sites if target_of(address.url) in ("/", "/robots.txt") else listing.sitemaps).append(address)
+    listing.urls_only = urls_only
+    listing.sites += [address for address in listing.sitemaps if _is_site(address)]
+    listing.sitemaps = [address for address in listing.sitemaps if not _is_site(address)]
 
     async def begin() -> EntryStream:
         return EntryStream(listing)
 
     with asyncio.Runner() as runner, terminal.stopping_at_closed_pipe():
         stream = runner.run(begin())
-        with replacing(output or "-") as out:
+        with replacing(target) as out:
             batches: Iterator[list[SitemapEntry]] = iter(lambda: runner.run(stream.next_batch()), [])
-            count = _write_urls(out, batches) if plain else _write_fields(out, batches, output or "-")
+            count = _write_urls(out, batches) if urls_only else _write_fields(out, batches, target)
+
         reading = stream.reading
         assert reading
-        if quiet:  # which has silenced the log of them
-            for error in reading.errors:
-                terminal.say(error)
-        elif not reading.files and not reading.errors:
-            why = f" ({reading.missing[0]})" if reading.missing else ", in robots.txt or at the usual paths"
-            terminal.say(f"No sitemap was found{why}. `sitecomb crawl` follows links.")
+        if quiet:
+            terminal.say(*reading.errors)  # --quiet has kept them out of the log
         else:
-            undated = f"; {reading.undated:,} with no lastmod left out" if reading.undated else ""
-            terminal.say(f"{plural(count, 'URL')} in {plural(reading.files, 'sitemap')}{undated}.")
-        return int(bool(reading.errors))
+            terminal.say(_describe(reading, count))
+        return 1 if reading.errors else 0
     return 0
+
+
+def _is_site(address: Address) -> bool:
+    """Whether an address stands for a site whose sitemaps must be looked for, and not for a sitemap."""
+    return target_of(address.url) in ("/", "/robots.txt")
+
+
+def _describe(reading: Reading, count: int) -> str:
+    if not reading.files and not reading.errors:
+        why = f" ({reading.missing[0]})" if reading.missing else ", in robots.txt or at the usual paths"
+        return f"No sitemap was found{why}. `sitecomb crawl` follows links."
+
+    undated = f"; {reading.undated:,} with no lastmod left out" if reading.undated else ""
+    return f"{plural(count, 'URL')} in {plural(reading.files, 'sitemap')}{undated}."
 
 
 def _source(text: str) -> str | Path:
     # A folder such as ./example.com does not hide the site of that name.
-    if text == "-" or (exists(text) and not Path(text).is_dir()):  # noqa: PTH110 - Path.exists raises on long names
+    is_file = exists(text) and not Path(text).is_dir()  # noqa: PTH110 - Path.exists raises on long names
+    if is_file or text == "-":
         return Path(text)
     if not looks_like_url(text) and "://" not in text:
         raise UsageError(f"{text!r} is neither a file nor a web address")

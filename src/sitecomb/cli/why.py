@@ -1,3 +1,5 @@
+"""`sitecomb why`: explain what became of one URL."""
+
 import click
 
 from sitecomb.cli import options, terminal
@@ -18,7 +20,10 @@ def why(url: str, project: str | None, as_json: bool, run: int | None, storage: 
     if as_json:
         terminal.show_json(found)
         return
-    lines = [
-        f"{'' if place else name:12}{line}" for name, part in sections(found).items() for place, line in enumerate(part)
-    ]
-    terminal.show("\n".join([f"{found.url} in {name_run(found.run)} of {found.project}", *lines]))
+
+    lines = [f"{found.url} in {name_run(found.run)} of {found.project}"]
+    for heading, section in sections(found).items():
+        for number, line in enumerate(section):
+            margin = heading if number == 0 else ""
+            lines.append(f"{margin:12}{line}")
+    terminal.show("\n".join(lines))

@@ -1,9 +1,11 @@
+"""`sitecomb worker`: join a crawl as one more process."""
+
 from typing import Any
 
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import conclude, describe, progress_shower
+from sitecomb.cli.summaries import conclude, describe, headline, progress_shower
 from sitecomb.model.options import Options
 from sitecomb.spiders.joining import join_crawl
 
@@ -20,9 +22,10 @@ def worker(path: str | None, wait: float, quiet: bool, **chosen: Any) -> int:
     """Join a crawl in a PostgreSQL store, and work on it until it is finished. A spider's worker needs its file."""
     summary = join_crawl(path, Options(**chosen), wait=wait, on_progress=progress_shower(quiet))
     if summary is None:
-        lines = ["There is no unfinished run to join."]
-    else:
-        lines = [f"Run {summary.run} of {summary.project}: {summary.state}", *describe(summary)]
-    for line in () if quiet else lines:
-        terminal.say(line)
-    return conclude(summary) if summary else 0
+        if not quiet:
+            terminal.say("There is no unfinished run to join.")
+        return 0
+
+    if not quiet:
+        terminal.say(headline(summary), *describe(summary))
+    return conclude(summary)

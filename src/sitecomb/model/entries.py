@@ -7,6 +7,8 @@ from msgspec import Struct
 
 
 class ChangeFreq(StrEnum):
+    """How often a sitemap says that a page changes: the values of `<changefreq>`."""
+
     ALWAYS = "always"
     HOURLY = "hourly"
     DAILY = "daily"
@@ -17,13 +19,15 @@ class ChangeFreq(StrEnum):
 
 
 class Alternate(Struct, frozen=True):
-    """The same page in another language."""
+    """The same page in another language. `hreflang` is a code such as `de-CH`, or `x-default`."""
 
     hreflang: str
     url: str
 
 
 class Image(Struct, frozen=True, omit_defaults=True):
+    """An image on a page, from a sitemap's `<image:image>`."""
+
     url: str
     title: str | None = None
     caption: str | None = None
@@ -32,6 +36,8 @@ class Image(Struct, frozen=True, omit_defaults=True):
 
 
 class Video(Struct, frozen=True, omit_defaults=True):
+    """A video on a page, from a sitemap's `<video:video>`."""
+
     title: str | None = None
     description: str | None = None
     thumbnail_url: str | None = None
@@ -44,6 +50,8 @@ class Video(Struct, frozen=True, omit_defaults=True):
 
 
 class News(Struct, frozen=True, omit_defaults=True):
+    """The news article that a page holds, from a sitemap's `<news:news>`."""
+
     title: str | None = None
     publication: str | None = None
     language: str | None = None
@@ -53,7 +61,7 @@ class News(Struct, frozen=True, omit_defaults=True):
 
 
 class SitemapEntry(Struct, frozen=True, omit_defaults=True, gc=False):
-    """A page, or with `is_sitemap` another sitemap. Every date has a time zone."""
+    """One entry of a sitemap: a page, or another sitemap if `is_sitemap` is true. Every date has a time zone."""
 
     url: str
     is_sitemap: bool = False

@@ -7,7 +7,7 @@ from sitecomb.model.reasons import Reason
 
 
 class SitecombError(Exception):
-    """The root of the tree. Its message says what happened and what to do next."""
+    """The base of sitecomb's errors. The message says what happened and what to do next."""
 
 
 class UsageError(SitecombError, ValueError):
@@ -19,7 +19,7 @@ class NotFoundError(UsageError):
 
 
 class StoppedError(SitecombError):
-    """Another process told the crawl to stop. It can be resumed."""
+    """Another process told the crawl to stop. The run can be resumed."""
 
 
 class StoreError(SitecombError):
@@ -27,7 +27,7 @@ class StoreError(SitecombError):
 
 
 class StoreAwayError(StoreError):
-    """The database cannot be reached just now, or has given this worker up."""
+    """The database cannot be reached just now, or has declared this worker dead."""
 
 
 class FolderNotSharedError(StoreError):
@@ -39,7 +39,7 @@ class ProjectBusyError(StoreError):
 
 
 class ProxyDownError(SitecombError):
-    """No proxy can be used. Until that `is_final`, requests wait."""
+    """No proxy can be used. Requests wait until `is_final` is true, and then the run stops and can be resumed."""
 
     def __init__(self, message: str, is_final: bool) -> None:
         super().__init__(message)
@@ -47,7 +47,11 @@ class ProxyDownError(SitecombError):
 
 
 class RequestError(SitecombError):
-    """One request went wrong. A `transient` fault may pass, so the request is worth another try."""
+    """One request went wrong.
+
+    `reason` is the `Reason` that is stored with the request. If `transient` is true, the fault may pass, so the
+    request is worth another try.
+    """
 
     def __init__(self, message: str, reason: Reason = Reason.UNREADABLE, transient: bool = False) -> None:
         super().__init__(message)
@@ -60,7 +64,7 @@ class SitemapError(RequestError):
 
 
 class SitemapRefusedError(SitecombError):
-    """A new sitemap is empty, or much poorer than the old one, which was left alone. `force` writes it."""
+    """A new sitemap is empty, or much poorer than the old one, so the old one was kept. `force=True` replaces it."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -69,7 +73,7 @@ class Interrupted(KeyboardInterrupt):
 
 @contextmanager
 def needs_extra(extra: str, what: str) -> Iterator[None]:
-    """Around an import of what the extra installs."""
+    """Wrap the import of an optional dependency. If the import fails, say which extra installs it."""
     try:
         yield
     except ImportError:

@@ -15,35 +15,43 @@ DEFAULT_DATASET = "default"
 
 
 def checked_dataset(name: str) -> str:
+    """Return the name of a dataset, or raise UsageError."""
     if not isinstance(name, str) or not name.isprintable() or not name:
         raise UsageError(f"{name!r} cannot be a dataset's name")
     return name
 
 
 class Item(Struct):
+    """A record that a handler saved."""
+
     dataset: str
     json: str
     key: str | None = None
 
 
 class StagedFile(Struct):
+    """A file that was written aside, as `staged`. It gets its `name` once its request is committed."""
+
     staged: str
     name: str
 
 
 class Message(Struct):
+    """What one spider sends to the spider of another project."""
+
     uid: str
     sender: str
     project: str
     payload: Any
-    hosts: list[str] | None = None  # that its sender was started on; None if no page had a hand in it
+    hosts: list[str] | None = None  # the sender's start hosts, or None if the message did not come from a page
 
     def as_call(self) -> NewRequest:
+        """The request that delivers the message to `on_message`."""
         return new_call(MESSAGE_HANDLER, self.uid, asdict(self))
 
     @classmethod
     def of(cls, request: Request) -> "Message | None":
-        """The one that a call is made for."""
+        """The message that a request delivers, if it delivers one."""
         return cls(**request.meta) if request.source is Source.CALL and request.meta else None
 
 
@@ -52,23 +60,25 @@ class Fetched(Struct):
 
     key: str
     at: float
-    began: float  # the time of its run
-    target: str | None  # the key that it redirected to
+    began: float  # when the run that fetched it began
+    target: str | None  # the key of the request that it redirected to
 
 
 class NoteKind(StrEnum):
+    """What a note is about. The values are stored."""
+
     DAMAGE = "damage"  # something in a file had to be left out
     UNREAD = "unread"
     FOREIGN = "foreign"  # entries on other hosts
-    BAD_URL = "bad-url"  # that a handler dispatched
+    BAD_URL = "bad-url"  # a handler dispatched something that is no URL
     LOGIN = "login"
     FALSE_DATES = "false-dates"
     SHELL = "shell"  # a page that is empty without its scripts
     RENDERING = "rendering"
-    MORE_RENDERING = "more-rendering"  # the same, once enough have been shown
-    NEEDS_BROWSER = "needs-browser"  # its message is the number of the page's kind
-    LOGIN_PAGE = "login-page"  # met while logged in
-    # These cost a crawl nothing, and only an audit speaks of them.
+    MORE_RENDERING = "more-rendering"  # like RENDERING, once enough warnings have been shown
+    NEEDS_BROWSER = "needs-browser"  # the note's message is the number of the page's kind
+    LOGIN_PAGE = "login-page"  # a login page that was met while logged in
+    # These cost a crawl nothing, and only an audit reports them.
     INVALID = "invalid"
     OVERSIZE = "oversize"
 
@@ -92,13 +102,17 @@ class Note(Struct):
 
     @property
     def is_warning(self) -> bool:
+        """Whether the user is warned of it."""
         return self.kind not in _NO_WARNINGS
 
     def __str__(self) -> str:
-        return f"{self.url}{f', line {self.line}' if self.line else ''}: {self.message}"
+        place = f"{self.url}, line {self.line}" if self.line else self.url
+        return f"{place}: {self.message}"
 
 
 class Outcome(Struct):
+    """The result of one leased request, and all its effects. The store commits it in one transaction."""
+
     lease: Lease
     state: State  # QUEUED puts the request back untried; DELAYED tries it again at `due`
     reason: Reason | None = None
@@ -107,7 +121,7 @@ class Outcome(Struct):
     tried: bool = True
     page: PageRecord | None = None
     body: bytes | None = None
-    links: list[str] | None = []  # None where its handler had no use for them: a report then reads them
+    links: list[str] | None = []  # None if the handler did not ask for them: a report then reads them from the body
     packed: tuple[bytes, bytes] | None = None  # the links and the body, compressed
     new_requests: list[NewRequest] = []
     items: list[Item] = []
@@ -115,7 +129,7 @@ class Outcome(Struct):
     files: list[StagedFile] = []
     messages: list[Message] = []
     fetched: Fetched | None = None
-    stale_fallback: int | None = None  # for a page that fails for the moment: the request that last got it
+    stale_fallback: int | None = None  # if the page fails for the moment: the id of the request that last got it
 
 
 class Attempt(Struct):

@@ -6,45 +6,61 @@ from urllib.parse import quote, unquote
 
 from sitecomb.model.errors import UsageError
 
-DIRECT = "none"
+DIRECT = "none"  # in place of a proxy: use none, whatever the environment says
 
-_PLACE = r"(?P<host>\[[\da-f:.]+\]|[\w.-]+)(?::(?P<port>\d{1,5}))?"
-_FORMS = [
-    re.compile(rf"(?:(?P<scheme>\w+)://)?{form}", re.IGNORECASE)
-    for form in (
-        rf"(?:(?P<user>[^:]*)(?::(?P<password>.*))?@)?{_PLACE}/?",
-        rf"{_PLACE}:(?P<user>[^:]+):(?P<password>.+)",  # as sellers list them
-    )
-]
-_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
+_HOST_AND_PORT = r"(?P<host>\[[\da-f:.]+\]|[\w.-]+)(?::(?P<port>\d{1,5}))?"
+_SCHEME = r"(?i)(?:(?P<scheme>\w+)://)?"
+# These are compiled on first use, since most crawls have no proxy.
+_AS_URL = rf"{_SCHEME}(?:(?P<user>[^:]*)(?::(?P<password>.*))?@)?{_HOST_AND_PORT}/?"
+_AS_SELLERS_LIST_IT = rf"{_SCHEME}{_HOST_AND_PORT}:(?P<user>[^:]+):(?P<password>.+)"
+
+_DEFAULT_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
+_LAST_PORT = 65535
 
 
 def proxy_url(text: str, where: str = "a proxy") -> str:
-    """With its scheme and port. No message quotes it, since it may hold a password."""
-    found = next(filter(None, (form.fullmatch(str(text).strip()) for form in _FORMS)), None)
-    if not found or (scheme := (found["scheme"] or "http").lower()) not in _PORTS or int(found["port"] or 0) >> 16:
-        raise UsageError(f"{where} must be like http://host:3128 or socks5://user:password@host:1080")
+    """A proxy's URL, with its scheme and port. An error names it as `where`, since the text may hold a password."""
+    text = str(text).strip()
+    malformed = UsageError(f"{where} must be like http://host:3128 or socks5://user:password@host:1080")
+    found = re.fullmatch(_AS_URL, text) or re.fullmatch(_AS_SELLERS_LIST_IT, text)
+    if not found:
+        raise malformed
+
+    scheme = (found["scheme"] or "http").lower()
+    if scheme not in _DEFAULT_PORTS or int(found["port"] or 0) > _LAST_PORT:
+        raise malformed
     if not (found["scheme"] or found["port"]):
         raise UsageError(f"{where} needs its port or its scheme, as in http://host:3128. A file goes in --proxy-list")
-    login = ":".join(quote(unquote(found[part] or ""), safe="") for part in ("user", "password")) + "@"
-    return f"{scheme}://{login * bool(found['user'])}{found['host']}:{found['port'] or _PORTS[scheme]}"
+
+    login = f"{_escaped(found['user'])}:{_escaped(found['password'] or '')}@" if found["user"] else ""
+    return f"{scheme}://{login}{found['host']}:{found['port'] or _DEFAULT_PORTS[scheme]}"
+
+
+def _escaped(text: str) -> str:
+    """Percent-encode a text once, whether or not it was encoded already."""
+    return quote(unquote(text), safe="")
 
 
 def checked_proxies(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    """The URLs of some proxies without repeats, or `DIRECT` alone. Raises UsageError for a wrong one."""
     texts = [given] if isinstance(given, str) else list(given or ())
-    if any(str(text).strip().lower() == DIRECT for text in texts) and len(texts) == 1:
+    if len(texts) == 1 and str(texts[0]).strip().lower() == DIRECT:
         return (DIRECT,)
     return tuple(dict.fromkeys(map(proxy_url, texts)))
 
 
 def parse_proxy_list(text: str, name: str) -> list[str]:
-    """One a line. Empty lines and comments are passed over."""
-    lines = [(number, line.strip()) for number, line in enumerate(text.splitlines(), 1)]
-    found = [proxy_url(line, f"line {number} of {name}") for number, line in lines if line and not line.startswith("#")]
-    if not found:
+    """Read the file `name`, which has one proxy a line. Empty lines and comments are skipped."""
+    proxies = []
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if line and not line.startswith("#"):
+            proxies.append(proxy_url(line, f"line {number} of {name}"))
+
+    if not proxies:
         raise UsageError(f"{name} lists no proxy")
-    return found
+    return proxies
 
 
 def without_login(proxy: str) -> str:
+    """A proxy's URL without its user and password, for messages."""
     return re.sub(r"//.*@", "//", proxy)

@@ -1,9 +1,12 @@
-"""Why a URL was skipped or failed. The values are stored and exported, so they never change."""
+"""Why a URL was skipped or failed."""
 
 from enum import StrEnum
 
 
 class Reason(StrEnum):
+    """Why a URL was skipped or failed. The values are stored and exported, so they never change."""
+
+    # Skipped
     OUT_OF_SCOPE = "out-of-scope"
     FILTERED = "filtered"
     ROBOTS = "robots"
@@ -21,6 +24,7 @@ class Reason(StrEnum):
     ACTION = "action"
     HANDED_ON = "handed-on"
 
+    # Failed
     NETWORK = "network"
     TIMEOUT = "timeout"
     CERTIFICATE = "certificate"

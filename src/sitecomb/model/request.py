@@ -18,12 +18,14 @@ DEFAULT_PRIORITY = 8
 HTTP_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 FORM_TYPE = "application/x-www-form-urlencoded"
 JSON_TYPE = "application/json"
-# No function can have these names.
+
+# The handlers of sitecomb's own requests. No function can have these names.
 SITEMAP_HANDLER = "<sitemap>"
 CHECK_HANDLER = "<check>"
-DOWNLOADS_OF = "<download>"  # and then the name of the handler that asked for them
+DOWNLOADS_OF = "<download>"  # a prefix, before the name of the handler that asked for the download
+
 MESSAGE_HANDLER = "on_message"
-CALLS = "call://-/"  # the start of the URL of a call, which goes to no host
+CALLS = "call://-/"  # the prefix of a call's URL. A call runs a spider's method, and fetches nothing
 
 
 class Source(StrEnum):
@@ -35,14 +37,16 @@ class Source(StrEnum):
     DISPATCH = "dispatch"
     CALL = "call"
     SITEMAP = "sitemap"
-    FILE = "file"  # a page in a folder, to which nothing led
-    OLD_SITEMAP = "old-sitemap"  # in the file that is to be replaced, and perhaps behind a page that fails
+    FILE = "file"  # a page in a folder that nothing links to
+    OLD_SITEMAP = "old-sitemap"  # listed in the sitemap that is being replaced, perhaps behind a page that fails
     SITE = "site"  # a robots.txt, read for the sitemaps that it names
     ROBOTS = "robots"
     GUESS = "guess"
 
 
 class State(StrEnum):
+    """Where a request stands. The values are stored and exported."""
+
     QUEUED = "queued"
     DELAYED = "delayed"
     LEASED = "leased"
@@ -54,11 +58,12 @@ class State(StrEnum):
 class QueueType(StrEnum):
     """Each host has several queues, because the page limit treats them differently."""
 
-    NEW = "new"  # trying one counts against the limit
+    NEW = "new"  # trying one of these counts against the page limit
     BEGUN = "begun"  # retries, redirect targets and downloads, whose pages were counted already
-    SITEMAP = "sitemap"  # never counted
-    CHECK = "check"  # nor these, which only ask whether a link works
-    CALL = "call"  # nor a spider's ticks and messages
+    # These are never counted.
+    SITEMAP = "sitemap"
+    CHECK = "check"  # requests that only ask whether a link works
+    CALL = "call"  # a spider's ticks and messages
 
 
 PAGE_QUEUES = (QueueType.NEW, QueueType.BEGUN)
@@ -66,7 +71,22 @@ _OWN_QUEUES = {SITEMAP_HANDLER: QueueType.SITEMAP, CHECK_HANDLER: QueueType.CHEC
 
 
 class Request(Struct):
-    """A URL to fetch. Programs set `url`, `meta` and `priority`; the crawl fills in the rest."""
+    """A URL to fetch, and what the crawl knows about it. A handler finds it as `ctx.request`.
+
+        Request("https://example.com/a", meta={"category": "books"}, priority=10)
+
+    A program sets the first three fields, and the crawl fills in the rest.
+
+    Attributes:
+        url: The address to fetch.
+        meta: Your own values, which must fit in JSON. They are stored with the request.
+        priority: From 0 to 32. Higher ones are fetched first.
+        depth: The number of links that led here from a start URL.
+        sitemap_entry: What a sitemap says of this URL, if the request came from one.
+        handler: The name of the function that gets the response.
+        source: Who asked for the URL, such as "start", "link" or "sitemap".
+        redirects: The URLs that redirected here, first hop first.
+    """
 
     url: str
     meta: dict[str, Any] = {}
@@ -75,7 +95,7 @@ class Request(Struct):
     sitemap_entry: SitemapEntry | None = None
     handler: str = ""
     source: Source = Source.PROGRAM
-    redirects: tuple[str, ...] = ()  # the URLs that redirected here, first hop first
+    redirects: tuple[str, ...] = ()
     duplicate_streak: int = 0  # how many pages in a row before this one brought no new text
     site: str | None = None  # of a discovered sitemap: the origin that it was looked up for
     method: str = "GET"
@@ -88,11 +108,12 @@ class Request(Struct):
 
     @property
     def is_plain(self) -> bool:
-        return self.method == "GET" and not self.headers and not self.save_as and not self.has_password
+        """Whether this is an ordinary GET of a page, with no headers, file name or password of its own."""
+        return self.method == "GET" and not (self.headers or self.save_as or self.has_password)
 
 
 def key_of(request: Request, url: str | None = None) -> str:
-    """What two requests share that are one, for a handler. With `url`, that of the same request made there."""
+    """The key by which one handler's duplicate requests are found. With `url`, the key of the same request to it."""
     key = identity(url or request.url)
     if request.method != "GET":
         key += f" {request.method} {hashlib.sha256(request.body or b'').hexdigest()[:32]}"
@@ -102,14 +123,16 @@ def key_of(request: Request, url: str | None = None) -> str:
 
 
 def header_mark(request: Request) -> str:
-    """What the headers that its program chose add to a request's key. A download is told apart by its name."""
+    """The suffix that a request's own headers add to its key. A download gets none: its name tells it apart."""
     own = dict(request.headers)
     if own.get("content-type") in (FORM_TYPE, JSON_TYPE):
         del own["content-type"]
+
     # A browser sends these with a form, and so does `submit_form`. The same form on another page is no new request.
     if "origin" in own and own.get("referer", "").startswith(f"{own['origin']}/"):
         del own["origin"]
         del own["referer"]
+
     if not own or request.save_as:
         return ""
     return f" +{hashlib.sha256(msgspec.json.encode(sorted(own.items()))).hexdigest()[:32]}"
@@ -121,15 +144,17 @@ class NewRequest(Struct):
     request: Request
     reason: Reason | None = None
     detail: str | None = None
-    listed_in: int = 0  # the request for the sitemap file that lists it
+    listed_in: int = 0  # the id of the request for the sitemap that lists this one
 
     @property
     def queue_type(self) -> QueueType:
-        if self.request.source is Source.CALL:
+        """Which of its host's queues the request goes in."""
+        request = self.request
+        if request.source is Source.CALL:
             return QueueType.CALL
-        return _OWN_QUEUES.get(self.request.handler) or (
-            QueueType.BEGUN if self.request.redirects or self.request.save_as else QueueType.NEW
-        )
+        if request.handler in _OWN_QUEUES:
+            return _OWN_QUEUES[request.handler]
+        return QueueType.BEGUN if request.redirects or request.save_as else QueueType.NEW
 
 
 class Earlier(Struct):
@@ -139,7 +164,7 @@ class Earlier(Struct):
     run: int
     page: PageRecord
     listed_date: datetime | None  # the lastmod that a sitemap gave then
-    is_latest: bool  # False if a run since has got another answer
+    is_latest: bool  # False if a later run got another answer
 
 
 class Lease(Struct):
@@ -151,21 +176,26 @@ class Lease(Struct):
     queue_type: QueueType
     attempts: int
     request: Request
-    strikes: int | None = None  # -1 after one process has died with it leased. Then, how many died in its handler
+    # The crash count. It is -1 once a process has died holding the lease, and then counts the deaths in its handler.
+    strikes: int | None = None
 
 
 def new_call(handler: str, name: str = "", meta: dict[str, Any] | None = None) -> NewRequest:
-    return NewRequest(Request(f"{CALLS}{handler}{name and '/'}{name}", meta or {}, handler=handler, source=Source.CALL))
+    """A request that calls a spider's method with no page. `name` tells several calls of one method apart."""
+    url = f"{CALLS}{handler}/{name}" if name else f"{CALLS}{handler}"
+    return NewRequest(Request(url, meta or {}, handler=handler, source=Source.CALL))
 
 
 def checked_priority(priority: int) -> int:
-    if type(priority) is bool or not isinstance(priority, int) or not 0 <= priority <= 32:
+    """Return a request's priority, or raise UsageError."""
+    is_whole_number = isinstance(priority, int) and not isinstance(priority, bool)
+    if not is_whole_number or not 0 <= priority <= 32:
         raise UsageError(f"priority must be a whole number from 0 to 32, not {priority!r}")
     return priority
 
 
 def checked_meta(meta: dict[str, Any] | None) -> dict[str, Any]:
-    """A copy as it will come back from the store. A bad value fails here, not in a shared commit."""
+    """A copy of `meta` as it will come back from the store. A bad value fails here, and not in a shared commit."""
     try:
         return msgspec.json.decode(msgspec.json.encode(meta), type=dict) if meta else {}
     except (TypeError, ValueError, msgspec.MsgspecError) as error:

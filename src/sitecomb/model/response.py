@@ -17,11 +17,15 @@ if TYPE_CHECKING:
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 TEMPORARY_REDIRECTS = (302, 303, 307)
-GIVEN_COOKIE = "given "  # the start of the slot of a cookie from the user's file
+GIVEN_COOKIE = "given "  # the prefix of `SetCookie.slot` for a cookie from the user's file
 
 
 class Headers(Mapping[str, str]):
-    """Response headers, found in any letter case. A repeated header's values are joined by commas."""
+    """A response's headers: a read-only mapping whose keys match in any letter case.
+
+    `headers["Vary"]` joins the values of a repeated header with commas, and `get_all` keeps them apart.
+    `pairs` has every header in the order received, with its name in lower case.
+    """
 
     __slots__ = ("_last", "pairs")
 
@@ -30,6 +34,7 @@ class Headers(Mapping[str, str]):
         self._last = dict(self.pairs)
 
     def get_all(self, name: str) -> list[str]:
+        """Each value of a header that may be repeated, such as Set-Cookie. A missing header has none."""
         name = name.lower()
         return [value for key, value in self.pairs if key == name] if name in self._last else []
 
@@ -51,11 +56,14 @@ class Headers(Mapping[str, str]):
         """The media type in lower case, and the charset if it is one that browsers know."""
         media_type, _, parameters = self._last.get("content-type", "").lower().partition(";")
         label = parameters.partition("charset=")[2].partition(";")[0].strip("\"' \t")
-        return media_type.strip() or None, label if label and webencodings.lookup(label) else None
+        charset = label if label and webencodings.lookup(label) else None
+        return media_type.strip() or None, charset
 
 
 class SetCookie(Struct):
-    slot: str  # a later one with the same slot replaces it
+    """A Set-Cookie header and the URL that sent it, as they are stored."""
+
+    slot: str  # a later cookie with the same slot replaces it
     url: str
     header: str
 
@@ -67,38 +75,57 @@ class LiveTab(Protocol):
     loop: "asyncio.AbstractEventLoop"
 
     @property
-    def is_broken(self) -> bool: ...
+    def is_broken(self) -> bool:
+        """Whether the tab or its browser has failed."""
 
-    async def settle(self, wait_for: str | None = None) -> bool: ...
+    async def settle(self, wait_for: str | None = None) -> bool:
+        """Wait for the selector `wait_for` and for the page to come to rest. Returns whether it did in time."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Close the tab."""
 
 
 class Response(Struct):
+    """What a server answered. A handler finds it as `ctx.response`.
+
+    Attributes:
+        url: The URL that gave this answer, after any redirects.
+        status: The HTTP status, such as 200.
+        headers: The response's headers.
+        body: The bytes, decompressed, or None if they were not downloaded. See also `text` and `json()`.
+        content_type: The media type in lower case, such as "text/html".
+        charset: The charset that the Content-Type header names, if browsers know it.
+        fetched_at: When the answer came, in seconds since 1970.
+    """
+
     url: str
     status: int
     headers: Headers
-    body: bytes | None  # None where it was not downloaded
+    body: bytes | None
     content_type: str | None = None
     charset: str | None = None
-    fetched_at: float = 0  # in seconds since 1970
+    fetched_at: float = 0
     tab: LiveTab | None = None
 
     @property
     def is_html(self) -> bool:
+        """Whether there is a body, and it is HTML or XHTML."""
         return self.body is not None and self.content_type in HTML_TYPES
 
     @property
     def text(self) -> str:
-        """The body in the header's charset, or for HTML in the one that a browser would choose."""
-        import turbohtml.detect  # which registers the codecs of browsers: Python's own lack some characters
+        """The body as text, decoded by the header's charset, or for HTML as a browser would decode it."""
+        import turbohtml.detect  # this registers the codecs of browsers: Python's own lack some characters
 
         body = self.body or b""
-        label = (turbohtml.parse(body, encoding=self.charset).encoding if self.is_html else self.charset) or "utf-8"
-        name = (webencodings.lookup(label) or webencodings.UTF8).name
-        return str(webencodings.decode(body, webencodings.Encoding(name, codecs.lookup(f"whatwg-{name}")))[0])
+        label = turbohtml.parse(body, encoding=self.charset).encoding if self.is_html else self.charset
+        name = (webencodings.lookup(label or "utf-8") or webencodings.UTF8).name
+        encoding = webencodings.Encoding(name, codecs.lookup(f"whatwg-{name}"))
+        text, _ = webencodings.decode(body, encoding)
+        return str(text)
 
     def json(self) -> Any:
+        """The body, parsed as JSON."""
         return msgspec.json.decode(self.text)
 
 
@@ -115,13 +142,13 @@ class Reuse(StrEnum):
 
 
 class PageRecord(Struct, gc=False):
-    """One row of plain values. Lists stay JSON until they are asked for."""
+    """What is stored of a response: one row of plain values. Lists stay JSON until they are asked for."""
 
     status: int
     content_type: str | None
     fetched_at: float
-    elapsed: float
-    headers: str
+    elapsed: float  # seconds
+    headers: str  # JSON
     size: int | None = None
     charset: str | None = None
     location: str | None = None
@@ -130,35 +157,44 @@ class PageRecord(Struct, gc=False):
     noindex: bool = False
     nofollow: bool = False
     refresh: str | None = None  # where a prompt meta refresh leads
-    alternates: str | None = None
+    alternates: str | None = None  # JSON
     modified: str | None = None  # the date that the markup gives
-    content: int | None = None  # the stored body and links, which unchanged pages share
-    reuse: str | None = None
-    fingerprint: int | None = None  # of the main content, once a change has called for it
+    content: int | None = None  # the id of the stored body and links, which unchanged pages share
+    reuse: str | None = None  # a `Reuse`
+    fingerprint: int | None = None  # a hash of the main content, worked out only once the body has changed
     since: float | None = None  # when that content was first seen, if an earlier run had the page
     lastmod: str | None = None  # goes with `since`: read it through `lastmod_of`
     rendered: bool = False
-    kind: int | None = None  # under automatic rendering, of a page that has scripts
-    file: str | None = None  # the name that it was saved under
+    kind: int | None = None  # under automatic rendering: the number of the kind of a page that has scripts
+    file: str | None = None  # the name that a download was saved under
 
     @property
     def is_html(self) -> bool:
-        return self.content_type in HTML_TYPES or (self.content_type is None and self.content is not None)
+        """Whether the page is HTML. A page with no type counts if its body was kept."""
+        if self.content_type is None:
+            return self.content is not None
+        return self.content_type in HTML_TYPES
 
     @property
     def milliseconds(self) -> int:
+        """How long the request took."""
         return round(self.elapsed * 1000)
 
     def read_headers(self) -> Headers:
+        """Decode the stored headers."""
         return Headers(_decode_pairs(self.headers))
 
     def keep_headers(self, headers: Headers) -> None:
+        """Encode headers to be stored, but for the cookies."""
         kept = [pair for pair in headers.pairs if pair[0] != "set-cookie"]  # a session is a credential
         self.headers = msgspec.json.encode(kept).decode()
 
     def read_alternates(self) -> list[Alternate]:
+        """Decode the page's versions in other languages."""
         return _decode_alternates(self.alternates) if self.alternates else []
 
     def add_alternates(self, alternates: list[Alternate]) -> None:
+        """Add versions in other languages, without repeats."""
         if alternates:
-            self.alternates = msgspec.json.encode([*dict.fromkeys(self.read_alternates() + alternates)]).decode()
+            distinct = list(dict.fromkeys(self.read_alternates() + alternates))
+            self.alternates = msgspec.json.encode(distinct).decode()

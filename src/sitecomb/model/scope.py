@@ -15,7 +15,11 @@ from sitecomb.model.urls import folder_of, host_of, hostname_of, origin_of, targ
 
 
 class EnqueueStrategy(StrEnum):
-    """What a URL must share with a start URL to be in scope."""
+    """What a URL must share with a start URL to be in scope.
+
+    `same-hostname` is the host and port. `same-domain` takes in every subdomain of the registered domain.
+    `same-origin` is the scheme, host and port. `all` follows links anywhere.
+    """
 
     SAME_HOSTNAME = "same-hostname"
     SAME_DOMAIN = "same-domain"
@@ -28,29 +32,35 @@ class EnqueueStrategy(StrEnum):
 
 
 class Scope:
-    """The URLs at or beneath some anchors. An anchor is a URL that ends in a slash."""
+    """The URLs at or beneath some scope roots. A scope root is a URL that ends in a slash."""
 
     def __init__(self, strategy: EnqueueStrategy, scope_roots: Iterable[str]) -> None:
         self._site_of = _SITE_OF[strategy]
         self._folders: dict[str, tuple[str, ...]] = {}
         self._last_admitted: tuple[str, ...] = ()
-        for anchor in scope_roots:
-            self.add(anchor)
+        for root in scope_roots:
+            self.add(root)
 
-    def add(self, anchor: str) -> None:
-        if not self.admits(anchor):
-            self._folders[self._site_of(anchor)] = (*self.folders(anchor), target_of(anchor))
+    def add(self, root: str) -> None:
+        """Widen the scope to all that is beneath a scope root."""
+        if not self.admits(root):
+            self._folders[self._site_of(root)] = (*self.folders(root), target_of(root))
 
     def folders(self, url: str) -> tuple[str, ...]:
-        """The paths that are in scope on this URL's site; none if it is another site."""
+        """The paths that are in scope on a URL's site. Another site has none."""
         return self._folders.get(self._site_of(url), ())
 
     def admits(self, url: str) -> bool:
+        """Whether a URL is in scope."""
         if url.startswith(self._last_admitted):  # most URLs are in the same place as the one before
             return True
-        if not target_of(url).startswith(self.folders(url)):
+
+        folders = self.folders(url)
+        if not target_of(url).startswith(folders):
             return False
-        self._last_admitted = (f"{origin_of(url)}/" if self.folders(url)[-1] == "/" else folder_of(url),)
+
+        is_whole_site = folders[-1] == "/"
+        self._last_admitted = (f"{origin_of(url)}/" if is_whole_site else folder_of(url),)
         return True
 
 
@@ -62,12 +72,15 @@ def domain_of(url: str) -> str:
 def www_twin(url: str) -> str:
     """The same URL with `www.` added or taken away."""
     scheme, _, rest = url.partition("//")
-    return f"{scheme}//{rest[4:] if rest.startswith('www.') else 'www.' + rest}"
+    if rest.startswith("www."):
+        return f"{scheme}//{rest.removeprefix('www.')}"
+    return f"{scheme}//www.{rest}"
 
 
 @lru_cache(maxsize=4096)
 def _registered(hostname: str) -> str:
-    if hostname.startswith("[") or hostname.rpartition(".")[2].isdigit():
+    is_address = hostname.startswith("[") or hostname.rpartition(".")[2].isdigit()
+    if is_address:
         return hostname
     return _suffixes().privatesuffix(hostname) or hostname
 
@@ -100,13 +113,14 @@ class UrlFilter(Struct, frozen=True):
 
     @classmethod
     def of(cls, include: Patterns, exclude: Patterns) -> "UrlFilter":
+        """Make a filter of globs and regular expressions. Raises UsageError for a wrong pattern."""
         return cls(checked_patterns(include), checked_patterns(exclude))
 
     def __bool__(self) -> bool:
         return bool(self.include or self.exclude)
 
     def objection(self, url: str) -> str | None:
-        """Why the URL is turned away, or None if it passes."""
+        """Why a URL is filtered out, or None if it passes."""
         for pattern in self.exclude:
             if _compile(pattern).search(url):
                 return f"excluded by {pattern}"
@@ -126,6 +140,7 @@ def _as_text(pattern: str | re.Pattern[str]) -> str:
     if isinstance(pattern, re.Pattern):
         flags = "".join(letter for letter, flag in _FLAGS.items() if pattern.flags & flag)
         return f"re:(?{flags}){pattern.pattern}" if flags else f"re:{pattern.pattern}"
+
     if not isinstance(pattern, str) or not pattern:
         raise UsageError(f"{pattern!r} is not a pattern: give a glob like /docs/** or a compiled expression")
     try:
@@ -140,20 +155,28 @@ def _as_text(pattern: str | re.Pattern[str]) -> str:
 @lru_cache(maxsize=4096)
 def _compile(pattern: str) -> re.Pattern[str]:
     if pattern.startswith("re:"):
-        return re.compile(pattern[3:])
-    path, mark, query = quote(pattern, safe=punctuation).partition("?")
+        return re.compile(pattern.removeprefix("re:"))
+    return re.compile(_glob_expression(pattern), re.IGNORECASE)
+
+
+def _glob_expression(glob: str) -> str:
+    """The regular expression that finds a glob in a URL."""
+    path, mark, query = quote(glob, safe=punctuation).partition("?")
     if path.startswith("/"):
         start = "^https?://[^/]*"
     elif "://" in path or path.startswith("**"):
         start = "^"
     else:
         start = "/"  # `*.pdf` and `example.com/docs/**` may begin at any segment
-    if "://" in path and path.count("/") == 2 and not path.endswith("**"):
+
+    is_bare_origin = "://" in path and path.count("/") == 2 and not path.endswith("**")
+    if is_bare_origin:
         path += "/"
     path = re.escape(path).replace(r"/\*\*/", "/(?:.*/)?").replace(r"\*\*", ".*")
     # A slash in the query ends no segment, so a star that has reached the query may pass it.
     path = path.replace(r"\*", r"[^/?]*(?:\?.*)?")
+
     query = re.sub(r"(?:\\\*)+", ".*", re.escape(mark + query))
     if start == "/" and not mark:
         query = r"(?:\?.*)?"
-    return re.compile(f"{start}{path}{query}$", re.IGNORECASE)
+    return f"{start}{path}{query}$"

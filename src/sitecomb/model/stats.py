@@ -1,13 +1,17 @@
-"""What passes between a crawl and those who watch it, through its store."""
+"""A crawl's statistics, and the commands that steer it. Both pass between processes through the store."""
 
 from enum import StrEnum
 
 from msgspec import Struct
 
-COMMAND, RETRY = "command", "retry"  # the names that they are remembered under
+# The keys in the project's state for the latest pause, resume or stop, and for the latest retry.
+COMMAND = "command"
+RETRY = "retry"
 
 
 class Action(StrEnum):
+    """What another process can tell a crawl to do."""
+
     PAUSE = "pause"
     RESUME = "resume"
     STOP = "stop"
@@ -15,21 +19,23 @@ class Action(StrEnum):
 
 
 class Command(Struct):
-    """It holds for the processes that were crawling when it was given."""
+    """An action and its time. It holds only for the processes that were crawling at that time."""
 
     action: Action
     at: float
 
 
 class HostPace(Struct):
+    """How fast the throttle lets one host be crawled."""
+
     host: str
-    at_once: int
-    gap: float  # seconds between requests
-    pause: float  # seconds left
+    at_once: int  # concurrent requests
+    gap: float  # the delay between requests, in seconds. The name is stored, and printed in JSON
+    pause: float  # the seconds that are left of a pause
 
 
 class Progress(Struct):
-    """Pages done and failed, and requests still to do, since the run began."""
+    """What `on_progress` is given: the pages `done` and `failed` since the run began, and the requests `queued`."""
 
     done: int = 0
     failed: int = 0
@@ -37,6 +43,8 @@ class Progress(Struct):
 
 
 class Sample(Struct, array_like=True):
+    """The counts of pages at one moment: a point in the console's chart."""
+
     at: float
     done: int
     failed: int

@@ -38,7 +38,7 @@ def resolve(href: str, base: str | None = None) -> str | None:
 
 
 def resolve_header(value: str, base: str) -> str | None:
-    """The same for a header, whose characters are bytes. Those outside ASCII are escaped as they came."""
+    """`resolve` for a header's value, whose characters are bytes. Bytes outside ASCII are escaped as they came."""
     return resolve(quote_from_bytes(value.encode("latin-1", "replace"), _ASCII), base)
 
 
@@ -46,7 +46,11 @@ def identity(url: str) -> str:
     """What two spellings of one page share. It is a key, and never goes on the wire."""
     if "%" in url:
         url = _LOWER_CASE_ESCAPE.sub(lambda escape: escape[0].upper(), url)
-    if "?" in url and ("utm_" in (lower := url.lower()) or "clid" in lower):
+    if "?" not in url:
+        return url
+
+    lower = url.lower()
+    if "utm_" in lower or "clid" in lower:
         address, _, query = url.partition("?")
         kept = [pair for pair in query.split("&") if not _TRACKING.match(pair)]
         url = f"{address}?{'&'.join(kept)}" if kept else address
@@ -54,7 +58,7 @@ def identity(url: str) -> str:
 
 
 def public_form(url: str) -> str:
-    """Its identity, less the session ids and further click ids that must never be published."""
+    """A URL's identity, without the session ids and further click ids that must never be published."""
     url = identity(url)
     if "=" not in url:
         return url
@@ -64,23 +68,23 @@ def public_form(url: str) -> str:
 
 
 def origin_of(url: str) -> str:
-    """`https://example.com:8443`"""
+    """The scheme, host and port: `https://example.com:8443`."""
     return url[: url.index("/", _AFTER_SCHEME)]
 
 
 def host_of(url: str) -> str:
-    """`example.com:8443`"""
+    """The host with its port: `example.com:8443`."""
     return url.split("/", 3)[2]
 
 
 def hostname_of(url: str) -> str:
-    """`example.com`, or `[::1]`"""
+    """The host without its port: `example.com`, or `[::1]`."""
     host = host_of(url)
     return host if host.endswith("]") else host.rsplit(":", 1)[0]
 
 
 def target_of(url: str) -> str:
-    """`/path?query`"""
+    """What follows the origin: `/path?query`."""
     return url[url.index("/", _AFTER_SCHEME) :]
 
 
@@ -91,11 +95,12 @@ def folder_of(url: str) -> str:
 
 
 def without_tls(origin: str) -> str:
-    """The http origin for an https one."""
+    """The http form of an https origin or URL."""
     return "http" + origin.removeprefix("https")
 
 
 def is_loopback(hostname: str) -> bool:
+    """Whether a host name is `localhost` or a loopback address. No name is looked up."""
     try:
         return ip_address(hostname.strip("[]")).is_loopback
     except ValueError:
@@ -103,4 +108,7 @@ def is_loopback(hostname: str) -> bool:
 
 
 def is_too_long(url: str) -> bool:
-    return len(url) > limits.HOST_LENGTH and (len(url) > limits.URL_LENGTH or len(host_of(url)) > limits.HOST_LENGTH)
+    """Whether a URL, or its host, is longer than the limit."""
+    if len(url) <= limits.HOST_LENGTH:  # nearly all are, which saves finding the host
+        return False
+    return len(url) > limits.URL_LENGTH or len(host_of(url)) > limits.HOST_LENGTH
