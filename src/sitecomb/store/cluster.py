@@ -8,30 +8,34 @@ from sitecomb.model.cluster import ClusterEvent, Member, SharedHost
 
 
 class Cluster(Protocol):
-    """From `join` to `leave`, any method of its store raises StoreAwayError once this worker has lost its place."""
+    """The workers of a project.
+
+    Between `join` and `leave`, any method of the store raises StoreAwayError once this worker has lost its place.
+    """
 
     def members(self) -> list[Member]:
-        """The workers that are alive and on an unfinished run: the leader first, and then the eldest."""
+        """The workers that are alive and on an unfinished run: the leader first, and then the oldest."""
 
     def has_leader(self) -> bool:
-        """Whether a process holds the project's lock, be it still a worker or not."""
+        """Whether a process holds the project's lock, even if that process is no longer a worker."""
 
     def join(self, member: Member) -> bool:
-        """Give it its id, unless its run has ended or the workers are on another."""
+        """Become a worker, and set the member's id. Returns False if its run has ended or workers are on another."""
 
     def beat(self, member: Member) -> None:
-        """Report. The workers that have fallen silent lose their requests and slots."""
+        """Send a heartbeat. Workers that have fallen silent lose their requests and their slots."""
 
     def leave(self) -> None:
-        """Give up whatever is still held. With no database, that is left to the others."""
+        """Give up all that this worker holds. If the database is away, the other workers do so later."""
 
     def holding(self, names: Collection[str]) -> AbstractContextManager[tuple[float, dict[str, SharedHost]]]:
-        """The database's time, and those of the hosts that no other worker is looking at.
+        """Lock those of the hosts that no other worker has locked. Gives the database's time, and the hosts.
 
-        They are stored on leaving, in one transaction with any claim that was made meanwhile.
+        Changes to the hosts are stored on exit, in one transaction with any claim that was made meanwhile.
         """
 
-    def publish(self, news: ClusterEvent) -> None: ...
+    def publish(self, event: ClusterEvent) -> None:
+        """Send an event to the other workers."""
 
     def receive(self) -> list[ClusterEvent]:
-        """What other workers have told since the last call, or since `join`."""
+        """The events that other workers have published since the last call, or since `join`."""

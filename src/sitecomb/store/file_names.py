@@ -1,4 +1,4 @@
-"""Any text as a path that stays inside its folder, on every system."""
+"""Turning any text into a path that stays inside its folder, on every system."""
 
 import hashlib
 import re
@@ -9,19 +9,43 @@ from sitecomb.model.errors import UsageError
 from sitecomb.model.urls import host_of, target_of
 
 _UNSAFE = re.compile(
-    r'[\x00-\x1f\x7f<>:"|?*\\\ud800-\udfff]|^\.|[. ]$|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)).', re.IGNORECASE
+    r'[\x00-\x1f\x7f<>:"|?*\\\ud800-\udfff]'  # characters that some system refuses
+    r"|^\.|[. ]$"  # a leading dot hides a file, and Windows drops a trailing dot or space
+    r"|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)).",  # the first letter of a device's name on Windows
+    re.IGNORECASE,
 )
-_LONGEST_PART, _LONGEST_PATH = 200, 800
+_LONGEST_PART = 200  # bytes
+_LONGEST_PATH = 800
 
 
 def safe_name(name: object) -> str:
-    """Slashes make folders. What could climb out, hide a file or upset a system is percent-encoded."""
-    text = name if isinstance(name, str) else name.as_posix() if hasattr(name, "as_posix") else ""
-    parts = [_part(part) for part in text.split("/") if part not in ("", ".")]
+    """A safe relative path. Slashes make folders. What could climb out, hide a file or upset a system is encoded."""
+    if isinstance(name, str):
+        text = name
+    elif hasattr(name, "as_posix"):
+        text = name.as_posix()
+    else:
+        text = ""
+
+    parts = [_safe_part(part) for part in text.split("/") if part not in ("", ".")]
     if not parts:
         raise UsageError(f"{name!r} cannot be a file's name")
     path = "/".join(parts)
     return path if len(path.encode()) <= _LONGEST_PATH else flat_name(path)
+
+
+def name_for_url(url: str) -> str:
+    """A path like `example.com/a/b.pdf`, which no other URL gets."""
+    path, _, query = target_of(url).partition("?")
+    decoded = unquote(path)
+    host = host_of(url).replace(":", "_")
+    folder, _, last = f"{host}{decoded}".rpartition("/")
+
+    is_lossy = "\ufffd" in decoded or "//" in path or decoded.count("/") != path.count("/")
+    may_collide = query or is_lossy or not last
+    if may_collide:
+        last = marked(last or "index", url)
+    return safe_name(f"{folder}/{last}")
 
 
 def flat_name(path: str) -> str:
@@ -29,26 +53,20 @@ def flat_name(path: str) -> str:
     return marked(path.rpartition("/")[2], path)
 
 
+def marked(name: str, whole: str) -> str:
+    """The name, cut short, with a digest of `whole` before its extension."""
+    digest = hashlib.sha256(whole.encode()).hexdigest()[:12]
+    if "." not in name[-9:]:
+        return f"{name[:40]}-{digest}"
+    stem, _, extension = name.rpartition(".")
+    return f"{stem[:40]}-{digest}.{extension}"
+
+
 def folded(name: str) -> str:
-    """What two names share that Windows or macOS would take for one."""
+    """A form that is equal for any two names that Windows or macOS would take for the same."""
     return unicodedata.normalize("NFD", name).casefold()
 
 
-def name_for_url(url: str) -> str:
-    """`example.com/a/b.pdf`, so that no two URLs share a file."""
-    path, _, query = target_of(url).partition("?")
-    plain = unquote(path)
-    folder, _, last = f"{host_of(url).replace(':', '_')}{plain}".rpartition("/")
-    is_lossy = "\ufffd" in plain or "//" in path or plain.count("/") != path.count("/")
-    return safe_name(f"{folder}/{marked(last or 'index', url) if query or is_lossy or not last else last}")
-
-
-def _part(text: str) -> str:
+def _safe_part(text: str) -> str:
     part = _UNSAFE.sub(lambda found: f"%{ord(found[0]):02X}", text)
     return part if len(part.encode()) <= _LONGEST_PART else marked(part, part)
-
-
-def marked(name: str, whole: str) -> str:
-    """The name, cut short, with a digest of the whole before its extension."""
-    stem, dot, extension = name.rpartition(".") if "." in name[-9:] else (name, "", "")
-    return f"{stem[:40]}-{hashlib.sha256(whole.encode()).hexdigest()[:12]}{dot}{extension}"

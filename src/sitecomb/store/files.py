@@ -15,6 +15,7 @@ from sitecomb.model.errors import StoreError, UsageError
 from sitecomb.model.limits import MIB
 
 _FILE_ENDINGS = (".md", ".txt", ".json", ".jsonl", ".csv", ".parquet")
+_LARGEST_TEXT = 32 * MIB
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -35,13 +36,17 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 def check_folder(path: str | os.PathLike[str]) -> None:
-    """The same for a folder, which need not be there yet."""
+    """Raise UsageError now for an output folder that could not be written. The folder need not exist yet."""
     target = _target(path)
-    if path == "-" or (target.suffix.lower() in _FILE_ENDINGS and not target.is_dir()):
+    names_a_file = target.suffix.lower() in _FILE_ENDINGS and not target.is_dir()
+    if path == "-" or names_a_file:
         raise UsageError("Markdown goes to a folder, as in -o docs/. For one file, use -o llms-full.txt")
+
     nearest = next(each for each in (target, *target.parents) if os.path.exists(each))  # noqa: PTH110 - never raises
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise UsageError(f"cannot write {path}: {nearest} is {'read-only' if nearest.is_dir() else 'a file'}")
+    if not nearest.is_dir():
+        raise UsageError(f"cannot write {path}: {nearest} is a file")
+    if not os.access(nearest, os.W_OK):
+        raise UsageError(f"cannot write {path}: {nearest} is read-only")
 
 
 @contextmanager
@@ -52,6 +57,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
+
     target = _target(path)
     aside = _aside(target)
     try:
@@ -69,11 +75,25 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 def finish(out: BinaryIO) -> None:
-    """Close a file from `replacing`, safe on disk. Only its renaming is then left."""
+    """Flush a file from `replacing` to disk, and close it. Only its renaming is then left."""
     if not out.closed:
         out.flush()
         os.fsync(out.fileno())
         out.close()
+
+
+def read_text(path: str) -> str:
+    """Read a text file that an option names. It is UTF-8, unless a byte order mark says otherwise."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            data = file.read(_LARGEST_TEXT + 1)
+    except (OSError, ValueError) as error:
+        shown = "that file" if re.search("[=@]", path) else path  # it may be a secret, given in the wrong place
+        raise UsageError(f"cannot read {shown}: {getattr(error, 'strerror', error)}") from None
+
+    if len(data) > _LARGEST_TEXT:
+        raise UsageError(f"{path} is larger than {_LARGEST_TEXT // MIB} MiB")
+    return str(webencodings.decode(data, "utf-8")[0])
 
 
 def _target(path: str | os.PathLike[str]) -> Path:
@@ -81,19 +101,5 @@ def _target(path: str | os.PathLike[str]) -> Path:
 
 
 def _aside(target: Path) -> Path:
+    """A hidden name beside the target, for the file while it is being written."""
     return target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
-
-
-_LARGEST = 32 * MIB
-
-
-def read_text(path: str) -> str:
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            data = file.read(_LARGEST + 1)
-    except (OSError, ValueError) as error:
-        shown = "that file" if re.search("[=@]", path) else path  # it may be a secret, given in the wrong place
-        raise UsageError(f"cannot read {shown}: {getattr(error, 'strerror', error)}") from None
-    if len(data) > _LARGEST:
-        raise UsageError(f"{path} is larger than {_LARGEST // MIB} MiB")
-    return str(webencodings.decode(data, "utf-8")[0])

@@ -1,4 +1,4 @@
-"""Moving messages from one project's outbox to another's inbox. It may be repeated at any point."""
+"""Moving messages from one project's outbox to another's inbox. A delivery can safely be repeated."""
 
 import logging
 from collections import defaultdict
@@ -13,9 +13,11 @@ log = logging.getLogger("sitecomb")
 
 
 def deliver(sender: Store, storage: Storage) -> None:
+    """Deliver a project's messages. A message whose receiver cannot be opened stays in the outbox."""
     by_project: dict[str, list[Message]] = defaultdict(list)
     for message in sender.state.unsent():
         by_project[message.project].append(message)
+
     for project, messages in by_project.items():
         try:
             with open_store(storage, project, create=True) as receiver:
@@ -27,7 +29,7 @@ def deliver(sender: Store, storage: Storage) -> None:
 
 
 def deliver_all(storage: Storage) -> None:
-    """A sender that has crashed may never run again."""
+    """Deliver every project's messages, since a sender that has crashed may never run again."""
     for project in project_names(storage):
         with suppress(SitecombError), open_store(storage, project) as sender:
             deliver(sender, storage)

@@ -16,24 +16,32 @@ _PAGE_ENDING = re.compile(r"\.(?:x?html?|php|aspx?|jsp|md)$", re.IGNORECASE)
 
 
 class PageFolder:
-    """A file that does not begin with `mark` is somebody else's, and is never replaced. Its faults are OSErrors."""
+    """Writes pages as files, and raises OSError if it cannot.
+
+    A file that does not begin with `mark` is somebody else's, and is never replaced.
+    """
 
     def __init__(self, root: Path, mark: bytes, has_hosts: bool) -> None:
         root.mkdir(parents=True, exist_ok=True)
-        self._root, self._mark, self._has_hosts = root.resolve(), mark, has_hosts
+        self._root = root.resolve()
+        self._mark = mark
+        self._has_hosts = has_hosts
         self._aside = self._root / f".{os.getpid()}.part"
-        self._taken: set[int] = set()
-        self._is_open = lru_cache(1024)(self._make)
+        self._taken: set[int] = set()  # hashes of the paths written so far, in any letter case
+        self._is_usable = lru_cache(1024)(self._make_folder)
 
     def write(self, url: str, data: bytes) -> None:
-        """Whole or not at all, but with no wait for the disk, since there may be a million."""
+        """Write a page whole or not at all. It does not wait for the disk, since there may be a million pages."""
         folder, _, name = self._name(url).rpartition("/")
-        if not self._is_open(folder):
-            folder, name = "", marked(name, url)
+        if not self._is_usable(folder):
+            folder = ""
+            name = marked(name, url)
+
         target = f"{self._root}/{folder}/{name}"
         if hash(target.casefold()) in self._taken or not self._is_ours(target):
             target = f"{self._root}/{folder}/{marked(name, url)}"
         self._taken.add(hash(target.casefold()))
+
         try:
             self._aside.write_bytes(data)
             os.replace(self._aside, target)  # noqa: PTH105 - a Path for each file would cost as much as writing it
@@ -44,14 +52,16 @@ class PageFolder:
     def _name(self, url: str) -> str:
         path, _, query = target_of(url).partition("?")
         *folders, last = (unquote(part).replace("/", "%2F") for part in path.split("/"))
-        # A folder that ended as a file does might be another page's file.
-        folders = [each + "_" * each.lower().endswith(".md") for each in folders]
+        # A folder whose name ends in .md could collide with another page's file.
+        folders = [f"{each}_" if each.lower().endswith(".md") else each for each in folders]
         name = f"{_PAGE_ENDING.sub('', last) or 'index'}.md"
-        host = host_of(url).replace(":", "_") * self._has_hosts
-        return safe_name("/".join([host, *folders, marked(name, url) if query else name]))
+        if query:
+            name = marked(name, url)
+        host = host_of(url).replace(":", "_") if self._has_hosts else ""
+        return safe_name("/".join([host, *folders, name]))
 
-    def _make(self, folder: str) -> bool:
-        """False if a file is in its way, or a link leads out."""
+    def _make_folder(self, folder: str) -> bool:
+        """Returns False if a file is in the folder's way, or a link leads out of the root."""
         path = self._root / folder
         if not path.resolve().is_relative_to(self._root):
             return False
@@ -64,7 +74,8 @@ class PageFolder:
     def _is_ours(self, target: str) -> bool:
         if not os.path.lexists(target):
             return True
-        if (path := Path(target)).is_file():
+        path = Path(target)
+        if path.is_file():
             with path.open("rb") as file:
                 if file.read(len(self._mark)) == self._mark:
                     return True

@@ -1,4 +1,4 @@
-"""Finding a project's store."""
+"""Finding and opening a project's store, and choosing one of its runs."""
 
 import os
 import re
@@ -17,21 +17,25 @@ from sitecomb.store.store import Store
 
 Storage = str | os.PathLike[str] | None
 
+RECENT_RUNS = 200  # a spider may have hundreds of thousands of runs, so nothing routine reads them all
 _NOTED_RUNS = 100
-RECENT_RUNS = 200  # a spider may have hundreds of thousands, and nothing routine reads them all
+_LIKE_AN_ADDRESS = re.compile(r"://|^postgres(?:ql)?:|(?:^|\s)(?:password|dbname|host)=|:[^/\\]*@")
 
 
 @contextmanager
 def open_store(storage: Storage, project: str, create: bool = False) -> Iterator[Store]:
-    """A project by its name or, if it exists already, by a URL of its site."""
-    if not create and "://" in project and project not in project_names(storage):
+    """Open a project by its name or, if it exists already, by a URL of its site."""
+    may_be_url = not create and "://" in project
+    if may_be_url and project not in project_names(storage):
         project = host_of(parse_address(project).url)
+
     place = locate(storage)
     store = _open_file(place, project, create) if isinstance(place, Path) else _open_schema(place, project, create)
     if store is None:
         known = ", ".join(project_names(storage)[:10])
         hint = f"it holds {known}" if known else "crawl a site first, or name another --storage"
         raise NotFoundError(f"there is no project {project} in {place}: {hint}")
+
     with closing(store):
         yield store
 
@@ -43,18 +47,16 @@ def open_scratch_store() -> closing[SqliteStore]:
 
 def choose_run(store: Store, number: int | None, finished: bool = True) -> Run:
     """The run with that number, or else the latest one: by default the latest to have finished."""
-    if not (runs := store.runs.latest(RECENT_RUNS)):
+    runs = store.runs.latest(RECENT_RUNS)
+    if not runs:
         raise NotFoundError(f"the project {store.project} has no run yet")
     if number is not None:
-        if isinstance(number, int) and (chosen := store.runs.get(number)):
-            return chosen
-        hint = f"its latest is {runs[-1].id}"
-        if number in range(1, runs[-1].id):
-            hint = f"it was pruned, and {', '.join(str(run.id) for run in runs[-5:])} remain"
-        raise NotFoundError(f"the project {store.project} has no run {number!r}: {hint}")
+        return _numbered_run(store, number, runs)
     if not finished:
         return runs[-1]
-    if not (ended := [run for run in runs if run.finished_at]):
+
+    ended = [run for run in runs if run.finished_at]
+    if not ended:
         raise SitecombError(
             f"the project {store.project} has no finished run: resume it, or read what it has with --run {runs[-1].id}"
         )
@@ -62,27 +64,30 @@ def choose_run(store: Store, number: int | None, finished: bool = True) -> Run:
 
 
 def runs_of_note(store: Store) -> list[int]:
-    """Those whose failures a spider still shows and retries, latest first. One that runs often has many."""
-    return sorted(
-        {*(run.id for run in store.runs.latest(_NOTED_RUNS)), *store.runs.with_failed_messages()}, reverse=True
-    )
+    """The runs whose failures a spider still shows and retries, latest first."""
+    recent = {run.id for run in store.runs.latest(_NOTED_RUNS)}
+    return sorted(recent.union(store.runs.with_failed_messages()), reverse=True)
 
 
 def project_names(storage: Storage) -> list[str]:
-    if isinstance(place := locate(storage), Path):
+    """The names of the projects in a storage, sorted. None means `SITECOMB_STORAGE`, or else `sitecomb-data`."""
+    place = locate(storage)
+    if isinstance(place, Path):
         return sorted(unquote(path.parent.name) for path in place.glob(f"*/{FILE_NAME}"))
+
     with needs_extra("postgres", "a PostgreSQL store"):
         from sitecomb.store.postgres import store
     return store.project_names(place)
 
 
 def locate(storage: Storage) -> Path | ServerAddress:
-    """Either may be shown."""
+    """The folder or the server that a storage names. Either is safe to show."""
     name = os.fspath(storage or os.environ.get("SITECOMB_STORAGE") or "sitecomb-data")
     if is_server(name.strip()):
         return parse_server(name.strip())
-    if re.search(r"://|^postgres(?:ql)?:|(?:^|\s)(?:password|dbname|host)=|:[^/\\]*@", name):  # nothing of it is shown
+    if _LIKE_AN_ADDRESS.search(name):  # it may hold a password, so the error shows none of it
         raise UsageError("storage must be a folder, or an address like postgresql://user@host/database")
+
     root = Path(name).expanduser()
     if os.path.isfile(root):  # noqa: PTH113 - Path.is_file raises where a parent is unreadable
         raise UsageError(f"storage must be a folder, and {root} is a file")
@@ -90,8 +95,29 @@ def locate(storage: Storage) -> Path | ServerAddress:
 
 
 def check_shared(storage: Storage, what: str) -> None:
+    """Raise UsageError unless several processes can share the storage. `what` names the feature that needs it."""
     if isinstance(locate(storage), Path):
         raise UsageError(f"{what} needs PostgreSQL, since a folder admits one process: give --storage postgresql://...")
+
+
+def folder_name(project: str) -> str:
+    """The name of a project's folder."""
+    name = quote(project, safe="", errors="replace")
+    if not name.strip(".") or len(name) > 255:
+        raise UsageError(f"{project[:60]!r} cannot be a project's name")
+    return name
+
+
+def _numbered_run(store: Store, number: int, recent: list[Run]) -> Run:
+    run = store.runs.get(number) if isinstance(number, int) else None
+    if run:
+        return run
+
+    if number in range(1, recent[-1].id):
+        hint = f"it was pruned, and {', '.join(str(each.id) for each in recent[-5:])} remain"
+    else:
+        hint = f"its latest is {recent[-1].id}"
+    raise NotFoundError(f"the project {store.project} has no run {number!r}: {hint}")
 
 
 def _open_file(root: Path, project: str, create: bool) -> Store | None:
@@ -110,10 +136,3 @@ def _open_schema(address: ServerAddress, project: str, create: bool) -> Store | 
     with needs_extra("postgres", "a PostgreSQL store"):
         from sitecomb.store.postgres import store
     return store.open_project(address, project, address.files / folder_name(project), create)
-
-
-def folder_name(project: str) -> str:
-    name = quote(project, safe="", errors="replace")
-    if not name.strip(".") or len(name) > 255:
-        raise UsageError(f"{project[:60]!r} cannot be a project's name")
-    return name

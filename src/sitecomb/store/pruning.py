@@ -10,6 +10,8 @@ from sitecomb.store.store import Store
 
 
 class Pruned(Struct):
+    """Which of a project's runs were dropped and kept, and the store's size before and after."""
+
     project: str
     dropped: list[int]
     kept: list[int]
@@ -20,23 +22,26 @@ class Pruned(Struct):
 def prune_project(project: str, *, keep: int = 1, storage: Storage = None, dry_run: bool = False) -> Pruned:
     """Drop all but the latest `keep` finished runs, and give back the disk space. Saved items stay.
 
-    So does an unfinished run that can be resumed, and the last that saw the whole site, which later ones build on.
+    An unfinished run that can be resumed is kept. So is the last run that saw the whole site, since later runs
+    build on it. With `dry_run`, nothing is dropped, and the result says what would be.
     """
     if not isinstance(keep, int) or keep < 1:
         raise UsageError(f"keep must be a whole number, at least 1, not {keep!r}")
+
     with open_store(storage, project) as store:
         store.lock()
-        before, runs = store.size(), store.runs.latest()
+        bytes_before = store.size()
+        runs = store.runs.latest()
         kept = _runs_to_keep(store, runs, keep)
         dropped = [run.id for run in runs if run.id not in kept]
         if not dry_run:
             store.drop_runs(dropped)
             store.compact()
-        return Pruned(store.project, dropped, sorted(kept), before, store.size())
+        return Pruned(store.project, dropped, sorted(kept), bytes_before, store.size())
 
 
 def keep_latest(store: Store, count: int) -> None:
-    """For a spider's `keep_runs`. Runs that only read messages do not push out those that crawled."""
+    """Apply a spider's `keep_runs`. Runs that only read messages do not push out runs that crawled."""
     finished = [run for run in store.runs.latest() if run.finished_at]
     crawls = [run for run in finished if not run.occasion or run.occasion.methods]
     kept = _with_work_left(store) | {run.id for run in finished[-count:] + crawls[-count:]}
@@ -50,23 +55,32 @@ def _with_work_left(store: Store) -> set[int]:
 
 def _runs_to_keep(store: Store, runs: list[Run], keep: int) -> set[int]:
     finished = sorted((run for run in runs if run.finished_at), key=lambda run: -(run.finished_at or 0))
-    kept = _with_work_left(store) | {run.id for run in finished[:keep]}
-    kept |= {run.id for run in {run.job: run for run in runs}.values() if run.state is RunState.UNFINISHED}
+    latest = {run.id for run in finished[:keep]}
+    latest_of_job = {run.job: run for run in runs}
+    resumable = {run.id for run in latest_of_job.values() if run.state is RunState.UNFINISHED}
+    return latest | resumable | _with_work_left(store) | _last_whole_runs(store, finished)
+
+
+def _last_whole_runs(store: Store, latest_first: list[Run]) -> set[int]:
+    """For each site and filter, the last run that saw all of it."""
+    found = set()
     covered = set()
-    for run in finished:
-        site = run.job.start_urls, run.job.handlers
+    for run in latest_first:
+        site = (run.job.start_urls, run.job.handlers)
         # A filter may be how the site is always crawled, so only an unfiltered run covers the filtered ones.
-        if (site, run.job.filters) not in covered and (site, None) not in covered and _is_whole(store, run):
+        is_covered = (site, run.job.filters) in covered or (site, None) in covered
+        if not is_covered and _is_whole(store, run):
             covered.add((site, run.job.filters or None))
-            kept.add(run.id)
-    return kept
+            found.add(run.id)
+    return found
 
 
 def _is_whole(store: Store, run: Run) -> bool:
+    """Whether the run had no limit, and got at least as many pages as it missed."""
     if run.state is not RunState.FINISHED or run.job.max_depth is not None:
         return False
+
     tallies = [tally for tally in store.pages.tallies(run.id) if tally.queue_type in PAGE_QUEUES]
     ok = sum(tally.count for tally in tallies if tally.status == 200)
-    return ok > 0 and ok >= sum(
-        tally.count for tally in tallies if tally.state is State.FAILED or tally.status in (401, 403)
-    )
+    missed = sum(tally.count for tally in tallies if tally.state is State.FAILED or tally.status in (401, 403))
+    return ok > 0 and ok >= missed

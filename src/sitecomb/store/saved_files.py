@@ -16,7 +16,7 @@ from sitecomb.store.store import Store
 
 log = logging.getLogger("sitecomb")
 
-_ABANDONED = 24 * 3600.0  # a file that another worker has staged may be younger
+_ABANDONED_AFTER = 24 * 3600.0  # a staged file that is younger may belong to another worker
 _FOLDER_ID = "folder-id"  # the name of a file in the project's folder, and of the memo that says what it must hold
 
 
@@ -46,6 +46,7 @@ class SavedFiles:
             return
         if self._state.recall(_FOLDER_ID, str) is None:
             self.claim_folder()
+
         ours = None
         with suppress(OSError):
             ours = (self._folder / _FOLDER_ID).read_text()
@@ -58,9 +59,10 @@ class SavedFiles:
 
     @contextmanager
     def staging(self, name: str) -> Iterator[tuple[StagedFile, BinaryIO]]:
-        """The caller makes the file safe on disk with `files.finish`, which it may do on another thread."""
+        """Open a staged file for writing. The caller flushes it with `files.finish`, perhaps on another thread."""
         if self._folder is None:
             raise StoreError("files cannot be saved with no project")
+
         file = StagedFile(os.urandom(12).hex(), name)
         path = self._folder / "staged" / file.staged
         try:
@@ -75,40 +77,47 @@ class SavedFiles:
             raise
 
     def distinct_name(self, name: str) -> str:
-        """For a name of our own making: one that no other file has in any letter case, so the folder can be copied."""
+        """Make a generated name differ from every other in more than letter case, so the folder can be copied."""
         if self._state.claim_file_name(name) == name or self._is_listed(name):
             return name
         return _beside(name)
 
     def publish(self, sweep: bool = False) -> None:
-        """Put in place what has been committed. With `sweep`, which needs the lock, delete what has not."""
+        """Put committed files in place. With `sweep`, which needs the project's lock, delete uncommitted ones."""
         if self._folder is None:
             return
+
         staged = self._folder / "staged"
         root = self._folder / "files"
         try:
             placed = [file for file in self._state.staged_files() if self._place(file, staged / file.staged, root)]
             if placed:
                 self._state.forget_files(placed)
-            for path in staged.glob("*") if sweep else ():
-                with suppress(FileNotFoundError):
-                    if not self._is_shared or path.stat().st_mtime < time.time() - _ABANDONED:
-                        path.unlink()
+            if sweep:
+                self._sweep(staged)
         except OSError as error:
             raise StoreError(f"cannot save files in {root}: {error.strerror}") from error
+
+    def _sweep(self, staged: Path) -> None:
+        for path in staged.glob("*"):
+            with suppress(FileNotFoundError):
+                if not self._is_shared or path.stat().st_mtime < time.time() - _ABANDONED_AFTER:
+                    path.unlink()
 
     def _place(self, file: StagedFile, source: Path, root: Path) -> bool:
         """Returns whether the file is in place, and so can be forgotten."""
         if not source.exists():
-            # Another worker has moved it, or it was moved just before a crash. Or it is on another machine's disk.
+            # Another worker has moved the file, or it was moved just before a crash, or it is on another machine.
             return not self._is_shared or os.path.lexists(root / file.name)
 
         name = file.name
         if self._state.claim_file_name(name) != name and _ignores_case(source):
             name = self._rename(file, _beside(name), "another file has that name in other letter case")
-        # The last is no longer than the staged file's path, so the system has room for it.
+
+        # The last fallback makes a path no longer than the staged file's, so the system has room for it.
         for fallback in (flat_name(name), file.staged):
-            if not (obstacle := _move(source, root, name)):
+            obstacle = _move(source, root, name)
+            if not obstacle:
                 return True
             name = self._rename(file, fallback, obstacle)
         if obstacle := _move(source, root, name):
@@ -136,11 +145,12 @@ def _beside(name: str) -> str:
 
 
 def _ignores_case(staged: Path) -> bool:
+    """Whether the file system finds a staged file under its folder's name in upper case."""
     return (staged.parent.with_name(staged.parent.name.upper()) / staged.name).exists()
 
 
 def _move(source: Path, root: Path, name: str) -> str | None:
-    """Returns what stood in the way, if another name may do better."""
+    """Move a file into place. If that fails and another name may do better, return what stood in the way."""
     target = root / name
     try:
         if not target.parent.resolve().is_relative_to(root.resolve()):
@@ -152,6 +162,6 @@ def _move(source: Path, root: Path, name: str) -> str | None:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES):
             raise
-        # Windows says of too long a path that it is not found. If the source is gone, another worker has moved it.
+        # Windows reports a path that is too long as not found. If the source is gone, another worker has moved it.
         return f"the system refuses its path ({error.strerror})" if source.exists() else None
     return None

@@ -12,7 +12,7 @@ _BATCH = 2_000
 
 
 class Sorter:
-    """Takes records of one length, and gives them back in order. It spills to a file that no crash leaves behind."""
+    """Takes records of `width` values, and gives them back sorted. Its temporary file goes even after a crash."""
 
     def __init__(self, width: int) -> None:
         self._columns = ", ".join(f"c{index}" for index in range(width))
@@ -30,6 +30,7 @@ class Sorter:
             raise StoreError(f"cannot use the folder for temporary files ({error}): set TMPDIR to another") from error
 
     def add(self, *record: str | int | None) -> None:
+        """Add one record."""
         self._pending.append(record)
         if len(self._pending) >= _BATCH:
             self._flush()
@@ -39,7 +40,7 @@ class Sorter:
         return self._connection.execute(f"SELECT * FROM records ORDER BY {self._columns}")
 
     def groups(self) -> Iterator[tuple[Any, Iterator[Any]]]:
-        """Each first value, with the records that have it."""
+        """Each distinct first value, with the records that begin with it."""
         return groupby(self, itemgetter(0))
 
     def _flush(self) -> None:

@@ -14,11 +14,14 @@ from sitecomb.model.run import Run, RunState
 from sitecomb.store.store import Store
 from sitecomb.store.values import Row, Tally
 
-_WORTH_SAYING = 60.0
+_PAUSE_WORTH_REPORTING = 60.0  # seconds
 
 
 class Summary(Struct):
-    """`done` counts the pages that got a final answer: `ok` ones, `redirects`, and others such as a 404."""
+    """What a run has done, and the `problems` that keep it from being `complete`.
+
+    `done` counts the pages that got a final answer: `ok` ones, `redirects`, and others such as a 404.
+    """
 
     project: str
     run: int
@@ -27,10 +30,10 @@ class Summary(Struct):
     ok: int = 0
     redirects: int = 0
     unchanged: int = 0  # of the ok ones, those that were not downloaded again
-    unasked: int = 0  # of those, the ones that their sitemap date vouched for
+    unasked: int = 0  # of the unchanged ones, those not requested at all because their sitemap date was the same
     rendered: int = 0
     downloaded: int = 0
-    folder: str | None = None  # that holds the downloads
+    folder: str | None = None  # the folder that holds the downloads
     failed: int = 0
     queued: int = 0
     skipped: dict[Reason, int] = {}
@@ -44,6 +47,7 @@ class Summary(Struct):
 
     @property
     def items(self) -> int:
+        """How many items the run saved, in all datasets."""
         return sum(self.datasets.values())
 
     @property
@@ -62,75 +66,25 @@ class Basis(Struct):
 
 
 def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
-    summary, skipped = Summary(store.project, run.id, run.state), Counter[Reason]()
+    """Count what a run has done, and list its problems. Without `pages_expected`, only its sitemaps matter."""
+    summary = Summary(store.project, run.id, run.state)
     tallies = store.pages.tallies(run.id)
-    for tally in tallies:
-        if tally.queue_type not in PAGE_QUEUES:
-            continue
-        if tally.state is State.DONE:
-            summary.done += tally.count
-            summary.ok += tally.count if (tally.status or 0) // 100 == 2 else 0
-            summary.redirects += tally.count if (tally.status or 0) // 100 == 3 else 0
-            summary.unchanged += tally.count if tally.reuse in (Reuse.NOT_MODIFIED, Reuse.SAME_DATE) else 0
-            summary.unasked += tally.count if tally.reuse == Reuse.SAME_DATE else 0
-            summary.rendered += tally.count * tally.is_rendered
-            summary.downloaded += tally.count * tally.is_saved
-        elif tally.state is State.FAILED:
-            summary.failed += tally.count
-        elif tally.state is State.SKIPPED and tally.reason:
-            skipped[tally.reason] += tally.count
-        else:
-            summary.queued += tally.count
-    summary.folder = str(store.folder / "files") if store.folder and summary.downloaded else None
-    summary.skipped = dict(skipped.most_common())
+    _count_pages(summary, tallies)
     _count_sitemaps(store, run, summary, pages_expected)
-    summary.problems += summary.sitemap_errors
-    summary.datasets = {name: count for name in store.items.datasets() if (count := store.items.count(run.id, name))}
+    if store.folder and summary.downloaded:
+        summary.folder = str(store.folder / "files")
+    summary.datasets = _count_items(store, run)
     summary.repeats = store.runs.repeats(run.id)
+
+    summary.problems += summary.sitemap_errors
     if run.state is RunState.UNFINISHED:
         summary.lost_logins = store.runs.lost_logins(run.id)
-        for host in summary.lost_logins:
-            summary.problems.append(
-                f"the login to {host} is lost: log in again, and resume with the new cookies or header"
-            )
-        for host, until in store.hosts.paused(time.time() + _WORTH_SAYING).items():
-            if " " not in host:  # which would be a handler's own gap
-                summary.problems.append(f"{host} has asked not to be crawled until {local_time(until)} (Retry-After)")
+        summary.problems += _problems_of_unfinished(store, summary)
     elif run.job.is_spider:
         summary.problems += _problems_of_spider(store, run, summary, tallies)
-    elif pages_expected and not summary.ok and Reason.FRESH not in skipped:
-        summary.problems.append(_why_no_page(store, run))
-    elif summary.failed:
-        summary.problems.append(f"{summary.failed:,} {'page' if summary.failed == 1 else 'pages'} failed")
+    else:
+        summary.problems += _problems_of_crawl(store, run, summary, pages_expected)
     return summary
-
-
-def _problems_of_spider(store: Store, run: Run, summary: Summary, tallies: list[Tally]) -> Iterator[str]:
-    """A page that is gone is a failure of its request, and not of the job. Nor is having nothing to fetch."""
-    for row in store.pages.rows(run.id, [State.FAILED], QueueType.CALL):
-        yield f"{row.request.handler} failed: {cause(row)}"
-    gone = sum(each.count for each in tallies if each.reason is Reason.HTTP_STATUS and each.status in (404, 410))
-    is_refused = summary.skipped.keys() & {Reason.ROBOTS, Reason.PRIVATE_ADDRESS}
-    if summary.done == summary.redirects and Reason.FRESH not in summary.skipped and (summary.failed or is_refused):
-        yield _why_no_page(store, run)
-    elif summary.failed > gone:
-        yield f"{summary.failed:,} {'page' if summary.failed == 1 else 'pages'} failed"
-    if waiting := sum(each.count for each in tallies if each.state is State.DELAYED):
-        yield f"{waiting:,} {'request waits' if waiting == 1 else 'requests wait'} for the next run"
-
-
-def _count_sitemaps(store: Store, run: Run, summary: Summary, pages_expected: bool) -> None:
-    for row in store.pages.rows(run.id, queue_type=QueueType.SITEMAP):
-        is_file = row.request.source is not Source.SITE
-        left_out = row.reason is Reason.OUT_OF_SCOPE and row.request.source is Source.PROGRAM  # of a named index
-        if row.state is State.DONE:
-            summary.sitemaps_read += is_file and not row.page  # only a redirect has its answer stored
-        elif row.state is not State.SKIPPED or left_out:
-            summary.sitemaps_unread += is_file
-        # Without robots.txt the site's pages fail too, and say the same.
-        if left_out or (row.state is State.FAILED and (is_file or not pages_expected)):
-            what = f"the sitemap {row.request.url} could not be read" if is_file else row.request.site
-            summary.sitemap_errors.append(f"{what}: {cause(row)}")
 
 
 def cause(row: Row) -> str | None:
@@ -138,13 +92,111 @@ def cause(row: Row) -> str | None:
     return (row.detail or row.reason or "").partition("\n")[0] or None
 
 
+def _count_pages(summary: Summary, tallies: list[Tally]) -> None:
+    skipped = Counter[Reason]()
+    for tally in tallies:
+        if tally.queue_type not in PAGE_QUEUES:
+            continue
+        if tally.state is State.DONE:
+            _count_done(summary, tally)
+        elif tally.state is State.FAILED:
+            summary.failed += tally.count
+        elif tally.state is State.SKIPPED and tally.reason:
+            skipped[tally.reason] += tally.count
+        else:
+            summary.queued += tally.count
+    summary.skipped = dict(skipped.most_common())
+
+
+def _count_done(summary: Summary, tally: Tally) -> None:
+    summary.done += tally.count
+    status = tally.status or 0
+    if 200 <= status < 300:
+        summary.ok += tally.count
+    if 300 <= status < 400:
+        summary.redirects += tally.count
+    if tally.reuse in (Reuse.NOT_MODIFIED, Reuse.SAME_DATE):
+        summary.unchanged += tally.count
+    if tally.reuse == Reuse.SAME_DATE:
+        summary.unasked += tally.count
+    if tally.is_rendered:
+        summary.rendered += tally.count
+    if tally.is_saved:
+        summary.downloaded += tally.count
+
+
+def _count_sitemaps(store: Store, run: Run, summary: Summary, pages_expected: bool) -> None:
+    for row in store.pages.rows(run.id, queue_type=QueueType.SITEMAP):
+        if row.request.source is Source.SITE:
+            # This is a robots.txt. If it fails, the site's pages fail too, and would say the same.
+            if row.state is State.FAILED and not pages_expected:
+                summary.sitemap_errors.append(f"{row.request.site}: {cause(row)}")
+            continue
+
+        # An index that the user named may list a file that is out of scope.
+        is_left_out = row.reason is Reason.OUT_OF_SCOPE and row.request.source is Source.PROGRAM
+        if row.state is State.DONE:
+            if not row.page:  # only a redirect has its answer stored
+                summary.sitemaps_read += 1
+        elif row.state is not State.SKIPPED or is_left_out:
+            summary.sitemaps_unread += 1
+        if is_left_out or row.state is State.FAILED:
+            summary.sitemap_errors.append(f"the sitemap {row.request.url} could not be read: {cause(row)}")
+
+
+def _count_items(store: Store, run: Run) -> dict[str, int]:
+    counts = {name: store.items.count(run.id, name) for name in store.items.datasets()}
+    return {name: count for name, count in counts.items() if count}
+
+
+def _problems_of_unfinished(store: Store, summary: Summary) -> Iterator[str]:
+    for host in summary.lost_logins:
+        yield f"the login to {host} is lost: log in again, and resume with the new cookies or header"
+    for host, until in store.hosts.paused(time.time() + _PAUSE_WORTH_REPORTING).items():
+        if " " not in host:  # a name with a space stands for a handler's own delay
+            yield f"{host} has asked not to be crawled until {local_time(until)} (Retry-After)"
+
+
+def _problems_of_crawl(store: Store, run: Run, summary: Summary, pages_expected: bool) -> Iterator[str]:
+    has_a_page = summary.ok or Reason.FRESH in summary.skipped
+    if pages_expected and not has_a_page:
+        yield _why_no_page(store, run)
+    elif summary.failed:
+        yield _pages_failed(summary)
+
+
+def _problems_of_spider(store: Store, run: Run, summary: Summary, tallies: list[Tally]) -> Iterator[str]:
+    """A page that is gone fails its request, but not the job. Having nothing to fetch is no problem either."""
+    for row in store.pages.rows(run.id, [State.FAILED], QueueType.CALL):
+        yield f"{row.request.handler} failed: {cause(row)}"
+
+    gone = sum(each.count for each in tallies if each.reason is Reason.HTTP_STATUS and each.status in (404, 410))
+    has_a_page = summary.done > summary.redirects or Reason.FRESH in summary.skipped
+    wanted_a_page = summary.failed or summary.skipped.keys() & {Reason.ROBOTS, Reason.PRIVATE_ADDRESS}
+    if wanted_a_page and not has_a_page:
+        yield _why_no_page(store, run)
+    elif summary.failed > gone:
+        yield _pages_failed(summary)
+
+    if waiting := sum(each.count for each in tallies if each.state is State.DELAYED):
+        yield f"{waiting:,} {'request waits' if waiting == 1 else 'requests wait'} for the next run"
+
+
+def _pages_failed(summary: Summary) -> str:
+    return f"{summary.failed:,} {'page' if summary.failed == 1 else 'pages'} failed"
+
+
 def _why_no_page(store: Store, run: Run) -> str:
+    """The first request that did not just redirect gives the reason."""
     why = "no sitemap listed one"
     for row in store.pages.rows(run.id, (State.DONE, State.FAILED, State.SKIPPED)):
+        url = row.request.url
         if row.reason is Reason.HANDLER:
-            return f"the handler failed on every page: {row.request.url}: {cause(row)}"
-        if row.reason or (row.page and not row.page.location):
-            why = f"{row.request.url}: {cause(row) or f'the server answered {row.page and row.page.status}'}"
-            break
+            return f"the handler failed on every page: {url}: {cause(row)}"
+
+        has_final_answer = row.page and not row.page.location
+        if row.reason or has_final_answer:
+            answer = f"the server answered {row.page and row.page.status}"
+            return f"no page could be fetched: {url}: {cause(row) or answer}"
         why = "every one redirects"
     return f"no page could be fetched: {why}"

@@ -9,34 +9,38 @@ from sitecomb.model.response import PageRecord
 
 
 class Want(Struct):
-    """Up to `count` requests from one lane of a host, highest priority first, then nearest, then oldest."""
+    """Up to `count` requests from one queue of a host: highest priority first, then shallowest, then oldest."""
 
     host: str
     queue_type: QueueType
     count: int
-    handlers: dict[str, int]  # whose requests are wanted, and how many of each at most
+    handlers: dict[str, int]  # the handlers whose requests are wanted, each with the most that it can take
     max_depth: int | None = None
 
 
 class Backlog(Struct):
-    ready: list[tuple[str, QueueType, str]]  # the host, lane and handler of each queue that holds a request
-    due: dict[QueueType, float]  # when the next delayed request of each lane is ready
+    """What is waiting in a run."""
+
+    ready: list[tuple[str, QueueType, str]]  # the host, type and handler of each queue that holds a request
+    due: dict[QueueType, float]  # when the next delayed request of each queue type is ready
     spent: int  # of the page limit: the pages that were tried, and the new ones that are leased
-    elsewhere: set[QueueType] = set()  # those in which other workers hold leases
-    level: int | None = None  # the depth of the new pages that are leased or, with no lease at all, of the nearest
+    elsewhere: set[QueueType] = set()  # the queue types in which other workers hold leases
+    level: int | None = None  # the depth of the leased new pages or, if nothing is leased, of the shallowest queued
 
 
 class Handover(Struct):
-    """An earlier run's delayed requests and messages, or all that it has not done. Its cookies come too."""
+    """What a run takes over from an earlier one: its cookies, retries and messages, or `everything` that waits."""
 
     run: int
     everything: bool
-    is_held: bool = False  # its pages wait for `requeue.held`
+    is_held: bool = False  # whether its pages wait until `requeue.held` is called
 
 
 class Receipt(Struct):
-    accepted: list[Outcome]
-    queued: int  # how many of their leads were new
+    """What a commit stored."""
+
+    accepted: list[Outcome]  # the outcomes whose leases still held
+    queued: int  # how many of their new requests were queued
 
 
 class Tally(Struct):
@@ -62,4 +66,4 @@ class Row(Struct):
     detail: str | None
     page: PageRecord | None = None
     listed_in: int | None = None  # the row of a sitemap file that lists it
-    stale_fallback: int | None = None  # if it fails for the moment, the row of an earlier run that got it
+    stale_fallback: int | None = None  # if the page fails for the moment, the row of an earlier run that got it

@@ -12,30 +12,33 @@ import psycopg
 
 from sitecomb.model.limits import MIB
 from sitecomb.store.postgres.session import DeadlockError, Session
-from sitecomb.store.sql.columns import ENDING, LEASE, ending_of
+from sitecomb.store.sql.columns import ENDING, LEASE, ending_assignments
 from sitecomb.store.sql.database import Arguments, Database, Insert, T, Values
 from sitecomb.store.values import Want
 
-_DEADLOCKS = 10
+_DEADLOCK_RETRIES = 10
 _FETCHED_AT_ONCE = 500
 _BYTES_AT_ONCE = 64 * MIB
 
+# The columns before `LEASE` are for sorting the rows and matching them to their wants.
 _LEASE = f"""
     UPDATE requests SET state = 'leased', lease = lease + 1, worker = $3 WHERE id = ANY(ARRAY(
         SELECT best.id
-        FROM json_to_recordset($2) AS want (host text, queue_type text, count int, handlers json, max_depth bigint), LATERAL (
+        FROM json_to_recordset($2) AS want (host text, queue_type text, count int, handlers json, max_depth bigint),
+        LATERAL (
             SELECT ready.id FROM json_each_text(want.handlers) AS named, LATERAL (
                 SELECT id, priority, depth FROM requests
-                WHERE run = $1 AND host = want.host AND lane = want.queue_type AND handler = named.key AND state = 'queued'
-                    AND depth <= coalesce(want.max_depth, 1 << 30)
+                WHERE run = $1 AND host = want.host AND lane = want.queue_type AND handler = named.key
+                    AND state = 'queued' AND depth <= coalesce(want.max_depth, 1 << 30)
                 ORDER BY priority DESC, depth, id LIMIT least(named.value::int, want.count) FOR UPDATE SKIP LOCKED
             ) AS ready ORDER BY priority DESC, depth, id LIMIT want.count
         ) AS best
     )) RETURNING host, lane, -priority, depth, {LEASE}
 """
-# Written so that only the primary key can be chosen, and not the index of leased rows, which is full of dead ones.
+# This is written so that the planner can only choose the primary key. The index of leased rows is full of dead ones.
 _END_LEASES = f"""
-    UPDATE requests SET {ending_of("given.{}".format)} FROM json_populate_recordset(NULL::requests, $1) AS given
+    UPDATE requests SET {ending_assignments("given.{}".format)}
+    FROM json_populate_recordset(NULL::requests, $1) AS given
     WHERE requests.id = given.id AND requests.lease = given.lease AND requests.state IS NOT DISTINCT FROM 'leased'
     AND requests.id = ANY($2::text::bigint[]) RETURNING requests.id, requests.lease
 """
@@ -44,6 +47,7 @@ _KEEP_CONTENTS = """
     SELECT substring($1::bytea FROM start FOR links), substring($1::bytea FROM start + links FOR body)
     FROM json_to_recordset($2) AS span (start int, links int, body int) RETURNING id
 """
+# A skip scan: each step seeks the next handler, or else the next queue type, or else the next host.
 _QUEUES = """
     WITH RECURSIVE queue AS (
         (SELECT host, lane, handler FROM requests WHERE run = $1 AND state = 'queued' ORDER BY 1, 2, 3 LIMIT 1)
@@ -61,15 +65,22 @@ _QUEUES = """
 
 
 class PostgresDatabase:
+    """A `Database` on one session."""
+
     def __init__(self, session: Session) -> None:
-        self._session, self.worker = session, 0
+        self._session = session
+        self.worker = 0
 
     @property
     def skew(self) -> float:
+        """How many seconds the server's clock is ahead of ours."""
         return self._session.skew
 
     def write(self, work: Callable[[Database, *Arguments], T], *arguments: *Arguments) -> T:
-        for _ in range(0 if self._session.is_begun else _DEADLOCKS):
+        """Call `work` in a transaction, and call it again after a deadlock."""
+        # Inside another transaction, a deadlock undoes more than `work`, so that cannot be retried alone.
+        retries = 0 if self._session.is_begun else _DEADLOCK_RETRIES
+        for _ in range(retries):
             try:
                 with self.transaction():
                     return work(self, *arguments)
@@ -78,71 +89,89 @@ class PostgresDatabase:
         with self.transaction():
             return work(self, *arguments)
 
-    def transaction(self, lasting: bool = True) -> AbstractContextManager[None]:
-        return self._session.begun("BEGIN" if lasting else "BEGIN; SET LOCAL synchronous_commit = off")
+    def transaction(self, durable: bool = True) -> AbstractContextManager[None]:
+        """Begin a transaction. One that is not `durable` commits without waiting for the disk."""
+        return self._session.begun("BEGIN" if durable else "BEGIN; SET LOCAL synchronous_commit = off")
 
     def snapshot(self) -> AbstractContextManager[None]:
+        """Begin a read-only transaction that sees one moment."""
         return self._session.begun("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
 
     def take_turn(self, name: str) -> None:
+        """Take an advisory lock until this transaction ends."""
         self._session.run("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [f"{self._session.schema} {name}"])
 
     def shred(self) -> None:
-        """When the server's log and dead rows are overwritten is for the server to decide."""
+        """Do nothing, since the server decides when its log and its dead rows are overwritten."""
 
     def execute(self, sql: str, *parameters: object) -> int:
-        return self._session.run(_translated(sql), _plain(parameters)).rowcount
+        """Run a statement. Returns how many rows it changed."""
+        return self._session.run(_translated(sql), _without_nul(parameters)).rowcount
 
     def execute_many(self, sql: str, rows: Iterable[Values]) -> None:
+        """Run a statement once for each row of parameters."""
         try:
-            self._session.connection.cursor().executemany(_translated(sql), map(_plain, rows))
+            self._session.connection.cursor().executemany(_translated(sql), map(_without_nul, rows))
         except psycopg.Error as error:
             raise self._session.explain(error) from None
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
-        return self._session.run(_translated(sql), _plain(parameters)).fetchall()
+        """Run a query, and return all of its rows."""
+        return self._session.run(_translated(sql), _without_nul(parameters)).fetchall()
 
     def stream(self, sql: str, *parameters: object) -> Iterator[Any]:
-        """A long answer has a connection of its own, so that this one stays free for its reader."""
+        """Yield a query's rows. A long answer gets its own connection, so that the caller can still use this one."""
         rows = self.query(f"{sql} LIMIT {_FETCHED_AT_ONCE}", *parameters)
         if len(rows) < _FETCHED_AT_ONCE:
             yield from rows
             return
-        with closing(Session(self._session.address, self._session.schema)) as own, own.begun("BEGIN READ ONLY"):
-            own.run(f"DECLARE answer NO SCROLL CURSOR FOR {_translated(sql)}", _plain(parameters))
+
+        with closing(self._session.twin()) as own, own.begun("BEGIN READ ONLY"):
+            own.run(f"DECLARE answer NO SCROLL CURSOR FOR {_translated(sql)}", _without_nul(parameters))
             while rows := own.run(f"FETCH {_FETCHED_AT_ONCE} FROM answer").fetchall():
                 yield from rows
 
     def insert(self, insert: Insert, rows: Sequence[Values]) -> int:
-        return self._session.run(_statement(insert), [_records(insert.columns, rows)]).rowcount if rows else 0
+        """Add rows with one statement."""
+        if not rows:
+            return 0
+        return self._session.run(_statement(insert), [_records(insert.columns, rows)]).rowcount
 
     def keep_contents(self, contents: Sequence[tuple[bytes, bytes]]) -> list[int]:
-        data, spans = bytearray(), []
+        """Store links and bodies, sent as one run of bytes and a list of spans in it."""
+        data = bytearray()
+        spans = []
         for links, body in contents:
             spans.append((len(data) + 1, len(links), len(body)))
             data += links + body
             if len(data) > _BYTES_AT_ONCE:
                 break
+
         rows = self._session.run(_KEEP_CONTENTS, [data, _records("start, links, body", spans)])
-        numbers, rest = sorted(number for (number,) in rows), contents[len(spans) :]
-        return numbers + self.keep_contents(rest) if rest else numbers
+        ids = sorted(content_id for (content_id,) in rows)
+        if rest := contents[len(spans) :]:
+            ids += self.keep_contents(rest)
+        return ids
 
     def lease(self, run: int, wants: Sequence[Want]) -> list[list[Values]]:
+        """Lease the rows of all wants with one statement, skipping rows that another worker is leasing."""
         leased: dict[Values, list[Values]] = {(want.host, want.queue_type): [] for want in wants}
         for row in sorted(self._session.run(_LEASE, [run, as_text(wants), self.worker]).fetchall()):
             leased[row[:2]].append(row[4:])
         return list(leased.values())
 
     def end_leases(self, rows: Sequence[Values]) -> set[tuple[int, int]]:
-        numbers = ",".join(str(row[0]) for row in rows)
-        return set(self._session.run(_END_LEASES, [_records(ENDING, rows), f"{{{numbers}}}"]).fetchall())
+        """End leases with one statement."""
+        ids = ",".join(str(row[0]) for row in rows)
+        return set(self._session.run(_END_LEASES, [_records(ENDING, rows), f"{{{ids}}}"]).fetchall())
 
     def queues(self, run: int) -> list[tuple[str, str, str]]:
+        """Find the queues with a few seeks in the index for each."""
         return self._session.run(_QUEUES, [run]).fetchall()
 
 
 def as_text(value: object) -> str:
-    """As JSON. PostgreSQL's text cannot hold NUL, so that becomes U+FFFD."""
+    """A value as JSON. PostgreSQL's text cannot hold NUL, so that becomes U+FFFD."""
     text = msgspec.json.encode(value).decode()
     if "\\u0000" in text:
         return re.sub(r"\\\\|\\u0000", lambda found: "\ufffd" if found[0] == "\\u0000" else found[0], text)
@@ -154,25 +183,29 @@ def _records(columns: str, rows: Sequence[Values]) -> str:
     return as_text([dict(zip(names, row, strict=True)) for row in rows])
 
 
-def _plain(parameters: Values) -> list[object]:
+def _without_nul(parameters: Values) -> list[object]:
     return [each.replace("\0", "\ufffd") if isinstance(each, str) else each for each in parameters]
 
 
 @lru_cache(512)
 def _translated(sql: str) -> str:
+    """A shared statement in PostgreSQL's dialect."""
     numbers = itertools.count(1)
-    return re.sub(r"\?(\d*)", lambda mark: f"${mark[1] or next(numbers)}", re.sub(r"INDEXED BY \w+", "", sql))
+    sql = re.sub(r"INDEXED BY \w+", "", sql)
+    return re.sub(r"\?(\d*)", lambda mark: f"${mark[1] or next(numbers)}", sql)
 
 
 @cache
 def _statement(insert: Insert) -> str:
-    table, columns = insert.table, insert.columns
+    table = insert.table
+    columns = insert.columns
     values = insert.values("given.{}".format)
     source = f"FROM json_populate_recordset(NULL::{table}, $1) AS given WHERE {insert.only_if or 'TRUE'}"
     conflict = f"ON CONFLICT {insert.conflict}" if insert.conflict else ""
     if not insert.unique:
         return f"INSERT INTO {table} ({columns}) SELECT {values} {source} {conflict}"
-    # Ids follow the order given. Rows go in sorted, so that writers whose batches overlap cannot deadlock.
+
+    # Ids follow the order given, but rows are inserted sorted, so that writers whose batches overlap cannot deadlock.
     return f"""INSERT INTO {table} (id, {columns})
         SELECT * FROM (SELECT nextval('{table}_id_seq'), {values} {source}) AS new (id, {columns})
         ORDER BY {insert.unique} {conflict}"""

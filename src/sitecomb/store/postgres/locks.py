@@ -1,4 +1,4 @@
-"""The locks of a project's leader and scheduler. The server lets go of one when its connection ends."""
+"""The locks of a project's leader and scheduler. The server releases a lock when its connection ends."""
 
 from contextlib import suppress
 
@@ -9,17 +9,22 @@ _KEY = "hashtextextended($1, 0)"
 
 
 class Locks:
+    """A session's advisory locks, by name. They are taken again after a reconnect."""
+
     def __init__(self, session: Session) -> None:
-        self._session, self._ours = session, set[str]()
+        self._session = session
+        self._ours: set[str] = set()
         session.on_reconnect = self._take_again
 
     def take(self, name: str) -> bool:
-        self._session.run("SELECT 1")  # which finds out whether the connection, and so the lock, was lost
+        """Take a lock. Returns False if another session holds it."""
+        self._session.run("SELECT 1")  # this finds out whether the connection was lost, and the lock with it
         if name not in self._ours and self._ask(f"SELECT pg_try_advisory_lock({_KEY})", name):
             self._ours.add(name)
         return name in self._ours
 
     def is_held(self, name: str) -> bool:
+        """Whether any session holds the lock."""
         sql = f"""SELECT EXISTS (
             SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND granted
             AND (classid::bigint << 32 | objid::bigint) = {_KEY}
@@ -28,14 +33,16 @@ class Locks:
         return self._ask(sql, name)
 
     def release(self) -> None:
-        """Closing does so too, but a moment after it has returned."""
+        """Release every lock now. Closing the connection does so too, but only a moment after it returns."""
         if self._ours:
-            self._ours, self._session.is_pinned = set(), True
+            self._ours = set()
+            self._session.is_pinned = True  # a lost connection holds no locks, and is not worth making again
             with suppress(StoreError):
                 self._session.run("SELECT pg_advisory_unlock_all()")
 
     def _take_again(self) -> None:
-        lost, self._ours = self._ours, set()
+        lost = self._ours
+        self._ours = set()
         for name in lost:
             self.take(name)
 

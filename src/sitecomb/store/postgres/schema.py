@@ -20,13 +20,14 @@ _TYPES = {
     "BLOB": "bytea",
     "TEXT": 'text COLLATE "C"',  # so that both stores sort alike
 }
+_SQLITE_TYPE = re.compile("|".join(rf"\b{name}\b" for name in _TYPES))
 _FUNCTIONS = """
     CREATE FUNCTION short(text) RETURNS text IMMUTABLE PARALLEL SAFE RETURN CASE WHEN octet_length($1) <= 2000 THEN $1
         ELSE left($1, 400) || encode(sha256(replace($1, '\\', '\\\\')::bytea), 'hex') END;
     CREATE FUNCTION shorts(text[]) RETURNS text[] IMMUTABLE PARALLEL SAFE
         RETURN ARRAY(SELECT short(each) FROM unnest($1) AS each)
 """
-# Script N follows the shared script N.
+# Script N runs after the shared script N. The table `news` holds the cluster's events.
 _OWN = (
     """
     CREATE TABLE workers (
@@ -57,20 +58,21 @@ _OWN = (
 
 
 class _Label(Struct):
-    """The schema's comment. Dropping the schema therefore leaves nothing of the project."""
+    """What the schema's comment holds. Nothing is kept elsewhere, so dropping the schema removes the whole project."""
 
     project: str
     version: int
 
 
 def name_of(project: str) -> str:
-    """Readable, distinct and within 63 bytes."""
+    """The name of a project's schema: readable, distinct and within 63 bytes."""
     digest = hashlib.sha256(project.encode(errors="replace")).hexdigest()[:12]
-    return f"sitecomb_{re.sub(r'[^a-z0-9]+', '_', project.lower())[:40]}_{digest}"
+    readable = re.sub(r"[^a-z0-9]+", "_", project.lower())[:40]
+    return f"sitecomb_{readable}_{digest}"
 
 
 def versions(session: Session, like: str = r"sitecomb\_%") -> dict[str, int]:
-    """Of the projects that this role may use."""
+    """The store version of each project that this role may use."""
     labels = session.run(
         """SELECT obj_description(oid, 'pg_namespace') FROM pg_namespace
            WHERE nspname LIKE $1 AND has_schema_privilege(oid, 'USAGE')""",
@@ -82,22 +84,34 @@ def versions(session: Session, like: str = r"sitecomb\_%") -> dict[str, int]:
 
 def prepare(session: Session, project: str, create: bool) -> bool:
     """Bring the project's schema up to date. Returns whether there is one."""
+    version = _version(session, project)
+    if version == schema.VERSION:
+        return True
+    if not version and not create:
+        return False
 
-    def version() -> int:
-        stored = versions(session, session.schema).get(project, 0)
-        return schema.checked_version(stored, f"the project {project} in {session.address.shown}")
-
-    if (found := version()) == schema.VERSION or not (found or create):
-        return bool(found)
-    if (encoding := session.connection.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
+    encoding = session.connection.info.parameter_status("server_encoding")
+    if encoding not in ("UTF8", "SQL_ASCII"):
         raise StoreError(f"{session.address.shown} holds {encoding} text, and pages need UTF8: make another database")
     with session.begun():
-        session.run("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [session.schema])
-        if not (found := version()):  # another process may have been first
-            session.run(f"CREATE SCHEMA {session.schema}; {_FUNCTIONS}")
-        for shared, own in zip(schema.MIGRATIONS[found:], _OWN[found:], strict=True):
-            session.run(re.sub("|".join(rf"\b{name}\b" for name in _TYPES), lambda name: _TYPES[name[0]], shared + own))
-        fill_in(PostgresDatabase(session), found)
-        label = sql.quote(msgspec.json.encode(_Label(project, schema.VERSION)).decode(), session.connection)
-        session.run(f"COMMENT ON SCHEMA {session.schema} IS {label}")
+        _migrate(session, project)
     return True
+
+
+def _version(session: Session, project: str) -> int:
+    stored = versions(session, session.schema).get(project, 0)
+    return schema.checked_version(stored, f"the project {project} in {session.address.shown}")
+
+
+def _migrate(session: Session, project: str) -> None:
+    session.run("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [session.schema])
+    version = _version(session, project)  # another process may have been first
+    if not version:
+        session.run(f"CREATE SCHEMA {session.schema}; {_FUNCTIONS}")
+
+    for shared, own in zip(schema.MIGRATIONS[version:], _OWN[version:], strict=True):
+        session.run(_SQLITE_TYPE.sub(lambda name: _TYPES[name[0]], shared + own))
+    fill_in(PostgresDatabase(session), version)
+
+    label = sql.quote(msgspec.json.encode(_Label(project, schema.VERSION)).decode(), session.connection)
+    session.run(f"COMMENT ON SCHEMA {session.schema} IS {label}")

@@ -17,7 +17,7 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 
 CLOCK = "extract(epoch FROM clock_timestamp())::float8"
 
-# The address may set any of these otherwise. With them a server that has vanished is noticed in seconds.
+# With these, a server that has vanished is noticed in seconds. The address may override any of them.
 _DEFAULTS = {
     "application_name": "sitecomb",
     "connect_timeout": 10,
@@ -26,7 +26,7 @@ _DEFAULTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
-# A queue grows from nothing to millions between two ANALYZEs, so no plan may rest on its being small.
+# A queue grows from nothing to millions between two ANALYZEs, so no plan may assume that a table is small.
 _SETTINGS = """
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
     SET jit = off; SET plan_cache_mode = force_generic_plan; SET default_transaction_isolation = 'read committed';
@@ -39,15 +39,24 @@ class DeadlockError(StoreAwayError):
 
 
 class Session:
+    """A connection to one schema. Outside a transaction, a lost connection is made again once."""
+
     def __init__(self, address: ServerAddress, schema: str = "pg_catalog") -> None:
-        self.address, self.schema, self.skew = address, schema, 0.0
-        self.is_pinned = False  # a worker's place goes with its connection, so that is not made again in silence
+        self.address = address
+        self.schema = schema
+        self.skew = 0.0  # how many seconds the server's clock is ahead of ours
+        # A pinned session never reconnects by itself, because a worker loses its place with its connection.
+        self.is_pinned = False
         self.on_reconnect: Callable[[], None] = lambda: None
-        self.is_begun = False
+        self.is_begun = False  # whether a transaction is open
         self._connect()
 
+    def twin(self) -> "Session":
+        """Open another connection to the same schema."""
+        return Session(self.address, self.schema)
+
     def run(self, sql: str, parameters: Sequence[object] | None = None) -> psycopg.Cursor[tuple[Any, ...]]:
-        """With no parameters it may be several statements. The cursor is good until the next call."""
+        """Run a statement, or several if there are no parameters. The cursor is valid until the next call."""
         may_reconnect = not self.is_pinned and not self.is_begun
         try:
             try:
@@ -63,9 +72,11 @@ class Session:
 
     @contextmanager
     def begun(self, begin: str = "BEGIN") -> Iterator[None]:
+        """Begin a transaction with this statement, or join the open one."""
         if self.is_begun:
             yield
             return
+
         self.run(begin)
         self.is_begun = True
         try:
@@ -79,36 +90,40 @@ class Session:
 
     @property
     def is_busy(self) -> bool:
+        """Whether a statement is running, on another thread."""
         return self.connection.info.transaction_status is TransactionStatus.ACTIVE
 
     def set_clock(self, now: float, asked_at: float) -> None:
-        """From the database's time, as it answered just now."""
-        if (took := time.time() - asked_at) < 0.1 or not self.skew:
-            self.skew = now - asked_at - took / 2
+        """Work out `skew` from the server's time `now`, which has just arrived."""
+        round_trip = time.time() - asked_at
+        if round_trip < 0.1 or not self.skew:  # a slow answer says little about the clock
+            self.skew = now - asked_at - round_trip / 2
 
     def close(self) -> None:
+        """Close the connection."""
         self.connection.close()
 
     def explain(self, error: psycopg.Error) -> SitecombError:
-        """Never the driver's own error, which carries the connection and its password."""
-        said = (error.diag.message_primary or str(error)).strip().partition("\n")[0]
+        """Our error for the driver's, which must not escape because it carries the connection and its password."""
+        message = (error.diag.message_primary or str(error)).strip().partition("\n")[0]
         where = self.address.shown
         if isinstance(error, errors.DeadlockDetected):
             return DeadlockError(f"a transaction met another in {where}")
         if self.connection.broken or isinstance(error, errors.LockNotAvailable | errors.QueryCanceled):
-            return StoreAwayError(f"lost the database {where} ({said})")
+            return StoreAwayError(f"lost the database {where} ({message})")
         if isinstance(error, errors.DiskFull):
             return StoreError(
                 f"cannot write to {where}: its disk is full. "
                 "What was stored is whole: free some space, then start the same crawl again to resume"
             )
-        return StoreError(f"cannot use the database {where}: {said}")
+        return StoreError(f"cannot use the database {where}: {message}")
 
     def _connect(self) -> None:
         try:
             options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(self.address.url) | {"client_encoding": "utf8"}
-        except psycopg.Error:  # whose message may quote the password
+        except psycopg.Error:  # the driver's message may quote the password
             raise UsageError(f"{self.address.shown} has a parameter that PostgreSQL does not know") from None
+
         try:
             self.connection: Connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **options)
             self._cursor = self.connection.cursor()
@@ -116,6 +131,11 @@ class Session:
             asked_at = time.time()
             [(now,)] = self._cursor.execute(f"SELECT {CLOCK}")
         except psycopg.Error as error:
-            said = " ".join(str(error).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").split())
-            raise StoreAwayError(f"cannot connect to {self.address.shown}: {said}") from None
+            raise StoreAwayError(f"cannot connect to {self.address.shown}: {_why_not_connected(error)}") from None
         self.set_clock(now, asked_at)
+
+
+def _why_not_connected(error: psycopg.Error) -> str:
+    first_line = str(error).partition("\n")[0]
+    cause = first_line.rpartition("failed: ")[2].removeprefix("FATAL:")
+    return " ".join(cause.split())

@@ -22,15 +22,19 @@ _TABLES = "FROM pg_class WHERE relnamespace = current_schema()::regnamespace AND
 
 
 class PostgresStore(Store):
+    """A project in a schema. Its `folder` holds only saved files and indexes."""
+
     def __init__(self, project: str, folder: Path, session: Session) -> None:
         db = PostgresDatabase(session)
         super().__init__(project, folder, db)
-        self._session, self._locks = session, Locks(session)
+        self._session = session
+        self._locks = Locks(session)
         self._cluster = PostgresCluster(session, db, self._locks)
         self.cluster: Cluster | None = self._cluster
 
     def lock(self, beside_workers: bool = False) -> None:
-        self._cluster.evict_the_silent()  # a leader that is frozen holds the lock until then
+        """Take the leader's lock, or raise ProjectBusyError."""
+        self._cluster.evict_the_silent()  # a frozen leader holds the lock until it is evicted
         if not self._locks.take(LEADER):
             raise ProjectBusyError(
                 f"another crawl of the project {self.project} is already running: "
@@ -40,34 +44,42 @@ class PostgresStore(Store):
             self._refuse_if_worked_on()
 
     def is_locked(self) -> bool:
+        """Whether the project has a leader or a worker."""
         return self._cluster.has_leader() or bool(self._cluster.members())
 
     def take_schedule(self) -> bool:
+        """Take the scheduler's lock, if it is free."""
         return self._locks.take(_SCHEDULER)
 
     def is_scheduled(self) -> bool:
+        """Whether a session holds the scheduler's lock."""
         return self._locks.is_held(_SCHEDULER)
 
     def keep_private(self) -> None:
-        """No other role may use a schema until its owner grants that."""
+        """Do nothing, since no other role may use a schema until its owner grants that."""
 
     def close(self) -> None:
-        if not self._session.is_busy:  # or the worker's thread is stuck on it, and a second Ctrl-C has given up waiting
+        """Release the locks, and close the connection."""
+        # A busy session means that the worker's thread is stuck on it, and a second Ctrl-C has given up waiting.
+        if not self._session.is_busy:
             self._locks.release()
             self._session.close()
 
     def begin_run(
         self, run: Run, new_requests: Iterable[NewRequest], scope_roots: Iterable[str], sources: Sequence[Handover] = ()
     ) -> None:
+        """Store a new run, or raise ProjectBusyError if workers are still on another."""
         with self._db.transaction():
             self._db.take_turn(ROSTER)
             self._refuse_if_worked_on()
             super().begin_run(run, new_requests, scope_roots, sources)
 
     def size(self) -> int:
+        """The size of the schema's tables and indexes, in bytes."""
         return int(self._session.run(f"SELECT sum(pg_total_relation_size(oid)) {_TABLES}").fetchall()[0][0])
 
     def compact(self) -> None:
+        """Rewrite every table without its dead rows."""
         tables = [name for (name,) in self._session.run(f"SELECT relname {_TABLES}")]
         self._session.run(f"VACUUM (FULL, ANALYZE) {', '.join(tables)}")
 
@@ -79,6 +91,7 @@ class PostgresStore(Store):
 
 
 def open_project(address: ServerAddress, project: str, folder: Path, create: bool) -> PostgresStore | None:
+    """Open a project's store. Returns None if there is no such project and `create` is false."""
     session = Session(address, schema.name_of(project))
     try:
         if schema.prepare(session, project, create):
@@ -91,5 +104,6 @@ def open_project(address: ServerAddress, project: str, folder: Path, create: boo
 
 
 def project_names(address: ServerAddress) -> list[str]:
+    """The projects in a database that this role may use, sorted."""
     with closing(Session(address)) as session:
         return sorted(schema.versions(session))

@@ -1,1 +1,1 @@
-"""What both stores do, written once, in the SQL that `database.py` describes."""
+"""What both stores do, written once. `database.py` describes the SQL, and `schema.py` the tables."""

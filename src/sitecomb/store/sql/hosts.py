@@ -7,7 +7,7 @@ import zstandard
 from msgspec.structs import astuple
 
 from sitecomb.model.response import SetCookie
-from sitecomb.store.sql.database import Database, Insert, column
+from sitecomb.store.sql.database import Database, Insert, column, first
 
 _COOKIE = Insert(
     "cookies",
@@ -17,6 +17,8 @@ _COOKIE = Insert(
 
 
 class StoredHosts:
+    """The pauses of a project's hosts, and each run's robots.txt files and cookies."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -27,32 +29,42 @@ class StoredHosts:
         self._db.execute(sql, host, until + self._db.skew)
 
     def paused(self, now: float) -> dict[str, float]:
+        """Each host that is paused beyond `now`, with the time that its pause ends."""
         return dict(self._db.query("SELECT host, until - ?1 FROM pauses WHERE until > ?1 + ?2", self._db.skew, now))
 
     def keep_robots(self, run: int, origin: str, body: bytes | None, is_verified: bool = True) -> None:
+        """Store an origin's robots.txt, or None if it has none. `is_verified` means its certificate was checked."""
         sql = """INSERT INTO robots VALUES (?, ?, ?, ?) ON CONFLICT (run, origin)
                  DO UPDATE SET body = excluded.body, verified_at = excluded.verified_at"""
         packed = None if body is None else zstandard.compress(body)
-        with self._db.transaction(lasting=False):
-            self._db.execute(sql, run, origin, packed, time.time() + self._db.skew if is_verified else None)
+        verified_at = self._now() if is_verified else None
+        with self._db.transaction(durable=False):
+            self._db.execute(sql, run, origin, packed, verified_at)
 
     def robots(self, run: int, origin: str) -> bytes | None:
         """The robots.txt that the run read, if there was one."""
-        bodies = column(self._db, "SELECT body FROM robots WHERE run = ? AND origin = ?", run, origin)
-        return zstandard.decompress(bodies[0]) if bodies and bodies[0] else None
+        packed = first(self._db, "SELECT body FROM robots WHERE run = ? AND origin = ?", run, origin)
+        return zstandard.decompress(packed) if packed else None
 
     def fresh_robots(self, run: int, origin: str, age: float) -> bytes | None:
-        """The same, if it was read within that time and with its certificate checked. A missing one is empty."""
+        """The robots.txt, if it was read within `age` seconds with its certificate checked. A missing file is empty."""
         sql = "SELECT body FROM robots WHERE run = ? AND origin = ? AND verified_at > ?"
-        bodies = column(self._db, sql, run, origin, time.time() + self._db.skew - age)
-        return (zstandard.decompress(bodies[0]) if bodies[0] else b"") if bodies else None
+        bodies = column(self._db, sql, run, origin, self._now() - age)
+        if not bodies:
+            return None
+        return zstandard.decompress(bodies[0]) if bodies[0] else b""
 
     def keep_cookies(self, run: int, cookies: Sequence[SetCookie]) -> None:
-        first = int((time.time() + self._db.skew) * 1e6)
-        rows = sorted((run, *astuple(cookie), turn) for turn, cookie in enumerate(cookies, first))
+        """Store cookies. Each replaces the cookie that was in its slot."""
+        first_turn = int(self._now() * 1e6)  # `turn` keeps the order in which cookies were set
+        rows = sorted((run, *astuple(cookie), turn) for turn, cookie in enumerate(cookies, first_turn))
         self._db.write(lambda db: db.insert(_COOKIE, rows))
 
     def cookies(self, run: int) -> list[SetCookie]:
-        """Oldest first."""
+        """The run's cookies, oldest first."""
         sql = "SELECT slot, url, header FROM cookies WHERE run = ? ORDER BY turn"
         return [SetCookie(*row) for row in self._db.query(sql, run)]
+
+    def _now(self) -> float:
+        """The time by the database's clock."""
+        return time.time() + self._db.skew

@@ -2,136 +2,182 @@
 
 Every run keeps all that it saved. An export of all runs leaves out the items that are superseded:
 
-- one with a key, once a later run has saved that key;
-- one without, if the next run to make its request saved the very same item.
+- An item with a key is superseded once a later run has saved that key.
+- An item without a key is superseded if the next run to make its request saved the very same item.
 
 Items that can supersede each other share a `lineage`: a digest of their dataset and key, or else of their request.
 """
 
-import hashlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from hashlib import blake2b
 
 from msgspec import Struct
 
 from sitecomb.model.outcome import Outcome
 from sitecomb.store.sql.database import Database, Insert, Values, column
+from sitecomb.store.sql.project_state import ProjectState
 
 _ITEM = Insert(
-    "items",
-    "run, request, dataset, json, key, lineage",
-    """(dataset, short(key), run) WHERE key IS NOT NULL
-       DO UPDATE SET request = excluded.request, json = excluded.json""",
+    table="items",
+    columns="run, request, dataset, json, key, lineage",
+    conflict="""(dataset, short(key), run) WHERE key IS NOT NULL
+                DO UPDATE SET request = excluded.request, json = excluded.json""",
     unique="dataset, key",
     blanks=(("key", "''"),),
 )
-_OF_RUN = """
-    SELECT lineage, id, run, request, dataset, key, CASE WHEN key IS NULL THEN json END, is_superseded
-    FROM (SELECT DISTINCT lineage AS wanted FROM items WHERE lineage = ANY(?1) AND run = ?2) AS given
-    JOIN items ON lineage = wanted AND run = ({run}) ORDER BY id
+
+# Each of these queries takes lineages and a run. It seeks one run of each lineage in the index on (lineage, run),
+# so its cost does not grow with the number of runs.
+_VERSION = "lineage, id, run, request, dataset, key, CASE WHEN key IS NULL THEN json END, is_superseded"
+_IN_THIS_RUN = f"SELECT {_VERSION} FROM items WHERE lineage = ANY(?1) AND run = ?2 ORDER BY id"
+_IN_ANOTHER_RUN = f"""
+    SELECT {_VERSION} FROM (SELECT DISTINCT lineage AS wanted FROM items WHERE lineage = ANY(?1) AND run = ?2) AS given
+    JOIN items ON lineage = wanted AND run = ({{run}}) ORDER BY id
 """
-_OWN = _OF_RUN.format(run="?2")
-_EARLIER = _OF_RUN.format(run="SELECT max(run) FROM items WHERE lineage = wanted AND run < ?2")
-_LATER = _OF_RUN.format(run="SELECT min(run) FROM items WHERE lineage = wanted AND run > ?2")
-_MADE_BETWEEN = """
-    SELECT 1 FROM requests AS later JOIN requests AS other
-        ON short(other.key) = short(later.key) AND other.handler = later.handler
-    WHERE later.id = ? AND other.run > ? AND other.run < later.run AND other.state = 'done' LIMIT 1
+_IN_PREVIOUS_RUN = _IN_ANOTHER_RUN.format(run="SELECT max(run) FROM items WHERE lineage = wanted AND run < ?2")
+_IN_NEXT_RUN = _IN_ANOTHER_RUN.format(run="SELECT min(run) FROM items WHERE lineage = wanted AND run > ?2")
+
+_PREVIOUS_RUN_TO_MAKE = """
+    SELECT id, (
+        SELECT other.run FROM requests AS other
+        WHERE short(other.key) = short(later.key) AND other.handler = later.handler AND other.run < later.run
+            AND other.state = 'done'
+        ORDER BY other.run DESC LIMIT 1
+    ) FROM requests AS later WHERE id = ANY(?)
 """
 
 
-class _Version(Struct):
-    """An item, as far as it takes to compare it."""
+class _Version(Struct, gc=False):
+    """As much of an item as it takes to compare it."""
 
+    lineage: int
     id: int
     run: int
     request: int
     dataset: str
     key: str | None
-    json: str | None  # only of one with no key
+    json: str | None  # read only for an item with no key
     is_superseded: bool
 
-    @property
-    def identity(self) -> tuple[str, str | None, str | None]:
-        return self.dataset, self.key, self.json
+
+_Versions = dict[int, list[_Version]]  # by lineage. The versions of one lineage are all from one run
 
 
 def lineage_of_key(dataset: str, key: str) -> int:
-    """For the items that are saved under this key."""
-    return _digest(f"key\n{dataset}\n{key}".replace("\0", "\ufffd"))  # as PostgreSQL holds it
+    """The lineage of the items that are saved under this key."""
+    return _digest(f"key\n{dataset}\n{key}".replace("\0", "\ufffd"))  # as PostgreSQL holds the key
 
 
 def lineage_of_request(handler: str, key: str) -> int:
-    """For the items with no key that a request gives."""
+    """The lineage of the items without a key that this request gives."""
     return _digest(f"request\n{handler}\n{key}")
 
 
 def add_items(db: Database, run: int, outcomes: Sequence[Outcome]) -> None:
-    """Within a run, the last item that has a key stands for all that have it."""
-    savers = [outcome for outcome in outcomes if outcome.items]
-    if not savers:
+    """Store the outcomes' items, and mark what is superseded. Within a run, the last item with a key wins."""
+    rows = _item_rows(db, run, outcomes)
+    db.insert(_ITEM, rows)
+
+    # A first run has nothing to compare with. Only a resumed or replayed run can have a later one.
+    has_earlier_run = run > 1
+    has_later_run = run < ProjectState(db).runs_begun()
+    if not has_earlier_run and not has_later_run:
         return
-    requests = db.query("SELECT id, handler, key FROM requests WHERE id = ANY(?)", [each.lease.id for each in savers])
-    of_request = {number: lineage_of_request(handler, key) for number, handler, key in requests}
 
-    rows: dict[object, Values] = {}
-    for outcome in savers:
-        number = outcome.lease.id
-        for item in outcome.items:
-            place = (item.dataset, item.key) if item.key else len(rows)
-            lineage = lineage_of_key(item.dataset, item.key) if item.key else of_request[number]
-            rows[place] = (run, number, item.dataset, item.json, item.key or "", lineage)
-    db.insert(_ITEM, list(rows.values()))
-
-    lineages = list({row[-1] for row in rows.values()})
-    if db.query("SELECT 1 FROM items WHERE lineage = ANY(?1) AND (run < ?2 OR run > ?2) LIMIT 1", lineages, run):
-        own = _versions(db, _OWN, lineages, run)
-        _mark(db, _versions(db, _EARLIER, lineages, run), own)
-        _mark(db, own, _versions(db, _LATER, lineages, run))
+    lineages = list({row[-1] for row in rows})
+    earlier = _read_versions(db, _IN_PREVIOUS_RUN, lineages, run) if has_earlier_run else {}
+    later = _read_versions(db, _IN_NEXT_RUN, lineages, run) if has_later_run else {}
+    if earlier or later:
+        own = _read_versions(db, _IN_THIS_RUN, lineages, run)
+        _mark_superseded(db, earlier, own)
+        if has_later_run:
+            _mark_superseded(db, own, later)
 
 
 def drop_items(db: Database, run: int, requests: Collection[int], datasets: Collection[str]) -> None:
-    """Delete what these requests saved. The items that it had superseded count again."""
-    chosen = "dataset = ANY(?) AND run = ? AND request = ANY(?)"
+    """Delete the items that these requests saved. The items that they had superseded count again."""
+    condition = "dataset = ANY(?) AND run = ? AND request = ANY(?)"
     parameters = (list(datasets), run, list(requests))
-    lineages = column(db, f"SELECT DISTINCT lineage FROM items WHERE {chosen} AND lineage IS NOT NULL", *parameters)
-    earlier = _versions(db, _EARLIER, lineages, run)
-    later = _versions(db, _LATER, lineages, run)
-    db.execute(f"DELETE FROM items WHERE {chosen}", *parameters)
-    _mark(db, earlier, later)
+    lineages = column(db, f"SELECT DISTINCT lineage FROM items WHERE {condition} AND lineage IS NOT NULL", *parameters)
+    earlier = _read_versions(db, _IN_PREVIOUS_RUN, lineages, run)
+    later = _read_versions(db, _IN_NEXT_RUN, lineages, run)
+
+    db.execute(f"DELETE FROM items WHERE {condition}", *parameters)
+    _mark_superseded(db, earlier, later)
 
 
-def _versions(db: Database, sql: str, lineages: list[int], run: int) -> dict[int, list[_Version]]:
+def _item_rows(db: Database, run: int, outcomes: Sequence[Outcome]) -> list[Values]:
+    """The rows for `_ITEM`, with one row for each key."""
+    request_lineages = _request_lineages(db, outcomes)
+    rows: dict[object, Values] = {}
+    for outcome in outcomes:
+        request_id = outcome.lease.id
+        for item in outcome.items:
+            if item.key:
+                lineage = lineage_of_key(item.dataset, item.key)
+                rows[item.dataset, item.key] = (run, request_id, item.dataset, item.json, item.key, lineage)
+            else:
+                rows[len(rows)] = (run, request_id, item.dataset, item.json, "", request_lineages[request_id])
+    return list(rows.values())
+
+
+def _request_lineages(db: Database, outcomes: Sequence[Outcome]) -> dict[int, int]:
+    """The lineage of each request that gave an item without a key, by the request's id."""
+    ids = {outcome.lease.id for outcome in outcomes for item in outcome.items if not item.key}
+    if not ids:
+        return {}
+    # The stored key is read, because a request whose password has been erased no longer gives the same key.
+    rows = db.query("SELECT id, handler, key FROM requests WHERE id = ANY(?)", list(ids))
+    return {request_id: lineage_of_request(handler, key) for request_id, handler, key in rows}
+
+
+def _read_versions(db: Database, sql: str, lineages: list[int], run: int) -> _Versions:
     found = defaultdict(list)
-    for lineage, *columns in db.query(sql, lineages, run):
-        found[lineage].append(_Version(*columns))
+    for row in db.query(sql, lineages, run):
+        found[row[0]].append(_Version(*row))
     return found
 
 
-def _mark(db: Database, earlier: dict[int, list[_Version]], later: dict[int, list[_Version]]) -> None:
-    """Set which of each lineage's items are superseded by those of its next run."""
+def _mark_superseded(db: Database, earlier: _Versions, later: _Versions) -> None:
+    """Set which of the earlier items are superseded. Each later item supersedes at most one that equals it."""
+    interrupted = _interrupted_lineages(db, earlier, later)
+    unmatched: dict[Values, int] = defaultdict(int)
+    for lineage in later.keys() - interrupted:
+        for version in later[lineage]:
+            unmatched[lineage, version.dataset, version.key, version.json] += 1
+
     changes: dict[bool, list[int]] = {True: [], False: []}
     for lineage, versions in earlier.items():
-        successors = later.get(lineage, [])
-        if successors and _was_absent_between(db, versions[0], successors[0]):
-            successors = []
-        unmatched = Counter(each.identity for each in successors)
         for version in versions:
-            is_superseded = unmatched[version.identity] > 0
-            unmatched[version.identity] -= 1
-            if is_superseded != bool(version.is_superseded):
+            identity = (lineage, version.dataset, version.key, version.json)
+            is_superseded = unmatched[identity] > 0
+            unmatched[identity] -= 1
+            if is_superseded != version.is_superseded:
                 changes[is_superseded].append(version.id)
-    for is_superseded, numbers in changes.items():
-        if numbers:
-            db.execute("UPDATE items SET is_superseded = ? WHERE id = ANY(?)", is_superseded, numbers)
+
+    for is_superseded, ids in changes.items():
+        if ids:
+            db.execute("UPDATE items SET is_superseded = ? WHERE id = ANY(?)", is_superseded, ids)
 
 
-def _was_absent_between(db: Database, earlier: _Version, later: _Version) -> bool:
-    """Whether a run in between made the request and got no item, so that the later ones are news."""
-    if later.key is not None or later.run == earlier.run + 1:
-        return False
-    return bool(db.query(_MADE_BETWEEN, later.request, earlier.run))
+def _interrupted_lineages(db: Database, earlier: _Versions, later: _Versions) -> set[int]:
+    """The lineages whose request a run in between made, and got no item from. Their later items count as new."""
+    doubtful = {}
+    for lineage in earlier.keys() & later.keys():
+        before = earlier[lineage][0]
+        after = later[lineage][0]
+        if after.key is None and after.run > before.run + 1:
+            doubtful[after.request] = before
+    if not doubtful:
+        return set()
+
+    return {
+        doubtful[request_id].lineage
+        for request_id, previous_run in db.query(_PREVIOUS_RUN_TO_MAKE, list(doubtful))
+        if previous_run and previous_run > doubtful[request_id].run
+    }
 
 
 def _digest(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
+    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)

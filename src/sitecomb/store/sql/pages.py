@@ -11,11 +11,11 @@ from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Earlier, Queu
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity
 from sitecomb.store.sql.columns import IN_RUN, PAGE, REQUEST, UNREAD, decode_entry, request_from
-from sitecomb.store.sql.database import Database, column
+from sitecomb.store.sql.database import Database, column, first
 from sitecomb.store.values import Row, Tally
 
 _IN_PAGE_QUEUE = "lane IN ('new', 'begun')"
-# A sitemap that was taken for a page before it was known as a sitemap is still no page.
+# A URL that was fetched as a page, and later turned out to be a sitemap, does not count as a page.
 _IS_PAGE = f"""
     {_IN_PAGE_QUEUE} AND (state != 'done' OR key NOT IN (
         SELECT key FROM requests INDEXED BY requests_files LEFT JOIN pages ON request = id
@@ -27,12 +27,18 @@ _MERGED = """
         SELECT 1 FROM requests WHERE run = ?1 AND short(key) = short(spellings.key) AND url = spellings.url
     )
 """
+# `stand_in` holds `Row.stale_fallback`.
 _ROW = f"id, state, reason, detail, listed_in, stand_in, {REQUEST}, {PAGE}"
-_PAGE_AT = 6 + len(REQUEST.split())
+_REQUEST_AT = 6
+_PAGE_AT = _REQUEST_AT + len(REQUEST.split())
+_OWN_HANDLERS = {QueueType.SITEMAP: SITEMAP_HANDLER, QueueType.CHECK: CHECK_HANDLER}
+_ANY_STATUS = 0
 _STATES = {state.value: state for state in State}
 
 
 class StoredPages:
+    """The requests of a project's runs, with their answers, links and bodies."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
         self._unpack = zstandard.ZstdDecompressor().decompress
@@ -45,42 +51,54 @@ class StoredPages:
         by_url: bool = False,
         after: int = 0,
     ) -> Iterator[Row]:
-        """The run's pages, or its sitemap files or checks, in the order that they were found or of their identity."""
-        kind, order = f"lane = '{queue_type}'" if queue_type else _IS_PAGE, "key, id" if by_url else "id"
-        chosen = f"state = '{next(iter(states))}'" if len(states) == 1 else f"state IN {tuple(map(str, states))}"
-        index = (
-            "files" if queue_type is QueueType.SITEMAP else "failed" if list(states) == [State.FAILED] else "in_order"
-        )
-        sql = f"""SELECT {_ROW} FROM requests INDEXED BY requests_{index} LEFT JOIN pages ON request = id
-                  WHERE {IN_RUN} AND id > ?2 AND {chosen} AND {kind} ORDER BY {order}"""
+        """A run's pages, or its requests of another queue type, from the id after `after`.
+
+        They come in the order that they were found, or with `by_url` in the order of their keys.
+        """
+        # The states and the queue type are literals, or the planner could not use a partial index.
+        in_state = f"state = '{next(iter(states))}'" if len(states) == 1 else f"state IN {tuple(map(str, states))}"
+        in_queue = f"lane = '{queue_type}'" if queue_type else _IS_PAGE
+        order = "key, id" if by_url else "id"
+        sql = f"""SELECT {_ROW} FROM requests INDEXED BY {_index_for(states, queue_type)}
+                  LEFT JOIN pages ON request = id
+                  WHERE {IN_RUN} AND id > ?2 AND {in_state} AND {in_queue} ORDER BY {order}"""
         yield from map(_row, self._db.stream(sql, run, after))
 
     def row(self, number: int) -> Row:
+        """The request with this id."""
         sql = f"SELECT {_ROW} FROM requests LEFT JOIN pages ON request = id WHERE id = ?"
         return _row(self._db.query(sql, number)[0])
 
     def find(self, run: int, urls: Collection[str], queue_type: QueueType | None = None) -> list[int]:
         """The ids of the pages, or the sitemap files or checks, with these URLs in any spelling."""
-        own = {QueueType.SITEMAP: SITEMAP_HANDLER, QueueType.CHECK: CHECK_HANDLER}
-        kind = f"handler = '{own[queue_type]}'" if queue_type else f"handler NOT IN {tuple(own.values())}"
+        if queue_type:
+            kind = f"handler = '{_OWN_HANDLERS[queue_type]}'"
+        else:
+            kind = f"handler NOT IN {tuple(_OWN_HANDLERS.values())}"
         sql = f"""SELECT id FROM requests INDEXED BY requests_known
                   WHERE run = ? AND short(key) = ANY(shorts(?)) AND {kind} ORDER BY key, handler"""
         return column(self._db, sql, run, [identity(url) for url in urls])
 
     def earlier(self, run: int, request: Request) -> Earlier | None:
+        """The last 200 that a run before this one got for the request."""
         sql = f"""SELECT id, run, CASE WHEN listed_in > 0 THEN entry END, {PAGE}
                   FROM requests INDEXED BY requests_known JOIN pages ON request = id
                   WHERE short(key) = short(?) AND run < ? AND handler = ? AND state = 'done'
                   AND ? IN (0, status) ORDER BY run DESC LIMIT 1"""
-        which = key_of(request), run, request.handler
-        row = next(iter(self._db.query(sql, *which, 0)), None)
-        if not (is_latest := row is None or row[3] == 200):
-            row = next(iter(self._db.query(sql, *which, 200)), None)
-        return (
-            Earlier(row[0], row[1], PageRecord(*row[3:]), row[2] and decode_entry(row[2]).lastmod, is_latest)
-            if row
-            else None
-        )
+        which = (key_of(request), run, request.handler)
+        rows = self._db.query(sql, *which, _ANY_STATUS)
+        if not rows:
+            return None
+
+        is_latest = rows[0][3] == 200  # the status is the first of the page's columns
+        if not is_latest:
+            rows = self._db.query(sql, *which, 200)
+        if not rows:
+            return None
+
+        request_id, earlier_run, entry, *page = rows[0]
+        listed_date = decode_entry(entry).lastmod if entry else None
+        return Earlier(request_id, earlier_run, PageRecord(*page), listed_date, is_latest)
 
     def answered(self, run: int, folder: str, count: int, newest_first: bool = True) -> list[str]:
         """The URLs of some pages beneath a folder that have answered a plain GET with 200."""
@@ -92,15 +110,14 @@ class StoredPages:
 
     def find_sent(self, run: int, url: str) -> list[int]:
         """The ids of the requests for a URL that have a method, headers or a file's name of their own."""
+        # Such a key is the URL, a space and more, and "!" follows the space. `run + 0` keeps the search on the key.
         sql = """SELECT id FROM requests INDEXED BY requests_known
                  WHERE run + 0 = ? AND short(key) > ? AND short(key) < ? ORDER BY id"""
         return column(self._db, sql, run, f"{identity(url)} ", f"{identity(url)}!")
 
     def first_row(self, run: int) -> int:
-        """The lowest id in the run."""
-        return (
-            column(self._db, f"SELECT min(id) FROM requests INDEXED BY requests_in_order WHERE {IN_RUN}", run)[0] or 0
-        )
+        """The lowest id of a request in the run, or 0."""
+        return first(self._db, f"SELECT min(id) FROM requests INDEXED BY requests_in_order WHERE {IN_RUN}", run) or 0
 
     def rows_from(self, run: int, sources: Collection[Source]) -> list[int]:
         """The ids of the pages that were asked for in one of these ways."""
@@ -110,6 +127,7 @@ class StoredPages:
 
     def out_of_scope(self, run: int, host: str) -> list[Request]:
         """The pages of a host that were skipped as outside the scope."""
+        # "0" follows "/", so the range holds the host's keys. `run + 0` keeps the search on the key.
         sql = f"""SELECT {REQUEST} FROM requests INDEXED BY requests_known
                   WHERE run + 0 = ? AND short(key) >= ? AND short(key) < ? AND reason = ? AND {_IN_PAGE_QUEUE}"""
         return [
@@ -119,11 +137,12 @@ class StoredPages:
         ]
 
     def merged(self, run: int) -> Iterator[Row]:
-        """The URLs that were met and are only other spellings of a row."""
+        """The URLs that the run met and that are only other spellings of a request's URL."""
         for url, key in self._db.stream(f"SELECT url, key {_MERGED} ORDER BY url", run):
             yield Row(0, Request(url, source=Source.LINK), State.SKIPPED, Reason.MERGED, f"the same page as {key}")
 
     def tallies(self, run: int) -> list[Tally]:
+        """The run's requests, counted by how they ended."""
         rows = self._db.query(
             f"""SELECT lane, state, reason, status, reuse, rendered, file IS NOT NULL, count(*)
                 FROM requests INDEXED BY requests_in_order
@@ -132,37 +151,31 @@ class StoredPages:
                 UNION ALL SELECT 'new', 'skipped', 'merged', NULL, NULL, NULL, NULL, count(*) {_MERGED}""",
             run,
         )
-        return [
-            Tally(
-                QueueType(queue_type),
-                State(state),
-                reason and Reason(reason),
-                status,
-                reuse,
-                bool(rendered),
-                bool(saved),
-                count,
-            )
-            for queue_type, state, reason, status, reuse, rendered, saved, count in rows
-            if count
-        ]
+        return [_tally(row) for row in rows if row[-1]]
 
     def links(self, rows: Collection[int]) -> Iterator[tuple[int, list[str] | None]]:
-        """Each of these pages that has links, or whose stand-in has, with them: None if they were not read."""
+        """The id and the links of each of these pages that has a body, or whose stale fallback has one.
+
+        The links are None if the crawl did not read them.
+        """
         sql = """SELECT requests.id, links FROM requests JOIN pages ON request = coalesce(stand_in, requests.id)
                  JOIN contents ON contents.id = content WHERE requests.id = ANY(?)"""
         for number, packed in self._db.stream(sql, list(rows)):
-            yield number, None if (text := self._unpack(packed)) == UNREAD else text.decode().split()
+            text = self._unpack(packed)
+            yield number, (None if text == UNREAD else text.decode().split())
 
     def locations(self, rows: Collection[int]) -> list[tuple[int, str]]:
-        """Each of these pages that redirects, with its target."""
+        """The id and the target of each of these pages that redirects."""
         sql = "SELECT request, location FROM pages WHERE request = ANY(?) AND location IS NOT NULL"
         return self._db.query(sql, list(rows))
 
     def body(self, content: int) -> bytes:
+        """The body that a `PageRecord.content` names."""
         return self._unpack(column(self._db, "SELECT body FROM contents WHERE id = ?", content)[0])
 
     def attempts(self, row: int) -> list[Attempt]:
+        """Each try at a request, oldest first."""
+        # A final answer has no row in `attempts`, so it is read from `pages`.
         sql = """SELECT at, status, error FROM attempts WHERE request = ?1
                  UNION ALL SELECT fetched_at, CASE WHEN reuse = 'not-modified' THEN 304 ELSE status END, detail
                  FROM pages JOIN requests ON id = request
@@ -171,8 +184,23 @@ class StoredPages:
         return [Attempt(*each) for each in self._db.query(sql, row)]
 
 
+def _index_for(states: Collection[State], queue_type: QueueType | None) -> str:
+    """The smallest index that holds all such rows."""
+    if queue_type is QueueType.SITEMAP:
+        return "requests_files"
+    if list(states) == [State.FAILED]:
+        return "requests_failed"
+    return "requests_in_order"
+
+
 def _row(columns: Sequence[Any]) -> Row:
-    number, state, reason, detail, listed_in, stale_fallback = columns[:6]
+    number, state, reason, detail, listed_in, stale_fallback = columns[:_REQUEST_AT]
+    request = request_from(columns[_REQUEST_AT:_PAGE_AT])
     page = PageRecord(*columns[_PAGE_AT:]) if columns[_PAGE_AT] else None
-    request = request_from(columns[6:_PAGE_AT])
     return Row(number, request, _STATES[state], reason and Reason(reason), detail, page, listed_in, stale_fallback)
+
+
+def _tally(columns: Sequence[Any]) -> Tally:
+    queue_type, state, reason, status, reuse, rendered, saved, count = columns
+    reason = reason and Reason(reason)
+    return Tally(QueueType(queue_type), State(state), reason, status, reuse, bool(rendered), bool(saved), count)

@@ -7,13 +7,13 @@ from itertools import filterfalse
 
 from msgspec.structs import astuple
 
-from sitecomb.formats.logins import is_login
+from sitecomb.formats.logins import is_login, without_password
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import PAGE_QUEUES, NewRequest, QueueType, Source, State
-from sitecomb.store.sql import lineages, queue, redirects
-from sitecomb.store.sql.columns import PAGE, as_json, pack
-from sitecomb.store.sql.database import Database, Insert, count
-from sitecomb.store.sql.passwords import erase_passwords
+from sitecomb.store.sql import lineages, queue
+from sitecomb.store.sql.columns import PAGE, REQUEST, as_json, pack, request_from, sending_of
+from sitecomb.store.sql.database import Database, Insert
+from sitecomb.store.sql.redirects import RedirectRows, RedirectRules
 from sitecomb.store.values import Receipt
 
 _PAGE = Insert(
@@ -31,93 +31,136 @@ _NOTE = Insert("notes", "run, url, line, message, kind")
 _ATTEMPT = Insert("attempts", "request, at, status, error")
 _FILE = Insert("files", "staged, name, request")
 _MESSAGE = Insert("outbox", "uid, json")
+
 _DROPPED = "run NOT IN (SELECT id FROM runs)"
-# EXCEPT, since PostgreSQL takes quadratic time over a large NOT IN.
+# These delete what dropped runs left. They use EXCEPT, since PostgreSQL takes quadratic time over a large NOT IN.
 _SWEEP = (
+    f"DELETE FROM items WHERE is_superseded AND {_DROPPED}",
+    # A request stays while it is the stale fallback (`stand_in`) of a request in a run that is kept.
     f"""DELETE FROM requests WHERE id IN (
             SELECT id FROM requests WHERE {_DROPPED} EXCEPT SELECT stand_in FROM requests WHERE NOT {_DROPPED}
         )""",
     *(f"DELETE FROM {table} WHERE {_DROPPED}" for table in ("anchors", "spellings", "notes", "robots", "cookies")),
-    *(
-        f"DELETE FROM {table} WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = request)"
-        for table in ("pages", "attempts")
-    ),
+    "DELETE FROM pages WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = request)",
+    "DELETE FROM attempts WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = request)",
     "DELETE FROM contents WHERE id IN (SELECT id FROM contents EXCEPT SELECT content FROM pages)",
 )
 
 
-def commit(db: Database, run: int, outcomes: Sequence[Outcome], rules: redirects.RedirectRules | None) -> Receipt:
+def commit(db: Database, run: int, outcomes: Sequence[Outcome], rules: RedirectRules | None) -> Receipt:
     """See `Store.commit`."""
-    if any(map(_involves_redirect, outcomes)):
-        redirects.take_turn(db)
+    has_redirects = any(map(_involves_redirect, outcomes))
+    if has_redirects:
+        db.take_turn(queue.REDIRECTS_TURN)
+
     accepted = queue.finish(db, outcomes)
-    _keep(db, run, accepted)
+    _store_pages(db, accepted)
+    _store_lasting_results(db, run, accepted)
+    db.insert(_NOTE, [(run, *astuple(note)) for each in accepted for note in each.notes])
+    db.insert(_ATTEMPT, [_attempt(each) for each in accepted if each.tried and not _is_final(each)])
     if logins := [each.lease.id for each in accepted if each.lease.request.body and is_login(each.lease.request)]:
         erase_passwords(db, "id = ANY(?)", logins)
 
-    new_requests = [new for each in accepted for new in each.new_requests]
-    dispatched = [new for new in new_requests if _is_dispatched(new)]
-    queued = queue.insert(db, run, dispatched)
-    repeats = len(dispatched) - queued
-    queued += queue.insert(db, run, filterfalse(_is_dispatched, new_requests) if dispatched else new_requests)
-    if rules and (redirected := list(filter(_involves_redirect, accepted))):
-        queued += rules(redirects.RedirectRows(db, run), redirected)
-    pages = Counter(each.state for each in accepted if each.lease.queue_type in PAGE_QUEUES)
-    count(
-        db,
-        run,
-        queued=queued - sum(each.state not in (State.QUEUED, State.DELAYED) for each in accepted),
-        done=pages[State.DONE],
-        failed=pages[State.FAILED],
-        tried=sum(each.tried and each.lease.queue_type is QueueType.NEW for each in accepted),
-        repeats=repeats,
-    )
+    queued, repeats = _store_new_requests(db, run, accepted)
+    if rules and has_redirects:
+        queued += _apply_redirect_rules(db, run, accepted, rules)
+
+    _count_outcomes(db, run, accepted, queued, repeats)
     return Receipt(accepted, queued)
 
 
 def rewrite(db: Database, run: int, outcomes: Sequence[Outcome], datasets: Collection[str]) -> int:
     """See `Store.rewrite`."""
-    numbers = [each.lease.id for each in outcomes]
-    lineages.drop_items(db, run, numbers, datasets)
+    ids = [each.lease.id for each in outcomes]
+    lineages.drop_items(db, run, ids, datasets)
+
     sql = "UPDATE requests SET state = 'done', reason = NULL, detail = NULL WHERE id = ANY(?) AND state != 'done'"
-    mended = db.execute(sql, numbers)
+    no_longer_failed = db.execute(sql, ids)
     db.execute_many(
         "UPDATE requests SET meta = ? WHERE id = ?",
         [(as_json(each.lease.request.meta) if each.lease.request.meta else None, each.lease.id) for each in outcomes],
     )
-    _keep_lasting(db, run, outcomes)
-    count(db, run, done=mended, failed=-mended)
+    _store_lasting_results(db, run, outcomes)
+
+    queue.update_counts(db, run, done=no_longer_failed, failed=-no_longer_failed)
     return queue.add_for_later(db, run, [new for each in outcomes for new in each.new_requests])
 
 
 def drop_runs(db: Database, runs: Collection[int]) -> None:
+    """See `Store.drop_runs`."""
     db.execute("DELETE FROM runs WHERE id = ANY(?)", list(runs))
-    db.execute(f"DELETE FROM items WHERE is_superseded AND {_DROPPED}")
     for statement in _SWEEP:
         db.execute(statement)
 
 
-def _keep(db: Database, run: int, outcomes: Sequence[Outcome]) -> None:
-    if bodies := [(each.page, each.packed) for each in pack(outcomes) if each.page and each.packed]:
-        for (page, _), number in zip(bodies, db.keep_contents([packed for _, packed in bodies]), strict=True):
-            page.content = number
-    pages = [(each.lease.id, *astuple(each.page)) for each in outcomes if each.page and each.state is not State.DELAYED]
-    db.insert(_PAGE, pages)
-    _keep_lasting(db, run, outcomes)
-    db.insert(_NOTE, [(run, *astuple(note)) for each in outcomes for note in each.notes])
-    db.insert(_ATTEMPT, [_attempt(each) for each in outcomes if each.tried and not _is_final(each)])
+def erase_passwords(db: Database, condition: str, *parameters: object) -> None:
+    """Erase the bodies that hold a password, among the requests that have ended and meet the condition.
+
+    Such a body is stored only while its request may still be sent.
+    """
+    sql = f"""SELECT id, {REQUEST} FROM requests
+              WHERE {condition} AND sending IS NOT NULL AND state IN ('done', 'failed', 'skipped')"""
+    erased = []
+    for request_id, *columns in db.query(sql, *parameters):
+        request = request_from(columns)
+        if request.body and is_login(request):
+            erased.append((sending_of(without_password(request)), request_id))
+
+    if erased:
+        db.execute_many("UPDATE requests SET sending = ? WHERE id = ?", erased)
+        db.shred()
 
 
-def _keep_lasting(db: Database, run: int, outcomes: Sequence[Outcome]) -> None:
-    """What outlives the run."""
-    lineages.add_items(db, run, outcomes)
+def _store_pages(db: Database, outcomes: Sequence[Outcome]) -> None:
+    if with_bodies := [(each.page, each.packed) for each in pack(outcomes) if each.page and each.packed]:
+        content_ids = db.keep_contents([packed for _, packed in with_bodies])
+        for (record, _), content_id in zip(with_bodies, content_ids, strict=True):
+            record.content = content_id
+
+    rows = [(each.lease.id, *astuple(each.page)) for each in outcomes if each.page and each.state is not State.DELAYED]
+    db.insert(_PAGE, rows)
+
+
+def _store_lasting_results(db: Database, run: int, outcomes: Sequence[Outcome]) -> None:
+    """Store what outlives the run: items, the times of fetches, files and messages."""
+    if with_items := [each for each in outcomes if each.items]:
+        lineages.add_items(db, run, with_items)
+
     fetched = [(each.lease.request.handler, each.fetched) for each in outcomes if each.fetched]
     db.insert(_FETCHED, [(name, last.key, last.at + db.skew, last.began, last.target) for name, last in fetched])
     db.insert(_FILE, [(file.staged, file.name, each.lease.id) for each in outcomes for file in each.files])
     db.insert(_MESSAGE, [(message.uid, as_json(message)) for each in outcomes for message in each.messages])
 
 
+def _store_new_requests(db: Database, run: int, outcomes: Sequence[Outcome]) -> tuple[int, int]:
+    """Returns how many requests were queued, and how many dispatches repeated a request that the run has."""
+    new_requests = [new for each in outcomes for new in each.new_requests]
+    dispatched = [new for new in new_requests if _is_dispatched(new)]
+    if not dispatched:
+        return queue.insert(db, run, new_requests), 0
+
+    queued = queue.insert(db, run, dispatched)
+    repeats = len(dispatched) - queued
+    queued += queue.insert(db, run, filterfalse(_is_dispatched, new_requests))
+    return queued, repeats
+
+
+def _apply_redirect_rules(db: Database, run: int, outcomes: Sequence[Outcome], rules: RedirectRules) -> int:
+    redirected = [each for each in outcomes if _involves_redirect(each)]
+    return rules(RedirectRows(db, run), redirected) if redirected else 0
+
+
+def _count_outcomes(db: Database, run: int, outcomes: Sequence[Outcome], queued: int, repeats: int) -> None:
+    pages = Counter(each.state for each in outcomes if each.lease.queue_type in PAGE_QUEUES)
+    ended = sum(1 for each in outcomes if each.state not in (State.QUEUED, State.DELAYED))
+    tried = sum(1 for each in outcomes if each.tried and each.lease.queue_type is QueueType.NEW)
+    queue.update_counts(
+        db, run, queued=queued - ended, done=pages[State.DONE], failed=pages[State.FAILED], tried=tried, repeats=repeats
+    )
+
+
 def _is_dispatched(new: NewRequest) -> bool:
+    """Whether a program asked for this very request, and it was admitted."""
     request = new.request
     return request.source in (Source.DISPATCH, Source.START) and not request.redirects and not new.reason
 
@@ -131,10 +174,11 @@ def _is_redirect(outcome: Outcome) -> bool:
 
 
 def _is_final(outcome: Outcome) -> bool:
-    """Such an answer is never replaced, so its row in `pages` is record enough."""
+    """A final answer is never replaced, so its row in `pages` is record enough of the attempt."""
     return outcome.state is State.DONE and not _is_redirect(outcome)
 
 
 def _attempt(outcome: Outcome) -> tuple[int, float, int | None, str | None]:
+    status = outcome.page.status if outcome.page else None
     error = outcome.detail and outcome.detail.partition("\n")[0]
-    return outcome.lease.id, time.time(), outcome.page.status if outcome.page else None, error
+    return outcome.lease.id, time.time(), status, error

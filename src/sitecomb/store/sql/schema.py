@@ -1,8 +1,17 @@
-"""The tables that both stores have, in SQLite's names for the types. `docs/storage.md` explains them."""
+"""The tables that both stores have, in SQLite's names for the types. `docs/storage.md` explains them.
+
+Stored names never change, so some differ from their names in Python:
+
+    requests.lane       queue_type              anchors         scope roots
+    requests.barren     duplicate_streak        runs.pulse      stats
+    requests.stand_in   stale_fallback          runs.occasion   the trigger
+    requests.lease      the lease's token       requests.entry  sitemap_entry
+"""
 
 from sitecomb.model.errors import StoreError
 
-# Script N takes a store from version N to N + 1. A released script never changes, and `migrations.py` goes on from it.
+# Script N takes a store from version N to N + 1, and `migrations.py` does what SQL cannot.
+# A released script never changes.
 MIGRATIONS = (
     """
     CREATE TABLE runs (
@@ -197,6 +206,7 @@ VERSION = len(MIGRATIONS)
 
 
 def checked_version(version: int, where: str) -> int:
+    """Return a store's version, or raise StoreError if a newer release wrote it."""
     if version > VERSION:
         raise StoreError(
             f"{where} was written by a newer sitecomb (store format {version}, and this release "

@@ -11,23 +11,25 @@ from typing import Any
 
 from sitecomb.model.errors import StoreError
 from sitecomb.store.sql import schema
-from sitecomb.store.sql.columns import ENDING, LEASE, TEXT, as_json, ending_of
+from sitecomb.store.sql.columns import ENDING, LEASE, TEXT, as_json, ending_assignments
 from sitecomb.store.sql.database import Arguments, Database, Insert, T, Values
 from sitecomb.store.sql.migrations import fill_in
 from sitecomb.store.values import Want
 
 _APPLICATION_ID = 0x53434D42  # "SCMB"
-_BYTES_A_ROW = 1024  # of the log, roughly: each row changes a page of some index
-_TIDY_BYTES = 1 << 20
-_PATIENCE = 30  # seconds, for another writer
+_LOG_BYTES_PER_ROW = 1024  # a rough figure: each row changes a page of some index
+_CHECKPOINT_BYTES = 1 << 20
+_BUSY_TIMEOUT = 30  # seconds to wait for another writer
 
+# The first two columns are for sorting the rows of several handlers together.
 _READY = f"""
     SELECT -priority, depth, {LEASE.replace("lease", "lease + 1")} FROM requests INDEXED BY requests_ready
     WHERE run = ? AND host = ? AND lane = ? AND handler = ? AND state = 'queued' AND depth <= coalesce(?, depth)
     ORDER BY priority DESC, depth, id LIMIT ?
 """
+_ENDING_PARAMETERS = {name: f"?{number}" for number, name in enumerate(ENDING.split(", "), 1)}
 _END_LEASE = f"""
-    UPDATE requests SET {ending_of(lambda name: f"?{ENDING.split(', ').index(name) + 1}")}
+    UPDATE requests SET {ending_assignments(lambda name: _ENDING_PARAMETERS[name])}
     WHERE id = ?1 AND lease = ?2 AND state = 'leased'
 """
 _NEXT_QUEUE = """
@@ -37,20 +39,22 @@ _NEXT_QUEUE = """
 
 
 class SqliteDatabase:
-    """With no path it is held in memory."""
+    """A `Database` in a file, or in memory if it has no path."""
 
-    skew, worker = 0.0, 0
+    skew = 0.0
+    worker = 0
 
     def __init__(self, path: Path | None) -> None:
         if sqlite3.sqlite_version_info < (3, 35):
             raise StoreError(f"this Python has SQLite {sqlite3.sqlite_version}, and 3.35 is needed: use a newer Python")
         self._path = path
-        self._untidy = 0
+        self._log_bytes = 0  # roughly how much the log has grown since the last checkpoint
         self._must_shred = False
-        self._tidying: threading.Thread | None = None
+        self._checkpointer: threading.Thread | None = None
+
         with self._explained():
             self._connection = sqlite3.connect(
-                path or ":memory:", timeout=_PATIENCE, isolation_level=None, check_same_thread=False
+                path or ":memory:", timeout=_BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
             )
             try:
                 self._prepare()
@@ -59,78 +63,93 @@ class SqliteDatabase:
                 raise
 
     def write(self, work: Callable[[Database, *Arguments], T], *arguments: *Arguments) -> T:
+        """Call `work` in a transaction. With one writer there are no deadlocks."""
         with self.transaction():
             result = work(self, *arguments)
-        self._tidy()
+        self._tidy_log()
         return result
 
-    def transaction(self, lasting: bool = True) -> AbstractContextManager[None]:
+    def transaction(self, durable: bool = True) -> AbstractContextManager[None]:
+        """Begin a transaction that holds the write lock from the start."""
         return self._begun("BEGIN IMMEDIATE")
 
     def snapshot(self) -> AbstractContextManager[None]:
+        """Begin a transaction that takes no write lock."""
         return self._begun("BEGIN")
 
     def take_turn(self, name: str) -> None:
-        """Every transaction that writes is alone already."""
+        """Do nothing, since only one transaction writes at a time."""
 
     def shred(self) -> None:
-        """The log holds the old rows, so it is emptied after this transaction, or the first that no reader is in."""
+        """Empty the log, which holds the old rows, after the first transaction that no reader overlaps."""
         self._must_shred = True
 
     def execute(self, sql: str, *parameters: object) -> int:
+        """Run a statement. Returns how many rows it changed."""
         return self._run(sql, parameters).rowcount
 
     def execute_many(self, sql: str, rows: Iterable[Values]) -> None:
+        """Run a statement once for each row of parameters."""
         self._connection.executemany(_translated(sql), rows)
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
+        """Run a query, and return all of its rows."""
         try:
             return self._run(sql, parameters).fetchall()
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
     def stream(self, sql: str, *parameters: object) -> Iterator[Any]:
+        """Yield a query's rows. The generator may outlive the connection."""
         with self._explained():
-            for row in self._run(sql, parameters):  # noqa: UP028 - outlives the connection
+            for row in self._run(sql, parameters):  # noqa: UP028 - `yield from` would close a closed cursor
                 yield row
 
     def insert(self, insert: Insert, rows: Sequence[Values]) -> int:
-        self._untidy += _BYTES_A_ROW * len(rows)
-        return self._connection.executemany(_statement(insert), rows).rowcount if rows else 0
+        """Add rows with one prepared statement."""
+        if not rows:
+            return 0
+        self._log_bytes += _LOG_BYTES_PER_ROW * len(rows)
+        return self._connection.executemany(_statement(insert), rows).rowcount
 
     def keep_contents(self, contents: Sequence[tuple[bytes, bytes]]) -> list[int]:
-        self._untidy += sum(len(body) for _, body in contents)
+        """Store links and bodies one pair at a time, to learn their ids."""
+        self._log_bytes += sum(len(body) for _, body in contents)
         sql = "INSERT INTO contents (links, body) VALUES (?, ?)"
         return [self._connection.execute(sql, content).lastrowid or 0 for content in contents]
 
     def lease(self, run: int, wants: Sequence[Want]) -> list[list[Values]]:
+        """Read the head of each handler's queue, and lease the best rows among them."""
         leased = []
         for want in wants:
-            found = [
-                row
-                for name, count in want.handlers.items()
-                for row in self._connection.execute(
-                    _READY, (run, want.host, TEXT[want.queue_type], name, want.max_depth, count)
-                )
-            ]
-            leased.append([row[2:] for row in sorted(found)[: want.count]])
+            ready: list[Any] = []
+            for handler, count in want.handlers.items():
+                parameters = (run, want.host, TEXT[want.queue_type], handler, want.max_depth, count)
+                ready += self._connection.execute(_READY, parameters)
+            leased.append([row[2:] for row in sorted(ready)[: want.count]])
+
         sql = "UPDATE requests SET state = 'leased', lease = lease + 1 WHERE id = ?"
         self._connection.executemany(sql, [row[:1] for rows in leased for row in rows])
         return leased
 
     def end_leases(self, rows: Sequence[Values]) -> set[tuple[int, int]]:
+        """End leases one at a time, to learn which still held."""
         return {(row[0], row[1]) for row in rows if self._connection.execute(_END_LEASE, row).rowcount}
 
     def queues(self, run: int) -> list[tuple[str, str, str]]:
-        queues, place = [], ("", "", "")
+        """Find the queues with one seek in the index for each."""
+        queues = []
+        place = ("", "", "")
         while found := self._connection.execute(_NEXT_QUEUE, (run, *place)).fetchone():
             queues.append(found)
-            place = found[0], found[1], found[2] + "\x01"
+            host, queue_type, handler = found
+            place = (host, queue_type, handler + "\x01")  # just past this queue
         return queues
 
     def close(self, has_written: bool = False) -> None:
-        if self._tidying:
-            self._tidying.join()
+        """Close the file. A process that `has_written` empties the log first."""
+        if self._checkpointer:
+            self._checkpointer.join()
         if has_written:  # while a scheduler keeps the file open, nothing else would shorten its log
             self._empty_log()
         self._connection.close()
@@ -151,17 +170,21 @@ class SqliteDatabase:
             self._connection.execute(begin)
             yield
 
-    def _tidy(self) -> None:
-        """Move the log into the file on another thread now and then, so that commits seldom wait for the disk."""
+    def _tidy_log(self) -> None:
+        """Checkpoint on another thread now and then, so that commits seldom wait for the disk."""
         if self._must_shred and not self._connection.in_transaction:
             self._must_shred = not self._empty_log()
-        if self._path and self._untidy > _TIDY_BYTES and not (self._tidying and self._tidying.is_alive()):
-            self._untidy = 0
-            self._tidying = threading.Thread(target=_checkpoint, args=(self._path,), name="sitecomb-checkpoint")
-            self._tidying.start()
+
+        if not self._path or self._log_bytes <= _CHECKPOINT_BYTES:
+            return
+        if self._checkpointer and self._checkpointer.is_alive():
+            return
+        self._log_bytes = 0
+        self._checkpointer = threading.Thread(target=_checkpoint, args=(self._path,), name="sitecomb-checkpoint")
+        self._checkpointer.start()
 
     def _empty_log(self) -> bool:
-        """Returns False, and waits for nobody, if it is in use."""
+        """Move the whole log into the file. If the log is in use, return False at once."""
         execute = self._connection.execute
         is_busy = True
         with suppress(sqlite3.Error):
@@ -169,28 +192,33 @@ class SqliteDatabase:
             try:
                 [(is_busy, *_)] = execute("PRAGMA wal_checkpoint(TRUNCATE)")
             finally:
-                execute(f"PRAGMA busy_timeout = {_PATIENCE * 1000}")
+                execute(f"PRAGMA busy_timeout = {_BUSY_TIMEOUT * 1000}")
         return not is_busy
 
     def _prepare(self) -> None:
         execute = self._connection.execute
         execute("PRAGMA secure_delete = ON")  # or an erased password would stay in the file's free space
         if self._version() < schema.VERSION:
-            execute("PRAGMA page_size = 8192")
-            execute("PRAGMA journal_mode = WAL")
-            with self.transaction():
-                version = self._version()  # another process may have been first
-                for script in schema.MIGRATIONS[version:]:
-                    for statement in script.split(";"):
-                        execute(_translated(statement))
-                fill_in(self, version)
-                execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                execute(f"PRAGMA user_version = {schema.VERSION}")
+            self._migrate()
+
         # A killed process loses no commit. A power cut may lose the last few, which are then done again.
         execute("PRAGMA synchronous = NORMAL")
         execute("PRAGMA cache_size = -16384")
         execute("PRAGMA wal_autocheckpoint = 4096")
-        self._tidy()
+        self._tidy_log()
+
+    def _migrate(self) -> None:
+        execute = self._connection.execute
+        execute("PRAGMA page_size = 8192")
+        execute("PRAGMA journal_mode = WAL")
+        with self.transaction():
+            version = self._version()  # another process may have been first
+            for script in schema.MIGRATIONS[version:]:
+                for statement in script.split(";"):
+                    execute(_translated(statement))
+            fill_in(self, version)
+            execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            execute(f"PRAGMA user_version = {schema.VERSION}")
 
     def _version(self) -> int:
         version, application, tables = self._connection.execute(
@@ -219,18 +247,20 @@ class SqliteDatabase:
 
 @lru_cache(512)
 def _translated(sql: str) -> str:
-    sql = re.sub(r"shorts?\(([\w.?]+)\)", r"\1", sql).replace("FOR UPDATE SKIP LOCKED", "")
+    """A shared statement in SQLite's dialect. A list is bound as JSON."""
+    sql = re.sub(r"shorts?\(([\w.?]+)\)", r"\1", sql)
+    sql = sql.replace("FOR UPDATE SKIP LOCKED", "")
     return re.sub(r"= ANY\((\?\d*)\)", r"IN (SELECT value FROM json_each(\1))", sql)
 
 
 @cache
 def _statement(insert: Insert) -> str:
     conflict = f"ON CONFLICT {insert.conflict}" if insert.conflict else ""
-    return _translated(
-        f"INSERT INTO {insert.table} ({insert.columns}) VALUES ({insert.values(lambda _: '?')}) {conflict}"
-    )
+    values = insert.values(lambda _: "?")
+    return _translated(f"INSERT INTO {insert.table} ({insert.columns}) VALUES ({values}) {conflict}")
 
 
 def _checkpoint(path: Path) -> None:
-    with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as connection:  # the writer will meet any fault too
+    # A fault is ignored here, because the writer will meet it too.
+    with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
