@@ -9,7 +9,6 @@ import click
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import conclude, describe, headline, name_output, name_project, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
-from sitecomb.formats.url_list import parse_url_list
 from sitecomb.model.options import Options
 from sitecomb.model.run import Run, RunState
 from sitecomb.reports.exports import check_pages_output, checked_fields, write_pages
@@ -42,8 +41,7 @@ def crawl(
     if output is not None or format:
         check_pages_output(output or "-", fields, format)
     for file in lists:
-        name = "standard input" if file.name == "<stdin>" else file.name
-        urls += tuple(parse_url_list(file.read(), name))
+        urls += _read_urls(file)
 
     started = time.monotonic()
     written = []
@@ -76,6 +74,13 @@ def crawl(
     elif is_worth_retrying and not quiet:
         terminal.say(f"To try them again: sitecomb retry {project}")
     return status
+
+
+def _read_urls(file: BinaryIO) -> tuple[str, ...]:
+    from sitecomb.formats.url_list import parse_url_list  # slow to import, and most crawls have no list
+
+    name = "standard input" if file.name == "<stdin>" else file.name
+    return tuple(parse_url_list(file.read(), name))
 
 
 def _would_spoil(output: str, summary: Summary) -> bool:

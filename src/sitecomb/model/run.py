@@ -65,6 +65,7 @@ class Job(JobOptions):
     def differences(self, other: "Job") -> list[str]:
         """What differs between two jobs, in words for the user."""
         names = [each.name for each in fields(self) if getattr(self, each.name) != getattr(other, each.name)]
+        names.sort(key=lambda name: name in specs_of(JobOptions))  # the start URLs and the scope matter most
         return list(dict.fromkeys(_NOUNS.get(name) or name for name in names))
 
 
