@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from sitecomb.processes import pool as pool_module
-from sitecomb.processes.pool import LARGEST_JOB, Pool, spare_cores
+from sitecomb.processes.pool import LARGEST_JOB, Pool
+from sitecomb.processes.pool_child import spare_cores
 from tests.support.pool_jobs import noisy, refuse_negative, unpicklable_result, with_process
 from tests.support.running import wait_until
 from tests.support.scripts import descendants, is_running
@@ -48,7 +49,7 @@ def test_results_come_in_order_from_the_caller_and_its_child(pool, child):
 
 def test_small_work_starts_no_process(pool, monkeypatch):
     monkeypatch.setattr(pool_module, "_START_AFTER", 60)
-    monkeypatch.setattr(pool_module, "_start_process", lambda: pytest.fail("a process was started"))
+    monkeypatch.setattr(pool_module, "start_process", lambda: pytest.fail("a process was started"))
     assert list(pool.map(abs, range(-50, 0), size=page_size)) == list(range(50, 0, -1))
 
 
@@ -119,16 +120,45 @@ async def test_an_offer_is_declined_while_there_is_no_child(pool):
     assert await pool.offer(with_process, 1, size=10) is None
 
 
-async def test_an_offer_is_answered_by_a_child(pool, child):
+@pytest.fixture(params=["polled", "threaded"])
+async def async_child(request, pool, monkeypatch):
+    """The id of a child that takes offers. Windows has only the threaded pipes."""
+    if request.param == "threaded":
+        monkeypatch.setattr(pool_module, "_CAN_POLL_PIPES", False)
+    pool.grow(with_process)
+    async with asyncio.timeout(60):
+        while pool.is_starting:
+            await asyncio.sleep(0.01)
+    _, process = await pool.offer(with_process, 0, size=10)
+    yield process
+    pool.close()
+
+
+async def test_an_offer_is_answered_by_a_child(pool, async_child):
     answers = await asyncio.gather(*(pool.offer(refuse_negative, job, size=10) for job in (1, -1, 2)))
-    assert answers == [(1, child), None, (2, child)]
+    assert answers == [(1, async_child), None, (2, async_child)]
+
+
+async def test_offers_wider_than_the_pipes_arrive_whole_until_the_child_is_full(pool, async_child):
+    jobs = [os.urandom(1_500_000) for _ in range(3)]
+    answers = await asyncio.gather(*(pool.offer(with_process, job, size=len(job)) for job in jobs))
+    assert answers == [(jobs[0], async_child), (jobs[1], async_child), None]
+
+
+async def test_a_cancelled_offer_does_not_disturb_the_next(pool, async_child):
+    first = asyncio.create_task(pool.offer(with_process, 1, size=10))
+    await asyncio.sleep(0)
+    first.cancel()
+    assert await pool.offer(with_process, 2, size=10) == (2, async_child)
 
 
 @needs_linux
-async def test_an_offer_to_a_frozen_child_is_given_up(pool, child, monkeypatch):
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGSTOP"])
+async def test_an_offer_to_a_dead_or_frozen_child_is_given_up(pool, async_child, monkeypatch, how):
     monkeypatch.setattr(pool_module, "_TIMEOUT", 0.2)
-    os.kill(child, signal.SIGSTOP)
+    os.kill(async_child, signal.Signals[how])
     assert await pool.offer(with_process, b"x" * LARGEST_JOB, size=LARGEST_JOB) is None
+    assert not is_running(async_child)
 
 
 SCRIPT = """

@@ -19,7 +19,7 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Lease, NewRequest, Request, State
 from sitecomb.model.response import PageRecord
 from sitecomb.model.run import Run
-from sitecomb.plugins.skimming.skimmer import Skimmer
+from sitecomb.plugins.parallel_parsing import ParallelParser
 
 _STAND_INS_IN_A_ROW = 20  # a site that is down is not asked for every page that it once had
 
@@ -31,7 +31,7 @@ class Pages:
         self._obey = not run.job.ignore_robots
         self._chains, self._shells = ChainWatch(), ShellWatch()
         self._stand_ins = 0
-        self.skimmer = Skimmer()
+        self.skimmer = ParallelParser()
 
     async def handle(self, lease: Lease, answer: Answer, revisit: Revisit | None) -> Outcome:
         request, record, outcome = lease.request, answer.record, Outcome(lease, State.DONE, page=answer.record)

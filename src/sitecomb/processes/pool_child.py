@@ -1,25 +1,58 @@
-"""A process of the pool. It answers each batch of jobs on standard input with the results, on standard output."""
+"""A process of the pool: how it is started, and what it runs.
+
+It reads pickled batches of jobs from standard input, and answers each with its pickled results on standard output.
+"""
 
 import gc
 import os
 import pickle
+import struct
+import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from sitecomb.model.limits import MIB
+
+ANSWER_HEADER = struct.Struct("!Q")  # the length of the answer that follows
+
+_PIPE_BYTES = MIB
 _PARENT_CHECK_INTERVAL = 0.5
 
 
-def run_jobs(function: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
-    """Return the results up to the first job that raises. The pool's caller repeats that job, and so gets the error."""
-    results = []
-    with suppress(Exception):
-        for job in jobs:
-            results.append(function(job))
-    return results
+def spare_cores() -> int:
+    """Count the children that are worth having: one for each core but the parent's."""
+    is_python = Path(sys.executable or "").name.lower().startswith("python")
+    if not is_python or getattr(sys, "frozen", False):
+        return 0  # in a frozen or embedding program, `sys.executable` would start that program again
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0)) - 1
+    return (os.cpu_count() or 1) - 1
+
+
+def start_process() -> "subprocess.Popen[bytes]":
+    """Start a child without multiprocessing, which would run the user's script again."""
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        start_new_session=True,  # this and the next line keep Ctrl-C for the parent, on POSIX and on Windows
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+    if sys.platform == "linux":
+        import fcntl
+
+        # Wide pipes keep the child at work while the parent is too busy to serve them.
+        for pipe in filter(None, (process.stdin, process.stdout)):
+            with suppress(OSError):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    return process
 
 
 def serve() -> None:
@@ -33,12 +66,22 @@ def serve() -> None:
     with suppress(EOFError):
         while True:
             function, jobs = pickle.load(sys.stdin.buffer)
-            answers.write(pickle.dumps(run_jobs(function, jobs), pickle.HIGHEST_PROTOCOL))
+            answer = pickle.dumps(run_jobs(function, jobs), pickle.HIGHEST_PROTOCOL)
+            answers.write(ANSWER_HEADER.pack(len(answer)) + answer)
             answers.flush()
 
 
+def run_jobs(function: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
+    """Return the results up to the first job that raises. The pool's caller repeats that job, and so gets the error."""
+    results = []
+    with suppress(Exception):
+        for job in jobs:
+            results.append(function(job))
+    return results
+
+
 def _exit_with_parent(parent: int) -> None:
-    """The closed pipe ends this process between two batches. This ends it in the middle of a long one."""
+    """End the process in the middle of a long batch, when it would not notice that its pipe has closed."""
     while os.getppid() == parent:
         time.sleep(_PARENT_CHECK_INTERVAL)
     os._exit(1)

@@ -1,0 +1,69 @@
+"""Parsing pages in the process pool when they come faster than one core can read them."""
+
+import time
+from collections import Counter
+
+from sitecomb.formats.page import Page, Skim
+from sitecomb.model.limits import KIB, MIB
+from sitecomb.processes.pool import LARGEST_JOB, Pool
+
+_SMALLEST_PAGE = 2 * KIB  # a smaller page is quicker to parse than to send
+_MAX_SCORE = 8  # roughly how many of a handler's latest pages decide whether its next page is sent
+
+# The pool grows when the crawl's own process has had to parse so many pages and bytes within so many seconds.
+_BUSY_PAGES = 8
+_BUSY_BYTES = MIB
+_BUSY_SECONDS = 0.1
+
+
+def skim_source(job: tuple[bytes | str, str, str | None]) -> Skim:
+    """Read a page's title, directives and links. This runs in a process of the pool."""
+    source, url, charset = job
+    return Page(source, url, charset, _is_normal=True).skim()
+
+
+class ParallelParser:
+    """Has the pool skim the pages of handlers that only follow links.
+
+    It only saves time. A page that it leaves alone is parsed on first use, with the same result.
+    """
+
+    def __init__(self) -> None:
+        self._pool = Pool()
+        self._scores: Counter[str] = Counter()  # by handler: above 0 while a skim is all that most of its pages need
+        self._window_end = 0.0
+        self._window_sizes: list[int] = []
+
+    async def skim(self, page: Page, handler: str) -> None:
+        """Fill in the page from another process, if that is likely to pay and one has room."""
+        size = len(page.source)
+        if self._scores[handler] <= 0 or not _SMALLEST_PAGE <= size <= LARGEST_JOB:
+            return
+
+        if skim := await self._pool.offer(skim_source, (page.source, page.url, page.charset), size=size):
+            page.adopt(skim)
+        elif not self._pool.is_starting:
+            self._grow_if_busy(size)
+
+    def learn(self, page: Page, handler: str) -> None:
+        """Note whether a skim would have been enough for a page that has been handled."""
+        if page.is_searched:
+            self._scores[handler] = max(self._scores[handler] - 1, -_MAX_SCORE)
+        elif page.known_urls is not None:
+            self._scores[handler] = min(self._scores[handler] + 1, _MAX_SCORE)
+
+    async def close(self) -> None:
+        """End the pool's processes."""
+        self._pool.close()
+
+    def _grow_if_busy(self, size: int) -> None:
+        """Only pages that the pool has declined count, so it never gets more processes than the crawl can feed."""
+        now = time.monotonic()
+        if now > self._window_end:
+            self._window_end = now + _BUSY_SECONDS
+            self._window_sizes = []
+
+        self._window_sizes.append(size)
+        if len(self._window_sizes) >= _BUSY_PAGES and sum(self._window_sizes) >= _BUSY_BYTES:
+            self._window_sizes = []
+            self._pool.grow(skim_source)
