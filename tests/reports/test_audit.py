@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sitecomb import SitecombError, UsageError
-from sitecomb.reports.audit.findings import RULES
+from sitecomb.reports.audit.checks import RULES
 from tests.support import faulty
 from tests.support.reports import hreflang, make_audit, page, tagged, write_files
 from tests.support.running import ROOT, Names, crawl, sitecomb, start, wait_until

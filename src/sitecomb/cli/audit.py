@@ -12,7 +12,8 @@ from sitecomb.cli.summaries import conclude, introduce, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.options import Options
 from sitecomb.model.run import RunState
-from sitecomb.reports.audit.findings import RULES, Finding, Severity
+from sitecomb.reports.audit.checks import RULES
+from sitecomb.reports.audit.findings import Finding, Severity
 from sitecomb.reports.audit.output import check_audit_output, write_audit
 from sitecomb.reports.audit.site import Audit, audit_site
 

@@ -17,7 +17,7 @@ from sitecomb.formats.dates import local_time
 from sitecomb.formats.printable import sentence
 from sitecomb.model.stats import Sample
 from sitecomb.model.urls import resolve
-from sitecomb.reports.audit.findings import RULES
+from sitecomb.reports.audit.checks import RULES
 from sitecomb.reports.why import words
 
 _WIDTH, _HEIGHT = 300, 60

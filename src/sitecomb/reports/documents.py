@@ -1,98 +1,110 @@
 """A run's pages for search and for LLMs: a folder of Markdown, an llms.txt or an llms-full.txt."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from urllib.parse import unquote
 
 from sitecomb.formats import llm_files
-from sitecomb.formats.page import Page
 from sitecomb.model.errors import StoreError
 from sitecomb.model.request import State
 from sitecomb.model.urls import folder_of, host_of, identity, public_form
+from sitecomb.reports.copies import Copies
+from sitecomb.reports.fields import read_fields
+from sitecomb.reports.parsing import Parser, Reading
 from sitecomb.reports.view import RunView
 from sitecomb.spiders.results import Output
 from sitecomb.store.files import replacing
 from sitecomb.store.page_folder import PageFolder
-from sitecomb.store.stored_pages import stored_page
 from sitecomb.store.values import Row
 
 
-def write_folder(view: RunView, path: Output, front_matter: Callable[[Row, Page], dict[str, object]]) -> int:
-    has_hosts, count = len({host_of(row.request.url) for row in _rows(view)}) > 1, 0
+def write_folder(view: RunView, parser: Parser, path: Output, front_matter: list[str]) -> int:
+    """Write a Markdown file for each page, with these fields at its top. Returns the count."""
+    hosts = {host_of(row.request.url) for row in _html_rows(view)}
+    names = list(dict.fromkeys(["url", *front_matter, "markdown"]))  # the URL first, which marks a file as ours
+
+    count = 0
     try:
-        folder = PageFolder(Path(path).expanduser(), llm_files.FRONT_MATTER_START, has_hosts)
-        for row, page in _pages(view, _rows(view)):
-            text = llm_files.with_front_matter(front_matter(row, page), page.markdown)
-            folder.write(row.request.url, text.encode(errors="replace"))
+        folder = PageFolder(Path(path).expanduser(), llm_files.FRONT_MATTER_START, has_hosts=len(hosts) > 1)
+        for values in read_fields(view, parser, _html_rows(view), names):
+            markdown = values.pop("markdown")
+            text = llm_files.with_front_matter(values, markdown)
+            folder.write(values["url"], text.encode(errors="replace"))
             count += 1
     except OSError as error:
         raise StoreError(f"cannot write {error.filename or path}: {error.strerror}") from error
     return count
 
 
-def write_llms(view: RunView, path: Output, in_full: bool) -> int:
-    """It is for publishing, so it leaves out what asks not to be indexed, and copies of other pages."""
+def write_llms(view: RunView, parser: Parser, path: Output, in_full: bool) -> int:
+    """Write an llms.txt, or with `in_full` an llms-full.txt. Returns the count of pages."""
     start = view.route(view.starts[0])[-1] if view.starts else None
-    home, base = start and view.page(start), folder_of(start.request.url) if start else ""
-    title = (home and (home.open_graph.get("site_name") or home.title)) or view.store.project
+    base = folder_of(start.request.url) if start else ""
+    readers = {"title": attrgetter("title"), "body": attrgetter("markdown" if in_full else "description")}
+    format_entry = llm_files.full_entry if in_full else llm_files.entry
+    readings = ((row.request.url, Reading(row.request.url, row.page, readers)) for row in _published_rows(view, base))
+
     count = 0
     with replacing(path) as out:
-        out.write(llm_files.heading(title, home.description if home else None).encode())
-        for name, members in groupby(_originals(view, base), lambda each: _section(each[0], base)):
-            out.write(b"" if in_full else llm_files.section(name or "Pages").encode())
-            for row, page in members:
-                url, label = public_form(row.request.url), page.title
-                text = llm_files.full_entry(url, label, page.markdown) if in_full else None
-                out.write((text or llm_files.entry(url, label, page.description)).encode(errors="replace"))
+        out.write(_heading(view, start).encode())
+        for section, pages in groupby(parser.read(readings), lambda page: _section(page[0], base)):
+            if not in_full:
+                out.write(llm_files.section(section or "Pages").encode())
+            for url, results in pages:
+                entry = format_entry(public_form(url), results["title"], results["body"])
+                out.write(entry.encode(errors="replace"))
                 count += 1
     return count
 
 
-def _originals(view: RunView, base: str) -> Iterator[tuple[Row, Page]]:
-    """Those of the top folder first."""
-    copies = _exact_copies(view)
-    for is_top in (True, False):
-        rows = (row for row in _rows(view) if (not _section(row, base)) == is_top and row.id not in copies)
-        yield from _pages(view, (row for row in rows if _is_original(view, row)))
+def _heading(view: RunView, start: Row | None) -> str:
+    home = view.page(start) if start else None
+    if home is None:
+        return llm_files.heading(view.store.project, None)
+    title = home.open_graph.get("site_name") or home.title or view.store.project
+    return llm_files.heading(title, home.description)
 
 
-def _exact_copies(view: RunView) -> set[int]:
-    """Of pages with the same bytes, one stays: that in its language's folder, or else with the shortest URL."""
-    standing: dict[int, int] = {}
-    copies: set[int] = set()
-    for row, page in _pages(view, (row for row in _rows(view) if _is_original(view, row))):
-        if (other := standing.setdefault(body := hash(page.source), row.id)) != row.id:
-            folder, urls = f"/{page.language}/".lower(), {other: view.store.pages.row(other).request.url}
-            urls[row.id] = row.request.url
-            standing[body], copy = sorted(urls, key=lambda each: (folder not in urls[each].lower(), len(urls[each])))
-            copies.add(copy)
-    return copies
+def _published_rows(view: RunView, base: str) -> Iterator[Row]:
+    """The pages of the top folder, and then the rest. Copies and what asks not to be indexed are left out."""
+    copies = Copies(view)
+
+    def is_publishable(row: Row) -> bool:
+        assert row.page
+        return not (row.page.noindex or row.page.refresh or copies.has_fetched_original(row))
+
+    identical = copies.identical(filter(is_publishable, _html_rows(view)))
+    for wants_top in (True, False):
+        for row in _html_rows(view):
+            is_top = not _section(row.request.url, base)
+            if is_top != wants_top or row.id in identical:
+                continue
+            if is_publishable(row):
+                yield row
 
 
-def _rows(view: RunView) -> Iterator[Row]:
-    """Each page once, though several handlers may have had it."""
-    rows = view.store.pages.rows(view.run.id, [State.DONE], by_url=True)
-    pages = (row for row in rows if row.page and row.page.status == 200 and row.page.is_html and row.page.content)
-    return (next(alike) for _, alike in groupby(pages, lambda row: identity(row.request.url)))
+def _html_rows(view: RunView) -> Iterator[Row]:
+    """Each stored HTML page in the order of the URLs: once, though several handlers may have had it."""
+    rows = filter(_has_html, view.store.pages.rows(view.run.id, [State.DONE], by_url=True))
+    for _, same_page in groupby(rows, lambda row: identity(row.request.url)):
+        yield next(same_page)
 
 
-def _pages(view: RunView, rows: Iterator[Row]) -> Iterator[tuple[Row, Page]]:
-    return ((row, page) for row in rows if (page := stored_page(view.store, row.request.url, row.page)))
+def _has_html(row: Row) -> bool:
+    record = row.page
+    if record is None or record.status != 200:
+        return False
+    return record.is_html and bool(record.content)
 
 
-def _section(row: Row, base: str) -> str:
-    url = row.request.url.partition("?")[0]
-    if not base or not url.startswith(base):
-        return host_of(url) if base else ""
-    folder, slash, _ = url.removeprefix(base).partition("/")
+def _section(url: str, base: str) -> str:
+    """The page's first folder beneath `base`, or its host if it is elsewhere. Empty for the top folder."""
+    if not base:
+        return ""
+    address = url.partition("?")[0]
+    if not address.startswith(base):
+        return host_of(address)
+    folder, slash, _ = address.removeprefix(base).partition("/")
     return unquote(folder) if slash else ""
-
-
-def _is_original(view: RunView, row: Row) -> bool:
-    assert row.page
-    url, facts = row.request.url, row.page
-    other = facts.canonical or (url.removesuffix("index.html") if url.endswith("/index.html") else None)
-    original = view.final(other) if other and other.startswith("http") else None
-    is_copy = original and original.id != row.id and original.page and original.page.status == 200
-    return not (facts.noindex or facts.refresh or is_copy)

@@ -9,13 +9,13 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import State
 from sitecomb.model.response import PageRecord
 from sitecomb.model.scope import EnqueueStrategy, UrlFilter
-from sitecomb.model.urls import hostname_of, identity, origin_of, public_form, resolve
-from sitecomb.reports.view import RunView, fault_of, is_passing
-from sitecomb.store.stored_pages import fingerprint_of
+from sitecomb.model.urls import hostname_of, identity, origin_of
+from sitecomb.reports.copies import Copies
+from sitecomb.reports.view import RunView, is_ok, location_of
 from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
 
-_DOCUMENTS = (
+_DOCUMENT_TYPES = (
     "application/pdf",
     "application/msword",
     "application/rtf",
@@ -25,11 +25,11 @@ _DOCUMENTS = (
     "application/vnd.openxmlformats-officedocument.",
     "application/vnd.oasis.opendocument.",
 )
-_INDEX_NAMES = ("/index.html", "/index.htm", "/index.php")
-_CANONICAL_HOPS = 5
 
 
 class LeftOut(StrEnum):
+    """Why a URL is not in the sitemap."""
+
     REDIRECT = "redirect"
     ERROR_STATUS = "error-status"
     FAILED = "failed"
@@ -45,7 +45,7 @@ class LeftOut(StrEnum):
     URL_TOO_LONG = "url-too-long"
 
 
-_FOR_SKIPPED = {
+_FOR_SKIPPED: dict[Reason | None, LeftOut] = {
     Reason.OUT_OF_SCOPE: LeftOut.OTHER_SITE,
     Reason.ROBOTS: LeftOut.ROBOTS,
     Reason.FILTERED: LeftOut.FILTERED,
@@ -55,115 +55,93 @@ _FOR_SKIPPED = {
 
 
 class Objection(Struct):
+    """Why a URL does not belong in a sitemap, as a code and in words."""
+
     reason: LeftOut
     detail: str
     instead: str | None = None  # the URL that stands for this one
 
 
 class Eligibility:
+    """Judges the URLs of one run. With `documents`, PDFs and office files belong in a sitemap too."""
+
     def __init__(self, view: RunView, documents: bool = False, filters: UrlFilter = UrlFilter()) -> None:
-        self._view, self._documents = view, documents
+        self._view = view
+        self._copies = Copies(view)
+        self._takes_documents = documents
         self._filters = [each for each in dict.fromkeys([view.run.job.filters, filters]) if each]
-        self.homes = self._find_homes()
+        self.origins = self._find_origins()  # the site's own
 
     def objection(self, row: Row) -> Objection | None:
-        url, page = row.request.url, self._view.answer(row)
-        if page is None:
-            if row.state is State.FAILED:
-                return Objection(LeftOut.FAILED, cause(row) or "")
-            reason = _FOR_SKIPPED.get(row.reason, LeftOut.NOT_FETCHED) if row.reason else LeftOut.NOT_FETCHED
-            return Objection(reason, cause(row) or "it is still queued")
-        if target := page.location or (page.refresh if page.status == 200 else None):
-            return Objection(LeftOut.REDIRECT, f"it redirects to {target}", target)
-        if page.status != 200:
-            return Objection(LeftOut.ERROR_STATUS, cause(row) or f"the server answered {page.status}")
-        if not page.is_html:
-            is_document = (page.content_type or "").startswith(_DOCUMENTS)
-            if not (is_document and self._documents):
-                return Objection(LeftOut.DOCUMENT if is_document else LeftOut.NOT_A_PAGE, f"it is {page.content_type}")
-        if page.noindex:
-            return Objection(LeftOut.NOINDEX, "it asks not to be indexed")
-        return self._as_copy(url, page) or self.as_address(url)
+        """Why the row does not belong in a sitemap. None if it does belong."""
+        url = row.request.url
+        record = self._view.record(row)
+        if record is None:
+            return _objection_to_unanswered(row)
+        return self._objection_to_answer(row, record) or self._objection_to_copy(url, record) or self.url_objection(url)
 
-    def as_address(self, url: str) -> Objection | None:
-        """What speaks against a URL, whatever it answers."""
+    def url_objection(self, url: str) -> Objection | None:
+        """Why a URL does not belong in a sitemap, whatever it answers."""
         if not self.is_own(url):
-            return Objection(LeftOut.OTHER_SITE, f"the site is {', '.join(sorted(self.homes)[:3])}")
+            return Objection(LeftOut.OTHER_SITE, f"the site is {', '.join(sorted(self.origins)[:3])}")
         for filters in self._filters:
             if objection := filters.objection(identity(url)):
                 return Objection(LeftOut.FILTERED, objection)
-        if len(url) * 3 >= LONGEST_URL and len(as_uri(identity(url))) >= LONGEST_URL:
+        may_be_too_long = len(url) * 3 >= LONGEST_URL  # escaping makes three characters of one
+        if may_be_too_long and len(as_uri(identity(url))) >= LONGEST_URL:
             return Objection(LeftOut.URL_TOO_LONG, f"a sitemap's URLs must be under {LONGEST_URL:,} characters")
         return None
 
     def is_own(self, url: str) -> bool:
-        if origin_of(url) in self.homes:
+        """Whether the URL is on the site that the sitemap is for."""
+        if origin_of(url) in self.origins:
             return True
-        # Under the widest scope of one site, other subdomains are its own too, but not its http or www twin.
+        # Under the scope same-domain, other subdomains belong to the site too, but its http or www twin does not.
         if self._view.run.job.scope is not EnqueueStrategy.SAME_DOMAIN or not self._view.scope.admits(url):
             return False
-        return all(_bare(url) != _bare(f"{home}/") for home in self.homes)
+        return all(_bare_hostname(url) != _bare_hostname(f"{origin}/") for origin in self.origins)
 
-    def canonical_fault(self, url: str, page: PageRecord) -> str | None:
-        """Why the page's canonical link is to be ignored, if it is."""
-        if not page.canonical or page.canonical == url:
-            return None
-        if not resolve(page.canonical):
-            return f"its canonical link, {page.canonical[:200]}, is not an HTTP URL"
-        target = self._view.final(page.canonical)
-        if target and not is_passing(target) and (fault := fault_of(target)):
-            return f"its canonical link, {page.canonical}, is dead: {fault}"
-        if self._comes_back(url, page):
-            return f"its canonical link, {page.canonical}, leads back to it"
+    def _objection_to_answer(self, row: Row, record: PageRecord) -> Objection | None:
+        refresh = record.refresh if record.status == 200 else None
+        if target := record.location or refresh:
+            return Objection(LeftOut.REDIRECT, f"it redirects to {target}", target)
+        if record.status != 200:
+            return Objection(LeftOut.ERROR_STATUS, cause(row) or f"the server answered {record.status}")
+        if not record.is_html:
+            if not (record.content_type or "").startswith(_DOCUMENT_TYPES):
+                return Objection(LeftOut.NOT_A_PAGE, f"it is {record.content_type}")
+            if not self._takes_documents:
+                return Objection(LeftOut.DOCUMENT, f"it is {record.content_type}")
+        if record.noindex:
+            return Objection(LeftOut.NOINDEX, "it asks not to be indexed")
         return None
 
-    def _as_copy(self, url: str, page: PageRecord) -> Objection | None:
-        if page.canonical and identity(page.canonical) != identity(url) and not self.canonical_fault(url, page):
-            return Objection(LeftOut.NOT_CANONICAL, f"its canonical page is {page.canonical}", page.canonical)
-        if (clean := public_form(url)) != identity(url) and (twin := self._view.look_up(clean)):
-            return Objection(LeftOut.DUPLICATE, f"it is {clean} with a session or click id", twin.request.url)
-        # A file may have two addresses, and only one is listed: the shorter, unless the page chooses.
-        shorter = url[: url.rindex("/") + 1] if url.endswith(_INDEX_NAMES) else None
-        if self._view.run.job.folder and url.endswith(".html"):
-            shorter = shorter or url.removesuffix(".html")
-        if shorter and page.content and not resolve(page.canonical or "") and (twin := self._view.look_up(shorter)):
-            other = self._view.answer(twin)
-            if other and other.status == 200 and other.title == page.title and self._is_same(url, other, page):
-                return Objection(LeftOut.DUPLICATE, f"it is the same page as {twin.request.url}", twin.request.url)
+    def _objection_to_copy(self, url: str, record: PageRecord) -> Objection | None:
+        if original := self._copies.original_of_declared(url, record):
+            return Objection(LeftOut.NOT_CANONICAL, original.evidence, original.url)
+        if original := self._copies.original_of_alias(url, record):
+            return Objection(LeftOut.DUPLICATE, original.evidence, original.url)
         return None
 
-    def _is_same(self, url: str, twin: PageRecord, page: PageRecord) -> bool:
-        if twin.noindex or (twin.canonical and identity(twin.canonical) == identity(url)):
-            return False
-        return fingerprint_of(self._view.store, url, twin) == fingerprint_of(self._view.store, url, page)
-
-    def _comes_back(self, url: str, page: PageRecord | None) -> bool:
-        if page and page.canonical and identity(page.canonical) == identity(url):
-            return False
-        for _ in range(_CANONICAL_HOPS):
-            if not (page and page.canonical and resolve(page.canonical) and (row := self._view.final(page.canonical))):
-                return False
-            if identity(row.request.url) == identity(url):
-                return True
-            page = self._view.answer(row)
-        return False
-
-    def _find_homes(self) -> set[str]:
+    def _find_origins(self) -> set[str]:
         """The origins where the start URLs end up, or that their pages name as canonical."""
-        view, homes = self._view, set()
-        for start in view.starts:
-            if not (start.page and start.page.location):
-                page = view.answer(start)
-                canonical = view.final(page.canonical) if page and page.canonical and resolve(page.canonical) else None
-                is_fetched = (
-                    canonical
-                    and canonical.page
-                    and canonical.page.status == 200
-                    and view.scope.admits(canonical.request.url)
-                )
-                homes.add(origin_of((canonical if canonical and is_fetched else start).request.url))
-        return homes or set(map(origin_of, view.store.runs.scope_roots(view.run.id)))
+        view = self._view
+        origins = {self._origin_of_start(start) for start in view.starts if not location_of(start)}
+        return origins or set(map(origin_of, view.store.runs.scope_roots(view.run.id)))
+
+    def _origin_of_start(self, start: Row) -> str:
+        view = self._view
+        canonical = view.canonical_row(view.record(start))
+        if canonical and is_ok(canonical.page) and view.scope.admits(canonical.request.url):
+            return origin_of(canonical.request.url)
+        return origin_of(start.request.url)
 
 
-def _bare(url: str) -> str:
+def _objection_to_unanswered(row: Row) -> Objection:
+    if row.state is State.FAILED:
+        return Objection(LeftOut.FAILED, cause(row) or "")
+    return Objection(_FOR_SKIPPED.get(row.reason, LeftOut.NOT_FETCHED), cause(row) or "it is still queued")
+
+
+def _bare_hostname(url: str) -> str:
     return hostname_of(url).removeprefix("www.")

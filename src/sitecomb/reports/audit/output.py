@@ -17,7 +17,8 @@ from sitecomb.formats.records import Record, writer_for
 from sitecomb.model.errors import UsageError
 from sitecomb.model.urls import origin_of, target_of
 from sitecomb.model.version import __version__
-from sitecomb.reports.audit.findings import RULES, Mention, Severity
+from sitecomb.reports.audit.checks import RULES
+from sitecomb.reports.audit.findings import Mention, Severity
 from sitecomb.reports.audit.overview import PageLine
 from sitecomb.reports.audit.site import Audit
 from sitecomb.spiders.results import Output

@@ -21,6 +21,7 @@ from sitecomb.model.request import State
 from sitecomb.model.run import RunState
 from sitecomb.model.scope import UrlFilter
 from sitecomb.model.urls import public_form
+from sitecomb.reports.copies import Copies
 from sitecomb.reports.eligibility import Eligibility, LeftOut
 from sitecomb.reports.sitemap.entries import EntryMaker, SitemapStyle
 from sitecomb.reports.sitemap.files import SitemapFiles
@@ -96,9 +97,9 @@ class Draft:
             if objection := self.eligibility.objection(row):
                 left_out[objection.reason] += 1
                 self._examples.setdefault(objection.reason, f"{row.request.url}: {objection.detail}")
-            elif page := view.answer(row):
+            elif page := view.record(row):
                 result.kept += row.stale_fallback is not None
-                if fault := self.eligibility.canonical_fault(row.request.url, page):
+                if fault := Copies(view).canonical_fault(row.request.url, page):
                     result.ignored_canonicals += 1
                     faults = [*result.canonical_faults, f"{row.request.url}: {fault}"]
                     result.canonical_faults = sorted(faults)[:_EXAMPLES]
@@ -144,8 +145,8 @@ class Draft:
         """For an old entry that the run does not list. If it goes, that is counted by its cause."""
         view = self.view
         row = view.look_up(as_listed)
-        is_away = view.is_away(row) if row else bool(view.unseen) and view.went_to_the_end
-        if is_away and view.scope.admits(url) and not self.eligibility.as_address(url):
+        is_away = view.is_down(row) if row else bool(view.unseen) and view.went_to_the_end
+        if is_away and view.scope.admits(url) and not self.eligibility.url_objection(url):
             return True
         if self._filters.objection(url):
             self._filtered += 1

@@ -62,7 +62,7 @@ class EntryMaker:
         named = page.read_alternates()
         found = [Alternate(each.hreflang, final) for each in named if (final := self._final(each.url))]
         if found and all(each.url != url for each in found):  # its translations may know its language
-            others = (self._view.answer(row) for each in found if (row := self._view.look_up(each.url)))
+            others = (self._view.record(row) for each in found if (row := self._view.look_up(each.url)))
             theirs = (each for other in others if other for each in other.read_alternates())
             found += [Alternate(each.hreflang, url) for each in theirs if public_form(each.url) == url]
         by_language = {each.hreflang.lower(): each for each in reversed(found)}

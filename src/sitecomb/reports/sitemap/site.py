@@ -66,7 +66,7 @@ async def generate_sitemap(
     def answer(store: Store, chosen: Run, basis: Basis) -> SitemapResult:
         draft = Draft(RunView(store, chosen), plan.options, style or SitemapStyle(), basis, files)
         if files:
-            draft.result.files = files.write(draft.entries(force), base or f"{min(draft.eligibility.homes)}/")
+            draft.result.files = files.write(draft.entries(force), base or f"{min(draft.eligibility.origins)}/")
         else:
             with replacing("-") as out:
                 writer_for("-")(out, map(_record, draft.entries(force)), list)

@@ -12,6 +12,7 @@ from sitecomb.model.request import DOWNLOADS_OF, QueueType, State
 from sitecomb.model.run import Run
 from sitecomb.model.scope import www_twin
 from sitecomb.model.urls import host_of, origin_of, without_tls
+from sitecomb.reports.copies import Copies
 from sitecomb.reports.eligibility import Eligibility, LeftOut, Objection
 from sitecomb.reports.view import WAITING, RunView
 from sitecomb.reports.why.routes import Step, Way, route_to
@@ -75,9 +76,9 @@ def _explain(view: RunView, row: Row) -> Explanation:
     if row.reason is Reason.OUT_OF_SCOPE:
         found.detail = _outside(view)
         found.left_out = Objection(LeftOut.OTHER_SITE, "it is outside the crawl")
-    if not found.left_out and (page := view.answer(row)):
+    if not found.left_out and (page := view.record(row)):
         found.lastmod = lastmod_of(page)
-        found.remark = eligibility.canonical_fault(url, page)
+        found.remark = Copies(view).canonical_fault(url, page)
         if row.stale_fallback:
             found.remark = "it fails for the moment, and keeps the entry that it had"
     return found

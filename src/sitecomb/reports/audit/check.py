@@ -1,0 +1,83 @@
+"""How a check meets the audit: the hooks that it may override, and what it is given."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from msgspec import Struct
+
+from sitecomb.model.response import PageRecord
+from sitecomb.reports.audit.findings import Findings, Mention, Rule
+from sitecomb.reports.copies import Copies
+from sitecomb.reports.eligibility import Eligibility, Objection
+from sitecomb.reports.parsing import Parser
+from sitecomb.reports.readers import Reader
+from sitecomb.reports.view import RunView
+from sitecomb.store.sorter import Sorter
+from sitecomb.store.values import Row
+
+
+class AuditedPage(Struct, gc=False):
+    """A stored HTML page that answered 200."""
+
+    row: Row
+    url: str
+    record: PageRecord
+    is_indexable: bool  # whether it belongs in a sitemap
+
+
+class AuditContext:
+    """What the checks of one audit share."""
+
+    def __init__(self, view: RunView, resources: ExitStack) -> None:
+        self._resources = resources
+        self.view = view
+        self.eligibility = Eligibility(view)
+        self.copies = Copies(view)
+        self.parser = resources.enter_context(Parser(view.store))
+        self.findings = Findings()
+        self.unjudged: list[str] = []  # what this run cannot tell, and why
+        self.traced: set[str] = set()  # the identities of the URLs whose inbound links go to `see_link`
+
+    def sorter(self, width: int) -> Sorter:
+        """A sorter for what must be grouped across all pages. It is closed when the audit ends."""
+        return self._resources.enter_context(Sorter(width))
+
+
+class AuditCheck:
+    """Looks for one family of faults.
+
+    A subclass declares each `Rule` as a class attribute, overrides the hooks that it needs, and calls `self.report`.
+    The hooks are called in the order in which they stand here.
+    """
+
+    def __init__(self, audit: AuditContext) -> None:
+        self.audit = audit
+        self.view = audit.view
+
+    @classmethod
+    def rules(cls) -> list[Rule]:
+        """The rules that the check declares."""
+        return [value for value in vars(cls).values() if isinstance(value, Rule)]
+
+    def report(self, rule: Rule, url: str, detail: str, *pages: Mention) -> None:
+        """Record a finding, with the pages that it concerns."""
+        self.audit.findings.add(rule, url, detail, *pages)
+
+    def see_row(self, row: Row, objection: Objection | None, depth: int | None) -> None:
+        """Hook: each URL that the run met, with why it does not belong in a sitemap, and its clicks from the start."""
+
+    def after_rows(self) -> None:
+        """Hook: every row has been seen. This is the last chance to add to `audit.traced`."""
+
+    def reader_for(self, page: AuditedPage) -> Reader | None:
+        """Hook: the function to run on this page's HTML, if any. It may run in another process."""
+        return None
+
+    def see_link(self, target: str, link: Mention) -> None:
+        """Hook: each link to a URL whose identity, `target`, is in `audit.traced`."""
+
+    def see_page(self, page: AuditedPage, result: Any) -> None:
+        """Hook: what this check's reader returned for the page."""
+
+    def finish(self) -> None:
+        """Hook: every page has been seen."""

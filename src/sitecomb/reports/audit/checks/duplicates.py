@@ -1,0 +1,100 @@
+"""Indexable pages that share a title or their main content."""
+
+from typing import NamedTuple
+
+from sitecomb.formats.content import NO_CONTENT
+from sitecomb.model.urls import identity
+from sitecomb.reports import readers
+from sitecomb.reports.audit.check import AuditCheck, AuditContext, AuditedPage
+from sitecomb.reports.audit.checks.pages import translated_pages, translations_of
+from sitecomb.reports.audit.findings import Mention, Rule, Severity
+from sitecomb.reports.readers import Reader
+
+# A sorter's key is one of these letters, followed by the title or the fingerprint.
+_TITLE = "t"
+_CONTENT = "c"
+_LONGEST_TITLE = 200
+
+
+class _Member(NamedTuple):
+    """A record in the sorter."""
+
+    key: str
+    url: str
+    fingerprint: int
+    is_translated: bool
+
+
+class DuplicateCheck(AuditCheck):
+    """Pages with one title, and pages with one fingerprint, meet in a sorter."""
+
+    SAME_TITLE = Rule(
+        code="title-duplicate",
+        severity=Severity.WARNING,
+        title="Duplicate titles",
+        remedy="Give each page a title of its own.",
+    )
+    SAME_CONTENT = Rule(
+        code="content-duplicate",
+        severity=Severity.WARNING,
+        title="Duplicate content",
+        remedy="Redirect the copies to one page, or name it as canonical.",
+    )
+
+    def __init__(self, audit: AuditContext) -> None:
+        super().__init__(audit)
+        self._sorter = audit.sorter(len(_Member._fields))
+
+    def reader_for(self, page: AuditedPage) -> Reader | None:
+        """Read only indexable pages, since search engines never have to choose between the others."""
+        return readers.fingerprint if page.is_indexable else None
+
+    def see_page(self, page: AuditedPage, result: int) -> None:
+        """Put the page into the sorter by its title, and by its fingerprint."""
+        is_translated = bool(translations_of(self.view, page.row))
+        if page.record.title:
+            self._sorter.add(_TITLE + page.record.title, page.url, result, is_translated)
+        if result != NO_CONTENT:
+            self._sorter.add(f"{_CONTENT}{result}", page.url, result, is_translated)
+
+    def finish(self) -> None:
+        """Report each group of several pages."""
+        for key, group in self._sorter.groups():
+            records = list(group)
+            if len(records) < 2:
+                continue
+            members = [_Member(*record) for record in records]
+            if key.startswith(_TITLE):
+                self._see_same_title(key.removeprefix(_TITLE), members)
+            else:
+                self._see_same_content(members)
+
+    def _see_same_title(self, title: str, members: list[_Member]) -> None:
+        fingerprints = {member.fingerprint for member in members}
+        if len(fingerprints) == 1 and NO_CONTENT not in fingerprints:
+            return  # they are reported once, as duplicate content
+        urls = self._without_translations(members)
+        self._report_group(self.SAME_TITLE, urls, f"pages are titled “{title[:_LONGEST_TITLE]}”")
+
+    def _see_same_content(self, members: list[_Member]) -> None:
+        urls = self._without_translations(members)
+        if len(urls) > 1:
+            for duplicates in self.audit.copies.duplicates(self.audit.parser, urls):
+                self._report_group(self.SAME_CONTENT, duplicates, "pages have the same main content")
+
+    def _without_translations(self, members: list[_Member]) -> list[str]:
+        """The URLs, less the translations of earlier ones: regional versions of a page may well be alike."""
+        urls: list[str] = []
+        translations: set[str] = set()
+        for member in members:
+            if identity(member.url) in translations:
+                continue
+            urls.append(member.url)
+            row = self.view.look_up(member.url) if member.is_translated else None
+            if row:
+                translations.update(translated_pages(self.view, row))
+        return urls
+
+    def _report_group(self, rule: Rule, urls: list[str], predicate: str) -> None:
+        if len(urls) > 1:
+            self.report(rule, urls[0], f"{len(urls):,} {predicate}", *map(Mention, urls[1:]))

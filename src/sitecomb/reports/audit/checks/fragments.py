@@ -1,0 +1,93 @@
+"""Links to a place that the linked page does not have."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from sitecomb.formats import references
+from sitecomb.model.urls import identity
+from sitecomb.reports import readers
+from sitecomb.reports.audit.check import AuditCheck, AuditContext, AuditedPage
+from sitecomb.reports.audit.findings import Mention, Rule, Severity
+from sitecomb.reports.parsing import Reading
+from sitecomb.reports.readers import NAME_SEPARATOR, Fragments, Reader
+from sitecomb.reports.view import is_ok
+
+_PLACES = 0  # stands where a link's record has the id of its page, so a page's places sort before the links to them
+
+
+class FragmentCheck(AuditCheck):
+    """Each page's places, and the links to those places, meet in a sorter."""
+
+    BROKEN = Rule(
+        code="broken-fragment",
+        severity=Severity.WARNING,
+        title="Broken #fragments",
+        remedy="Correct the fragment, or give an element that id.",
+    )
+
+    def __init__(self, audit: AuditContext) -> None:
+        super().__init__(audit)
+        self._sorter = audit.sorter(3)
+        # By the id of the page that links, and then by the identity of the page that lacks the places.
+        self._missing: dict[int, dict[str, set[str]]] = defaultdict(dict)
+
+    def reader_for(self, page: AuditedPage) -> Reader | None:
+        """Read every page but one that only leads on to another."""
+        return None if page.record.refresh else readers.fragments
+
+    def see_page(self, page: AuditedPage, result: Fragments) -> None:
+        """Put the page's places and its links into the sorter."""
+        key = identity(page.url)
+        self._sorter.add(key, _PLACES, result.places)
+        self._note_missing(page.row.id, key, result.missing)
+        for url, names in result.used.items():
+            if self.view.scope.admits(url):
+                self._sorter.add(identity(url), page.row.id, names)
+
+    def finish(self) -> None:
+        """Compare the links to each page with its places, and report the broken links with their texts."""
+        for key, records in self._sorter.groups():
+            self._compare(key, records)
+
+        for page_url, results in self.audit.parser.read(self._pages_with_broken_links()):
+            for url, text in results.get("links", ()):
+                self.report(self.BROKEN, url, "the page has no element with that id", Mention(page_url, text))
+
+    def _compare(self, key: str, records: Iterator[tuple[str, int, str]]) -> None:
+        places = None
+        for _, row_id, names in records:
+            if row_id == _PLACES:
+                places = set(names.split(NAME_SEPARATOR))
+                continue
+            if places is None:
+                places = self._places_after_redirects(key)
+            if places is None:
+                return
+            fragments = names.split(NAME_SEPARATOR)
+            if not places.issuperset(fragments):
+                self._note_missing(row_id, key, references.missing_places(set(fragments), places))
+
+    def _note_missing(self, row_id: int, key: str, missing: set[str]) -> None:
+        if missing:
+            self._missing[row_id].setdefault(key, set()).update(missing)
+
+    def _places_after_redirects(self, url: str) -> set[str] | None:
+        """A browser takes the fragment along, unless a redirect gives one of its own."""
+        row = self.view.look_up(url)
+        if row is None:
+            return None
+        *hops, last = self.view.route(row)
+        if any(hop.page and "#" in hop.page.read_headers().get("location", "") for hop in hops):
+            return None
+        if not last.page or not is_ok(last.page) or last.page.refresh:
+            return None
+
+        page = self.view.page(last)
+        return references.places_in(page) if page else None
+
+    def _pages_with_broken_links(self) -> Iterator[tuple[str, Reading]]:
+        for row_id, missing in self._missing.items():
+            row = self.view.store.pages.row(row_id)
+            reader = partial(readers.broken_place_links, places=missing)
+            yield row.request.url, self.view.reading(row, {"links": reader})

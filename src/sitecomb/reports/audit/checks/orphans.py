@@ -1,0 +1,77 @@
+"""Pages that a sitemap lists, and that no clicks lead to."""
+
+from sitecomb.model.request import SITEMAP_HANDLER
+from sitecomb.model.urls import identity, target_of
+from sitecomb.reports.audit.check import AuditCheck, AuditContext
+from sitecomb.reports.audit.findings import Mention, Rule, Severity
+from sitecomb.reports.eligibility import Objection
+from sitecomb.reports.view import TRIED
+from sitecomb.store.values import Row
+
+
+class OrphanCheck(AuditCheck):
+    """Orphans are reported only if the crawl saw every link that a visitor could."""
+
+    ORPHAN = Rule(
+        code="orphan",
+        severity=Severity.WARNING,
+        title="Orphans",
+        remedy="Link to the page, or remove it from the sitemap.",
+    )
+    UNREACHABLE = Rule(
+        code="unreachable",
+        severity=Severity.NOTICE,
+        title="Pages that no clicks lead to",
+        remedy="Link to the page from one that visitors can reach.",
+    )
+
+    def __init__(self, audit: AuditContext) -> None:
+        super().__init__(audit)
+        self._has_start_page = False
+        self._unreached: list[str] = []
+        self._inbound: dict[str, list[Mention]] = {}  # by the identity of an unreached page
+
+    def see_row(self, row: Row, objection: Objection | None, depth: int | None) -> None:
+        """Collect the listed pages that have no depth."""
+        if depth == 0 and row.state in TRIED:
+            self._has_start_page = True
+        if row.listed_in and depth is None and not objection:
+            self._unreached.append(row.request.url)
+
+    def after_rows(self) -> None:
+        """Ask for the links to the unreached pages, or say why orphans cannot be judged."""
+        if doubt := self._doubt():
+            if self._unreached or self.view.run.job.max_depth is not None:
+                self.audit.unjudged.append(f"orphans, since {doubt}")
+            self._unreached = []
+        self._inbound = {identity(url): [] for url in self._unreached}
+        self.audit.traced.update(self._inbound)
+
+    def see_link(self, target: str, link: Mention) -> None:
+        """Remember a link to an unreached page from another page."""
+        if target in self._inbound and target != identity(link.url):
+            self._inbound[target].append(link)
+
+    def finish(self) -> None:
+        """Report each unreached page."""
+        for url in self._unreached:
+            if links := self._inbound[identity(url)]:
+                self.report(self.UNREACHABLE, url, "only pages that no clicks lead to link to it", *links)
+            else:
+                self.report(self.ORPHAN, url, "a sitemap lists it, and no page links to it")
+
+    def _doubt(self) -> str | None:
+        if self.view.is_cut_short:
+            return "a limit or a filter kept the crawl from some pages"
+        if any(map(_hides_links, self.view.unseen)):
+            return "the links of pages that failed are not known"
+        is_home_unreached = any(target_of(url) == "/" for url in self._unreached)
+        if is_home_unreached or not self._has_start_page:
+            return "the crawl did not begin at the home page"
+        return None
+
+
+def _hides_links(failed: Row) -> bool:
+    """A page that answers 500 shows visitors no links either. Other failures are transient."""
+    is_server_error = failed.page is not None and failed.page.status == 500
+    return failed.request.handler != SITEMAP_HANDLER and not is_server_error

@@ -1,0 +1,87 @@
+"""Taking the checks through a run: one pass over its rows, and one over its pages."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from sitecomb.formats.references import links_to
+from sitecomb.model.urls import identity
+from sitecomb.reports.audit.check import AuditCheck, AuditContext, AuditedPage
+from sitecomb.reports.audit.checks import CHECKS
+from sitecomb.reports.audit.findings import Mention
+from sitecomb.reports.audit.overview import Overview
+from sitecomb.reports.depths import Depths
+from sitecomb.reports.parsing import Reading
+from sitecomb.reports.readers import Reader
+from sitecomb.reports.view import TRIED
+from sitecomb.store.stored_pages import links_of
+
+_LINKS = "links"  # the name of the reader of traced links. A check's reader has the name of its class
+
+
+def run_checks(audit: AuditContext) -> Overview:
+    """Run every check, which fills `audit.findings`. Returns the site in figures."""
+    checks = {check.__name__: check(audit) for check in CHECKS}
+
+    overview = _pass_over_rows(audit, checks)
+    for check in checks.values():
+        check.after_rows()
+
+    _pass_over_pages(audit, checks)
+    for check in checks.values():
+        check.finish()
+    return overview
+
+
+def _pass_over_rows(audit: AuditContext, checks: dict[str, AuditCheck]) -> Overview:
+    view = audit.view
+    overview = Overview()
+    depths = Depths(view.store, view.run)
+    for row in view.store.pages.rows(view.run.id):
+        objection = audit.eligibility.objection(row)
+        depth = depths.of(row.id)
+        overview.see_row(row, depth)
+        for check in checks.values():
+            check.see_row(row, objection, depth)
+    overview.finish()
+    return overview
+
+
+def _pass_over_pages(audit: AuditContext, checks: dict[str, AuditCheck]) -> None:
+    readings = ((page, Reading(page.url, page.record, _readers(audit, checks, page))) for page in _pages(audit))
+    for page, results in audit.parser.read(readings):
+        if _LINKS in results:
+            _show_links(checks, page, results.pop(_LINKS))
+        for name, result in results.items():
+            checks[name].see_page(page, result)
+
+
+def _pages(audit: AuditContext) -> Iterator[AuditedPage]:
+    view = audit.view
+    for row in view.store.pages.rows(view.run.id, TRIED):
+        record = view.record(row)
+        if record is None or record.status != 200:
+            continue
+        if record.content and record.is_html:
+            yield AuditedPage(row, row.request.url, record, is_indexable=not audit.eligibility.objection(row))
+
+
+def _readers(audit: AuditContext, checks: dict[str, AuditCheck], page: AuditedPage) -> dict[str, Reader]:
+    readers: dict[str, Reader] = {}
+    if audit.traced:
+        links = links_of(audit.view.store, page.row.id)
+        if traced := [link for link in links if identity(link) in audit.traced]:
+            readers[_LINKS] = partial(links_to, urls=traced)
+
+    for name, check in checks.items():
+        if reader := check.reader_for(page):
+            readers[name] = reader
+    return readers
+
+
+def _show_links(checks: dict[str, AuditCheck], page: AuditedPage, links: list[tuple[str, str]]) -> None:
+    if page.record.refresh:
+        links.append((identity(page.record.refresh), "(meta refresh)"))
+    for target, text in links:
+        link = Mention(page.url, text)
+        for check in checks.values():
+            check.see_link(target, link)

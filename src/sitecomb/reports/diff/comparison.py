@@ -1,0 +1,244 @@
+"""Comparing two runs, URL by URL. A page is added or removed only if the other run could have found it."""
+
+import heapq
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+
+from sitecomb.formats.content import NO_CONTENT
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import QueueType, Source, State
+from sitecomb.model.response import PageRecord
+from sitecomb.model.urls import identity
+from sitecomb.reports.copies import fingerprints
+from sitecomb.reports.diff.changes import (
+    Change,
+    ChangeKind,
+    indexability,
+    markup_changes,
+    moved,
+    status_change,
+    status_of,
+)
+from sitecomb.reports.parsing import Parser
+from sitecomb.reports.view import RunView
+from sitecomb.store.stored_pages import stored_links
+from sitecomb.store.summary import cause
+from sitecomb.store.values import Row
+
+_OLD = 0
+_NEW = 1
+_DENIED = (401, 403)
+
+
+class Comparison:
+    """The comparison of two runs of one store. `uncompared` counts the pages that one run did not get to."""
+
+    def __init__(self, old: RunView, new: RunView, parser: Parser) -> None:
+        self._old = old
+        self._new = new
+        self._store = old.store
+        self._parser = parser
+        self._sees_as_far = {old: _sees_as_far(old, new), new: _sees_as_far(new, old)}
+        # For each run, the other run's rows of the pages that it was kept from.
+        self._kept_from: dict[RunView, list[int]] = {old: [], new: []}
+        # For each run, its rows of the pages whose bytes may differ, in the same order.
+        self._rewritten = {old: array("q"), new: array("q")}
+        self.uncompared = 0
+
+    def changes(self) -> list[Change]:
+        """Every change, by kind and then by URL. Call this once."""
+        changes = [change for before, after in self._pairs() for change in self._compare(before, after)]
+        changes += self._content_changes()
+
+        changes = self._without_hidden(changes, ChangeKind.REMOVED, self._new, self._old)
+        changes = self._without_hidden(changes, ChangeKind.ADDED, self._old, self._new)
+        changes = self._with_moves(_without_redirect_targets(changes))
+
+        kinds = list(ChangeKind)
+        return sorted(changes, key=lambda change: (kinds.index(change.change), change.url))
+
+    def _pairs(self) -> Iterator[tuple[Row | None, Row | None]]:
+        """The first row that each run has for each URL."""
+
+        def keyed(side: int, view: RunView) -> Iterator[tuple[str, int, int, Row]]:
+            for row in self._store.pages.rows(view.run.id, by_url=True):
+                yield identity(row.request.url), side, row.id, row
+
+        merged = heapq.merge(keyed(_OLD, self._old), keyed(_NEW, self._new))
+        for _, group in groupby(merged, itemgetter(0)):
+            rows: dict[int, Row] = {}
+            for _, side, _, row in group:
+                rows.setdefault(side, row)
+            yield rows.get(_OLD), rows.get(_NEW)
+
+    def _compare(self, before: Row | None, after: Row | None) -> Iterator[Change]:
+        was = status_of(before)
+        now = status_of(after)
+        if before and after:
+            if was != now:
+                self._note_obstacles(before, after)
+            if was and now:
+                yield from self._compare_answers(before, after)
+                return
+
+        if before and was == 200:
+            yield from self._only_in_one(before, self._new, after)
+        elif after and now == 200:
+            for change in self._only_in_one(after, self._old, before):
+                yield _reversed(change)
+
+    def _note_obstacles(self, before: Row, after: Row) -> None:
+        if _is_obstacle(self._old, before):
+            self._kept_from[self._old].append(after.id)
+        if _is_obstacle(self._new, after):
+            self._kept_from[self._new].append(before.id)
+
+    def _only_in_one(self, row: Row, lacking: RunView, skipped: Row | None) -> Iterator[Change]:
+        """The change from the run that fetched a page to the run that lacks it, if the page can be compared."""
+        url = row.request.url
+        if skipped and skipped.reason is Reason.ROBOTS:
+            yield Change(ChangeKind.INDEXABILITY, url, indexability(url, row.page), f"blocked ({cause(skipped)})")
+            return
+
+        is_unsought_file = row.request.source is Source.FILE and not lacking.run.settings.all_files
+        is_within_reach = self._sees_as_far[lacking] and lacking.admits(url)
+        if skipped or is_unsought_file or not is_within_reach:
+            self.uncompared += 1
+        else:
+            yield Change(ChangeKind.REMOVED, url, 200, None)
+
+    def _compare_answers(self, before: Row, after: Row) -> Iterator[Change]:
+        if change := status_change(self._old, before, self._new, after):
+            yield change
+
+        url = after.request.url
+        old = self._old.record(before)
+        new = self._new.record(after)
+        if not (old and new and old.status == new.status == 200):
+            return
+        if new.refresh and new.refresh != old.refresh:
+            yield moved(url, new.refresh)
+            return
+
+        if not old.content or old.content != new.content:
+            self._rewritten[self._old].append(before.id)
+            self._rewritten[self._new].append(after.id)
+        yield from markup_changes(url, old, new)
+
+    def _content_changes(self) -> Iterator[Change]:
+        """Of the pages whose bytes may differ, those whose main content does."""
+        both_versions = fingerprints(self._parser, self._rewritten_pages())
+        for url, old in both_versions:
+            _, new = next(both_versions)
+            if None not in (old, new) and old != new:
+                yield Change(ChangeKind.CONTENT, url)
+
+    def _rewritten_pages(self) -> Iterator[tuple[str, str, PageRecord]]:
+        """The old version of each page, followed by its new version."""
+        for old_id, new_id in zip(self._rewritten[self._old], self._rewritten[self._new], strict=True):
+            before = self._store.pages.row(old_id)
+            after = self._store.pages.row(new_id)
+            for record in (self._old.record(before), self._new.record(after)):
+                assert record
+                yield after.request.url, after.request.url, record
+
+    def _without_hidden(self, changes: list[Change], kind: ChangeKind, view: RunView, other: RunView) -> list[Change]:
+        """Leave out the pages that a run lacks only because it was kept from the pages that lead to them."""
+        of_kind = (change for change in changes if change.change is kind)
+        lacked = {identity(change.url) for change in of_kind if not (change.before and change.after)}
+        hidden = lacked & self._behind_obstacles(view, other) if lacked else set()
+        self.uncompared += len(hidden)
+        return [change for change in changes if change.change is not kind or identity(change.url) not in hidden]
+
+    def _behind_obstacles(self, view: RunView, other: RunView) -> set[str]:
+        """The identities of the URLs that the other run reached through pages that this run was kept from."""
+        pages = self._store.pages
+        seen: set[str] = set()
+        level = self._kept_from[view]
+        while level:
+            linked = {identity(url) for _, links in stored_links(self._store, level) for url in links}
+            redirected_to = {identity(url) for _, url in pages.locations(level)}
+            new_urls = (linked | redirected_to) - seen
+            seen |= new_urls
+            level = pages.find(other.run.id, [url for url in new_urls if not view.look_up(url)])
+        return seen
+
+    def _with_moves(self, changes: list[Change]) -> list[Change]:
+        """Join a removed page and an added page into a move, if no other page that came or went has their content."""
+        if not {ChangeKind.REMOVED, ChangeKind.ADDED} <= {change.change for change in changes}:
+            return changes
+
+        result = []
+        pages = []
+        for change in changes:
+            if record := self._record_of_added_or_removed(change):
+                pages.append((change, change.url, record))
+            else:
+                result.append(change)
+
+        duplicates: dict[int, list[Change]] = defaultdict(list)
+        for change, fingerprint in fingerprints(self._parser, pages):
+            duplicates[fingerprint or NO_CONTENT].append(change)
+        result += duplicates.pop(NO_CONTENT, [])
+
+        for group in duplicates.values():
+            urls = {change.change: change.url for change in group}
+            if len(group) == len(urls) == 2:
+                result.append(moved(urls[ChangeKind.REMOVED], urls[ChangeKind.ADDED]))
+            else:
+                result += group
+        return result
+
+    def _record_of_added_or_removed(self, change: Change) -> PageRecord | None:
+        """The record of a page that came or went, if its body is stored."""
+        views = {ChangeKind.REMOVED: self._old, ChangeKind.ADDED: self._new}
+        row = views[change.change].look_up(change.url) if change.change in views else None
+        if row and row.page and row.page.content:
+            return row.page
+        return None
+
+
+def _reversed(change: Change) -> Change:
+    kind = ChangeKind.ADDED if change.change is ChangeKind.REMOVED else change.change
+    return Change(kind, change.url, before=change.after, after=change.before)
+
+
+def _without_redirect_targets(changes: list[Change]) -> list[Change]:
+    """The page that another has moved to is not also an added page."""
+    targets = {identity(str(change.after)) for change in changes if change.change is ChangeKind.MOVED}
+    return [each for each in changes if each.change is not ChangeKind.ADDED or identity(each.url) not in targets]
+
+
+def _is_obstacle(view: RunView, row: Row) -> bool:
+    """Whether the run could not see this page's links."""
+    if status_of(row) in (None, *_DENIED) or view.is_down(row):
+        return True
+    return row.state is State.FAILED and not row.stale_fallback
+
+
+def _sees_as_far(view: RunView, other: RunView) -> bool:
+    """Whether a run would have come to the other run's pages, if the site had led to them."""
+    if not view.went_to_the_end or _missed_a_sitemap(view, other):
+        return False
+
+    job = view.run.job
+    other_job = other.run.job
+    seeks_fewer_sitemaps = other_job.discover_sitemaps and not job.discover_sitemaps
+    names_fewer_sitemaps = not set(other_job.sitemaps) <= set(job.sitemaps)
+    obeys_more_rules = other_job.ignore_robots and not job.ignore_robots
+    filters_more = view.is_cut_short and job.filters != other_job.filters
+    sees_less = seeks_fewer_sitemaps or names_fewer_sitemaps or obeys_more_rules or filters_more
+    return job.start_urls == other_job.start_urls and not sees_less
+
+
+def _missed_a_sitemap(view: RunView, other: RunView) -> bool:
+    """Whether a sitemap failed in this run that the other run read."""
+    pages = view.store.pages
+    for failed in pages.rows(view.run.id, [State.FAILED], QueueType.SITEMAP):
+        row_ids = pages.find(other.run.id, [failed.request.url], QueueType.SITEMAP)
+        if any(pages.row(row_id).state is State.DONE for row_id in row_ids):
+            return True
+    return False

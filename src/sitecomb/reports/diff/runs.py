@@ -1,0 +1,67 @@
+"""A diff from start to end: the choice of runs, the result, and its file."""
+
+from collections import Counter
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from sitecomb.formats.records import writer_for
+from sitecomb.model.errors import UsageError
+from sitecomb.model.run import Run
+from sitecomb.reports.diff.changes import Change, ChangeKind
+from sitecomb.reports.diff.comparison import Comparison
+from sitecomb.reports.parsing import Parser
+from sitecomb.reports.view import RunView
+from sitecomb.spiders.results import Output, check_output
+from sitecomb.store.files import replacing
+from sitecomb.store.projects import Storage, choose_run, open_store
+from sitecomb.store.store import Store
+
+
+class Diff(Struct):
+    """What changed between two runs of a project, as `diff_runs` found it."""
+
+    project: str
+    old: Run
+    new: Run
+    changes: list[Change] = []
+    uncompared: int = 0  # pages that one of the runs did not get to
+
+    @property
+    def counts(self) -> dict[ChangeKind, int]:
+        """How many changes there are of each kind."""
+        return dict(Counter(change.change for change in self.changes))
+
+
+def diff_runs(project: str, old: int | None = None, new: int | None = None, *, storage: Storage = None) -> Diff:
+    """Compare two stored runs, as `sitecomb diff` does.
+
+    By default `new` is the latest finished run, and `old` the one before it, of the same crawl if there is one.
+    """
+    with open_store(storage, project) as store:
+        later = choose_run(store, new)
+        earlier = choose_run(store, old) if old else _run_before(store, later)
+        if earlier.id == later.id:
+            raise UsageError(f"run {later.id} cannot be compared with itself")
+
+        with Parser(store) as parser:
+            comparison = Comparison(RunView(store, earlier), RunView(store, later), parser)
+            changes = comparison.changes()
+        return Diff(store.project, earlier, later, changes, comparison.uncompared)
+
+
+def write_diff(diff: Diff, path: Output) -> None:
+    """Write a record for each change. The extension of `path` chooses the format."""
+    check_output(path)
+    with replacing(path) as out:
+        writer_for(path)(out, map(asdict, diff.changes), lambda: Change.__struct_fields__)
+
+
+def _run_before(store: Store, later: Run) -> Run:
+    runs = [run for run in store.runs.latest() if run.finished_at and run.id < later.id]
+    if not runs:
+        raise UsageError(f"the project {store.project} has no finished run before run {later.id}: crawl it again")
+
+    crawl = (later.job.start_urls, later.job.handlers)
+    same_crawl = [run for run in runs if (run.job.start_urls, run.job.handlers) == crawl]
+    return max(same_crawl or runs, key=lambda run: run.id)
