@@ -19,22 +19,25 @@ class Depths:
 
     def __init__(self, store: Store, run: Run, from_anywhere: bool = False) -> None:
         """With `from_anywhere`, whatever a sitemap lists or a folder holds is a start page too."""
-        self._store, self._run = store, run.id
-        self._depths = array("i")
+        self._store = store
+        self._run = run.id
+        self._depths = array("i")  # by the row's id, less that of the run's first row
         self._first = store.pages.first_row(run.id)
         self._looked_up: set[str] = set()
+
         sources = [Source.START, Source.PROGRAM]
         if from_anywhere or run.job.max_depth is not None:  # under a depth limit, named sitemaps give start pages
             sources += [Source.SITEMAP, Source.FILE, Source.OLD_SITEMAP]
         self._steps = self._search(sources)
 
     def of(self, row: int) -> int | None:
+        """The depth of the row with this id. None if no clicks lead to it."""
         while self._found(row) is None and next(self._steps, False):
             pass
         return self._found(row)
 
     def levels(self, deepest: int) -> list["array[int]"]:
-        """The rows found so far at each depth. Those above a row that `of` has given are whole."""
+        """The rows found so far at each depth. Once `of` has given a depth, the levels above it are complete."""
         levels = [array("q") for _ in range(deepest + 1)]
         for index, depth in enumerate(self._depths):
             if 0 <= depth <= deepest:
@@ -42,14 +45,19 @@ class Depths:
         return levels
 
     def _search(self, sources: list[Source]) -> Iterator[bool]:
-        level, depth = array("q", self._reach(self._store.pages.rows_from(self._run, sources), 0)), 0
+        """Go through the levels, and pause before each batch of pages."""
+        depth = 0
+        level = array("q", self._reach(self._store.pages.rows_from(self._run, sources), depth))
         while level:
-            for part in _parts(level[:]):
-                level.extend(self._redirect_targets(part, depth))
-            parts, level, depth = _parts(level), array("q"), depth + 1
-            for part in parts:
+            for batch in _batches(level[:]):
+                level.extend(self._redirect_targets(batch, depth))
+
+            depth += 1
+            next_level = array("q")
+            for batch in _batches(level):
                 yield True
-                level.extend(self._follow(part, depth))
+                next_level.extend(self._follow(batch, depth))
+            level = next_level
 
     def _found(self, row: int) -> int | None:
         index = row - self._first
@@ -59,7 +67,9 @@ class Depths:
     def _redirect_targets(self, level: list[int], depth: int) -> list[int]:
         """A redirect costs no click."""
         targets: list[int] = []
-        while level := self._reach_urls([url for _, url in self._store.pages.locations(level)], depth):
+        while level:
+            locations = [url for _, url in self._store.pages.locations(level)]
+            level = self._reach_urls(locations, depth)
             targets += level
         return targets
 
@@ -81,7 +91,7 @@ class Depths:
         return self._reach(self._store.pages.find(self._run, new), depth) if new else []
 
     def _reach(self, rows: list[int], depth: int) -> list[int]:
-        """Give a depth to those that have none yet, and return them."""
+        """Give a depth to the rows that have none yet, and return those rows."""
         reached = [row for row in rows if self._found(row) is None]
         missing = max(reached, default=0) - self._first + 1 - len(self._depths)
         self._depths.extend([_UNREACHED] * missing)
@@ -90,5 +100,5 @@ class Depths:
         return reached
 
 
-def _parts(rows: "array[int]") -> Iterator[list[int]]:
+def _batches(rows: "array[int]") -> Iterator[list[int]]:
     return (rows[start : start + _PAGES_A_STEP].tolist() for start in range(0, len(rows), _PAGES_A_STEP))

@@ -10,17 +10,21 @@ from sitecomb.formats.page import Link
 from sitecomb.model.errors import NotFoundError, UsageError
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.request import State
-from sitecomb.reports.view import WAITING, RunView
+from sitecomb.reports.view import TRIED, WAITING, RunView, is_ok
 from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
 
 _SECRET = re.compile(r"cookie|authorization|token|secret|session|api-?key|password|csrf|xsrf|jwt")
 _LONGEST_TEXT = 20_000
 _MOST_LINKS = 500
-_PAGES_A_LOOK = 200
+_PAGES_A_CALL = 200
+_LONGEST_LINK_TEXT = 300
+_CURSOR = re.compile(r"(?:(\d{1,18})-(\d{1,9}))?")  # a row's id, and how many of its links have been given
 
 
 class FoundLink(Struct):
+    """A link, the page that it is on, and what became of its URL."""
+
     text: str
     url: str
     on: str
@@ -31,11 +35,15 @@ class FoundLink(Struct):
 
 
 class FoundLinks(Struct):
+    """Some of a run's links."""
+
     links: list[FoundLink]
-    after: str | None  # gives the next ones
+    after: str | None  # the cursor for the next links
 
 
 class PageView(Struct):
+    """All that is shown of one page. Headers that may hold secrets are hidden."""
+
     id: int
     url: str
     state: State
@@ -53,52 +61,70 @@ class PageView(Struct):
 
 
 def view_page(view: RunView, number: int, with_links: bool = True) -> PageView:
+    """The page whose row has this id. Raises NotFoundError if the run has none."""
     row = next(view.store.pages.rows(view.run.id, after=number - 1), None)
     if row is None or row.id != number:
         raise NotFoundError(f"run {view.run.id} has no page {number}")
-    found = PageView(row.id, row.request.url, row.state, cause(row), attempts=view.store.pages.attempts(row.id))
-    if facts := row.page:
-        found.status, found.title = facts.status, facts.title
-        found.content_type, found.location = facts.content_type, facts.location
-        found.headers = [
-            (name, "(hidden)" if _SECRET.search(name) else value) for name, value in facts.read_headers().pairs
-        ]
+
+    shown = PageView(row.id, row.request.url, row.state, cause(row), attempts=view.store.pages.attempts(row.id))
+    if record := row.page:
+        shown.status = record.status
+        shown.title = record.title
+        shown.content_type = record.content_type
+        shown.location = record.location
+        headers = record.read_headers().pairs
+        shown.headers = [(name, "(hidden)" if _SECRET.search(name) else value) for name, value in headers]
+
     if page := view.page(row):
-        found.text, found.is_text_cut = page.text[:_LONGEST_TEXT], len(page.text) > _LONGEST_TEXT
+        shown.text = page.text[:_LONGEST_TEXT]
+        shown.is_text_cut = len(page.text) > _LONGEST_TEXT
         if with_links:
-            found.links = [_found(view, row, link) for link in page.links[:_MOST_LINKS]]
-            found.link_count = len(page.links)
-    return found
+            shown.links = [_found_link(view, row, link) for link in page.links[:_MOST_LINKS]]
+            shown.link_count = len(page.links)
+    return shown
 
 
 def links_found(view: RunView, after: str = "", count: int = 100) -> FoundLinks:
-    """In the order of their pages. A link that a page repeats is given once."""
-    if not (place := re.fullmatch(r"(?:(\d{1,18})-(\d{1,9}))?", after)):
+    """The links after a cursor, in the order of their pages. A link that a page repeats is given once."""
+    cursor = _CURSOR.fullmatch(after)
+    if not cursor:
         raise UsageError(f"{after[:40]!r} is no place in the links: take it from an earlier answer")
-    first, skip, links = int(place[1] or 0), int(place[2] or 0), list[FoundLink]()
-    for looked, row in enumerate(view.store.pages.rows(view.run.id, [State.DONE], after=max(0, first - 1))):
-        start = skip if row.id == first else 0
-        if looked == _PAGES_A_LOOK:
+    first_row = int(cursor[1] or 0)
+    first_link = int(cursor[2] or 0)
+
+    links: list[FoundLink] = []
+    rows = view.store.pages.rows(view.run.id, [State.DONE], after=max(0, first_row - 1))
+    for pages_read, row in enumerate(rows):
+        if pages_read == _PAGES_A_CALL:
             return FoundLinks(links, f"{row.id}-0")
-        for number, link in enumerate(islice(_links_of(view, row), start, None), start):
+        start = first_link if row.id == first_row else 0
+        for number, link in enumerate(islice(_distinct_links(view, row), start, None), start):
             if len(links) == count:
                 return FoundLinks(links, f"{row.id}-{number}")
-            links.append(_found(view, row, link))
+            links.append(_found_link(view, row, link))
     return FoundLinks(links, None)
 
 
-def _links_of(view: RunView, row: Row) -> Iterator[Link]:
-    page, seen = view.page(row) if row.page and row.page.status == 200 else None, set()
-    for link in page.iter_links() if page else ():
+def _distinct_links(view: RunView, row: Row) -> Iterator[Link]:
+    page = view.page(row) if is_ok(row.page) else None
+    if page is None:
+        return
+    seen = set()
+    for link in page.iter_links():
         if (link.url, link.text) not in seen:
             seen.add((link.url, link.text))
             yield link
 
 
-def _found(view: RunView, row: Row, link: Link) -> FoundLink:
-    found, target = FoundLink(link.text[:300], link.url, row.request.url, row.id), view.look_up(link.url)
-    if target and target.state in (State.DONE, State.FAILED):
-        found.id, found.status = target.id, target.page.status if target.page else None
-    if target and not found.status:
+def _found_link(view: RunView, row: Row, link: Link) -> FoundLink:
+    found = FoundLink(link.text[:_LONGEST_LINK_TEXT], link.url, row.request.url, row.id)
+    target = view.look_up(link.url)
+    if target is None:
+        return found
+
+    if target.state in TRIED:
+        found.id = target.id
+        found.status = target.page.status if target.page else None
+    if not found.status:
         found.note = "queued" if target.state in WAITING else target.reason
     return found

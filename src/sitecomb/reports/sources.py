@@ -22,8 +22,12 @@ OnProgress = Callable[[Progress], None] | None
 async def answer_from(
     plan: Plan, answer: Callable[[Store, Run, Basis], T], crawl: bool, number: int | None, on_progress: OnProgress
 ) -> T:
-    """After a crawl, the answer is given before the run is marked as finished, so that a crash resumes at it."""
-    options, crawl = plan.options, crawl and number is None
+    """Crawl by the plan, or read the stored run with this `number` or the latest, and return what `answer` makes of it.
+
+    After a crawl, `answer` is called before the run is marked as finished, so that a crash resumes at the report.
+    """
+    options = plan.options
+    crawl = crawl and number is None
     answers: list[T] = []
     refusals: list[SitecombError] = []
 
@@ -31,7 +35,8 @@ async def answer_from(
         try:
             if crawl and summary.lost_logins:
                 raise SitecombError(f"nothing was written: {'; '.join(summary.problems)}")
-            answers.append(answer(store, run, Basis(summary, _start_of(run), run.started_at, run.limits)))
+            basis = Basis(summary, _start_of(run), run.started_at, run.limits)
+            answers.append(answer(store, run, basis))
         except SitecombError as error:  # the crawl is over all the same, and the next one must be new
             refusals.append(error)
 
@@ -41,6 +46,7 @@ async def answer_from(
         else:
             run = choose_run(store, number) if number else _latest_of(store, plan)
             deliver(store, run, summarise(store, run))
+
     if refusals:
         raise refusals[0]
     return answers[0]
@@ -54,16 +60,22 @@ def _start_of(run: Run) -> str:
 
 def _latest_of(store: Store, plan: Plan) -> Run:
     """The latest finished run that began where the plan does."""
-    latest, asked = choose_run(store, None), plan.roots[0]
+    latest = choose_run(store, None)
+    asked = plan.roots[0]
 
     def began_there(run: Run) -> bool:
-        first = run.job.start_urls.first
-        return first.partition("//")[2] == asked.url.partition("//")[2] and bool(run.job.folder) == bool(plan.folder)
+        is_same_url = _without_scheme(run.job.start_urls.first) == _without_scheme(asked.url)
+        return is_same_url and bool(run.job.folder) == bool(plan.folder)
 
     if runs := [run for run in store.runs.latest() if run.finished_at and began_there(run)]:
         return max(runs, key=lambda run: run.finished_at or 0)
+
     began = latest.job.folder or _start_of(latest)
     raise UsageError(
         f"no finished run of {store.project} began at {plan.folder.root if plan.folder else asked.url}: "
         f"crawl it, or read the run that began at {began} with --run {latest.id}"
     )
+
+
+def _without_scheme(url: str) -> str:
+    return url.partition("//")[2]

@@ -19,6 +19,8 @@ _FAILURES_LISTED = 20
 
 
 class Failure(Struct):
+    """A request that failed, and why."""
+
     url: str  # for a tick or a message, the method's name
     error: str | None
     run: int
@@ -26,6 +28,8 @@ class Failure(Struct):
 
 
 class SpiderStatus(Struct):
+    """A spider's schedule, and whether it is being kept."""
+
     crons: list[str]
     next_run: float | None
     is_scheduled: bool  # whether a scheduler is running it
@@ -34,7 +38,7 @@ class SpiderStatus(Struct):
 
 
 class Status(Struct):
-    """A project that has only been scheduled, or sent messages, has no run or summary yet."""
+    """How a project stands. One that has only been scheduled, or sent messages, has no run or summary yet."""
 
     project: str
     run: Run | None = None
@@ -49,13 +53,17 @@ class Status(Struct):
 
 
 def project_status(project: str, *, storage: Storage = None, run: int | None = None) -> Status:
-    """Of one run, by default the latest. It may be read while the crawl goes on."""
+    """The status of a project and of one run, by default the latest. It may be read while the crawl goes on."""
     with open_store(storage, project) as store:
         status = Status(store.project, unread_messages=store.state.count_unread(), spider=spider_status(store))
-        if not run and not store.runs.latest(1) and (status.spider or status.unread_messages):
+        has_no_run = not run and not store.runs.latest(1)
+        if has_no_run and (status.spider or status.unread_messages):
             return status
-        status.run = chosen = choose_run(store, run, finished=False)
-        status.summary, status.running = summarise(store, chosen), chosen.finished_at is None and store.is_locked()
+
+        chosen = choose_run(store, run, finished=False)
+        status.run = chosen
+        status.summary = summarise(store, chosen)
+        status.running = chosen.finished_at is None and store.is_locked()
         status.workers = workers_on(store, chosen.id)
         status.failures = recent_failures(store, None if status.spider and not run else chosen.id)
         status.warnings = [note for note in store.runs.notes(chosen.id) if note.is_warning]
@@ -64,27 +72,35 @@ def project_status(project: str, *, storage: Storage = None, run: int | None = N
 
 
 def workers_on(store: Store, run: int) -> list[Member]:
+    """The cluster's workers that are on this run."""
     return [member for member in store.cluster.members() if member.run == run] if store.cluster else []
 
 
 def recent_failures(store: Store, run: int | None) -> list[Failure]:
-    """The first few of one run, or of those of note."""
+    """The first few failures of one run, or with no run given, of the runs of note."""
     return list(islice(_failures(store, [run] if run else runs_of_note(store)), _FAILURES_LISTED))
 
 
 def _failures(store: Store, runs: list[int]) -> Iterator[Failure]:
-    """Each request's latest."""
+    """The latest failure of each request."""
     seen = set()
     for run in runs:
-        for row in chain(store.pages.rows(run, [State.FAILED], QueueType.CALL), store.pages.rows(run, [State.FAILED])):
-            if (key := (row.request.url, row.request.handler)) not in seen:
-                seen.add(key)
-                name = row.request.handler if row.request.source is Source.CALL else row.request.url
-                yield Failure(name, cause(row), run, (row.detail or "").partition("\n")[2] or None)
+        failed_calls = store.pages.rows(run, [State.FAILED], QueueType.CALL)
+        for row in chain(failed_calls, store.pages.rows(run, [State.FAILED])):
+            request = row.request
+            if (request.url, request.handler) in seen:
+                continue
+            seen.add((request.url, request.handler))
+
+            name = request.handler if request.source is Source.CALL else request.url
+            traceback = (row.detail or "").partition("\n")[2]
+            yield Failure(name, cause(row), run, traceback or None)
 
 
 def spider_status(store: Store) -> SpiderStatus | None:
-    if not (timetable := timetable_in(store)):
+    """The status of the project's spider. None if it has never been scheduled."""
+    timetable = timetable_in(store)
+    if not timetable:
         return None
     crons = [f"{method}: {cron}" for method, cron in timetable.crons]
     return SpiderStatus(

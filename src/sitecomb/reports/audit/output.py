@@ -30,6 +30,8 @@ _DEEPEST_FOLDER = 12
 
 
 class _Branch(Struct):
+    """A site, folder or page in the report's tree."""
+
     name: str
     page: PageLine | None = None
     count: int = 0
@@ -38,24 +40,28 @@ class _Branch(Struct):
 
 
 def check_audit_output(path: Output) -> None:
+    """Raise UsageError now for what `write_audit` would refuse after a long crawl."""
     if path != "-" and PurePath(path).suffix.lower() not in (*_HTML, ".json", ".jsonl", ".ndjson", ".csv"):
         raise UsageError(f"cannot tell a format from the name {path}: end it in .html, .json, .jsonl or .csv")
     check_writable(path)
 
 
 def write_audit(audit: Audit, path: Output) -> None:
-    """The extension chooses the format. CSV has a row for each page of each finding."""
+    """Write an audit as .html, .json, .jsonl or .csv, by the extension of `path`.
+
+    CSV has a row for each page of each finding.
+    """
     check_audit_output(path)
     extension = PurePath(path).suffix.lower()
     with replacing(path) as out:
         if extension in _HTML:
             _write_html(audit, out)
         else:
-            records = _flat(audit) if extension == ".csv" else map(asdict, audit.findings)
+            records = _csv_rows(audit) if extension == ".csv" else map(asdict, audit.findings)
             writer_for(path)(out, records, lambda: _COLUMNS)
 
 
-def _flat(audit: Audit) -> Iterator[Record]:
+def _csv_rows(audit: Audit) -> Iterator[Record]:
     for finding in audit.findings:
         for page in finding.pages or [Mention("")]:
             yield asdict(finding) | {"page": page.url, "text": page.text}
@@ -64,20 +70,23 @@ def _flat(audit: Audit) -> Iterator[Record]:
 def _write_html(audit: Audit, out: BinaryIO) -> None:
     import jinja2  # slow to import, and only this format needs it
 
-    folder = files(__package__) / "templates"
-    style, script, markup = ((folder / f"report.{ending}").read_text("utf-8") for ending in ("css", "js", "html"))
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    [(home, _)] = Counter(origin_of(page.url) for page in audit.overview.pages).most_common(1)
+    origins = Counter(origin_of(page.url) for page in audit.overview.pages)
+    [(home, _)] = origins.most_common(1)
     environment.filters["short"] = lambda url: url.removeprefix(home) if url.startswith(f"{home}/") else url
     environment.filters["number"] = "{:,}".format
-    page = environment.from_string(markup).stream(
+
+    script = _template("report.js")
+    by_code = groupby(audit.findings, lambda finding: finding.code)
+    severities = Counter(finding.severity for finding in audit.findings)
+    page = environment.from_string(_template("report.html")).stream(
         audit=audit,
-        groups=[(code, RULES[code], list(group)) for code, group in groupby(audit.findings, lambda each: each.code)],
-        totals={level: sum(each.severity is level for each in audit.findings) for level in Severity},
+        groups=[(code, RULES[code], list(findings)) for code, findings in by_code],
+        totals={severity: severities[severity] for severity in Severity},
         tree=_tree(audit),
-        style=style,
+        style=_template("report.css"),
         script=script,
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         date=time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(audit.basis.began)),
@@ -87,16 +96,30 @@ def _write_html(audit: Audit, out: BinaryIO) -> None:
     out.writelines(piece.encode(errors="replace") for piece in page)
 
 
+def _template(name: str) -> str:
+    return (files(__package__) / "templates" / name).read_text("utf-8")
+
+
 def _tree(audit: Audit) -> _Branch:
     faulty = {finding.url for finding in audit.findings if finding.severity is Severity.ERROR}
     root = _Branch("")
     for page in audit.overview.pages:
-        path, mark, query = target_of(page.url).partition("?")
-        *folders, last = path.split("/", _DEEPEST_FOLDER)[1:]
         branch = root
-        for name in filter(None, [f"{origin_of(page.url)}/", *(f"{name}/" for name in folders), last + mark + query]):
-            branch = branch.children.get(name) or branch.children.setdefault(name, _Branch(name))
+        for name in _branch_names(page.url):
+            if name not in branch.children:
+                branch.children[name] = _Branch(name)
+            branch = branch.children[name]
             branch.count += 1
-            branch.faulty += page.url in faulty
+            if page.url in faulty:
+                branch.faulty += 1
         branch.page = page
     return root
+
+
+def _branch_names(url: str) -> list[str]:
+    """The way from the top of the tree to a URL: its site, its folders, and its own name if it has one."""
+    path, mark, query = target_of(url).partition("?")
+    *folders, last = path.split("/", _DEEPEST_FOLDER)[1:]
+    names = [f"{name}/" for name in (origin_of(url), *folders)]
+    leaf = last + mark + query
+    return [*names, leaf] if leaf else names

@@ -12,19 +12,23 @@ from sitecomb.model.errors import UsageError
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import public_form
 from sitecomb.reports.eligibility import Eligibility, LeftOut
-from sitecomb.reports.sitemap.hints import Hint, checked_frequency, checked_weight, priority_by_depth
+from sitecomb.reports.sitemap.hints import Hint, checked_frequency, checked_priority, priority_by_depth
 from sitecomb.reports.view import RunView
 from sitecomb.store.values import Row
 
 LASTMOD_CHOICES = ("known", "fetched", "none")
 
-# Such a translation may be all that it should be: this run cannot tell.
+# A translation that is left out for one of these reasons may be sound: this run cannot tell.
 _UNKNOWN = (LeftOut.OTHER_SITE, LeftOut.NOT_FETCHED, LeftOut.FILTERED, LeftOut.FAILED, LeftOut.DOCUMENT)
 
 
 @dataclass(kw_only=True)
 class SitemapStyle:
-    """What goes into a sitemap. `docs/writing-sitemaps.md` explains each."""
+    """What goes into a sitemap.
+
+    `priority` and `changefreq` are one value, or values by URL pattern. `lastmod` is `known`, `fetched` or `none`.
+    `documents` lists PDFs and office files too, and `images` adds each page's own images.
+    """
 
     priority: float | str | Mapping[str, float | str | None] | None = None
     changefreq: str | Mapping[str, str | None] | None = None
@@ -35,49 +39,80 @@ class SitemapStyle:
     def __post_init__(self) -> None:
         if self.lastmod not in LASTMOD_CHOICES:
             raise UsageError(f"lastmod must be one of {', '.join(LASTMOD_CHOICES)}, not {self.lastmod!r}")
-        self.priorities = Hint(self.priority, checked_weight, priority_by_depth)
+        self.priorities = Hint(self.priority, checked_priority, priority_by_depth)
         self.frequencies = Hint(self.changefreq, checked_frequency, lambda url: None)
 
 
 class EntryMaker:
-    def __init__(self, view: RunView, eligibility: Eligibility, style: SitemapStyle) -> None:
-        self._view, self._eligibility, self._style = view, eligibility, style
+    """Makes the entries for a run's pages in one style."""
 
-    def entry(self, row: Row, page: PageRecord) -> SitemapEntry:
-        url, style = public_form(row.request.url), self._style
-        date = None if style.lastmod == "none" else lastmod_of(page)
-        if not date and style.lastmod == "fetched":
-            date = instant(page.since or page.fetched_at)
+    def __init__(self, view: RunView, eligibility: Eligibility, style: SitemapStyle) -> None:
+        self._view = view
+        self._eligibility = eligibility
+        self._style = style
+
+    def entry(self, row: Row, record: PageRecord) -> SitemapEntry:
+        """The entry for a page that belongs in the sitemap."""
+        url = public_form(row.request.url)
         return SitemapEntry(
             as_uri(url),
-            lastmod=datetime.fromisoformat(date) if date else None,
-            changefreq=style.frequencies.of(url),
-            priority=style.priorities.of(url),
-            alternates=self._alternates(url, page) if page.alternates else (),
-            images=self._images(row) if style.images else (),
+            lastmod=self._lastmod(record),
+            changefreq=self._style.frequencies.of(url),
+            priority=self._style.priorities.of(url),
+            alternates=self._alternates(url, record) if record.alternates else (),
+            images=self._images(row) if self._style.images else (),
         )
 
-    def _alternates(self, url: str, page: PageRecord) -> tuple[Alternate, ...]:
-        """Those that work, at their final addresses, with the page itself among them."""
-        named = page.read_alternates()
-        found = [Alternate(each.hreflang, final) for each in named if (final := self._final(each.url))]
-        if found and all(each.url != url for each in found):  # its translations may know its language
-            others = (self._view.record(row) for each in found if (row := self._view.look_up(each.url)))
-            theirs = (each for other in others if other for each in other.read_alternates())
-            found += [Alternate(each.hreflang, url) for each in theirs if public_form(each.url) == url]
-        by_language = {each.hreflang.lower(): each for each in reversed(found)}
-        return tuple(each for _, each in sorted(by_language.items())) if any(each.url != url for each in found) else ()
+    def _lastmod(self, record: PageRecord) -> datetime | None:
+        if self._style.lastmod == "none":
+            return None
+        date = lastmod_of(record)
+        if not date and self._style.lastmod == "fetched":
+            date = instant(record.since or record.fetched_at)
+        return datetime.fromisoformat(date) if date else None
 
-    def _final(self, url: str) -> str | None:
+    def _alternates(self, url: str, record: PageRecord) -> tuple[Alternate, ...]:
+        """The translations that work, at their final addresses, with the page itself among them."""
+        working = []
+        for alternate in record.read_alternates():
+            if final_url := self._final_url(alternate.url):
+                working.append(Alternate(alternate.hreflang, final_url))
+
+        urls = {alternate.url for alternate in working}
+        if urls <= {url}:
+            return ()
+        if url not in urls:
+            working += self._named_by(working, url)
+
+        by_language: dict[str, Alternate] = {}
+        for alternate in working:
+            by_language.setdefault(alternate.hreflang.lower(), alternate)
+        return tuple(by_language[language] for language in sorted(by_language))
+
+    def _named_by(self, translations: list[Alternate], url: str) -> list[Alternate]:
+        """The page as its translations name it, since they may know its language."""
+        named = []
+        for translation in translations:
+            row = self._view.look_up(translation.url)
+            record = self._view.record(row) if row else None
+            if record:
+                named += record.read_alternates()
+        return [Alternate(alternate.hreflang, url) for alternate in named if public_form(alternate.url) == url]
+
+    def _final_url(self, url: str) -> str | None:
+        """The address to list for a translation. None if it is known not to belong in a sitemap."""
         row = self._view.final(url)
-        objection = row and self._eligibility.objection(row)
+        objection = self._eligibility.objection(row) if row else None
         if objection and objection.reason is LeftOut.DUPLICATE:
             return objection.instead
+        if objection and objection.reason not in _UNKNOWN:
+            return None
         url = public_form(row.request.url if row else url)
-        return url if len(url) < LONGEST_URL and (not objection or objection.reason in _UNKNOWN) else None
+        return url if len(url) < LONGEST_URL else None
 
     def _images(self, row: Row) -> tuple[Image, ...]:
-        if not (page := self._view.page(row)):
+        page = self._view.page(row)
+        if page is None:
             return ()
         titles: dict[str, str] = {}
         for source, title in own_images(page.node):

@@ -44,18 +44,21 @@ class _Part(Struct):
 
 
 class SitemapFiles:
-    """Raises UsageError at once for a name that no sitemap can be written to."""
+    """The files of one sitemap. It raises UsageError at once for a name that no sitemap can be written to."""
 
     def __init__(self, path: Output, part_size: int = limits.SITEMAP_FILE_URLS) -> None:
         self.path = Path(path).expanduser()
-        if not (name := _NAME.fullmatch(self.path.name)):
+        name = _NAME.fullmatch(self.path.name)
+        if not name:
             raise UsageError(f"cannot tell a sitemap's format from the name {path}: end it in .xml, .xml.gz or .txt")
         if not isinstance(part_size, int) or not 1 <= part_size <= limits.SITEMAP_FILE_URLS:
             raise UsageError(f"a part holds from 1 to {limits.SITEMAP_FILE_URLS:,} URLs, not {part_size!r}")
         if self.path.name.lower() == "robots.txt":
             raise UsageError("robots.txt only names a sitemap: write sitemap.xml, and add a Sitemap: line for it")
         check_writable(path)
-        self._stem, self._ending, self._part_size = name[1], name[2], part_size
+
+        self._stem, self._ending = name.groups()
+        self._part_size = part_size
         self.is_text = "txt" in self._ending.lower()
         # An index is XML. So a text file stays the first of its parts, and the index gets a name of its own.
         self._index = self.path.with_name(f"{self.path.name}.index.xml") if self.is_text else self.path
@@ -66,7 +69,7 @@ class SitemapFiles:
         return (entry for batch in LocalSitemaps(quiet=True).read(paths) for entry in batch)
 
     def write(self, entries: Iterable[SitemapEntry], base: str) -> list[Path]:
-        """Returns the files, an index first. `base` is the URL of their folder."""
+        """Write the entries, and return the files, an index first. `base` is the URL of their folder."""
         superseded = [self.path.with_name(name) for name in self._old_parts()]
         try:
             with tempfile.TemporaryFile() as spool:
@@ -79,18 +82,21 @@ class SitemapFiles:
         return written
 
     def write_index(self, sitemaps: Iterable[SitemapEntry]) -> list[Path]:
-        """An index of sitemaps that are written elsewhere. No old part is deleted, since it may be one of them."""
+        """Write an index of sitemaps that are written elsewhere. No old part is deleted, since it may be listed."""
         if self.is_text:
             raise UsageError(f"an index of sitemaps is XML, so it cannot be {self.path.name}: end the name in .xml")
+
         listed = list(islice(sitemaps, limits.SITEMAP_FILE_URLS + 1))
         document = writer.index_document(listed)
         if len(listed) > limits.SITEMAP_FILE_URLS or len(document) > limits.SITEMAP_FILE_BYTES:
             raise UsageError(f"an index holds {limits.SITEMAP_FILE_URLS:,} sitemaps and 50 MB at most: write several")
+
         with ExitStack() as renames:
             _write(renames, self.path, [document])
         return [self.path]
 
     def _spool(self, entries: Iterable[SitemapEntry], spool: IO[bytes]) -> list[_Part]:
+        """Write the entries to the spool, one a line, and divide them into parts."""
         parts = [_Part()]
         for entry in entries:
             size = spool.write(f"{entry.url}\n".encode() if self.is_text else writer.url_element(entry))
@@ -110,9 +116,11 @@ class SitemapFiles:
         return part.count < self._part_size and part.size + size <= _ROOM
 
     def _publish(self, spool: IO[bytes], parts: list[_Part], base: str) -> list[Path]:
+        """Copy each part from the spool to its file."""
         paths = [self.path.with_name(f"{self._stem}-{number + 1}{self._ending}") for number in range(len(parts))]
         if len(parts) == 1 or self.is_text:
             paths[0] = self.path
+
         spool.seek(0)
         with ExitStack() as renames:  # last in, first out: an index never names a part that is not there yet
             if len(parts) > 1:
@@ -120,18 +128,19 @@ class SitemapFiles:
                 _write(renames, self._index, [writer.index_document(map(SitemapEntry, urls))])
             for path, part in zip(paths, parts, strict=True):
                 lines = islice(spool, part.count)
-                opening = writer.opening(part.prefixes)
-                _write(renames, path, lines if self.is_text else chain([opening], lines, [writer.CLOSING]))
+                document = chain([writer.opening(part.prefixes)], lines, [writer.CLOSING])
+                _write(renames, path, lines if self.is_text else document)
         return [self._index, *paths] if len(parts) > 1 else paths
 
     def _old_parts(self) -> list[str]:
-        """The names in the old index that are named as ours are."""
+        """The files in the old index that are named as this sitemap's parts are."""
         ours = re.compile(rf"{re.escape(self._stem)}-\d+{re.escape(self._ending)}")
         names = (unquote(url.rpartition("/")[2]) for url in parts_named_by(self._index))
         return [name for name in names if ours.fullmatch(name)]
 
 
 def _write(renames: ExitStack, path: Path, pieces: Iterable[bytes]) -> None:
+    """Write a file aside. It takes its name when `renames` closes."""
     file = renames.enter_context(replacing(path))
     is_packed = path.suffix.lower() == ".gz"
     with gzip.GzipFile("", "wb", 6, file, mtime=0) if is_packed else nullcontext(file) as out:
@@ -154,8 +163,11 @@ def write_sitemap(
     Entries that have `is_sitemap` make an index of those sitemaps.
     """
     files = SitemapFiles(path, part_size)
-    rest = checked_entries([entries] if isinstance(entries, str | SitemapEntry) else entries, files.is_text)
-    if (first := next(rest, None)) is None:
+    if isinstance(entries, str | SitemapEntry):
+        entries = [entries]
+    rest = checked_entries(entries, files.is_text)
+    first = next(rest, None)
+    if first is None:
         raise UsageError("a sitemap needs at least one URL")
 
     checked = _of_one_kind(first, rest)

@@ -11,7 +11,7 @@ from sitecomb.formats.sitemap import extensions, writer
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.entries import Alternate, Image, News, SitemapEntry, Video
 from sitecomb.model.errors import UsageError
-from sitecomb.reports.sitemap.hints import checked_frequency, checked_weight
+from sitecomb.reports.sitemap.hints import checked_frequency, checked_priority
 
 log = logging.getLogger("sitecomb")
 
@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 def checked_entries(entries: Iterable[SitemapEntry | str], is_text: bool) -> Iterator[SitemapEntry]:
-    """Raises UsageError for a value that cannot be written. Each kind of warning is logged once."""
+    """Yield each entry in its normal form, or raise UsageError. Each kind of warning is logged once."""
     warned: set[str] = set()
     for given in entries:
         entry = _checked(given)
@@ -58,7 +58,7 @@ def _checked(given: SitemapEntry | str) -> SitemapEntry:
             url=url,
             lastmod=_date("lastmod", entry.lastmod),
             changefreq=entry.changefreq and checked_frequency(entry.changefreq),
-            priority=None if entry.priority is None else checked_weight(entry.priority),
+            priority=None if entry.priority is None else checked_priority(entry.priority),
             alternates=_each("alternates", entry.alternates, Alternate, _alternate),
             images=_each("images", entry.images, Image, _image),
             videos=_each("videos", entry.videos, Video, _video),

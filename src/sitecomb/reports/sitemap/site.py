@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
@@ -49,14 +50,21 @@ async def generate_sitemap(
     on_progress: OnProgress = None,
     resolver: Resolver | None = None,
 ) -> SitemapResult:
-    """What `sitecomb sitemap` does. `site` is a URL, or a folder that is published at `base_url`."""
-    files = None if path == "-" else SitemapFiles(path, part_size)
-    base = folder_url(base_url, files.path.name if files else "") if base_url else None
-    plan = site_plan(site, options, base, all_files=all_files, resolver=resolver)
-    if plan.folder and files and (place := files.path.parent.resolve()).is_relative_to(plan.folder.root):
-        base = plan.folder.base + "".join(f"{quote(name)}/" for name in place.relative_to(plan.folder.root).parts)
+    """Crawl a site and write its sitemap to `path`, as `sitecomb sitemap` does.
 
-    if files and files.is_text and style and style.images:
+    `site` is a URL, or a folder that is published at `base_url`. With `crawl=False` or a `run`, the sitemap is of a
+    stored run. Raises SitemapRefusedError if it would be empty or lose most of the old one's URLs, unless `force`.
+    """
+    style = style or SitemapStyle()
+    files = None if path == "-" else SitemapFiles(path, part_size)
+    file_name = files.path.name if files else ""
+    base = folder_url(base_url, file_name) if base_url else None
+    plan = site_plan(site, options, base, all_files=all_files, resolver=resolver)
+    if plan.folder and files:
+        base = _published_at(files.path.parent, plan.folder.root, plan.folder.base) or base
+
+    is_text = files is not None and files.is_text
+    if is_text and style.images:
         log.warning("A .txt sitemap holds only URLs, so images cannot be kept: write .xml for those.")
 
     plan.writes_sitemap = True
@@ -64,29 +72,46 @@ async def generate_sitemap(
         plan.follow_ups = [*plan.follow_ups, partial(_old_requests, files)]
 
     def answer(store: Store, chosen: Run, basis: Basis) -> SitemapResult:
-        draft = Draft(RunView(store, chosen), plan.options, style or SitemapStyle(), basis, files)
+        view = RunView(store, chosen)
+        draft = Draft(view, plan.options, style, basis, files)
         if files:
             draft.result.files = files.write(draft.entries(force), base or f"{min(draft.eligibility.origins)}/")
         else:
             with replacing("-") as out:
-                writer_for("-")(out, map(_record, draft.entries(force)), list)
+                writer_for("-")(out, map(_as_record, draft.entries(force)), list)
+
         if base and not draft.eligibility.is_own(base):
             log.warning("The URLs are those that were crawled: a base URL only says where the files are published.")
-        if plan.folder and not draft.view.is_cut_short:
+        if plan.folder and not view.is_cut_short:
             draft.result.unreached_files = unreached_files(store, chosen, plan.folder)
         return draft.result
 
     return await answer_from(plan, answer, crawl, run, on_progress)
 
 
+def _published_at(folder: Path, root: Path, root_url: str) -> str | None:
+    """The URL of a folder, if it lies inside the root folder that is published at `root_url`."""
+    folder = folder.resolve()
+    if not folder.is_relative_to(root):
+        return None
+    return root_url + "".join(f"{quote(name)}/" for name in folder.relative_to(root).parts)
+
+
 def _old_requests(files: SitemapFiles, store: Store, run: Run) -> Iterator[list[NewRequest]]:
-    """Where a page has failed whose links are unknown, the old file shows the way to what lay behind it."""
+    """Request the old sitemap's URLs if a page has failed, since they show the way to what lay behind that page."""
     view = RunView(store, run)
-    if view.unseen and run.job.max_depth is None and not is_broken(summarise(store, run)):
-        urls = filter(view.admits, (entry.url for entry in files.old_entries()))
-        while batch := list(islice(urls, _BATCH)):
-            yield [NewRequest(Request(url, handler=run.job.handlers[0], source=Source.OLD_SITEMAP)) for url in batch]
+    if not view.unseen or run.job.max_depth is not None:
+        return
+    if is_broken(summarise(store, run)):
+        return
+
+    urls = filter(view.admits, (entry.url for entry in files.old_entries()))
+    while batch := list(islice(urls, _BATCH)):
+        yield [NewRequest(Request(url, handler=run.job.handlers[0], source=Source.OLD_SITEMAP)) for url in batch]
 
 
-def _record(entry: SitemapEntry) -> dict[str, object]:
-    return msgspec.to_builtins(entry) | ({"lastmod": written_date(entry.lastmod)} if entry.lastmod else {})  # type: ignore[no-any-return]
+def _as_record(entry: SitemapEntry) -> dict[str, object]:
+    record: dict[str, object] = msgspec.to_builtins(entry)
+    if entry.lastmod:
+        record["lastmod"] = written_date(entry.lastmod)
+    return record

@@ -14,7 +14,7 @@ from sitecomb.model.scope import www_twin
 from sitecomb.model.urls import host_of, origin_of, without_tls
 from sitecomb.reports.copies import Copies
 from sitecomb.reports.eligibility import Eligibility, LeftOut, Objection
-from sitecomb.reports.view import WAITING, RunView
+from sitecomb.reports.view import RunView, shown_state
 from sitecomb.reports.why.routes import Step, Way, route_to
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names
 from sitecomb.store.store import Store
@@ -25,6 +25,8 @@ _MOST_OTHERS = 20
 
 
 class Explanation(Struct):
+    """What became of a URL in one run, and why, as `explain_url` found it."""
+
     url: str  # as the run spells it
     project: str
     run: Run
@@ -39,10 +41,10 @@ class Explanation(Struct):
     attempts: list[Attempt] = []
     robots: Verdict | None = None  # None where the run read no robots.txt
     left_out: Objection | None = None  # why `sitecomb sitemap` does not list it
-    remark: str | None = None  # on one that it does list
+    remark: str | None = None  # on a URL that it does list
     lastmod: str | None = None
     method: str = "GET"
-    header_names: list[str] = []  # that its program gave. Their values may be secrets
+    header_names: list[str] = []  # of the headers that a program gave, whose values may be secrets
     others: list["Explanation"] = []  # the first few further requests for the URL, such as a POST
     more_others: int = 0
 
@@ -50,52 +52,70 @@ class Explanation(Struct):
 def explain_url(
     url: str, *, project: str | None = None, storage: Storage = None, run: int | None = None
 ) -> Explanation:
-    """From the latest finished run, or else the latest, of its host's project or of another that has met it."""
+    """Tell what became of a URL and why, as `sitecomb why` does.
+
+    The project is by default that of the URL's host, or another that has met the URL.
+    The run is by default the latest finished, or else the latest.
+    """
     address = parse_address(url)
+    spellings = _spellings(address)
     with open_store(storage, project or _project_of(address, storage)) as store:
         view = RunView(store, _run_of(store, run))
-        spellings = _spellings(address)
-        row = next(filter(None, map(view.look_up, spellings)), None)
-        sent = [number for each in spellings for number in store.pages.find_sent(view.run.id, each)]
-        if row or sent:
-            found = _explain(view, row) if row else _explain_sent(view, store.pages.row(sent.pop(0)))
-            found.others = [_explain_sent(view, store.pages.row(number)) for number in sent[:_MOST_OTHERS]]
-            found.more_others = len(sent) - len(found.others)
+        if found := _explain_requests(view, spellings):
             return found
         if files := store.pages.find(view.run.id, spellings, QueueType.SITEMAP):
             return _explain_file(view, store.pages.row(files[0]))
-        return _explain_unmet(
-            view, next((each for each in spellings if origin_of(each) in view.run.origins), address.url)
-        )
+
+        on_site = (spelling for spelling in spellings if origin_of(spelling) in view.run.origins)
+        return _explain_unmet(view, next(on_site, address.url))
 
 
-def _explain(view: RunView, row: Row) -> Explanation:
-    found, eligibility, url = _from_row(view, row), Eligibility(view), row.request.url
-    found.route, found.left_out = route_to(view, row), eligibility.objection(row)
+def _explain_requests(view: RunView, spellings: list[str]) -> Explanation | None:
+    """Explain the plain request for the URL, or else its first other request, and add the rest as `others`."""
+    pages = view.store.pages
+    row = next(filter(None, map(view.look_up, spellings)), None)
+    sent = [row_id for spelling in spellings for row_id in pages.find_sent(view.run.id, spelling)]
+    if row:
+        found = _explain_page(view, row)
+    elif sent:
+        found = _explain_sent(view, pages.row(sent.pop(0)))
+    else:
+        return None
+
+    found.others = [_explain_sent(view, pages.row(row_id)) for row_id in sent[:_MOST_OTHERS]]
+    found.more_others = len(sent) - len(found.others)
+    return found
+
+
+def _explain_page(view: RunView, row: Row) -> Explanation:
+    found = _from_row(view, row)
+    found.route = route_to(view, row)
+    found.left_out = Eligibility(view).objection(row)
     found.listed_in = view.store.pages.row(row.listed_in).request.url if row.listed_in else None
     if row.reason is Reason.OUT_OF_SCOPE:
         found.detail = _outside(view)
         found.left_out = Objection(LeftOut.OTHER_SITE, "it is outside the crawl")
-    if not found.left_out and (page := view.record(row)):
-        found.lastmod = lastmod_of(page)
-        found.remark = Copies(view).canonical_fault(url, page)
+
+    record = view.record(row)
+    if record and not found.left_out:
+        found.lastmod = lastmod_of(record)
+        found.remark = Copies(view).canonical_fault(row.request.url, record)
         if row.stale_fallback:
             found.remark = "it fails for the moment, and keeps the entry that it had"
     return found
 
 
 def _explain_sent(view: RunView, row: Row) -> Explanation:
-    """For a request with a method, headers or a file's name of its own."""
+    """Explain a request with a method, headers or a file's name of its own."""
     request = row.request
     found = _from_row(view, row)
     found.left_out = Eligibility(view).objection(row)
     if request.method != "GET":
         found.left_out = Objection(LeftOut.NOT_A_PAGE, f"it was requested by {request.method}")
+
     first, *hops = [*request.redirects, request.url]
-    found.route = [
-        Step(first, Way.DISPATCH, request.handler.removeprefix(DOWNLOADS_OF)),
-        *(Step(hop, Way.REDIRECT) for hop in hops),
-    ]
+    found.route = [Step(first, Way.DISPATCH, request.handler.removeprefix(DOWNLOADS_OF))]
+    found.route += [Step(hop, Way.REDIRECT) for hop in hops]
     return found
 
 
@@ -106,13 +126,19 @@ def _explain_file(view: RunView, row: Row) -> Explanation:
 
 
 def _explain_unmet(view: RunView, url: str) -> Explanation:
-    found, job = Explanation(url, view.store.project, view.run, robots=view.verdict(url)), view.run.job
+    job = view.run.job
+    found = Explanation(url, view.store.project, view.run, robots=view.verdict(url))
+    is_disallowed = found.robots is not None and not found.robots
     if not view.scope.admits(url):
-        found.reason, found.detail = Reason.OUT_OF_SCOPE, _outside(view)
+        found.reason = Reason.OUT_OF_SCOPE
+        found.detail = _outside(view)
     elif objection := job.filters.objection(url):
-        found.reason, found.detail = Reason.FILTERED, objection
-    elif found.robots is not None and not found.robots and not job.ignore_robots:
-        found.reason, found.detail = Reason.ROBOTS, f"robots.txt: {found.robots}"
+        found.reason = Reason.FILTERED
+        found.detail = objection
+    elif is_disallowed and not job.ignore_robots:
+        found.reason = Reason.ROBOTS
+        found.detail = f"robots.txt: {found.robots}"
+
     twin = view.look_up(url.removesuffix("/") if url.endswith("/") else f"{url}/")
     but = f", but it met {twin.request.url}" if twin else ""
     found.left_out = Objection(LeftOut.NOT_FETCHED, f"the run never met it{but}")
@@ -120,18 +146,28 @@ def _explain_unmet(view: RunView, url: str) -> Explanation:
 
 
 def _from_row(view: RunView, row: Row) -> Explanation:
-    url, page, state = row.request.url, row.page, State.QUEUED if row.state in WAITING else row.state
-    found = Explanation(url, view.store.project, view.run, state, row.reason, cause(row) if row.detail else None)
-    found.attempts, found.robots = view.store.pages.attempts(row.id), view.verdict(url)
-    found.method = row.request.method
-    found.header_names = sorted(row.request.headers)
-    if page:
-        found.status, found.location, found.reuse = page.status, page.location, page.reuse
+    found = Explanation(
+        row.request.url,
+        view.store.project,
+        view.run,
+        state=shown_state(row),
+        reason=row.reason,
+        detail=cause(row) if row.detail else None,
+        attempts=view.store.pages.attempts(row.id),
+        robots=view.verdict(row.request.url),
+        method=row.request.method,
+        header_names=sorted(row.request.headers),
+    )
+    if record := row.page:
+        found.status = record.status
+        found.location = record.location
+        found.reuse = record.reuse
     return found
 
 
 def _outside(view: RunView) -> str:
-    return f"the scope is {view.run.job.scope} of {', '.join(view.store.runs.scope_roots(view.run.id)[:3])}"
+    roots = view.store.runs.scope_roots(view.run.id)
+    return f"the scope is {view.run.job.scope} of {', '.join(roots[:3])}"
 
 
 def _spellings(address: Address) -> list[str]:
@@ -143,17 +179,18 @@ def _run_of(store: Store, number: int | None) -> Run:
 
 
 def _project_of(address: Address, storage: Storage) -> str:
-    names, host = project_names(storage), host_of(address.url)
-    if own := [name for name in (host, host_of(www_twin(address.url))) if name in names]:
-        return own[0]
-    knowing = [name for name in names if _knows(name, address, storage)]
-    if len(knowing) == 1 or len(names) == 1:
-        return (knowing or names)[0]
+    names = project_names(storage)
+    host = host_of(address.url)
     if not names:
-        return host  # whose absence is then explained
-    raise UsageError(
-        f"say which project to ask about {address.url}: --project and one of {', '.join((knowing or names)[:10])}"
-    )
+        return host  # opening it then says that there is no such project
+    for name in (host, host_of(www_twin(address.url))):
+        if name in names:
+            return name
+
+    candidates = [name for name in names if _knows(name, address, storage)] or names
+    if len(candidates) == 1:
+        return candidates[0]
+    raise UsageError(f"say which project to ask about {address.url}: --project and one of {', '.join(candidates[:10])}")
 
 
 def _knows(project: str, address: Address, storage: Storage) -> bool:

@@ -14,32 +14,56 @@ _REUSED = {
 }
 
 
-def outcome_in_words(found: Explanation) -> str:
-    cause = ": ".join(filter(None, [found.reason, found.detail]))
-    if found.state is None:
-        unmet = "never met: no page that was fetched links to it, and no sitemap that was read lists it"
-        return unmet + (f". It would be skipped, as {cause}" if cause else "")
-    if found.state is State.QUEUED:
-        return "queued, and not fetched " + ("before the page limit ended the run" if found.run.finished_at else "yet")
-    if found.state is not State.DONE:
-        return f"{found.state}, as {cause}"
-    answer = f"fetched, with status {found.status}" if found.status else "read"
-    answer += f", and redirects to {found.location}" if found.location else ""
-    return answer + (_REUSED[Reuse(found.reuse)] if found.reuse else "") + (f" ({cause})" if cause else "")
+def sections(found: Explanation) -> dict[str, list[str]]:
+    """The lines under each heading that has any."""
+    ignored = " (ignored)" if found.run.job.ignore_robots else ""
+    parts = {
+        "Crawl": _requests(found),
+        "Route": [_step(step) for step in found.route],
+        "Listed in": [found.listed_in] if found.listed_in else [],
+        "robots.txt": [] if found.robots is None else [f"{found.robots}{ignored}"],
+        "Attempts": [_attempt(attempt) for attempt in found.attempts],
+        "Sitemap": [_listing(found)],
+    }
+    return {heading: lines for heading, lines in parts.items() if lines}
 
 
-def _requests_in_words(found: Explanation) -> list[str]:
-    lines = []
-    for each in (found, *found.others):
-        headers = f" with the headers {', '.join(each.header_names)}" if each.header_names else ""
-        is_plain = each.method == "GET" and not headers and not found.others
-        lines.append(outcome_in_words(each) if is_plain else f"{each.method}{headers}: {outcome_in_words(each)}")
+def _requests(found: Explanation) -> list[str]:
+    is_plain_get = found.method == "GET" and not found.header_names
+    if is_plain_get and not found.others:
+        lines = [_outcome(found)]
+    else:
+        lines = [_request(request) for request in (found, *found.others)]
     if found.more_others:
         lines.append(f"and {found.more_others:,} more requests")
     return lines
 
 
-def step_in_words(step: Step) -> str:
+def _request(found: Explanation) -> str:
+    headers = f" with the headers {', '.join(found.header_names)}" if found.header_names else ""
+    return f"{found.method}{headers}: {_outcome(found)}"
+
+
+def _outcome(found: Explanation) -> str:
+    cause = ": ".join(filter(None, [found.reason, found.detail]))
+    if found.state is None:
+        unmet = "never met: no page that was fetched links to it, and no sitemap that was read lists it"
+        return f"{unmet}. It would be skipped, as {cause}" if cause else unmet
+    if found.state is State.QUEUED:
+        when = "before the page limit ended the run" if found.run.finished_at else "yet"
+        return f"queued, and not fetched {when}"
+    if found.state is not State.DONE:
+        return f"{found.state}, as {cause}"
+
+    words = f"fetched, with status {found.status}" if found.status else "read"
+    if found.location:
+        words += f", and redirects to {found.location}"
+    if found.reuse:
+        words += _REUSED[Reuse(found.reuse)]
+    return f"{words} ({cause})" if cause else words
+
+
+def _step(step: Step) -> str:
     how = {
         Way.START: "a start URL",
         Way.SITEMAP: f"listed in {step.text}",
@@ -49,29 +73,17 @@ def step_in_words(step: Step) -> str:
         Way.REDIRECT: "a redirect",
         Way.LINK: "a canonical, hreflang or refresh link" if step.text is None else f'the link "{step.text}"',
     }
-    return f"{'-> ' * (step.way in (Way.LINK, Way.REDIRECT))}{step.url}  ({how[step.way]})"
+    arrow = "-> " if step.way in (Way.LINK, Way.REDIRECT) else ""
+    return f"{arrow}{step.url}  ({how[step.way]})"
 
 
-def attempt_in_words(attempt: Attempt) -> str:
-    return f"{local_time(attempt.at)}  {attempt.error or f'the server answered {attempt.status}'}"
+def _attempt(attempt: Attempt) -> str:
+    result = attempt.error or f"the server answered {attempt.status}"
+    return f"{local_time(attempt.at)}  {result}"
 
 
-def listing_in_words(found: Explanation) -> str:
+def _listing(found: Explanation) -> str:
     if found.left_out:
         return f"left out, as {found.left_out.reason}: {found.left_out.detail}"
-    dated = f"with lastmod {found.lastmod}" if found.lastmod else "with no lastmod"
-    return f"included, {dated}" + (f" ({found.remark})" if found.remark else "")
-
-
-def sections(found: Explanation) -> dict[str, list[str]]:
-    """The lines under each heading that has any."""
-    ignored = " (ignored)" * found.run.job.ignore_robots
-    parts = {
-        "Crawl": _requests_in_words(found),
-        "Route": [step_in_words(step) for step in found.route],
-        "Listed in": [found.listed_in] if found.listed_in else [],
-        "robots.txt": [] if found.robots is None else [f"{found.robots}{ignored}"],
-        "Attempts": [attempt_in_words(attempt) for attempt in found.attempts],
-        "Sitemap": [listing_in_words(found)],
-    }
-    return {name: lines for name, lines in parts.items() if lines}
+    words = f"included, with lastmod {found.lastmod}" if found.lastmod else "included, with no lastmod"
+    return f"{words} ({found.remark})" if found.remark else words
