@@ -66,7 +66,6 @@ if TYPE_CHECKING:
     from sitecomb.spiders.crawler import Crawler as Crawler
     from sitecomb.spiders.handling.context import Context as Context
     from sitecomb.spiders.joining import join_crawl as join_crawl
-    from sitecomb.spiders.queue import RequestManagerTandem as RequestManagerTandem
     from sitecomb.spiders.queue import RequestQueue as RequestQueue
     from sitecomb.spiders.replay import replay_spiders as replay_spiders
     from sitecomb.spiders.robots import check_robots as check_robots
@@ -75,6 +74,7 @@ if TYPE_CHECKING:
     from sitecomb.spiders.site import crawl_site as crawl_site
     from sitecomb.spiders.site import resume_crawl as resume_crawl
     from sitecomb.spiders.site import retry_failed as retry_failed
+    from sitecomb.spiders.sitemaps.loader import RequestManagerTandem as RequestManagerTandem
     from sitecomb.spiders.sitemaps.loader import SitemapRequestLoader as SitemapRequestLoader
     from sitecomb.spiders.sitemaps.sitemap import Sitemap as Sitemap
     from sitecomb.spiders.spider import Spider as Spider
@@ -124,8 +124,8 @@ _MODULES = {
     "spiders.handling.context": "Context",
     "spiders.crawler": "Crawler",
     "spiders.joining": "join_crawl",
-    "spiders.sitemaps.loader": "SitemapRequestLoader",
-    "spiders.queue": "RequestManagerTandem RequestQueue",
+    "spiders.sitemaps.loader": "RequestManagerTandem SitemapRequestLoader",
+    "spiders.queue": "RequestQueue",
     "spiders.robots": "check_robots",
     "spiders.site": "crawl_site resume_crawl retry_failed",
     "spiders.sitemaps.sitemap": "Sitemap",

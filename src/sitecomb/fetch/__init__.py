@@ -1,1 +1,1 @@
-"""Getting one answer for one request."""
+"""Getting one response for one request: over HTTP, from a folder, or through a browser."""

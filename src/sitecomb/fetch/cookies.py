@@ -1,4 +1,4 @@
-"""A crawl's cookies. A jar cannot be copied whole, so each header is also kept with its URL."""
+"""A crawl's cookies. The HTTP library's jar cannot be copied whole, so each header is also kept with its URL."""
 
 import hashlib
 from collections.abc import Iterable
@@ -10,57 +10,90 @@ from sitecomb.model.response import GIVEN_COOKIE, SetCookie
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import host_of, hostname_of, origin_of
 
+_Site = tuple[str, str]  # a registered domain, and a port unless it is the default
+
 
 class CookieJars:
-    """Cookies ignore ports, so those of the user are in jars apart, for the origins that the user named."""
+    """The cookies that sites have set, and those that the user gave.
+
+    Cookies ignore ports. So the user's cookies have jars of their own, which serve only the origins that the user
+    named: a login must not reach another service on the same host.
+    """
 
     def __init__(self, given: Iterable[Cookie] = ()) -> None:
-        self._given = [cookie for cookie in given if not cookie.is_over]
-        self._shared, self._login = wreq.Jar(), wreq.Jar()
-        self._own: dict[str, wreq.Jar] = {}  # for a Cookie header
-        self._origins: list[str] = []  # that are not yet among the sites
-        self._sites: set[tuple[str, str]] = set()
         self.all: dict[str, SetCookie] = {}  # by slot, oldest first
         self.unsaved: dict[str, SetCookie] = {}
         self.has_login = False
-        self._given_names = {cookie.name for cookie in self._given}  # of those that the site has not cleared
+
+        self._public_jar = wreq.Jar()  # what sites have set
+        self._login_jar = wreq.Jar()  # the same, and the user's file of cookies
+        self._header_jars: dict[str, wreq.Jar] = {}  # by origin, where the user gave a Cookie header
+
+        self._given = [cookie for cookie in given if not cookie.is_over]
+        self._given_names = {cookie.name for cookie in self._given}  # until the site clears them
         self._cleared: list[str] = []
+        self._sites: set[_Site] = set()
+        self._new_origins: list[str] = []  # named, but not yet among the sites
+
+    def jar(self, url: str, header: str | None) -> wreq.Jar:
+        """The jar for a request. `header` is the Cookie header that the user gave for its origin."""
+        if not header:
+            return self._login_jar if self.has_login and self.trusts(url) else self._public_jar
+
+        origin = origin_of(url)
+        if origin not in self._header_jars:
+            self._header_jars[origin] = self._new_header_jar(origin, header)
+        return self._header_jars[origin]
 
     def name(self, origins: Iterable[str]) -> None:
-        """Take the given cookies of these sites. One that was taken before does not replace what has come since."""
-        self._origins += origins
-        if self._given:
-            domains = {domain for domain, _ in self._named_sites()}
-            for cookie in (each for each in self._given if domain_of(each.url) in domains):
-                slot = GIVEN_COOKIE + hashlib.sha256(f"{cookie.url} {cookie.header}".encode()).hexdigest()[:16]
-                if slot not in self.all:
-                    self.restore([new := SetCookie(slot, cookie.url, cookie.header)])
-                    self.unsaved[slot] = new
+        """Trust the sites of origins that the user named, and load the user's cookies for them."""
+        self._new_origins += origins
+        if not self._given:
+            return
+
+        domains = {domain for domain, _ in self._trusted_sites()}
+        for cookie in self._given:
+            if domain_of(cookie.url) in domains:
+                self._load_given(cookie)
 
     def trusts(self, url: str) -> bool:
-        return _site_of(url) in self._named_sites()
+        """Whether the user's cookies may be sent to a URL."""
+        return _site_of(url) in self._trusted_sites()
 
     def note(self, url: str, headers: Iterable[str]) -> list[SetCookie]:
-        """Returns those that are news.
+        """Take a response's Set-Cookie headers, and return the cookies that are to be saved.
 
-        A jar has taken the headers already, but it admits public suffixes, misreads some dates, and would count a
-        Max-Age anew after a resume. So each is put there again as a browser reads it.
+        The request's jar has taken the headers already. But it admits public suffixes, misreads some dates, and would
+        count a Max-Age anew after a resume. So each cookie is put in again, as a browser reads it.
         """
         new = []
-        for read in filter(None, (Cookie.set_by(header, url) for header in headers)):
-            if read.name in self._given_names and (read.is_over or not read.value) and self.trusts(url):
-                self._given_names.remove(read.name)
-                self._cleared.append(read.name)
-            slot = f"{origin_of(url)} {read.name} {read.domain} {read.path}"
+        for cookie in filter(None, (Cookie.set_by(header, url) for header in headers)):
+            is_cleared = cookie.is_over or not cookie.value
+            if is_cleared and cookie.name in self._given_names and self.trusts(url):
+                self._given_names.remove(cookie.name)
+                self._cleared.append(cookie.name)
+
+            slot = f"{origin_of(url)} {cookie.name} {cookie.domain} {cookie.path}"
             known = self.all.get(slot)
-            if known and known.header == read.header and not self.has_login:
+            if known and known.header == cookie.header and not self.has_login:
                 self.restore([known])
             else:
-                self.restore([cookie := SetCookie(slot, url, read.header)])
-                self.unsaved.pop(slot, None)
-                self.unsaved[slot] = cookie
-                new.append(cookie)
+                new.append(self._add(SetCookie(slot, url, cookie.header)))
         return new
+
+    def restore(self, cookies: Iterable[SetCookie]) -> None:
+        """Put cookies into the jars, without marking them as unsaved."""
+        for cookie in cookies:
+            self.all.pop(cookie.slot, None)  # so that it moves to the end
+            self.all[cookie.slot] = cookie
+            self._login_jar.add(cookie.header, cookie.url)
+            if cookie.slot.startswith(GIVEN_COOKIE):
+                self.has_login = True
+                continue
+
+            self._public_jar.add(cookie.header, cookie.url)
+            if jar := self._header_jars.get(origin_of(cookie.url)):
+                jar.add(cookie.header, cookie.url)
 
     def take_cleared(self) -> list[str]:
         """The names of the user's cookies that the site has cleared since the last call."""
@@ -68,37 +101,32 @@ class CookieJars:
         self._cleared = []
         return cleared
 
-    def restore(self, cookies: Iterable[SetCookie]) -> None:
-        for cookie in cookies:
-            self.all.pop(cookie.slot, None)
-            self.all[cookie.slot] = cookie
-            self._login.add(cookie.header, cookie.url)
-            if cookie.slot.startswith(GIVEN_COOKIE):
-                self.has_login = True
-            else:
-                for jar in filter(None, [self._shared, self._own.get(origin_of(cookie.url))]):
-                    jar.add(cookie.header, cookie.url)
+    def _add(self, cookie: SetCookie) -> SetCookie:
+        self.restore([cookie])
+        self.unsaved.pop(cookie.slot, None)  # so that it moves to the end
+        self.unsaved[cookie.slot] = cookie
+        return cookie
 
-    def jar(self, url: str, header: str | None) -> wreq.Jar:
-        """`header` is the Cookie header that the user gave for this origin."""
-        if not header:
-            return self._login if self.has_login and self.trusts(url) else self._shared
-        if (origin := origin_of(url)) not in self._own:
-            jar = self._own[origin] = wreq.Jar()
-            for pair in header.split(";"):
-                jar.add(f"{pair.strip()}; Path=/", origin)
-                self._given_names.add(pair.partition("=")[0].strip())
-            for cookie in self.all.values():
-                if origin_of(cookie.url) == origin or cookie.slot.startswith(GIVEN_COOKIE):
-                    jar.add(cookie.header, cookie.url)
-        return self._own[origin]
+    def _load_given(self, cookie: Cookie) -> None:
+        slot = GIVEN_COOKIE + hashlib.sha256(f"{cookie.url} {cookie.header}".encode()).hexdigest()[:16]
+        if slot not in self.all:  # loaded a second time, it would replace what the site has set since
+            self._add(SetCookie(slot, cookie.url, cookie.header))
 
-    def _named_sites(self) -> set[tuple[str, str]]:
-        while self._origins:  # only when asked, since the list of suffixes is slow to load
-            self._sites.add(_site_of(f"{self._origins.pop()}/"))
+    def _new_header_jar(self, origin: str, header: str) -> wreq.Jar:
+        jar = wreq.Jar()
+        for pair in header.split(";"):
+            jar.add(f"{pair.strip()}; Path=/", origin)
+            self._given_names.add(pair.partition("=")[0].strip())
+        for cookie in self.all.values():
+            if origin_of(cookie.url) == origin or cookie.slot.startswith(GIVEN_COOKIE):
+                jar.add(cookie.header, cookie.url)
+        return jar
+
+    def _trusted_sites(self) -> set[_Site]:
+        while self._new_origins:  # put off until now, since the list of public suffixes is slow to load
+            self._sites.add(_site_of(f"{self._new_origins.pop()}/"))
         return self._sites
 
 
-def _site_of(url: str) -> tuple[str, str]:
-    """Its registered domain, and its port unless that is the default."""
+def _site_of(url: str) -> _Site:
     return domain_of(url), host_of(url).removeprefix(hostname_of(url))

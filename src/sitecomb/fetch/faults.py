@@ -1,4 +1,7 @@
-"""The HTTP library's errors in words. Its messages are dumps of Rust values, and its types hardly tell causes apart."""
+"""The HTTP library's errors in plain words.
+
+Its exception types hardly tell causes apart, so the cause is read from the message, which is a dump of Rust values.
+"""
 
 import re
 
@@ -30,26 +33,42 @@ _CAUSES = {
     "Parse(": "the answer is not HTTP",
     "WRONG_VERSION_NUMBER": "the server does not speak TLS on this port",
 }
+_DETAIL = re.compile(r'(?:message|reason): (?:Some\()?"([^"]+)"')
 
 
 def explain(error: Exception) -> RequestError:
-    text = re.sub(r"uri: \S+", "", str(error))
+    """Turn one of `ERRORS` into an error of ours."""
     if isinstance(error, wreq.BuilderError):
         return RequestError("this address cannot be requested", Reason.NETWORK)
-    if "CERTIFICATE_VERIFY_FAILED" in text:
+
+    message = _message(error)
+    if "CERTIFICATE_VERIFY_FAILED" in message:
         return RequestError("the server's TLS certificate is not trusted or not for this host", Reason.CERTIFICATE)
-    cause = next((cause for sign, cause in _CAUSES.items() if sign in text), None)
-    if cause is None:
-        detail = re.search(r'(?:message|reason): (?:Some\()?"([^"]+)"', text)
-        cause = detail[1].lower().replace("_", " ") if detail else "the connection broke"
-    return RequestError(cause, Reason.NETWORK, transient=True)
+    return RequestError(_cause(message), Reason.NETWORK, transient=True)
 
 
 def fault_of_proxy(error: Exception) -> str | None:
-    """If the proxy itself is at fault, and so nothing has been sent."""
-    text = re.sub(r"uri: \S+", "", str(error))
+    """The cause, if the proxy itself is at fault and so nothing has been sent. Otherwise None."""
     if not isinstance(error, wreq.ProxyConnectionError):
         return None
-    if "Auth" in text:
+
+    message = _message(error)
+    if "Auth" in message:
         return WRONG_LOGIN
-    return str(explain(error)) if "ConnectError" in text or "ConnectFailed" in text else None
+    if "ConnectError" in message or "ConnectFailed" in message:
+        return str(explain(error))
+    return None
+
+
+def _message(error: Exception) -> str:
+    """The message without its URL, whose words could pass for a cause."""
+    return re.sub(r"uri: \S+", "", str(error))
+
+
+def _cause(message: str) -> str:
+    for sign, cause in _CAUSES.items():
+        if sign in message:
+            return cause
+    if detail := _DETAIL.search(message):
+        return detail[1].lower().replace("_", " ")
+    return "the connection broke"

@@ -17,6 +17,7 @@ from sitecomb.model.response import Headers
 from sitecomb.model.urls import origin_of, target_of
 
 _INDEXES = ("index.html", "index.htm")
+# Error pages, and the files by which search engines verify a site's owner.
 _NO_PAGE = re.compile(r"(?:40[34]|50[0x])(?:/index)?\.html|(?:google|yandex_)[0-9a-f]+\.html")
 _PAGE_ENDINGS = (".html", ".htm", ".xhtml")
 
@@ -25,43 +26,59 @@ class Folder:
     """The files of a site that is published at `base`, a URL that ends in a slash."""
 
     def __init__(self, root: Path, base: str) -> None:
-        self.root, self.base = root.resolve(), base
+        self.root = root.resolve()
+        self.base = base
 
     def find(self, url: str) -> Path | None:
-        """The file or folder that a URL names. Nothing outside the root is ever named, not even through a link."""
+        """The file or folder that a URL names. It is never outside the root, not even through a symbolic link."""
         if not url.startswith(self.base):
             return None
-        name = unquote(url[len(self.base) :].partition("?")[0], errors="surrogateescape")
-        names = [name + index for index in _INDEXES] if name[-1:] in "/" else [name, f"{name}.html"]
+
+        name = unquote(url.removeprefix(self.base).partition("?")[0], errors="surrogateescape")
+        is_folder = not name or name.endswith("/")
+        names = [name + index for index in _INDEXES] if is_folder else [name, f"{name}.html"]
         paths = [self.root / each.lstrip("/") for each in names if "\0" not in each]
+
         found = next(filter(os.path.isfile, paths), None) or next(filter(os.path.isdir, paths), None)
         return found if found and found.resolve().is_relative_to(self.root) else None
 
     def pages(self) -> Iterator[tuple[Path, str]]:
-        """Each HTML file that is not hidden, an error page or a search engine's token, with its URL."""
-        for folder, folders, names in os.walk(self.root):
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
-            for path in (Path(folder, name) for name in sorted(names) if name.lower().endswith(_PAGE_ENDINGS)):
-                name = path.relative_to(self.root).as_posix()
-                if path.name.startswith(".") or _NO_PAGE.fullmatch(name):
+        """Each HTML file with its URL, but for hidden files, error pages and search engines' tokens."""
+        for folder, subfolders, names in os.walk(self.root):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            for name in sorted(names):
+                if name.startswith(".") or not name.lower().endswith(_PAGE_ENDINGS):
                     continue
-                name = name.removesuffix(path.name) if path.name in _INDEXES else name
-                yield path, self.base + quote(name, safe="/!$&'()*+,;=:@", errors="surrogateescape")
+                path = Path(folder, name)
+                relative = path.relative_to(self.root).as_posix()
+                if _NO_PAGE.fullmatch(relative):
+                    continue
+
+                if name in _INDEXES:
+                    relative = relative.removesuffix(name)
+                yield path, self.base + quote(relative, safe="/!$&'()*+,;=:@", errors="surrogateescape")
 
 
 class FolderFetcher:
-    """A file's time is that of its build, so none is given. Only `outside` ever reaches the network."""
+    """A `Fetcher` that answers from a folder. It sends no Last-Modified, since a file's time is that of the build.
+
+    Only `outside` ever reaches the network. It checks links that leave the folder, and gets other sites' robots.txt.
+    """
 
     def __init__(self, folder: Folder, outside: Fetcher | None) -> None:
-        self._folder, self._outside = folder, outside
+        self._folder = folder
+        self._outside = outside
 
     def fetch(self, request: Request, headers: Mapping[str, str]) -> AbstractAsyncContextManager[Reply]:
-        url, base = request.url, self._folder.base
-        is_rules = target_of(url) == "/robots.txt"
-        if self._outside and not url.startswith(base) and (is_rules or request.handler == CHECK_HANDLER):
-            if not (is_rules and origin_of(url) == origin_of(base)):
-                return self._outside.fetch(request, headers)
-        elif origin_of(url) != origin_of(base) and not is_rules:
+        """Answer a request from the folder, or pass it to `outside`."""
+        url = request.url
+        is_same_origin = origin_of(url) == origin_of(self._folder.base)
+        is_robots = target_of(url) == "/robots.txt"
+        may_go_outside = not is_same_origin if is_robots else request.handler == CHECK_HANDLER
+
+        if self._outside and may_go_outside and not url.startswith(self._folder.base):
+            return self._outside.fetch(request, headers)
+        if not is_same_origin and not is_robots:
             raise RequestError("it is not in the folder", Reason.OUT_OF_SCOPE)
         return self._read(url)
 
@@ -74,12 +91,17 @@ class FolderFetcher:
         elif path.is_dir():
             yield Reply(301, Headers([("location", f"{address}/{mark}{query}")]), _chunks(None))
         else:
-            media_type, coding = mimetypes.guess_type(path)
-            headers = [("content-type", f"application/{coding}" if coding else media_type or "")]
             try:
-                yield Reply(200, Headers([*headers, ("content-length", str(path.stat().st_size))]), _chunks(path))
+                yield Reply(200, _headers_of(path), _chunks(path))
             except OSError as error:
                 raise RequestError(f"its file cannot be read: {error.strerror}") from None
+
+
+def _headers_of(path: Path) -> Headers:
+    media_type, coding = mimetypes.guess_type(path)
+    if coding:  # sitemap.xml.gz is served as the gzip file that it is
+        media_type = f"application/{coding}"
+    return Headers([("content-type", media_type or ""), ("content-length", str(path.stat().st_size))])
 
 
 async def _chunks(path: Path | None) -> AsyncIterator[bytes]:

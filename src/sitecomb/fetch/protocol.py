@@ -11,7 +11,10 @@ from sitecomb.model.response import Headers
 
 
 class Reply(Struct):
-    """An answer whose body has not been read yet. The body comes with its content codings undone."""
+    """What a `Fetcher` yields: a response whose status and headers have come, and whose body is still to be read.
+
+    `body` is an async iterator of chunks, with gzip and any other content coding undone. It may be left unread.
+    """
 
     status: int
     headers: Headers
@@ -19,8 +22,22 @@ class Reply(Struct):
 
 
 class Fetcher(Protocol):
-    def fetch(self, request: Request, headers: Mapping[str, str]) -> AbstractAsyncContextManager[Reply]:
-        """Send one request, and raise RequestError if it fails.
+    """Sends a crawl's requests. Give your own as `Crawler(fetcher=...)` to use another HTTP client, or canned pages.
 
-        Redirects, retries, pacing, time-outs and size limits are the engine's work.
+    Redirects, retries, pacing, time-outs and size limits stay with the engine. The check on private addresses is
+    part of the built-in fetcher, so your own goes without it.
+
+        class Canned:
+            @asynccontextmanager
+            async def fetch(self, request, headers):
+                async def body():
+                    yield b"<title>Hello</title>"
+
+                yield Reply(200, Headers([("content-type", "text/html")]), body())
+    """
+
+    def fetch(self, request: Request, headers: Mapping[str, str]) -> AbstractAsyncContextManager[Reply]:
+        """Send one request with these headers, and follow no redirect. Raise RequestError if it fails.
+
+        The request has the `url`, `method` and `body` to send, and `verify` for whether to check the certificate.
         """

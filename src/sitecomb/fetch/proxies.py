@@ -1,4 +1,4 @@
-"""Which proxy a request goes through. Where there is one, no request ever goes around it."""
+"""Which proxy a request goes through. Where there is a proxy, no request ever goes around it."""
 
 import logging
 import math
@@ -14,14 +14,17 @@ from sitecomb.model.urls import host_of
 
 log = logging.getLogger("sitecomb")
 
-_FIRST_REST, _LONGEST_REST = 5.0, 300.0
-_FAULTS = 3  # in a row, of requests that may as well have been the site's
-_LONGEST_OUTAGE = 60.0
+_MAX_FAILURES = 3  # in a row, of requests whose failure may as well be the site's fault
+_FIRST_REST = 5.0  # seconds; it doubles each time
+_LONGEST_REST = 300.0
+_LONGEST_OUTAGE = 60.0  # of all proxies at once, before the crawl gives up
 
 
 class Proxy(Struct, eq=False):
+    """One proxy and its health. Its repr leaves out the password."""
+
     url: str
-    faults: int = 0
+    failures: int = 0
     rest: float = 0
     rests_until: float = -math.inf
 
@@ -30,66 +33,79 @@ class Proxy(Struct, eq=False):
 
 
 class Proxies:
-    """Those given, in turn. With none given, the one that the environment names for the URL."""
+    """Rotates through the proxies that the user gave. With none given, the environment names one for each scheme."""
 
     def __init__(self, given: Sequence[str]) -> None:
-        self._turns = [Proxy(url) for url in given if url != DIRECT]
-        self._variables = {} if given else _variables()
+        self._rotation = [Proxy(url) for url in given if url != DIRECT]
+        self._variables = {} if given else _proxy_variables()
         self._by_scheme = {
             scheme: Proxy(proxy_url(text, f"the variable {scheme}_proxy"))
             for scheme, text in self._variables.items()
             if scheme in ("http", "https", "all")
         }
-        self._last_answer: float | None = None
+        self._has_worked = False
         self._down_since = math.inf
 
     def __bool__(self) -> bool:
-        return bool(self._turns or self._by_scheme)
+        return bool(self._rotation or self._by_scheme)
 
     def for_url(self, url: str) -> list[Proxy]:
-        """In the order to try them: those that rest come last. Empty if it is to go directly."""
-        if self._turns:
+        """The proxies to try in order, with resting ones last. Empty if the request is to go directly."""
+        if self._rotation:
             now = time.monotonic()
-            order = sorted(self._turns, key=lambda proxy: max(now, proxy.rests_until))
-            self._turns.remove(order[0])
-            self._turns.append(order[0])
+            order = sorted(self._rotation, key=lambda proxy: max(now, proxy.rests_until))
+            self._rotation.remove(order[0])
+            self._rotation.append(order[0])
             return order
+
         proxy = self._by_scheme.get(url.partition(":")[0]) or self._by_scheme.get("all")
         return [proxy] if proxy and not self._is_exempt(url) else []
 
-    def answered(self, proxy: Proxy) -> None:
-        proxy.faults, proxy.rest, proxy.rests_until = 0, 0, -math.inf
-        self._last_answer, self._down_since = time.monotonic(), math.inf
+    def note_success(self, proxy: Proxy) -> None:
+        """A response has come through this proxy, so it is healthy again."""
+        proxy.failures = 0
+        proxy.rest = 0
+        proxy.rests_until = -math.inf
+        self._has_worked = True
+        self._down_since = math.inf
 
-    def faltered(self, proxy: Proxy) -> None:
-        """A request through it has failed. One that hangs, or drops every connection, shows only in this way."""
-        proxy.faults += 1
-        if proxy.faults >= _FAULTS and len(self._turns) > 1:
+    def note_failure(self, proxy: Proxy) -> None:
+        """A request through this proxy has failed. That is the only sign of a proxy that hangs or drops connections."""
+        proxy.failures += 1
+        if proxy.failures >= _MAX_FAILURES and len(self._rotation) > 1:
             self.rest(proxy, "its requests keep failing")
 
     def rest(self, proxy: Proxy, cause: str) -> None:
-        if (now := time.monotonic()) >= proxy.rests_until:
-            proxy.rest = min(_LONGEST_REST, 2 * proxy.rest or _FIRST_REST)
-            proxy.rests_until = now + proxy.rest
-            if len(self._turns) > 1 or self._last_answer:
-                log.warning("The proxy %r is rested for %g s: %s.", proxy, proxy.rest, cause)
+        """Prefer the other proxies for a while."""
+        now = time.monotonic()
+        if now < proxy.rests_until:
+            return
 
-    def all_down(self, proxy: Proxy, cause: str) -> ProxyDownError:
-        """Proxies that have worked are waited for."""
-        self._down_since = min(self._down_since, now := time.monotonic())
-        which = (
-            f"no proxy can be used, the last being {proxy!r}" if self._turns[1:] else f"cannot use the proxy {proxy!r}"
-        )
-        is_final = self._last_answer is None or now > self._down_since + _LONGEST_OUTAGE
-        return ProxyDownError(f"{which}: {cause}. No request went around it, and the run can be resumed", is_final)
+        proxy.rest = min(_LONGEST_REST, 2 * proxy.rest or _FIRST_REST)
+        proxy.rests_until = now + proxy.rest
+        if len(self._rotation) > 1 or self._has_worked:  # otherwise the error that ends the crawl says it
+            log.warning("The proxy %r is rested for %g s: %s.", proxy, proxy.rest, cause)
+
+    def all_down(self, last: Proxy, cause: str) -> ProxyDownError:
+        """The error for a request that found every proxy dead. If one has ever worked, the crawl waits a while."""
+        now = time.monotonic()
+        self._down_since = min(self._down_since, now)
+        is_final = not self._has_worked or now > self._down_since + _LONGEST_OUTAGE
+
+        if len(self._rotation) > 1:
+            problem = f"no proxy can be used, the last being {last!r}"
+        else:
+            problem = f"cannot use the proxy {last!r}"
+        return ProxyDownError(f"{problem}: {cause}. No request went around it, and the run can be resumed", is_final)
 
     def _is_exempt(self, url: str) -> bool:
+        """Whether `no_proxy` names the URL's host."""
         from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
         return bool(proxy_bypass_environment(host_of(url), self._variables))
 
 
-def _variables() -> dict[str, str]:
+def _proxy_variables() -> dict[str, str]:
     if not any(name.lower().endswith("_proxy") for name in os.environ):
         return {}
     from urllib.request import getproxies_environment  # slow to import

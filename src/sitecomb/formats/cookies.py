@@ -1,9 +1,9 @@
-"""Cookies as browsers and their files hold them, and as the headers that would set them."""
+"""Cookies: one as a browser holds it, to and from a Set-Cookie header, and a user's file of them."""
 
 import math
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Self
 
@@ -16,58 +16,80 @@ from sitecomb.model.errors import UsageError
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import folder_of, hostname_of, resolve, target_of
 
-SAME_SITE = {"strict": "Strict", "lax": "Lax", "none": "None", "no_restriction": "None"}
+# Values of `Cookie.expires`, which is in seconds since 1970.
+EXPIRED = 1
+_SESSION = -1
 _LATEST = 253402300799  # the last second that a date can name
+
+_SAME_SITE = {"strict": "Strict", "lax": "Lax", "none": "None", "no_restriction": "None"}
+_UNSENDABLE = re.compile(r"[\x00-\x1f\x7f;]")
+
+# A line of cookies.txt: domain, with subdomains, path, secure, expiry, name and value.
+_LINE = re.compile(r"(\S+)\s+(TRUE|FALSE)\s+(/\S*)\s+(TRUE|FALSE)\s+(?:(-?[\d.]+)\s+)?(\S+)(?:\s(.*))?", re.IGNORECASE)
+_HTTP_ONLY = "#HttpOnly_"
 
 
 class Cookie(Struct, frozen=True, rename="camel"):
-    """Its fields are Playwright's. A domain that starts with a dot takes in its subdomains."""
+    """A cookie, with the fields that Playwright gives it. A domain that starts with a dot takes in its subdomains."""
 
     name: str
     value: str
     domain: str
     path: str = "/"
-    expires: float = -1  # for the session
+    expires: float = _SESSION
     secure: bool = False
     http_only: bool = False
     same_site: str | None = None
 
     @classmethod
     def set_by(cls, header: str, url: str) -> Self | None:
-        """None if it has no name, or names another host. One for a public suffix has expired (RFC 6265, 5.3)."""
+        """Read a Set-Cookie header that came from `url`. None if the cookie has no name, or is for another host."""
         (name, equals, value), *rest = (part.strip().partition("=") for part in header.split(";"))
-        given = {key.strip().lower(): text.strip() for key, _, text in rest}
-        hostname, domain = hostname_of(url), given.get("domain", "").lower().removeprefix(".")
-        if not (name and equals) or (domain and not f".{hostname}".endswith(f".{domain}")):
+        attributes = {key.strip().lower(): text.strip() for key, _, text in rest}
+        if not (name and equals):
             return None
-        expires = max(1, date.timestamp()) if (date := parse_date(given.get("expires", "").replace("-", " "))) else -1
-        with suppress(KeyError, ValueError):
-            expires = math.ceil(time.time()) + seconds if (seconds := int(given["max-age"])) > 0 else 1
-        if domain not in ("", hostname) and len(domain) < len(domain_of(url)):
-            expires = 1
-        path = given.get("path", "")
+
+        hostname = hostname_of(url)
+        domain = attributes.get("domain", "").lower().removeprefix(".")
+        if domain and not f".{hostname}".endswith(f".{domain}"):
+            return None
+        is_for_public_suffix = domain not in ("", hostname) and len(domain) < len(domain_of(url))
+
+        path = attributes.get("path", "")
+        if not path.startswith("/"):
+            path = target_of(folder_of(url)).removesuffix("/") or "/"
+
         return cls(
-            name.strip(),
-            value.strip(),
-            f".{domain}" if domain else hostname,
-            path if path.startswith("/") else target_of(folder_of(url)).removesuffix("/") or "/",
-            min(expires, _LATEST),
-            "secure" in given,
-            "httponly" in given,
-            SAME_SITE.get(given.get("samesite", "").lower()),
+            name=name.strip(),
+            value=value.strip(),
+            domain=f".{domain}" if domain else hostname,
+            path=path,
+            expires=EXPIRED if is_for_public_suffix else min(_expiry(attributes), _LATEST),  # RFC 6265, 5.3
+            secure="secure" in attributes,
+            http_only="httponly" in attributes,
+            same_site=_SAME_SITE.get(attributes.get("samesite", "").lower()),
         )
 
     @property
     def url(self) -> str:
-        """One that may set it."""
-        return f"http{'s' * self.secure}://{self.domain.removeprefix('.')}/"
+        """A URL that may set this cookie."""
+        scheme = "https" if self.secure else "http"
+        return f"{scheme}://{self.domain.removeprefix('.')}/"
 
     @property
     def header(self) -> str:
+        """The value of a Set-Cookie header that sets this cookie."""
         parts = [f"{self.name}={self.value}"]
-        parts += [f"Path={self.path}"] * (";" not in self.path)  # only the URL that sets it can give such a one
-        parts += [f"Domain={self.domain}"] * self.domain.startswith(".") + ["Secure"] * self.secure
-        parts += ["HttpOnly"] * self.http_only + [f"SameSite={self.same_site}"] * bool(self.same_site)
+        if ";" not in self.path:  # a header cannot spell such a path, which comes from the URL that set the cookie
+            parts.append(f"Path={self.path}")
+        if self.domain.startswith("."):
+            parts.append(f"Domain={self.domain}")
+        if self.secure:
+            parts.append("Secure")
+        if self.http_only:
+            parts.append("HttpOnly")
+        if self.same_site:
+            parts.append(f"SameSite={self.same_site}")
         if self.expires > 0:
             from email.utils import formatdate  # slow to import
 
@@ -76,27 +98,22 @@ class Cookie(Struct, frozen=True, rename="camel"):
 
     @property
     def is_over(self) -> bool:
-        return (self.expires if self.expires > 0 else math.inf) <= time.time()
+        """Whether the cookie has expired."""
+        return 0 < self.expires <= time.time()
 
 
 class Login(Struct):
     """What a file of cookies holds."""
 
     cookies: list[Cookie] = []
-    origins: list[dict[str, object]] = []  # the local storage of each, which only a browser can use
-
-
-_HTTP_ONLY = "#HttpOnly_"
-_LINE = re.compile(r"(\S+)\s+(TRUE|FALSE)\s+(/\S*)\s+(TRUE|FALSE)\s+(?:(-?[\d.]+)\s+)?(\S+)(?:\s(.*))?", re.IGNORECASE)
-_UNSENDABLE = re.compile(r"[\x00-\x1f\x7f;]")
+    origins: list[dict[str, object]] = []  # each origin's local storage, which only a browser can use
 
 
 def parse_cookies(text: str, name: str) -> Login:
-    """No message quotes the file, since all of it may be secret."""
-    try:
-        login = _from_json(text) if text.lstrip().startswith(("{", "[")) else Login(list(_from_lines(text, name)))
-    except msgspec.MsgspecError as error:
-        raise UsageError(f"{name} is no Playwright storage state: {error}") from None
+    """Read a cookies.txt or a JSON file. No error quotes the file, since all of it may be secret."""
+    is_json = text.lstrip().startswith(("{", "["))
+    login = _from_json(text, name) if is_json else Login(list(_from_lines(text, name)))
+
     for number, cookie in enumerate(login.cookies, 1):
         if _UNSENDABLE.search(cookie.name + cookie.value + cookie.path) or not resolve(cookie.url):
             raise UsageError(f"cookie {number} of {name} has a name, value or domain that no site could set")
@@ -105,28 +122,51 @@ def parse_cookies(text: str, name: str) -> Login:
     return login
 
 
-def _from_json(text: str) -> Login:
-    """A bare list is what Playwright's `cookies()` gives, and browser extensions."""
-    found = msgspec.json.decode(text, type=Login | list[Cookie])
+def _expiry(attributes: Mapping[str, str]) -> float:
+    """When a cookie with these attributes expires. Max-Age outranks Expires."""
+    with suppress(KeyError, ValueError):
+        seconds = int(attributes["max-age"])
+        return math.ceil(time.time()) + seconds if seconds > 0 else EXPIRED
+
+    date = parse_date(attributes.get("expires", "").replace("-", " "))
+    return max(EXPIRED, date.timestamp()) if date else _SESSION
+
+
+def _from_json(text: str, name: str) -> Login:
+    """Read Playwright's storage state, or the bare list that its `cookies()` and browser extensions give."""
+    try:
+        found = msgspec.json.decode(text, type=Login | list[Cookie])
+    except msgspec.MsgspecError as error:
+        raise UsageError(f"{name} is no Playwright storage state: {error}") from None
+
     login = found if isinstance(found, Login) else Login(found)
     login.cookies = [
-        replace(each, domain=each.domain.lower(), same_site=SAME_SITE.get((each.same_site or "").lower()))
-        for each in login.cookies
+        replace(cookie, domain=cookie.domain.lower(), same_site=_SAME_SITE.get((cookie.same_site or "").lower()))
+        for cookie in login.cookies
     ]
     return login
 
 
 def _from_lines(text: str, name: str) -> Iterator[Cookie]:
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
-        if not line or (line.startswith("#") and not line.startswith(_HTTP_ONLY)):
+        is_http_only = line.startswith(_HTTP_ONLY)
+        is_comment = line.startswith("#") and not is_http_only
+        if not line or is_comment:
             continue
-        if not (fields := _LINE.fullmatch(line.removeprefix(_HTTP_ONLY))):
+
+        fields = _LINE.fullmatch(line.removeprefix(_HTTP_ONLY))
+        if not fields:
             raise UsageError(
                 f"{name}, line {number}: a cookies.txt has seven fields. For name=value, use --header 'Cookie: ...'"
             )
-        domain, is_wide, path, is_secure, expires, key, value = fields.groups("")
-        domain = "." * (is_wide.upper() == "TRUE") + re.sub(r"^\.|:\d+$", "", domain.lower())
-        seconds = int(expires.partition(".")[0] or 0) or -1
+        domain, with_subdomains, path, secure, expires, cookie_name, value = fields.groups("")
+        domain = re.sub(r"^\.|:\d+$", "", domain.lower())
         yield Cookie(
-            key, value.strip(), domain, path, seconds, is_secure.upper() == "TRUE", line.startswith(_HTTP_ONLY)
+            name=cookie_name,
+            value=value.strip(),
+            domain=f".{domain}" if with_subdomains.upper() == "TRUE" else domain,
+            path=path,
+            expires=int(expires.partition(".")[0] or 0) or _SESSION,
+            secure=secure.upper() == "TRUE",
+            http_only=is_http_only,
         )

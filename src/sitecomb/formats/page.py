@@ -14,26 +14,38 @@ from sitecomb.formats.elements import Element, Searchable, select
 from sitecomb.formats.hrefs import resolve_hrefs
 from sitecomb.formats.main_content import markdown_of
 from sitecomb.formats.modified import modified_date
-from sitecomb.formats.outline import ABOUT_THE_PAGE, EVERYTHING, LINKING, Outline, href_of, rel_of, shown, survey
+from sitecomb.formats.outline import (
+    ALL_TAGS,
+    BASE_TAGS,
+    LINK_TAGS,
+    METADATA_TAGS,
+    Outline,
+    href_of,
+    read_outline,
+    rel_of,
+    shown,
+)
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.entries import Alternate
 from sitecomb.model.response import Response
 from sitecomb.model.urls import resolve
 
-_PROMPT_REFRESH = 10  # seconds; a longer one is a session's time-out or a slide show
-# XHTML may close these at once, where HTML would take the rest of the page for their text.
+_MAX_REFRESH_DELAY = 10  # seconds; a slower refresh is a session's time-out or a slide show, not a redirect
+# XHTML may write these as <script/>. An HTML parser would take the rest of the page for their text.
 _SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)(\s[^<>]*?)?/>")
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # which no output could hold
+_SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, which no output could encode
 
 
 class Link(Struct, frozen=True):
+    """A link on a page: its absolute `url`, its `text` on one line, and the words of its `rel` in lower case."""
+
     url: str
     text: str
     rel: tuple[str, ...]
 
 
 class Skim(Struct, array_like=True):
-    """All that a crawl needs of a page whose handler searches nothing."""
+    """All that a crawl needs of a page whose handler searches nothing. It can be sent between processes."""
 
     outline: Outline
     urls: list[str]
@@ -41,6 +53,15 @@ class Skim(Struct, array_like=True):
 
 
 class Page(Searchable):
+    """An HTML page, with its text, metadata and links, to be searched by CSS or XPath.
+
+    A handler gets one as `ctx.page`. It is parsed on first use, as a browser would parse it.
+
+        page = Page('<h1>Hello</h1><a href="next">More</a>', "https://example.com/")
+        page.css_first("h1").text  # 'Hello'
+        page.urls  # ['https://example.com/next']
+    """
+
     def __init__(
         self,
         html: bytes | str,
@@ -49,33 +70,76 @@ class Page(Searchable):
         media_type: str | None = None,
         _is_normal: bool = False,
     ) -> None:
-        self.url = url if _is_normal else resolve(url) or parse_address(url).url
+        """Links are resolved against `url`. `charset` and `media_type` are those of the Content-Type header."""
+        if not _is_normal:
+            url = resolve(url) or parse_address(url).url
         if media_type == "application/xhtml+xml" and isinstance(html, bytes):
             html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)
+
+        self.url = url
         self.source = html
         self.charset = charset
-        self.is_searched = False  # whether its tree has been asked for, beyond what a skim holds
-        self._surveyed: Outline | None = None
+        self.is_searched = False  # whether anything has needed more of the page than a skim holds
+        self._last_outline: Outline | None = None
         self._skim: Skim | None = None
 
     @classmethod
     def of(cls, response: Response) -> Self:
+        """The page in a response's body."""
         return cls(response.body or b"", response.url, response.charset, response.content_type, _is_normal=True)
+
+    # Content
 
     @property
     def node(self) -> turbohtml.Document:
-        self.is_searched, self._skim = True, None  # whoever has the tree may change it
+        """The parser's own document, for what is not offered here."""
+        self.is_searched = True
+        self._skim = None  # the caller may change the tree, which would outdate the skim
         return self._tree
+
+    @cached_property
+    def text(self) -> str:
+        """All the text of the page, with that of its menus and footer."""
+        return self.node.to_text().strip()
+
+    @cached_property
+    def markdown(self) -> str:
+        """The main content as Markdown, without the site's menus, sidebars and footer."""
+        self.is_searched = True
+        return markdown_of(self._parse(), self._base)  # a tree of its own, since the conversion cuts it up
+
+    @cached_property
+    def encoding(self) -> str:
+        """The name of the encoding that the page was read in."""
+        return self._tree.encoding or "UTF-8"
+
+    # Metadata
 
     @property
     def title(self) -> str | None:
+        """The text of `<title>`, on one line."""
         return self._outline.title
 
     @property
+    def description(self) -> str | None:
+        """The meta description, or else Open Graph's, on one line."""
+        own = next((text for name, text in self.metas if name == "description" and text.strip()), None)
+        description = own or self.open_graph.get("description", "")
+        return " ".join(description.split()) or None
+
+    @property
+    def language(self) -> str | None:
+        """The language that `<html>` declares, such as `en-GB`."""
+        root = next(self.node.iter_elements("html"))
+        return (root.attr("lang") or root.attr("xml:lang") or "").strip() or None
+
+    @property
     def canonical(self) -> str | None:
-        """The canonical link, resolved; as it was written if it is not an HTTP URL."""
+        """The absolute URL of the canonical link. A link that is no HTTP URL is given as it was written."""
         href = self._outline.canonical
-        return href and (resolve(href, self._outline.base) or " ".join(href.split()))
+        if not href:
+            return href
+        return resolve(href, self._outline.base) or " ".join(href.split())
 
     @property
     def alternates(self) -> list[Alternate]:
@@ -86,14 +150,16 @@ class Page(Searchable):
     def modified(self) -> str | None:
         """The date of the last change, as a meta tag, JSON-LD or microdata gives it."""
         outline = self._outline
-        sources = outline.meta_dates, outline.json_ld, outline.microdata_dates
+        sources = (outline.meta_dates, outline.json_ld, outline.microdata_dates)
         return modified_date(*sources) if any(sources) else None
 
     @property
     def refresh(self) -> str | None:
-        """The other page that a prompt meta refresh leads to."""
+        """The URL that a meta refresh redirects to. None if it is slow, or only reloads the page."""
         outline = self._outline
-        url = resolve(outline.refresh) if outline.refresh and outline.refresh_delay <= _PROMPT_REFRESH else None
+        if not outline.refresh or outline.refresh_delay > _MAX_REFRESH_DELAY:
+            return None
+        url = resolve(outline.refresh)
         return None if url == self.url else url
 
     @property
@@ -102,95 +168,88 @@ class Page(Searchable):
         return self._outline.metas
 
     @cached_property
-    def urls(self) -> list[str]:
-        """The distinct HTTP URLs that the page leads to. Much quicker than `links`."""
-        if self._skim:
-            self._surveyed = self._skim.outline
-            return self._skim.urls
-        outline = self._surveyed = survey(self._tree, self.url, EVERYTHING)
-        return self.resolve([*outline.hrefs, *filter(None, [outline.refresh])])
-
-    @property
-    def known_urls(self) -> list[str] | None:
-        """`urls`, if something has asked for them."""
-        return self.__dict__.get("urls")
-
-    @cached_property
-    def links(self) -> list[Link]:
-        """Each link to an HTTP URL, with its text."""
-        return list(self.iter_links())
-
-    def iter_links(self) -> Iterator[Link]:
-        for element in shown(self.node.iter_elements(LINKING)):
-            for url in self.resolve([href]) if (href := href_of(element)) is not None else ():
-                yield Link(url, " ".join(Element(element).text.split()), rel_of(element))
-        for url in self.resolve(filter(None, [self._outline.refresh])):
-            yield Link(url, "", ())
-
-    def urls_in(self, selector: str) -> list[str]:
-        """Where the matching elements lead. A match that is no link stands for the links inside it."""
-        hrefs: list[str | None] = []
-        for match in shown(select(self.node, selector)):
-            own = match.attr("href")
-            hrefs += map(href_of, match.iter_elements(LINKING, include_self=True)) if own is None else [own]
-        return self.resolve(href for href in hrefs if href is not None)
-
-    @cached_property
-    def text(self) -> str:
-        return self.node.to_text().strip()
-
-    @cached_property
-    def markdown(self) -> str:
-        """Of the main content."""
-        self.is_searched = True
-        return markdown_of(self._parse(), self._base)  # a copy, since this cuts it up
-
-    @property
-    def description(self) -> str | None:
-        own = next((text for name, text in self.metas if name == "description" and text.strip()), None)
-        return " ".join((own or self.open_graph.get("description", "")).split()) or None
-
-    @property
-    def language(self) -> str | None:
-        """As its `<html>` declares it."""
-        root = next(self.node.iter_elements("html"))
-        return (root.attr("lang") or root.attr("xml:lang") or "").strip() or None
-
-    @cached_property
     def open_graph(self) -> dict[str, str]:
-        """By name, less the `og:`."""
+        """The Open Graph properties, named without their `og:`, as in `page.open_graph["image"]`."""
         return dict(self.node.opengraph(self._base))
 
     @cached_property
     def json_ld(self) -> list[Any]:
-        """The value of each block that is valid JSON."""
-        return [
-            block for block in self.node.json_ld() if not _HALF_CHARACTER.search(json.dumps(block, ensure_ascii=False))
-        ]
+        """The value of each JSON-LD block that is valid JSON."""
+        return [block for block in self.node.json_ld() if not _SURROGATE.search(json.dumps(block, ensure_ascii=False))]
+
+    # Links
+
+    @cached_property
+    def urls(self) -> list[str]:
+        """The distinct HTTP URLs that the page leads to, absolute and without fragments. Much quicker than `links`."""
+        if self._skim:
+            self._last_outline = self._skim.outline
+            return self._skim.urls
+
+        outline = self._last_outline = read_outline(self._tree, self.url, ALL_TAGS)
+        return self.resolve([*outline.hrefs, outline.refresh] if outline.refresh else outline.hrefs)
+
+    @property
+    def known_urls(self) -> list[str] | None:
+        """`urls` if something has asked for them already, and otherwise None."""
+        return self.__dict__.get("urls")
+
+    @cached_property
+    def links(self) -> list[Link]:
+        """Each link to an HTTP URL with its text, in the page's order and with repeats."""
+        return list(self.iter_links())
+
+    def iter_links(self) -> Iterator[Link]:
+        """Yield `links` one at a time, for a caller that may stop early."""
+        for element in shown(self.node.iter_elements(LINK_TAGS)):
+            href = href_of(element)
+            if href is not None:
+                for url in self.resolve([href]):
+                    yield Link(url, " ".join(Element(element).text.split()), rel_of(element))
+
+        if refresh := self._outline.refresh:
+            for url in self.resolve([refresh]):
+                yield Link(url, "", ())
+
+    def urls_in(self, selector: str) -> list[str]:
+        """The URLs that the elements matching a CSS selector lead to. A match that is no link gives those inside it."""
+        hrefs: list[str | None] = []
+        for match in shown(select(self.node, selector)):
+            own = match.attr("href")
+            if own is None:
+                hrefs += map(href_of, match.iter_elements(LINK_TAGS, include_self=True))
+            else:
+                hrefs.append(own)
+        return self.resolve(href for href in hrefs if href is not None)
 
     def resolve(self, hrefs: Iterable[str]) -> list[str]:
-        """The distinct HTTP URLs that these lead to from this page."""
+        """The distinct HTTP URLs that these hrefs lead to from this page."""
         return list(dict.fromkeys(self.resolve_each(hrefs).values()))
 
     def resolve_each(self, hrefs: Iterable[str]) -> dict[str, str]:
+        """Map each href that leads to an HTTP URL, cut off after its `#`, to that URL."""
         return resolve_hrefs(hrefs, self._base, self.encoding)
 
-    def take_tree(self) -> turbohtml.Document:
-        """The tree, for a reader that changes it. The page parses a new one if it needs one again."""
-        tree = self.node
-        del self._tree
-        return tree
+    # For the crawl, which saves time and memory with these
 
     def skim(self) -> Skim:
+        """Read all that a crawl needs of the page, for another process to `adopt`."""
         urls = self.urls
         return Skim(replace(self._outline, hrefs=[]), urls, self.encoding)
 
     def adopt(self, skim: Skim) -> None:
-        """Take what another process has read of the same source."""
-        self._skim, self.encoding = skim, skim.encoding
+        """Take what another process has read from the same source, so that this one need not parse it."""
+        self._skim = skim
+        self.encoding = skim.encoding
+
+    def take_tree(self) -> turbohtml.Document:
+        """Give up the tree to a caller that will change it. The page parses a new one if it needs one again."""
+        tree = self.node
+        del self._tree
+        return tree
 
     def release(self) -> None:
-        """Let go of the tree, if there is one, once what the crawl keeps has been read from it."""
+        """Free the tree, if there is one, after reading what the crawl keeps of it."""
         if "_tree" in self.__dict__:
             _ = self._outline, self.encoding
             del self._tree
@@ -206,16 +265,14 @@ class Page(Searchable):
 
     @cached_property
     def _base(self) -> str:
-        is_read = self._surveyed or self._skim
-        return (self._outline if is_read else survey(self._tree, self.url, ("base", "template"))).base
-
-    @cached_property
-    def encoding(self) -> str:
-        return self._tree.encoding or "UTF-8"
+        """The URL that links are resolved against."""
+        if self._last_outline or self._skim:
+            return self._outline.base
+        return read_outline(self._tree, self.url, BASE_TAGS).base
 
     @property
     def _outline(self) -> Outline:
-        """Without the links, unless `urls` has needed them."""
-        if self._surveyed is None:
-            self._surveyed = self._skim.outline if self._skim else survey(self._tree, self.url, ABOUT_THE_PAGE)
-        return self._surveyed
+        """The outline, which lacks the links unless `urls` has needed them."""
+        if self._last_outline is None:
+            self._last_outline = self._skim.outline if self._skim else read_outline(self._tree, self.url, METADATA_TAGS)
+        return self._last_outline

@@ -19,9 +19,10 @@ from sitecomb.model.request import DEFAULT_PRIORITY, NewRequest, Request
 from sitecomb.model.stats import Progress
 from sitecomb.spiders.handling.marks import Function, Table, marks_of
 from sitecomb.spiders.program import Program, warn_if_incomplete
-from sitecomb.spiders.queue import RequestManagerTandem, RequestQueue, Requests, as_starts
+from sitecomb.spiders.queue import RequestQueue, Requests, as_starts
 from sitecomb.spiders.results import Output, write_items
 from sitecomb.spiders.sitemaps.listing import Listing
+from sitecomb.spiders.sitemaps.loader import RequestManagerTandem
 from sitecomb.store.projects import open_store
 from sitecomb.store.summary import Summary
 

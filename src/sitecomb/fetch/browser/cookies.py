@@ -9,44 +9,50 @@ from msgspec.structs import replace
 from playwright.async_api import BrowserContext, Error
 
 from sitecomb.fetch.cookies import CookieJars
-from sitecomb.formats.cookies import Cookie
+from sitecomb.formats.cookies import EXPIRED, Cookie
 from sitecomb.model.response import SetCookie
 
-Place = tuple[str, str, str]
+_Key = tuple[str, str, str]  # name, domain and path
 
 
 class SharedCookies:
+    """Copies cookies between the crawl's jars and one browser."""
+
     def __init__(self, context: BrowserContext, jars: CookieJars) -> None:
-        self._context, self._jars, self._turn = context, jars, asyncio.Lock()
-        self._given: dict[str, SetCookie] = {}  # by slot
-        self._held: dict[Place, Cookie] = {}  # as the browser last had them
+        self._context = context
+        self._jars = jars
+        self._lock = asyncio.Lock()
+        self._shared: dict[str, SetCookie] = {}  # by slot: those that both sides have seen
+        self._in_browser: dict[_Key, Cookie] = {}  # as the browser last had them
 
     async def give(self) -> None:
-        async with self._turn:
-            new = [each for slot, each in self._jars.all.items() if self._given.get(slot) is not each]
-            for each in new:
-                self._given[each.slot] = each
-                if cookie := Cookie.set_by(each.header, each.url):
-                    fields: Any = {
-                        name: value for name, value in msgspec.to_builtins(cookie).items() if value is not None
-                    }
-                    with suppress(Error):  # as a browser passes over one that breaks its rules
-                        await self._context.add_cookies([fields])
-                        self._held[_place(cookie)] = cookie
+        """Give the browser the crawl's cookies that it has not seen."""
+        async with self._lock:
+            new = [stored for slot, stored in self._jars.all.items() if self._shared.get(slot) is not stored]
+            for stored in new:
+                self._shared[stored.slot] = stored
+                if cookie := Cookie.set_by(stored.header, stored.url):
+                    await self._add(cookie)
 
     async def take(self) -> None:
-        async with self._turn:
-            now = {_place(each): each for each in msgspec.convert(await self._context.cookies(), list[Cookie])}
-            gone = [
-                replace(each, expires=1) for place, each in self._held.items() if place not in now and not each.is_over
-            ]
-            new = [
-                each for place, each in now.items() if place not in self._held or self._held[place].value != each.value
-            ]
-            self._held = now
-            for cookie in new + gone:
-                self._given |= {each.slot: each for each in self._jars.note(cookie.url, [cookie.header])}
+        """Take the cookies that scripts have set, changed or deleted into the crawl's jars."""
+        async with self._lock:
+            now = {_key(cookie): cookie for cookie in msgspec.convert(await self._context.cookies(), list[Cookie])}
+            before = self._in_browser
+            self._in_browser = now
+
+            changed = [cookie for key, cookie in now.items() if key not in before or before[key].value != cookie.value]
+            deleted = [cookie for key, cookie in before.items() if key not in now and not cookie.is_over]
+            for cookie in changed + [replace(cookie, expires=EXPIRED) for cookie in deleted]:
+                for stored in self._jars.note(cookie.url, [cookie.header]):
+                    self._shared[stored.slot] = stored
+
+    async def _add(self, cookie: Cookie) -> None:
+        fields: Any = {name: value for name, value in msgspec.to_builtins(cookie).items() if value is not None}
+        with suppress(Error):  # a browser passes over a cookie that breaks its rules
+            await self._context.add_cookies([fields])
+            self._in_browser[_key(cookie)] = cookie
 
 
-def _place(cookie: Cookie) -> Place:
+def _key(cookie: Cookie) -> _Key:
     return cookie.name, cookie.domain.removeprefix("."), cookie.path

@@ -24,15 +24,16 @@ _FLAGS = (
 
 
 async def launch(playwright: Playwright, given: str | None) -> Browser:
-    # Chromium has no sandbox for root.
-    is_boxed = not os.environ.get("SITECOMB_NO_SANDBOX") and not (hasattr(os, "geteuid") and os.geteuid() == 0)
+    """Start the browser that the user gave, or else one that is installed. Raises UsageError if that fails."""
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # for whom Chromium has no sandbox
+    sandboxed = not is_root and not os.environ.get("SITECOMB_NO_SANDBOX")
     path = _find(playwright, given or os.environ.get("SITECOMB_BROWSER"))
     try:
         return await playwright.chromium.launch(
-            executable_path=path, args=_FLAGS, chromium_sandbox=is_boxed, handle_sigint=False, handle_sigterm=False
+            executable_path=path, args=_FLAGS, chromium_sandbox=sandboxed, handle_sigint=False, handle_sigterm=False
         )
     except Error as error:
-        if is_boxed and "sandboxing failed" in error.message.lower():
+        if sandboxed and "sandboxing failed" in error.message.lower():
             raise UsageError(
                 f"{path} cannot use its sandbox here. In a container that is one already, set SITECOMB_NO_SANDBOX=1"
             ) from None
@@ -40,6 +41,7 @@ async def launch(playwright: Playwright, given: str | None) -> Browser:
 
 
 def first_line(error: Error) -> str:
+    """The gist of a Playwright error, without the name of the call and the log."""
     return error.message.partition("\n")[0].rpartition(": ")[2]
 
 
@@ -48,8 +50,10 @@ def _find(playwright: Playwright, given: str | None) -> str:
         if found := shutil.which(Path(given).expanduser()):
             return found
         raise UsageError(f"there is no program {given} to render with")
-    if found := next(filter(None, map(shutil.which, (*_NAMES, playwright.chromium.executable_path))), None):
-        return found
+
+    for name in (*_NAMES, playwright.chromium.executable_path):
+        if found := shutil.which(name):
+            return found
     raise UsageError(
         "rendering needs Chromium or Chrome: install one, name it with --browser, or run `playwright install chromium`"
     )

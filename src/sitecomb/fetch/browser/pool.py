@@ -17,56 +17,84 @@ from sitecomb.model.errors import RequestError
 from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason
 
-_PAGES_A_TAB, _PAGES_A_BROWSER = 50, 2_000
+_PAGES_A_TAB = 50
+_PAGES_A_BROWSER = 2_000
 _CLOSING_TIME = 5.0
 
 
 class _Chromium:
+    """One running browser."""
+
     def __init__(self, context: BrowserContext, jars: CookieJars) -> None:
         assert context.browser
-        self.context, self.browser, self.cookies = context, context.browser, SharedCookies(context, jars)
-        self.idle: list[Tab] = []
-        self.pages = self.busy = 0
+        self.context = context
+        self.cookies = SharedCookies(context, jars)
+        self.idle_tabs: list[Tab] = []
+        self.busy_tabs = 0
+        self.pages = 0
         self.is_stuck = False
+        self._browser = context.browser
 
     @property
     def is_spent(self) -> bool:
-        return self.is_stuck or self.pages >= _PAGES_A_BROWSER or not self.browser.is_connected()
+        return self.is_stuck or self.pages >= _PAGES_A_BROWSER or not self._browser.is_connected()
+
+    async def free_tab(self) -> Tab:
+        while self.idle_tabs:
+            tab = self.idle_tabs.pop()
+            if not tab.is_broken.is_set():
+                return tab
+        return await Tab.of(await self.context.new_page())
+
+    async def close_if_idle(self) -> None:
+        if not self.busy_tabs:
+            await _try_closing(self._browser.close())
 
 
 class Lent:
-    """A tab, for one page."""
+    """A tab that is lent for one page. The borrower sets `is_reusable` if the tab can show another."""
 
     def __init__(self, tab: Tab, cookies: SharedCookies) -> None:
-        self.tab, self.cookies = tab, cookies
+        self.tab = tab
+        self.cookies = cookies
         self.is_reusable = False
 
 
 class Browser:
+    """Lends tabs, a limited number at a time, and replaces a Chromium that is worn out or has died."""
+
     def __init__(self, playwright: Playwright, options: Options, jars: CookieJars, login: Login) -> None:
-        self._playwright, self._options, self._jars, self._login = playwright, options, jars, login
-        self._turns, self._starting = asyncio.Semaphore(options.tabs), asyncio.Lock()
+        self._playwright = playwright
+        self._options = options
+        self._jars = jars
+        self._login = login
+        self._tab_limit = asyncio.Semaphore(options.tabs)
+        self._starting = asyncio.Lock()
         self._current: _Chromium | None = None
 
     @asynccontextmanager
     async def lend(self) -> AsyncIterator[Lent]:
-        async with self._turns:
-            chromium, lent = await self.start(), None
+        """Wait for a free tab that has the crawl's cookies, and take it back afterwards."""
+        async with self._tab_limit:
+            chromium = await self.start()
             chromium.pages += 1
-            chromium.busy += 1
+            chromium.busy_tabs += 1
+            lent = None
             try:
                 lent = await self._prepare(chromium)
                 yield lent
             finally:
-                chromium.busy -= 1
+                chromium.busy_tabs -= 1
                 await self._take_back(chromium, lent)
 
     async def start(self) -> _Chromium:
+        """Return the running Chromium, after starting a new one if that is needed."""
         async with self._starting:
             if self._current is None or self._current.is_spent:
-                spent, self._current = self._current, None  # if it is still busy, its last tab closes it
-                if spent and not spent.busy:
-                    await _closed(spent.browser.close())
+                spent = self._current
+                self._current = None
+                if spent:
+                    await spent.close_if_idle()  # if it is still busy, its last tab closes it
                 self._current = _Chromium(await self._new_context(), self._jars)
             return self._current
 
@@ -82,7 +110,7 @@ class Browser:
             )
             await context.add_init_script((files(__package__) / "watch.js").read_text("utf-8"))
         except Error as error:
-            await _closed(browser.close())
+            await _try_closing(browser.close())
             raise RequestError(f"the browser failed: {first_line(error)}", Reason.BROWSER, transient=True) from None
         return context
 
@@ -90,35 +118,34 @@ class Browser:
         try:
             async with asyncio.timeout(max(self._options.timeout, 30)):
                 await chromium.cookies.give()
-                while chromium.idle:
-                    if not (tab := chromium.idle.pop()).is_broken.is_set():
-                        return Lent(tab, chromium.cookies)
-                return Lent(await Tab.of(await chromium.context.new_page()), chromium.cookies)
+                return Lent(await chromium.free_tab(), chromium.cookies)
         except (Error, TimeoutError):
             chromium.is_stuck = True
             raise RequestError("the browser gave no tab", Reason.BROWSER, transient=True) from None
 
     async def _take_back(self, chromium: _Chromium, lent: Lent | None) -> None:
         if lent:
-            lent.tab.put_down()
-            if lent.is_reusable and lent.tab.uses < _PAGES_A_TAB:
-                chromium.idle.append(lent.tab)
-            elif not await _closed(lent.tab.page.close()):
+            tab = lent.tab
+            tab.stop_serving()
+            if lent.is_reusable and tab.uses < _PAGES_A_TAB:
+                chromium.idle_tabs.append(tab)
+            elif not await _try_closing(tab.page.close()):
                 chromium.is_stuck = True
-        if chromium is not self._current and not chromium.busy:
-            await _closed(chromium.browser.close())
+        if chromium is not self._current:
+            await chromium.close_if_idle()
 
 
 @asynccontextmanager
 async def open_browser(options: Options, jars: CookieJars, login: Login) -> AsyncIterator[Browser]:
-    """Playwright's own process ends every browser when we stop it, and when we die."""
+    """Start a browser. Playwright's own process ends every Chromium when this block ends, or when we die."""
     async with async_playwright() as playwright:
         browser = Browser(playwright, options, jars, login)
         await browser.start()
         yield browser
 
 
-async def _closed(closing: Awaitable[None]) -> bool:
+async def _try_closing(closing: Awaitable[None]) -> bool:
+    """Wait a short time for a tab or a browser to close, and return whether it did."""
     with suppress(Error, TimeoutError):
         await asyncio.wait_for(closing, _CLOSING_TIME)
         return True

@@ -8,16 +8,18 @@ from sitecomb.model.request import Request
 
 
 class Loaded(Struct):
+    """A whole response, as a tab is given it."""
+
     status: int
     headers: list[tuple[str, str]]
     body: bytes
 
 
 class Traffic(Protocol):
-    """Each raises RequestError for a request that fails or is not allowed."""
+    """Makes a tab's requests for it. Both methods raise RequestError for a request that fails or is not allowed."""
 
     async def navigate(self, request: Request) -> Loaded:
-        """For a document, which is held to the scope, robots.txt and pacing."""
+        """Fetch a document, which is held to the scope, robots.txt and the throttle."""
 
     async def load(self, request: Request, is_static: bool) -> Loaded:
-        """For anything else. A script or a style `is_static`."""
+        """Fetch anything but a document. `is_static` is true for a script or a style sheet."""
