@@ -14,7 +14,7 @@ CODINGS = ("gzip", "deflate", "br", "zstd")
 PIECE = 128 * KIB
 GZIP_MAGIC = b"\x1f\x8b"
 
-_ZSTD_SLICE = 128  # its output cannot be capped, but this much input gives 4 MiB at most
+_ZSTD_SLICE = 128  # zstd's output cannot be capped, but this many bytes of input give 4 MiB at most
 
 
 class Decompressor:
@@ -22,11 +22,12 @@ class Decompressor:
 
     def __init__(self, coding: str) -> None:
         self._coding = coding
-        self._stream: Any = None
-        self._head = b""
+        self._stream: Any = None  # None between streams
+        self._head = b""  # the first bytes of a stream, until there are enough to tell its format
         self._whole_streams = 0
 
     def feed(self, data: bytes) -> Iterator[bytes]:
+        """Yield what a chunk holds, in pieces of bounded size. Raises RequestError for damaged data."""
         feed = {"br": self._feed_brotli, "zstd": self._feed_zstd}.get(self._coding, self._feed_zlib)
         try:
             yield from feed(data)
@@ -34,21 +35,27 @@ class Decompressor:
             raise RequestError(f"the {self._coding} data is damaged: {error}") from None
 
     def close(self) -> None:
+        """Raise RequestError if the data has ended in the middle of a stream."""
         if self._stream is not None:
             raise RequestError(f"the {self._coding} data is cut short", transient=True)
 
     def _feed_zlib(self, data: bytes) -> Iterator[bytes]:
         while data:
             if self._stream is None:
-                data, self._head = self._head + data, b""
+                data = self._head + data
+                self._head = b""
                 # After a whole stream there may be padding or a stray newline, which browsers drop too.
-                if len(data) < 2 or (self._whole_streams and not data.startswith(GZIP_MAGIC)):
+                is_padding = self._whole_streams and not data.startswith(GZIP_MAGIC)
+                if len(data) < 2 or is_padding:
                     self._head = data[:2]
                     return
                 self._stream = zlib.decompressobj(self._window_bits(data))
+
             stream = self._stream
-            while not stream.eof and (piece := stream.decompress(data, PIECE)):
+            while piece := stream.decompress(data, PIECE):
                 yield piece
+                if stream.eof:
+                    break
                 data = stream.unconsumed_tail
             data = self._end_stream() if stream.eof else b""
 
@@ -79,7 +86,8 @@ class Decompressor:
             self._end_stream()
 
     def _end_stream(self) -> bytes:
-        """Returns the input that came after it."""
-        rest, self._stream = getattr(self._stream, "unused_data", b""), None
+        """Finish the current stream, and return the input that came after it."""
+        rest = getattr(self._stream, "unused_data", b"")
+        self._stream = None
         self._whole_streams += 1
         return rest

@@ -10,11 +10,12 @@ _YEAR_LAST = re.compile(rf"(?P<day>\d\d?)(?P<mark>[-/.])(?P<month>\d\d?)[-/.](?P
 
 
 def local_time(instant: float) -> str:
+    """A time since 1970 as the user reads it, in this machine's zone."""
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(instant))
 
 
 def parse_date(text: str) -> datetime | None:
-    """The date, in UTC if it names no zone. None if it is no date, or like 01/02/2024 could be two."""
+    """Read a date, as UTC if it names no zone. None if the text is no date, or is ambiguous like 01/02/2024."""
     if len(text) < 17 and text[10:11] in ("+", "-", "Z"):  # a day with a zone, which would pass for a time
         text = f"{text[:10]}T00:00{text[10:]}"
     try:
@@ -24,6 +25,7 @@ def parse_date(text: str) -> datetime | None:
             date = _parse_loosely(text.strip())
         except (ValueError, OverflowError):
             return None
+
     if not 1000 < date.year < 9999:  # generators write year 1 or 9999 for "unknown"
         return None
     return date if date.tzinfo else date.replace(tzinfo=UTC)
@@ -35,10 +37,15 @@ def _parse_loosely(text: str) -> datetime:
         from email.utils import parsedate_to_datetime  # slow to import
 
         return parsedate_to_datetime(text if ":" in text else f"{text} 00:00")
-    month, day = int(found["month"] or 1), int(found["day"] or 1)
+
+    month = int(found["month"] or 1)
+    day = int(found["day"] or 1)
     if found.re is _YEAR_LAST and found["mark"] != ".":  # with dots, the day always comes first
         if month != day and max(month, day) <= 12:
             raise ValueError("ambiguous")
         month, day = sorted((month, day))
-    time = re.sub(r" *(?:UTC|GMT)$", "Z", (found["time"] or "00:00").upper()).replace(" ", "")
-    return datetime.fromisoformat(f"{found['year']}-{month:02}-{day:02}T{'0' * (time[1:2] == ':')}{time}")
+
+    clock = re.sub(r" *(?:UTC|GMT)$", "Z", (found["time"] or "00:00").upper()).replace(" ", "")
+    if clock[1:2] == ":":  # as in 9:30
+        clock = f"0{clock}"
+    return datetime.fromisoformat(f"{found['year']}-{month:02}-{day:02}T{clock}")

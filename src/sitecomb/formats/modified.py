@@ -12,34 +12,41 @@ META_NAMES = frozenset(
     {"article:modified_time", "og:updated_time", "last-modified", "dcterms.modified", "dc.date.modified"}
 )
 
-_LONGEST = 64
+_LONGEST_DATE = 64
+_MAX_OBJECTS = 100  # of one JSON-LD list
 _NOT_THE_PAGE = ("WebSite", "Organization", "Person", "Comment", "Review", "ImageObject")
 
 
 def modified_date(metas: Iterable[str], json_ld: Iterable[str], microdata: Iterable[str]) -> str | None:
-    """The first that is a date. Microdata counts only where it agrees, since a list dates each of its items."""
+    """The first valid date that the meta tags, the JSON-LD blocks or the microdata give, as it was written."""
+    claims = list(metas)
+    for script in json_ld:
+        claims += _dates_in_json_ld(script)
     marked = set(microdata)
-    claims = [
-        *metas,
-        *(date for script in json_ld for date in _in_json_ld(script)),
-        *(marked if len(marked) == 1 else ()),
-    ]
-    return next((claim.strip() for claim in claims if len(claim) <= _LONGEST and parse_date(claim.strip())), None)
+    if len(marked) == 1:  # dates that differ belong to the items of a list
+        claims += marked
+
+    dates = (claim.strip() for claim in claims if len(claim) <= _LONGEST_DATE)
+    return next(filter(parse_date, dates), None)
 
 
-def _in_json_ld(script: str) -> Iterator[str]:
+def _dates_in_json_ld(script: str) -> Iterator[str]:
     try:
         nodes = _objects(msgspec.json.decode(script))
     except (ValueError, RecursionError):
         return
     nodes += [inner for node in nodes for inner in _objects(node.get("@graph"))]
     nodes += [node["mainEntity"] for node in nodes if isinstance(node.get("mainEntity"), dict)]
-    kinds = Counter(str(node.get("@type")) for node in nodes)
+
+    counts = Counter(str(node.get("@type")) for node in nodes)
     for node in nodes:
-        kind, date = str(node.get("@type")), node.get("dateModified")
-        if isinstance(date, str) and kind not in _NOT_THE_PAGE and kinds[kind] == 1:
+        kind = str(node.get("@type"))
+        is_the_page = kind not in _NOT_THE_PAGE and counts[kind] == 1  # several of one type are the items of a list
+        date = node.get("dateModified")
+        if is_the_page and isinstance(date, str):
             yield date
 
 
 def _objects(value: Any) -> list[dict[str, Any]]:
-    return [each for each in (value[:100] if isinstance(value, list) else [value]) if isinstance(each, dict)]
+    values = value[:_MAX_OBJECTS] if isinstance(value, list) else [value]
+    return [each for each in values if isinstance(each, dict)]

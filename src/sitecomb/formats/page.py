@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from sitecomb.formats.elements import Element, Searchable, select
 from sitecomb.formats.hrefs import resolve_hrefs
-from sitecomb.formats.main_content import markdown_of
+from sitecomb.formats.markdown import markdown_of
 from sitecomb.formats.modified import modified_date
 from sitecomb.formats.outline import (
     ALL_TAGS,

@@ -13,13 +13,15 @@ import msgspec
 from sitecomb.model.errors import UsageError, needs_extra
 
 Record = Mapping[str, Any]
-Writer = Callable[[BinaryIO, Iterable[Record], Callable[[], Sequence[str]]], int]
+Columns = Callable[[], Sequence[str]]  # a function, since finding them may take a pass over the records
+Writer = Callable[[BinaryIO, Iterable[Record], Columns], int]  # it returns the number of records
 
+# The start of a cell that a spreadsheet would run as a formula.
 _FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?!\d+(?:\.\d+)?\Z))")
 
 
 def writer_for(path: str | os.PathLike[str]) -> Writer:
-    """The writer for a file's extension. It calls for the columns if it needs them, and returns a count."""
+    """The writer for a file's extension, or JSON Lines for `-`. Raises UsageError for an unknown extension."""
     extension = ".jsonl" if path == "-" else PurePath(path).suffix.lower()
     if extension == ".parquet":
         with needs_extra("parquet", "Parquet"):
@@ -30,7 +32,7 @@ def writer_for(path: str | os.PathLike[str]) -> Writer:
     return _WRITERS[extension]
 
 
-def _write_lines(out: BinaryIO, records: Iterable[Record], columns: Callable[[], Sequence[str]]) -> int:
+def _write_lines(out: BinaryIO, records: Iterable[Record], columns: Columns) -> int:
     count = 0
     for record in records:
         out.write(msgspec.json.encode(record) + b"\n")
@@ -38,7 +40,7 @@ def _write_lines(out: BinaryIO, records: Iterable[Record], columns: Callable[[],
     return count
 
 
-def _write_array(out: BinaryIO, records: Iterable[Record], columns: Callable[[], Sequence[str]]) -> int:
+def _write_array(out: BinaryIO, records: Iterable[Record], columns: Columns) -> int:
     count = 0
     out.write(b"[")
     for record in records:
@@ -48,8 +50,9 @@ def _write_array(out: BinaryIO, records: Iterable[Record], columns: Callable[[],
     return count
 
 
-def _write_csv(out: BinaryIO, records: Iterable[Record], columns: Callable[[], Sequence[str]]) -> int:
-    count, names = 0, columns()
+def _write_csv(out: BinaryIO, records: Iterable[Record], columns: Columns) -> int:
+    count = 0
+    names = columns()
     text = io.TextIOWrapper(out, encoding="utf-8", newline="")
     try:
         table = csv.writer(text)
@@ -59,7 +62,7 @@ def _write_csv(out: BinaryIO, records: Iterable[Record], columns: Callable[[], S
             table.writerow([_cell(record.get(name)) for name in names])
             count += 1
     finally:
-        text.detach()
+        text.detach()  # or it would close `out`
     return count
 
 
@@ -69,7 +72,7 @@ def _cell(value: Any) -> Any:
     if not isinstance(value, str):
         plain = msgspec.to_builtins(value)
         value = plain if isinstance(plain, str) else msgspec.json.encode(plain).decode()
-    return f"'{value}" if _FORMULA.match(value) else value  # or a spreadsheet would run it
+    return f"'{value}" if _FORMULA.match(value) else value
 
 
 _WRITERS: dict[str, Writer] = {

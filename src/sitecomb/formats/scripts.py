@@ -1,39 +1,56 @@
-"""What a page's markup says of how much it leaves to its scripts."""
+"""Judging from a page's markup how much of its content is left to its scripts."""
 
 import re
+
+import turbohtml
 
 from sitecomb.formats.main_content import main_content
 from sitecomb.formats.page import Page
 
-_RUN = frozenset({"", "module", "text/javascript", "application/javascript"})
-_VARYING = re.compile(r"\d+")
-_WORD = re.compile(r"\w+")
+_SCRIPT_TYPES = frozenset({"", "module", "text/javascript", "application/javascript"})  # that a browser runs
+_CHANGES_THE_PAGE = re.compile(r"fetch|XMLHttpRequest|innerHTML|createElement|write|location")
+_PLACEHOLDERS = ":is(div, main, section, ul, tbody)[id]:empty"
+_MAX_PLACEHOLDERS = 50
+_WAITING = re.compile("load|wait|javascript", re.IGNORECASE)
 _FEW_WORDS = 12
-_MOST_SIGNS = 50
+_NUMBER = re.compile(r"\d+")
+_WORD = re.compile(r"\w+")
 
 
 def script_signs(page: Page) -> tuple[str, ...] | None:
-    """Its scripts, and the empty places that they might fill. None if it has no script."""
-    signs = {
-        _VARYING.sub("0", (script.attr("src") or "").partition("?")[0].rpartition("/")[2])
-        or " ".join(sorted({*re.findall(r"fetch|XMLHttpRequest|innerHTML|createElement|write|location", script.text)}))
-        for script in page.node.iter_elements("script")
-        if (script.attr("type") or "").strip().lower().partition(";")[0] in _RUN
-    }
+    """A page's scripts and the empty elements that they might fill, which pages of one template share.
+
+    None if the page has no script.
+    """
+    signs = {_sign_of(script) for script in page.node.iter_elements("script") if _is_run(script)}
     if not signs and not page.node.select_one("body[onload]"):
         return None
-    places = page.node.select(":is(div, main, section, ul, tbody)[id]:empty")
-    return tuple(sorted(signs | {"#" + _VARYING.sub("0", each.attr("id") or "") for each in places[:_MOST_SIGNS]}))
+
+    for placeholder in page.node.select(_PLACEHOLDERS)[:_MAX_PLACEHOLDERS]:
+        signs.add("#" + _NUMBER.sub("0", placeholder.attr("id") or ""))
+    return tuple(sorted(signs))
 
 
 def words_of(page: Page) -> list[str]:
-    """Of its main content."""
+    """The words of a page's main content."""
     return _WORD.findall(main_content(page.take_tree()).to_text())
 
 
 def is_shell(page: Page) -> bool:
-    """Whether it shows next to nothing until its scripts have run."""
+    """Whether a page shows next to nothing until its scripts have run."""
     if not script_signs(page) or page.node.select_one("a[href], img, frame, iframe, form, video"):
         return False
-    is_waiting = re.search("load|wait|javascript", page.text[:300], re.IGNORECASE)
-    return len(words_of(page)) < (_FEW_WORDS if is_waiting else 1)
+    if _WAITING.search(page.text[:300]):  # such as "Loading…"
+        return len(words_of(page)) < _FEW_WORDS
+    return not words_of(page)
+
+
+def _is_run(script: turbohtml.Element) -> bool:
+    return (script.attr("type") or "").strip().lower().partition(";")[0] in _SCRIPT_TYPES
+
+
+def _sign_of(script: turbohtml.Element) -> str:
+    """A script's file name without its numbers, or for an inline script the calls that may change the page."""
+    if file_name := (script.attr("src") or "").partition("?")[0].rpartition("/")[2]:
+        return _NUMBER.sub("0", file_name)
+    return " ".join(sorted(set(_CHANGES_THE_PAGE.findall(script.text))))

@@ -1,59 +1,84 @@
-"""Making a table one that Markdown can hold. Any other would be left as the page's own HTML."""
+"""Reshaping tables so that Markdown can hold them. The Markdown writer would leave any other table as HTML."""
 
 import turbohtml
 
 from sitecomb.formats.text import text_of
 
-_LAYOUT = "table:has(h1), table:not(:has(th)):has(pre, table, h2, h3)"
-_MOST_FILLERS = 50_000  # on a page
+_LAYOUT_TABLES = "table:has(h1), table:not(:has(th)):has(pre, table, h2, h3)"
+_MAX_NEW_CELLS = 50_000  # on one page, since a few spans can ask for millions
+_LONGEST_REPEAT = 200  # characters of a cell that are repeated in the rows that it spans
+
+_Row = dict[int, turbohtml.Element | str]  # by column: the page's own cell, or the text of a new one
 
 
 def square_tables(part: turbohtml.Element) -> None:
+    """Make each table of data a plain grid. Turn a layout table, or one that would grow too large, into blocks."""
     if next(part.iter_elements("table"), None) is None:
         return
-    for table in part.select(_LAYOUT):
+
+    for table in part.select(_LAYOUT_TABLES):
         _flatten(table)
-    room = _MOST_FILLERS
+
+    budget = _MAX_NEW_CELLS
     for table in list(part.iter_elements("table")):
-        if (room := _square(table, max(0, room))) < 0:
+        budget = _square(table, budget)
+        if budget < 0:
             _flatten(table)
+            budget = 0
 
 
 def _flatten(table: turbohtml.Element) -> None:
-    """A table inside it is left to be judged by itself."""
+    """Turn a table into blocks. A table inside it is left to be judged by itself."""
     groups = _children(table)
     rows = [row for group in groups if group.tag != "caption" for row in _children(group)]
-    for each in (table, *groups, *rows, *(cell for row in rows for cell in _children(row))):
-        each.tag = "div"
+    cells = [cell for row in rows for cell in _children(row)]
+    for element in (table, *groups, *rows, *cells):
+        element.tag = "div"
 
 
-def _square(table: turbohtml.Element, room: int) -> int:
-    """Give each row a cell in each column, and repeat a cell down its rows. Returns the room left, or less than 0."""
+def _square(table: turbohtml.Element, budget: int) -> int:
+    """Give each row a cell in each column. Return what is left of the budget of new cells: below 0 if it ran out."""
     rows = [row for group in _children(table) for row in _children(group) if row.tag == "tr"]
-    grid: list[dict[int, turbohtml.Element | str]] = [{} for _ in rows]
-    before = room
-    for number, row in enumerate(rows):
-        column = 0
-        for cell in (each for each in _children(row) if each.tag in ("td", "th")):
-            while column in grid[number]:
-                column += 1
-            width, below = _span(cell, "colspan"), grid[number : number + _span(cell, "rowspan")]
-            if (room := room - (width * len(below) - 1)) < 0:
-                return room
-            for places in below:
-                places |= dict.fromkeys(range(column, column + width), "")
-                places[column] = cell if places is grid[number] else text_of(cell)[:200]
-    width = max((max(places) + 1 for places in grid if places), default=0)
-    if (left := room - (width * len(rows) - sum(map(len, grid)))) < 0:
-        return left
-    for row, places in zip(rows, grid, strict=True):
-        if len(places) < width or room < before:
-            row.extend([_cell(places.get(column, "")) for column in range(width)])
+    grid: list[_Row] = [{} for _ in rows]
+    spanned = _lay_out(rows, grid, budget)
+    if spanned > budget:
+        return budget - spanned
+
+    width = max((max(cells) + 1 for cells in grid if cells), default=0)
+    gaps = width * len(rows) - sum(map(len, grid))
+    left = budget - spanned - gaps
+    if left >= 0:
+        for row, cells in zip(rows, grid, strict=True):
+            if spanned or len(cells) < width:
+                row.extend([_cell(cells.get(column, "")) for column in range(width)])
     return left
 
 
+def _lay_out(rows: list[turbohtml.Element], grid: list[_Row], budget: int) -> int:
+    """Put each cell in the grid, repeated down the rows that it spans. Return how many new cells the spans need."""
+    spanned = 0
+    for number, row in enumerate(rows):
+        own = grid[number]
+        column = 0
+        for cell in _children(row):
+            if cell.tag not in ("td", "th"):
+                continue
+            while column in own:
+                column += 1
+
+            width = _take_span(cell, "colspan")
+            covered = grid[number : number + _take_span(cell, "rowspan")]
+            spanned += width * len(covered) - 1
+            if spanned > budget:
+                return spanned
+            for cells in covered:
+                cells |= dict.fromkeys(range(column, column + width), "")
+                cells[column] = cell if cells is own else text_of(cell)[:_LONGEST_REPEAT]
+    return spanned
+
+
 def _children(element: turbohtml.Element) -> list[turbohtml.Element]:
-    return [each for each in element.children if isinstance(each, turbohtml.Element)]
+    return [child for child in element.children if isinstance(child, turbohtml.Element)]
 
 
 def _cell(content: turbohtml.Element | str) -> turbohtml.Element:
@@ -64,8 +89,10 @@ def _cell(content: turbohtml.Element | str) -> turbohtml.Element:
     return cell
 
 
-def _span(cell: turbohtml.Element, name: str) -> int:
-    """It is taken off the cell."""
-    if (text := cell.attr(name)) is not None:
-        del cell.attrs[name]
-    return max(1, int(text)) if text and text.isdecimal() and len(text) < 4 else 1
+def _take_span(cell: turbohtml.Element, name: str) -> int:
+    """Remove a cell's colspan or rowspan, and return it. One that is not from 1 to 999 counts as 1."""
+    text = cell.attr(name)
+    if text is None:
+        return 1
+    del cell.attrs[name]
+    return max(1, int(text)) if text.isdecimal() and len(text) < 4 else 1

@@ -30,7 +30,7 @@ def text_of(element: turbohtml.Element) -> str:
 def _separated_text(element: turbohtml.Element) -> str:
     pieces: list[str] = []
     owed = ""  # the separator that is due before the next word, unless the page's own spacing gives it
-    spacing = ""  # the page's own, since the last word
+    spacing = ""  # the page's own white space since the last word
     for text, separator in _walk(element):
         if separator and owed != "\n":
             owed = separator
@@ -39,8 +39,7 @@ def _separated_text(element: turbohtml.Element) -> str:
             continue
 
         if owed and pieces and not _is_separated(pieces[-1], spacing, text, owed):
-            # An indent in the page belongs to the new line.
-            spacing = owed + spacing
+            spacing = owed + spacing  # in this order, since the page's indent belongs to the new line
         pieces.append(spacing + text)
         owed = ""
         spacing = ""
@@ -48,14 +47,18 @@ def _separated_text(element: turbohtml.Element) -> str:
 
 
 def _is_separated(before: str, spacing: str, after: str, separator: str) -> bool:
+    """Whether the white space between two texts does the separator's work already."""
     if "\n" in spacing:  # as in most pages' source
         return True
-    gap = before[len(before.rstrip()) :] + spacing + after[: len(after) - len(after.lstrip())]
-    return "\n" in gap if separator == "\n" else bool(gap)
+
+    trailing = before[len(before.rstrip()) :]
+    leading = after[: len(after) - len(after.lstrip())]
+    between = trailing + spacing + leading
+    return "\n" in between if separator == "\n" else bool(between)
 
 
 def _walk(element: turbohtml.Element) -> Iterator[tuple[str, str]]:
-    """Each text in order, or else the separator that an element's start or end calls for."""
+    """Yield `(text, "")` for each text in order, and `("", separator)` where an element's start or end needs one."""
     # A stack, since a page may be nested deeper than Python can recurse.
     stack = [(iter(element), "")]
     while stack:

@@ -1,4 +1,4 @@
-"""Loading spiders from Python files. What is wrong with one is said at once, with its line."""
+"""Loading spiders from Python files. A mistake in one is reported as it loads, with its line."""
 
 import ast
 import difflib
@@ -24,63 +24,112 @@ from sitecomb.spiders.spider import Spider, program_of, with_overrides
 
 T = TypeVar("T")
 
-_BUFFERED = frozenset({io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom})
+_NOT_SPIDERS = ("_", ".", "test_", "conftest.", "setup.")  # how the names of such files begin
+_BUFFERED_FILES = frozenset({io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom})
 
 
 def spider_files(path: str | os.PathLike[str]) -> list[Path]:
-    """The file itself, or those of a folder that are neither private nor tests."""
+    """The file itself, or the Python files of a folder that are neither private nor tests."""
     place = Path(path).expanduser()
     if place.is_dir():
-        passed_over = ("_", ".", "test_", "conftest.", "setup.")
-        return [file for file in sorted(place.glob("*.py")) if not file.name.startswith(passed_over)]
+        return [file for file in sorted(place.glob("*.py")) if not file.name.startswith(_NOT_SPIDERS)]
     if not place.is_file():
         raise UsageError(f"there is no file or folder {path}: `sitecomb new NAME URL` writes a spider")
     return [place]
 
 
 def load_programs(path: Path, options: Options | None = None, to_join: bool = False) -> list[Program]:
-    """Those of its spiders, and of its crawlers that have a cron handler, or `to_join` any. It is run as a module."""
-    line: int | None = None
+    """Run a file as a module, and return a program for each of its spiders and each crawler with a cron handler.
+
+    `options` override the file's own. `to_join` is for a worker, which can join any crawler. Raises UsageError.
+    """
+    loader = _FileLoader(path, options)
     try:
-        tree = ast.parse(path.read_bytes(), str(path))
-        module, programs = _execute(path, tree), dict[str, Program]()
-        classes = {node.name: node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)}
-        for kind in _spider_classes(module):
-            node = classes.get(kind.__name__)
-            line = first = node.lineno if node else None
-            spider = kind()
-            for line, name in _handlers_named_in(node) if node else ():  # noqa: B007 - the line is for the error
-                _check_method(spider, name)
-            line = first
-            _add(programs, program_of(spider, options))
-        line = None
-        for crawler in _crawlers(module, to_join):
-            program = crawler.joining(path.stem) if to_join else crawler.program(project=path.stem)
-            program.plan.options = with_overrides(program.plan.options, options)
-            program.project = program.plan.options.project or program.project
-            _add(programs, program)
+        return loader.load(to_join)
     except (Exception, SystemExit) as error:
-        raise UsageError(_explain(path, error, line)) from error
-    return [replace(program, path=str(path)) for program in programs.values()]
+        raise UsageError(loader.explain(error)) from error
 
 
 def run_loaded(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Run loaded programs, and flush the files that they have left open. Freed among cycles, those lose their data."""
+    """Run loaded programs, and then flush the files that they have left open.
+
+    A file that is freed as part of a reference cycle, as a module's globals are, may lose its buffered data.
+    """
     try:
         return run_blocking(coroutine)
     finally:
         for each in gc.get_objects():
-            if type(each) in _BUFFERED:
+            if type(each) in _BUFFERED_FILES:
                 with suppress(OSError, ValueError):
                     each.flush()
 
 
+class _FileLoader:
+    """Loads one file, and remembers which line to blame should that fail."""
+
+    def __init__(self, path: Path, options: Options | None) -> None:
+        self._path = path
+        self._options = options
+        self._programs: dict[str, Program] = {}  # by project
+        self._line: int | None = None
+
+    def load(self, to_join: bool) -> list[Program]:
+        tree = ast.parse(self._path.read_bytes(), str(self._path))
+        module = _execute(self._path, tree)
+
+        definitions = {node.name: node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)}
+        for spider_class in _spider_classes(module):
+            self._add_spider(spider_class, definitions.get(spider_class.__name__))
+
+        self._line = None
+        for crawler in _crawlers(module):
+            if any(to_join or marks_of(handler).crons for handler in crawler.handlers.values()):
+                self._add_crawler(crawler, to_join)
+        return [replace(program, path=str(self._path)) for program in self._programs.values()]
+
+    def explain(self, error: BaseException) -> str:
+        name = str(self._path)
+        if isinstance(error, SyntaxError) and error.filename == name:
+            line = error.lineno
+            message = f"{type(error).__name__}: {error.msg}"
+        else:
+            frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == name]
+            line = frames[-1].lineno if frames else self._line
+            message = str(error) if isinstance(error, SitecombError) else f"{type(error).__name__}: {error}"
+        return f"{name}, line {line}: {message}" if line else f"{name}: {message}"
+
+    def _add_spider(self, spider_class: type[Spider], definition: ast.ClassDef | None) -> None:
+        self._line = definition.lineno if definition else None
+        spider = spider_class()
+        if definition:
+            for line, name in _handlers_named_in(definition):
+                if name not in dir(spider):
+                    self._line = line
+                    raise _no_such_method(spider, name)
+        self._add(program_of(spider, self._options))
+
+    def _add_crawler(self, crawler: Crawler, to_join: bool) -> None:
+        stem = self._path.stem
+        program = crawler.joining(stem) if to_join else crawler.program(project=stem)
+        program.plan.options = with_overrides(program.plan.options, self._options)
+        program.project = program.plan.options.project or program.project
+        self._add(program)
+
+    def _add(self, program: Program) -> None:
+        if program.project in self._programs:
+            raise UsageError(f"two spiders have the project {program.project}: give each its own")
+        self._programs[program.project] = program
+
+
 def _execute(path: Path, tree: ast.Module) -> ModuleType:
-    """From its source, since a cached copy may miss an edit that was made within the second."""
+    """Run a file from its source. An import's cached bytecode may miss an edit that was made within the second."""
     module = ModuleType(f"sitecomb_spider_{path.stem}")
-    module.__file__, sys.modules[module.__name__] = str(path), module
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.append(folder)  # last, so that a spider named like a library hides none
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    folder = str(path.resolve().parent)
+    if folder not in sys.path:
+        sys.path.append(folder)  # last, so that a spider that is named like a library does not hide it
+
     token = is_loading.set(True)
     try:
         exec(compile(tree, str(path), "exec", dont_inherit=True), vars(module))
@@ -90,29 +139,26 @@ def _execute(path: Path, tree: ast.Module) -> ModuleType:
 
 
 def _spider_classes(module: ModuleType) -> list[type[Spider]]:
-    """Those that it defines, but for nameless bases of others."""
-    values = dict.fromkeys(each for each in vars(module).values() if isinstance(each, type))
-    kinds = [kind for kind in values if issubclass(kind, Spider) and kind.__module__ == module.__name__]
-    return [
-        kind for kind in kinds if hasattr(kind, "project") or (not kind.__subclasses__() and hasattr(kind, "start"))
-    ]
+    """The spiders that a module itself defines."""
+    classes = dict.fromkeys(value for value in vars(module).values() if isinstance(value, type))
+    spiders = [each for each in classes if issubclass(each, Spider) and each.__module__ == module.__name__]
+    return list(filter(_is_meant_to_run, spiders))
 
 
-def _crawlers(module: ModuleType, to_join: bool) -> list[Crawler]:
-    crawlers = dict.fromkeys(each for each in vars(module).values() if isinstance(each, Crawler))
-    return [
-        each for each in crawlers if any(to_join or marks_of(function).crons for function in each.handlers.values())
-    ]
+def _is_meant_to_run(spider_class: type[Spider]) -> bool:
+    """A class with no `project` is taken for a mere base if it has subclasses or lacks `start`."""
+    if hasattr(spider_class, "project"):
+        return True
+    return hasattr(spider_class, "start") and not spider_class.__subclasses__()
 
 
-def _add(programs: dict[str, Program], program: Program) -> None:
-    if programs.setdefault(program.project, program) is not program:
-        raise UsageError(f"two spiders have the project {program.project}: give each its own")
+def _crawlers(module: ModuleType) -> list[Crawler]:
+    return list(dict.fromkeys(value for value in vars(module).values() if isinstance(value, Crawler)))
 
 
-def _handlers_named_in(kind: ast.ClassDef) -> Iterator[tuple[int, str]]:
-    """The methods that its code dispatches to, so that a misspelt one is not first met hours into a run."""
-    nodes = list(ast.walk(kind))
+def _handlers_named_in(definition: ast.ClassDef) -> Iterator[tuple[int, str]]:
+    """The line and name of each method that a class dispatches to, so that a typo is not first met hours into a run."""
+    nodes = list(ast.walk(definition))
     assigned = {node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)}
     for node in nodes:
         match node:
@@ -129,19 +175,8 @@ def _handlers_named_in(kind: ast.ClassDef) -> Iterator[tuple[int, str]]:
                 yield handler.lineno, name
 
 
-def _check_method(spider: Spider, name: str) -> None:
-    if name not in dir(spider):
-        near = difflib.get_close_matches(name, dir(spider), 1)
-        raise UsageError(
-            f"{type(spider).__name__} has no method {name}" + (f": did you mean {near[0]}?" if near else "")
-        )
-
-
-def _explain(path: Path, error: BaseException, line: int | None) -> str:
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-    if isinstance(error, SyntaxError) and error.filename == str(path):
-        line, message = error.lineno, f"{type(error).__name__}: {error.msg}"
-    else:
-        line = frames[-1].lineno if frames else line
-        message = str(error) if isinstance(error, SitecombError) else f"{type(error).__name__}: {error}"
-    return f"{path}{f', line {line}' if line else ''}: {message}"
+def _no_such_method(spider: Spider, name: str) -> UsageError:
+    message = f"{type(spider).__name__} has no method {name}"
+    if near := difflib.get_close_matches(name, dir(spider), 1):
+        message += f": did you mean {near[0]}?"
+    return UsageError(message)

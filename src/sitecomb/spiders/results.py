@@ -1,4 +1,4 @@
-"""Writing what a store holds to a file."""
+"""Writing the items that handlers have saved to a file."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ def check_output(path: Output) -> None:
 
 
 def write_items(store: Store, run: int | None, dataset: str, path: Output, fields: Sequence[str] | None = None) -> int:
-    """`fields` are the only ones to write, in their order."""
+    """Write a dataset to a file, and return the number of items. `fields` limits and orders what is written."""
 
     def items() -> Iterator[Record]:
         return map(msgspec.json.decode, store.items.of(run, dataset))
@@ -32,10 +32,16 @@ def write_items(store: Store, run: int | None, dataset: str, path: Output, field
     if fields is None:
         records = items()
     else:
-        known = columns()
-        for name in fields or [""]:
-            if known and name not in known:
-                raise UsageError(f"no item of {dataset} has the field {name!r}: choose from {', '.join(known[:50])}")
+        _check_fields(fields, columns(), dataset)
         records = ({name: item.get(name) for name in fields} for item in items())
+
     with replacing(path) as out:
         return writer_for(path)(out, records, lambda: fields or columns())
+
+
+def _check_fields(fields: Sequence[str], known: list[str], dataset: str) -> None:
+    if not known:  # an empty dataset cannot show a mistake
+        return
+    for name in fields or [""]:  # asking for no field at all is a mistake too
+        if name not in known:
+            raise UsageError(f"no item of {dataset} has the field {name!r}: choose from {', '.join(known[:50])}")

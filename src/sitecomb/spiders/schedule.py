@@ -15,7 +15,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def cron(expr: str, tz: str | tzinfo | None = None) -> Callable[[F], F]:
-    """Run it on a schedule: five fields, or six with seconds first. The time is this machine's unless `tz` is given."""
+    """Call the handler on a schedule, with no page, as in `@schedule.cron("0 6 * * *")`.
+
+    `expr` has five fields, or six with seconds first, or is a name like `@daily`. The time is this machine's unless
+    `tz` names a zone, such as `Europe/Berlin`.
+    """
     return mark(cron=Cron.parse(expr, tz))
 
 
@@ -29,13 +33,16 @@ def age(
     minutes: float = 0,
     seconds: float = 0,
 ) -> Callable[[F], F]:
-    """Do not fetch the same request again within this time. A failed one does not count."""
+    """Skip a request that succeeded within this time, in any run, as in `@schedule.age(days=7)`."""
     if not isinstance(duration, timedelta | None):
         raise UsageError("age needs its unit, as in @schedule.age(days=1)")
     for part in (weeks, days, hours, minutes, seconds):
         check_number("age", part, float, 0)
+
     total = (((weeks * 7 + days) * 24 + hours) * 60 + minutes) * 60 + seconds
-    return mark(age=total + (duration.total_seconds() if duration else 0))
+    if duration:
+        total += duration.total_seconds()
+    return mark(age=total)
 
 
 @overload
@@ -43,22 +50,24 @@ def return_result(dataset: str = ...) -> Callable[[F], F]: ...
 @overload
 def return_result(dataset: F) -> F: ...
 def return_result(dataset: Any = DEFAULT_DATASET) -> Any:
-    """Save what it returns, or each thing in the list that it returns or that it yields."""
-    return mark(dataset=DEFAULT_DATASET)(dataset) if callable(dataset) else mark(dataset=checked_dataset(dataset))
+    """Save what the handler returns as an item. If it yields items or returns a list, save each."""
+    if callable(dataset):  # used without brackets
+        return mark(dataset=DEFAULT_DATASET)(dataset)
+    return mark(dataset=checked_dataset(dataset))
 
 
 def failed_delay(seconds: float) -> Callable[[F], F]:
-    """Wait this long before a failed request is tried again."""
+    """Wait this long before a failed request is tried again. An error that the handler raises is then retried too."""
     return mark(failed_delay=check_number("failed_delay", seconds, float, 0))
 
 
 def retries(n: int) -> Callable[[F], F]:
-    """Try a failed request again this many times."""
+    """Try a failed request again this many times. An error that the handler raises is then retried too."""
     return mark(retries=check_number("retries", n, int, 0))
 
 
 def request_interval(seconds: float) -> Callable[[F], F]:
-    """Leave at least this gap between its requests, on all hosts together."""
+    """Leave at least this much time between the handler's requests, on all hosts together."""
     return mark(interval=check_number("request_interval", seconds, float, 0))
 
 
@@ -67,7 +76,7 @@ def no_wait() -> Callable[[F], F]: ...
 @overload
 def no_wait(function: F, /) -> F: ...
 def no_wait(function: Any = None, /) -> Any:
-    """Leave no gap of ours between its requests. Crawl-delay and Retry-After still hold."""
+    """Exempt the handler's requests from the `delay` option. Crawl-delay and Retry-After still hold."""
     return _with_or_without_brackets(function, ignores_delay=True)
 
 
@@ -76,16 +85,20 @@ def handle_non_200(*codes: int) -> Callable[[F], F]: ...
 @overload
 def handle_non_200(function: F, /) -> F: ...
 def handle_non_200(*codes: Any) -> Any:
-    """Call it for these statuses too, or with none given for every final status."""
-    if not codes or callable(codes[0]):
-        return _with_or_without_brackets(next(iter(codes), None), any_status=True)
-    if wrong := [code for code in codes if not isinstance(code, int) or not 200 <= code <= 999]:
-        raise UsageError(f"{wrong[0]!r} is not a status: give them as in @schedule.handle_non_200(404, 410)")
+    """Call the handler for these statuses too. With none given, call it for any, after redirects and retries."""
+    if not codes:
+        return mark(any_status=True)
+    if callable(codes[0]):  # used without brackets
+        return mark(any_status=True)(codes[0])
+
+    for code in codes:
+        if not isinstance(code, int) or not 200 <= code <= 999:
+            raise UsageError(f"{code!r} is not a status: give them as in @schedule.handle_non_200(404, 410)")
     return mark(statuses=frozenset(codes))
 
 
 def timeout(seconds: float) -> Callable[[F], F]:
-    """The time that one of its requests may take."""
+    """Limit the time that each of the handler's requests may take."""
     return mark(timeout=check_number("timeout", seconds, float, 0.001))
 
 
@@ -94,7 +107,7 @@ def ignore_ssl_error() -> Callable[[F], F]: ...
 @overload
 def ignore_ssl_error(function: F, /) -> F: ...
 def ignore_ssl_error(function: Any = None, /) -> Any:
-    """Check no certificate, for its requests alone."""
+    """Check no TLS certificate for the handler's requests, or for the robots.txt that they go by."""
     return _with_or_without_brackets(function, verify=False)
 
 
@@ -103,14 +116,14 @@ def render(*, wait_for: str | None = ...) -> Callable[[F], F]: ...
 @overload
 def render(function: F, /) -> F: ...
 def render(function: Any = None, /, *, wait_for: str | None = None) -> Any:
-    """Run its pages' scripts in a browser, and wait for a CSS selector to match if one is given."""
+    """Run the scripts of the handler's pages in a browser. With `wait_for`, wait until that CSS selector matches."""
     if isinstance(function, str) or not isinstance(wait_for, str | None):
         raise UsageError('give the selector as in @schedule.render(wait_for=".price")')
     return _with_or_without_brackets(function, render=True, wait_for=wait_for)
 
 
 def priority(n: int) -> Callable[[F], F]:
-    """From 0 to 32, and by default 8. Among one host's requests, higher goes first."""
+    """Give the handler's requests a priority from 0 to 32, in place of 8. Within a host, higher goes first."""
     return mark(priority=checked_priority(n))
 
 

@@ -1,4 +1,4 @@
-"""What Google's schemas hold against an entry's extensions."""
+"""Checking an entry's alternates, images, videos and news against Google's schemas."""
 
 import re
 from collections.abc import Iterator

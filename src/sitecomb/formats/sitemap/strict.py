@@ -1,4 +1,4 @@
-"""What a search engine would hold against a sitemap's XML, where our own reader forgives it."""
+"""Finding the faults in a sitemap's XML that our own reader forgives and a search engine does not."""
 
 from xml.parsers import expat
 
@@ -7,15 +7,16 @@ SIGNATURE = "<!-- Written by sitecomb -->"
 
 
 class StrictXml:
-    """Finds the first fault, as `line` and `fault`."""
+    """Runs a real XML parser over a file, and keeps its first `fault` with the `line`."""
 
     def __init__(self) -> None:
         self.line: int | None = None
         self.fault: str | None = None
         self._parser = expat.ParserCreate(namespace_separator=" ")
-        self._parser.StartElementHandler = self._root
+        self._parser.StartElementHandler = self._check_root
 
     def feed(self, data: bytes, final: bool) -> None:
+        """Check the next chunk, which is the last if `final`."""
         if self.fault:
             return
         try:
@@ -25,7 +26,7 @@ class StrictXml:
         except (ValueError, LookupError):
             self._note(1, "it is not in UTF-8")
 
-    def _root(self, name: str, attributes: object) -> None:
+    def _check_root(self, name: str, attributes: object) -> None:
         self._parser.StartElementHandler = None  # the rest is checked at the speed of C
         namespace, _, tag = name.rpartition(" ")
         if tag in ("urlset", "sitemapindex") and namespace != NAMESPACE:
@@ -33,4 +34,5 @@ class StrictXml:
 
     def _note(self, line: int, fault: str) -> None:
         if not self.fault:
-            self.line, self.fault = line, fault
+            self.line = line
+            self.fault = fault

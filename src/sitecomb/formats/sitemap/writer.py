@@ -30,7 +30,7 @@ _LANGUAGE = re.compile(r"[a-zA-Z]{1,8}(?:-[a-zA-Z0-9]{1,8})*")
 
 
 def as_uri(url: str) -> str:
-    """Browsers send `|`, `[` and a bare `%` as they are, and RFC 3986 allows none of them."""
+    """Escape what browsers send as it is but RFC 3986 forbids, such as `|`, `[` and a bare `%`."""
     if not _NOT_IN_URI.search(url):
         return url
     return origin_of(url) + _NOT_IN_URI.sub(lambda found: quote(found[0], safe=""), target_of(url))
@@ -57,7 +57,7 @@ def opening(prefixes: Collection[str] = tuple(_NAMESPACES)) -> bytes:
 
 
 def url_element(entry: SitemapEntry) -> bytes:
-    """One line. A date with no zone is written as a day."""
+    """An entry as one line of XML. A date with no zone is written as a day."""
     parts = [f"<url><loc>{_escape(entry.url)}</loc>"]
     if entry.lastmod:
         parts.append(f"<lastmod>{written_date(entry.lastmod)}</lastmod>")
@@ -87,7 +87,7 @@ def index_document(sitemaps: Iterable[SitemapEntry]) -> bytes:
 
 
 def written_date(date: datetime) -> str:
-    """To the second, or as a day if it has no zone."""
+    """A date to the second, or as a day if it has no zone."""
     return date.isoformat(timespec="seconds") if date.tzinfo else date.date().isoformat()
 
 
@@ -144,7 +144,7 @@ def _news(news: News) -> str:
 
 
 def _element(name: str, *pieces: str) -> str:
-    """Nothing, if it would be empty."""
+    """An element with this content, or nothing if it would be empty."""
     content = "".join(pieces)
     return f"<{name}>{content}</{name}>" if content else ""
 
@@ -166,7 +166,7 @@ def _list_field(name: str, texts: Iterable[str]) -> str:
 
 
 def _text(text: str) -> str:
-    """On one line, and without the characters that XML forbids."""
+    """Text on one line, escaped, and without the characters that XML forbids."""
     one_line = " ".join(text.split())
     return _escape(_NOT_IN_XML.sub("", one_line)[:LONGEST_TEXT])
 

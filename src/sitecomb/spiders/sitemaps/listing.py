@@ -29,6 +29,7 @@ from sitecomb.store.values import Row
 log = logging.getLogger("sitecomb")
 
 Sources = str | Path | Iterable[str | Path]
+_OnEntries = Callable[[int, list[SitemapEntry]], None]
 
 
 class Reading(Struct):
@@ -38,10 +39,10 @@ class Reading(Struct):
     entries: int = 0  # that were passed on, with their repeats
     undated: int = 0  # left out by `since`
     errors: list[str] = []
-    missing: list[str] = []  # discovered files that were not to be had, with the cause of each
+    missing: list[str] = []  # discovered files that were absent or refused, with the cause of each
 
     def report(self) -> None:
-        """Log the files that could not be read. If nothing else came of the reading, raise them."""
+        """Log the files that could not be read, or raise SitemapError if no other file gave an entry."""
         if self.errors and not self.entries:
             raise SitemapError("; ".join(self.errors[:5]))
         for error in self.errors:
@@ -75,13 +76,14 @@ class Listing:
         resolver: Resolver | None = None,
         **options: Any,
     ) -> Self:
-        """A Path is a local file. A string is a sitemap's URL, or with `discover` any URL of a site."""
+        """Check a user's arguments. A Path is a file. A string is a sitemap's URL, or with `discover` a site's."""
         given = [sources] if isinstance(sources, str | Path) else list(sources)
         if not given:
             raise UsageError("no sitemap was given")
         date = None if since is None else parse_date(str(since))
         if since is not None and date is None:
             raise UsageError(f"{since!r} is not a clear date: write it like 2024-05-06")
+
         addresses = [parse_address(each) for each in given if not isinstance(each, Path)]
         return cls(
             sitemaps=[] if discover else addresses,
@@ -94,8 +96,8 @@ class Listing:
             resolver=resolver,
         )
 
-    async def read(self, on_entries: Callable[[int, list[SitemapEntry]], None]) -> Reading:
-        """`on_entries` gets a file's number and some entries, in any thread. A retry repeats entries."""
+    async def read(self, on_entries: _OnEntries) -> Reading:
+        """Read every file. `on_entries` gets a file's number and some entries, in any thread. Retries repeat some."""
         reading = Reading()
 
         def pass_on(file: int, entries: list[SitemapEntry]) -> None:
@@ -111,14 +113,21 @@ class Listing:
         for entries in local.read(self.files):
             pass_on(0, entries)
             await asyncio.sleep(0)
-        reading.files, reading.errors = local.count, local.errors
+        reading.files = local.count
+        reading.errors = local.errors
+
+        await self._fetch(local.remote, pass_on, reading)
+        return reading
+
+    async def _fetch(self, parts: Iterable[str], on_entries: _OnEntries, reading: Reading) -> None:
+        """Read the files that are on the network, with the `parts` that local indexes name."""
         plan = Plan(
             options=self.options,
             starts=[Start(site) for site in self.sites],
-            sitemaps=[*self.sitemaps, *map(Address, local.remote)],
+            sitemaps=[*self.sitemaps, *map(Address, parts)],
             discover_sitemaps=True,
             sitemap_scope=self.strategy,
-            on_entries=pass_on,
+            on_entries=on_entries,
             urls_only=self.urls_only,
             resolver=self.resolver,
         )
@@ -126,13 +135,12 @@ class Listing:
             with open_scratch_store() as store:
                 summary = summarise(store, await Crawl(plan, store).drive(), pages_expected=False)
                 skipped = list(store.pages.rows(summary.run, [State.SKIPPED], QueueType.SITEMAP))
-            reading.missing = [f"{row.request.url}: {row.detail}" for row in skipped if _is_telling(row)]
+            reading.missing = [f"{row.request.url}: {row.detail}" for row in skipped if _is_worth_reporting(row)]
             reading.files += summary.sitemaps_read
             reading.errors += summary.problems
-        return reading
 
 
-def _is_telling(row: Row) -> bool:
-    """A guess that finds nothing is not, unless it was turned away."""
+def _is_worth_reporting(row: Row) -> bool:
+    """Whether to tell the user of a skipped file. A guessed path counts only if the site refused it."""
     refused = row.reason is Reason.ROBOTS or (row.detail or "").endswith(("401", "403"))
     return refused or row.request.source is not Source.GUESS

@@ -18,52 +18,57 @@ from sitecomb.model.urls import target_of
 
 log = logging.getLogger("sitecomb")
 
+_STDIN = Path("-")
+
 
 class LocalSitemaps:
-    """The parts of an index are read from its folder. Those that are not there are left in `remote`."""
+    """Reads sitemap files. The parts of an index are read from its folder, or else left in `remote` to be fetched."""
 
     def __init__(self, quiet: bool = False) -> None:
-        self._quiet = quiet
-        self.count = 0
+        self.count = 0  # of files that were read to their end
         self.errors: list[str] = []
-        self.remote: dict[str, None] = {}
+        self.remote: dict[str, None] = {}  # an ordered set of URLs
+        self._quiet = quiet
         self._opened: set[Path] = set()
 
     def read(self, paths: Iterable[Path], depth: int = 0) -> Iterator[list[SitemapEntry]]:
+        """Yield the pages that these files and their parts list, in batches. No file is read twice."""
         for path in paths:
-            if path.resolve() in self._opened:
-                continue
-            self._opened.add(path.resolve())
-            reader = SitemapReader("standard input" if path == Path("-") else str(path))
-            parts: list[str] = []
-            try:
-                for entries in _batches(path, reader):
-                    parts += [entry.url for entry in entries if entry.is_sitemap]
-                    yield [entry for entry in entries if not entry.is_sitemap]
-                if parts and depth >= limits.SITEMAP_DEPTH:
-                    raise SitemapError(f"indexes are nested more than {limits.SITEMAP_DEPTH} deep")
-                self.count += 1
-            except (OSError, RequestError) as error:
-                cause = error.strerror if isinstance(error, OSError) else error
-                self.errors.append(f"the sitemap {reader.name} could not be read: {cause}")
-            for warning in () if self._quiet else reader.warnings:
-                log.warning("%s", warning)
-            if depth < limits.SITEMAP_DEPTH:
-                yield from self.read(self._beside(path, parts), depth + 1)
+            if path.resolve() not in self._opened:
+                self._opened.add(path.resolve())
+                yield from self._read_file(path, depth)
 
-    def _beside(self, index: Path, urls: list[str]) -> list[Path]:
-        found = {} if index == Path("-") else {url: path for url in urls if (path := _local_copy(index, url))}
+    def _read_file(self, path: Path, depth: int) -> Iterator[list[SitemapEntry]]:
+        reader = SitemapReader("standard input" if path == _STDIN else str(path))
+        parts: list[str] = []
+        try:
+            for entries in _batches(path, reader):
+                parts += [entry.url for entry in entries if entry.is_sitemap]
+                yield [entry for entry in entries if not entry.is_sitemap]
+            if parts and depth >= limits.SITEMAP_DEPTH:
+                raise SitemapError(f"indexes are nested more than {limits.SITEMAP_DEPTH} deep")
+            self.count += 1
+        except (OSError, RequestError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            self.errors.append(f"the sitemap {reader.name} could not be read: {cause}")
+
+        if not self._quiet:
+            for warning in reader.warnings:
+                log.warning("%s", warning)
+        if parts and depth < limits.SITEMAP_DEPTH:
+            yield from self.read(self._find_parts(path, parts), depth + 1)
+
+    def _find_parts(self, index: Path, urls: list[str]) -> list[Path]:
+        """The parts of an index that lie in its folder. The URLs of the others are added to `remote`."""
+        copies = {url: _local_copy(index, url) for url in urls}
         # /en/sitemap.xml and /de/sitemap.xml may both lead to one file, and then it is neither.
-        claims = Counter([index, *found.values()])
-        found = {url: path for url, path in found.items() if claims[path] == 1}
-        if urls and not self._quiet:
-            log.info(
-                "%s lists %d sitemaps: %d to fetch, and the rest in its folder.",
-                index,
-                len(urls),
-                len(urls) - len(found),
-            )
+        claims = Counter([index, *copies.values()])
+        found = {url: path for url, path in copies.items() if path and claims[path] == 1}
         self.remote |= {url: None for url in urls if url not in found}
+
+        if not self._quiet:
+            to_fetch = len(urls) - len(found)
+            log.info("%s lists %d sitemaps: %d to fetch, and the rest in its folder.", index, len(urls), to_fetch)
         return list(found.values())
 
 
@@ -81,12 +86,14 @@ def parts_named_by(index: Path) -> list[str]:
 def _local_copy(index: Path, url: str) -> Path | None:
     """The file under the index's folder whose path is the longest ending of the URL's."""
     names = unquote(target_of(url)).split("/")[1:]
-    paths = (index.parent.joinpath(*names[start:]) for start in range(len(names)) if ".." not in names)
+    if index == _STDIN or ".." in names:
+        return None
+    paths = (index.parent.joinpath(*names[start:]) for start in range(len(names)))
     return next(filter(isfile, paths), None)
 
 
 def _batches(path: Path, reader: SitemapReader) -> Iterator[list[SitemapEntry]]:
-    with open(sys.stdin.fileno(), "rb", closefd=False) if path == Path("-") else path.open("rb") as file:
+    with open(sys.stdin.fileno(), "rb", closefd=False) if path == _STDIN else path.open("rb") as file:
         while chunk := file.read1(PIECE):
             yield from reader.feed(chunk)
     yield from reader.close()

@@ -10,9 +10,13 @@ from sitecomb.spiders.sitemaps.seen import SeenUrls
 
 @dataclass
 class Sitemap:
-    """The pages that some sitemaps list, each once.
+    """The pages that some sitemaps list, each once, all read into memory.
 
-    `errors` names the files that could not be read, and `missing` the discovered ones that were not to be had.
+        sitemap = await Sitemap.load("https://example.com/sitemap.xml")  # or Sitemap.discover("example.com")
+        print(sitemap.urls)
+
+    `entries` has each page's `SitemapEntry`. `errors` names the files that could not be read, and `missing` the
+    discovered files that were absent or refused.
     """
 
     entries: list[SitemapEntry] = field(repr=False)
@@ -21,11 +25,15 @@ class Sitemap:
 
     @property
     def urls(self) -> list[str]:
+        """The URL of each entry."""
         return [entry.url for entry in self.entries]
 
     @classmethod
     async def load(cls, urls: Sources, **options: Any) -> Self:
-        """Read sitemaps, and those that they list. It takes the options of `SitemapRequestLoader.open`."""
+        """Read sitemaps, and those that they list. It takes the options of `SitemapRequestLoader.open`.
+
+        Raises SitemapError if a file could not be read and no other gave an entry.
+        """
         return await cls._read(Listing.of(urls, **options))
 
     @classmethod
@@ -38,8 +46,6 @@ class Sitemap:
         files: dict[int, list[SitemapEntry]] = {}
         reading = await listing.read(lambda file, entries: files.setdefault(file, []).extend(entries))
         reading.report()
-        return cls(
-            SeenUrls().new_among([entry for file in sorted(files) for entry in files[file]]),
-            reading.errors,
-            reading.missing,
-        )
+
+        entries = [entry for file in sorted(files) for entry in files[file]]
+        return cls(SeenUrls().new_among(entries), reading.errors, reading.missing)
