@@ -3,7 +3,7 @@
 import secrets
 from urllib.parse import quote, urlencode, urlsplit
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -19,7 +19,7 @@ _HEADERS = {
     "x-dns-prefetch-control": "off",
     "cross-origin-resource-policy": "same-origin",
     "cross-origin-opener-policy": "same-origin",
-    "referrer-policy": "same-origin",  # with none at all, browsers would hide the Origin of our own forms
+    "referrer-policy": "same-origin",  # with no-referrer, browsers would hide the Origin of our own forms
     "cache-control": "no-store",
 }
 _LARGEST_BODY = 64 * 1024
@@ -34,45 +34,66 @@ class Access:
         self._loopback_only = loopback_only
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Refuse the request or pass it on, and add the security headers to either answer."""
+
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        answer = self._answer(Request(scope)) if scope["type"] == "http" else None
+        answer = self._intercept(Request(scope)) if scope["type"] == "http" else None
         await (answer or self._app)(scope, receive, send_guarded)
 
-    def _answer(self, request: Request) -> Response | None:
-        """In place of the console's own, if it may not have that."""
-        headers, is_read = request.headers, request.method in ("GET", "HEAD")
-        host = headers.get("host", "").lower()
+    def _intercept(self, request: Request) -> Response | None:
+        """The answer to give in place of the console's, or None to let the request through."""
+        host = request.headers.get("host", "").lower()
         # Another site can point its own name at this address, which is called DNS rebinding.
         if self._loopback_only and not is_loopback(_hostname(host)):
             return PlainTextResponse("This console answers only to localhost and 127.0.0.1.\n", 403)
-        is_foreign = headers.get("origin", f"//{host}").partition("//")[2] != host
-        is_visit = is_read and headers.get("sec-fetch-dest") == "document"
-        if is_foreign or (headers.get("sec-fetch-site", "none") not in ("none", "same-origin") and not is_visit):
+        if _is_from_another_site(request, host):
             return PlainTextResponse("Another site may not use this console.\n", 403)
-        length = headers.get("content-length", "0")
-        if "transfer-encoding" in headers or not length.isdecimal() or int(length) > _LARGEST_BODY:
+        if not _has_small_body(request.headers):
             return PlainTextResponse("A request needs a Content-Length of 64 KiB at most.\n", 413)
-        return self._check_token(request, self._token, host) if self._token else None
+        return _check_token(request, self._token, host) if self._token else None
 
-    def _check_token(self, request: Request, token: str, host: str) -> Response | None:
-        def is_right(given: str) -> bool:
-            return secrets.compare_digest(given.encode(errors="replace"), token.encode())
 
-        cookie = f"sitecomb-{host.rpartition(':')[2] if host[-1:].isdigit() else ''}"  # cookies ignore ports
-        if request.method == "GET" and is_right(request.query_params.get("token", "")):
-            answer = RedirectResponse(_without_token(request), 303)  # which takes the token out of the address bar
-            answer.set_cookie(cookie, token, httponly=True, samesite="lax")
-            return answer
-        if is_right(request.cookies.get(cookie, "")) or is_right(
-            request.headers.get("authorization", "").removeprefix("Bearer ")
-        ):
-            return None
-        message = "This console needs its token. Open the address that `sitecomb serve` printed when it started.\n"
-        return PlainTextResponse(message, 401, {"www-authenticate": "Bearer"})
+def _is_from_another_site(request: Request, host: str) -> bool:
+    """Following a link from another site to a page of the console does not count."""
+    headers = request.headers
+    if "origin" in headers and headers["origin"].partition("//")[2] != host:
+        return True
+
+    is_visit = request.method in ("GET", "HEAD") and headers.get("sec-fetch-dest") == "document"
+    is_cross_site = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+    return is_cross_site and not is_visit
+
+
+def _has_small_body(headers: Headers) -> bool:
+    if "transfer-encoding" in headers:
+        return False
+    length = headers.get("content-length", "0")
+    return length.isdecimal() and int(length) <= _LARGEST_BODY
+
+
+def _check_token(request: Request, token: str, host: str) -> Response | None:
+    """The token may come in the query, which is exchanged for a cookie, or in that cookie, or as a bearer token."""
+
+    def is_right(given: str) -> bool:
+        return secrets.compare_digest(given.encode(errors="replace"), token.encode())
+
+    # Cookies ignore ports, so the port goes in the cookie's name.
+    port = host.rpartition(":")[2] if host[-1:].isdigit() else ""
+    cookie = f"sitecomb-{port}"
+    if request.method == "GET" and is_right(request.query_params.get("token", "")):
+        answer = RedirectResponse(_without_token(request), 303)  # this takes the token out of the address bar
+        answer.set_cookie(cookie, token, httponly=True, samesite="lax")
+        return answer
+
+    bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+    if is_right(request.cookies.get(cookie, "")) or is_right(bearer):
+        return None
+    message = "This console needs its token. Open the address that `sitecomb serve` printed when it started.\n"
+    return PlainTextResponse(message, 401, {"www-authenticate": "Bearer"})
 
 
 def _without_token(request: Request) -> str:
@@ -85,7 +106,9 @@ def _without_token(request: Request) -> str:
 
 
 def _hostname(host: str) -> str:
+    if "@" in host:
+        return ""
     try:
-        return urlsplit(f"//{host}").hostname or "" if "@" not in host else ""
+        return urlsplit(f"//{host}").hostname or ""
     except ValueError:
         return ""

@@ -2,22 +2,21 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 import msgspec
-from fastapi import APIRouter, Depends, Path, Query
+from fastapi import APIRouter, Depends, FastAPI, Path, Query
 from starlette.responses import FileResponse, Response
 
 from sitecomb.console.answers import Answers, AuditPart, Dataset, DiffPart
 from sitecomb.console.downloads import Downloads
 from sitecomb.console.forms import CrawlRequest, HeadersAgain
-from sitecomb.console.runs import RunLine, Runs, Standing
+from sitecomb.console.runs import RunLine, Runs, SpiderAction, Standing
 from sitecomb.model.stats import Action
 from sitecomb.reports.browsing import Folder, PageList, PageQuery
 from sitecomb.reports.page_view import FoundLinks, PageView
 from sitecomb.reports.status import Failure
 from sitecomb.reports.why.explanation import Explanation
-from sitecomb.spiders.steering import steer_spider
 from sitecomb.store.page_index import Listed, Sort
 from sitecomb.store.summary import Summary
 
@@ -25,7 +24,6 @@ Number = Annotated[int, Path(ge=1, le=10**15)]
 Start = Annotated[int, Query(ge=0, le=10**12)]
 Count = Annotated[int, Query(ge=1, le=1000)]
 AnyRun = Annotated[int | None, Query(ge=1, le=10**15)]
-SpiderAction = Literal["run", "pause", "resume"]
 
 RUN = "/projects/{project:path}/runs/{run}"
 _REFERENCE = "#/components/schemas/{name}"
@@ -42,6 +40,7 @@ def page_query(
     start: Start = 0,
     count: Count = 50,
 ) -> PageQuery:
+    """A search of a run's pages, from the query's parameters."""
     return PageQuery(q, status, depth, type, sort, reverse, start, count)
 
 
@@ -49,55 +48,57 @@ Search = Annotated[PageQuery, Depends(page_query)]
 
 
 class Api:
+    """Routes that return msgspec values, which FastAPI can neither encode nor describe by itself."""
+
     def __init__(self) -> None:
         self.router = APIRouter(prefix="/api")
-        self.schemas: dict[str, Any] = {}
+        self._schemas: dict[str, Any] = {}
+
+    def install(self, app: FastAPI) -> None:
+        """Add the routes to an application, and their types to its OpenAPI description."""
+        app.include_router(self.router)
+        describe = app.openapi
+
+        def describe_with_schemas() -> dict[str, Any]:
+            description = describe()
+            description["components"]["schemas"] |= self._schemas
+            return description
+
+        app.openapi = describe_with_schemas  # type: ignore[method-assign]
 
     def route(self, method: str, path: str, status: int = 200) -> Callable[[Callable[..., Any]], None]:
+        """A decorator that adds a function as a route. Its return type becomes the route's schema."""
+
         def add(function: Callable[..., Any]) -> None:
             @wraps(function)
             def endpoint(**arguments: Any) -> Response:
                 return Response(msgspec.json.encode(function(**arguments)), status, media_type="application/json")
 
-            (schema,), parts = msgspec.json.schema_components(
-                [get_type_hints(function)["return"]], ref_template=_REFERENCE
-            )
-            self.schemas |= parts
-            described: dict[int | str, Any] = {
-                status: {"content": {"application/json": {"schema": schema}}},
-                202: _LATER,
-            }
             self.router.add_api_route(
                 path,
                 endpoint,
                 methods=[method],
                 status_code=status,
                 response_model=None,
-                responses=described,
+                responses={status: self._describe_result(function), 202: _LATER},
                 operation_id=function.__name__,
             )
 
         return add
 
+    def _describe_result(self, function: Callable[..., Any]) -> dict[str, Any]:
+        result_type = get_type_hints(function)["return"]
+        [schema], components = msgspec.json.schema_components([result_type], ref_template=_REFERENCE)
+        self._schemas |= components
+        return {"content": {"application/json": {"schema": schema}}}
+
 
 def make_api(runs: Runs, answers: Answers, downloads: Downloads) -> Api:
+    """Every route of the API."""
     api = Api()
     _add_steering(api, runs)
     _add_answers(api, runs, answers)
-
-    @api.router.get(RUN + "/files/{name}", response_class=FileResponse, operation_id="download")
-    def download(project: str, run: Number, name: str, fields: str | None = None, old: AnyRun = None) -> FileResponse:
-        """`pages` or `diff` with `.csv`, `.json`, `.jsonl` or `.parquet`; `sitemap.xml`, `.xml.gz` or `.txt`;
-        `audit.html`, `.csv` or `.json`; or `markdown.zip`, `llms.txt` or `llms-full.txt`.
-        """
-        return downloads.of_run(project, run, name, fields, old)
-
-    @api.router.get("/projects/{project:path}/items", response_class=FileResponse, operation_id="download_items")
-    def download_items(project: str, dataset: str, format: str = "jsonl") -> FileResponse:
-        """A dataset, from all runs."""
-        runs.standing(project)
-        return downloads.of_dataset(project, dataset, format)
-
+    _add_downloads(api, runs, downloads)
     return api
 
 
@@ -133,8 +134,7 @@ def _add_steering(api: Api, runs: Runs) -> None:
 
     @api.route("POST", "/projects/{project:path}/spider/{action}")
     def steer_schedule(project: str, action: SpiderAction) -> Standing:
-        runs.standing(project)
-        steer_spider(project, action, storage=runs.storage)
+        runs.steer_schedule(project, action)
         return runs.standing(project)
 
 
@@ -187,3 +187,18 @@ def _add_answers(api: Api, runs: Runs, answers: Answers) -> None:
     @api.route("GET", "/projects/{project:path}/datasets")
     def list_datasets(project: str) -> list[Dataset]:
         return answers.datasets(project)
+
+
+def _add_downloads(api: Api, runs: Runs, downloads: Downloads) -> None:
+    @api.router.get(RUN + "/files/{name}", response_class=FileResponse, operation_id="download")
+    def download(project: str, run: Number, name: str, fields: str | None = None, old: AnyRun = None) -> FileResponse:
+        """`pages` or `diff` with `.csv`, `.json`, `.jsonl` or `.parquet`; `sitemap.xml`, `.xml.gz` or `.txt`;
+        `audit.html`, `.csv` or `.json`; or `markdown.zip`, `llms.txt` or `llms-full.txt`.
+        """
+        return downloads.of_run(project, run, name, fields, old)
+
+    @api.router.get("/projects/{project:path}/items", response_class=FileResponse, operation_id="download_items")
+    def download_items(project: str, dataset: str, format: str = "jsonl") -> FileResponse:
+        """A dataset, from all runs."""
+        runs.check_exists(project)
+        return downloads.of_dataset(project, dataset, format)

@@ -4,9 +4,8 @@ import logging
 import os
 import socket
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Request
@@ -37,7 +36,7 @@ log = logging.getLogger("sitecomb")
 
 Place = str | os.PathLike[str]
 
-_SCHEDULER_STEP = 0.05
+_SCHEDULER_STEP = 0.05  # seconds
 
 
 def make_app(
@@ -50,30 +49,28 @@ def make_app(
 ) -> FastAPI:
     """The console as an ASGI application, for embedding. Unlike `serve`, it wants no token unless it is given one.
 
-    With no `token`, or with `loopback_only`, it answers only to loopback names as its Host.
+    `spiders` names the spiders to schedule, and `public_only` keeps crawls away from private addresses.
+    With no `token`, or with `loopback_only`, the console answers only to loopback names as its Host.
     """
     launcher = Launcher(storage, public_only)
     scheduler = Scheduler(spiders, Options(storage=storage)) if spiders else None
     runs = Runs(storage, launcher, scheduler)
-    answers, is_over = Answers(runs), threading.Event()
-
-    def schedule(scheduler: Scheduler) -> None:
-        with scheduler:
-            while not is_over.wait(_SCHEDULER_STEP):
-                scheduler.step()
+    answers = Answers(runs)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        threads = [threading.Thread(target=schedule, args=(scheduler,), daemon=True)] if scheduler else []
-        for thread in threads:
+        is_over = threading.Event()
+        thread = None
+        if scheduler:
+            thread = threading.Thread(target=_schedule, args=(scheduler, is_over), daemon=True)
             thread.start()
         yield
         is_over.set()
         launcher.close()
-        for thread in threads:
+        if thread:
             thread.join()
 
-    # The usual pages for reading the description load their scripts from another host.
+    # FastAPI's own documentation pages are off, because they load their scripts from another host.
     app = FastAPI(
         title="sitecomb",
         version=__version__,
@@ -83,20 +80,13 @@ def make_app(
         redoc_url=None,
     )
     api = make_api(runs, answers, Downloads(storage, answers))
-    app.include_router(api.router)
+    api.install(app)
     app.include_router(make_pages(runs, answers))
     app.mount("/static", StaticFiles(packages=[("sitecomb.console", "static")]))
+
     for kind in (SitecombError, NotReadyError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(Access, token=token, loopback_only=loopback_only or not token)
-    describe: Callable[[], dict[str, Any]] = app.openapi
-
-    def described() -> dict[str, Any]:
-        description = describe()
-        description["components"]["schemas"] |= api.schemas
-        return description
-
-    app.openapi = described  # type: ignore[method-assign]
     return app
 
 
@@ -109,11 +99,12 @@ def serve(
     allow_private: bool = False,
     require_token: bool = True,
 ) -> None:
-    """What `sitecomb serve` does. It logs the console's address, with the token that every visitor needs.
+    """Serve the console until interrupted, as `sitecomb serve` does.
 
-    `require_token=False` is allowed only on loopback. Off loopback, crawls are kept from private addresses.
+    It logs the console's address, with the token that every visitor needs. `require_token=False` is allowed only on
+    loopback. Off loopback, crawls are kept away from private addresses unless `allow_private` is set.
     """
-    project_names(storage)  # which refuses a wrong one
+    project_names(storage)  # this refuses a bad storage before anything listens
     with _listen(host, port, require_token) as listener:
         is_local = is_loopback(listener.getsockname()[0])
         token = token_for(storage) if require_token else None
@@ -130,6 +121,12 @@ def serve(
             app, log_level="warning", access_log=False, proxy_headers=False, ws="none", timeout_graceful_shutdown=3
         )
         uvicorn.Server(config).run([listener])
+
+
+def _schedule(scheduler: Scheduler, is_over: threading.Event) -> None:
+    with scheduler:
+        while not is_over.wait(_SCHEDULER_STEP):
+            scheduler.step()
 
 
 def _listen(host: str, port: int, require_token: bool) -> socket.socket:
@@ -162,18 +159,33 @@ def _announce(listener: socket.socket, token: Token | None) -> None:
 
 
 def _explain(request: Request, error: Exception) -> Response:
-    fields: dict[str, str] = error.errors if isinstance(error, FormError) else {}
-    if isinstance(error, NotReadyError):
-        status, message = 202, "the answer is being worked out: ask again in a moment"
-    elif isinstance(error, RequestValidationError):
-        fields = {str(each["loc"][-1]): each["msg"] for each in error.errors()}
-        status, message = 422, "; ".join(f"{name}: {text}" for name, text in fields.items())
-    elif isinstance(error, HTTPException):
-        status = error.status_code
-        message = "there is nothing at this address" if status == 404 else error.detail
-    else:
-        status = 404 if isinstance(error, NotFoundError) else 422 if isinstance(error, UsageError) else 409
-        message = str(error)
-    if request.url.path.startswith("/api/") and "text/html" not in request.headers.get("accept", ""):
-        return JSONResponse({"error": message, "fields": fields}, status)
+    """Answer an error with JSON for a program, or with a page for a browser."""
+    status, message = _status_and_message(error)
+    wants_json = request.url.path.startswith("/api/") and "text/html" not in request.headers.get("accept", "")
+    if wants_json:
+        return JSONResponse({"error": message, "fields": _field_errors(error)}, status)
     return render(request, "problem", status, message=message)
+
+
+def _status_and_message(error: Exception) -> tuple[int, str]:
+    match error:
+        case NotReadyError():
+            return 202, "the answer is being worked out: ask again in a moment"
+        case RequestValidationError():
+            return 422, "; ".join(f"{name}: {text}" for name, text in _field_errors(error).items())
+        case HTTPException(status_code=404):
+            return 404, "there is nothing at this address"
+        case HTTPException():
+            return error.status_code, error.detail
+        case NotFoundError():
+            return 404, str(error)
+        case UsageError():
+            return 422, str(error)
+        case _:
+            return 409, str(error)
+
+
+def _field_errors(error: Exception) -> dict[str, str]:
+    if isinstance(error, RequestValidationError):
+        return {str(each["loc"][-1]): each["msg"] for each in error.errors()}
+    return error.errors if isinstance(error, FormError) else {}

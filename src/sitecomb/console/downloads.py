@@ -1,4 +1,4 @@
-"""Files to take away. Each is written to a folder of our own, sent as an attachment, and deleted."""
+"""Files to download. Each is written to a temporary folder, sent as an attachment, and deleted."""
 
 import asyncio
 import re
@@ -36,27 +36,34 @@ FILES = {
 
 
 class Downloads:
+    """Writes the files that the console offers."""
+
     def __init__(self, storage: Storage, answers: Answers) -> None:
-        self._storage, self._answers = storage, answers
+        self._storage = storage
+        self._answers = answers
 
     def of_run(self, project: str, run: int, name: str, fields: str | None, old: int | None) -> FileResponse:
+        """One of a run's `FILES`, such as `pages.csv`. `fields` is for an export, and `old` for a diff."""
         what, _, ending = name.partition(".")
         if ending not in FILES.get(what, ()):
             raise NotFoundError(f"there is no download {name[:40]!r}")
+
         site = self._answers.site_of(project, run)
+        options = Options(storage=self._storage, project=project)
         export = partial(export_pages, project, storage=self._storage, run=run, fields=fields or None)
         writers: dict[str, Callable[[Path], object]] = {
-            **dict.fromkeys(("pages", "llms", "llms-full"), export),
+            "pages": export,
+            "llms": export,
+            "llms-full": export,
             "markdown": lambda path: export(path.with_suffix(""), format="markdown"),
-            "sitemap": lambda path: asyncio.run(
-                generate_sitemap(site, path, Options(storage=self._storage, project=project), run=run)
-            ),
+            "sitemap": lambda path: asyncio.run(generate_sitemap(site, path, options, run=run)),
             "audit": lambda path: self._write_audit(project, run, path),
             "diff": lambda path: write_diff(diff_runs(project, old, run, storage=self._storage), path),
         }
         return _sent(name, writers[what])
 
     def of_dataset(self, project: str, dataset: str, ending: str) -> FileResponse:
+        """A dataset from all runs, in one of the `TABLES` formats."""
         if ending not in TABLES:
             raise NotFoundError(f"there is no format {ending[:40]!r}: choose from {', '.join(TABLES)}")
         name = f"{re.sub(r'[^A-Za-z0-9_-]+', '-', dataset)[:60]}.{ending}"
@@ -70,8 +77,8 @@ class Downloads:
                 time.sleep(0.1)
 
 
-class _Parting(FileResponse):
-    """Deletes its file's folder however it ends. A background task would not run after a refused Range."""
+class _TemporaryFileResponse(FileResponse):
+    """Deletes its file's folder however the response ends. A background task would not run after a refused Range."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -81,16 +88,18 @@ class _Parting(FileResponse):
 
 
 def _sent(name: str, write: Callable[[Path], object]) -> FileResponse:
+    """A response with what `write` writes: one file as it is, or several as a zip file."""
     folder = Path(tempfile.mkdtemp(prefix="sitecomb-"))
     try:
-        write(path := folder / name)
-        if (parts := sorted(folder.rglob("*"))) != [path]:  # a folder, or a sitemap in parts
-            with zipfile.ZipFile(
-                path := folder / f"{name.partition('.')[0]}.zip", "w", zipfile.ZIP_DEFLATED
-            ) as archive:
+        path = folder / name
+        write(path)
+        parts = sorted(folder.rglob("*"))
+        if parts != [path]:  # a folder was written, or a sitemap in parts
+            path = folder / f"{name.partition('.')[0]}.zip"
+            with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
                 for part in parts:
                     archive.write(part, part.relative_to(folder))
     except BaseException:
         shutil.rmtree(folder)
         raise
-    return _Parting(path, filename=path.name, media_type="application/octet-stream")
+    return _TemporaryFileResponse(path, filename=path.name, media_type="application/octet-stream")

@@ -1,35 +1,39 @@
-"""The console's pages. Each is whole without scripts; one script refreshes those that are still changing."""
+"""The console's pages. Each works without scripts, and one script refreshes those that are still changing."""
 
 import time
-from typing import Annotated, Any, TypeVar
+from functools import partial
+from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Depends, Request
 from starlette.responses import RedirectResponse, Response
 
 from sitecomb.console.answers import Answers
-from sitecomb.console.api import RUN, AnyRun, Number, Search, SpiderAction, Start
+from sitecomb.console.api import RUN, AnyRun, Number, Search, Start
 from sitecomb.console.forms import FormError, read_form
 from sitecomb.console.jobs import NotReadyError
 from sitecomb.console.rendering import project_path, render, run_path
-from sitecomb.console.runs import Runs
+from sitecomb.console.runs import Runs, SpiderAction
 from sitecomb.model.errors import SitecombError
 from sitecomb.model.stats import Action
-from sitecomb.spiders.steering import steer_spider
 
-T = TypeVar("T")
-
-_HEEDED_WITHIN = 1.0
+_ACTION_TIMEOUT = 1.0  # seconds that a crawl may take to act on a button
+_POLL_INTERVAL = 0.05
 
 
-async def _typed(request: Request) -> dict[str, str]:
+async def _form_fields(request: Request) -> dict[str, str]:
     return dict(parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True))
 
 
+Typed = Annotated[dict[str, str], Depends(_form_fields)]  # what the user typed into a form
+
+
 def make_pages(runs: Runs, answers: Answers) -> APIRouter:
+    """Every route that a browser uses."""
     router = APIRouter(include_in_schema=False)
     _add_home(router, runs, answers)
-    _add_run(router, runs, answers)
+    _add_buttons(router, runs)
+    _add_tabs(router, runs, answers)
     return router
 
 
@@ -39,11 +43,12 @@ def _add_home(router: APIRouter, runs: Runs, answers: Answers) -> None:
         return render(request, "home", projects=runs.everything(), typed={"max_depth": "1"}, errors={})
 
     @router.post("/")
-    def submit(request: Request, typed: Annotated[dict[str, str], Depends(_typed)]) -> Response:
+    def submit(request: Request, typed: Typed) -> Response:
         try:
-            return RedirectResponse(run_path(*runs.launcher.start(read_form(typed))), 303)
+            project, run = runs.launcher.start(read_form(typed))
         except FormError as error:
             return render(request, "home", 422, projects=runs.everything(), typed=typed, errors=error.errors)
+        return RedirectResponse(run_path(project, run), 303)
 
     @router.get("/spiders")
     def spiders(request: Request) -> Response:
@@ -52,38 +57,57 @@ def _add_home(router: APIRouter, runs: Runs, answers: Answers) -> None:
 
     @router.get("/projects/{project:path}/spider")
     def spider(request: Request, project: str) -> Response:
-        failures, datasets = answers.failures(project), answers.datasets(project)
+        failures = answers.failures(project)
+        datasets = answers.datasets(project)
         return render(request, "spider", standing=runs.standing(project), failures=failures, datasets=datasets)
 
+
+def _add_buttons(router: APIRouter, runs: Runs) -> None:
     @router.post("/projects/{project:path}/spider/{action}")
     def steer_schedule(project: str, action: SpiderAction) -> Response:
-        runs.standing(project)
-        steer_spider(project, action, storage=runs.storage)
+        runs.steer_schedule(project, action)
         return RedirectResponse(f"{project_path(project)}/spider", 303)
 
+    @router.post(RUN + "/{action}")
+    def steer(project: str, run: Number, action: Action, typed: Typed) -> Response:
+        before = runs.standing(project, run)
+        if action not in before.actions:  # the run has changed meanwhile, as its page will show
+            return RedirectResponse(run_path(project, run), 303)
 
-def _add_run(router: APIRouter, runs: Runs, answers: Answers) -> None:
+        deadline = time.monotonic() + _ACTION_TIMEOUT
+        headers = [line for line in typed.get("headers", "").splitlines() if line.strip()]
+        runs.steer(project, run, action, headers)
+        if before.spider and not before.is_moving:  # the spider's scheduler will act, perhaps in a new run
+            return RedirectResponse(f"{project_path(project)}/spider", 303)
+
+        while runs.standing(project, run).actions == before.actions and time.monotonic() < deadline:
+            time.sleep(_POLL_INTERVAL)
+        return RedirectResponse(run_path(project, run), 303)
+
+
+def _add_tabs(router: APIRouter, runs: Runs, answers: Answers) -> None:
     def tab(request: Request, name: str, project: str, run: int, **asked: object) -> Response:
-        """Functions are called. What is not worked out yet is None, and what cannot be is explained in its place."""
-        standing, values = runs.standing(project, run), dict[str, Any]()
-        is_waiting, problem = standing.is_moving, None
+        """Render one tab of a run. A value that is a function is called, once the run has begun.
+
+        An answer that is not ready is None. If an answer fails, the tab shows the problem in its place.
+        """
+        standing = runs.standing(project, run)
+        values: dict[str, Any] = dict.fromkeys(asked)
+        is_waiting = standing.is_moving
+        problem = None
         for key, ask in asked.items():
-            values[key] = None
             try:
-                values[key] = (ask() if standing.began else None) if callable(ask) else ask
+                if not callable(ask):
+                    values[key] = ask
+                elif standing.began:
+                    values[key] = ask()
             except NotReadyError:
                 is_waiting = True
             except SitecombError as error:
                 problem = str(error)
-        return render(
-            request,
-            name,
-            standing=standing,
-            history=runs.history(project),
-            is_waiting=is_waiting,
-            problem=problem,
-            **values,
-        )
+
+        values.update(standing=standing, history=runs.history(project), is_waiting=is_waiting, problem=problem)
+        return render(request, name, **values)
 
     @router.get(RUN)
     def results(request: Request, project: str, run: Number, after: str = "") -> Response:
@@ -98,17 +122,6 @@ def _add_run(router: APIRouter, runs: Runs, answers: Answers) -> None:
             summary=lambda: None if runs.standing(project, run).is_moving else runs.summary(project, run),
         )
 
-    @router.post(RUN + "/{action}")
-    def steer(project: str, run: Number, action: Action, typed: Annotated[dict[str, str], Depends(_typed)]) -> Response:
-        before, deadline = runs.standing(project, run), time.monotonic() + _HEEDED_WITHIN
-        if action in before.actions:  # or it has ended meanwhile, which the page will show
-            runs.steer(project, run, action, filter(str.strip, typed.get("headers", "").splitlines()))
-            if before.spider and not before.is_moving:  # its scheduler does that, perhaps in a new run
-                return RedirectResponse(f"{project_path(project)}/spider", 303)
-            while runs.standing(project, run).actions == before.actions and time.monotonic() < deadline:
-                time.sleep(0.05)
-        return RedirectResponse(run_path(project, run), 303)
-
     @router.get(RUN + "/pages")
     def pages(request: Request, project: str, run: Number, query: Search) -> Response:
         return tab(request, "pages", project, run, found=lambda: answers.pages(project, run, query), query=query)
@@ -116,11 +129,9 @@ def _add_run(router: APIRouter, runs: Runs, answers: Answers) -> None:
     @router.get(RUN + "/pages/{number}")
     def page(request: Request, project: str, run: Number, number: Number) -> Response:
         found = answers.page(project, run, number)
-        asked = {
-            "why": lambda: answers.why(project, run, found.url),
-            "inbound": lambda: answers.inbound(project, run, number),
-        }
-        return tab(request, "page", project, run, page=found, **asked)
+        why = partial(answers.why, project, run, found.url)
+        inbound = partial(answers.inbound, project, run, number)
+        return tab(request, "page", project, run, page=found, why=why, inbound=inbound)
 
     @router.get(RUN + "/why")
     def why(request: Request, project: str, run: Number, url: str = "") -> Response:
@@ -138,14 +149,8 @@ def _add_run(router: APIRouter, runs: Runs, answers: Answers) -> None:
     def diff(
         request: Request, project: str, run: Number, old: AnyRun = None, kind: str = "", start: Start = 0
     ) -> Response:
-        return tab(
-            request,
-            "diff",
-            project,
-            run,
-            diff=lambda: answers.diff(project, run, old, kind, start),
-            start=start,
-        )
+        changes = partial(answers.diff, project, run, old, kind, start)
+        return tab(request, "diff", project, run, diff=changes, start=start)
 
     @router.get(RUN + "/downloads")
     def downloads(request: Request, project: str, run: Number) -> Response:

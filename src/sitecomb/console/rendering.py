@@ -20,24 +20,32 @@ from sitecomb.model.urls import resolve
 from sitecomb.reports.audit.checks import RULES
 from sitecomb.reports.why import words
 
-_WIDTH, _HEIGHT = 300, 60
+_CHART_WIDTH = 300
+_CHART_HEIGHT = 60
+_LONGEST_CELL = 200
 
 
 class Chart(Struct):
-    points: str  # of an SVG polyline
+    """A line chart of a run's recent stats, with its highest value and the time that it spans."""
+
+    points: str  # the points of an SVG polyline
     top: float
     seconds: float
 
 
 def project_path(project: str) -> str:
+    """The path that a project's pages are under."""
     return f"/projects/{quote(project, safe=':')}"
 
 
 def run_path(project: str, run: int) -> str:
+    """The path of a run's first tab."""
     return f"{project_path(project)}/runs/{run}"
 
 
 def render(request: Request, name: str, status: int = 200, **values: Any) -> HTMLResponse:
+    """A page, from the template of that name."""
+
     def with_query(**changes: object) -> str:
         """This page's address, with some parameters changed."""
         parameters = {**request.query_params, **changes}
@@ -50,34 +58,51 @@ def render(request: Request, name: str, status: int = 200, **values: Any) -> HTM
 
 
 def _chart(samples: list[Sample], what: str) -> Chart | None:
-    """Of the pages a second, or of the failures so far."""
-    if len(samples) < 2 or (seconds := samples[-1].at - samples[0].at) <= 0:
+    """A chart of the pages a second if `what` is "rate", or else of the failures so far."""
+    if len(samples) < 2:
         return None
-    values = [(sample.at, float(sample.failed)) for sample in samples]
-    if what == "rate":
-        steps = [(one, two) for one, two in pairwise(samples) if two.at > one.at]
-        values = [
-            (two.at, max(0, two.done + two.failed - one.done - one.failed) / (two.at - one.at)) for one, two in steps
-        ]
-        values.insert(0, (samples[0].at, values[0][1]))
+    start = samples[0].at
+    seconds = samples[-1].at - start
+    if seconds <= 0:
+        return None
+
+    values = _rates(samples) if what == "rate" else [(sample.at, float(sample.failed)) for sample in samples]
     top = max(value for _, value in values)
-    points = (
-        f"{(at - samples[0].at) / seconds * _WIDTH:.1f},{_HEIGHT - value / (top or 1) * (_HEIGHT - 2):.1f}"
-        for at, value in values
-    )
+    points = []
+    for at, value in values:
+        x = (at - start) / seconds * _CHART_WIDTH
+        y = _CHART_HEIGHT - value / (top or 1) * (_CHART_HEIGHT - 2)
+        points.append(f"{x:.1f},{y:.1f}")
     return Chart(" ".join(points), top, seconds)
+
+
+def _rates(samples: list[Sample]) -> list[tuple[float, float]]:
+    """Each sample's time, with the pages a second since the sample before. The first takes the rate of the second."""
+    rates = []
+    for before, after in pairwise(samples):
+        if after.at > before.at:
+            pages = max(0, after.done + after.failed - before.done - before.failed)
+            rates.append((after.at, pages / (after.at - before.at)))
+    return [(samples[0].at, rates[0][1]), *rates]
 
 
 def _duration(seconds: float) -> str:
     for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.{int(0 < seconds < 10)}f} s" if seconds >= 1 or not seconds else f"{seconds * 1000:.0f} ms"
+    if seconds >= 10 or not seconds:
+        return f"{seconds:.0f} s"
+    if seconds >= 1:
+        return f"{seconds:.1f} s"
+    return f"{seconds * 1000:.0f} ms"
 
 
 def _cell(value: Any) -> str:
-    text = value if isinstance(value, str) else "" if value is None else msgspec.json.encode(value).decode()
-    return text[:200] + "…" * (len(text) > 200)
+    """A field of an item, as a table shows it."""
+    if value is None:
+        return ""
+    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    return f"{text[:_LONGEST_CELL]}…" if len(text) > _LONGEST_CELL else text
 
 
 _environment = jinja2.Environment(

@@ -19,7 +19,7 @@ _OPEN_TO_OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 
 class Token(Struct, frozen=True):
-    """A token, with a notice for the user if it is not the one to expect."""
+    """A token, with a notice for the user if it is new or temporary."""
 
     secret: str
     notice: str | None = None
@@ -30,7 +30,7 @@ class _UntrustedError(Exception):
 
 
 def token_for(storage: Storage) -> Token:
-    """The token that this storage keeps, made if need be. Where none can be kept safely, one for this start only."""
+    """The token that this storage keeps, made if need be. If none can be kept safely, a token for this start only."""
     place = locate(storage)
     folder = place if isinstance(place, Path) else place.files
     path = folder / _FILE_NAME
@@ -70,7 +70,7 @@ def _kept_token(path: Path) -> Token:
 
 
 def _delete_if_exposed(path: Path) -> bool:
-    """A change of mode would not do: whoever has the file open could read the next token too."""
+    """Delete a file that others can access. With only a new mode, whoever has it open could read the next token."""
     try:
         status = path.lstat()
     except FileNotFoundError:
