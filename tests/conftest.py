@@ -1,13 +1,15 @@
+import compileall
+import gc
 import logging
 import os
-import shutil
 from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import settings
-from playwright.sync_api import expect, sync_playwright
 
+import sitecomb
 from benchmarks.postgres import Postgres, find_postgres
+from tests.support.chromium import find_chromium, launched, write_launcher
 from tests.support.console import Console
 from tests.support.proxies import RealProxy
 from tests.support.server import Site
@@ -15,6 +17,23 @@ from tests.support.workers import Processes
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
+
+# These begin first, in this order, so that no worker is left alone with a long test at the end.
+SLOWEST = (
+    "mediawiki-render",
+    "tests/real_software/",
+    "tests/test_real_sites.py",
+    "tests/console/test_in_browser.py",
+    "tests/plugins/test_traps.py",
+    "tests/engine/cluster/",
+    "tests/plugins/rendering/",
+    "tests/spiders/test_scheduler.py",
+    "tests/test_limits.py",
+    "tests/store/test_saved_files.py",
+    "tests/engine/",
+    "tests/cli/",
+    "tests/console/",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -28,15 +47,8 @@ def own_folder(tmp_path, monkeypatch, caplog):
 
 @pytest.fixture
 def sites():
-    made = []
-
-    def make(*arguments, **options):
-        made.append(Site(*arguments, **options))
-        return made[-1]
-
-    yield make
-    for each in made:
-        each.close()
+    with ExitStack() as started:
+        yield lambda *arguments, **options: started.enter_context(closing(Site(*arguments, **options)))
 
 
 @pytest.fixture
@@ -55,22 +67,29 @@ def postgres():
 @pytest.fixture
 def database(postgres, own_folder, monkeypatch):
     """An empty one, which is the storage of every crawl and command of the test."""
-    monkeypatch.setenv("SITECOMB_STORAGE", url := postgres.new_database())
+    url = postgres.new_database()
+    monkeypatch.setenv("SITECOMB_STORAGE", url)
     return url
 
 
 @pytest.fixture
 def processes():
+    """Starts commands in new interpreters, for tests of signals and crashes."""
     with closing(Processes()) as started:
         yield started
 
 
 @pytest.fixture
+def forked():
+    """Like `processes`, but quicker to start."""
+    with closing(Processes(is_forking=True)) as started:
+        yield started
+
+
+@pytest.fixture
 def consoles():
-    made = []
-    yield lambda *arguments: made.append(Console(*arguments)) or made[-1]
-    for each in made:
-        each.close()
+    with ExitStack() as started:
+        yield lambda *arguments, **options: started.enter_context(closing(Console(*arguments, **options)))
 
 
 @pytest.fixture
@@ -84,23 +103,52 @@ def proxies():
         yield lambda *arguments: started.enter_context(closing(RealProxy(*arguments)))
 
 
-@pytest.fixture
-def chromium():
-    return shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("needs Chromium")
+@pytest.fixture(scope="session")
+def chromium_launcher(tmp_path_factory):
+    if not find_chromium():
+        pytest.skip("needs Chromium")
+    return write_launcher(tmp_path_factory.mktemp("launcher"))
 
 
 @pytest.fixture
-def tab(chromium):
-    with sync_playwright() as playwright:
-        expect.set_options(timeout=30_000)
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser.new_page()
-        browser.close()
+def chromium(chromium_launcher, monkeypatch):
+    """The browser that the test's crawls find."""
+    monkeypatch.setenv("PATH", str(chromium_launcher.parent), prepend=os.pathsep)
+
+
+@pytest.fixture
+def browser(chromium_launcher):
+    with launched(chromium_launcher) as running:
+        yield running
+
+
+@pytest.fixture
+def tab(browser, chromium):
+    """A page with cookies and storage of its own."""
+    with browser.new_context() as context:
+        yield context.new_page()
 
 
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr("sitecomb.engine.retries._FIRST_DELAY", 0.01)
+
+
+def pytest_configure(config):
+    # Under PYTHONDONTWRITEBYTECODE, each of several hundred processes would otherwise compile sitecomb anew.
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(sitecomb.__path__[0], quiet=2)
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        return next((place for place, part in enumerate(SLOWEST) if part in item.nodeid), len(SLOWEST))
+
+    items.sort(key=rank)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would search all that pytest has collected
 
 
 @pytest.hookimpl(wrapper=True)

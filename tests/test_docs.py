@@ -2,6 +2,7 @@ import ast
 import asyncio
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import click
@@ -11,6 +12,7 @@ import sitecomb
 from sitecomb.cli.main import COMMANDS
 from sitecomb.cli.main import sitecomb as group
 from sitecomb.reports.exports import FIELDS
+from tests.support.fork_server import COMMAND
 from tests.support.running import ROOT
 from tests.support.running import sitecomb as run_command
 from tests.support.server import urlset
@@ -84,6 +86,14 @@ def test_every_link_between_the_pages_leads_somewhere():
             assert target.exists(), (page.name, path)
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if place else ()
             assert not place or place in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_starts_in_a_new_interpreter(name):
+    """Most tests fork their commands with every module imported, which would hide a cycle of imports."""
+    result = subprocess.run([*COMMAND, name, "--help"], capture_output=True, text=True, timeout=60)
+    assert result.returncode == 0, result.stderr
+    assert f"sitecomb {name}" in result.stdout
 
 
 @pytest.mark.parametrize(

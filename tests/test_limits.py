@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from sitecomb.model import limits
-from tests.support.running import measured, read_lines
+from tests.support.running import measured, read_lines, sitecomb
 from tests.support.server import Answer, index, links, redirect, urlset
 
 
@@ -74,11 +74,11 @@ def test_at_a_limit_the_job_works_and_past_it_the_rest_goes_on(site, build, refu
     before = processor_seconds()
     result, megabytes = measured("crawl", site.url, "--project", "p")
     seconds = processor_seconds() - before
-    measured("export", "p", "-o", "all.jsonl", "--skipped", "--fields", "url,status,error")
+    sitecomb("export", "p", "-o", "all.jsonl", "--skipped", "--fields", "url,status,error")
     records = {each["url"]: each for each in read_lines("all.jsonl")}
     said = result.stderr + " ".join({str(each["error"]) for each in records.values()})
     assert (refusal in said) == bool(over), result.stderr
     assert records[site("/other")]["status"] == 200, result.stderr
     assert over or result.returncode == 0
-    assert megabytes < most_megabytes, (megabytes, seconds)
-    assert seconds < 40, (megabytes, seconds)
+    assert megabytes < most_megabytes
+    assert seconds < 40

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.running import COMMAND, read_lines, sitecomb
+from tests.support.fork_server import COMMAND
+from tests.support.running import read_lines, sitecomb
 from tests.support.server import Answer, links, redirect
 
 
@@ -109,7 +110,7 @@ def test_a_home_page_that_says_nofollow_ends_the_crawl_and_the_summary_says_why(
 
 
 def test_a_terminal_gets_live_progress_and_no_escape_sequence_from_the_site(site):
-    site.update({"/robots.txt": "Sitemap: \x1b]0;owned\x07", "/": links(1, 2), "*": Answer("<p>", delay=0.5)})
+    site.update({"/robots.txt": "Sitemap: \x1b]0;owned\x07", "/": links(1, 2), "*": Answer("<p>", delay=2)})
     ours, theirs = pty.openpty()
     subprocess.run([*COMMAND, "crawl", site.url], stderr=theirs, env={**os.environ, "TERM": "xterm"}, timeout=60)
     shown = os.read(ours, 1 << 16).decode()

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from sitecomb import Crawler
-from tests.support.running import COMMAND, crawl, read_lines, sitecomb
+from tests.support.fork_server import COMMAND
+from tests.support.running import crawl, read_lines, sitecomb
 from tests.support.server import Answer, links
 
 

@@ -113,9 +113,9 @@ def test_local_workers_share_the_work_and_get_the_commands_login(site):
     assert all("authorization" in hit.headers for hit in site.hits)
 
 
-def test_status_and_the_console_list_the_workers_and_steer_them_all(database, site, processes, consoles):
+def test_status_and_the_console_list_the_workers_and_steer_them_all(database, site, forked, consoles):
     tree(site, 2000, delay=0.05)
-    everyone = [processes.start("crawl", site.url, "--project", "p", "--storage", database), *processes.workers(1)]
+    everyone = [forked.start("crawl", site.url, "--project", "p", "--storage", database), *forked.workers(1)]
     wait_for_workers(2)
     wait_until(lambda: any(worker.rate for worker in standing().workers))
     console = consoles("--storage", database)
@@ -125,7 +125,7 @@ def test_status_and_the_console_list_the_workers_and_steer_them_all(database, si
     assert len(console.json("/projects/p/runs/1")["workers"]) == 2
     assert all(f":{each.pid}" in text for each in everyone for text in (said, page))
     steer_crawl("p", "stop")
-    assert all("told to stop" in processes.ends(each)[1] for each in everyone)
+    assert all("told to stop" in forked.ends(each)[1] for each in everyone)
     assert standing().workers == []
     assert PASSWORD not in page + console.get("/").text
 

@@ -191,7 +191,7 @@ def test_a_crawl_in_another_process_is_paused_retried_and_stopped_and_then_resum
 
 
 def test_a_crawl_is_resumed_after_its_server_was_killed(endless, consoles):
-    first = consoles()
+    first = consoles(is_forked=False)
     path = "/projects/{project}/runs/{run}".format(
         **first.post("/api/crawls", {"url": endless.url, "max_depth": None, "no_sitemaps": True}).json()
     )

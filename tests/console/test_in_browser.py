@@ -4,10 +4,20 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.chromium import launched
 from tests.support.reports import listed, page
 from tests.support.running import wait_until
 from tests.support.server import OPEN_ENDED, Answer, held, robots
 from tests.support.spiders import write_spider
+
+pytestmark = pytest.mark.xdist_group("console-in-browser")
+
+
+@pytest.fixture(scope="module")
+def browser(chromium_launcher):
+    """One for all these tests, which is possible because none of them runs an event loop."""
+    with launched(chromium_launcher) as running:
+        yield running
 
 
 def submit(tab, console, url, depth=None):

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from sitecomb import UsageError, make_app, serve
 from sitecomb.console.tokens import token_for
 from tests.support.reports import page
-from tests.support.running import sitecomb, start
+from tests.support.running import sitecomb, start, wait_until
 
 FILE = Path("sitecomb-data/.console-token")
 PLANTED = "p" * 32
@@ -191,7 +191,8 @@ def test_a_symbolic_link_is_not_followed_and_the_console_says_so(consoles):
     FILE.symlink_to(target)
     console = consoles()
     assert console.token != PLANTED
-    assert "for this start only" in console.process.stderr.readline()
+    wait_until(lambda: console.said().count("\n") > 1)
+    assert "for this start only" in console.said().splitlines()[1]
     assert console.get("/").status == 200
     assert target.read_text() == PLANTED
 

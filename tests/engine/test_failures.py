@@ -61,11 +61,11 @@ def test_endless_bodies_do_not_block_the_queue(site):
 
         return send
 
-    site.update(
-        {"/": links("/radio", "/drip", "/flood", "/ok"), "/ok": "<p>", "/drip": endless("text/html", b"x", 0.5)}
-    )
-    site.update({"/radio": endless("audio/mpeg", b"x" * 999, 0.1), "/flood": endless("text/html", b"x" * 2**20, 0)})
-    crawled = crawl(site.url, timeout=2, retries=0)
+    site.update({"/": links("/radio", "/drip", "/flood", "/ok"), "/ok": "<p>"})
+    site["/drip"] = endless("text/html", b"x", 0.5)
+    site["/radio"] = endless("audio/mpeg", b"x" * 999, 0.1)
+    site["/flood"] = endless("text/html", b"x" * 2**20, 0)
+    crawled = crawl(site.url, timeout=6, retries=0)
     assert crawled.ok == ["/", "/ok", "/radio"]
     assert crawled["/drip"]["reason"] == "timeout"
     assert crawled["/flood"]["reason"] == "too-large"

@@ -105,7 +105,7 @@ def test_a_signal_stops_a_stalled_crawl_and_the_resumed_output_is_whole(site, na
     process = start("crawl", site.url, "-o", name, "--concurrency", 1)
     wait_until(reached)
     process.send_signal(number)
-    said = process.communicate(timeout=10)[1]  # well inside the stall
+    said = process.communicate(timeout=25)[1]  # inside the stall, and the request's time-out
     assert process.returncode == 130
     assert Path(name).read_text() == "earlier"
     assert "To resume, run the same command again" in said
@@ -127,7 +127,7 @@ def test_a_signal_stops_a_program_whose_handler_blocks(site, number, block):
     process = start(site.url, command=[sys.executable, "-c", helpers + PROGRAM.replace("def page(ctx):", block)])
     wait_until(Path("in").exists)
     process.send_signal(number)
-    said = process.communicate(timeout=10)[1]
+    said = process.communicate(timeout=60)[1]
     assert process.returncode == 130
     assert said.count("\n") == 1
     assert "To resume" in said

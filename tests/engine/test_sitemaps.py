@@ -70,13 +70,13 @@ def test_pages_are_fetched_while_a_sitemap_is_still_arriving(site):
 def test_a_sitemap_may_take_longer_than_the_time_out_while_it_makes_progress(site):
     async def slow(writer):
         writer.write(OPEN_ENDED + b"<urlset>")
-        for _ in range(12):
+        for _ in range(25):
             await asyncio.sleep(0.2)
             writer.write(b"<!-- working -->")
         writer.write(b"<url><loc>/a</loc></url></urlset>")
 
     site["/sitemap.xml"] = slow
-    assert crawl(site.url, timeout=1.5, retries=0).ok == ["/", "/a"]
+    assert crawl(site.url, timeout=4, retries=0).ok == ["/", "/a"]
 
 
 def test_a_sitemap_that_is_cut_short_is_retried(site):

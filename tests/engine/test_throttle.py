@@ -16,7 +16,7 @@ class Clock:
         return self.now
 
 
-def paced(concurrency=None, delay=0.0):
+def throttled(concurrency=None, delay=0.0):
     clock = Clock()
     throttle = Throttle(concurrency, delay, clock)
 
@@ -33,18 +33,18 @@ def paced(concurrency=None, delay=0.0):
 
 
 def test_a_host_starts_at_two_and_grows_to_eight_only_while_it_is_quick():
-    throttle, answer = paced()
+    throttle, answer = throttled()
     assert throttle.allowance("h") == 2
     assert answer(100) == 8
     assert answer(100, took=1) == 2
 
 
 def test_a_host_that_is_far_away_but_steady_grows_too():
-    assert paced()[1](100, took=0.9) == 8
+    assert throttled()[1](100, took=0.9) == 8
 
 
 def test_an_overloaded_host_is_halved_and_spaced_out_and_then_recovers():
-    throttle, answer = paced(concurrency=16)
+    throttle, answer = throttled(concurrency=16)
     assert answer(100) == 16
     answer(overloaded=True)
     assert throttle.gap("h") > 0
@@ -64,7 +64,7 @@ def test_requests_that_were_sent_together_halve_a_host_once():
     assert throttle.allowance("other") == 16
 
 
-def gaps(site):
+def intervals(site):
     return [later.time - earlier.time for earlier, later in pairwise(site.hits)]
 
 
@@ -72,7 +72,7 @@ def gaps(site):
 def test_the_larger_of_crawl_delay_and_the_users_delay_holds_for_the_whole_host(site, delay, least):
     site.update({"/robots.txt": robots("Crawl-delay: 0.2"), "/": links("/1", "/2", "/3", "/4"), "*": "<p>"})
     assert len(crawl(site.url, concurrency=8, delay=delay, discover_sitemaps=False).ok) == 5
-    assert min(gaps(site)) >= least * 0.9  # a busy test server reads its clock late
+    assert min(intervals(site)) >= least * 0.9  # a busy test server reads its clock late
 
 
 def test_pages_that_robots_txt_forbids_cost_no_delay(site):

@@ -1,7 +1,7 @@
 """Through real proxies. Each connects from an address of its own, so the site knows who sent a request."""
 
 import ssl
-import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -49,16 +49,16 @@ def test_the_environments_variables_are_used(site, sites, proxies, monkeypatch):
     assert site.hits[-1].peer == "127.0.0.1"
 
 
-def test_proxies_take_turns_and_one_that_dies_is_rested(site, proxies, processes):
+def test_proxies_take_turns_and_one_that_dies_is_rested(site, proxies, forked):
     paths = tree(site, 200, delay=0.02)
     first = proxies("127.0.0.7")
     second = proxies("127.0.0.8", "socks5")
     Path("list.txt").write_text(f"# ours\n\n127.0.0.1:{first.port}\r\n{second.url}\n")
-    crawling = processes.start("crawl", site.url, "--proxy-list", "list.txt", "--project", "p")
+    crawling = forked.start("crawl", site.url, "--proxy-list", "list.txt", "--project", "p")
     wait_until(lambda: len(site.hits) > 60)
     assert senders(site) == {"127.0.0.7", "127.0.0.8"}
     first.kill()
-    status, said = processes.ends(crawling)
+    status, said = forked.ends(crawling)
     assert status == 0, said
     assert standing().summary.ok == 200, said
     assert sorted(set(site.pages())) == paths, said
@@ -66,15 +66,15 @@ def test_proxies_take_turns_and_one_that_dies_is_rested(site, proxies, processes
     assert f"{first.port} is rested" in said
 
 
-def test_the_only_proxy_is_waited_for_and_never_gone_around(site, proxies, processes):
+def test_the_only_proxy_is_waited_for_and_never_gone_around(site, proxies, forked):
     paths = tree(site, 100, delay=0.02)
     proxy = proxies("127.0.0.7")
-    crawling = processes.start("crawl", site.url, "--proxy", proxy.url, "--project", "p", "--retries", 1)
+    crawling = forked.start("crawl", site.url, "--proxy", proxy.url, "--project", "p", "--retries", 1)
     wait_until(lambda: len(site.hits) > 30)
     proxy.kill()
-    threading.Event().wait(3)
+    time.sleep(3)  # the length of the outage
     proxy.start()
-    processes.succeed(crawling)
+    forked.succeed(crawling)
     assert sorted(set(site.pages())) == paths
     assert senders(site) == {"127.0.0.7"}
 

@@ -1,5 +1,5 @@
 import gzip
-import tracemalloc
+import sys
 from datetime import UTC, datetime
 from itertools import product
 from xml.etree import ElementTree
@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fuzz.readers import SITEMAP_PIECES, read_in_chunks
-from sitecomb import ChangeFreq, RequestError, SitemapEntry, SitemapError, parse_sitemap
+from sitecomb import ChangeFreq, SitemapEntry, SitemapError, parse_sitemap
 from sitecomb.formats.sitemap.reader import SitemapReader
 from sitecomb.formats.sitemap.values import UrlReader
 from sitecomb.model.entries import Alternate, Image, News, Video
 from sitecomb.model.urls import resolve
+from tests.support.running import measured
 from tests.support.server import index, urlset
 
 H = "http://example.test"
@@ -281,28 +282,40 @@ def test_a_file_cut_at_any_byte_never_yields_part_of_a_url():
         assert error
 
 
+# Prints by how many bytes the peak memory has grown. tracemalloc would make the reading ten times as slow.
+READ_BOMB = """
+import gzip, resource, sys
+from sitecomb import RequestError
+from sitecomb.formats.sitemap.reader import SitemapReader
+
+def peak():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+before = peak()
+start, filler = map(str.encode, sys.argv[1:])
+block = gzip.compress(filler * ((1 << 20) // len(filler)))
+reader = SitemapReader("bomb")
+try:
+    for chunk in [gzip.compress(start)] + [block] * 12:
+        for _ in reader.feed(chunk):
+            pass
+except RequestError:
+    print(peak() - before)
+else:
+    sys.exit("the bomb was not refused")
+"""
+
+
 @pytest.mark.parametrize(
     ("start", "filler"),
-    [(b"", b" "), (b"<urlset><!--", b"<a>"), (b"<urlset><url>", b"<a>"),
-     (b"<urlset><url><loc>", b"<![CDATA[x]]>"), (b"<urlset>", b"<a/>"), (b"<urlset>", b"<url/>"), (b"<urlset>", b"<"),
-     (b"http://a.test/\n", b"\n"), (b"http://a.test/\n", b"x\n")],
+    [("", " "), ("<urlset><!--", "<a>"), ("<urlset><url>", "<a>"),
+     ("<urlset><url><loc>", "<![CDATA[x]]>"), ("<urlset>", "<a/>"), ("<urlset>", "<url/>"), ("<urlset>", "<"),
+     ("http://a.test/\n", "\n"), ("http://a.test/\n", "x\n")],
 )  # fmt: skip
 def test_a_bomb_is_refused_long_before_its_end_in_bounded_memory(start, filler):
-    reader = SitemapReader("bomb")
-    block = gzip.compress(filler * ((1 << 20) // len(filler)))
-
-    def read():
-        for chunk in [gzip.compress(start)] + [block] * 12:
-            for _ in reader.feed(chunk):
-                pass
-
-    tracemalloc.start()
-    try:
-        with pytest.raises(RequestError):
-            read()
-        assert tracemalloc.get_traced_memory()[1] < 60 << 20
-    finally:
-        tracemalloc.stop()
+    result, _ = measured(start, filler, command=[sys.executable, "-c", READ_BOMB])
+    assert result.returncode == 0, result.stderr
+    assert int(result.stdout) < 60 << 20
 
 
 @pytest.mark.parametrize("padding", ["{}", "<!--{}-->", "<!-- <a> -->{}", "<about><![CDATA[<{}]]></about>"])

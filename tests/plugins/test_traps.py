@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.support.running import crawl
+from tests.support.running import crawl, crawl_summary
 from tests.support.server import links, urlset
 
 
@@ -64,7 +64,7 @@ def forking(hit):
 )
 def test_pages_that_lead_onward_with_no_new_text_end(site, page, most):
     serve(site, "/c?n=0", page)
-    summary = crawl(site.url, max_pages=most).summary
+    summary = crawl_summary(site.url, max_pages=most)
     assert summary.state == "finished"
     assert summary.complete is True
     assert summary.skipped["no-new-text"] > 0
@@ -114,5 +114,5 @@ def only_its_items(hit):
 @pytest.mark.parametrize("page", [few_words, only_figures, only_its_items, *map(only, MARKUPS)])
 def test_a_long_archive_is_never_cut_short(site, page):
     serve(site, "/a?n=0", page)
-    assert crawl(site.url).summary.skipped == {}
+    assert crawl_summary(site.url).skipped == {}
     assert f"/a?n={LENGTH}" in site.paths()

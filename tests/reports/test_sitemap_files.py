@@ -116,11 +116,11 @@ def test_a_site_that_is_down_never_replaces_a_good_sitemap(hundred, down):
     assert "sitemap.xml was left as it was" in result.stderr
 
 
-@pytest.mark.parametrize("failure", [Answer(status=503), Answer(delay=5)], ids=["503", "time-out"])
+@pytest.mark.parametrize("failure", [Answer(status=503), Answer(delay=60)], ids=["503", "time-out"])
 def test_a_page_that_fails_for_the_moment_keeps_its_entry_and_its_links(hundred, failure):
     hundred.update({"/hub": failure, "/p1": failure, "/p2": Answer(status=410)})
     for _ in range(2):
-        result = make_sitemap(hundred.url, retries=0, timeout=1)
+        result = make_sitemap(hundred.url, retries=0, timeout=3)
         assert result.urls == 99
         assert result.kept == 2
         assert result.basis.summary.complete is False

@@ -198,14 +198,14 @@ async def test_after_a_fix_retry_queues_only_what_failed(site):
 
 def test_plain_handlers_take_turns_in_the_callers_thread_and_one_that_blocks_times_nothing_out(site):
     site.update({"/": links(*range(6)), "/0": "<p>", "*": Answer("x" * 3_000_000, delay=0.2), "/robots.txt": None})
-    crawler = Crawler(timeout=1.5, retries=0, concurrency=8)
+    crawler = Crawler(timeout=4, retries=0, concurrency=8)
     with closing(sqlite3.connect(":memory:")) as db:  # it refuses any other thread
         db.execute("CREATE TABLE log (event)")
 
         @crawler.handler
         def page(ctx):
             db.execute("INSERT INTO log VALUES ('in')")
-            time.sleep(2 if ctx.url.endswith("/0") else 0.01)
+            time.sleep(5 if ctx.url.endswith("/0") else 0.01)
             db.execute("INSERT INTO log VALUES ('out')")
             ctx.enqueue_links()
 

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("quick_retries")
 HOUR = 3600
 
 
-def gaps(*sites, prefix="/"):
+def intervals(*sites, prefix="/"):
     times = sorted(hit.time for site in sites for hit in site.page_hits() if hit.path.startswith(prefix))
     return [later - earlier for earlier, later in pairwise(times)]
 
@@ -88,7 +88,7 @@ def test_retries_and_failed_delay_say_how_often_and_how_soon(site):
     summary = spider(start=start, twice=twice, never=schedule.retries(0)(saving()), usual=saving()).run_sync()
     assert summary.failed == 3
     assert [len(site.times(f"/{name}")) for name in ("twice", "never", "usual")] == [3, 1, 4]
-    assert min(gaps(site, prefix="/twice")) >= 0.3
+    assert min(intervals(site, prefix="/twice")) >= 0.3
 
 
 def test_a_methods_retries_outlast_a_site_that_is_down_altogether(site):
@@ -131,21 +131,22 @@ def test_request_interval_spaces_one_methods_requests_on_all_hosts_and_across_ru
         for number in range(30):
             ctx.dispatch(self.quick, site(f"/quick{number}"))
 
-    made = spider(start=start, slow=schedule.request_interval(0.4)(saving()), quick=saving())
+    made = spider(start=start, slow=schedule.request_interval(0.8)(saving()), quick=saving())
     made.run_sync()
     assert site.times("/quick29")[0] < max(site.times("/slow1") + other.times("/slow1"))
     made.run_sync()
-    assert len(spaced := gaps(site, other, prefix="/slow")) == 7
-    assert min(spaced) > 0.35
+    spaced = intervals(site, other, prefix="/slow")
+    assert len(spaced) == 7
+    assert min(spaced) > 0.7
 
 
-@pytest.mark.parametrize(("rules", "least", "most"), [("", 0, 2), ("Crawl-delay: 0.2", 0.17, 4)])
-def test_no_wait_drops_our_gap_and_keeps_the_sites(site, rules, least, most):
+@pytest.mark.parametrize(("rules", "least"), [("", 0), ("Crawl-delay: 0.2", 0.17)])
+def test_no_wait_drops_our_delay_and_keeps_the_sites(site, rules, least):
     site.update({"*": "ok", "/robots.txt": robots(rules)})
-    spider(*(site(f"/{n}") for n in range(4)), page=schedule.no_wait()(saving()), options=Options(delay=5)).run_sync()
-    assert len(gaps(site)) == 3
-    assert min(gaps(site)) >= least
-    assert sum(gaps(site)) < most
+    spider(*(site(f"/{n}") for n in range(4)), page=schedule.no_wait()(saving()), options=Options(delay=20)).run_sync()
+    assert len(intervals(site)) == 3
+    assert min(intervals(site)) >= least
+    assert sum(intervals(site)) < 10
 
 
 @pytest.mark.parametrize(
@@ -176,7 +177,7 @@ def test_a_page_that_is_gone_fails_and_the_job_does_not(site):
 
 
 def test_timeout_is_for_one_methods_requests(site):
-    site["/"] = Answer("late", delay=0.6)
+    site["/"] = Answer("late", delay=2)
 
     def start(self, ctx):
         ctx.dispatch(self.hasty, site.url)

@@ -48,8 +48,10 @@ class Driven:
             self.until(lambda: not self.scheduler.running)
 
     def idle(self, seconds=1.2):
+        """Step for long enough that the scheduler has looked at its files, and has loaded those that changed."""
         end = time.monotonic() + seconds
-        self.until(lambda: time.monotonic() > end and not self.scheduler.is_loading)
+        self.until(lambda: time.monotonic() > end)
+        self.until(lambda: not self.scheduler.is_loading)
 
 
 @pytest.fixture
@@ -77,11 +79,8 @@ def test_a_spider_runs_at_its_ticks_and_missed_ones_are_merged_also_after_a_rest
     driven("a.py", first.now + 365 * 86400).tick(0)
     assert [run.occasion.missed for run in runs("a")] == [0, 2, 1000]
     shown = sitecomb("status", "a").stdout
-    assert [
-        words
-        for words in ("missed ticks merged", "Next run: ", "start: * * * * * UTC", "default (3)")
-        if words not in shown
-    ] == []
+    for words in ("missed ticks merged", "Next run: ", "start: * * * * * UTC", "default (3)"):
+        assert words in shown
 
 
 def test_a_spider_has_one_run_at_a_time_whoever_starts_it(site, driven, caplog):
@@ -178,7 +177,9 @@ def test_a_message_wakes_its_spider_and_a_crawler_has_a_cron_too(site, driven):
 
 
 def test_with_an_age_as_long_as_its_period_every_run_fetches_the_page_again(site):
-    site.update({"/": [Answer(links(), delay=0.3), Answer(links("/new"), delay=0.3)], "/new": "new"})
+    # The third answer never comes, so that no fourth run can begin before the signal.
+    site["/"] = [Answer(links(), delay=0.3), Answer(links("/new"), delay=0.3), held(threading.Event())]
+    site["/new"] = "new"
     source = """
         class Often(Spider):
             project = "often"

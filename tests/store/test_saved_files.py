@@ -68,13 +68,13 @@ SAVER = """
 
 
 @pytest.mark.parametrize("call", ["save_file(name, name)", "download_and_save_file(f'/file/{name}', name)"])
-def test_a_worker_with_another_folder_leaves_the_files_to_the_others(site, database, processes, call):
+def test_a_worker_with_another_folder_leaves_the_files_to_the_others(site, database, forked, call):
     site["*"] = Answer("x", delay=0.25)
     path = Path(write_spider("saver.py", SAVER, url=site.origin, call=call)).absolute()
     Path("elsewhere").mkdir()
-    worker = processes.start("worker", path, "--wait", 60, cwd="elsewhere")
-    leader = processes.start("run", path, "--total-concurrency", 2)
-    processes.succeed(leader)
-    assert "is not the folder in which the crawl keeps its files" in processes.ends(worker)[1]
+    worker = forked.start("worker", path, "--wait", 60, cwd="elsewhere")
+    leader = forked.start("run", path, "--total-concurrency", 2)
+    forked.succeed(leader)
+    assert "is not the folder in which the crawl keeps its files" in forked.ends(worker)[1]
     assert len(list(Path("sitecomb-files/p/files").iterdir())) == 60
     assert list(Path("elsewhere").iterdir()) == []

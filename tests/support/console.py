@@ -1,12 +1,15 @@
 """A console in its own process, and a plain HTTP client for it."""
 
 import json
+import os
 import re
+from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from urllib.parse import urlencode
 
-from tests.support.running import start, wait_until
+from tests.support.running import wait_until
+from tests.support.workers import Processes
 
 
 @dataclass
@@ -24,11 +27,20 @@ class Got:
 
 
 class Console:
-    def __init__(self, *arguments):
-        self.process = start("serve", "--port", 0, *arguments)
-        said = self.process.stderr.readline()
-        self.port, self.token = re.search(r":(\d+)/(?:\?token=(\S+))?$", said).groups()
+    """`sitecomb serve` on a free port. It is forked, unless `is_forked` is false."""
+
+    def __init__(self, *arguments, is_forked=True):
+        self._processes = Processes(is_forking=is_forked)
+        self.process = self._processes.start("serve", "--port", 0, *arguments)
+        wait_until(lambda: "\n" in self.said())
+
+        first_line = self.said().splitlines()[0]
+        self.port, self.token = re.search(r":(\d+)/(?:\?token=(\S+))?$", first_line).groups()
         self.url = f"http://127.0.0.1:{self.port}"
+
+    def said(self):
+        """All that it has written so far."""
+        return os.pread(self.process.said.fileno(), 1 << 20, 0).decode()  # a seek would move its writer too
 
     def link(self, path="/"):
         """The address that lets a browser in at this page."""
@@ -73,8 +85,9 @@ class Console:
         wait_until(lambda: self.json(path)["phase"] in phases)
 
     def close(self):
-        self.process.terminate()
-        said = self.process.communicate(timeout=60)[1]
+        with closing(self._processes):
+            self.process.terminate()
+            _, said = self._processes.ends(self.process)
         assert "sitecomb/console" not in said, said
 
     def _with_token(self, headers):

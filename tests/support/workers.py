@@ -6,17 +6,24 @@ from contextlib import suppress
 from itertools import pairwise
 
 from sitecomb import SitecombError, project_status
-from tests.support.running import COMMAND, wait_until
+from tests.support.fork_server import COMMAND, spawn
+from tests.support.running import wait_until
 from tests.support.server import Answer, links
 
 
 class Processes:
-    def __init__(self):
+    """The commands that a test has started. Unless `is_forking`, each gets a new interpreter."""
+
+    def __init__(self, is_forking=False):
         self.all = []
+        self._is_forking = is_forking
 
     def start(self, *arguments, **options):
         said = tempfile.TemporaryFile("w+")  # noqa: SIM115 - closed with the rest. A pipe would fill up
-        process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=said, stderr=said, **options)
+        if self._is_forking and not options:
+            process = spawn(arguments, said, said)
+        else:
+            process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=said, stderr=said, **options)
         process.said = said
         self.all.append(process)
         return process
@@ -60,5 +67,5 @@ def tree(site, count, delay=0.0):
     return sorted(f"/{n or ''}" for n in range(count))
 
 
-def least_gap(hits):
+def shortest_interval(hits):
     return min(later.time - earlier.time for earlier, later in pairwise(hits))

@@ -12,7 +12,8 @@ import pytest
 
 from benchmarks.postgres import PASSWORD, Postgres
 from sitecomb import export_pages, steer_crawl
-from tests.support.running import read_lines, sitecomb, wait_until
+from sitecomb.model.cluster import LEASE_TIME
+from tests.support.running import read_lines, sitecomb, wait_until, wait_until_steady
 from tests.support.server import Answer, held, links
 from tests.support.spiders import items, write_spider
 from tests.support.workers import standing, tree, wait_for_workers
@@ -50,7 +51,7 @@ def assert_all_there_once(made, urls):
 
 
 def test_kills_and_freezes_at_random_lose_and_double_nothing_and_pass_no_limit(sites, processes):
-    (made, urls) = three_sites(sites, 400)
+    made, urls = three_sites(sites, 400)
     dice = random.Random(7)
     alive = [processes.start("run", "saver.py", "--concurrency", 3), *processes.workers(2, "saver.py")]
     frozen = []
@@ -95,8 +96,8 @@ def test_workers_wait_out_restarts_of_the_database(sites, processes, monkeypatch
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_silent_workers_request_is_taken_over_and_its_late_answer_changes_nothing(site, processes, how):
-    gate = threading.Event()
-    site.update({"/": [held(gate, rest=Answer(links("/late")).encode()), "second"], "/late": "x"})
+    released = threading.Event()
+    site.update({"/": [held(released, rest=Answer(links("/late")).encode()), "second"], "/late": "x"})
     write_spider("saver.py", SAVER, urls=[site.url])
     first = processes.start("run", "saver.py")
     wait_until(site.pages)
@@ -104,11 +105,11 @@ def test_a_silent_workers_request_is_taken_over_and_its_late_answer_changes_noth
     wait_for_workers(2)
     first.send_signal(how)
     stopped = time.monotonic()
-    gate.set()
+    released.set()
     processes.succeed(second)
     first.send_signal(signal.SIGCONT)
     first.wait(60)
-    assert site.times("/")[1] - stopped < 15
+    assert site.times("/")[1] - stopped < 2.5 * LEASE_TIME
     assert site.pages() == ["/", "/"]
     assert items() == [{"url": site.url, "process": second.pid}]
     assert standing().run.state == "finished"
@@ -143,23 +144,30 @@ def test_the_same_command_resumes_beside_its_workers_and_another_job_is_refused(
     assert standing().run.id == 1
 
 
-SLOW = """
-    import asyncio, time
-    class Slow(Spider):
+# The handler's nth call returns once the test has released n calls.
+HELD = """
+    import asyncio, os
+    class Held(Spider):
         project = "p"
         def start(self, ctx):
             for n in range($count):
                 ctx.dispatch(self.page, f"$url{n}")
         async def page(self, ctx):
             with open("calls", "a") as calls:
-                print(time.time(), file=calls)
-            await asyncio.sleep(2)
+                calls.write(".")
+            number = os.path.getsize("calls")
+            while not os.path.exists("released") or os.path.getsize("released") < number:
+                await asyncio.sleep(0.02)
             ctx.save({"url": ctx.url})
 """
 
 
 def calls():
-    return [*map(float, Path("calls").read_text().split())] if Path("calls").exists() else []
+    return Path("calls").stat().st_size if Path("calls").exists() else 0
+
+
+def release(count):
+    Path("released").write_text("." * count)
 
 
 def cut_off(database):
@@ -168,27 +176,31 @@ def cut_off(database):
         db.execute(f"{sql} AND pid != pg_backend_pid()")
 
 
-def test_lost_connections_are_no_strikes_against_a_request(database, site, processes):
+def test_lost_connections_do_not_count_as_crashes_of_a_request(database, site, processes):
     site["*"] = "ok"
-    leader = processes.start("run", write_spider("slow.py", SLOW, url=site.url, count=1))
+    leader = processes.start("run", write_spider("held.py", HELD, url=site.url, count=1))
     for count in range(1, 7):
-        wait_until(lambda count=count: len(calls()) == count)
+        wait_until(lambda count=count: calls() == count)
         cut_off(database)
+        release(count)
+    release(7)
     processes.succeed(leader)
     assert len(items()) == 1
 
 
 def test_after_a_stop_and_a_death_async_handlers_still_run_together(site, processes):
     site["*"] = "ok"
-    command = ("run", write_spider("slow.py", SLOW, url=site.url, count=6), "--concurrency", 8)
+    command = ("run", write_spider("held.py", HELD, url=site.url, count=6), "--concurrency", 8)
     for count, how in ((6, signal.SIGINT), (12, signal.SIGKILL)):
         leader = processes.start(*command)
-        wait_until(lambda count=count: len(calls()) == count)
+        wait_until(lambda count=count: calls() == count)
         leader.send_signal(how)
         leader.wait()
-    processes.succeed(processes.start(*command))
+    last = processes.start(*command)
+    wait_until(lambda: calls() == 18)  # all six have begun, and none has returned
+    release(18)
+    processes.succeed(last)
     assert len(items()) == 6
-    assert calls()[-1] - calls()[-6] < 2
 
 
 def test_a_pause_outlasts_a_lost_connection(database, site, processes):
@@ -197,7 +209,8 @@ def test_a_pause_outlasts_a_lost_connection(database, site, processes):
     wait_for_workers(1)
     wait_until(site.pages)
     steer_crawl("p", "pause")
-    time.sleep(1)
+    wait_until(lambda: standing().run.pages_tried == len(site.pages()))
+    wait_until_steady(lambda: len(site.hits))
     paused_at = len(site.hits)
     cut_off(database)
     wait_for_workers(1)

@@ -8,7 +8,7 @@ import pytest
 from tests.support.running import read_lines, sitecomb, wait_until
 from tests.support.server import Answer, held, links, redirect, robots
 from tests.support.spiders import items, write_spider
-from tests.support.workers import least_gap, standing, tree, wait_for_workers
+from tests.support.workers import shortest_interval, standing, tree, wait_for_workers
 
 pytestmark = pytest.mark.usefixtures("database")
 
@@ -27,18 +27,19 @@ BUSY = """
 
 
 @pytest.fixture
-def together(site, processes):
+def together(site, forked):
     """Runs a slow spider in three processes. The first page waits until all have joined."""
 
     def run(*options, work=0.05, marks=""):
-        gate = threading.Event()
+        released = threading.Event()
         home = site.routes["/"]
-        site["/"] = [held(gate, rest=Answer(home.body, headers={"Connection": "close", **home.headers}).encode()), home]
+        closing_home = Answer(home.body, headers={"Connection": "close", **home.headers})
+        site["/"] = [held(released, rest=closing_home.encode()), home]
         write_spider("busy.py", BUSY, url=site.url, work=work, marks=marks)
-        everyone = [processes.start("run", "busy.py", *options), *processes.workers(2, "busy.py")]
+        everyone = [forked.start("run", "busy.py", *options), *forked.workers(2, "busy.py")]
         wait_for_workers(3)
-        gate.set()
-        processes.succeed(*everyone)
+        released.set()
+        forked.succeed(*everyone)
         return items()
 
     return run
@@ -58,23 +59,27 @@ def test_a_hosts_concurrency_holds_for_all_workers_together(site, together):
     assert site.paths().count("/robots.txt") == 1
 
 
-@pytest.mark.parametrize("how", ["--delay", "Crawl-delay", "request_interval"])
-def test_a_gap_holds_between_the_requests_of_different_workers(site, together, how):
+@pytest.mark.parametrize(
+    ("options", "rules", "marks"),
+    [(["--delay", 0.15], "", ""), ([], "Crawl-delay: 0.15", ""), ([], "", "@schedule.request_interval(0.15)")],
+    ids=["--delay", "Crawl-delay", "request_interval"],
+)
+def test_a_delay_holds_between_the_requests_of_different_workers(site, together, options, rules, marks):
     tree(site, 20)
-    site["/robots.txt"] = robots("Crawl-delay: 0.15" * (how == "Crawl-delay"))
-    marks = "@schedule.request_interval(0.15)" * (how == "request_interval")
-    saved = together(*["--delay", 0.15] * (how == "--delay"), work=0.5, marks=marks)
+    site["/robots.txt"] = robots(rules)
+    saved = together(*options, work=0.5, marks=marks)
     assert len(saved) == 20
     assert sharers(saved) > 1
-    assert least_gap(site.page_hits()) > 0.12
+    assert shortest_interval(site.page_hits()) > 0.12
 
 
 def test_one_workers_retry_after_stops_them_all(site, together):
     tree(site, 60, delay=0.02)
-    site["/20"] = [Answer(status=429, headers={"Retry-After": "2"}), site.routes["/20"]]
+    site["/20"] = [Answer(status=429, headers={"Retry-After": "5"}), site.routes["/20"]]
     assert len(together("--concurrency", 2)) == 60
     refused = site.times("/20")[0]
-    assert [hit.path for hit in site.hits if refused + 0.5 < hit.time < refused + 1.95] == []
+    assert [hit.path for hit in site.hits if refused + 2 < hit.time < refused + 4.95] == []
+    assert sum(hit.time > refused + 2 for hit in site.hits) > 10  # they were stopped, and had not simply finished
 
 
 def test_the_page_limit_is_met_exactly(site, together):
@@ -92,10 +97,10 @@ def test_a_depth_limit_finds_each_page_by_its_shortest_route(site, together):
     assert sorted(site.pages()) == ["/", "/f", "/g", "/leaf", "/slow", "/t"]
 
 
-def test_age_holds_whichever_worker_fetched_the_page(site, together, processes):
+def test_age_holds_whichever_worker_fetched_the_page(site, together, forked):
     tree(site, 30)
     together(marks="@schedule.age(days=1)")
-    processes.succeed(processes.start("run", "busy.py", "--workers", 2))
+    forked.succeed(forked.start("run", "busy.py", "--workers", 2))
     assert len(site.pages()) == 30
     assert standing().summary.skipped == {"fresh": 1}
 
@@ -107,16 +112,16 @@ def test_a_cookie_that_one_worker_gets_is_sent_by_all(site, together):
     assert {hit.headers.get("cookie") for hit in site.page_hits()[1:]} == {"session=1"}
 
 
-def test_a_scope_that_one_worker_widens_is_wider_for_all(site, sites, processes):
+def test_a_scope_that_one_worker_widens_is_wider_for_all(site, sites, forked):
     moved = sites("127.0.0.2")
-    gate = threading.Event()
+    released = threading.Event()
     paths = tree(moved, 100, delay=0.02)
-    site["/"] = held(gate, rest=redirect(moved.url).encode())
-    crawl = processes.start("crawl", site.url, "--project", "p", "--total-concurrency", 1, "-o", "out.jsonl")
-    workers = processes.workers(2)
+    site["/"] = held(released, rest=redirect(moved.url).encode())
+    crawl = forked.start("crawl", site.url, "--project", "p", "--total-concurrency", 1, "-o", "out.jsonl")
+    workers = forked.workers(2)
     wait_for_workers(3)
-    gate.set()
-    processes.succeed(crawl, *workers)
+    released.set()
+    forked.succeed(crawl, *workers)
     assert sorted(moved.pages()) == paths
     assert len(read_lines("out.jsonl")) == 101
 
@@ -125,22 +130,22 @@ def test_due_times_go_by_the_databases_clock(site, processes, tmp_path):
     """The worker's own is an hour ahead."""
     (tmp_path / "sitecustomize.py").write_text("import time; time.time = lambda real=time.time: real() + 3600")
     site["/"] = [Answer(status=503), "ok"]
-    write_spider("busy.py", BUSY, url=site.url, work=0, marks="@schedule.failed_delay(4)")
+    write_spider("busy.py", BUSY, url=site.url, work=0, marks="@schedule.failed_delay(6)")
     leader = processes.start("run", "busy.py")
     wait_until(lambda: (status := standing()) and status.run and status.run.pages_tried)
     leader.kill()
     processes.succeed(processes.start("worker", "busy.py", env={**os.environ, "PYTHONPATH": str(tmp_path)}))
-    assert 3.9 < least_gap(site.page_hits()) < 60
+    assert 5.9 < shortest_interval(site.page_hits()) < 60
 
 
-def test_two_schedulers_make_one_run_for_each_tick(site, processes):
+def test_two_schedulers_make_one_run_for_each_tick(site, forked):
     site["/"] = "ok"
     source = BUSY.replace("def start", '@schedule.cron("* * * * * *")\n        def start')
     write_spider("busy.py", source, url=site.url, work=0, marks="")
-    schedulers = [processes.start("schedule", "busy.py") for _ in range(2)]
+    schedulers = [forked.start("schedule", "busy.py") for _ in range(2)]
     wait_until(lambda: len(site.pages()) >= 3)
     [refused] = [each for each in schedulers if each.poll()]
-    assert "another scheduler has the project p" in processes.ends(refused)[1]
+    assert "another scheduler has the project p" in forked.ends(refused)[1]
     ticks = [
         sitecomb("status", "p", "--run", number, "--json").stdout.partition('"tick": ')[2][:12] for number in (1, 2, 3)
     ]

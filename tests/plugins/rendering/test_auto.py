@@ -41,7 +41,7 @@ def test_a_kind_that_turns_out_to_need_a_browser_has_its_earlier_pages_done_agai
 
 
 @pytest.mark.parametrize(
-    ("page", "is_shell"),
+    ("page", "needs_scripts"),
     [
         (
             Answer(
@@ -54,7 +54,7 @@ def test_a_kind_that_turns_out_to_need_a_browser_has_its_earlier_pages_done_agai
         (Answer('<div id="root"></div><script type="application/ld+json">{}</script>'), False),
     ],
 )
-def test_a_plain_crawl_says_when_it_meets_an_empty_shell(site, caplog, page, is_shell):
+def test_a_plain_crawl_says_when_it_meets_a_page_that_is_empty_without_its_scripts(site, caplog, page, needs_scripts):
     site.update({"/": links("/a", "/b", text="A home page"), "/a": page, "/b": page})
     assert crawl(site.url).summary.complete
-    assert caplog.text.count("use --render") == is_shell
+    assert caplog.text.count("use --render") == needs_scripts

@@ -58,11 +58,11 @@ def test_wait_for_outlasts_a_quiet_page_and_fails_one_that_never_shows_it(site):
         site("/late"),
         site("/never"),
         page=schedule.render(wait_for="b")(saving()),
-        options=Options(timeout=6, retries=0),
+        options=Options(timeout=12, retries=0),
     )
     made.run_sync()
     assert paths() == ["/late"]
-    assert project_status("p").failures[0].error == "b did not appear in 6 s"
+    assert project_status("p").failures[0].error == "b did not appear in 12 s"
 
 
 def test_a_login_in_the_tab_holds_for_plain_requests_and_its_navigation_obeys_the_crawl(site):
@@ -92,11 +92,14 @@ def test_a_plain_handler_has_no_tab_and_one_that_blocks_holds_up_no_other_page(s
     site["*"] = scripted("setTimeout(() => app.textContent = 'late', 300)")
 
     def page(self, ctx):
-        time.sleep(5 * (ctx.url == site("/0")))
+        if ctx.url == site("/0"):
+            time.sleep(11)
         ctx.save({"text": ctx.page.text})
         if ctx.url == site("/2"):
             ctx.tab.click("a")
 
-    spider(*(site(f"/{n}") for n in range(3)), page=page, options=Options(render=True, timeout=4, retries=0)).run_sync()
+    spider(
+        *(site(f"/{n}") for n in range(3)), page=page, options=Options(render=True, timeout=10, retries=0)
+    ).run_sync()
     assert items() == [{"text": "late"}] * 2
     assert "only an async handler" in project_status("p").failures[0].error

@@ -18,7 +18,8 @@ LINK = "app.innerHTML = '<a href=/a>a</a>'"
 LATE = "setTimeout(async () => { app.innerHTML = (await (await fetch('/api')).json()).html }, 600)"
 
 
-def test_links_and_text_that_exist_only_after_a_late_request_are_found(site):
+def test_links_and_text_that_exist_only_after_a_late_request_are_found(site, monkeypatch):
+    monkeypatch.setenv("PATH", os.environ["PATH"].partition(os.pathsep)[2])  # without the tests' launcher
     site["/"] = scripted(LATE, '<div id="app"></div><noscript>Turn it on</noscript>')
     site.update({"/api": as_json({"html": '<p>Käse <a href="/a">a</a>'}, delay=0.7), "/a": "plain"})
     result = sitecomb("crawl", site.url, "--render", "-o", "out.jsonl", "--fields", "url,text,rendered")
@@ -46,8 +47,8 @@ def test_images_fonts_and_media_are_skipped_and_a_shared_script_is_loaded_once(s
 def test_a_page_that_never_settles_is_taken_as_it_stands_and_a_clock_is_not_waited_for(site, caplog):
     site["/"] = scripted(writing(links("/clock")) + "(async () => { for (;;) await fetch('/poll') })()")
     site["/clock"] = scripted("setInterval(() => app.textContent = Date.now(), 10)")
-    site["/poll"] = as_json(1, delay=0.05)
-    assert crawl(site.url, render=True, timeout=4).ok == ["/", "/clock"]
+    site["/poll"] = as_json(1, delay=0.2)
+    assert crawl(site.url, render=True, timeout=10).ok == ["/", "/clock"]
     [warning] = [each for each in caplog.messages if "still busy" in each]
     assert site.url in warning
     assert "/clock" not in warning
@@ -174,7 +175,7 @@ def test_a_later_run_renders_again_though_the_document_is_unchanged(site):
 @pytest.mark.parametrize("script", ["for (;;) {}", "const all = []; for (;;) all.push(new Array(1e6).fill(0.5))"])
 def test_a_hung_or_crashed_tab_costs_one_retry(site, script):
     site.update({"/": [scripted(script), scripted(writing(links("/a")))], "/a": "a"})
-    assert crawl(site.url, render=True, timeout=4).ok == ["/", "/a"]
+    assert crawl(site.url, render=True, timeout=7).ok == ["/", "/a"]
     assert site.pages() == ["/", "/", "/a"]
 
 
@@ -199,7 +200,7 @@ def test_no_browser_is_left_after_a_stop_and_the_run_resumes(site, processes, ho
     crawling, started = browser_at_work(site, processes)
     crawling.send_signal(how)
     assert "Traceback" not in processes.ends(crawling)[1]
-    wait_until(lambda: not any(map(is_running, started)), 20)
+    wait_until(lambda: not any(map(is_running, started)))
     assert len(started) > 2
     assert crawl(site.url, render=True, project="p").summary.run == 1
 

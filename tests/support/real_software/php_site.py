@@ -154,6 +154,7 @@ class PhpSite(ABC):
             "php",
             *_OFFLINE,
             "-dopcache.enable_cli=1",  # or else each request compiles the whole program
+            "-dopcache.validate_timestamps=0",
             f"-dsession.save_path={self.folder}",
             "-S",
             self._host,

@@ -57,7 +57,8 @@ class WordPress(PhpSite):
 
         # A copy, because Debian's wp-config.php reads /etc, and because a crawl that acts may delete files.
         root = self.folder / "wordpress"
-        shutil.copytree(_PROGRAM, root, ignore=shutil.ignore_patterns(".htaccess"))
+        # The theme's editor has a screen for each of its files, and the Sass sources would add a hundred alike.
+        shutil.copytree(_PROGRAM, root, ignore=shutil.ignore_patterns(".htaccess", "sass"))
         shutil.copy(PHP_FILES / "wordpress_config.php", root / "wp-config.php")
         always_active = root / "wp-content/mu-plugins"
         always_active.mkdir()
