@@ -213,7 +213,7 @@ def test_the_death_of_a_crawl_is_shown_on_its_own_run_alone(endless):
         runs = Runs(None, launcher, None)
         project, _ = launcher.start(CrawlRequest(endless.url, max_depth=None))
         wait_until(lambda: len(endless.hits) > 5)
-        launcher._children[project][0]._process.kill()
+        launcher._supervisor._children[project]._process.kill()
         wait_until(lambda: runs.standing(project, 1).error)
         crawl(endless.url, fresh=True, max_depth=0)
         assert runs.standing(project, 1).error

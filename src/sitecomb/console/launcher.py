@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sitecomb.console.forms import CrawlRequest, FormError, options_of
 from sitecomb.fetch.network import AddressGuard, Resolver
@@ -14,82 +14,100 @@ from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason
 from sitecomb.model.run import Run
 from sitecomb.model.urls import host_of, hostname_of
-from sitecomb.spiders.processes.children import Child, stop_all
-from sitecomb.spiders.processes.orders import Order, SiteCrawl, as_values
+from sitecomb.processes.supervisor import Supervisor
+from sitecomb.spiders.processes.orders import CHILD_MODULE, CrawlSite, Report, as_values
 from sitecomb.store.projects import Storage, open_store
 
-_MOST_CRAWLS = 8
+_MAX_CRAWLS = 8
 _PRIVATE = "a private address. The console must be started with --allow-private"
 
 
+@dataclass
+class _Launch:
+    run: int
+    error: str | None = None
+
+
 class Launcher:
+    """Starts at most one crawl for each project, and remembers why it failed. Any thread may call it."""
+
     def __init__(self, storage: Storage, public_only: bool) -> None:
-        self._storage, self._public_only = storage, public_only
-        self._children: dict[str, tuple[Child, int]] = {}  # each with the run that it is for
-        self._errors: dict[str, tuple[str, int]] = {}
+        self._storage = storage
+        self._public_only = public_only
+        self._supervisor: Supervisor[str, Report] = Supervisor(CHILD_MODULE, Report)
+        self._latest: dict[str, _Launch] = {}  # by project
         self._lock = threading.Lock()
 
     def start(self, request: CrawlRequest) -> tuple[str, int]:
-        """Returns the project, and the number that its new run will have."""
-        options, url = options_of(request), parse_address(request.url).url
+        """Start a new crawl. Return its project, and the number that its run will have."""
+        options = options_of(request)
+        url = parse_address(request.url).url
         if self._public_only and _is_private(url):
             raise FormError({"url": f"This is {_PRIVATE}."})
+
         project = host_of(url)
         try:
-            return project, self._launch(replace(options, project=project, fresh=True), SiteCrawl([request.url]))
+            values = self._values_of(replace(options, project=project, fresh=True))
+            return project, self._launch(CrawlSite(project, urls=[request.url], options=values))
         except SitecombError as error:
             raise FormError({"url": sentence(str(error))}) from None
 
     def carry_on(self, project: str, run: Run, retry: bool, headers: Mapping[str, str]) -> None:
+        """Resume a stored run, or retry what has failed in it. `headers` must hold the run's secret headers."""
         run.settings.check_given(headers)
-        # The crawl would skip all that is queued for such a site, and the run would look finished.
-        if self._public_only and (site := next(filter(_is_private, (f"{each}/" for each in run.origins)), None)):
-            raise UsageError(f"{site} is {_PRIVATE}")
-        own = {name: headers[name] for name in run.settings.secret_names}
-        self._launch(Options(project=project, headers=own), SiteCrawl([], run.id, retry))
+        if self._public_only:
+            # The crawl would skip all that is queued for a private site, and the run would look finished.
+            for origin in run.origins:
+                if _is_private(f"{origin}/"):
+                    raise UsageError(f"{origin}/ is {_PRIVATE}")
+
+        secrets = {name: headers[name] for name in run.settings.secret_names}
+        values = self._values_of(Options(project=project, headers=secrets))
+        self._launch(CrawlSite(project, run=run.id, retry=retry, options=values))
 
     def run_of(self, project: str) -> int | None:
-        """The run that a process of ours is working on, or about to begin."""
+        """Return the run that one of the console's processes is working on, or is about to begin."""
         with self._lock:
-            self._reap()
-            return self._children[project][1] if project in self._children else None
+            self._note_exits()
+            return self._latest[project].run if project in self._supervisor else None
 
     def error_of(self, project: str, run: int) -> str | None:
-        """Why a process of ours gave that run up."""
-        error, number = self._errors.get(project, (None, run))
-        return error if number == run else None
+        """Return why one of the console's processes gave that run up."""
+        launch = self._latest.get(project)
+        return launch.error if launch and launch.run == run else None
 
     def close(self) -> None:
+        """Stop the crawls in good order."""
         with self._lock:
-            stop_all([child for child, _ in self._children.values()])
-            self._children.clear()
+            self._supervisor.close()
 
-    def _launch(self, options: Options, crawl: SiteCrawl) -> int:
-        project = options.project or ""
+    def _values_of(self, options: Options) -> dict[str, object]:
+        return as_values(replace(options, storage=self._storage, public_only=self._public_only))
+
+    def _launch(self, order: CrawlSite) -> int:
+        project = order.project
         with self._lock, open_store(self._storage, project, create=True) as store:
-            self._reap()
-            if project in self._children or store.is_locked():
+            self._note_exits()
+            if project in self._supervisor or store.is_locked():
                 raise ProjectBusyError(f"{project} is being crawled already: wait for that, or stop it")
-            if len(self._children) >= _MOST_CRAWLS:
-                raise ProjectBusyError(f"{_MOST_CRAWLS} crawls are running already: wait for one, or stop it")
-            run = crawl.run or store.next_run()
-            options = replace(options, storage=self._storage, public_only=self._public_only)
-            self._children[project] = Child(Order("", as_values(options), project, crawl=crawl)), run
-            self._errors.pop(project, None)
+            if len(self._supervisor) >= _MAX_CRAWLS:
+                raise ProjectBusyError(f"{_MAX_CRAWLS} crawls are running already: wait for one, or stop it")
+
+            run = order.run or store.next_run()
+            self._supervisor.start(project, order)
+            self._latest[project] = _Launch(run)
             return run
 
-    def _reap(self) -> None:
-        for project, (child, run) in list(self._children.items()):
-            if report := child.poll():
-                del self._children[project]
-                if report.error and not report.was_stopped:
-                    self._errors[project] = report.error, run
+    def _note_exits(self) -> None:
+        for project, report in self._supervisor.poll_all():
+            self._latest[project].error = report.failure
 
 
 def _is_private(url: str) -> bool:
-    """The crawl asks this too, at every connection. This only says so sooner."""
+    """Check early, to tell the user at once. The crawl itself checks at every connection."""
+    guard = AddressGuard(Resolver(), (), public_only=True)
     try:
-        asyncio.run(AddressGuard(Resolver(), (), public_only=True).addresses(hostname_of(url)))
+        asyncio.run(guard.addresses(hostname_of(url)))
     except RequestError as error:
         return error.reason is Reason.PRIVATE_ADDRESS
     return False

@@ -13,34 +13,44 @@ from sitecomb.model.errors import Interrupted
 
 
 class Interrupts:
+    """Calls `on_signal` for each signal. The second signal also raises Interrupted, wherever the main thread is."""
+
     def __init__(self, on_signal: Callable[[Interrupted], None]) -> None:
         self._on_signal = on_signal
-        self._caught = False
-        # Set around code that may block the main thread for long, so that a signal breaks into it.
+        self._has_caught = False
+        # Set this around code that may block the main thread for long, so that the first signal raises too.
         self.breaking_in = False
 
     @contextmanager
     def catching(self) -> Iterator[None]:
-        """A program that has its own SIGTERM handler keeps both signals, and stops a crawl by cancelling it."""
-        taken = {}
-        if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
-            taken = {number: signal.signal(number, self._catch) for number in (signal.SIGINT, signal.SIGTERM)}
+        """Handle both signals within the block.
+
+        A program that has its own SIGTERM handler keeps both signals, and stops a crawl by cancelling it.
+        """
+        earlier_handlers = {}
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        if is_main_thread and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                earlier_handlers[number] = signal.signal(number, self._catch)
+
         try:
             yield
         finally:
-            for number, earlier in taken.items():
-                signal.signal(number, earlier)
+            for number, handler in earlier_handlers.items():
+                signal.signal(number, handler)
 
     def _catch(self, number: int, frame: FrameType | None) -> None:
-        again, self._caught = self._caught, True
+        is_repeated = self._has_caught
+        self._has_caught = True
         sys.excepthook = partial(_exit_quietly, sys.excepthook)
+
         self._on_signal(Interrupted())
-        if again or self.breaking_in:
+        if is_repeated or self.breaking_in:
             raise Interrupted
 
 
 def _exit_quietly(earlier_hook: Callable[..., Any], kind: type[BaseException], *details: Any) -> None:
-    """The way to resume has been printed, and a traceback would only bury it."""
+    """Exit without a traceback, which would only bury the printed advice on how to resume."""
     if issubclass(kind, Interrupted):
         sys.exit(130)
     earlier_hook(kind, *details)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.plan import Start
+from sitecomb.engine.plan import Plan, Start
 from sitecomb.model.addresses import Address
 from sitecomb.model.errors import NotFoundError, StoreAwayError, UsageError
 from sitecomb.model.options import Options
@@ -23,7 +23,7 @@ from sitecomb.store.summary import Summary
 
 log = logging.getLogger("sitecomb")
 
-_LOOK_INTERVAL = 0.2
+_POLL_INTERVAL = 0.2
 
 
 def join_crawl(
@@ -34,45 +34,61 @@ def join_crawl(
     on_progress: Callable[[Progress], None] | None = None,
     logins: Sequence[Address] = (),
 ) -> Summary | None:
-    """What `sitecomb worker` does. The handlers are those of the file, and the settings those of the run.
+    """Work on a run that another process has begun in a shared store, as `sitecomb worker` does.
 
+    The handlers are those of the file at `path`, and the settings are those of the run.
     Returns None if the project has no unfinished run, and none begins within `wait` seconds.
     """
-    options = options or Options()
     if not wait >= 0:
         raise UsageError(f"wait must be a number of seconds, at least 0, not {wait!r}")
-    program = None if path is None else _program_in(path, options)
-    options, project = (program.plan.options, program.project) if program else (options, options.project)
+
+    options = options or Options()
+    project = options.project
+    program = None
+    if path is not None:
+        program = _choose_program(path, options)
+        options = program.plan.options
+        project = program.project
     check_shared(options.storage, "a worker")
     if not project:
         raise UsageError("a worker needs --project, or the file of a spider")
-    if not (run := _await_run(options.storage, project, wait)):
+
+    run = _wait_for_run(options.storage, project, wait)
+    if not run:
         return None
     if run.job.folder:
         raise UsageError(f"run {run.id} of {project} reads a folder, which is one process's work")
+
     with open_store(options.storage, project) as store:
         log.info("Joining run %d of %s.", run.id, store.project)
         if can_carry_on(run):
             plan = plan_to_carry_on(run, options, logins)
             plan.joins = True
             return run_loaded(Crawl(plan, store).run(on_progress))
+
         if not program or program.table.functions.keys().isdisjoint(run.job.handlers):
             raise UsageError(
                 f"this worker has no handler of run {run.id} of {store.project} ({', '.join(run.job.handlers)}): "
                 "give it their file, as in `sitecomb worker spider.py`"
             )
-        plan = replace(program.plan, run=run, joins=True, starts=[*program.plan.starts, *map(Start, logins)])
-        plan.adopt(run.settings)
-        plan.check_fit(run.settings)
-        return run_loaded(program.work(store, plan, on_progress))
+        return run_loaded(program.work(store, _plan_to_join(program.plan, run, logins), on_progress))
 
 
-def _program_in(path: str | os.PathLike[str], options: Options) -> Program:
-    """The one for the project, or else the only one, which `--project` then renames."""
+def _plan_to_join(own: Plan, run: Run, logins: Sequence[Address]) -> Plan:
+    """Return a program's own plan with the settings of the run."""
+    plan = replace(own, run=run, joins=True, starts=[*own.starts, *map(Start, logins)])
+    plan.adopt(run.settings)
+    plan.check_fit(run.settings)
+    return plan
+
+
+def _choose_program(path: str | os.PathLike[str], options: Options) -> Program:
+    """Return the project's program. If the file has only one program, `--project` renames it."""
     unnamed = replace(options, project=None)
     programs = [each for file in spider_files(path) for each in load_programs(file, unnamed, to_join=True)]
     if not programs:
         raise UsageError(f"{path} holds no Spider, and no Crawler outside a function")
+
     chosen = [each for each in programs if each.project == options.project] or programs
     if len(chosen) > 1:
         names = ", ".join(each.project for each in programs)
@@ -80,22 +96,25 @@ def _program_in(path: str | os.PathLike[str], options: Options) -> Program:
     return replace(chosen[0], project=options.project or chosen[0].project)
 
 
-def _await_run(storage: Storage, project: str, wait: float) -> Run | None:
-    """Workers are often started together with the crawl, and even with the database."""
-    deadline, has_said = time.monotonic() + wait, False
-    while True:
-        is_last = time.monotonic() >= deadline
-        with suppress(*(() if is_last else (NotFoundError, StoreAwayError))), open_store(storage, project) as store:
-            if (run := _open_run(store)) or is_last:
+def _wait_for_run(storage: Storage, project: str, wait: float) -> Run | None:
+    """Wait for a run to join. Workers are often started together with the crawl, and even with the database."""
+    deadline = time.monotonic() + wait
+    has_logged = False
+    while time.monotonic() < deadline:
+        with suppress(NotFoundError, StoreAwayError), open_store(storage, project) as store:
+            if run := _run_to_join(store):
                 return run
-        if not has_said:
+        if not has_logged:
             log.info("Waiting for a run of %s to begin.", project)
-            has_said = True
-        time.sleep(_LOOK_INTERVAL)
+            has_logged = True
+        time.sleep(_POLL_INTERVAL)
+
+    with open_store(storage, project) as store:  # at the last try, a missing project or database is an error
+        return _run_to_join(store)
 
 
-def _open_run(store: Store) -> Run | None:
-    """The one that has workers, or else the latest if it is unfinished."""
+def _run_to_join(store: Store) -> Run | None:
+    """Return the run that has workers, or else the latest run if it is unfinished."""
     assert store.cluster
     if members := store.cluster.members():
         return store.runs.get(members[0].run)

@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
@@ -17,21 +17,27 @@ from sitecomb.store.summary import Summary
 
 log = logging.getLogger("sitecomb")
 
-_ROUND = "round"  # the number of its run in a command that has not ended
-_ROUND_TIME = 3600.0
+# A round is one command that runs several spiders. Started again after a stop, it skips the spiders that had finished.
+_ROUND = "round"  # a key in a project's state: the number of its run in a round that has not ended
+_ROUND_EXPIRY = 3600.0  # a spider that finished longer ago than this is run again
 
 
 def choose_programs(
     path: str | os.PathLike[str], options: Options | None, only: str | Iterable[str] = ()
 ) -> list[Program]:
+    """Load the spiders of a file or folder: those whose projects `only` names, or else all."""
     programs = [program for file in spider_files(path) for program in load_programs(file, options)]
     if not programs:
         raise UsageError(f"{path} holds no spider: that is a subclass of sitecomb.Spider with a project")
-    projects, wanted = [program.project for program in programs], [only] if isinstance(only, str) else list(only)
+
+    projects = [program.project for program in programs]
     if len(set(projects)) < len(projects):
         raise UsageError(f"two spiders have the project {max(projects, key=projects.count)}: give each its own")
-    if unknown := [name for name in wanted if name not in projects]:
-        raise UsageError(f"{path} has no spider with the project {unknown[0]}: choose from {', '.join(projects)}")
+
+    wanted = [only] if isinstance(only, str) else list(only)
+    for name in wanted:
+        if name not in projects:
+            raise UsageError(f"{path} has no spider with the project {name}: choose from {', '.join(projects)}")
     return [program for program in programs if not wanted or program.project in wanted]
 
 
@@ -44,13 +50,20 @@ def run_spiders(
     on_summary: Callable[[Summary], None] = lambda summary: None,
     workers: int | None = None,
 ) -> list[Summary]:
-    """What `sitecomb run` does: each in turn, and then those again that have been sent messages."""
-    programs, summaries = choose_programs(path, options, only), []
-    for program in programs if workers is not None else ():
-        check_shared(program.plan.options.storage, "--workers")
+    """Run each spider of a file or folder in turn, as `sitecomb run` does, and return the summary of each run.
+
+    A spider that has been sent messages is then run again. `only` chooses spiders by their projects.
+    With `workers`, so many processes share each run, which needs a shared store.
+    """
+    programs = choose_programs(path, options, only)
+    if workers is not None:
+        for program in programs:
+            check_shared(program.plan.options.storage, "--workers")
+
+    summaries = []
 
     async def run_all() -> None:  # on one loop, to which the clients that a file has made may be tied
-        async for summary in _runs(programs, on_progress, workers):
+        async for summary in _run_in_turn(programs, on_progress, workers):
             summaries.append(summary)
             on_summary(summary)
 
@@ -58,44 +71,74 @@ def run_spiders(
     return summaries
 
 
-async def _runs(
+async def _run_in_turn(
     programs: list[Program], on_progress: Callable[[Progress], None] | None, workers: int | None
 ) -> AsyncIterator[Summary]:
-    """Several are one job: begun again after a stop, it passes over those that had finished."""
-    is_round, troubles = len(programs) > 1, list[SitecombError]()
-    waiting = [each for each in programs if not is_round or _join_round(each)]
-    while program := (waiting[0] if waiting else next(filter(_has_mail, programs), None)):
+    """Yield the summary of each run. A spider that fails does not cost the others their turn: its error comes last."""
+    is_round = len(programs) > 1
+    waiting = [program for program in programs if not is_round or _join_round(program)]
+    healthy = {program.project: program for program in programs}
+    errors: list[SitecombError] = []
+
+    for program, trigger in _turns(waiting, healthy.values()):
         try:
-            with local_workers(program.plan, workers, program.project, program.path):
-                summary = await program.run(on_progress, occasion=None if waiting else Trigger())
-            yield summary
-        except (SitecombError, SystemExit) as error:  # which must not cost the others their turn
-            if isinstance(error, SystemExit):
-                error = SitecombError(
-                    f"{program.project} called sys.exit({error.code!r}): its run is left to be resumed"
-                )
-            troubles.append(error)
-            programs = [each for each in programs if each is not program]
-        waiting = waiting[1:]
-    for program in programs if is_round else ():
-        with open_store(program.plan.options.storage, program.project) as store:
-            store.state.remember(_ROUND, 0)
-    for trouble in troubles[1:]:
-        log.error("%s", trouble)
-    if troubles:
-        raise troubles[0]
+            yield await _run_once(program, trigger, on_progress, workers)
+        except SitecombError as error:
+            errors.append(error)
+            del healthy[program.project]
+
+    if is_round:
+        for program in healthy.values():
+            _leave_round(program)
+    for later_error in errors[1:]:
+        log.error("%s", later_error)
+    if errors:
+        raise errors[0]
+
+
+def _turns(waiting: list[Program], healthy: Iterable[Program]) -> Iterator[tuple[Program, Trigger | None]]:
+    """Yield each waiting program. Then yield healthy ones, for their messages alone, as long as any has mail."""
+    for program in waiting:
+        yield program, None
+    while recipient := next(filter(_has_mail, healthy), None):
+        yield recipient, Trigger()
+
+
+async def _run_once(
+    program: Program, trigger: Trigger | None, on_progress: Callable[[Progress], None] | None, workers: int | None
+) -> Summary:
+    try:
+        with local_workers(program.plan, workers, program.project, program.path):
+            return await program.run(on_progress, occasion=trigger)
+    except SystemExit as error:
+        message = f"{program.project} called sys.exit({error.code!r}): its run is left to be resumed"
+        raise SitecombError(message) from None
 
 
 def _join_round(program: Program) -> bool:
-    """Note that it is to run, unless it has in a round that was stopped a short while ago."""
-    with open_store(program.plan.options.storage, program.project, create=True) as store:
-        last, first = next(iter(store.runs.latest(1)), None), store.state.recall(_ROUND, int)
-        is_done = first and last and last.id >= first and time.time() - (last.finished_at or 0) < _ROUND_TIME
-        if is_done and not program.plan.options.fresh:
+    """Note that the program is to run. Return False if it has run in a round that was stopped a short while ago."""
+    options = program.plan.options
+    with open_store(options.storage, program.project, create=True) as store:
+        last = next(iter(store.runs.latest(1)), None)
+        if last is None:
+            store.state.remember(_ROUND, 1)
+            return True
+
+        run_in_round = store.state.recall(_ROUND, int)
+        has_run_in_round = run_in_round and last.id >= run_in_round
+        has_just_finished = time.time() - (last.finished_at or 0) < _ROUND_EXPIRY
+        is_done = has_run_in_round and has_just_finished
+        if is_done and not options.fresh:
             log.warning("%s had finished before this command was stopped, so it is not run again.", program.project)
             return False
-        store.state.remember(_ROUND, last.id + bool(last.finished_at) if last else 1)
+
+        store.state.remember(_ROUND, last.id + 1 if last.finished_at else last.id)
         return True
+
+
+def _leave_round(program: Program) -> None:
+    with open_store(program.plan.options.storage, program.project) as store:
+        store.state.remember(_ROUND, 0)
 
 
 def _has_mail(program: Program) -> bool:

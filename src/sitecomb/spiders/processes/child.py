@@ -1,80 +1,100 @@
-"""The process that a scheduler starts to look at a file or for one run, the console for one crawl, and `--workers`."""
+"""The process that carries out one order of a scheduler, the console or `--workers`."""
 
 import logging
-import os
-import shutil
-import signal
-import sys
-import threading
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.formats.printable import printable
 from sitecomb.model.errors import ProjectBusyError, SitecombError, StoppedError, UsageError
 from sitecomb.model.options import Options
+from sitecomb.processes.supervised_child import serve
 from sitecomb.spiders.files import load_programs, run_loaded
 from sitecomb.spiders.joining import join_crawl
-from sitecomb.spiders.processes.orders import Found, Order, Report, SiteCrawl, as_values
+from sitecomb.spiders.processes.orders import (
+    CrawlSite,
+    JoinRun,
+    LoadedSpider,
+    LoadFile,
+    Order,
+    Report,
+    RunSpider,
+    as_values,
+)
+from sitecomb.spiders.program import Program
 from sitecomb.spiders.site import crawl_site, resume_crawl, retry_failed
 from sitecomb.store.summary import Summary
 
 
-class _Line(logging.Formatter):
+def carry_out(order: Order) -> Report:
+    """Do what the order says. An error of sitecomb's own goes into the report."""
+    _set_up_logging(order)
+    try:
+        return _dispatch(order, Options(**order.options))
+    except SitecombError as error:
+        return Report(
+            error=str(error),
+            was_busy=isinstance(error, ProjectBusyError),
+            was_stopped=isinstance(error, StoppedError),
+        )
+
+
+def _dispatch(order: Order, options: Options) -> Report:
+    match order:
+        case LoadFile():
+            return Report(spiders=_describe(_load(order.path, options)))
+        case RunSpider():
+            return _run_spider(order, options)
+        case CrawlSite():
+            return Report(summary=run_blocking(_crawl_site(order, options)))
+        case JoinRun():
+            return Report(summary=join_crawl(order.path, options, wait=0, logins=order.logins))
+
+
+def _load(path: str, options: Options) -> dict[str, Program]:
+    return {program.project: program for program in load_programs(Path(path), options)}
+
+
+def _describe(programs: dict[str, Program]) -> list[LoadedSpider]:
+    return [LoadedSpider(each.timetable, as_values(each.plan.options)["storage"]) for each in programs.values()]
+
+
+def _run_spider(order: RunSpider, options: Options) -> Report:
+    programs = _load(order.path, options)
+    spiders = _describe(programs)
+    if order.project not in programs:
+        raise UsageError(f"{order.path} no longer has a spider with the project {order.project}")
+
+    program = programs[order.project]
+    program.plan.is_unattended = True
+    summary = run_loaded(program.run(occasion=order.trigger, until=order.until))
+    return Report(spiders=spiders, summary=summary)
+
+
+async def _crawl_site(order: CrawlSite, options: Options) -> Summary | None:
+    if order.urls:
+        return await crawl_site(order.urls, options)
+    if order.retry:
+        _, summary = await retry_failed(order.project, storage=options.storage, run=order.run, options=options)
+        return summary
+    return await resume_crawl(order.project, storage=options.storage, run=order.run, options=options)
+
+
+def _set_up_logging(order: Order) -> None:
+    """Begin each line with the project or the file, since all children share the parent's terminal."""
+    prefix = order.path if isinstance(order, LoadFile) else order.project
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PrintableFormatter(prefix.replace("%", "%%") + ": %(message)s"))
+
+    log = logging.getLogger("sitecomb")
+    log.handlers = [handler]
+    log.propagate = False
+    log.setLevel(order.log_level)
+
+
+class _PrintableFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return printable(super().format(record))
 
 
-async def _crawl(crawl: SiteCrawl, options: Options) -> Summary | None:
-    if crawl.urls:
-        return await crawl_site(crawl.urls, options)
-    project = options.project or ""
-    chosen: dict[str, Any] = {"storage": options.storage, "run": crawl.run, "options": options}
-    return (await retry_failed(project, **chosen))[1] if crawl.retry else await resume_crawl(project, **chosen)
-
-
-def _carry_out(order: Order) -> Report:
-    if order.joining:
-        return Report(
-            summary=join_crawl(order.path or None, Options(**order.options), wait=0, logins=order.joining.logins)
-        )
-    if order.crawl:
-        return Report(summary=run_blocking(_crawl(order.crawl, Options(**order.options))))
-    programs = {program.project: program for program in load_programs(Path(order.path), Options(**order.options))}
-    found = [Found(each.timetable, as_values(each.plan.options)["storage"]) for each in programs.values()]
-    if order.project is None:
-        return Report(found)
-    if (program := programs.get(order.project)) is None:
-        raise UsageError(f"{order.path} no longer has a spider with the project {order.project}")
-    program.plan.is_unattended = True
-    return Report(found, run_loaded(program.run(occasion=order.occasion, until=order.until)))
-
-
-def _end_with_parent(pipe: int, report: Path) -> None:
-    """Its end closes when the scheduler dies, however that happens. The run is then resumed by the next one."""
-    os.read(pipe, 1)
-    shutil.rmtree(report.parent, ignore_errors=True)
-    os._exit(128 + signal.SIGTERM)
-
-
-def main() -> None:
-    order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
-    threading.Thread(target=_end_with_parent, args=(os.dup(0), Path(order.report_to)), daemon=True).start()
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    handler, log = logging.StreamHandler(), logging.getLogger("sitecomb")
-    handler.setFormatter(_Line(f"{(order.project or order.path).replace('%', '%%')}: %(message)s"))
-    log.handlers, log.propagate = [handler], False
-    log.setLevel(order.log_level)
-    try:
-        report = _carry_out(order)
-    except SitecombError as error:
-        report = Report(
-            error=str(error), was_busy=isinstance(error, ProjectBusyError), was_stopped=isinstance(error, StoppedError)
-        )
-    Path(order.report_to).write_bytes(msgspec.json.encode(report))
-
-
 if __name__ == "__main__":
-    main()
+    serve(Order, carry_out)

@@ -1,58 +1,57 @@
 """The worker processes that `--workers` starts. The command's own process stands by, so no request can kill it."""
 
 import logging
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from sitecomb.engine.plan import Plan
 from sitecomb.model.options import check_number
-from sitecomb.spiders.processes.children import Child, stop_all
-from sitecomb.spiders.processes.orders import Joining, Order, as_values
+from sitecomb.processes.supervisor import Supervisor
+from sitecomb.spiders.processes.orders import CHILD_MODULE, JoinRun, Report, as_values
 from sitecomb.store.projects import check_shared
 
 log = logging.getLogger("sitecomb")
 
-_SOON = 5.0
-_EARLY_DEATHS = 50  # in a row, of workers that had only just started
-
 
 class LocalWorkers:
-    def __init__(self, count: int, order: Order) -> None:
-        self._wanted, self._order = count, order
-        self._children: list[Child] = []
-        self._early_deaths = 0
+    """A number of workers on one run. A worker that dies is replaced, but not one that ends with a report."""
+
+    def __init__(self, count: int, order: JoinRun) -> None:
+        self._unstarted = list(range(count))
+        self._order = order
+        self._supervisor: Supervisor[int, Report] = Supervisor(CHILD_MODULE, Report, restart=True)
 
     def are_working(self) -> bool:
-        """Start those that are missing. One that has ended in good order, or with an error, is not replaced."""
-        for child in list(self._children):
-            if report := child.poll():
-                self._children.remove(child)
-                self._early_deaths = (self._early_deaths + 1) * (time.monotonic() < child.began + _SOON)
-                is_replaced = report.died and self._early_deaths < _EARLY_DEATHS
-                self._wanted -= not is_replaced
-                if report.error and not report.was_stopped:
-                    log.warning("A worker has ended: %s.%s", report.error, " Starting another." * is_replaced)
-        while len(self._children) < self._wanted:
-            self._children.append(Child(self._order))
-        return bool(self._children)
+        """Start the workers that are missing, and return whether any is left."""
+        while self._unstarted:
+            self._supervisor.start(self._unstarted.pop(), self._order)
+
+        for worker, report in self._supervisor.poll_all():
+            if worker in self._supervisor:
+                log.warning("A worker has ended: %s. Starting another.", report.failure)
+            elif report.failure:
+                log.warning("A worker has ended: %s.", report.failure)
+        return len(self._supervisor) > 0
 
     def close(self) -> None:
-        stop_all(self._children)
+        """Stop the workers in good order."""
+        self._supervisor.close()
 
 
 @contextmanager
 def local_workers(plan: Plan, count: int | None, project: str, path: str = "") -> Iterator[None]:
-    """They start once the plan's run has begun. `path` is the file of its spider."""
+    """Have `count` workers do the plan's run, once it has begun. `path` is the file of its spider, if it has one."""
     if count is None:
         yield
         return
     check_number("workers", count, int, 1)
     check_shared(plan.options.storage, "--workers")
-    joining = Joining([address for address in plan.addresses if address.headers])
+
+    logins = [address for address in plan.addresses if address.headers]
     options = replace(plan.options, project=project, fresh=False, resume=False, include=None, exclude=None)
-    workers = LocalWorkers(count, Order(path, as_values(options), project, joining=joining))
+    workers = LocalWorkers(count, JoinRun(path or None, project, logins, options=as_values(options)))
+
     plan.stands_by = workers.are_working
     try:
         yield

@@ -10,13 +10,13 @@ from sitecomb.formats.dates import local_time
 from sitecomb.model.errors import ProjectBusyError
 from sitecomb.model.options import Options
 from sitecomb.model.request import QueueType, State
-from sitecomb.model.run import RunState, Trigger
-from sitecomb.spiders.processes.children import Child
-from sitecomb.spiders.processes.orders import Found, Order, Report, as_values
+from sitecomb.model.run import Run, RunState, Trigger
+from sitecomb.processes.supervisor import Supervisor
+from sitecomb.spiders.processes.orders import LoadedSpider, Report, RunSpider, as_values
 from sitecomb.spiders.scheduling.timetable import (
-    ASKED,
     HELD,
-    MOST_MISSED,
+    MAX_MISSED,
+    RUN_REQUESTED,
     Trouble,
     describe_in,
     due_ticks,
@@ -24,116 +24,198 @@ from sitecomb.spiders.scheduling.timetable import (
 )
 from sitecomb.store import mail
 from sitecomb.store.projects import open_store
+from sitecomb.store.summary import Summary
 
 log = logging.getLogger("sitecomb")
 
-_LOOK_INTERVAL = 0.5
-_LATE = 2.0
+_CHECK_INTERVAL = 0.5  # between two ticks, the store is checked this often for other reasons to run
+_OVERRUN_WARNING = 2.0  # a run that is still going so many seconds after the next tick gets a warning
 _FOR_EVER = 1e12  # JSON has no infinity
-_FIRST_REST, _LONGEST_REST = 1.0, 300.0
+_FIRST_REST = 1.0  # the back-off after a failure, which doubles with each further one
+_LONGEST_REST = 300.0
 
 
-class Scheduled:
-    def __init__(self, path: Path, found: Found, options: Options, now: float) -> None:
-        self.path, self.project, self.storage, self._options = path, found.timetable.project, found.storage, options
-        self.child: Child | None = None
+class ScheduledSpider:
+    """Holds a project's schedule lock, and starts a child for each of its runs."""
+
+    def __init__(
+        self, path: Path, loaded: LoadedSpider, options: Options, supervisor: Supervisor[Path | str, Report], now: float
+    ) -> None:
+        self.path = path
+        self.project = loaded.project
+        self.storage = loaded.storage
         self.is_dropped = False  # its file no longer has it, and its last run is left to end
-        self._rest, self._not_before, self._next_look = _FIRST_REST, 0.0, 0.0
-        self._given_up = 0  # an unfinished run that waits for a host, and is left to the next tick
+        self._options = options
+        self._supervisor = supervisor
+        self._backoff = _FIRST_REST
+        self._not_before = 0.0
+        self._next_check = 0.0
+        self._postponed_run = 0  # an unfinished run that was stopped or waits for a host, and is left to the next tick
+
         with ExitStack() as opening:
-            self._store = opening.enter_context(open_store(found.storage, self.project, create=True))
+            self._store = opening.enter_context(open_store(self.storage, self.project, create=True))
             if not self._store.take_schedule():
                 raise ProjectBusyError(f"another scheduler has the project {self.project}")
-            self.update(found, now)
+            self.update(loaded, now)
             self._opened = opening.pop_all()
 
+    @property
+    def is_running(self) -> bool:
+        """Whether a child is doing one of the spider's runs."""
+        return self.project in self._supervisor
+
     def close(self) -> None:
+        """Close the store, which releases the schedule lock."""
         self._opened.close()
 
-    def update(self, found: Found, now: float) -> None:
-        self._timetable, self._not_before, self._next_tick = found.timetable, 0.0, -math.inf
+    def update(self, loaded: LoadedSpider, now: float) -> None:
+        """Take the timetable of a spider that has just been loaded, and log when it runs next."""
+        self._timetable = loaded.timetable
+        self._not_before = 0.0
+        self._next_tick = -math.inf
         self._is_edited = True
         describe_in(self._store, self._timetable)
         note_trouble(self._store, None)
+
         is_due = due_ticks(self._store, self._timetable, now)
         if tick := self._timetable.next_after(now):
             log.info("%s: next run %s.", self.project, "now" if is_due else f"at {local_time(tick)}")
+        elif self._timetable.takes_messages:
+            log.info("%s has no cron, and waits for messages.", self.project)
         else:
-            log.info("%s has no cron%s.", self.project, ", and waits for messages" * self._timetable.takes_messages)
+            log.info("%s has no cron.", self.project)
 
-    def complain(self, message: str) -> None:
+    def note_error(self, message: str) -> None:
+        """Store why the spider cannot run, for `status` and the console to show."""
         note_trouble(self._store, Trouble(time.time(), message))
 
-    def rest(self, cause: str | None) -> None:
-        """Leave it alone for a while that grows, so that a fault that stays costs little."""
-        log.error("%s: %s. It is tried again in %g s.", self.project, cause, self._rest)
-        self._not_before, self._rest = time.monotonic() + self._rest, min(2 * self._rest, _LONGEST_REST)
+    def back_off(self, cause: str | None) -> None:
+        """Start no run for a while that grows with each failure, so that a lasting fault costs little."""
+        log.error("%s: %s. It is tried again in %g s.", self.project, cause, self._backoff)
+        self._not_before = time.monotonic() + self._backoff
+        self._backoff = min(2 * self._backoff, _LONGEST_REST)
 
     def step(self, now: float) -> None:
-        if self.child and (report := self.child.poll()):
-            self.child, self._next_look = None, 0
-            self._conclude(report, now)
-        if self.child and now >= self._next_tick + _LATE:
+        """Note the end of the current run, and start the next one if it is due."""
+        if report := self._supervisor.poll(self.project):
+            self._next_check = 0
+            self._finish_run(report, now)
+
+        if self.is_running:
+            self._warn_if_overrun(now)
+        elif self._is_time_to_check(now):
+            self._next_check = time.monotonic() + _CHECK_INTERVAL
+            self._next_tick = self._timetable.next_after(now) or math.inf
+            trigger = self._next_trigger(now)
+            if trigger and self._may_start_run():
+                self._start_run(trigger, now)
+
+    def _warn_if_overrun(self, now: float) -> None:
+        if now >= self._next_tick + _OVERRUN_WARNING:
             log.warning("%s: its run is still going, so the next one waits.", self.project)
             self._next_tick = math.inf
-        if self.child or self.is_dropped or time.monotonic() < self._not_before:
-            return
-        if now >= self._next_tick or time.monotonic() >= self._next_look:
-            self._next_look = time.monotonic() + _LOOK_INTERVAL
-            self._next_tick = self._timetable.next_after(now) or math.inf
-            if (occasion := self._occasion(now)) and not self._store.is_locked() and self._store.take_schedule():
-                self._begin(occasion, now)
 
-    def _begin(self, occasion: Trigger, now: float) -> None:
-        # A tick that is waiting already ends the run as soon as it holds only retries.
-        wait = 0 if not occasion.tick and due_ticks(self._store, self._timetable, now) else self._next_tick - now
-        if missed := occasion.missed:
-            count = (
-                f"{missed:,}{' or more' * (missed >= MOST_MISSED)} missed {'tick is' if missed == 1 else 'ticks are'}"
-            )
-            log.warning("%s: %s merged into this run.", self.project, count)
-        until = time.time() + min(wait, _FOR_EVER)
-        self.child = Child(Order(str(self.path), as_values(self._options), self.project, occasion, until))
+    def _is_time_to_check(self, now: float) -> bool:
+        if self.is_dropped or time.monotonic() < self._not_before:
+            return False
+        return now >= self._next_tick or time.monotonic() >= self._next_check
 
-    def _occasion(self, now: float) -> Trigger | None:
-        timetable, runs = self._timetable, self._store.runs.latest(1)
-        last = runs[-1] if runs and runs[-1].job.is_spider else None
-        state, is_unfinished = self._store.state, last and last.state is RunState.UNFINISHED
-        if state.recall(ASKED, bool) and not self._store.is_locked():
-            state.remember(ASKED, False)
-            return Trigger(() if is_unfinished else timetable.entries)
-        if state.recall(HELD, bool):
+    def _may_start_run(self) -> bool:
+        return not self._store.is_locked() and self._store.take_schedule()
+
+    def _next_trigger(self, now: float) -> Trigger | None:
+        """Return the most pressing reason to run now, if there is one. An empty trigger calls none of the methods."""
+        last = self._last_run()
+        unfinished = last if last and last.state is RunState.UNFINISHED else None
+
+        if self._take_run_request():
+            return Trigger() if unfinished else Trigger(self._timetable.entries)
+        if self._store.state.recall(HELD, bool):
             return None
-        if last and is_unfinished and last.id != self._given_up:
+        if unfinished and unfinished.id != self._postponed_run:
             return Trigger()
-        # A `start` with no cron is run once: when the spider is new, or has been edited since it failed.
-        once = tuple(name for name in timetable.entries if name not in dict(timetable.crons))
-        is_edited, self._is_edited = self._is_edited, False
-        failed = self._store.pages.rows(last.id, [State.FAILED], QueueType.CALL) if last and is_edited else ()
-        if once and (not last or any(row.request.handler in once for row in failed)):
-            return Trigger(once)
-        has_mail = timetable.takes_messages and self._store.state.count_unread()
-        retried = map(self._store.runs.get, self._store.runs.with_delays(due_by=time.time()))
-        has_work = has_mail or any(run and run.job.is_spider and run.finished_at for run in retried)
-        return due_ticks(self._store, timetable, now) or (Trigger() if has_work else None)
+        if trigger := self._one_off_trigger(last) or due_ticks(self._store, self._timetable, now):
+            return trigger
+        return Trigger() if self._has_mail() or self._has_due_retries() else None
 
-    def _conclude(self, report: Report, now: float) -> None:
-        if report.was_stopped:  # it is left to the next tick
-            self._given_up = self._store.runs.latest(1)[0].id
-            self._store.state.remember(ASKED, False)
-        if report.was_busy or report.was_stopped:
-            return
-        if not (summary := report.summary):
-            self.rest(report.error)
-            self.complain(report.error or "")
+    def _last_run(self) -> Run | None:
+        """Return the project's latest run, if it was a spider's."""
+        return next((run for run in self._store.runs.latest(1) if run.job.is_spider), None)
+
+    def _take_run_request(self) -> bool:
+        is_requested = self._store.state.recall(RUN_REQUESTED, bool)
+        if not is_requested or self._store.is_locked():
+            return False
+        self._store.state.remember(RUN_REQUESTED, False)
+        return True
+
+    def _one_off_trigger(self, last: Run | None) -> Trigger | None:
+        """A `start` with no cron is run once: when the spider is new, or has been edited since that method failed."""
+        was_edited = self._is_edited
+        self._is_edited = False
+        methods = self._timetable.entries_without_cron
+        if not methods:
+            return None
+        if not last:
+            return Trigger(methods)
+        if not was_edited:
+            return None
+
+        failed_calls = self._store.pages.rows(last.id, [State.FAILED], QueueType.CALL)
+        has_failed = any(row.request.handler in methods for row in failed_calls)
+        return Trigger(methods) if has_failed else None
+
+    def _has_mail(self) -> bool:
+        return self._timetable.takes_messages and self._store.state.count_unread() > 0
+
+    def _has_due_retries(self) -> bool:
+        """Whether a finished run of the spider has delayed requests whose time has come."""
+        runs = filter(None, map(self._store.runs.get, self._store.runs.with_delays(due_by=time.time())))
+        return any(run.job.is_spider and run.finished_at for run in runs)
+
+    def _start_run(self, trigger: Trigger, now: float) -> None:
+        # From the next tick on, the run ends as soon as it holds only retries. That tick may be waiting already.
+        is_tick_waiting = not trigger.tick and due_ticks(self._store, self._timetable, now)
+        wait = 0 if is_tick_waiting else self._next_tick - now
+        until = time.time() + min(wait, _FOR_EVER)
+
+        if trigger.missed:
+            log.warning("%s: %s merged into this run.", self.project, _describe_missed(trigger.missed))
+        order = RunSpider(str(self.path), self.project, trigger, until, options=as_values(self._options))
+        self._supervisor.start(self.project, order)
+
+    def _finish_run(self, report: Report, now: float) -> None:
+        if report.was_stopped:
+            self._postponed_run = self._store.runs.latest(1)[0].id
+            self._store.state.remember(RUN_REQUESTED, False)
+        elif report.summary:
+            self._update_if_changed(report.spiders, now)
+            self._note_summary(report.summary)
+        elif not report.was_busy:
+            self.back_off(report.error)
+            self.note_error(report.error or "")
             mail.deliver(self._store, self.storage)
-            return
-        for found in report.found:  # a module that it imports may have changed its cron
-            if found.timetable.project == self.project and found.timetable != self._timetable:
-                self.update(found, now)
-        self._rest, self._given_up = _FIRST_REST, summary.run if summary.state is RunState.UNFINISHED else 0
+
+    def _update_if_changed(self, spiders: list[LoadedSpider], now: float) -> None:
+        """A module that the spider's file imports may have changed its cron."""
+        for loaded in spiders:
+            if loaded.project == self.project and loaded.timetable != self._timetable:
+                self.update(loaded, now)
+
+    def _note_summary(self, summary: Summary) -> None:
+        self._backoff = _FIRST_REST
+        self._postponed_run = summary.run if summary.state is RunState.UNFINISHED else 0
         note_trouble(self._store, None)
+
         counts = f"{summary.done:,} done, {summary.failed:,} failed, {summary.items:,} saved"
         log.info("%s %s: run %d %s: %s.", local_time(time.time()), self.project, summary.run, summary.state, counts)
         for problem in summary.problems:
             log.error("%s: run %d is incomplete: %s.", self.project, summary.run, problem)
+
+
+def _describe_missed(count: int) -> str:
+    if count == 1:
+        return "1 missed tick is"
+    if count >= MAX_MISSED:
+        return f"{count:,} or more missed ticks are"
+    return f"{count:,} missed ticks are"

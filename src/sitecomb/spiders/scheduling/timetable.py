@@ -1,4 +1,4 @@
-"""When a spider runs. It is kept in its project, so that `status` needs none of its code."""
+"""When a spider runs. The timetable is kept in the spider's project, so that `status` needs none of its code."""
 
 from msgspec import Struct
 
@@ -6,20 +6,33 @@ from sitecomb.model.run import Trigger
 from sitecomb.spiders.scheduling.cron import Cron
 from sitecomb.store.store import Store
 
-MOST_MISSED = 1_000  # more are merged all the same, and not counted
+MAX_MISSED = 1_000  # further missed ticks are merged all the same, but not counted
 
-_SET_BACK = 3 * 3600  # a clock that goes back by less only waits, so that no tick comes twice
-HELD, ASKED = "held", "asked"  # its ticks are paused; a run is wanted now
-_TIMETABLE, _TROUBLE = "timetable", "trouble"
+_CLOCK_RESET = 3 * 3600  # after the clock goes back by less than this, ticks wait for it, so that none comes twice
+
+# Keys in the project's state
+HELD = "held"  # the spider's ticks are paused
+RUN_REQUESTED = "asked"  # a user wants a run now
+_TIMETABLE = "timetable"
+_TROUBLE = "trouble"
 
 
 class Timetable(Struct):
+    """All that can start a run of a spider."""
+
     project: str
-    crons: list[tuple[str, Cron]]  # each with its method
-    entries: tuple[str, ...]
+    crons: list[tuple[str, Cron]]  # each with the name of its method
+    entries: tuple[str, ...]  # the methods that a run by hand begins with
     takes_messages: bool
 
+    @property
+    def entries_without_cron(self) -> tuple[str, ...]:
+        """The entry methods that no tick calls."""
+        on_cron = {method for method, _ in self.crons}
+        return tuple(method for method in self.entries if method not in on_cron)
+
     def next_after(self, instant: float) -> float | None:
+        """Return the time of the next tick, or None if the spider has no cron."""
         return min((cron.after(instant) for _, cron in self.crons), default=None)
 
 
@@ -31,38 +44,58 @@ class Trouble(Struct):
 
 
 def describe_in(store: Store, timetable: Timetable) -> None:
+    """Store the timetable, if it has changed."""
     if timetable_in(store) != timetable:
         store.state.remember(_TIMETABLE, timetable)
 
 
 def timetable_in(store: Store) -> Timetable | None:
+    """Return the stored timetable, or None if the project is no spider's."""
     return store.state.recall(_TIMETABLE, Timetable)
 
 
 def note_trouble(store: Store, trouble: Trouble | None) -> None:
+    """Store the spider's trouble. None clears it."""
     if trouble or trouble_in(store):
         store.state.remember(_TROUBLE, trouble or Trouble(0, ""))
 
 
 def trouble_in(store: Store) -> Trouble | None:
+    """Return the spider's trouble, unless it has been cleared."""
     trouble = store.state.recall(_TROUBLE, Trouble)
     return trouble if trouble and trouble.at else None
 
 
 def due_ticks(store: Store, timetable: Timetable, now: float) -> Trigger | None:
-    """The run that the ticks call for which no run has answered. A new schedule is noted, to count from now."""
-    occasion = Trigger()
+    """Merge all ticks that have had no run into one trigger. The ticks of a new cron are counted from now."""
+    trigger = Trigger()
     for method, cron in timetable.crons:
-        name = f"tick {method} {cron}"
-        if (last := store.state.recall(name, float)) is None or last > now + _SET_BACK:
-            store.state.remember(name, now)
+        key = f"tick {method} {cron}"
+        last = store.state.recall(key, float)
+        if last is None or last > now + _CLOCK_RESET:
+            store.state.remember(key, now)
             continue
-        count = 0
-        while count <= MOST_MISSED and (tick := cron.after(last)) <= now:
-            last, count = tick, count + 1
-        if count:
-            occasion.ticks[name] = now if count > MOST_MISSED else last
-            occasion.methods = tuple(dict.fromkeys([*occasion.methods, method]))
-            occasion.missed = max(occasion.missed, count - 1)
-    occasion.tick = max(occasion.ticks.values(), default=None)
-    return occasion if occasion.ticks else None
+
+        ticks = _ticks_between(cron, last, now)
+        if not ticks:
+            continue
+        trigger.ticks[key] = now if len(ticks) > MAX_MISSED else ticks[-1]
+        trigger.missed = max(trigger.missed, len(ticks) - 1)
+        if method not in trigger.methods:
+            trigger.methods += (method,)
+
+    if not trigger.ticks:
+        return None
+    trigger.tick = max(trigger.ticks.values())
+    return trigger
+
+
+def _ticks_between(cron: Cron, last: float, now: float) -> list[int]:
+    """List the ticks after `last`, up to `now`. The list stops at one more than MAX_MISSED."""
+    ticks: list[int] = []
+    while len(ticks) <= MAX_MISSED:
+        last = cron.after(last)
+        if last > now:
+            break
+        ticks.append(last)
+    return ticks
