@@ -97,8 +97,9 @@ async def test_the_pool_does_not_grow_while_its_process_keeps_up(parser, started
     assert len(started) == 1
 
 
-async def test_the_pool_grows_by_one_process_when_its_process_is_full(parser, started):
-    pages = [Page(PADDING.encode() * 100, "http://h/") for _ in range(40)]
+async def test_the_pool_grows_by_one_process_when_its_process_is_full(parser, started, monkeypatch):
+    monkeypatch.setattr(pool, "_OFFER_BACKLOG", 0)
+    pages = [Page(PADDING.encode(), "http://h/") for _ in range(20)]
     await asyncio.gather(*(parser.skim(page, "links") for page in pages))
     assert len(started) == 2
 

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from itertools import count, islice
 from pathlib import Path
 
@@ -139,10 +140,19 @@ async def test_an_offer_is_answered_by_a_child(pool, async_child):
     assert answers == [(1, async_child), None, (2, async_child)]
 
 
-async def test_offers_wider_than_the_pipes_arrive_whole_until_the_child_is_full(pool, async_child):
-    jobs = [os.urandom(1_500_000) for _ in range(3)]
+async def test_offers_wider_than_the_pipes_arrive_whole(pool, async_child):
+    jobs = [os.urandom(1_500_000) for _ in range(2)]
     answers = await asyncio.gather(*(pool.offer(with_process, job, size=len(job)) for job in jobs))
-    assert answers == [(jobs[0], async_child), (jobs[1], async_child), None]
+    assert answers == [(jobs[0], async_child), (jobs[1], async_child)]
+
+
+async def test_an_offer_is_declined_while_the_child_is_full(pool, async_child):
+    hanging = asyncio.create_task(pool.offer(time.sleep, 120, size=LARGEST_JOB))
+    await asyncio.sleep(0)
+    assert await pool.offer(with_process, 1, size=10) is None
+
+    pool.close()
+    assert await hanging is None
 
 
 async def test_a_cancelled_offer_does_not_disturb_the_next(pool, async_child):

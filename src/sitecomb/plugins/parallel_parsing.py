@@ -3,6 +3,8 @@
 import time
 from collections import Counter
 
+import msgspec
+
 from sitecomb.formats.page import Page, Skim
 from sitecomb.model.limits import KIB, MIB
 from sitecomb.processes.pool import LARGEST_JOB, Pool
@@ -15,11 +17,13 @@ _BUSY_PAGES = 8
 _BUSY_BYTES = MIB
 _BUSY_SECONDS = 0.1
 
+_decode_skim = msgspec.msgpack.Decoder(Skim).decode  # quicker than pickle for a long list of links
 
-def skim_source(job: tuple[bytes | str, str, str | None]) -> Skim:
-    """Read a page's title, directives and links. This runs in a process of the pool."""
+
+def skim_source(job: tuple[bytes | str, str, str | None]) -> bytes:
+    """Return a page's title, directives and links as an encoded `Skim`. This runs in a process of the pool."""
     source, url, charset = job
-    return Page(source, url, charset, _is_normal=True).skim()
+    return msgspec.msgpack.encode(Page(source, url, charset, _is_normal=True).skim())
 
 
 class ParallelParser:
@@ -41,7 +45,7 @@ class ParallelParser:
             return
 
         if skim := await self._pool.offer(skim_source, (page.source, page.url, page.charset), size=size):
-            page.adopt(skim)
+            page.adopt(_decode_skim(skim))
         elif not self._pool.is_starting:
             self._grow_if_busy(size)
 

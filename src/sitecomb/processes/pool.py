@@ -49,6 +49,7 @@ class Pool:
         self._children: list[_Child] = []
         self._starts_left = spare_cores()
         self._seconds_worked = 0.0
+        self._turn = asyncio.Lock()
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()  # calls that the pipes' threads leave for `map`
 
     def __enter__(self) -> Self:
@@ -85,6 +86,12 @@ class Pool:
 
     async def offer(self, function: Callable[[Job], Result], job: Job, *, size: int) -> Result | None:
         """Return `function(job)` from a child, or None if no child has room for the job or the job fails there."""
+        backlogs = [child.backlog for child in self._children if child.is_ready]
+        if backlogs and min(backlogs) >= _OFFER_BACKLOG:
+            # Decline only one job in each turn of the loop, so that the children are fed while the caller does it.
+            async with self._turn:
+                await asyncio.sleep(0)
+
         batch = _Batch(function)
         batch.add(job, size)
         if not self._send(batch, _OFFER_BACKLOG):
@@ -274,15 +281,14 @@ class _PolledPipes:
     def __init__(self, stdin: IO[bytes], stdout: IO[bytes], on_data: Callable[[bytes], None]) -> None:
         self._stdin = stdin
         self._stdout = stdout
-        self._unsent = bytearray()
+        self._unsent: deque[memoryview] = deque()
         self._loop = asyncio.get_running_loop()
         os.set_blocking(stdin.fileno(), False)
         self._loop.add_reader(stdout.fileno(), lambda: on_data(os.read(stdout.fileno(), READ_BYTES)))
 
     def write(self, message: bytes) -> None:
-        is_idle = not self._unsent
-        self._unsent += message
-        if is_idle and not self._flush():
+        self._unsent.append(memoryview(message))
+        if len(self._unsent) == 1 and not self._flush():
             self._loop.add_writer(self._stdin.fileno(), self._resume_writing)
 
     def close(self) -> None:
@@ -298,9 +304,13 @@ class _PolledPipes:
     def _flush(self) -> bool:
         """Write what fits into the pipe. Return whether that was everything."""
         try:
-            del self._unsent[: os.write(self._stdin.fileno(), self._unsent)]
+            while self._unsent:
+                written = os.write(self._stdin.fileno(), self._unsent[0])
+                self._unsent[0] = self._unsent[0][written:]
+                if not self._unsent[0]:
+                    self._unsent.popleft()
         except BlockingIOError:
             return False
         except OSError:  # the child has ended, which the reader reports
             self._unsent.clear()
-        return not self._unsent
+        return True
