@@ -95,7 +95,8 @@ def _links(values: Iterable[str]) -> Iterator[tuple[str, defaultdict[str, list[s
 def _meta_directives(metas: Iterable[tuple[str, str]], agent: str) -> set[str]:
     """The directives of the meta tags that are meant for every robot or for `agent`."""
     ours = ("robots", agent.lower())
-    return _words([part for name, content in metas if name in ours for part in content.lower().split(",")])
+    parts = [part for name, content in metas if name in ours for part in content.lower().split(",")]
+    return _words(parts) if parts else set()  # most pages have none
 
 
 def _header_directives(values: Iterable[str], agent: str) -> set[str]:
