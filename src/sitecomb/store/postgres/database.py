@@ -106,18 +106,18 @@ class PostgresDatabase:
 
     def execute(self, sql: str, *parameters: object) -> int:
         """Run a statement. Returns how many rows it changed."""
-        return self._session.run(_translated(sql), _without_nul(parameters)).rowcount
+        return self._session.run(_translated(sql), _for_driver(parameters)).rowcount
 
     def execute_many(self, sql: str, rows: Iterable[Values]) -> None:
         """Run a statement once for each row of parameters."""
         try:
-            self._session.connection.cursor().executemany(_translated(sql), map(_without_nul, rows))
+            self._session.connection.cursor().executemany(_translated(sql), map(_for_driver, rows))
         except psycopg.Error as error:
             raise self._session.explain(error) from None
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
         """Run a query, and return all of its rows."""
-        return self._session.run(_translated(sql), _without_nul(parameters)).fetchall()
+        return self._session.run(_translated(sql), _for_driver(parameters)).fetchall()
 
     def stream(self, sql: str, *parameters: object) -> Iterator[Any]:
         """Yield a query's rows. A long answer gets its own connection, so that the caller can still use this one."""
@@ -127,7 +127,7 @@ class PostgresDatabase:
             return
 
         with closing(self._session.twin()) as own, own.begun("BEGIN READ ONLY"):
-            own.run(f"DECLARE answer NO SCROLL CURSOR FOR {_translated(sql)}", _without_nul(parameters))
+            own.run(f"DECLARE answer NO SCROLL CURSOR FOR {_translated(sql)}", _for_driver(parameters))
             while rows := own.run(f"FETCH {_FETCHED_AT_ONCE} FROM answer").fetchall():
                 yield from rows
 
@@ -162,8 +162,8 @@ class PostgresDatabase:
 
     def end_leases(self, rows: Sequence[Values]) -> set[tuple[int, int]]:
         """End leases with one statement."""
-        ids = ",".join(str(row[0]) for row in rows)
-        return set(self._session.run(_END_LEASES, [_records(ENDING, rows), f"{{{ids}}}"]).fetchall())
+        ids = _array(row[0] for row in rows)
+        return set(self._session.run(_END_LEASES, [_records(ENDING, rows), ids]).fetchall())
 
     def queues(self, run: int) -> list[tuple[str, str, str]]:
         """Find the queues with a few seeks in the index for each."""
@@ -183,8 +183,21 @@ def _records(columns: str, rows: Sequence[Values]) -> str:
     return as_text([dict(zip(names, row, strict=True)) for row in rows])
 
 
-def _without_nul(parameters: Values) -> list[object]:
-    return [each.replace("\0", "\ufffd") if isinstance(each, str) else each for each in parameters]
+def _for_driver(parameters: Values) -> list[object]:
+    return [_parameter(each) for each in parameters]
+
+
+def _parameter(value: object) -> object:
+    if isinstance(value, str):
+        return value.replace("\0", "\ufffd")
+    if isinstance(value, list) and all(type(each) is int for each in value):
+        return _array(value)
+    return value
+
+
+def _array(numbers: Iterable[int]) -> str:
+    """An array's literal. psycopg is several times slower to send a list."""
+    return "{" + ",".join(map(str, numbers)) + "}"
 
 
 @lru_cache(512)
