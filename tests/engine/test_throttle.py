@@ -47,10 +47,10 @@ def test_an_overloaded_host_is_halved_and_spaced_out_and_then_recovers():
     throttle, answer = throttled(concurrency=16)
     assert answer(100) == 16
     answer(overloaded=True)
-    assert throttle.gap("h") > 0
+    assert throttle.delay("h") > 0
     assert 8 <= answer(20) < 16
     assert answer(200, took=5) == 16
-    assert throttle.gap("h") == 0
+    assert throttle.delay("h") == 0
 
 
 def test_requests_that_were_sent_together_halve_a_host_once():

@@ -1,43 +1,34 @@
-"""What a crawl gets in with: its cookies, proxies, certificate authorities and browser."""
+"""What a crawl gets in with: its cookies, proxies and certificate authorities."""
 
 import re
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, closing
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from sitecomb.fetch.cookies import CookieJars
 from sitecomb.fetch.http import HttpFetcher
 from sitecomb.fetch.network import AddressGuard
 from sitecomb.fetch.proxies import Proxies
 from sitecomb.formats.cookies import Login, parse_cookies
-from sitecomb.model.errors import UsageError, needs_extra
+from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.scope import domain_of
 from sitecomb.store.files import read_text
-
-if TYPE_CHECKING:
-    from sitecomb.fetch.browser.pool import Browser
 
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 
 
 class Access:
-    def __init__(self, options: Options, urls: Sequence[str], guard: AddressGuard) -> None:
-        """`urls` are those that the user named, if they are known yet."""
-        self._login, self._authorities = _read_login(options.cookies, urls), _read_authorities(options.ca_bundle)
-        self.guard, self.jars = guard, CookieJars(self._login.cookies)
-        self.proxies = Proxies(tuple(options.proxy or ()))
-        self.browser: Browser | None = None  # while it is open
+    """Reads the files that the options name. `urls` are those that the user named, if they are known yet."""
 
-    @asynccontextmanager
-    async def opened(self, for_browser: Options | None) -> AsyncIterator[HttpFetcher]:
-        async with AsyncExitStack() as opened:
-            http = opened.enter_context(closing(HttpFetcher(self.guard, self.jars, self.proxies, self._authorities)))
-            if for_browser:
-                with needs_extra("browser", "rendering"):
-                    from sitecomb.fetch.browser.pool import open_browser
-                self.browser = await opened.enter_async_context(open_browser(for_browser, self.jars, self._login))
-            yield http
+    def __init__(self, options: Options, urls: Sequence[str], guard: AddressGuard) -> None:
+        self.guard = guard
+        self.login = _read_login(options.cookies, urls)
+        self.jars = CookieJars(self.login.cookies)
+        self.proxies = Proxies(tuple(options.proxy or ()))
+        self._authorities = _read_authorities(options.ca_bundle)
+
+    def http_fetcher(self) -> HttpFetcher:
+        """A new one, which the caller closes."""
+        return HttpFetcher(self.guard, self.jars, self.proxies, self._authorities)
 
 
 def _read_login(path: str | None, urls: Sequence[str]) -> Login:
@@ -54,6 +45,7 @@ def _read_login(path: str | None, urls: Sequence[str]) -> Login:
 def _read_authorities(path: str | None) -> list[str]:
     if not path:
         return []
-    if not (found := _CERTIFICATE.findall(read_text(path))):
+    certificates = _CERTIFICATE.findall(read_text(path))
+    if not certificates:
         raise UsageError(f"{path} holds no certificate in PEM, which begins with -----BEGIN CERTIFICATE-----")
-    return found
+    return certificates

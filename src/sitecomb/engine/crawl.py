@@ -12,10 +12,14 @@ import threading
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
-from sitecomb.engine.cluster.shifts import patiently, work_in_shifts
+from sitecomb.engine.cluster.reconnecting import Work, patiently, work_in_cluster
+from sitecomb.engine.control import Control
+from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.plugin import PluginSet
 from sitecomb.engine.runs import open_run
 from sitecomb.engine.worker import Worker
 from sitecomb.fetch.protocol import Fetcher
@@ -24,7 +28,6 @@ from sitecomb.model.request import NewRequest
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.stats import Progress
 from sitecomb.processes.interrupts import Interrupts
-from sitecomb.store.saved_files import SavedFiles
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary, summarise
 
@@ -41,6 +44,7 @@ _PROGRESS_INTERVAL = 0.2
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run it on a new event loop, for a program that has none."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -53,10 +57,14 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 class Crawl:
+    """Carries out a plan on a store."""
+
     def __init__(self, plan: Plan, store: Store) -> None:
         self.interrupts = Interrupts(self.stop)
         self.stopped_by: BaseException | None = None
-        self._plan, self._store = plan, store
+        self._plan = plan
+        self._store = store
+        self._control: Control | None = None
         self._task: asyncio.Task[Any] | None = None
         self._worker: Worker | None = None
         self._begun: concurrent.futures.Future[None] = concurrent.futures.Future()
@@ -82,7 +90,7 @@ class Crawl:
                 self.interrupts.breaking_in = False
         except (KeyboardInterrupt, asyncio.CancelledError):
             if not self._plan.joins:
-                log.warning("Stopped, with everything so far stored. %s.", self._way_on())
+                log.warning("Stopped, with everything so far stored. %s.", self._how_to_go_on())
             raise
         if not self._plan.joins and run.finished_at:
             await patiently(lambda: self._store.runs.update(run))
@@ -95,9 +103,10 @@ class Crawl:
         result = asyncio.wrap_future(self._result)
         result.add_done_callback(lambda done: done.cancelled() or done.exception())  # it is raised below
         try:
-            while not (await asyncio.wait([result], timeout=_PROGRESS_INTERVAL))[0]:
-                if on_progress and self._worker:
-                    on_progress(self._worker.progress)
+            while not result.done():
+                await asyncio.wait([result], timeout=_PROGRESS_INTERVAL)
+                if on_progress and not result.done() and self._control:
+                    on_progress(self._control.progress)
         except BaseException as error:
             self.stop(error)
             raise
@@ -148,8 +157,7 @@ class Crawl:
             try:
                 self._result.set_result(runner.run(self._work()))
             except BaseException as error:
-                error = RuntimeError("the crawl was stopped") if self.stopped_by else error
-                self._result.set_exception(error)
+                self._result.set_exception(RuntimeError("the crawl was stopped") if self.stopped_by else error)
             finally:
                 if not self._begun.done():
                     self._begun.set_exception(RuntimeError("the crawl did not begin"))
@@ -158,30 +166,35 @@ class Crawl:
         self._task = asyncio.current_task()
         if self.stopped_by:
             raise asyncio.CancelledError
-        async with self._plan.open_fetcher() as fetcher:
-            return await self._work_with(fetcher)
+        plugins = self._plan.plugins(self._plan)
+        with self._plan.open_fetcher() as fetcher:
+            async with plugins.opened(self._store):
+                run = await open_run(self._store, self._plan, fetcher)
+                work = partial(self._work_as_one_worker, fetcher, plugins)
+                if self._store.cluster:
+                    return await work_in_cluster(self._plan, self._store, run, work)
+                return await self._work_alone(run, work)
 
-    async def _work_with(self, fetcher: Fetcher) -> Run:
-        plan = self._plan
-        may_save_files = plan.options.download or not all(each.policy.links_only for each in plan.handlers.values())
-        if may_save_files and not plan.joins:
-            SavedFiles(self._store).claim_folder()
-        run = await open_run(self._store, self._plan, fetcher)
-        if self._store.cluster:
-            return await work_in_shifts(self._plan, self._store, run, fetcher, self._note_worker)
-        worker = Worker(self._plan, self._store, run, fetcher)
-        self._note_worker(worker)
-        run.state = await worker.work()
+    async def _work_alone(self, run: Run, work: Work) -> Run:
+        self._store.requeue.leased(run.id)  # we hold the lock, so whoever leased them is gone
+        run.state = await work(run, Frontier(self._plan, self._store, run), Control(self._store, run.id))
         run.finished_at = None if run.state is RunState.UNFINISHED else time.time()
         return run
 
-    def _way_on(self) -> str:
-        with suppress(StoreAwayError):
-            if self._store.cluster and self._store.cluster.members() and not self._plan.stands_by:
-                return "Its workers carry on, and `sitecomb export` writes the run once they have finished it"
-        return f"To resume, run the same command again{', without --fresh' * self._plan.options.fresh}"
-
-    def _note_worker(self, worker: Worker) -> None:
-        self._worker = worker
+    async def _work_as_one_worker(
+        self, fetcher: Fetcher, plugins: PluginSet, run: Run, frontier: Frontier, control: Control
+    ) -> RunState:
+        self._worker = Worker(self._plan, self._store, run, fetcher, frontier, control, plugins)
+        self._control = control
         if not self._begun.done():
             self._begun.set_result(None)
+        return await self._worker.work()
+
+    def _how_to_go_on(self) -> str:
+        cluster = self._store.cluster
+        with suppress(StoreAwayError):
+            if cluster and cluster.members() and not self._plan.stands_by:
+                return "Its workers carry on, and `sitecomb export` writes the run once they have finished it"
+        if self._plan.options.fresh:
+            return "To resume, run the same command again, without --fresh"
+        return "To resume, run the same command again"

@@ -10,23 +10,28 @@ USUAL_PATHS = ("/sitemap.xml", "/sitemap_index.xml", "/sitemap.xml.gz", "/sitema
 
 
 def new_site_search(url: str) -> NewRequest:
-    """The lead that starts the search on a URL's origin."""
+    """The request that starts the search on a URL's origin."""
     return new_sitemap(f"{origin_of(url)}/robots.txt", Source.SITE, origin_of(url))
 
 
 def new_sitemap(url: str, source: Source, site: str | None = None, depth: int = 0) -> NewRequest:
+    """The request for a sitemap file. `site` is the origin that it was looked up for."""
     return NewRequest(Request(url, depth=depth, handler=SITEMAP_HANDLER, source=source, site=site))
 
 
 def named_in(lease: Lease, robots: Robots) -> Outcome:
-    request, outcome = lease.request, Outcome(lease, State.DONE)
-    read_url = UrlReader(request.url).resolve
+    """The outcome of a search: the sitemaps that robots.txt names, or else the first guess."""
+    request = lease.request
+    outcome = Outcome(lease, State.DONE)
+    reader = UrlReader(request.url)
     for text in robots.sitemaps:
         try:
-            if (url := read_url(text)) != request.url:
-                outcome.new_requests.append(new_sitemap(url, Source.ROBOTS, request.site))
+            url = reader.resolve(text)
         except ValueError as error:
             outcome.notes.append(Note(request.url, None, f"ignored a Sitemap line: {error}"))
+            continue
+        if url != request.url:
+            outcome.new_requests.append(new_sitemap(url, Source.ROBOTS, request.site))
     outcome.new_requests = outcome.new_requests or next_guess(request)
     return outcome
 
@@ -36,6 +41,7 @@ def next_guess(missing: Request) -> list[NewRequest]:
     if missing.site is None or missing.depth:
         return []
     first = (*missing.redirects, missing.url)[0]
-    tried = origin_of(first) == missing.site and target_of(first) in USUAL_PATHS
-    paths = USUAL_PATHS[USUAL_PATHS.index(target_of(first)) + 1 :] if tried else USUAL_PATHS
+    paths: tuple[str, ...] = USUAL_PATHS
+    if origin_of(first) == missing.site and target_of(first) in paths:
+        paths = paths[paths.index(target_of(first)) + 1 :]
     return [new_sitemap(missing.site + path, Source.GUESS, missing.site) for path in paths[:1]]

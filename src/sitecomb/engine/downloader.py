@@ -7,33 +7,39 @@ from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.retries import is_transient, retry_after
-from sitecomb.engine.throttle import HandlerThrottle, Throttle
+from sitecomb.engine.retries import HostNotReadyError, is_transient, retry_after
+from sitecomb.engine.throttle import Throttle
 from sitecomb.fetch.protocol import Fetcher, Reply
+from sitecomb.formats.outline import check_html
+from sitecomb.model import limits
 from sitecomb.model.errors import ProxyDownError, RequestError
 from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Request
+from sitecomb.model.request import Request, Source
+from sitecomb.model.response import HTML_TYPES, PageRecord, Response
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import host_of, origin_of, without_tls
 
 log = logging.getLogger("sitecomb")
 
 _PLAIN = Policy()
+_OVERLOADED = (429, 503)
 _NOTICEABLE_PAUSE = 5.0
 _PROXY_WAIT = 2.0
-
-
-class NotYetError(Exception):
-    """The host is resting. The request goes back to the queue, and no attempt is counted."""
+_TEXT_ENDINGS = ("json", "xml", "javascript", "yaml")
 
 
 class PageHeldError(Exception):
-    """The same for what a page loads. That counts as an attempt, since it may happen every time."""
+    """A host has asked for a pause while a page was loading from it. That counts as an attempt, since it may recur."""
 
 
 class Downloader:
+    """`origins` are those that the user named. Only they get the headers that may be secrets.
+
+    `on_pause` is given each host that asks for a pause, and the time of its end.
+    """
+
     def __init__(
         self,
         plan: Plan,
@@ -42,132 +48,210 @@ class Downloader:
         throttle: Throttle,
         on_pause: Callable[[str, float], None],
     ) -> None:
-        """`origins` are those that the user named. Only they get the headers that may be secrets."""
-        options = plan.options
-        self._fetcher, self._throttle, self._on_pause, self._timeout = fetcher, throttle, on_pause, options.timeout
-        everything = {"user-agent": options.user_agent, **options.headers}
-        self._headers = {name: value for name, value in everything.items() if name in HARMLESS_HEADERS}
-        self._everything, self._named = everything, dict.fromkeys(origins, everything)
-        self.handlers = HandlerThrottle({name: each.policy for name, each in plan.handlers.items()}, time.monotonic)
-        for address in (address for address in plan.addresses if address.headers):
-            origin = origin_of(address.url)
-            if address.scheme_guessed and origin not in self._named:
-                origin = without_tls(origin)
-            self._named[origin] = self._named.get(origin, everything) | dict(address.headers)
-        self._jars = plan.access.jars
-        self._jars.name(self._named)
-        self.on_body: Callable[[Request], None] = lambda request: None
+        self.throttle = throttle
+        self.on_send: Sequence[Callable[[Request], None]] = ()  # the plug-ins' hooks
+        self._fetcher = fetcher
+        self._on_pause = on_pause
+        self._timeout = plan.options.timeout
         self._has_secrets = plan.has_secrets
+        self._jars = plan.access.jars
+
+        self._all_headers = {"user-agent": plan.options.user_agent, **plan.options.headers}
+        self._harmless_headers = {name: text for name, text in self._all_headers.items() if name in HARMLESS_HEADERS}
+        self._named = dict.fromkeys(origins, self._all_headers)  # the headers of each origin
+        for address in plan.addresses:
+            if address.headers:
+                origin = origin_of(address.url)
+                if address.scheme_guessed and origin not in self._named:
+                    origin = without_tls(origin)
+                self._named[origin] = self._named.get(origin, self._all_headers) | dict(address.headers)
+        self._jars.name(self._named)
 
     def name(self, origins: Sequence[str]) -> None:
-        self._named = dict.fromkeys(origins, self._everything) | self._named
+        """Add to the origins that the user named."""
+        self._named = dict.fromkeys(origins, self._all_headers) | self._named
         self._jars.name(origins)
 
-    def vouches_for(self, url: str) -> bool:
+    def is_named(self, url: str) -> bool:
+        """Whether the user named the URL's origin."""
         return origin_of(url) in self._named
 
     def withholds_headers(self, url: str) -> bool:
-        return self._has_secrets and origin_of(url) not in self._named
+        """Whether the user gave secret headers which this URL does not get."""
+        return self._has_secrets and not self.is_named(url)
 
     @asynccontextmanager
     async def open(
-        self,
-        request: Request,
-        policy: Policy = _PLAIN,
-        stream: bool = False,
-        conditions: dict[str, str] | None = None,
-        page: str | None = None,
+        self, request: Request, policy: Policy = _PLAIN, is_stream: bool = False, page: str | None = None
     ) -> AsyncIterator[Reply]:
-        """The time-out covers the whole answer, or with `stream` each wait for more of it.
+        """Wait for the host's turn, and send the request. `page` is the rendered page that is leading its tab here.
 
-        `page` is the rendered page that is leading its tab here.
+        The time-out covers the whole answer, or for a stream each wait for more of it.
         """
-        host, throttle, timeout = host_of(request.url), self._throttle, policy.timeout or self._timeout
+        host = host_of(request.url)
+        throttle = self.throttle
+        timeout = policy.timeout or self._timeout
         while wait := throttle.wait(host, policy.ignores_delay):
             await asyncio.sleep(wait)
+
         headers = self._prepare(request, policy, page)
-        headers = headers | conditions if conditions else headers
         started = throttle.sending(host, policy.ignores_delay)
-        spaced = policy.interval and self.handlers.sending(request.handler)
+        handler_started = throttle.handlers.sending(request.handler) if policy.interval else None
         try:
             async with asyncio.timeout(timeout) as deadline, self._fetcher.fetch(request, headers) as reply:
-                self._heed(host, started, reply)
-                if (cookies := reply.headers.get_all("set-cookie")) and request.uses_jar:
-                    self._jars.note(
-                        request.url, (each.encode("latin-1", "replace").decode(errors="replace") for each in cookies)
-                    )
-                if spaced:
-                    self.handlers.answered(request.handler, spaced)
-                if stream:
+                self._adjust_pace(host, started, reply)
+                if handler_started:
+                    throttle.handlers.answered(request.handler, handler_started)
+                self._keep_cookies(request, reply)
+                if is_stream:
                     reply.body = _extending(deadline, timeout, reply.body)
                 yield reply
         except TimeoutError:
             throttle.overloaded(host, started)
-            raise RequestError(f"timed out after {timeout:g} s", Reason.TIMEOUT, transient=True) from None
+            raise _timed_out(timeout) from None
         except ProxyDownError as error:
             raise self._await_proxy(host, error) from None
         finally:
             throttle.sent(host)
-            if spaced:
-                self.handlers.sent(request.handler)
+            if handler_started:
+                throttle.handlers.sent(request.handler)
 
     @asynccontextmanager
     async def open_for_page(self, request: Request, policy: Policy, page: str) -> AsyncIterator[Reply]:
-        """For what a rendered page loads. That is part of the page's own turn, so it waits for no gap."""
-        host, timeout, started = host_of(request.url), policy.timeout or self._timeout, time.monotonic()
-        if self._throttle.pause_left(host):
-            raise self._paused(host, page)
+        """For what a rendered page loads. That is part of the page's own turn, so it waits for no delay."""
+        host = host_of(request.url)
+        timeout = policy.timeout or self._timeout
+        self._check_pause(host, page)
+
         headers = self._prepare(request, policy, page)
+        started = time.monotonic()
         try:
             async with asyncio.timeout(timeout), self._fetcher.fetch(request, headers) as reply:
-                if reply.status in (429, 503):
-                    self._heed(host, started, reply)
-                    if self._throttle.pause_left(host):
-                        raise self._paused(host, page)
+                if reply.status in _OVERLOADED:
+                    self._adjust_pace(host, started, reply)
+                    self._check_pause(host, page)
                 yield reply
         except TimeoutError:
-            raise RequestError(f"timed out after {timeout:g} s", Reason.TIMEOUT, transient=True) from None
+            raise _timed_out(timeout) from None
         except ProxyDownError as error:
             raise self._await_proxy(host_of(page), error) from None
 
     def _prepare(self, request: Request, policy: Policy, page: str | None) -> dict[str, str]:
-        """Returns its headers. A page on another site cannot borrow the user's credentials."""
+        """Returns the headers to send."""
         request.verify = policy.verify
         if request.body:
-            self.on_body(request)
-        headers = self._named.get(origin_of(request.url), self._headers)
-        if page is None:
-            return headers | request.headers if request.headers else headers
-        ours, own = headers if self.vouches_for(page) else self._headers, dict(request.headers)
-        if self._jars.has_login and not self._jars.trusts(request.url) and domain_of(request.url) == domain_of(page):
-            own.pop("cookie", None)  # a browser's cookies ignore ports
-        pairs = filter(None, map(str.strip, f"{ours.get('cookie', '')};{own.get('cookie', '')}".split(";")))
-        cookie = "; ".join({pair.partition("=")[0]: pair for pair in pairs}.values())  # the browser's are newer
-        language = {name: value for name, value in ours.items() if name == "accept-language"}
-        return ours | own | language | ({"cookie": cookie} if cookie else {})
+            for hook in self.on_send:
+                hook(request)
+        ours = self._named.get(origin_of(request.url), self._harmless_headers)
+        if page is not None:
+            return self._headers_for_page(request, ours, page)
+        return ours | request.headers if request.headers else ours
 
-    def _paused(self, host: str, page: str) -> Exception:
-        """A page is tried again if its own site has asked for a pause, and does without what another has."""
+    def _headers_for_page(self, request: Request, ours: dict[str, str], page: str) -> dict[str, str]:
+        """The browser's headers over ours. A page on another site cannot borrow the user's credentials."""
+        if not self.is_named(page):
+            ours = self._harmless_headers
+        headers = ours | request.headers
+        if "accept-language" in ours:
+            headers["accept-language"] = ours["accept-language"]
+
+        # A browser's cookies ignore ports, and the user's must not.
+        is_other_port = self._jars.has_login and not self._jars.trusts(request.url)
+        is_withheld = is_other_port and domain_of(request.url) == domain_of(page)
+        browsers = "" if is_withheld else request.headers.get("cookie", "")
+        pairs = [pair.strip() for pair in f"{ours.get('cookie', '')};{browsers}".split(";")]
+        by_name = {pair.partition("=")[0]: pair for pair in pairs if pair}  # the browser's are newer
+        headers.pop("cookie", None)
+        if by_name:
+            headers["cookie"] = "; ".join(by_name.values())
+        return headers
+
+    def _keep_cookies(self, request: Request, reply: Reply) -> None:
+        cookies = reply.headers.get_all("set-cookie")
+        if cookies and request.uses_jar:
+            as_utf8 = (cookie.encode("latin-1", "replace").decode(errors="replace") for cookie in cookies)
+            self._jars.note(request.url, as_utf8)
+
+    def _check_pause(self, host: str, page: str) -> None:
+        """A page is tried again if its own site has asked for a pause, and does without what another site has."""
+        pause = self.throttle.pause_left(host)
+        if not pause:
+            return
         if domain_of(f"http://{host}/") != domain_of(page):
-            return RequestError(f"{host} has asked for a pause")
-        self._throttle.pause(host_of(page), self._throttle.pause_left(host))
-        return PageHeldError(f"{host} asked for a pause while it was rendered")
+            raise RequestError(f"{host} has asked for a pause")
+        self.throttle.pause(host_of(page), pause)
+        raise PageHeldError(f"{host} asked for a pause while it was rendered")
 
     def _await_proxy(self, host: str, error: ProxyDownError) -> Exception:
-        self._throttle.pause(host, _PROXY_WAIT)
-        return error if error.is_final else NotYetError()
+        self.throttle.pause(host, _PROXY_WAIT)
+        return error if error.is_final else HostNotReadyError()
 
-    def _heed(self, host: str, started: float, reply: Reply) -> None:
-        seconds = retry_after(reply.headers) if is_transient(reply.status) else None
-        if reply.status in (429, 503):
-            self._throttle.overloaded(host, started, back_off=reply.status == 429 and not seconds)
+    def _adjust_pace(self, host: str, started: float, reply: Reply) -> None:
+        status = reply.status
+        pause = retry_after(reply.headers) if status >= 400 and is_transient(status) else None
+        if status in _OVERLOADED:
+            self.throttle.overloaded(host, started, back_off=status == 429 and not pause)
         else:
-            self._throttle.answered(host, started)
-        if seconds:
-            if seconds - self._throttle.pause_left(host) >= _NOTICEABLE_PAUSE:
-                log.warning("%s asks for a pause of %.0f s (Retry-After).", host, seconds)
-            self._throttle.pause(host, seconds)
-            self._on_pause(host, time.time() + seconds)
+            self.throttle.answered(host, started)
+
+        if pause:
+            if pause - self.throttle.pause_left(host) >= _NOTICEABLE_PAUSE:
+                log.warning("%s asks for a pause of %.0f s (Retry-After).", host, pause)
+            self.throttle.pause(host, pause)
+            self._on_pause(host, time.time() + pause)
+
+
+async def read_body(request: Request, policy: Policy, reply: Reply, record: PageRecord) -> Response:
+    """Read an answer within the limits. The response has no body if its handler has no use for one of its type."""
+    response = Response(
+        request.url, reply.status, reply.headers, None, record.content_type, record.charset, record.fetched_at
+    )
+    if response.content_type and not _is_wanted(request, policy, response.content_type):
+        length = reply.headers.get("content-length", "")
+        record.size = int(length) if length.isdecimal() and len(length) < 19 else None
+        return response
+
+    chunks = []
+    size = 0
+    async for chunk in reply.body:
+        chunks.append(chunk)
+        size += len(chunk)
+        if response.content_type is None and chunk.strip():
+            response.content_type = _sniff(chunk)
+            if not _is_wanted(request, policy, response.content_type):
+                return response
+            if response.content_type not in HTML_TYPES:  # a stored body with no type is taken for HTML
+                record.content_type = response.content_type
+        if size > limits.PAGE_BYTES:
+            limits.check_page_size(size)
+
+    response.body = b"".join(chunks)
+    record.size = size
+    if response.is_html:
+        check_html(response.body)
+    return response
+
+
+def _is_wanted(request: Request, policy: Policy, media_type: str) -> bool:
+    if media_type in HTML_TYPES:
+        return True
+    if policy.links_only:
+        return False
+    if request.source in (Source.START, Source.PROGRAM, Source.DISPATCH) or media_type.startswith("text/"):
+        return True
+    return media_type.startswith("application/") and media_type.endswith(_TEXT_ENDINGS)
+
+
+def _sniff(start: bytes) -> str:
+    """The type of a body that was sent with none."""
+    if start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        return "text/html"
+    is_binary = b"\0" in start[:512] or start.startswith(b"%PDF")
+    return "application/octet-stream" if is_binary else "text/plain"
+
+
+def _timed_out(timeout: float) -> RequestError:
+    return RequestError(f"timed out after {timeout:g} s", Reason.TIMEOUT, transient=True)
 
 
 async def _extending(deadline: asyncio.Timeout, timeout: float, body: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

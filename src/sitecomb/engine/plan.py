@@ -1,7 +1,7 @@
-"""What the engine is asked to do, and what it asks of a handler."""
+"""What the engine is asked to do."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,52 +9,20 @@ from typing import Any
 from msgspec import Struct
 
 from sitecomb.engine.access import Access
+from sitecomb.engine.exchange import Handler
+from sitecomb.engine.plugin import PluginSet
 from sitecomb.fetch.folder import Folder, FolderFetcher
 from sitecomb.fetch.network import AddressGuard, Resolver
 from sitecomb.fetch.protocol import Fetcher
-from sitecomb.formats.page import Page
 from sitecomb.model.addresses import Address
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import HARMLESS_HEADERS, Options
-from sitecomb.model.outcome import Item, Message, Note
-from sitecomb.model.policy import Policy
-from sitecomb.model.request import DEFAULT_PRIORITY, NewRequest, Request, Source
-from sitecomb.model.response import Response
+from sitecomb.model.request import DEFAULT_PRIORITY, NewRequest
 from sitecomb.model.run import Check, Run, Settings, Trigger
 from sitecomb.model.scope import EnqueueStrategy, UrlFilter
 from sitecomb.model.urls import host_of, hostname_of
 from sitecomb.store.store import Store
-
-
-class Follow(Struct):
-    """Links that a handler wants queued. They stay strings until they are known to be new."""
-
-    urls: list[str]
-    handler: str
-    filters: UrlFilter = UrlFilter()
-    strategy: EnqueueStrategy | None = None
-    meta: dict[str, Any] = {}
-    priority: int = DEFAULT_PRIORITY
-
-    def request_for(self, url: str, page: Request) -> Request:
-        return Request(url, self.meta, self.priority, page.depth + 1, None, self.handler, Source.LINK)
-
-
-class Effects(Struct):
-    """What a handler did. None of it happens unless the handler returns."""
-
-    follows: list[Follow] = []
-    items: list[Item] = []
-    requests: list[Request] = []
-    files: dict[str, bytes] = {}
-    messages: list[Message] = []
-    notes: list[Note] = []
-
-
-class Handler(Struct, frozen=True):
-    function: Callable[[Request, Response | None, Page | None], Awaitable[Effects]]  # a call has no answer
-    policy: Policy = Policy()
 
 
 class Start(Struct, frozen=True):
@@ -67,35 +35,51 @@ class Start(Struct, frozen=True):
 
 @dataclass(kw_only=True)
 class Plan:
+    """A crawl that is to be made."""
+
     options: Options
+    handlers: dict[str, Handler] = field(default_factory=dict)  # the first gets start URLs and sitemap entries
+    plugins: Callable[["Plan"], PluginSet] = PluginSet
+
+    # Where it starts.
     starts: Sequence[Start] = ()
     start_sitemaps: Sequence[Address] = ()  # they stand as start URLs too
     sitemaps: Sequence[Address] = ()  # they do so only where nothing else does
-    handlers: dict[str, Handler] = field(default_factory=dict)  # the first gets start URLs and sitemap entries
     stay_in_folder: bool = False
+
+    # What it does with sitemaps.
     discover_sitemaps: bool = False
     sitemap_filters: UrlFilter = UrlFilter()
     sitemap_scope: EnqueueStrategy | None = None
     # With this, no page is fetched: it is given the entries of each sitemap file, by the file's number.
     on_entries: Callable[[int, list[SitemapEntry]], None] | None = None
     urls_only: bool = False  # so the entries need no extensions
-    run: Run | None = None  # to carry on as it is stored, whatever the rest says
-    folder: Folder | None = None  # that takes the place of the network
-    # Each is called in turn when nothing is left to do, and may yield more.
-    follow_ups: Sequence[Callable[[Store, Run], Iterable[list[NewRequest]]]] = ()
-    occasion: Trigger | None = None  # of a spider's run
-    until: float | None = None  # when its next run is due
-    is_unattended: bool = False  # it is started again whenever it dies
-    joins: bool = False  # as one more worker on `run`
-    stands_by: Callable[[], bool] | None = None  # whether other processes are doing this one's share of the work
     writes_sitemap: bool = False
+
+    # What it goes on to. Each follow-up is called in turn when nothing is left to do, and may yield more.
+    follow_ups: Sequence[Callable[[Store, Run], Iterable[list[NewRequest]]]] = ()
     checks: tuple[Check, ...] = ()
     all_files: bool = False
+
+    # For a spider.
+    trigger: Trigger | None = None
+    until: float | None = None  # when its next run is due
+    is_unattended: bool = False  # it is started again whenever it dies
+    logs_in_first: bool = False  # so the requests that it takes over wait, since their session may be over
+
+    # For a run that is stored already.
+    run: Run | None = None  # to carry on as it is, whatever the rest says
+    joins: bool = False  # as one more worker on `run`
+    stands_by: Callable[[], bool] | None = None  # whether other processes are doing this one's share of the work
+
+    # What takes the place of the network.
+    folder: Folder | None = None
     fetcher: Fetcher | None = None
     resolver: Resolver | None = None
 
     @property
     def addresses(self) -> list[Address]:
+        """All that the user named."""
         return [*self.start_sitemaps, *(start.address for start in self.starts), *self.sitemaps]
 
     @property
@@ -105,6 +89,7 @@ class Plan:
 
     @property
     def settings(self) -> Settings:
+        """What the run stores of it."""
         header_names = [name for address in self.addresses for name, _ in address.headers]
         return Settings.of(self.options, header_names, checks=self.checks, all_files=self.all_files, until=self.until)
 
@@ -132,18 +117,19 @@ class Plan:
 
     @cached_property
     def access(self) -> Access:
+        """The files that the options name are read on first use."""
         urls = [address.url for address in self.addresses]
         named = [f"{origin}/" for origin in self.run.origins] if self.run else urls
-        return Access(
-            self.options,
-            urls,
-            AddressGuard(self.resolver or Resolver(), map(hostname_of, named), self.options.public_only),
-        )
+        guard = AddressGuard(self.resolver or Resolver(), map(hostname_of, named), self.options.public_only)
+        return Access(self.options, urls, guard)
 
-    @asynccontextmanager
-    async def open_fetcher(self) -> AsyncIterator[Fetcher]:
-        """And a browser if any page may need one, so that a crawl without it fails before it has begun."""
-        is_wanted = self.run.job.render if self.run else self.options.render
-        renders = bool(is_wanted) or any(handler.policy.render for handler in self.handlers.values())
-        async with self.access.opened(self.options if renders else None) as http:
-            yield self.fetcher or (FolderFetcher(self.folder, http if self.checks else None) if self.folder else http)
+    @contextmanager
+    def open_fetcher(self) -> Iterator[Fetcher]:
+        """The program's own fetcher, or else a folder's, or else that for HTTP."""
+        with closing(self.access.http_fetcher()) as http:
+            if self.fetcher:
+                yield self.fetcher
+            elif self.folder:
+                yield FolderFetcher(self.folder, http if self.checks else None)
+            else:
+                yield http

@@ -1,64 +1,73 @@
-"""Which queues hold requests, and how many of those the pacing lets go."""
+"""Which queues hold requests, and how many of those the throttle lets go."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterator
 
-from sitecomb.engine.throttle import HandlerThrottle, Throttle
+from sitecomb.engine.throttle import Throttle
 from sitecomb.model.request import Lease, QueueType
 from sitecomb.store.values import Want
 
-Lanes = dict[QueueType, set[str]]
+HostQueues = dict[QueueType, set[str]]  # the handlers that have requests of each type
 
 
 class Queues:
-    """There is one for each host, lane and handler. Hosts take turns."""
+    """There is one queue for each host, type and handler. Hosts take turns."""
 
-    def __init__(self, throttle: Throttle, handlers: HandlerThrottle) -> None:
-        self._throttle, self._handlers = throttle, handlers
-        self._hosts: dict[str, Lanes] = {}
+    def __init__(self, throttle: Throttle) -> None:
+        self._throttle = throttle
+        self._handlers = throttle.handlers
+        self._hosts: dict[str, HostQueues] = {}
 
-    def __iter__(self) -> Iterator[tuple[str, Lanes]]:
+    def __iter__(self) -> Iterator[tuple[str, HostQueues]]:
         return iter(self._hosts.items())
 
     def clear(self) -> None:
+        """Forget them all, before they are read from the store again."""
         self._hosts = {}
 
     def add(self, host: str, queue_type: QueueType, handler: str) -> None:
+        """Note that this queue holds a request."""
         self._hosts.setdefault(host, {}).setdefault(queue_type, set()).add(handler)
 
     def want(self, host: str, queue_type: QueueType, most: int, offered: set[str]) -> Want | None:
-        """`offered` are the spaced handlers whose one turn another host has been given."""
-        throttle, handlers = self._throttle, self._handlers
-        usual, counts = min(most, throttle.allowance(host)), {}
+        """What may be claimed now. `offered` are the spaced handlers whose one turn another host has been given."""
+        usual = min(most, self._throttle.allowance(host))
+        counts = {}
         for name in self._hosts[host].get(queue_type, ()):
-            count = min(most, throttle.allowance(host, ignores_delay=True)) if name in handlers.ignores_delay else usual
-            if name in handlers.spaced:
-                count = 0 if name in offered else min(count, handlers.allowance(name))
+            count = usual
+            if name in self._handlers.ignoring_delay:
+                count = min(most, self._throttle.allowance(host, ignores_delay=True))
+            if name in self._handlers.spaced:
+                count = 0 if name in offered else min(count, self._handlers.allowance(name))
             if count:
                 counts[name] = count
         return Want(host, queue_type, max(counts.values()), counts) if counts else None
 
     def claimed(self, want: Want, leases: list[Lease]) -> None:
-        queue_types = self._hosts.pop(want.host)  # it goes to the back
+        """A queue that gave less than was wanted is empty. The host goes to the back."""
+        queues = self._hosts.pop(want.host)
         names = [lease.request.handler for lease in leases]
         if len(leases) < want.count:
-            queue_types[want.queue_type] -= {name for name, count in want.handlers.items() if names.count(name) < count}
-            if not queue_types[want.queue_type]:
-                del queue_types[want.queue_type]
-        if queue_types:
-            self._hosts[want.host] = queue_types
+            queues[want.queue_type] -= {name for name, count in want.handlers.items() if names.count(name) < count}
+            if not queues[want.queue_type]:
+                del queues[want.queue_type]
+        if queues:
+            self._hosts[want.host] = queues
+
         self._throttle.claimed(want.host, len(leases))
         for name in self._handlers.spaced.intersection(names):
             self._handlers.claimed(name, 1)
 
-    def waits(self, host: str) -> Iterable[float]:
-        """Seconds until the pacing may let more of the host's requests go. There are none if only answers will."""
-        throttle, handlers = self._throttle, self._handlers
+    def waits(self, host: str) -> Iterator[float]:
+        """Seconds until the throttle may let more of the host's requests go. There are none if only answers will."""
+        hosts = self._throttle
+        handlers = self._handlers
         for name in set[str]().union(*self._hosts[host].values()):
-            ignores_delay = name in handlers.ignores_delay
-            wait, gap = throttle.wait(host, ignores_delay), throttle.gap(host, ignores_delay)
-            wait = max(wait, throttle.taken_for(host))
+            ignores_delay = name in handlers.ignoring_delay
+            wait = max(hosts.wait(host, ignores_delay), hosts.taken_for(host))
+            delay = hosts.delay(host, ignores_delay)
             if name in handlers.spaced:
                 wait = max(wait, handlers.wait(name), handlers.taken_for(name))
-                gap = min(gap or handlers.gap(name), handlers.gap(name))
-            if wait or gap:
-                yield wait or gap
+                delay = min(delay or math.inf, handlers.delay(name))
+            if wait or delay:
+                yield wait or delay

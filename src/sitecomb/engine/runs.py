@@ -9,8 +9,6 @@ from dataclasses import replace
 
 from sitecomb.engine.discovery import new_site_search, new_sitemap
 from sitecomb.engine.link_filter import scope_root_for
-from sitecomb.engine.logins import logs_in
-from sitecomb.engine.lost_logins import recover_from_lost_login
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.schemes import settle_schemes
 from sitecomb.fetch.protocol import Fetcher
@@ -25,90 +23,37 @@ from sitecomb.store.values import Handover
 
 log = logging.getLogger("sitecomb")
 
+_FOLDERS_SHOWN = 5
+
 
 async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
+    """The run that a plan is to work on: the one that it names, an unfinished one of the same job, or a new one."""
     if plan.joins and plan.run:
-        if store.cluster and not store.cluster.members():
-            recover_from_lost_login(store, plan.run.id)
         return plan.run
-    job, settings = _job_of(plan), plan.settings
-    ticks = plan.occasion.ticks if plan.occasion else {}
+    trigger = plan.trigger
+    ticks = trigger.ticks if trigger else {}
     if ticks and all(store.state.recall(name, float) == tick for name, tick in ticks.items()):
         raise ProjectBusyError(f"another scheduler has answered this tick of {store.project}")
-    is_new = plan.options.fresh or (plan.occasion and plan.occasion.tick)
-    run = plan.run or (None if is_new else _run_to_resume(store.runs.latest(RECENT_RUNS), job, plan.options.resume))
+
+    job = _job_of(plan)
+    run = plan.run
+    must_be_new = plan.options.fresh or (trigger and trigger.tick)
+    if not run and not must_be_new:
+        run = _run_to_resume(store.runs.latest(RECENT_RUNS), job, plan.options.resume)
     if run:
-        # A spider's headers are in its file, and an edit there must not keep it from running.
-        plan.check_fit(replace(run.settings, header_names=()) if job.is_spider else run.settings)
-        if store.cluster and any(member.run != run.id for member in store.cluster.members()):
-            raise on_another_run(store)
-        log.warning("Resuming run %d of %s, after %s pages.", run.id, store.project, f"{run.pages_tried:,}")
-        run.state, run.finished_at, run.settings = RunState.UNFINISHED, None, settings
-        store.runs.update(run)
-        recover_from_lost_login(store, run.id)
+        _resume(store, plan, run, job)
         return run
-    urls = await settle_schemes(plan, fetcher)
-    scope_roots = list(dict.fromkeys(scope_root_for(job, urls[address]) for address in plan.roots))
-    for anchor in [anchor for anchor in scope_roots if target_of(anchor) != "/"][:5]:
-        wider = "the base URL" if plan.folder else "--scope same-hostname takes in the whole site"
-        log.info("Staying beneath %s (%s).", anchor, wider)
-    run = Run(job, settings, list(dict.fromkeys(map(origin_of, urls.values()))), time.time())
-    run.occasion = plan.occasion and copy.deepcopy(plan.occasion)
-    sources = _take_over(store, plan, run, run.occasion, scope_roots) if run.occasion else []
-    store.begin_run(run, _first_requests(plan, job, urls), scope_roots, sources)
-    return run
+    return _begin(store, plan, job, await settle_schemes(plan, fetcher))
 
 
 def on_another_run(store: Store) -> ProjectBusyError:
+    """The error for a process that would work on another run than the project's workers do."""
     return ProjectBusyError(f"workers are on another run of the project {store.project}: wait for them")
-
-
-def _take_over(store: Store, plan: Plan, run: Run, occasion: Trigger, scope_roots: list[str]) -> list[Handover]:
-    """What a spider's earlier runs have left. The new one is then tied to their start URLs too."""
-    recent = [each for each in store.runs.latest(RECENT_RUNS) if each.job.is_spider]
-    left = [each for each in recent if each.state is RunState.UNFINISHED]
-    if any(handler.policy.age for handler in plan.handlers.values()):  # a page that is skipped leads nowhere again
-        left += [each for each in recent[-1:] if each.state is RunState.LIMITED]
-    delayed = [each for each in map(store.runs.get, store.runs.with_delays()) if each and each.job.is_spider]
-    earlier = {each.id: each for each in (*delayed, *left)}
-    occasion.seal = _seal(plan, run)
-    for each in earlier.values():
-        recover_from_lost_login(store, each.id)
-        if each.occasion and each.occasion.seal == _seal(plan, each):  # other secrets may be for another site
-            run.origins = list(dict.fromkeys([*run.origins, *each.origins]))
-        occasion.hosts = list(dict.fromkeys([*occasion.hosts, *each.hosts]))
-        scope_roots += store.runs.scope_roots(each.id)
-    is_held = logs_in(store)  # the session that they had may be over
-    return [Handover(each.id, each in left and not plan.options.fresh, is_held) for each in earlier.values()]
-
-
-def _seal(plan: Plan, run: Run) -> str:
-    secrets = repr(sorted(plan.options.headers.items())).encode()
-    return hashlib.sha256(str(run.started_at).encode() + secrets).hexdigest()[:4]  # too short to give them away
-
-
-def _is_same(job: Job, stored: Job) -> bool:
-    """A spider that has only gained methods can carry on: a new run would save its finished pages again."""
-    if job.is_spider and {*stored.handlers} <= {*job.handlers}:
-        return replace(stored, handlers=job.handlers) == job
-    return stored == job
-
-
-def _run_to_resume(runs: list[Run], job: Job, asked: bool) -> Run | None:
-    same = next((run for run in reversed(runs) if _is_same(job, run.job)), None)
-    if same and (asked or same.state is RunState.UNFINISHED):
-        return same
-    if runs and (differences := ", ".join(job.differences(runs[-1].job))):
-        if asked:
-            raise UsageError(f"cannot resume run {runs[-1].id}: it differs in its {differences}")
-        if runs[-1].state is RunState.UNFINISHED:
-            log.warning("Beginning a new run: the unfinished run %d differs in its %s.", runs[-1].id, differences)
-    return None
 
 
 def _job_of(plan: Plan) -> Job:
     names = [name for name in plan.handlers if not name.startswith(DOWNLOADS_OF)]
-    if plan.occasion and not plan.addresses:  # no method of a spider is first, and its helpers come and go
+    if plan.trigger and not plan.addresses:  # no method of a spider is first, and its helpers come and go
         names = sorted(name for name in names if not name.startswith("_"))
     default_handler, *other_handlers = names or [""]
     return Job.of(
@@ -121,24 +66,103 @@ def _job_of(plan: Plan) -> Job:
         sitemap_scope=plan.sitemap_scope,
         handlers=(default_handler, *sorted(other_handlers)),
         folder=str(plan.folder.root) if plan.folder else None,
-        is_spider=plan.occasion is not None,
+        is_spider=plan.trigger is not None,
     )
 
 
+def _run_to_resume(runs: list[Run], job: Job, is_asked: bool) -> Run | None:
+    same = next((run for run in reversed(runs) if _is_same(job, run.job)), None)
+    if same and (is_asked or same.state is RunState.UNFINISHED):
+        return same
+    if not runs:
+        return None
+
+    latest = runs[-1]
+    differences = ", ".join(job.differences(latest.job))
+    if differences and is_asked:
+        raise UsageError(f"cannot resume run {latest.id}: it differs in its {differences}")
+    if differences and latest.state is RunState.UNFINISHED:
+        log.warning("Beginning a new run: the unfinished run %d differs in its %s.", latest.id, differences)
+    return None
+
+
+def _is_same(job: Job, stored: Job) -> bool:
+    """A spider that has only gained methods can carry on: a new run would save its finished pages again."""
+    if job.is_spider and {*stored.handlers} <= {*job.handlers}:
+        return replace(stored, handlers=job.handlers) == job
+    return stored == job
+
+
+def _resume(store: Store, plan: Plan, run: Run, job: Job) -> None:
+    # A spider's headers are in its file, and an edit there must not keep it from running.
+    plan.check_fit(replace(run.settings, header_names=()) if job.is_spider else run.settings)
+    if store.cluster and any(member.run != run.id for member in store.cluster.members()):
+        raise on_another_run(store)
+
+    log.warning("Resuming run %d of %s, after %s pages.", run.id, store.project, f"{run.pages_tried:,}")
+    run.state = RunState.UNFINISHED
+    run.finished_at = None
+    run.settings = plan.settings
+    store.runs.update(run)
+
+
+def _begin(store: Store, plan: Plan, job: Job, urls: dict[Address, str]) -> Run:
+    roots = list(dict.fromkeys(scope_root_for(job, urls[address]) for address in plan.roots))
+    folders = [root for root in roots if target_of(root) != "/"]
+    hint = "the base URL" if plan.folder else "--scope same-hostname takes in the whole site"
+    for folder in folders[:_FOLDERS_SHOWN]:
+        log.info("Staying beneath %s (%s).", folder, hint)
+
+    origins = list(dict.fromkeys(map(origin_of, urls.values())))
+    run = Run(job, plan.settings, origins, time.time())
+    handovers = []
+    if plan.trigger:
+        run.occasion = copy.deepcopy(plan.trigger)
+        handovers = _take_over(store, plan, run, run.occasion)
+        roots += [root for handover in handovers for root in store.runs.scope_roots(handover.run)]
+    store.begin_run(run, _first_requests(plan, job, urls), roots, handovers)
+    return run
+
+
+def _take_over(store: Store, plan: Plan, run: Run, trigger: Trigger) -> list[Handover]:
+    """What a spider's earlier runs have left. The new run is then tied to their start URLs too."""
+    recent = [each for each in store.runs.latest(RECENT_RUNS) if each.job.is_spider]
+    cut_short = [each for each in recent if each.state is RunState.UNFINISHED]
+    if any(handler.policy.age for handler in plan.handlers.values()):  # a page that is skipped leads nowhere again
+        cut_short += [each for each in recent[-1:] if each.state is RunState.LIMITED]
+    with_retries = [each for each in map(store.runs.get, store.runs.with_delays()) if each and each.job.is_spider]
+    earlier = {each.id: each for each in (*with_retries, *cut_short)}.values()
+
+    trigger.seal = _seal(plan, run)
+    for each in earlier:
+        if each.occasion and each.occasion.seal == _seal(plan, each):  # other secrets may be for another site
+            run.origins = list(dict.fromkeys([*run.origins, *each.origins]))
+        trigger.hosts = list(dict.fromkeys([*trigger.hosts, *each.hosts]))
+    return [Handover(each.id, each in cut_short and not plan.options.fresh, plan.logs_in_first) for each in earlier]
+
+
+def _seal(plan: Plan, run: Run) -> str:
+    """A salted digest of the plan's headers, too short to give them away."""
+    headers = repr(sorted(plan.options.headers.items())).encode()
+    return hashlib.sha256(str(run.started_at).encode() + headers).hexdigest()[:4]
+
+
 def _first_requests(plan: Plan, job: Job, urls: dict[Address, str]) -> Iterator[NewRequest]:
-    yield from map(new_call, plan.occasion.methods if plan.occasion else ())
-    for start in () if plan.on_entries else plan.starts:
-        yield NewRequest(
-            Request(urls[start.address], start.meta, start.priority, 0, None, job.handlers[0], Source.START)
-        )
+    if plan.trigger:
+        yield from map(new_call, plan.trigger.methods)
+    if not plan.on_entries:
+        for start in plan.starts:
+            url = urls[start.address]
+            yield NewRequest(Request(url, start.meta, start.priority, handler=job.handlers[0], source=Source.START))
+
     for address in plan.start_sitemaps:
         yield new_sitemap(urls[address], Source.START)
+    source = Source.PROGRAM if plan.starts or plan.start_sitemaps else Source.START
     for address in plan.sitemaps:
-        yield new_sitemap(urls[address], Source.PROGRAM if plan.starts or plan.start_sitemaps else Source.START)
+        yield new_sitemap(urls[address], source)
     if job.discover_sitemaps:
-        yield from map(
-            new_site_search, {origin_of(urls[start.address]): urls[start.address] for start in plan.starts}.values()
-        )
+        origins = dict.fromkeys(origin_of(urls[start.address]) for start in plan.starts)
+        yield from (new_site_search(f"{origin}/") for origin in origins)
         # A site that is published beneath a path has no robots.txt of its own to name its sitemap.
         if plan.folder and target_of(plan.folder.base) != "/":
             yield new_sitemap(f"{plan.folder.base}sitemap.xml", Source.GUESS)

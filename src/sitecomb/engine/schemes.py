@@ -19,12 +19,12 @@ _PROBE_TIMEOUT = 10.0
 async def settle_schemes(plan: Plan, fetcher: Fetcher) -> dict[Address, str]:
     """The URL of each address. One typed with no scheme is https, unless only http answers."""
     guessed = list({origin_of(address.url) for address in plan.addresses if address.scheme_guessed})
-    secret = plan.has_secrets
     timeout = min(plan.options.timeout, _PROBE_TIMEOUT)
     turns = asyncio.Semaphore(_PROBES_AT_ONCE)
 
     async def fault(origin: str) -> str | None:
-        request, headers = Request(f"{origin}/robots.txt"), {"user-agent": plan.options.user_agent}
+        request = Request(f"{origin}/robots.txt")
+        headers = {"user-agent": plan.options.user_agent}
         try:
             async with turns, asyncio.timeout(timeout), fetcher.fetch(request, headers):
                 return None
@@ -33,9 +33,10 @@ async def settle_schemes(plan: Plan, fetcher: Fetcher) -> dict[Address, str]:
 
     async def settle(origin: str) -> str:
         plain = without_tls(origin)
-        if (why := await fault(origin)) is None or await fault(plain):
+        why = await fault(origin)
+        if why is None or await fault(plain):
             return origin
-        if secret and not is_loopback(hostname_of(f"{origin}/")):
+        if plan.has_secrets and not is_loopback(hostname_of(f"{origin}/")):
             raise UsageError(f"{origin} does not answer ({why}): write {plain} to send credentials unencrypted")
         log.info("Using %s, because https does not work there (%s).", plain, why)
         return plain

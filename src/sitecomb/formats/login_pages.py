@@ -6,6 +6,7 @@ from sitecomb.formats.logins import is_login_url, names_login
 from sitecomb.formats.page import Page
 
 _PASSWORD = re.compile(rb"password", re.IGNORECASE)
+_REFRESH = re.compile(rb"http-equiv\W{1,4}refresh", re.IGNORECASE)
 _ASIDE = "aside, nav, footer, dialog, [role=dialog], [hidden], template"
 _MOST_TEXT = 600  # characters outside its links and forms, on a page that does nothing but ask
 
@@ -20,6 +21,13 @@ def login_field(page: Page) -> str | None:
     heading = page.css_first("h1")
     is_named = is_login_url(page.url) or names_login(f"{page.title or ''} {heading.text if heading else ''}")
     return names[0] if is_named or _has_little_else(page) else None
+
+
+def refresh_target(page: Page) -> str | None:
+    """Where a prompt meta refresh leads. A page that has none is seldom parsed for it."""
+    if isinstance(page.source, bytes) and not _REFRESH.search(page.source):
+        return None
+    return page.refresh
 
 
 def _lone_password_fields(page: Page) -> list[str]:

@@ -1,8 +1,8 @@
 """What the workers of one run know of each other."""
 
-from msgspec import Struct
+from typing import Any
 
-from sitecomb.model.response import SetCookie
+from msgspec import Struct, field
 
 LEASE_TIME = 10.0  # a worker that has been silent for so long loses its requests
 GRACE = 2.0  # or for so long, once its connection is gone. It sends nothing after such a silence
@@ -22,31 +22,26 @@ class Member(Struct):
 
 
 class Pace(Struct):
-    """What all workers know of a host, or of a handler that has a gap. Times are by the database's clock."""
+    """What all workers know of a host, or of a handler that has a delay. Times are by the database's clock."""
 
     limit: float = 0  # 0 until it has answered
     ceiling: int = 0  # of the settings under which that limit was found
     crawl_delay: float = 0
     backoff: float = 0
     last_start: float = 0
-    last_unhurried: float = 0
+    last_delayed_start: float = field(default=0, name="last_unhurried")  # as it is stored
 
 
 class SharedHost(Struct):
+    """A host's row, while one worker has locked it."""
+
     pace: Pace
     slots: dict[int, int]  # how many requests each worker may have on their way to it
     paused_until: float
 
 
-class ClusterEvent(Struct, omit_defaults=True):
-    """What one worker has learnt and stored, and the others would otherwise read only when they join."""
+class ClusterEvent(Struct):
+    """Something that one worker has learnt and stored, and the others would otherwise read only when they join."""
 
-    widened: list[str] = []  # anchors that take back what was out of scope
-    origins: list[str] = []
-    hosts: list[str] = []
-    sitemaps: list[str] = []
-    cookies: list[SetCookie] = []
-    has_logged_in: bool = False
-    login_places: list[str] = []
-    needy_kinds: list[int] = []  # of page, that need a browser
-    are_dates_false: bool = False
+    topic: str = ""
+    fields: Any = None

@@ -3,9 +3,9 @@
 import time
 from collections import Counter
 
-import msgspec
-
-from sitecomb.formats.page import Page, Skim
+from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.plugin import Plugin, Stage
+from sitecomb.formats.page import Page, skim_source
 from sitecomb.model.limits import KIB, MIB
 from sitecomb.processes.pool import LARGEST_JOB, Pool
 
@@ -17,16 +17,8 @@ _BUSY_PAGES = 8
 _BUSY_BYTES = MIB
 _BUSY_SECONDS = 0.1
 
-_decode_skim = msgspec.msgpack.Decoder(Skim).decode  # quicker than pickle for a long list of links
 
-
-def skim_source(job: tuple[bytes | str, str, str | None]) -> bytes:
-    """Return a page's title, directives and links as an encoded `Skim`. This runs in a process of the pool."""
-    source, url, charset = job
-    return msgspec.msgpack.encode(Page(source, url, charset, _is_normal=True).skim())
-
-
-class ParallelParser:
+class ParallelParser(Plugin):
     """Has the pool skim the pages of handlers that only follow links.
 
     It only saves time. A page that it leaves alone is parsed on first use, with the same result.
@@ -38,6 +30,17 @@ class ParallelParser:
         self._window_end = 0.0
         self._window_sizes: list[int] = []
 
+    async def around_handler(self, exchange: Exchange, proceed: Stage) -> None:
+        """Skim the page before its handler asks for its links."""
+        if page := _page_of(exchange):
+            await self.skim(page, exchange.request.handler)
+        await proceed(exchange)
+
+    async def on_outcome(self, exchange: Exchange) -> None:
+        """By now, whatever has wanted the page's tree has asked for it."""
+        if page := _page_of(exchange):
+            self.learn(page, exchange.request.handler)
+
     async def skim(self, page: Page, handler: str) -> None:
         """Fill in the page from another process, if that is likely to pay and one has room."""
         size = len(page.source)
@@ -45,7 +48,7 @@ class ParallelParser:
             return
 
         if skim := await self._pool.offer(skim_source, (page.source, page.url, page.charset), size=size):
-            page.adopt(_decode_skim(skim))
+            page.adopt(skim)
         elif not self._pool.is_starting:
             self._grow_if_busy(size)
 
@@ -71,3 +74,8 @@ class ParallelParser:
         if len(self._window_sizes) >= _BUSY_PAGES and sum(self._window_sizes) >= _BUSY_BYTES:
             self._window_sizes = []
             self._pool.grow(skim_source)
+
+
+def _page_of(exchange: Exchange) -> Page | None:
+    response = exchange.response
+    return exchange.page if response and response.status == 200 and response.is_html else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -48,6 +49,8 @@ class Crawler(Options):
         self._queue = manager if isinstance(manager, RequestQueue) else manager.queue
         self._loader = None if isinstance(manager, RequestQueue) else manager.loader
         self.handlers: dict[str, Function] = {}
+        self._before_request: list[Function] = []
+        self._after_response: list[Function] = []
         self._summary: Summary | None = None
 
     def handler(self, function: F) -> F:
@@ -55,6 +58,22 @@ class Crawler(Options):
         name = getattr(function, "__name__", type(function).__name__)
         if self.handlers.setdefault(name, function) != function:
             raise UsageError(f"this crawler has a handler named {name} already: requests are stored by that name")
+        return function
+
+    def before_request(self, function: F) -> F:
+        """Register a plain or async function that may change `request.headers` before each attempt.
+
+        It is given the request. The headers that it sets are sent, and never stored.
+        """
+        self._before_request.append(function)
+        return function
+
+    def after_response(self, function: F) -> F:
+        """Register a plain or async function that sees the context of each answer before its handler, errors too.
+
+        It may raise `RequestError` to fail the request, or with `transient=True` to have it tried again.
+        """
+        self._after_response.append(function)
         return function
 
     async def add_requests(self, requests: Requests) -> None:
@@ -70,9 +89,7 @@ class Crawler(Options):
         self._storage = program.plan.options.storage
 
         def connect(crawl: Crawl | None) -> None:
-            self._queue.to_running_crawl = (
-                (lambda starts: crawl.add([*map(self._new_request, starts)])) if crawl else None
-            )
+            self._queue.to_running_crawl = partial(self._add_to, crawl) if crawl else None
 
         self._summary = summary = await program.run(self.on_progress, connect)
         if self._loader:
@@ -92,12 +109,17 @@ class Crawler(Options):
         with open_store(self._storage, self._summary.project) as store:
             return write_items(store, self._summary.run, dataset, path)
 
+    def table(self) -> Table:
+        """Its handlers and hooks."""
+        return Table(self.handlers, _OWNER, self._before_request, self._after_response)
+
     def program(self, requests: Requests = (), project: str | None = None) -> Program:
         """What `run` runs. `project` is for a crawler that has no other name."""
         if not self.handlers:
             raise UsageError("this crawler has no handler: decorate a function with @crawler.handler")
         listing = self._loader.listing if self._loader else Listing()
-        options, its_headers = self.over(listing.options), listing.options.headers.items()
+        options = self.over(listing.options)
+        its_headers = listing.options.headers.items()
         plan = Plan(
             options=options,
             starts=[self._prioritised(start) for start in (*self._queue.starts, *as_starts(requests))],
@@ -109,22 +131,27 @@ class Crawler(Options):
             fetcher=self.fetcher,
             resolver=self.resolver or listing.resolver,
         )
-        table = Table(self.handlers, _OWNER)
+        table = self.table()
         # With URLs to start from, the first handler is for those, and its cron is that of the whole crawl.
         first = next(iter(self.handlers)) if plan.addresses else None
         entries = tuple(dict.fromkeys(name for name, _ in table.crons() if name != first))
         if not (plan.addresses or entries):
             raise UsageError("there is nothing to crawl: give URLs to run() or add_requests(), or name a sitemap")
-        if not (name := options.project or self._queue.name or (plan.project if plan.addresses else project)):
+        name = options.project or self._queue.name or (plan.project if plan.addresses else project)
+        if not name:
             raise UsageError("a crawler that starts from a cron handler needs a name: give Crawler(project=...)")
-        return Program(name, plan, table, entries if table.crons() and (entries or project) else None)
+        is_scheduled = table.crons() and (entries or project)
+        return Program(name, plan, table, entries if is_scheduled else None)
 
     def joining(self, project: str) -> Program:
         """What a worker runs. Its URLs are in the store, so it needs none."""
         if self._queue.starts or self._loader:
             return self.program(project=project)
         plan = Plan(options=self.over(Options()), fetcher=self.fetcher, resolver=self.resolver)
-        return Program(self.project or self._queue.name or project, plan, Table(self.handlers, _OWNER))
+        return Program(self.project or self._queue.name or project, plan, self.table())
+
+    async def _add_to(self, crawl: Crawl, starts: list[Start]) -> bool:
+        return await crawl.add(list(map(self._new_request, starts)))
 
     def _prioritised(self, start: Start) -> Start:
         usual = marks_of(next(iter(self.handlers.values()))).policy.priority

@@ -5,18 +5,23 @@ import logging
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.plan import Handler, Plan
+from sitecomb.engine.exchange import Handler
+from sitecomb.engine.plan import Plan
 from sitecomb.model.errors import UsageError
 from sitecomb.model.policy import Policy
 from sitecomb.model.request import DOWNLOADS_OF, MESSAGE_HANDLER
 from sitecomb.model.run import Trigger
 from sitecomb.model.stats import Progress
+from sitecomb.plugins.logins.session import logs_in
 from sitecomb.spiders.handling.bridge import Bridge
+from sitecomb.spiders.handling.invoking import Caller, Invoker, hooks_of
 from sitecomb.spiders.handling.marks import Table
+from sitecomb.spiders.plugins import StandardPlugins
 from sitecomb.spiders.scheduling.timetable import Timetable, describe_in
 from sitecomb.store import mail
 from sitecomb.store.projects import open_store
@@ -26,31 +31,37 @@ from sitecomb.store.summary import Summary
 
 log = logging.getLogger("sitecomb")
 
-is_loading = ContextVar("is_loading", default=False)
+is_loading = ContextVar("is_loading", default=False)  # a spider's file is being run as a module
 
 
 @dataclass
 class Program:
+    """What `Crawler` and `Spider` have in common."""
+
     project: str
     plan: Plan
     table: Table
     entries: tuple[str, ...] | None = None  # the methods that begin a run; None for a plain crawl from URLs
-    strict: bool = False
+    strict: bool = False  # a status that a handler does not take fails its request
     keep_runs: int | None = None
     path: str = ""  # of the file that it was loaded from
 
     @property
     def takes_messages(self) -> bool:
+        """Whether it is a spider with `on_message`."""
         return self.entries is not None and MESSAGE_HANDLER in self.table.functions
 
     @property
     def timetable(self) -> Timetable:
+        """When it runs, for a scheduler."""
         return Timetable(self.project, self.table.crons(), self.entries or (), self.takes_messages)
 
-    def policy(self, name: str) -> Policy:
-        function = self.table.functions[name]
-        is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
-        return msgspec.structs.replace(self.table.marks[name].policy, strict=self.strict, is_async=is_async)
+    def handlers(self, caller: Caller) -> dict[str, Handler]:
+        """Its functions as the engine's handlers, which `caller` runs."""
+        return {
+            name: Handler(Invoker(self.table, name, self.project, caller), self._policy(name))
+            for name in self.table.functions
+        }
 
     async def run(
         self,
@@ -59,18 +70,20 @@ class Program:
         occasion: Trigger | None = None,
         until: float | None = None,
     ) -> Summary:
-        """`connect` is given the crawl while it goes on, and then None."""
+        """Begin or resume a run. `connect` is given the crawl while it goes on, and then None."""
         if is_loading.get():
             raise UsageError(
                 'this would crawl each time that the file is loaded: put it under if __name__ == "__main__":'
             )
         plan = replace(self.plan, until=until)
         if self.entries is not None:
-            plan.occasion = occasion or Trigger(self.entries)
-            plan.occasion.methods = tuple(name for name in plan.occasion.methods if name in self.entries)
+            plan.trigger = occasion or Trigger(self.entries)
+            plan.trigger.methods = tuple(name for name in plan.trigger.methods if name in self.entries)
+
         with open_store(plan.options.storage, self.project, create=True) as store:
             store.lock(beside_workers=True)
             store.keep_private()
+            plan.logs_in_first = logs_in(store)
             if self.entries is not None:
                 describe_in(store, self.timetable)
             if self.takes_messages:
@@ -87,28 +100,34 @@ class Program:
         on_progress: Callable[[Progress], None] | None,
         connect: Callable[[Crawl | None], None] = lambda crawl: None,
     ) -> Summary:
-        """Carry out a plan with this program's handlers."""
+        """Carry out a plan with this program's handlers and hooks."""
         crawl = Crawl(plan, store)
-        bridges = {name: Bridge(self.table, name, self.project, crawl) for name in self.table.functions}
-        plan.handlers = {name: Handler(bridge, self.policy(name)) for name, bridge in bridges.items()}
-        plan.handlers |= {DOWNLOADS_OF + name: _for_downloads(each) for name, each in plan.handlers.items()}
+        bridge = Bridge(crawl)
+        handlers = self.handlers(bridge.call)
+        plan.handlers = handlers | {DOWNLOADS_OF + name: _for_downloads(each) for name, each in handlers.items()}
+        plan.plugins = partial(StandardPlugins, hooks=hooks_of(self.table, self.project, bridge.call))
         connect(crawl)
         try:
             return await crawl.run(on_progress)
         finally:
             connect(None)
-            for bridge in bridges.values():
-                await bridge.close()
+            await bridge.close()
+
+    def _policy(self, name: str) -> Policy:
+        function = self.table.functions[name]
+        is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+        return msgspec.structs.replace(self.table.marks[name].policy, strict=self.strict, is_async=is_async)
 
 
 def warn_if_incomplete(summary: Summary) -> Summary:
+    """Log the summary's problems, for a program that does not look at them."""
     for problem in summary.problems:
         log.warning("The crawl is incomplete: %s.", problem)
     return summary
 
 
 def _for_downloads(handler: Handler) -> Handler:
-    """Downloads are treated as the requests of the handler that asks for them, but for its gap and its statuses."""
+    """Downloads are treated as the requests of the handler that asks for them, but for its delay and its statuses."""
     policy = msgspec.structs.replace(
         handler.policy, strict=True, statuses=Policy().statuses, any_status=False, interval=0, render=False
     )

@@ -7,27 +7,27 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sitecomb.engine.actions import ActionGuard
-from sitecomb.engine.ages import record_of
-from sitecomb.engine.handlers import explain, stage
-from sitecomb.engine.logins import Logins
-from sitecomb.engine.plan import Effects
-from sitecomb.engine.rules import Rules
-from sitecomb.formats.page import Page
+from sitecomb.engine.link_filter import LinkFilter
+from sitecomb.engine.pipeline import Pipeline
+from sitecomb.engine.plugin import Hooks, Plugin
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import DOWNLOADS_OF, Lease, NewRequest, QueueType, Request, Source, State, key_of
+from sitecomb.model.request import DOWNLOADS_OF, Lease, QueueType, Request, Source, State, key_of
+from sitecomb.model.response import PageRecord
 from sitecomb.model.run import Run
-from sitecomb.model.scope import EnqueueStrategy
+from sitecomb.plugins.actions import ActionGuard
+from sitecomb.plugins.ages import Ages
+from sitecomb.plugins.downloads import Files, LinkedFiles
+from sitecomb.plugins.logins.session import logs_in
+from sitecomb.plugins.traps import Traps
+from sitecomb.plugins.user_hooks import AfterResponse
 from sitecomb.spiders.files import run_loaded
-from sitecomb.spiders.handling.context import Context
-from sitecomb.spiders.handling.invoking import Invoker
+from sitecomb.spiders.handling.invoking import call_here, hooks_of
 from sitecomb.spiders.program import Program
 from sitecomb.spiders.running import choose_programs
 from sitecomb.store import mail
 from sitecomb.store.projects import choose_run, open_store
-from sitecomb.store.saved_files import SavedFiles
 from sitecomb.store.store import Store
 from sitecomb.store.stored_pages import stored_response
 from sitecomb.store.values import Row
@@ -39,11 +39,13 @@ _FAILURES_SHOWN = 10
 
 
 class Replayed(Struct):
+    """What came of replaying one spider."""
+
     project: str
     pages: int = 0
     items: int = 0
     lost: int = 0  # how many fewer items the project has for it
-    failed: int = 0  # these keep what they gave before
+    failed: int = 0  # these pages keep what they gave before
     unclaimed: int = 0  # pages of handlers that are no longer there
     queued: int = 0  # new requests, which the next run makes
 
@@ -55,21 +57,22 @@ def replay_spiders(
     only: str | Iterable[str] = (),
     run: int | None = None,
 ) -> list[Replayed]:
-    """What `sitecomb run --replay` does: over every stored run, oldest first, or over one."""
+    """What `sitecomb run --replay` does: call the spiders' methods on the pages of every stored run, or of one."""
     programs = choose_programs(path, options, only)
     return run_loaded(_replay_all(programs, run))
 
 
-async def _replay_all(programs: list[Program], run: int | None) -> list[Replayed]:
+async def _replay_all(programs: list[Program], number: int | None) -> list[Replayed]:
     results = []
     for program in programs:
         with open_store(program.plan.options.storage, program.project) as store:
             store.lock()
-            replay, before = _Replay(program, store), _count_items(store)
-            for each in [choose_run(store, run)] if run else store.runs.latest():
-                await replay.of_run(each)
-            replay.result.lost = max(0, before - _count_items(store))
-            results.append(replay.result)
+            result = Replayed(store.project)
+            before = _count_items(store)
+            for run in [choose_run(store, number)] if number else store.runs.latest():
+                await _Replay(program, store, run, result).all_pages()
+            result.lost = max(0, before - _count_items(store))
+            results.append(result)
     return results
 
 
@@ -78,76 +81,95 @@ def _count_items(store: Store) -> int:
 
 
 class _Replay:
-    def __init__(self, program: Program, store: Store) -> None:
-        self._program, self._store, self._files = program, store, SavedFiles(store)
-        self._invokers = {name: Invoker(program.table, name) for name in program.table.functions}
-        self.result = Replayed(store.project)
-        self._files.publish(sweep=True)
+    """Passes the stored pages of one run through the pipeline, and adds to `result`."""
 
-    async def of_run(self, run: Run) -> None:
-        numbers = self._store.pages.rows_from(run.id, tuple(Source))
-        rules = Rules(run.job, self._store.runs.scope_roots(run.id))
-        self._actions = ActionGuard(self._store, run, Logins(self._program.plan, self._store, run))
-        metas: dict[tuple[str, str], Request] = {}  # a changed handler may pass other meta to the pages after it
+    def __init__(self, program: Program, store: Store, run: Run, result: Replayed) -> None:
+        self._program = program
+        self._store = store
+        self._run = run
+        self._result = result
+        self._handlers = program.handlers(call_here)
+        link_filter = LinkFilter(run.job, store.runs.scope_roots(run.id))
+        self._hooks = Hooks(self._plugins(link_filter))
+        link_filter.wanters = self._hooks.wants
+        self._pipeline = Pipeline(run, self._handlers, link_filter, self._hooks)
+        # A changed handler may pass other meta to the pages after it. They are known by their key and handler.
+        self._new_metas: dict[tuple[str, str], Request] = {}
+
+    async def all_pages(self) -> None:
+        for hook in self._hooks.on_start:
+            hook()
+        numbers = self._store.pages.rows_from(self._run.id, tuple(Source))
         for start in range(0, len(numbers), _BATCH):
-            outcomes = []
-            for row in map(self._store.pages.row, numbers[start : start + _BATCH]):
-                request = row.request
-                if newer := metas.pop((key_of(request), request.handler), None):
-                    request.meta = newer.meta
-                    if row.page and row.page.location:
-                        metas.setdefault((key_of(request, row.page.location), request.handler), newer)
-                if outcome := await self._of_page(run, rules, row):
-                    outcomes.append(outcome)
-                    for new in outcome.new_requests:
-                        if new.request.meta:
-                            metas.setdefault((key_of(new.request), new.request.handler), new.request)
-            self.result.queued += self._store.rewrite(run.id, outcomes)
-            self._files.publish()
+            rows = map(self._store.pages.row, numbers[start : start + _BATCH])
+            outcomes = [outcome for row in rows if (outcome := await self._one_page(row))]
+            self._result.queued += self._store.rewrite(self._run.id, outcomes)
+            for hook in self._hooks.after_commit:
+                hook(outcomes)
             mail.deliver(self._store, self._program.plan.options.storage)
 
-    async def _of_page(self, run: Run, rules: Rules, row: Row) -> Outcome | None:
-        request, record, result = row.request, row.page, self.result
-        was_called = row.state is State.DONE or row.reason is Reason.HANDLER
-        has_body = record and (record.content or record.size == 0)
-        if not (was_called and record and has_body) or request.handler.startswith(DOWNLOADS_OF):
+    def _plugins(self, link_filter: LinkFilter) -> Iterator[Plugin]:
+        """Those of a crawl that need no network."""
+        store = self._store
+        run = self._run
+        is_logged_in = bool(run.settings.secret_names or run.settings.has_cookie_file or logs_in(store))
+        yield ActionGuard(store, run, lambda: is_logged_in)
+        yield Ages(store, run)
+        if run.job.download:
+            yield LinkedFiles(run.job)
+        yield Files(store, run.job)
+        yield AfterResponse(hooks_of(self._program.table, store.project, call_here), retries=0)
+        yield Traps(link_filter)
+
+    async def _one_page(self, row: Row) -> Outcome | None:
+        self._take_new_meta(row)
+        record = self._record_to_replay(row)
+        if record is None:
             return None
-        if request.handler not in self._invokers:
-            result.unclaimed += 1
+        request = row.request
+        exchange = self._pipeline.exchange_for(Lease(row.id, 0, "", QueueType.BEGUN, 0, request))
+        if row.state is State.FAILED and self._has_counted_before(request, record, exchange.policy.age):
+            return exchange.outcome
+
+        exchange.answer(stored_response(self._store, request.url, record), record)
+        outcome = await self._pipeline.process(exchange)
+        if outcome.state is not State.DONE:
+            self._result.failed += 1
+            if self._result.failed <= _FAILURES_SHOWN:
+                log.warning("%s failed: %s", request.url, (outcome.detail or "").rstrip())
             return None
-        if not (policy := self._program.policy(request.handler)).takes(record.status):
-            return None
-        outcome = Outcome(Lease(row.id, 0, "", QueueType.BEGUN, 0, request), State.DONE, page=record)
-        if row.state is State.FAILED and policy.age:
-            # It was fetched in each run only because it failed in each. Had it worked, it would count once.
-            last = self._store.state.last_fetch(key_of(request), request.handler)
-            if last and abs(last.at - record.fetched_at) < policy.age:
-                return outcome
-        response, effects = stored_response(self._store, request.url, record), Effects()
-        page = Page.of(response)
-        try:
-            context = Context(replace(request), response, page, effects, self._program.table, self._store.project)
-            if work := self._invokers[request.handler](context):
-                await work
-        except Exception as error:
-            result.failed += 1
-            if result.failed <= _FAILURES_SHOWN:
-                log.warning("%s failed: %s", request.url, explain(error).rstrip())
-            return None
-        result.pages, result.items = result.pages + 1, result.items + len(effects.items)
-        outcome.items = effects.items
-        outcome.files, outcome.fetched = stage(self._files, effects), record_of(outcome, run) if policy.age else None
-        new_requests = list(_leads(request, effects, rules))
-        self._actions.screen([new for new in new_requests if new.request.source is Source.LINK], request, lambda: page)
-        outcome.new_requests = [new for new in new_requests if not new.reason]
-        if row.state is State.FAILED:  # the others have sent theirs
-            outcome.messages = [replace(message, hosts=run.hosts) for message in effects.messages]
+
+        self._result.pages += 1
+        self._result.items += len(outcome.items)
+        outcome.new_requests = [new for new in outcome.new_requests if not new.reason]
+        for new in outcome.new_requests:
+            if new.request.meta:
+                self._new_metas.setdefault((key_of(new.request), new.request.handler), new.request)
+        unsent = outcome.messages if row.state is State.FAILED else []  # any other page has sent its own
+        outcome.messages = [replace(message, hosts=self._run.hosts) for message in unsent]
         return outcome
 
+    def _take_new_meta(self, row: Row) -> None:
+        request = row.request
+        if newer := self._new_metas.pop((key_of(request), request.handler), None):
+            request.meta = newer.meta
+            if row.page and row.page.location:
+                self._new_metas.setdefault((key_of(request, row.page.location), request.handler), newer)
 
-def _leads(parent: Request, effects: Effects, rules: Rules) -> Iterator[NewRequest]:
-    for request in effects.requests:
-        yield rules.judge(request, EnqueueStrategy.ALL)
-    for follow in effects.follows:
-        for url in follow.urls:
-            yield rules.judge(follow.request_for(url, parent), follow.strategy, follow.filters)
+    def _record_to_replay(self, row: Row) -> PageRecord | None:
+        """That of a row which its handler was called for, or would now be."""
+        record = row.page
+        name = row.request.handler
+        was_called = row.state is State.DONE or row.reason is Reason.HANDLER
+        has_body = record and (record.content or record.size == 0)
+        if not (was_called and record and has_body) or name.startswith(DOWNLOADS_OF):
+            return None
+        if name not in self._handlers:
+            self._result.unclaimed += 1
+            return None
+        return record if self._handlers[name].policy.takes(record.status) else None
+
+    def _has_counted_before(self, request: Request, record: PageRecord, age: float | None) -> bool:
+        """A page with an age was fetched in each run only because it failed. Had it worked, it would count once."""
+        last = self._store.state.last_fetch(key_of(request), request.handler) if age else None
+        return bool(age and last and abs(last.at - record.fetched_at) < age)

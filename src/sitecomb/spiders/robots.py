@@ -7,8 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from sitecomb.engine.downloader import Downloader, NotYetError
+from sitecomb.engine.downloader import Downloader
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.retries import HostNotReadyError
 from sitecomb.engine.robots import RobotsCache
 from sitecomb.engine.schemes import settle_schemes
 from sitecomb.engine.throttle import Throttle
@@ -32,6 +33,7 @@ class RobotsCheck(Struct):
 
     @property
     def allowed(self) -> bool:
+        """Whether a crawl may fetch the URL."""
         return self.robots is not None and self.robots.allows(self.url)
 
 
@@ -40,7 +42,8 @@ async def check_robots(
 ) -> list[RobotsCheck]:
     """One for each URL, in order. Options such as `user_agent` and `timeout` are a Crawler's."""
     plan = Plan(options=Options(**options), starts=as_starts(urls), resolver=resolver)
-    throttle, turns = Throttle(None, plan.options.delay, time.monotonic), asyncio.Semaphore(_AT_ONCE)
+    throttle = Throttle(None, plan.options.delay, time.monotonic)
+    turns = asyncio.Semaphore(_AT_ONCE)
 
     async def check(url: str) -> RobotsCheck:
         async with turns:
@@ -48,16 +51,16 @@ async def check_robots(
                 await asyncio.sleep(wait)
                 try:
                     return RobotsCheck(url, await cache.of(url))
-                except NotYetError:
+                except HostNotReadyError:
                     continue
                 except RequestError as error:
                     return RobotsCheck(url, None, str(error))
         return RobotsCheck(url, None, f"robots.txt could not be read: the site asks for a pause of {wait:.0f} s")
 
-    async with plan.open_fetcher() as fetcher:
+    with plan.open_fetcher() as fetcher:
         settled = await settle_schemes(plan, fetcher)
         downloader = Downloader(
             plan, map(origin_of, settled.values()), fetcher, throttle, on_pause=lambda host, until: None
         )
-        cache = RobotsCache(downloader, throttle, plan.settings, lambda origin: False)
+        cache = RobotsCache(downloader, plan.settings, keeps_crawl_delay=lambda origin: False)
         return await asyncio.gather(*(check(settled[address]) for address in plan.addresses))

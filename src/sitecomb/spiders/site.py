@@ -7,20 +7,20 @@ from functools import partial
 from pathlib import Path
 
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.plan import Effects, Follow, Handler, Plan, Start
+from sitecomb.engine.exchange import Exchange, Follow, Handler
+from sitecomb.engine.plan import Plan, Start
 from sitecomb.fetch.folder import Folder
 from sitecomb.fetch.network import Resolver
-from sitecomb.formats.page import Page
 from sitecomb.model.addresses import Address, folder_url, looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.policy import Policy
-from sitecomb.model.request import Request, State
-from sitecomb.model.response import Response
+from sitecomb.model.request import State
 from sitecomb.model.run import Check, Run, RunState
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.stats import Progress
-from sitecomb.spiders.checks import check_requests, file_requests
+from sitecomb.spiders.checks import file_requests
+from sitecomb.spiders.plugins import StandardPlugins
 from sitecomb.spiders.processes.local_workers import local_workers
 from sitecomb.spiders.queue import as_starts
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
@@ -28,12 +28,14 @@ from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary
 
 # No function can have these names. A folder has its own, so that its pages are never taken for the live site's.
-_SITE_HANDLER, _FOLDER_HANDLER = "<site>", "<folder>"
+_SITE_HANDLER = "<site>"
+_FOLDER_HANDLER = "<folder>"
 _FILES_AT_ONCE = 32
 
 
-async def _follow_links(request: Request, response: Response | None, page: Page | None) -> Effects:
-    return Effects([Follow(page.urls, request.handler)] if page and response and response.is_html else [])
+async def _follow_links(exchange: Exchange) -> None:
+    if page := exchange.html_page():
+        exchange.effects.follows.append(Follow(page.urls, exchange.request.handler))
 
 
 _FOLLOWER = Handler(_follow_links, Policy(links_only=True))
@@ -49,23 +51,29 @@ def site_plan(
     resolver: Resolver | None = None,
 ) -> Plan:
     """The crawl of a URL, or of a folder that is published at `base_url`."""
-    options, text = options or Options(), os.fspath(site)
+    options = options or Options()
     if not isinstance(options, Options):
         raise UsageError(f"options must be an Options, not a {type(options).__name__}")
-    # A folder that is named like a host, as wget leaves one, hides that host only if it has a base URL.
-    is_folder = os.path.isdir(Path(text).expanduser()) and text and (base_url or not looks_like_url(text))  # noqa: PTH112
-    if not is_folder:
+
+    text = os.fspath(site)
+    if _is_folder(text, base_url):
+        if not base_url:
+            raise UsageError(f"{text} is a folder: say where it is published, as in --base-url https://example.com/")
+        plan = _folder_plan(Folder(Path(text).expanduser(), folder_url(base_url)), options, all_files, resolver)
+    else:
         if not isinstance(site, str) or not (looks_like_url(text.strip()) or "://" in text):
             raise UsageError(f"{text!r} is neither a folder nor a web address")
         if all_files:
             raise UsageError("--all-files is for a folder, and not for a URL")
         plan = _plan_of(text, options, resolver)
-    elif base_url:
-        plan = _folder_plan(Folder(Path(text).expanduser(), folder_url(base_url)), options, all_files, resolver)
-    else:
-        raise UsageError(f"{text} is a folder: say where it is published, as in --base-url https://example.com/")
-    plan.checks, plan.follow_ups = checks, [*plan.follow_ups, *([check_requests] if checks else [])]
+    plan.checks = checks
     return plan
+
+
+def _is_folder(text: str, base_url: str | None) -> bool:
+    """A folder that is named like a host, as wget leaves one, hides that host only if it has a base URL."""
+    exists = bool(text) and os.path.isdir(Path(text).expanduser())  # noqa: PTH112 - it never raises
+    return exists and bool(base_url or not looks_like_url(text))
 
 
 def _plan_of(urls: str | Iterable[str], options: Options, resolver: Resolver | None) -> Plan:
@@ -74,6 +82,7 @@ def _plan_of(urls: str | Iterable[str], options: Options, resolver: Resolver | N
         starts=as_starts(urls),
         sitemaps=[parse_address(url) for url in options.sitemaps],
         handlers={_SITE_HANDLER: _FOLLOWER},
+        plugins=StandardPlugins,
         stay_in_folder=options.scope is None and not options.include,
         discover_sitemaps=options.discover_sitemaps is not False,
         resolver=resolver,
@@ -85,8 +94,12 @@ def _folder_plan(folder: Folder, options: Options, all_files: bool, resolver: Re
         raise UsageError(f"{folder.root} has no index.html: name the folder of the built site, or add --all-files")
     options = replace(options, scope=EnqueueStrategy.SAME_ORIGIN, concurrency=options.concurrency or _FILES_AT_ONCE)
     plan = _plan_of(folder.base, options, resolver)
-    plan.folder, plan.handlers, plan.stay_in_folder = folder, {_FOLDER_HANDLER: _FOLLOWER}, True
-    plan.all_files, plan.follow_ups = all_files, [partial(file_requests, folder)] if all_files else []
+    plan.folder = folder
+    plan.handlers = {_FOLDER_HANDLER: _FOLLOWER}
+    plan.stay_in_folder = True
+    plan.all_files = all_files
+    if all_files:
+        plan.follow_ups = [partial(file_requests, folder)]
     return plan
 
 
@@ -128,14 +141,17 @@ async def retry_failed(
         store.lock()
         chosen = choose_run(store, run, finished=False)
         if chosen.job.is_spider:
-            return sum(map(store.requeue.failed_for_next_run, [run] if run else runs_of_note(store))), None
+            numbers = [run] if run else runs_of_note(store)
+            return sum(map(store.requeue.failed_for_next_run, numbers)), None
         if not any(tally.state is State.FAILED for tally in store.pages.tallies(chosen.id)):
             return 0, None
         plan = plan_to_carry_on(chosen, options or Options()) if crawl and can_carry_on(chosen) else None
-        chosen.state, chosen.finished_at = RunState.UNFINISHED, None
+        chosen.state = RunState.UNFINISHED
+        chosen.finished_at = None
         store.runs.update(chosen)
         count = store.requeue.failed(chosen.id)
-        return count, await Crawl(plan, store).run(on_progress) if plan else None
+        summary = await Crawl(plan, store).run(on_progress) if plan else None
+        return count, summary
 
 
 async def resume_crawl(
@@ -159,8 +175,9 @@ def can_carry_on(run: Run) -> bool:
 
 
 def plan_to_carry_on(run: Run, given: Options, logins: Iterable[Address] = ()) -> Plan:
-    plan = Plan(options=given, starts=[*map(Start, logins)], handlers={_SITE_HANDLER: _FOLLOWER}, run=run)
+    """The plan for a stored run of the built-in crawl. `given` and `logins` have what a run never stores."""
+    starts = list(map(Start, logins))
+    plan = Plan(options=given, starts=starts, handlers={_SITE_HANDLER: _FOLLOWER}, plugins=StandardPlugins, run=run)
     plan.adopt(run.settings)
     plan.check_fit(run.settings)
-    plan.follow_ups = [check_requests] if plan.checks else []
     return plan

@@ -1,7 +1,7 @@
 """The Spider: a class whose methods are called for ticks, pages and messages."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import ClassVar
 
@@ -10,8 +10,9 @@ from sitecomb.engine.plan import Plan
 from sitecomb.fetch.network import Resolver
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options, check_number
-from sitecomb.model.request import MESSAGE_HANDLER
+from sitecomb.model.request import MESSAGE_HANDLER, Request
 from sitecomb.model.stats import Progress
+from sitecomb.spiders.handling.context import Context
 from sitecomb.spiders.handling.marks import Function, Marks, Table, marks_of
 from sitecomb.spiders.program import Program, warn_if_incomplete
 from sitecomb.store.projects import folder_name
@@ -25,6 +26,15 @@ class Spider:
     options: ClassVar[Options] = Options()
     keep_runs: ClassVar[int | None] = None  # older runs lose their pages, and keep their items and files
     resolver: ClassVar[Resolver | None] = None
+
+    def before_request(self, request: Request) -> Awaitable[None] | None:
+        """Override it, plain or async, to change `request.headers` before each attempt. They are never stored."""
+
+    def after_response(self, ctx: Context) -> Awaitable[None] | None:
+        """Override it, plain or async, to see each answer before its method, errors too.
+
+        Raise `RequestError` to fail the request, or with `transient=True` to have it tried again.
+        """
 
     async def run(
         self, options: Options | None = None, *, on_progress: Callable[[Progress], None] | None = None
@@ -46,7 +56,9 @@ def table_of(spider: Spider) -> Table:
         for name, member in members.items()
         if inspect.isfunction(getattr(member, "__func__", member))
     }
-    table = Table(functions, f"the methods of {type(spider).__name__}")
+    before_request = [functions.pop("before_request")] if "before_request" in functions else []
+    after_response = [functions.pop("after_response")] if "after_response" in functions else []
+    table = Table(functions, f"the methods of {type(spider).__name__}", before_request, after_response)
     for name in functions:  # an override with no decorator keeps those of what it overrides
         inherited = (marks_of(vars(kind).get(name)) for kind in reversed(kinds))
         table.marks[name] = next((marks for marks in inherited if marks != Marks()), Marks())
@@ -55,7 +67,8 @@ def table_of(spider: Spider) -> Table:
 
 def program_of(spider: Spider, given: Options | None = None) -> Program:
     """Raises UsageError for a spider that could not run."""
-    name, table = type(spider).__name__, table_of(spider)
+    name = type(spider).__name__
+    table = table_of(spider)
     if not isinstance(spider.options, Options):
         raise UsageError(f"{name}.options must be an Options, as in options = Options(delay=1)")
     options = with_overrides(spider.options, given)
@@ -67,22 +80,30 @@ def program_of(spider: Spider, given: Options | None = None) -> Program:
         raise UsageError("a spider reads no sitemaps by itself: dispatch one, and read it with parse_sitemap")
     if spider.keep_runs is not None:
         check_number("keep_runs", spider.keep_runs, int, 1)
-    entries = tuple(dict.fromkeys([*{"start"} & table.functions.keys(), *(method for method, _ in table.crons())]))
+
+    start = ["start"] if "start" in table.functions else []
+    entries = tuple(dict.fromkeys([*start, *(method for method, _ in table.crons())]))
     if not entries and MESSAGE_HANDLER not in table.functions:
         raise UsageError(f"{name} has nothing to begin with: give it start(self, ctx), a cron method or on_message")
     for method in {*entries, MESSAGE_HANDLER} & table.functions.keys():
-        _check_parameters(name, method, table.functions[method])
+        wanted = ["ctx", "payload"] if method == MESSAGE_HANDLER else ["ctx"]
+        _check_parameters(f"{name}.{method}", table.functions[method], wanted)
+    for hook in table.before_request:
+        _check_parameters(f"{name}.before_request", hook, ["request"])
+    for hook in table.after_response:
+        _check_parameters(f"{name}.after_response", hook, ["ctx"])
+
     plan = Plan(options=options, resolver=spider.resolver)
     return Program(project, plan, table, entries, strict=True, keep_runs=spider.keep_runs)
 
 
 def with_overrides(own: Options, given: Options | None) -> Options:
+    """A program's own options, with those of a command or a call over them."""
     return replace(given.over(own), headers={**own.headers, **given.headers}) if given else own
 
 
-def _check_parameters(spider: str, method: str, function: Function) -> None:
-    wanted = ["ctx", "payload"] if method == MESSAGE_HANDLER else ["ctx"]
+def _check_parameters(name: str, function: Function, wanted: list[str]) -> None:
     try:
         inspect.signature(function).bind(*wanted)
     except TypeError:
-        raise UsageError(f"{spider}.{method} must take (self, {', '.join(wanted)})") from None
+        raise UsageError(f"{name} must take (self, {', '.join(wanted)})") from None

@@ -1,32 +1,43 @@
 """Trying a handler on a string of HTML, or looking at one page, with nothing stored."""
 
 import asyncio
+import time
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from time import time
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.plan import Effects, Handler, Plan
+from sitecomb.engine.exchange import Exchange, Handler
+from sitecomb.engine.link_filter import LinkFilter
+from sitecomb.engine.pipeline import Pipeline
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.plugin import Hooks
 from sitecomb.fetch.network import Resolver
-from sitecomb.formats.page import Page
+from sitecomb.formats.directives import record_of_headers
 from sitecomb.model.addresses import parse_address
-from sitecomb.model.errors import SitecombError, UsageError
+from sitecomb.model.errors import RequestError, SitecombError, UsageError
 from sitecomb.model.options import Options
-from sitecomb.model.outcome import Message
+from sitecomb.model.outcome import Message, Outcome
 from sitecomb.model.policy import Policy
-from sitecomb.model.request import MESSAGE_HANDLER, Request, checked_meta, new_call
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import MESSAGE_HANDLER, Lease, QueueType, Request, checked_meta, new_call
 from sitecomb.model.response import Headers, Response
+from sitecomb.model.run import Job, Run, Settings
+from sitecomb.plugins.user_hooks import AfterResponse
 from sitecomb.spiders.crawler import Crawler
 from sitecomb.spiders.handling.context import Context
-from sitecomb.spiders.handling.invoking import Invoker
+from sitecomb.spiders.handling.invoking import Invoker, call_here, hooks_of
 from sitecomb.spiders.handling.marks import Function, Table
+from sitecomb.spiders.plugins import StandardPlugins
 from sitecomb.spiders.queue import as_starts
 from sitecomb.spiders.spider import Spider, table_of
 from sitecomb.store.projects import open_scratch_store
 from sitecomb.store.summary import summarise
+
+_PROJECT = "test"
 
 
 class Tried(Struct):
@@ -50,60 +61,102 @@ def try_handler(
     payload: Any = None,
     crawler: Crawler | None = None,
 ) -> Tried:
-    """Call a spider's method, such as `News().detail`, or a function. Its errors are raised.
+    """Call a spider's method, such as `News().detail`, or a function, as a crawl would. Its errors are raised.
 
     With no `html` it is called as `start` is, or `on_message` with `payload`. Give the `crawler` of a function
-    that names other handlers.
+    that names other handlers, or that relies on an `after_response` hook.
     """
-    owner, name = getattr(handler, "__self__", None), getattr(handler, "__name__", "handler")
-    if isinstance(owner, Spider):
-        table = table_of(owner)
-    elif "self" in getattr(getattr(handler, "__code__", None), "co_varnames", ())[:1] and owner is None:
-        raise UsageError(f"give the method of an instance, as in try_handler(News().{name}, html)")
-    else:
-        table = Table({name: handler, **(crawler.handlers if crawler else {})}, "the handlers of the crawler= given")
-    name, effects = table.name_of(handler), Effects()
-    request, response, page = new_call(name).request, None, None
-    if name == MESSAGE_HANDLER:
-        request = Message("test", "test", "test", payload).as_call().request
+    table = _table_of(handler, crawler)
+    name = table.name_of(handler)
     if html is not None:
         request = Request(parse_address(url).url, checked_meta(meta), handler=name)
-        body, charset = (html.encode(), "utf-8") if isinstance(html, str) else (html, None)
-        response = Response(
-            request.url, status, Headers([("content-type", content_type)]), body, content_type, charset, time()
-        )
-        page = Page.of(response)
-    if work := Invoker(table, name)(Context(request, response, page, effects, table, "test")):
-        with ThreadPoolExecutor(1) as elsewhere:  # the caller may have a loop running
-            elsewhere.submit(asyncio.run, work).result()
-    return _tried(request, effects)
+    elif name == MESSAGE_HANDLER:
+        request = Message(_PROJECT, _PROJECT, _PROJECT, payload).as_call().request
+    else:
+        request = new_call(name).request
 
-
-def _tried(request: Request, effects: Effects) -> Tried:
-    tried = Tried([], {}, list(effects.requests), effects.files, [(m.project, m.payload) for m in effects.messages])
-    for item in effects.items:
-        tried.items.append(msgspec.json.decode(item.json))
-        tried.datasets.setdefault(item.dataset, []).append(tried.items[-1])
-    for follow in effects.follows:
-        urls = (url for url in follow.urls if not follow.filters.objection(url))
-        tried.requests += [follow.request_for(url, request) for url in urls]
-    return tried
+    pipeline = _pipeline_for(table, name)
+    exchange = pipeline.exchange_for(Lease(0, 0, "", QueueType.BEGUN, 0, request))
+    if html is not None:
+        _answer(exchange, html, status, content_type)
+    outcome = _run(pipeline.process(exchange))
+    if exchange.error:
+        raise exchange.error
+    if outcome.reason:  # an `after_response` hook has raised it
+        raise RequestError(outcome.detail or "", outcome.reason)
+    return _tried(exchange)
 
 
 async def fetch_context(url: str, options: Options | None = None, *, resolver: Resolver | None = None) -> Context:
     """What `sitecomb shell` opens: the context that a handler would get for a URL, whatever its status."""
     contexts = []
 
-    async def keep(request: Request, response: Response | None, page: Page | None) -> Effects:
-        contexts.append(
-            Context(request, response, page, Effects(), Table({"shell": keep}, "the shell's handlers"), "shell")
-        )
-        return Effects()
+    async def keep(exchange: Exchange) -> None:
+        contexts.append(Context(exchange, Table({"shell": keep}, "the shell's handlers"), "shell"))
 
-    handlers = {"shell": Handler(keep, Policy(any_status=True))}
-    plan = Plan(options=options or Options(), starts=as_starts(url), handlers=handlers, resolver=resolver)
+    plan = Plan(
+        options=options or Options(),
+        starts=as_starts(url),
+        handlers={"shell": Handler(keep, Policy(any_status=True))},
+        plugins=StandardPlugins,
+        resolver=resolver,
+    )
     with open_scratch_store() as store:
         problems = summarise(store, await Crawl(plan, store).drive()).problems
     if not contexts:
         raise SitecombError("; ".join(problems))
     return contexts[0]
+
+
+def _table_of(handler: Function, crawler: Crawler | None) -> Table:
+    owner = getattr(handler, "__self__", None)
+    if isinstance(owner, Spider):
+        return table_of(owner)
+    name = getattr(handler, "__name__", "handler")
+    first_parameter = getattr(getattr(handler, "__code__", None), "co_varnames", ())[:1]
+    if owner is None and "self" in first_parameter:
+        raise UsageError(f"give the method of an instance, as in try_handler(News().{name}, html)")
+    functions = {name: handler, **(crawler.handlers if crawler else {})}
+    after_response = crawler.table().after_response if crawler else ()
+    return Table(functions, "the handlers of the crawler= given", after_response=after_response)
+
+
+def _pipeline_for(table: Table, name: str) -> Pipeline:
+    """It has no network, no store and no scope."""
+    options = Options(retries=0)
+    run = Run(Job.of(options, []), Settings.of(options, []), [], time.time())
+    handlers = {name: Handler(Invoker(table, name, _PROJECT, call_here), Policy(any_status=True))}
+    hooks = Hooks([AfterResponse(hooks_of(table, _PROJECT, call_here), retries=0)])
+    return Pipeline(run, handlers, LinkFilter(run.job, []), hooks)
+
+
+def _answer(exchange: Exchange, html: str | bytes, status: int, content_type: str) -> None:
+    headers = Headers([("content-type", content_type)])
+    record = record_of_headers(status, headers, 0)
+    body = html.encode() if isinstance(html, str) else html
+    charset = "utf-8" if isinstance(html, str) else None
+    response = Response(exchange.request.url, status, headers, body, content_type, charset, record.fetched_at)
+    exchange.answer(response, record)
+
+
+def _run(work: Coroutine[Any, Any, Outcome]) -> Outcome:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as elsewhere:  # this thread's loop is busy with the caller
+            return elsewhere.submit(asyncio.run, work).result()
+    return asyncio.run(work)
+
+
+def _tried(exchange: Exchange) -> Tried:
+    outcome = exchange.outcome
+    requests = [new.request for new in outcome.new_requests if new.reason in (None, Reason.OUT_OF_SCOPE)]
+    messages = [(message.project, message.payload) for message in outcome.messages]
+    tried = Tried([], {}, requests, exchange.effects.files, messages)
+    for item in outcome.items:
+        fields = msgspec.json.decode(item.json)
+        tried.items.append(fields)
+        tried.datasets.setdefault(item.dataset, []).append(fields)
+    return tried

@@ -1,1 +1,1 @@
-"""What changes when several workers share a run."""
+"""What changes when several workers share a run in PostgreSQL."""

@@ -2,114 +2,158 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 
+from msgspec import Struct
+
+from sitecomb.engine.cluster.membership import OWN_HANDLERS, Membership
 from sitecomb.engine.cluster.slots import Slots
-from sitecomb.engine.frontier import COUNTED, Frontier
-from sitecomb.engine.throttle import HandlerThrottle, Throttle
-from sitecomb.model.cluster import ClusterEvent, Member
-from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Lease
+from sitecomb.engine.frontier import UNLIMITED, Event, Frontier
+from sitecomb.engine.plan import Plan
+from sitecomb.model.cluster import GRACE, LEASE_TIME, Member
+from sitecomb.model.errors import StoreError
+from sitecomb.model.outcome import Outcome
+from sitecomb.model.request import PAGE_QUEUES, Lease, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.store.store import Store
 from sitecomb.store.values import Backlog, Want
 
 log = logging.getLogger("sitecomb")
 
-OWN_HANDLERS = (SITEMAP_HANDLER, CHECK_HANDLER)
-
-_FIRST_POLL, _LONGEST_POLL = 0.01, 0.25
-_POLL_SHARE = 20  # looking takes no more than this part of the time
+_FIRST_POLL = 0.01
+_LONGEST_POLL = 0.25
+_POLL_SHARE = 20  # looking at the store takes no more than this part of the time
 _SLOT_RETRY = 0.005
 
 
-class SharedFrontier(Frontier):
-    def __init__(
-        self,
-        store: Store,
-        run: Run,
-        throttle: Throttle,
-        handlers: HandlerThrottle,
-        on_add: Callable[[], None],
-        me: Member,
-        known: Collection[str],
-    ) -> None:
-        """`known` are the handlers that this process has. It takes only those that `me` lists."""
-        assert store.cluster
-        self._cluster, self._me, self._known = store.cluster, me, {*known, *OWN_HANDLERS}
-        self._slots = Slots(store.cluster, me.id, throttle, handlers)
-        self.others = [member for member in store.cluster.members() if member.id != me.id]
-        self.left_alone: set[str] = set()  # the handlers of waiting requests that this worker does not take
-        self._mentioned: set[str] = set()
-        self._poll, self._next_poll = _FIRST_POLL, 0.0
-        super().__init__(store, run, throttle, handlers, on_add)
+class ClusterFrontier(Frontier):
+    """It looks at the store now and then for the others' work, and claims only for hosts whose slots it can get."""
 
-    def publish(self, news: ClusterEvent) -> None:
-        self._cluster.publish(news)
+    def __init__(self, plan: Plan, store: Store, run: Run, me: Member) -> None:
+        assert store.cluster
+        self._membership = Membership(plan, store, run, me)
+        self._me = me
+        self._known_handlers = {*plan.handlers, *OWN_HANDLERS}
+        self._mentioned_handlers: set[str] = set()
+        self._left_to_others: set[str] = set()  # the handlers of waiting requests that this worker does not take
+        self._poll_interval = _FIRST_POLL
+        self._next_poll = 0.0
+        self._last_heartbeat = time.monotonic()
+        super().__init__(plan, store, run)
+        self._slots = Slots(store.cluster, me.id, self.throttle)
+
+    @property
+    def has_others(self) -> bool:
+        """Whether other workers are on the run."""
+        return bool(self._membership.others)
+
+    @property
+    def problem(self) -> str | None:
+        """Why requests are left that no worker will make."""
+        if not self._left_to_others or any(map(self._membership.is_taken_by_another, self._left_to_others)):
+            return None
+        for name, cause in self._membership.refused.items():
+            if name in self._left_to_others:
+                return f"some requests save files, and {cause}"
+        return f"no worker has the handler {', '.join(sorted(self._left_to_others))}"
+
+    def heartbeat(self) -> None:
+        """Raises StoreAwayError if this worker has lost its place, and RunChangedError."""
+        now = time.monotonic()
+        self._membership.report()
+        self._last_heartbeat = now
+        self.throttle.good_until = now + GRACE
+        self._membership.look_around()
+        self.is_coordinator = self._membership.is_first
+        self._slots.free_spare()
+
+    def publish(self, event: Struct) -> None:
+        """Tell the other workers, before the commit that relies on it."""
+        self._membership.publish(event)
+
+    def subscribe(self, kind: type[Event], apply: Callable[[Event], object]) -> None:
+        """Have each event of this kind applied that another worker publishes."""
+        self._membership.subscribe(kind, apply)
+
+    def leave_to_others(self, handler: str, error: StoreError) -> None:
+        """Take no more requests of a handler that this worker cannot serve."""
+        if not self._membership.refused:
+            log.error("This worker leaves the requests that save files to others: %s.", error)
+        self._membership.refuse(handler, str(error))
+        self._reload()
 
     def claim(self) -> list[Lease]:
+        """Lease all that may start now."""
         if time.monotonic() >= self._next_poll:
             self._refresh()
         leases = super().claim()
-        self._poll = _FIRST_POLL if leases else self._poll
-        self.free_slots()
+        self._slots.free_spare()
+        if leases:
+            self._poll_interval = _FIRST_POLL
+            self._membership.apply_events()  # what these requests rely on was published before they were queued
         return leases
 
-    def give_up(self, handler: str) -> None:
-        """Take no more of its requests."""
-        self._me.handlers = [name for name in self._me.handlers if name != handler]
-        self._queues.clear()
-        self._refresh()
-
-    def free_slots(self) -> None:
-        if self._slots.has_spare:
-            with self._slots.sharing(()):
-                pass
+    def commit(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+        """Store outcomes, and count this worker's pages."""
+        accepted = super().commit(outcomes)
+        ended = (each for each in accepted if each.state in (State.DONE, State.FAILED))
+        self._me.pages += sum(each.lease.queue_type in PAGE_QUEUES for each in ended)
+        return accepted
 
     def ending(self) -> RunState | None:
-        """What this worker knows may be a moment old, so an end is believed only on a new look."""
+        """Only the coordinator ends a run. What it knows may be a moment old, so it looks again first."""
         if not self._ending_for_all():
             return None
-        self._queues.clear()
-        self._refresh()
-        return self._ending_for_all()
+        self._reload()
+        ending = self._ending_for_all()
+        if ending:
+            self._membership.apply_events()
+        return ending if self.is_coordinator or ending is RunState.UNFINISHED else None
 
     def patience(self) -> float | None:
+        """Seconds until a request may start, or it is time to look at the store."""
         poll = _SLOT_RETRY if self._slots.has_spare else max(0.001, self._next_poll - time.monotonic())
         return min(poll, super().patience() or poll)
 
+    def close(self) -> None:
+        """Give back the slots that it still holds."""
+        self.was_frozen = time.monotonic() > self._last_heartbeat + LEASE_TIME
+        self._slots.free_spare()
+
     def _ending_for_all(self) -> RunState | None:
-        if self._elsewhere or any(name in other.handlers for other in self.others for name in self.left_alone):
+        if self._elsewhere or any(map(self._membership.is_taken_by_another, self._left_to_others)):
             return None
         ending = super().ending()
-        if ending and self.left_alone:
-            if self._me.is_leader:  # which stands by for its own workers
-                return None
-            return RunState.UNFINISHED
+        if ending and self._left_to_others:
+            return None if self._me.is_leader else RunState.UNFINISHED  # a leader stands by for its own workers
         return ending
 
     def _lease(self, wants: list[Want]) -> list[Lease]:
         with self._slots.sharing(want.host for want in wants) as hosts:
-            return super()._lease(granted) if (granted := self._wants(among=hosts)) else []
+            granted = self._wants(among=hosts)
+            return super()._lease(granted) if granted else []
 
     def _takes(self, handler: str) -> bool:
-        """The leader also takes those that no worker has, and fails them as a lone process would."""
+        """The leader also takes the requests that no worker has a handler for, and fails them."""
         if handler in self._me.handlers:
             return True
-        if handler not in self._known:
-            if self._me.is_leader and not any(handler in other.handlers for other in self.others):
-                return True
-            if handler not in self._mentioned:
-                self._mentioned.add(handler)
-                log.warning("This worker has no handler %s, and leaves its requests to others.", handler)
+        if handler in self._known_handlers:
+            return False
+        if self._me.is_leader and not self._membership.is_taken_by_another(handler):
+            return True
+        if handler not in self._mentioned_handlers:
+            self._mentioned_handlers.add(handler)
+            log.warning("This worker has no handler %s, and leaves its requests to others.", handler)
         return False
 
     def _refresh(self, with_level: bool = False) -> Backlog:
         began = time.monotonic()
         backlog = super()._refresh(with_level)
-        queue_types = self._queue_types if self._budget > 0 else self._queue_types & COUNTED
+        queue_types = self._queue_types if self._budget > 0 else self._queue_types & UNLIMITED
         waiting = {name for _, queue_type, name in backlog.ready if queue_type in queue_types}
-        self.left_alone = {name for name in waiting if not self._takes(name)}
-        rest = _LONGEST_POLL if self._pages_out else self._poll
-        self._poll = min(_LONGEST_POLL, 2 * self._poll)
-        self._next_poll = began + max(rest, _POLL_SHARE * (time.monotonic() - began))
+        self._left_to_others = {name for name in waiting if not self._takes(name)}
+
+        interval = _LONGEST_POLL if self._pages_out else self._poll_interval
+        self._poll_interval = min(_LONGEST_POLL, 2 * self._poll_interval)
+        self._next_poll = began + max(interval, _POLL_SHARE * (time.monotonic() - began))
         return backlog

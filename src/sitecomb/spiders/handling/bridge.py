@@ -1,89 +1,89 @@
-"""Calling a user's function in the user's own thread, from the worker's."""
+"""Calling a user's functions in the user's own thread, from the worker's."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
-
-from msgspec.structs import replace
 
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.plan import Effects
-from sitecomb.formats.page import Page
-from sitecomb.model.request import Request
-from sitecomb.model.response import Response
-from sitecomb.spiders.handling.context import Context
-from sitecomb.spiders.handling.invoking import Invoker
-from sitecomb.spiders.handling.marks import Table
+from sitecomb.spiders.handling.invoking import Work
 
 Returned = asyncio.Future[BaseException | None]  # the error that the function raised, if any
 
 
 class Bridge:
-    """Make it on the loop that the function is to run on, and call it on the worker's."""
+    """Make it on the loop that the functions are to run on, and `call` it on the worker's."""
 
-    def __init__(self, table: Table, name: str, project: str, crawl: Crawl) -> None:
-        self._invoke, self._table, self._project, self._crawl = Invoker(table, name), table, project, crawl
+    def __init__(self, crawl: Crawl) -> None:
+        self._crawl = crawl
         self._home = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def __call__(self, request: Request, response: Response | None, page: Page | None) -> Effects:
-        effects, returned = Effects(), asyncio.get_running_loop().create_future()
-        context = Context(replace(request), response, page, effects, self._table, self._project)
-        self._home.call_soon_threadsafe(self._call, context, page, returned)
+    async def call(self, function: Callable[[], Work | None], afterwards: Callable[[], None] | None = None) -> None:
+        """Call it there, and await the work that it returns. `afterwards` is called there too, even after an error."""
+        returned: Returned = asyncio.get_running_loop().create_future()
+        self._home.call_soon_threadsafe(self._call, function, _Call(self._crawl, returned, afterwards))
         if error := await returned:
             raise error
-        return effects
 
     async def close(self) -> None:
-        """Cancel the async handlers that a stop has left running."""
+        """Cancel the async functions that a stop has left running."""
         for task in self._tasks:
             task.cancel()
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=1)
 
-    def _call(self, context: Context, page: Page | None, returned: Returned) -> None:
-        if self._crawl.stopped_by or returned.cancelled():
+    def _call(self, function: Callable[[], Work | None], call: "_Call") -> None:
+        if self._crawl.stopped_by or call.returned.cancelled():
             return
         try:
             self._crawl.interrupts.breaking_in = True
             try:
-                work = self._invoke(context)
+                work = function()
             finally:
                 self._crawl.interrupts.breaking_in = False
         except BaseException as error:
-            self._finish(page, returned, error)
+            call.finish(error)
             return
         if work is None:
-            self._finish(page, returned, None)
+            call.finish(None)
             return
-        task = self._home.create_task(self._await(work, page, returned))
+
+        task = self._home.create_task(call.finish_after(work))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         task.add_done_callback(lambda _: work.close())  # a stop may cancel the task before it has begun
 
-    async def _await(self, work: Coroutine[Any, Any, None], page: Page | None, returned: Returned) -> None:
+
+class _Call:
+    """The way back to the worker."""
+
+    def __init__(self, crawl: Crawl, returned: Returned, afterwards: Callable[[], None] | None) -> None:
+        self.returned = returned
+        self._crawl = crawl
+        self._afterwards = afterwards
+
+    async def finish_after(self, work: Work) -> None:
         try:
             await work
         except asyncio.CancelledError as error:
             # Cancelled from outside, the program is shutting down, and the request is left for a resume.
-            outside = (task := asyncio.current_task()) and task.cancelling()
-            self._finish(page, returned, error if outside else RuntimeError("the handler was cancelled"))
+            task = asyncio.current_task()
+            is_from_outside = task and task.cancelling()
+            self.finish(error if is_from_outside else RuntimeError("the handler was cancelled"))
         except BaseException as error:
-            self._finish(page, returned, error)
+            self.finish(error)
         else:
-            self._finish(page, returned, None)
+            self.finish(None)
 
-    def _finish(self, page: Page | None, returned: Returned, error: BaseException | None) -> None:
+    def finish(self, error: BaseException | None) -> None:
         if error and not isinstance(error, Exception):  # Ctrl-C or sys.exit() is meant for the whole program
             self._crawl.stop(error)
             return
-        if page:
-            page.release()
+        if self._afterwards:
+            self._afterwards()
         with suppress(RuntimeError):  # the worker has ended
-            returned.get_loop().call_soon_threadsafe(_settle, returned, error)
+            self.returned.get_loop().call_soon_threadsafe(self._settle, error)
 
-
-def _settle(returned: Returned, error: BaseException | None) -> None:
-    if not returned.done():
-        returned.set_result(error)
+    def _settle(self, error: BaseException | None) -> None:
+        if not self.returned.done():
+            self.returned.set_result(error)

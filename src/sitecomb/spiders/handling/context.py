@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
+from msgspec.structs import replace
 
-from sitecomb.engine.plan import Effects, Follow
+from sitecomb.engine.exchange import Exchange, Follow
 from sitecomb.formats.forms import fill_form
 from sitecomb.formats.page import Page
 from sitecomb.model import limits
@@ -42,34 +43,31 @@ class Context:
 
     log = logging.getLogger("sitecomb.handler")
 
-    def __init__(
-        self,
-        request: Request,
-        response: Response | None,
-        page: Page | None,
-        effects: Effects,
-        table: Table,
-        project: str,
-    ) -> None:
-        self.request = request
-        self._response, self._page = response, page
-        self._effects, self._table, self._project = effects, table, project
+    def __init__(self, exchange: Exchange, table: Table, project: str) -> None:
+        self.request = replace(exchange.request)  # a copy, so that a handler's changes go nowhere
+        self._exchange = exchange
+        self._response = exchange.response
+        self._effects = exchange.effects
+        self._table = table
+        self._project = project
 
     @property
     def url(self) -> str:
+        """That of the page, after any redirects."""
         return self.response.url
 
     @property
     def response(self) -> Response:
+        """The answer, with its status, headers and body."""
         if self._response is None:
             raise UsageError(f"{self.request.handler} is not called for a page: fetch one with ctx.dispatch")
         return self._response
 
     @property
     def page(self) -> Page:
-        assert self.response
-        assert self._page
-        return self._page
+        """The answer as a document to search. It is parsed on first use."""
+        response = self.response
+        return self._exchange.page or Page.of(response)
 
     @property
     def tab(self) -> "playwright.async_api.Page":
@@ -81,7 +79,6 @@ class Context:
         """After using the tab: wait until it is at rest, and make what it now shows the page."""
         live = self._live_tab()
         await on_loop(live.settle(wait_for), live.loop)
-        self._page = Page.of(self.response)
 
     async def scroll(self, times: int = 20) -> None:
         """Scroll to the end and `settle`, until the page grows no more, or that many times."""
@@ -94,6 +91,7 @@ class Context:
 
     @property
     def meta(self) -> dict[str, Any]:
+        """What was given as `meta` when the request was queued."""
         return {} if self._response is None else self.request.meta
 
     @property
@@ -104,7 +102,8 @@ class Context:
     @property
     def sender(self) -> str | None:
         """In `on_message`, the project that sent the message."""
-        return message.sender if (message := Message.of(self.request)) else None
+        message = Message.of(self.request)
+        return message.sender if message else None
 
     def enqueue_links(
         self,
@@ -164,7 +163,8 @@ class Context:
         meta: dict[str, Any] | None = None,
     ) -> None:
         """`dispatch` a form of the page, with its hidden fields and these values."""
-        form, origin = fill_form(self.page, values, selector), origin_of(self.url)
+        form = fill_form(self.page, values, selector)
+        origin = origin_of(self.url)
         if form.has_password and origin not in (origin_of(form.url), without_tls(origin_of(form.url))):
             raise UsageError(f"the form would send a password to {origin_of(form.url)}: dispatch it, if that is right")
         headers = {"origin": origin, "referer": self.url} if origin_of(form.url) == origin else {}
@@ -172,7 +172,7 @@ class Context:
         self._effects.requests[-1].has_password = form.has_password
 
     def save(self, item: Any, dataset: str = DEFAULT_DATASET, *, key: Any = None) -> None:
-        """Store a dict, a dataclass or a model. With a key, or the name of a field, it replaces an earlier one."""
+        """Store a dict, a dataclass or a model. With a `key`, such as a field's name, it replaces an earlier one."""
         self._effects.items.append(self._table.items.item_of(item, dataset, key))
 
     def save_file(self, name: str | os.PathLike[str], content: bytes | str) -> str:
@@ -188,7 +188,8 @@ class Context:
     ) -> str | None:
         """Queue a download into the project's `files` folder, and return the name that it will have there."""
         own = self.request.handler
-        if not (request := self._request(url, DOWNLOADS_OF + own, self._priority(own, None))):
+        request = self._request(url, DOWNLOADS_OF + own, self._priority(own, None))
+        if request is None:
             return None
         fill_in(request, None, {**request.headers, **(headers or {})}, None, None, None)
         request.save_as = name_for_url(request.url) if name is None else safe_name(name)
@@ -200,7 +201,8 @@ class Context:
         if not isinstance(project, str):
             raise UsageError(f"a message goes to a project by its name, not to {project!r}")
         folder_name(project)
-        if len(json := as_json(payload, "send this payload")) > limits.MESSAGE_BYTES:
+        json = as_json(payload, "send this payload")
+        if len(json) > limits.MESSAGE_BYTES:
             raise UsageError(
                 f"a message may be {limits.MESSAGE_BYTES // limits.MIB} MiB at most: save a file, and name it"
             )
@@ -217,24 +219,25 @@ class Context:
         return self._table.marks[handler].policy.priority if given is None else checked_priority(given)
 
     def _request(self, url: str, handler: str, priority: int) -> Request | None:
+        """None for a link such as mailto:, which must not cost the page its other links."""
         if not isinstance(url, str):
             raise UsageError(f"a URL must be a string, not {url!r}")
-        request = Request(url, {}, priority, 0, None, handler, Source.DISPATCH)
         if self._response is None:
-            address = parse_address(url)
-            if address.scheme_guessed and looks_like_url(url):
-                raise UsageError(f"{url!r} needs its scheme: write it like {address.url}")
-            request.url, request.headers = address.url, dict(address.headers)
-            message = Message.of(self.request)
-            if not message or message.hosts is None:  # it is the spider's own word, and no page's
-                request.source = Source.START
-            return request
-        found = next(iter(self.page.resolve([url])), None) if self._response.is_html else resolve(url, self.url)
-        if found is None:  # such as a mailto: link, which must not cost the page its other links
-            if len(notes := self._effects.notes) < _NOTES_A_PAGE:
-                notes.append(
-                    Note(self.url, None, f"did not request {url[:100]!r}, which is no HTTP URL", NoteKind.BAD_URL)
-                )
-            return None
-        request.url, request.depth = found, self.request.depth + 1
-        return request
+            return self._request_of_call(url, handler, priority)
+
+        resolved = next(iter(self.page.resolve([url])), None) if self._response.is_html else resolve(url, self.url)
+        if resolved:
+            return Request(resolved, {}, priority, self.request.depth + 1, handler=handler, source=Source.DISPATCH)
+        if len(self._effects.notes) < _NOTES_A_PAGE:
+            message = f"did not request {url[:100]!r}, which is no HTTP URL"
+            self._effects.notes.append(Note(self.url, None, message, NoteKind.BAD_URL))
+        return None
+
+    def _request_of_call(self, url: str, handler: str, priority: int) -> Request:
+        address = parse_address(url)
+        if address.scheme_guessed and looks_like_url(url):
+            raise UsageError(f"{url!r} needs its scheme: write it like {address.url}")
+        message = Message.of(self.request)
+        is_spiders_own = not message or message.hosts is None  # no page has had a hand in it
+        source = Source.START if is_spiders_own else Source.DISPATCH
+        return Request(address.url, {}, priority, handler=handler, source=source, headers=dict(address.headers))

@@ -16,6 +16,7 @@ _MOST_WARNINGS = 100  # fields may be named by data
 
 
 def as_json(value: Any, what: str) -> bytes:
+    """Raises UsageError for a value that JSON cannot hold. `what` says what was to be done with it."""
     try:
         return _encode(value)
     except (TypeError, ValueError, RecursionError) as error:

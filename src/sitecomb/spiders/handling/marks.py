@@ -1,6 +1,6 @@
 """What the `schedule` decorators leave on a function, and the table of handlers that is made from that."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -19,16 +19,21 @@ _ATTRIBUTE = "_sitecomb_marks"
 
 
 class Marks(Struct, frozen=True):
+    """What the decorators say of one function."""
+
     policy: Policy = Policy()
     crons: tuple[Cron, ...] = ()
     dataset: str | None = None  # for what it returns or yields
 
 
 def marks_of(function: object) -> Marks:
+    """Of a function or a method. One with no decorator has the defaults."""
     return getattr(getattr(function, "__func__", function), _ATTRIBUTE, Marks())
 
 
 def mark(cron: Cron | None = None, dataset: str | None = None, **policy: Any) -> Callable[[F], F]:
+    """A decorator that adds these to a function's marks."""
+
     def decorate(function: F) -> F:
         plain = getattr(function, "__func__", function)  # of a static or bound method
         if not callable(plain) or isinstance(plain, type):
@@ -45,17 +50,28 @@ def mark(cron: Cron | None = None, dataset: str | None = None, **policy: Any) ->
 class Table:
     """A program's functions by name. Requests are stored under those names."""
 
-    def __init__(self, functions: Mapping[str, Function], owner: str) -> None:
-        self.functions, self.owner = dict(functions), owner
+    def __init__(
+        self,
+        functions: Mapping[str, Function],
+        owner: str,
+        before_request: Sequence[Function] = (),
+        after_response: Sequence[Function] = (),
+    ) -> None:
+        self.functions = dict(functions)
+        self.owner = owner  # in words, for errors
+        self.before_request = before_request
+        self.after_response = after_response
         self.marks = {name: marks_of(function) for name, function in functions.items()}
         self.items = ItemMaker()
         self._names = {getattr(function, "__func__", function): name for name, function in functions.items()}
 
     def name_of(self, handler: Function | str) -> str:
+        """The name of a handler that is given by itself or by its name. Raises UsageError for any other."""
+        name = None
         if isinstance(handler, str):
             name = handler if handler in self.functions else None
-        else:
-            name = self._names.get(getattr(handler, "__func__", handler)) if callable(handler) else None
+        elif callable(handler):
+            name = self._names.get(getattr(handler, "__func__", handler))
         if name is None:
             if isinstance(handler, str) and "/" in handler:
                 raise UsageError("the handler comes first, as in ctx.dispatch(self.detail, url)")
@@ -64,4 +80,5 @@ class Table:
         return name
 
     def crons(self) -> list[tuple[str, Cron]]:
+        """Each schedule, with the name of its function."""
         return [(name, cron) for name, marks in self.marks.items() for cron in marks.crons]

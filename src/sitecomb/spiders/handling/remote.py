@@ -10,8 +10,11 @@ _LONGEST_CALL = 60.0  # in case that loop has ended
 
 
 class Remote:
+    """Stands in for the object, and makes each call on its loop."""
+
     def __init__(self, target: Any, loop: asyncio.AbstractEventLoop) -> None:
-        self.__target, self.__loop = target, loop
+        self.__target = target
+        self.__loop = loop
 
     def __getattr__(self, name: str) -> Any:
         if not inspect.isroutine(getattr(type(self.__target), name, None)):
@@ -63,6 +66,8 @@ class Remote:
 
 
 async def on_loop(work: Awaitable[Any], loop: asyncio.AbstractEventLoop) -> Any:
+    """Await it on another thread's loop."""
+
     async def there() -> Any:
         return await work
 

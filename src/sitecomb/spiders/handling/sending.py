@@ -27,18 +27,30 @@ def fill_in(
     if request.method not in HTTP_METHODS:
         raise UsageError(f"{method!r} is not an HTTP method: choose from {', '.join(HTTP_METHODS)}")
     request.headers = checked_headers(headers or {})
-    try:
-        form = {name: value for name, value in form.items() if value is not None} if isinstance(form, Mapping) else form
-        text = urlencode(form, doseq=True) if form is not None else None
-        data = msgspec.json.encode(json) if json is not None else body if text is None else text
-        request.body = data.encode() if isinstance(data, str) else data and bytes(memoryview(data))
-    except (TypeError, ValueError) as error:
-        raise UsageError(f"cannot send this body: {error}") from None
+    request.body = _encoded(form, json, body)
+
     if request.method in ("GET", "HEAD") and given:
-        if text is None:
+        if form is None:
             raise UsageError(f"a {request.method} request has no body: give another method")
-        request.url, request.body = request.url + ("&" if "?" in request.url else "?") * bool(text) + text, None
+        if request.body:
+            request.url += ("&" if "?" in request.url else "?") + request.body.decode()
+        request.body = None
     elif form is not None or json is not None:
         request.headers.setdefault("content-type", JSON_TYPE if form is None else FORM_TYPE)
     elif request.method in ("POST", "PUT", "PATCH"):
         request.body = request.body or b""  # so that its length is sent
+
+
+def _encoded(form: Any, json: Any, body: bytes | str | None) -> bytes | None:
+    try:
+        if isinstance(form, Mapping):
+            form = {name: value for name, value in form.items() if value is not None}
+        if form is not None:
+            return urlencode(form, doseq=True).encode()
+        if json is not None:
+            return msgspec.json.encode(json)
+        if isinstance(body, str):
+            return body.encode()
+        return None if body is None else bytes(memoryview(body))
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"cannot send this body: {error}") from None

@@ -1,16 +1,16 @@
 """A crawl only reads: it requests no link that may change something, or that would end its login."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 
 from msgspec import Struct
 
-from sitecomb.engine.logins import Logins
+from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.plugin import Plugin
 from sitecomb.formats.actions.judging import NO_MARKUP, Suspicion, judge_link, judge_resource
 from sitecomb.formats.actions.markup import LinkMarkup, markup_of_links, may_mark_actions
 from sitecomb.formats.actions.urls import UrlSigns, may_have_signs, read_url
 from sitecomb.formats.logins import is_logout_label, is_logout_url, names_logout
-from sitecomb.formats.page import Page
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, NewRequest, Request, Source
 from sitecomb.model.run import Run
@@ -32,45 +32,51 @@ class Refusal(Struct, frozen=True):
 _LOGS_OUT = Refusal(Reason.LOG_OUT)
 
 
-class ActionGuard:
+class ActionGuard(Plugin):
     """Judges links when they are found, and every request again by its URL when it is about to be sent.
 
     The second look covers redirects and an audit's checks, and what was queued before the crawl logged in.
     """
 
-    def __init__(self, store: Store, run: Run, logins: Logins) -> None:
+    def __init__(self, store: Store, run: Run, is_logged_in: Callable[[], bool]) -> None:
         self._store = store
         self._run = run
-        self._logins = logins
+        self._is_logged_in = is_logged_in
         self._avoids_actions = not run.settings.follow_actions
         self._avoids_logout = not run.settings.follow_logout
         self._given_away: dict[str, Refusal] = {}  # URLs that only their markup has shown to act
         self._began_in: dict[str, bool] = {}  # by admin area
 
-    def screen(self, new_requests: Sequence[NewRequest], source: Request, page: Callable[[], Page | None]) -> None:
-        """Give a reason to each link of a page that may act. One that is out of scope may yet be checked."""
-        candidates = {new.request.url for new in new_requests if new.reason in (None, Reason.OUT_OF_SCOPE)} - {
-            source.url
-        }
-        if not candidates or not (read := page()):
-            markup = {}
-        elif self._logins.is_logged_in or any(map(may_have_signs, candidates)) or may_mark_actions(read):
-            markup = markup_of_links(read, candidates)
-        else:
-            candidates &= self._given_away.keys()
-            markup = {}
+    def admit(self, exchange: Exchange) -> None:
+        """Skip a request that may act."""
+        if refusal := self.of_request(exchange.request):
+            exchange.skip(refusal.reason, refusal.detail)
 
-        if self._logins.is_logged_in and source.source in _CHOSEN and (area := read_url(source.url).admin_area):
+    def filter_links(self, exchange: Exchange, links: list[NewRequest]) -> None:
+        """Skip each link that may act. So too if it is out of scope, since an audit might check it."""
+        source = exchange.request
+        is_logged_in = self._is_logged_in()
+        if is_logged_in and source.source in _CHOSEN and (area := read_url(source.url).admin_area):
             self._began_in[area] = True
-        for new in new_requests:
-            url = new.request.url
-            if url in candidates and (refusal := self._judge_links(url, markup.get(url, [NO_MARKUP]), source)):
-                new.reason = refusal.reason
-                new.detail = refusal.detail
+        urls = {link.request.url for link in links if link.reason in (None, Reason.OUT_OF_SCOPE)} - {source.url}
+        if not urls:
+            return
+
+        page = exchange.html_page()
+        markup = {}
+        if page and (is_logged_in or any(map(may_have_signs, urls)) or may_mark_actions(page)):
+            markup = markup_of_links(page, urls)
+        elif page:
+            urls &= self._given_away.keys()
+        for link in links:
+            url = link.request.url
+            if url in urls and (refusal := self._judge_links(url, markup.get(url, [NO_MARKUP]), source)):
+                link.reason = refusal.reason
+                link.detail = refusal.detail
 
     def of_request(self, request: Request) -> Refusal | None:
         """For a request that is about to be sent."""
-        is_logged_in = self._logins.is_logged_in
+        is_logged_in = self._is_logged_in()
         if not is_logged_in and "?" not in request.url:  # its URL alone cannot have signs enough
             return None
         is_chosen = request.source in _CHOSEN
@@ -110,7 +116,7 @@ class ActionGuard:
         """All of a page's links to one URL. If one with a text is ordinary, a script gives the others their use."""
         signs = read_url(url)
         is_strict = self._is_strict(url, source.url)
-        if self._logins.is_logged_in and (self._is_logout(url) or _all_log_out(signs, links)):
+        if self._is_logged_in() and (self._is_logout(url) or _all_log_out(signs, links)):
             self._remember(url, _LOGS_OUT)
             return _LOGS_OUT if self._avoids_logout else None
         if not self._avoids_actions:
@@ -152,14 +158,14 @@ class ActionGuard:
         return any(url.startswith(area.partition("?")[0]) and read_url(url).admin_area == area for url in urls)
 
     def _ends_login(self, url: str) -> bool:
-        return self._avoids_logout and self._logins.is_logged_in and self._is_logout(url)
+        return self._avoids_logout and self._is_logged_in() and self._is_logout(url)
 
     def _is_logout(self, url: str) -> bool:
         return is_logout_url(url) or self._given_away.get(url) is _LOGS_OUT
 
     def _is_strict(self, url: str, source: str | None = None) -> bool:
         """Whether the crawl is logged in there. To other sites it is anonymous."""
-        if not self._logins.is_logged_in:
+        if not self._is_logged_in():
             return False
         own = [source] if source else []
         if any(hostname_of(url) == hostname_of(each) for each in own):

@@ -1,0 +1,30 @@
+"""The parts of one worker's engine, which plug-ins may use."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sitecomb.engine.downloader import Downloader
+from sitecomb.engine.frontier import Frontier
+from sitecomb.engine.link_filter import LinkFilter
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.robots import RobotsCache
+from sitecomb.engine.scope import RunScope
+from sitecomb.engine.throttle import Throttle
+from sitecomb.model.run import Run
+from sitecomb.store.store import Store
+
+
+@dataclass
+class Engine:
+    """It lasts as long as its worker."""
+
+    plan: Plan
+    store: Store
+    run: Run
+    frontier: Frontier
+    throttle: Throttle
+    downloader: Downloader
+    robots: RobotsCache
+    link_filter: LinkFilter
+    scope: RunScope
+    heartbeat: Callable[[], None]  # to be called at least four times a second by a hook that takes long

@@ -1,0 +1,1 @@
+"""Being logged in: keeping the session, and noticing when it has ended."""

@@ -1,0 +1,132 @@
+"""The hooks of a run that has earlier ones to build on."""
+
+from functools import lru_cache
+
+from sitecomb.engine.exchange import Exchange, Follow
+from sitecomb.engine.parts import Engine
+from sitecomb.engine.plugin import Plugin, Stage
+from sitecomb.fetch.protocol import Reply
+from sitecomb.model.errors import RequestError
+from sitecomb.model.request import PAGE_QUEUES, Earlier, State
+from sitecomb.model.response import PageRecord
+from sitecomb.model.run import Run
+from sitecomb.plugins.downloads import is_download
+from sitecomb.plugins.recrawls.revisits import Revisit
+from sitecomb.plugins.recrawls.sitemap_dates import SitemapDates
+
+_FALLBACKS_IN_A_ROW = 20  # a site that is down is not asked for every page that it once had
+
+
+class Recrawls(Plugin):
+    """Compares each page with its last answer, which may save a download, a parse, or a second copy in the store."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._store = engine.store
+        self._run = engine.run
+        self._dates = SitemapDates(engine)
+        self._is_same_visitor = lru_cache(1024)(self._compare_visitors)
+        self._revisits: dict[Exchange, Revisit] = {}  # until their outcomes
+        self._fallbacks = 0
+
+    async def before_request(self, exchange: Exchange) -> None:
+        """Answer from the store if the page's sitemap date has not moved, or else ask only for a changed page."""
+        revisit = self._find(exchange)
+        if revisit is None:
+            return
+        self._revisits[exchange] = revisit
+        if revisit.is_reusable:
+            exchange.earlier = revisit.earlier.page
+            if self._dates.spares(exchange.lease, revisit.earlier):
+                revisit.answer_unasked(exchange)
+                return
+        if conditions := revisit.conditions():
+            exchange.headers = exchange.request.headers | conditions
+            exchange.wanted_statuses = (304,)
+
+    async def on_headers(self, exchange: Exchange, reply: Reply) -> None:
+        """Answer a 304 from the store."""
+        if reply.status == 304 and (revisit := self._revisits.get(exchange)) and revisit.conditions():
+            revisit.answer_not_modified(exchange, reply.headers)
+
+    async def after_response(self, exchange: Exchange) -> None:
+        """A body that is the same as before is not stored again."""
+        if revisit := self._revisits.get(exchange):
+            revisit.compare(exchange)
+
+    async def around_handler(self, exchange: Exchange, proceed: Stage) -> None:
+        """A handler that only follows links is not called for an unchanged page, whose links are stored."""
+        revisit = self._revisits.get(exchange)
+        if revisit and exchange.record and exchange.record.reuse and exchange.policy.links_only:
+            exchange.follows.append(Follow(revisit.links(), exchange.request.handler))
+        else:
+            await proceed(exchange)
+
+    def on_error(self, exchange: Exchange, error: RequestError) -> None:
+        """A page that fails for the moment keeps its earlier links, so that what lies behind it is not lost."""
+        revisit = self._revisits.get(exchange)
+        is_passing = error.transient and exchange.outcome.state is State.FAILED
+        if not (is_passing and revisit and revisit.earlier.is_latest and exchange.policy.links_only):
+            return
+        if self._fallbacks < _FALLBACKS_IN_A_ROW:
+            exchange.outcome.stale_fallback = revisit.earlier.id
+            exchange.response = None
+            exchange.record = revisit.earlier.page
+            exchange.load_stored_page = revisit.page
+            exchange.follows = [Follow(revisit.links(), exchange.request.handler)]
+
+    async def on_outcome(self, exchange: Exchange) -> None:
+        """Carry the page's lastmod on, and see whether it bears the sitemap's date out."""
+        revisit = self._revisits.pop(exchange, None)
+        outcome = exchange.outcome
+        record = outcome.page
+        if outcome.stale_fallback and outcome.new_requests:
+            self._fallbacks += 1
+        if record is None or (exchange.has_ended and not record.location):
+            return
+        if record.status != 200:
+            self._dates.judge(outcome, has_changed=True)
+            return
+
+        self._fallbacks = 0
+        if revisit and (exchange.policy.links_only or self._dates.is_on):  # a handler's crawl has no use for dates
+            page = None if record.reuse else exchange.html_page()
+            has_changed = revisit.carry_date(record, page)
+            self._dates.judge(outcome, has_changed or revisit.differs_in_markup(record))
+
+    async def on_idle(self) -> bool:
+        """If the sitemap's dates have proved false, fetch the pages that they spared."""
+        return self._dates.requeue_spared()
+
+    def _find(self, exchange: Exchange) -> Revisit | None:
+        if exchange.lease.queue_type not in PAGE_QUEUES:
+            return None
+        earlier = self._store.pages.earlier(self._run.id, exchange.request)
+        if earlier is None:
+            return None
+        may_be_rendered = earlier.page.is_html and bool(self._run.job.render or exchange.policy.render)
+        return Revisit(self._store, exchange, earlier, self._is_comparable(exchange, earlier), may_be_rendered)
+
+    def _is_comparable(self, exchange: Exchange, earlier: Earlier) -> bool:
+        """Whether the earlier answer is what this request would leave behind."""
+        request = exchange.request
+        job = self._run.job
+        if request.method != "GET" or request.save_as or not self._is_same_visitor(earlier.run):
+            return False
+        if earlier.page.is_html:
+            is_rendered = job.render is True or exchange.policy.render
+            return job.render == "auto" or bool(earlier.page.rendered) == is_rendered
+        return not is_download(job, request) or self._is_still_saved(earlier.page)
+
+    def _is_still_saved(self, record: PageRecord) -> bool:
+        folder = self._store.folder
+        return bool(record.file and folder and (folder / "files" / record.file).exists())
+
+    def _compare_visitors(self, number: int) -> bool:
+        """A site may tell user agents, or logins, apart."""
+        other = self._store.runs.get(number)
+        return other is not None and not self._run.settings.refetch and _visitor(self._run) == _visitor(other)
+
+
+def _visitor(run: Run) -> tuple[object, ...]:
+    settings = run.settings
+    return settings.user_agent, settings.header_names, settings.headers, settings.has_cookie_file, run.job.render

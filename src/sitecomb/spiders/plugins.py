@@ -1,0 +1,116 @@
+"""The choice of plug-ins for a run, and their order."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING
+
+from sitecomb.engine.parts import Engine
+from sitecomb.engine.plan import Plan
+from sitecomb.engine.plugin import Plugin, PluginSet
+from sitecomb.model.errors import needs_extra
+from sitecomb.model.run import RunState
+from sitecomb.plugins.actions import ActionGuard
+from sitecomb.plugins.ages import Ages
+from sitecomb.plugins.calls import Calls, Messages
+from sitecomb.plugins.downloads import Files, LinkedFiles
+from sitecomb.plugins.follow_ups import FollowUps, LinkChecks
+from sitecomb.plugins.logins.control_pages import ControlPages
+from sitecomb.plugins.logins.lost import LoginWatch, recover_from_lost_login
+from sitecomb.plugins.logins.session import FormLogins, Session
+from sitecomb.plugins.parallel_parsing import ParallelParser
+from sitecomb.plugins.poison_requests import PoisonRequests
+from sitecomb.plugins.recrawls.plugin import Recrawls
+from sitecomb.plugins.script_only import ScriptOnlyDetector
+from sitecomb.plugins.traps import Traps
+from sitecomb.plugins.user_hooks import AfterResponse, BeforeRequest, ProgramHooks
+from sitecomb.store.projects import RECENT_RUNS
+from sitecomb.store.saved_files import SavedFiles
+from sitecomb.store.store import Store
+
+if TYPE_CHECKING:
+    from sitecomb.fetch.browser.pool import Browser
+
+
+class StandardPlugins(PluginSet):
+    """Each plug-in that the run has a use for. `hooks` are those of a program, if the crawl has one."""
+
+    def __init__(self, plan: Plan, hooks: ProgramHooks | None = None) -> None:
+        super().__init__(plan)
+        self._is_program = hooks is not None
+        self._hooks = hooks or ProgramHooks()
+        self._browser: Browser | None = None
+        self._poison_requests: PoisonRequests | None = None
+
+    def for_worker(self, engine: Engine) -> Iterator[Plugin]:
+        """Each hook calls them in this order. For `around_handler`, the first is the outermost."""
+        plan = engine.plan
+        run = engine.run
+        job = run.job
+        session = Session(engine)
+        actions = ActionGuard(engine.store, run, lambda: session.is_logged_in)
+
+        yield session
+        yield actions
+        if self._is_program:
+            yield FormLogins(engine, session)
+        if self._browser:
+            from sitecomb.plugins.rendering.renderer import Renderer
+
+            yield Renderer(engine, self._browser, actions)
+        if self._has_credentials(session) and not self._hooks.before_request:
+            yield LoginWatch(engine, session, ControlPages(engine, actions))
+        if any(handler.policy.age for handler in plan.handlers.values()):
+            yield Ages(engine.store, run)
+        if engine.store.cluster or plan.is_unattended:
+            self._poison_requests = PoisonRequests(engine, self._poison_requests)
+            yield self._poison_requests
+        if job.is_spider:
+            yield Calls(engine)
+        if self._is_program:
+            yield Messages(engine)
+        if job.download:
+            yield LinkedFiles(job)
+        if run.id > 1:
+            yield Recrawls(engine)
+        if job.download or self._is_program:
+            yield Files(engine.store, job, engine.frontier)
+        if self._hooks.before_request:
+            yield BeforeRequest(engine, session, self._hooks)
+        if self._hooks.after_response:
+            yield AfterResponse(self._hooks, run.settings.retries)
+        if not job.render:
+            yield ScriptOnlyDetector()
+        yield Traps(engine.link_filter)
+        yield ParallelParser()
+        if plan.follow_ups:
+            yield FollowUps(engine)
+        if run.settings.checks:
+            yield LinkChecks(engine)
+
+    @asynccontextmanager
+    async def opened(self, store: Store) -> AsyncIterator[None]:
+        """Around the whole crawl. A browser that cannot start fails it before a run has begun."""
+        plan = self.plan
+        if not plan.joins and (plan.options.download or self._is_program):
+            SavedFiles(store).claim_folder()
+        if not (store.cluster and store.cluster.members()):
+            for run in store.runs.latest(RECENT_RUNS):
+                if run.state is RunState.UNFINISHED:
+                    recover_from_lost_login(store, run.id)
+
+        async with AsyncExitStack() as opened:
+            if self._renders():
+                with needs_extra("browser", "rendering"):
+                    from sitecomb.fetch.browser.pool import open_browser
+
+                browser = open_browser(plan.options, plan.access.jars, plan.access.login)
+                self._browser = await opened.enter_async_context(browser)
+            yield
+
+    def _has_credentials(self, session: Session) -> bool:
+        return session.is_logged_in or bool(self.plan.options.cookies)
+
+    def _renders(self) -> bool:
+        plan = self.plan
+        for_all = plan.run.job.render if plan.run else plan.options.render
+        return bool(for_all) or any(handler.policy.render for handler in plan.handlers.values())
