@@ -27,6 +27,13 @@ ALWAYS_ACTING = """
 <a href="/items/5/delete">Delete</a>
 <a href="/list.php?action=remove&id=3">Remove</a>
 <a href="/shop/?add-to-cart=12">Add to cart</a>
+<a href="/news/delete.php?id=5">Delete</a>
+<a href="/cart/add/5">Add to cart</a>
+<a href="/index.php?hash=1a2b3c4d&mark=forums">Mark forums read</a>
+<a href="/flag/flag/report/5?token=Xy12abCDefGh3456">Report as inappropriate</a>
+<a href="/cart?update=1&id_product=5&token=0123456789abcdef">+</a>
+<a href="/posts/3"><button onclick="return confirm(1)">Go</button></a>
+<a href="/posts/4" class="btn js-confirm">Go</a>
 <a href="/posts/5" data-method="delete">Bin it</a>
 <a href="/posts/6" DATA-TURBO-METHOD = "POST">Go</a>
 <a href="/posts/7" hx-delete="/posts/7">Go</a>
@@ -47,6 +54,17 @@ ACTING_WHEN_LOGGED_IN = """
 <a href="/beitrag/5/l%C3%B6schen">link</a>
 <a href="/posts/5/like">link</a>
 <a href="/cart/clear">link</a>
+<a href="/faq/shipping/delete/">Delete</a>
+<a href="/docs/q1/delete">Delete</a>
+<a href="/todo/delete-all-completed-todos">link</a>
+<a href="/remove-from-cart/blue-shirt/"><i class="fas fa-minus"></i></a>
+<a href="/suppression.php?id=5"><img alt=""></a>
+<a href="/index.php?action=markasread;a1b2c3d4e=0123456789abcdef0123456789abcdef">link</a>
+<a href="/posts/hello-world/publish/">Publish</a>
+<a href="/tasks/5/done">link</a>
+<a href="/videos/123/watch">Watch</a>
+<a href="/node/add/article">link</a>
+<a href="/me/repo/_edit/main/README.md"><svg></svg></a>
 <a href="/b/5">Delete</a>
 <a href="/b/6">Kommentar löschen</a>
 <a href="/b/7" title="Supprimer le fichier"><svg></svg></a>
@@ -88,6 +106,15 @@ PAGES = """
 <a href="/archive/2024">2024</a>
 <a href="/author/admin/">admin</a>
 <a href="/_sources/index.rst.txt" rel="nofollow">Show Source</a>
+<a href="/archive?page=2">Archive</a>
+<a href="/watch?v=abc123">Watch</a>
+<a href="/list?mode=new&color=clear&to=DEL">New</a>
+<a href="/annonce/12345?id_annonce=123456">Vélo</a>
+<a href="/doku.php?id=howto:delete">delete</a>
+<a href="/index.php?title=Undo">Undo</a>
+<a href="/noticia.php?id=4">Del Potro gana</a>
+<a href="/wiki/Admin">Admin</a>
+<a href="/d/0" data-confirmed="true" data-payment-method="post">Zero</a>
 <a href="/d/1" data-method="get">One</a>
 <a href="/d/2" data-method="delete" data-confirm="Sure?">Delete</a> <a href="/d/2">Two</a>
 """
@@ -136,8 +163,9 @@ def test_following_log_out_links_follows_no_other_action(site):
 
 
 def test_an_icon_gives_away_a_way_out_that_is_placed_like_an_article(site):
-    site.update({"/": '<a href="/wiki/logout"><svg></svg></a> <a href="/x"><i class="icon-sign-out"></i></a>'})
-    assert crawl(site.url, **LOGIN).paths(reason="log-out") == ["/wiki/logout", "/x"]
+    site["/"] = """<a href="/wiki/logout"><svg></svg></a> <a href="/x"><i class="icon-sign-out"></i></a>
+        <a href="/y">Se déconnecter</a> <a href="/?mylogout=">x</a>""".encode()
+    assert crawl(site.url, **LOGIN).paths(reason="log-out") == ["/?mylogout=", "/wiki/logout", "/x", "/y"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

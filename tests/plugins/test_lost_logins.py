@@ -41,6 +41,7 @@ WAYS = {
     "to one address": lambda path: redirect("/gate", 303),
     "by two hops": lambda path: redirect(f"/hop?r={path[1:]}"),
     "where robots may not go": lambda path: redirect("/users/sign_in"),
+    "by a meta refresh": lambda path: '<meta http-equiv="refresh" content="0; url=/login">',
     "in place": lambda path: FORM,
 }
 
@@ -86,8 +87,9 @@ def test_a_public_start_page_does_not_hide_the_loss(site):
     assert crawl(site.url, headers={"Cookie": "s=1"}).summary.lost_logins == [site.host]
 
 
-def test_pages_that_answered_in_the_last_run_show_a_login_that_ended_before_this_one(site):
-    members = Members(site, WAYS["to one address"], public=["/"])
+@pytest.mark.parametrize("way", [*WAYS.values(), lambda path: Answer(FORM, 403)])
+def test_pages_that_answered_in_the_last_run_show_a_login_that_ended_before_this_one(site, way):
+    members = Members(site, way, public=["/"])
     crawl(site.url, headers={"Cookie": "s=1"})
     members.lasts = 0
     assert crawl(site.url, headers={"Cookie": "s=1"}).summary.lost_logins == [site.host]

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from sitecomb.model.request import Request
 from sitecomb.model.urls import host_of, target_of
 
-_WAYS_OUT = r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|ausloggen|d[eé]connexion|cerrar[-_ ]sesi[oó]n"
+_WAYS_OUT = r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|ausloggen|d[eé]conne(?:xion|cter)|cerrar[-_ ]sesi[oó]n|salir"
 # A whole segment, parameter or value, so that an article on how to log out is still read.
 _IN_A_URL = re.compile(
-    rf"""(?:[/?&=;.]|/[a-z]{{1,12}}[-_])(?:do|user|customer-)?
+    rf"""(?:[/?&=;.]|/[a-z]{{1,12}}[-_])(?:do|my|user|customer-)?
     (?:(?:{_WAYS_OUT})(?:[-_]?(?:all|user|everywhere))?|end_?session|sessions?/(?:destroy|end))(?:$|[/?&=;.])""",
     re.IGNORECASE | re.VERBOSE,
 )

@@ -276,3 +276,9 @@ class Page(Searchable):
         if self._last_outline is None:
             self._last_outline = self._skim.outline if self._skim else read_outline(self._tree, self.url, METADATA_TAGS)
         return self._last_outline
+
+
+def skim_source(job: tuple[bytes | str, str, str | None]) -> Skim:
+    """Read a page's title, directives and links from its source, URL and charset. A process of the pool runs it."""
+    source, url, charset = job
+    return Page(source, url, charset, _is_normal=True).skim()

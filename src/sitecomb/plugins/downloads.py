@@ -1,6 +1,7 @@
 """Saving files: those that `--download` matches, and those that handlers download or write."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 
 from sitecomb.engine.exchange import Exchange, Follow
@@ -19,6 +20,8 @@ from sitecomb.store.file_names import name_for_url
 from sitecomb.store.files import finish
 from sitecomb.store.saved_files import SavedFiles
 from sitecomb.store.store import Store
+
+log = logging.getLogger("sitecomb")
 
 
 def is_download(job: Job, request: Request) -> bool:
@@ -40,6 +43,11 @@ class Files(Plugin):
     def on_start(self) -> None:
         """Put in place what a crash has left staged."""
         self._files.publish(sweep=True)
+        if self._job.download:
+            try:
+                self._files.check_folder()
+            except FolderNotSharedError as error:
+                log.warning("This worker can save no files: %s.", error)
 
     def admit(self, exchange: Exchange) -> None:
         """A download may take any time, for as long as it makes progress."""

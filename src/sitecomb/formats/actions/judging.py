@@ -34,12 +34,14 @@ def judge_link(url: UrlSigns, link: LinkMarkup, is_logged_in: bool) -> Suspicion
     in_url = strongest(url.verb, url.subject if _is_control(url, link) else NO_VERB)
     in_label = NO_VERB if _is_title(url, link) else verb_in_label(link.label)
     verb = strongest(in_url, in_label)
-    if url.token and (in_url or in_label.is_strong or (in_label and url.token is Strength.STRONG)):
+    is_label_clear = in_label.is_strong or (in_label and url.token is Strength.STRONG)
+    if url.token and (in_url or is_label_clear):
         return Suspicion(f'it has a token and the word "{verb.word}"')
     if is_logged_in:
         return _judge_strictly(url, link, in_url, in_label)
     # A site with no login is as easily emptied as any other.
-    if url.has_object and in_url.is_strong and not in_url.only_edits and verb_in_label(link.label):
+    is_record_changed = url.has_object and in_url.is_strong and not (in_url.only_edits or in_url.is_noun)
+    if is_record_changed and verb_in_label(link.label):
         return Suspicion(f'its URL has the word "{in_url.word}", and its label is "{link.label}"')
     return None
 
@@ -67,7 +69,8 @@ def _judge_strictly(url: UrlSigns, link: LinkMarkup, in_url: Verb, in_label: Ver
     verb = strongest(in_url, in_label)
     if verb.is_strong and verb.only_edits:
         return Suspicion("it opens an edit screen")
-    if verb.is_strong or (in_url and in_label and url.has_object):
+    are_both_weak_signs = in_url and in_label and not in_url.is_noun and (url.has_object or url.is_deep)
+    if verb.is_strong or are_both_weak_signs:
         return Suspicion(f'it has the word "{verb.word}"')
     if url.token is Strength.STRONG:
         return Suspicion("it has a one-time token")
@@ -85,8 +88,9 @@ def _is_title(url: UrlSigns, link: LinkMarkup) -> bool:
     """Whether the label is that of a page, which may be about any action."""
     if url.is_in_manual or url.is_file or (link.has_fragment and not url.has_object):
         return True
-    if len(url.title) >= _WORDS_OF_A_SLUG:
+    if len(url.title) >= _WORDS_OF_A_SLUG and not url.token:
         return True
     words = split_words(link.label)
     is_spelt_in_url = set(words) <= set(url.title)
-    return is_spelt_in_url and (len(words) > 1 or not url.has_object)
+    may_name_record = (url.has_object or url.is_deep) and not url.subject
+    return is_spelt_in_url and (len(words) > 1 or not (may_name_record or url.verb))

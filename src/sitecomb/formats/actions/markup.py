@@ -7,16 +7,19 @@ from collections.abc import Container
 import turbohtml
 from msgspec import Struct
 
+from sitecomb.formats.actions.verbs import verb_in_name
 from sitecomb.formats.elements import Element
 from sitecomb.formats.outline import rel_of, shown
 from sitecomb.formats.page import Page
 
-_METHOD_ATTRIBUTE = re.compile(r".+-method|data-verb")
+_METHOD_ATTRIBUTE = re.compile(r"(?:data|up)-(?:(?:turbo|ajax|http|request|remote|link|form)-)?(?:method|verb)")
 _SENDING_ATTRIBUTE = re.compile(r"(?:data-)?hx-(post|put|patch|delete)")
 _WRITING_METHODS = ("post", "put", "patch", "delete")
 # One of these is in the source of any page that has such an attribute, or a prompt.
 _HINTS = (re.compile(rb"-(?:method|verb)\s*="), re.compile(rb"confirm"), re.compile(rb"hx-"))
 
+_CONFIRM = re.compile(r"(?:^|[-_:\s])confirm(?:ation)?(?:$|[-_\s.])")
+_CONFIRM_CLASS = re.compile(r"(?:^|\s)(?:js-|needs?-|ask-)?confirm(?:[-_]?(?:delete|action|link))?(?:$|\s)")
 _HAS_WORDS = re.compile(r"[^\W\d_]{2}|\d")
 _ICON_CLASS = re.compile(r"(?:^|\s)(?:[a-z]*icons?|fa|bi|mdi|ti|btn|action)[-_]+([a-z_-]+)")
 _WASTEBASKET = "\N{WASTEBASKET}"
@@ -63,7 +66,7 @@ def _read(link: turbohtml.Element, href: str) -> LinkMarkup:
         has_text=has_text,
         is_icon=not has_text,
         method=_method_in(attributes),
-        asks_to_confirm=_asks_to_confirm(attributes),
+        asks_to_confirm=any(map(_asks_to_confirm, link.iter_elements(include_self=True))),
         is_nofollow="nofollow" in rel_of(link),
         has_fragment=bool(href.partition("#")[2]),
     )
@@ -78,7 +81,7 @@ def _unseen_label(link: turbohtml.Element, text: str) -> str:
     if _WASTEBASKET in text:
         return "trash"
     icons = [name for part in parts for name in _ICON_CLASS.findall((part.attr("class") or "").lower())]
-    return " ".join(icons)
+    return max(icons, key=lambda name: (verb_in_name(name).strength, len(name)), default="")  # and not its size
 
 
 def _method_in(attributes: dict[str, str]) -> str | None:
@@ -90,7 +93,8 @@ def _method_in(attributes: dict[str, str]) -> str | None:
     return None
 
 
-def _asks_to_confirm(attributes: dict[str, str]) -> bool:
-    if "confirm" in attributes.get("onclick", "").lower():
+def _asks_to_confirm(element: turbohtml.Element) -> bool:
+    """Of a link, or of a button inside it."""
+    if "confirm" in (element.attr("onclick") or "").lower() or _CONFIRM_CLASS.search(element.attr("class") or ""):
         return True
-    return any("confirm" in name and value.lower() != "false" for name, value in attributes.items())
+    return any(_CONFIRM.search(name) and (element.attr(name) or "").lower() != "false" for name in element.attrs)

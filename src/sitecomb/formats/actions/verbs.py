@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from sitecomb.formats.actions.vocabulary import (
     AMBIGUOUS,
-    DESTROYING,
+    DELETING,
     EDITING,
     FILLERS,
+    NOUNS,
     OBJECTS,
     VERBS,
     split_joined,
@@ -45,6 +46,11 @@ class Verb(Struct, frozen=True):
         """Whether it opens an edit screen, and changes nothing more."""
         return self.word in EDITING
 
+    @property
+    def is_noun(self) -> bool:
+        """Whether the word names a page more often than an action."""
+        return self.word in NOUNS
+
     def strengthened(self) -> "Verb":
         """The same word, in a place where only actions stand."""
         return Verb(self.word, Strength.STRONG) if self else self
@@ -69,7 +75,7 @@ def verb_in_label(label: str) -> Verb:
     words = _telling_words(label)
     verb = _verb_in(words)
     # "Delete Roses" names what it deletes.
-    return verb.strengthened() if verb.word in DESTROYING else verb
+    return verb.strengthened() if verb.word in DELETING else verb
 
 
 def _telling_words(text: str) -> list[str]:
@@ -78,6 +84,8 @@ def _telling_words(text: str) -> list[str]:
 
 def _verb_in(words: list[str]) -> Verb:
     """A verb comes first, or last as in German and in `user_delete`."""
+    if words[1:2] == ["all"] and words[0] in DELETING:
+        return Verb(words[0], Strength.STRONG)
     if not words or len(words) > _LONGEST_PHRASE:
         return NO_VERB
     first = _with_rest(words[0], words[1:])

@@ -15,19 +15,21 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Verbs that lose data. They count wherever they stand.
-DESTROYING = _words("""
-    delete del remove trash destroy erase purge wipe discard
-    loschen loeschen entfernen papierkorb verwerfen
-    supprimer suppr effacer retirer corbeille
-    eliminar borrar suprimir quitar papelera
+# Verbs that lose data, whatever follows them.
+DELETING = _words("""
+    delete remove destroy erase purge discard
+    loschen loeschen entfernen verwerfen
+    supprimer effacer retirer
+    eliminar elimina borrar suprimir quitar
 """)
+# And other words for that, which may also begin a title.
+DESTROYING = DELETING | _words("del trash wipe papierkorb suppr suppression corbeille borra papelera")
 # Verbs that seldom name a page.
 CHANGING = DESTROYING | _words("""
     untrash undelete restore revert rollback undo approve unapprove disapprove reject spam unspam unpublish
     activate deactivate enable disable uninstall unsubscribe unwatch unfollow unlike upvote downvote ban unban
     unblock unlock unarchive unpin cancel revoke reset clear flush toggle dismiss suspend terminate resend
-    regenerate reboot restart shutdown duplicate
+    regenerate reboot restart shutdown duplicate impersonate masquerade reorder
     wiederherstellen genehmigen freigeben freischalten ablehnen aktivieren deaktivieren sperren entsperren
     abbestellen kundigen stornieren zurucksetzen leeren veroffentlichen
     restaurer approuver desapprouver rejeter activer desactiver bloquer debloquer desabonner desinscrire annuler
@@ -40,14 +42,16 @@ EDITING = _words("""
     edit modify create customize customise bearbeiten andern aendern erstellen modifier editer creer editar
     modificar crear
 """)
+# Words that name a page more often than an action.
+NOUNS = _words("archive new watch block draft start run install update upgrade submit join buy build report")
 # Words that name an action on one site and a page on the next.
-AMBIGUOUS = _words("""
-    like vote watch follow subscribe favorite favourite bookmark block lock protect flag archive add new update
-    upgrade install publish save submit move rename merge copy clone close reopen accept decline confirm verify
-    send mark hide pin join leave buy empty start stop run execute drop kill draft
-    hinzufugen speichern verschieben abonnieren beobachten archivieren bestatigen
-    ajouter enregistrer deplacer abonner suivre archiver confirmer
-    anadir agregar guardar mover suscribir seguir archivar confirmar
+AMBIGUOUS = NOUNS | _words("""
+    like vote follow subscribe favorite favourite bookmark lock protect flag add publish save move rename merge copy
+    clone close reopen accept decline confirm verify send mark hide pin sticky leave empty stop execute drop kill
+    done complete refund pay rebuild
+    hinzufugen speichern verschieben abonnieren beobachten archivieren bestatigen erledigt erledigen
+    ajouter enregistrer deplacer abonner suivre archiver confirmer valider
+    anadir agregar guardar mover suscribir seguir archivar confirmar baja
 """)
 VERBS = CHANGING | EDITING | AMBIGUOUS
 READING = _words("get load fetch list query search find filter read view show render parse more data")
@@ -65,11 +69,13 @@ FILLERS = _words("""
     this that it the a an my me your as to from now here permanently selected
     den die das diesen diese mein meinen in endgultig
     le la les l ce cet cette mon ma au du se definitivement
-    el los este esta mi al permanentemente
+    el los este esta mi al de dar permanentemente
 """)
 
 # Parameters whose value says what the server is to do, beside any whose name ends in "action".
-VERB_PARAMETERS = _words("a act do op operation cmd command task mode func function method event aktion accion")
+VERB_PARAMETERS = _words("act do op operation cmd command task func function aktion accion")
+# Parameters whose value may say that, or may choose a view.
+MODE_PARAMETERS = _words("a mode method event")
 # Parameters whose value is a subject, which may be any word.
 SUBJECT_PARAMETERS = _words("""
     q s k query search term terms keyword keywords word text highlight filter title name id slug tag tags topic
@@ -79,11 +85,13 @@ SUBJECT_PARAMETERS = _words("""
 
 # Folders whose pages describe things, at any depth.
 MANUAL_FOLDERS = _words("""
-    doc docs documentation manual man reference help guide guides tutorial tutorials howto faq kb learn glossary
-    hilfe handbuch aide ayuda
+    doc docs documentation manual man reference guide guides tutorial tutorials howto learn handbuch
 """)
+# The same, but their pages are often edited in place, as at /faq/shipping/delete.
+HELP_FOLDERS = _words("help faq kb glossary hilfe aide ayuda")
 # Folders whose own entries are named for a subject or a person.
-SUBJECT_FOLDERS = _words("tag tags tagged category categories topic topics label author authors user u search")
+SUBJECT_FOLDERS = _words("tag tags tagged category categories topic topics label author authors profile people search")
+PERSON_FOLDERS = _words("user users u member members")  # /users/admin is a person, and /user/delete an action
 # Folders whose own entries are named for their titles.
 ARTICLE_FOLDERS = _words("wiki blog news articles")
 

@@ -28,6 +28,7 @@ class ItemMaker:
 
     def __init__(self) -> None:
         self._key_fields: set[tuple[str, str]] = set()  # each with its dataset
+        self._keyed_by_words: set[str] = set()  # datasets that have had a word for a key's value
         self._doubted: set[str] = set()  # datasets
         self._not_finite: set[tuple[str, str]] = set()  # fields, each with its dataset
 
@@ -58,7 +59,11 @@ class ItemMaker:
             self._key_fields.add((dataset, part))
             if fields.get(part) in (None, ""):
                 raise UsageError(f"this item has no value in {part!r}, which is its key")
+            if dataset in self._keyed_by_words and part in fields.values():
+                self._warn_of_two_readings(dataset, part)
             return fields[part]
+        if part.isidentifier():
+            self._keyed_by_words.add(dataset)
         if part.isidentifier() and part not in fields.values():
             self._doubt(dataset, part, fields)
         return part
@@ -74,6 +79,10 @@ class ItemMaker:
             log.warning(
                 "The key %r is neither a field of its item nor a value in it: each item with it replaces the last.", key
             )
+
+    def _warn_of_two_readings(self, dataset: str, key: str) -> None:
+        self._keyed_by_words.discard(dataset)
+        log.warning("The key %r is taken as its field's name, not as a value: give key= the name of a field.", key)
 
     def _warn_of_lost_numbers(self, item: Any, dataset: str) -> None:
         plain = msgspec.to_builtins(item, enc_hook=_as_plain_value)
