@@ -50,6 +50,7 @@ class Worker:
         self._control = control
         self._link_filter = LinkFilter(run.job, store.runs.scope_roots(run.id))
         self._scope = RunScope(store, run, frontier, self._link_filter)
+        plan.access.jars.restore(store.hosts.cookies(run.id))  # first, since the user may have saved newer ones
         downloader = Downloader(plan, run.origins, fetcher, frontier.throttle, store.hosts.pause)
         engine = Engine(
             plan=plan,

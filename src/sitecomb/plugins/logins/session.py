@@ -44,9 +44,8 @@ class Session(Plugin):
         self._run = engine.run.id
         self._frontier = engine.frontier
         self._jars = engine.plan.access.jars
-        self._jars.restore(engine.store.hosts.cookies(engine.run.id))
         self._is_private = False
-        self._has_news = False
+        self._is_password_new = False
         self.sends_password = False
         self.is_logged_in = False  # whether its requests may be made in somebody's name
 
@@ -56,17 +55,17 @@ class Session(Plugin):
         self._note_cookie_login()
         engine.frontier.subscribe(SessionChanged, self._apply)
 
-    def note_password(self, is_news: bool) -> None:
-        """A handler of the project logs in. `is_news` says that nothing has stored that yet."""
-        if is_news and not self.sends_password:
-            self._has_news = True
+    def note_password(self, is_new: bool) -> None:
+        """A handler of the project logs in. `is_new` says that nothing has stored that yet."""
+        if is_new and not self.sends_password:
+            self._is_password_new = True
             self._store.state.remember(_LOGS_IN, True)
         self.sends_password = True
         self.is_logged_in = True
 
     def before_commit(self) -> None:
         """No request is stored whose cookies are not."""
-        if not (self._jars.unsaved or self._has_news):
+        if not (self._jars.unsaved or self._is_password_new):
             return
         self._note_cookie_login()
         for name in self._jars.take_cleared():
@@ -77,15 +76,15 @@ class Session(Plugin):
 
         cookies = list(self._jars.unsaved.values())
         self._store.hosts.keep_cookies(self._run, cookies)
-        self._frontier.publish(SessionChanged(cookies, self._has_news))
+        self._frontier.publish(SessionChanged(cookies, self._is_password_new))
         self._jars.unsaved = {}
-        self._has_news = False
+        self._is_password_new = False
 
     def _apply(self, event: SessionChanged) -> None:
         self._jars.restore(event.cookies)
         self._note_cookie_login()
         if event.sends_password:
-            self.note_password(is_news=False)
+            self.note_password(is_new=False)
 
     def _note_cookie_login(self) -> None:
         """A spider takes the cookies of the user's file only once it has named their site."""
@@ -101,7 +100,7 @@ class FormLogins(Plugin):
         self._session = session
         self._fields_sent: set[str] = set()
         if logs_in(engine.store):
-            session.note_password(is_news=False)
+            session.note_password(is_new=False)
 
     def admit(self, exchange: Exchange) -> None:
         """A request is not sent without its body."""
@@ -112,7 +111,7 @@ class FormLogins(Plugin):
     def on_send(self, request: Request) -> None:
         """From the first password on, the crawl is logged in."""
         if is_login(request):
-            self._session.note_password(is_news=True)
+            self._session.note_password(is_new=True)
             if len(self._fields_sent) < _MOST_FIELDS:
                 self._fields_sent.update(field_names(request.body or b""))
 
