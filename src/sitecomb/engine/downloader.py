@@ -23,6 +23,7 @@ from sitecomb.model.urls import host_of, origin_of, without_tls
 
 log = logging.getLogger("sitecomb")
 
+LONGEST_WAIT = 60.0  # for a host's pause to end. For a longer one, a request goes back to the queue
 _PLAIN = Policy()
 _OVERLOADED = (429, 503)
 _NOTICEABLE_PAUSE = 5.0
@@ -92,6 +93,8 @@ class Downloader:
         throttle = self.throttle
         timeout = policy.timeout or self._timeout
         while wait := throttle.wait(host, policy.ignores_delay):
+            if throttle.pause_left(host) > LONGEST_WAIT:
+                raise HostNotReadyError
             await asyncio.sleep(wait)
 
         headers = self._prepare(request, policy, page)

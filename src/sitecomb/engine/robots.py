@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from sitecomb.engine.downloader import Downloader
+from sitecomb.engine.downloader import LONGEST_WAIT, Downloader
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.redirects import redirect_target
 from sitecomb.engine.retries import HostNotReadyError, is_transient, retry_delay, status_error
@@ -31,7 +31,6 @@ _KEEP = 24 * 3600.0
 _KEEP_SHARED = 600.0
 _KEEP_FAILURE = 600.0
 _MAX_RULES = 200_000
-_LONGEST_WAIT = 60.0
 
 
 class _Origin(Struct):
@@ -155,7 +154,7 @@ class RobotsCache:
     async def _fetch(self, url: str) -> bytes | None:
         """None for a missing file, or redirects without end. Both allow everything (RFC 9309, 2.3.1)."""
         for _ in range(limits.REDIRECT_HOPS + 1):
-            if self._throttle.pause_left(host_of(url)) > _LONGEST_WAIT:
+            if self._throttle.pause_left(host_of(url)) > LONGEST_WAIT:
                 raise RequestError(f"it is on {host_of(url)}, which has asked for a pause")
             async with self._downloader.open(Request(url), self._policy) as reply:
                 if is_transient(reply.status):

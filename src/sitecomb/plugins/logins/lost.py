@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parts import Engine
@@ -180,7 +181,15 @@ class LoginWatch(Plugin):
         if self._is_the_start(request):
             return _ENOUGH
         is_among_first = request.source is Source.START and not self._controls.near(request.url)
-        return int(exchange.earlier is not None or is_among_first)
+        return int(is_among_first or self._answered_before(exchange))
+
+    def _answered_before(self, exchange: Exchange) -> bool:
+        """Whether the page answered in the last run. For a later hop, that is the page where the redirects began."""
+        request = exchange.request
+        if not request.redirects:
+            return exchange.earlier is not None
+        earlier = self._store.pages.earlier(self._run, replace(request, url=request.redirects[0]))
+        return earlier is not None and earlier.is_latest
 
     async def _doubt(self, exchange: Exchange, url: str) -> None:
         """Find out whether the login is lost, and if so return the request to the queue."""
