@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import turbohtml
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from sitecomb.formats.elements import Element, Searchable, select
@@ -278,7 +278,7 @@ class Page(Searchable):
         return self._last_outline
 
 
-def skim_source(job: tuple[bytes | str, str, str | None]) -> Skim:
-    """Read a page's title, directives and links from its source, URL and charset. A process of the pool runs it."""
+def skim_source(job: tuple[bytes | str, str, str | None]) -> bytes:
+    """The encoded `Skim` of a page's source, URL and charset. A process of the pool runs it."""
     source, url, charset = job
-    return Page(source, url, charset, _is_normal=True).skim()
+    return msgpack.encode(Page(source, url, charset, _is_normal=True).skim())

@@ -3,9 +3,11 @@
 import time
 from collections import Counter
 
+import msgspec
+
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plugin import Plugin, Stage
-from sitecomb.formats.page import Page, skim_source
+from sitecomb.formats.page import Page, Skim, skim_source
 from sitecomb.model.limits import KIB, MIB
 from sitecomb.processes.pool import LARGEST_JOB, Pool
 
@@ -16,6 +18,8 @@ _MAX_SCORE = 8  # roughly how many of a handler's latest pages decide whether it
 _BUSY_PAGES = 8
 _BUSY_BYTES = MIB
 _BUSY_SECONDS = 0.1
+
+_decode_skim = msgspec.msgpack.Decoder(Skim).decode  # quicker than pickle for a long list of links
 
 
 class ParallelParser(Plugin):
@@ -48,7 +52,7 @@ class ParallelParser(Plugin):
             return
 
         if skim := await self._pool.offer(skim_source, (page.source, page.url, page.charset), size=size):
-            page.adopt(skim)
+            page.adopt(_decode_skim(skim))
         elif not self._pool.is_starting:
             self._grow_if_busy(size)
 
