@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 from sitecomb.formats.references import links_to
 from sitecomb.model.urls import identity
@@ -13,9 +14,10 @@ from sitecomb.reports.depths import Depths
 from sitecomb.reports.parsing import Reading
 from sitecomb.reports.readers import Reader
 from sitecomb.reports.view import TRIED
-from sitecomb.store.stored_pages import links_of
+from sitecomb.store.stored_pages import stored_links
 
 _LINKS = "links"  # the name of the reader of traced links. A check's reader has the name of its class
+_BATCH = 100  # the pages whose links are fetched in one query
 
 
 def run_checks(audit: AuditContext) -> Overview:
@@ -47,8 +49,7 @@ def _pass_over_rows(audit: AuditContext, checks: dict[str, AuditCheck]) -> Overv
 
 
 def _pass_over_pages(audit: AuditContext, checks: dict[str, AuditCheck]) -> None:
-    readings = ((page, Reading(page.url, page.record, _readers(audit, checks, page))) for page in _pages(audit))
-    for page, results in audit.parser.read(readings):
+    for page, results in audit.parser.read(_readings(audit, checks)):
         if _LINKS in results:
             _show_links(checks, page, results.pop(_LINKS))
         for name, result in results.items():
@@ -65,17 +66,27 @@ def _pages(audit: AuditContext) -> Iterator[AuditedPage]:
             yield AuditedPage(row, row.request.url, record, is_indexable=not audit.eligibility.objection(row))
 
 
-def _readers(audit: AuditContext, checks: dict[str, AuditCheck], page: AuditedPage) -> dict[str, Reader]:
-    readers: dict[str, Reader] = {}
-    if audit.traced:
-        links = links_of(audit.view.store, page.row.id)
-        if traced := [link for link in links if identity(link) in audit.traced]:
-            readers[_LINKS] = partial(links_to, urls=traced)
+def _readings(audit: AuditContext, checks: dict[str, AuditCheck]) -> Iterator[tuple[AuditedPage, Reading]]:
+    """Each page, with the readers that the checks want to run on it."""
+    pages = _pages(audit)
+    while batch := list(islice(pages, _BATCH)):
+        traced_links = _traced_links(audit, batch)
+        for page in batch:
+            readers: dict[str, Reader] = {}
+            if urls := traced_links.get(page.row.id):
+                readers[_LINKS] = partial(links_to, urls=urls)
+            for name, check in checks.items():
+                if reader := check.reader_for(page):
+                    readers[name] = reader
+            yield page, Reading(page.url, page.record, readers)
 
-    for name, check in checks.items():
-        if reader := check.reader_for(page):
-            readers[name] = reader
-    return readers
+
+def _traced_links(audit: AuditContext, pages: list[AuditedPage]) -> dict[int, list[str]]:
+    """The traced URLs that each page links to, by the id of its row."""
+    if not audit.traced:
+        return {}
+    links = stored_links(audit.view.store, [page.row.id for page in pages])
+    return {row_id: [url for url in urls if identity(url) in audit.traced] for row_id, urls in links}
 
 
 def _show_links(checks: dict[str, AuditCheck], page: AuditedPage, links: list[tuple[str, str]]) -> None:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 
 from sitecomb.formats import references
 from sitecomb.model.urls import identity
@@ -13,7 +15,9 @@ from sitecomb.reports.parsing import Reading
 from sitecomb.reports.readers import NAME_SEPARATOR, Fragments, Reader
 from sitecomb.reports.view import is_ok
 
-_PLACES = 0  # stands where a link's record has the id of its page, so a page's places sort before the links to them
+# The kinds of record in the sorter. A page's places sort before the links to them.
+_PLACES = 0
+_LINKS = 1
 
 
 class FragmentCheck(AuditCheck):
@@ -28,7 +32,7 @@ class FragmentCheck(AuditCheck):
 
     def __init__(self, audit: AuditContext) -> None:
         super().__init__(audit)
-        self._sorter = audit.sorter(3)
+        self._sorter = audit.sorter(4)  # the identity of a page, the kind, the names, and the id of their row
         # By the id of the page that links, and then by the identity of the page that lacks the places.
         self._missing: dict[int, dict[str, set[str]]] = defaultdict(dict)
 
@@ -39,11 +43,11 @@ class FragmentCheck(AuditCheck):
     def see_page(self, page: AuditedPage, result: Fragments) -> None:
         """Put the page's places and its links into the sorter."""
         key = identity(page.url)
-        self._sorter.add(key, _PLACES, result.places)
+        self._sorter.add(key, _PLACES, result.places, page.row.id)
         self._note_missing(page.row.id, key, result.missing)
         for url, names in result.used.items():
             if self.view.scope.admits(url):
-                self._sorter.add(identity(url), page.row.id, names)
+                self._sorter.add(identity(url), _LINKS, names, page.row.id)
 
     def finish(self) -> None:
         """Compare the links to each page with its places, and report the broken links with their texts."""
@@ -54,19 +58,24 @@ class FragmentCheck(AuditCheck):
             for url, text in results.get("links", ()):
                 self.report(self.BROKEN, url, "the page has no element with that id", Mention(page_url, text))
 
-    def _compare(self, key: str, records: Iterator[tuple[str, int, str]]) -> None:
+    def _compare(self, key: str, records: Iterator[tuple[str, int, str, int]]) -> None:
+        """Note the places that one page lacks. The records of links with the same names come together."""
         places = None
-        for _, row_id, names in records:
-            if row_id == _PLACES:
+        for (kind, names), alike in groupby(records, itemgetter(1, 2)):
+            if kind == _PLACES:
                 places = set(names.split(NAME_SEPARATOR))
                 continue
             if places is None:
                 places = self._places_after_redirects(key)
             if places is None:
                 return
+
             fragments = names.split(NAME_SEPARATOR)
-            if not places.issuperset(fragments):
-                self._note_missing(row_id, key, references.missing_places(set(fragments), places))
+            if places.issuperset(fragments):
+                continue
+            missing = references.missing_places(set(fragments), places)
+            for *_, row_id in alike:
+                self._note_missing(row_id, key, missing)
 
     def _note_missing(self, row_id: int, key: str, missing: set[str]) -> None:
         if missing:
