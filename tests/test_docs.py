@@ -11,7 +11,7 @@ import pytest
 import sitecomb
 from sitecomb.cli.main import COMMANDS
 from sitecomb.cli.main import sitecomb as group
-from sitecomb.reports.exports import FIELDS
+from sitecomb.reports.fields import FIELDS
 from tests.support.fork_server import COMMAND
 from tests.support.running import ROOT
 from tests.support.running import sitecomb as run_command

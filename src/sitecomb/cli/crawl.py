@@ -11,7 +11,8 @@ from sitecomb.cli.summaries import conclude, describe, headline, name_output, na
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.options import Options
 from sitecomb.model.run import Run, RunState
-from sitecomb.reports.exports import check_pages_output, checked_fields, write_pages
+from sitecomb.reports.exports import check_pages_output, write_pages
+from sitecomb.reports.fields import checked_fields
 from sitecomb.spiders.site import crawl_site
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary

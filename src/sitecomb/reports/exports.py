@@ -11,9 +11,7 @@ from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.request import State
 from sitecomb.model.run import Run
 from sitecomb.reports.documents import write_folder, write_llms
-from sitecomb.reports.fields import FIELDS as FIELDS
-from sitecomb.reports.fields import checked_fields as checked_fields
-from sitecomb.reports.fields import read_fields
+from sitecomb.reports.fields import checked_fields, read_fields
 from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import TRIED, WAITING, RunView
 from sitecomb.spiders.results import Output, check_output, write_items

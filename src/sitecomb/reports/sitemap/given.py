@@ -132,7 +132,8 @@ def _each(name: str, given: Iterable[T], kind: type[T], check: Callable[[T], T])
 
 def _check_texts(owner: Image | Video | News, *names: str) -> None:
     for name in names:
-        if (text := getattr(owner, name)) is not None:
+        text = getattr(owner, name)
+        if text is not None:
             _check_type(name, text, str)
 
 
