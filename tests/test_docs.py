@@ -11,11 +11,15 @@ import pytest
 import sitecomb
 from sitecomb.cli.main import COMMANDS
 from sitecomb.cli.main import sitecomb as group
+from sitecomb.reports.audit import passes
+from sitecomb.reports.audit.checks import RULES
 from sitecomb.reports.fields import FIELDS
+from sitecomb.spiders.plugins import StandardPlugins
 from tests.support.fork_server import COMMAND
-from tests.support.running import ROOT
+from tests.support.reports import make_audit
+from tests.support.running import ROOT, crawl
 from tests.support.running import sitecomb as run_command
-from tests.support.server import urlset
+from tests.support.server import links, urlset
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -104,3 +108,26 @@ def test_a_shell_completes_commands_and_options(typed, offered):
     result = run_command(env={**os.environ, **words, "_SITECOMB_COMPLETE": "bash_complete"})
     assert result.stdout.strip().rpartition(",")[2] == offered
     assert result.stderr == ""
+
+
+def architecture_example(name):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text("utf-8"), re.DOTALL)
+    names = {}
+    exec("\n".join(examples), names)
+    return names[name]
+
+
+def test_the_plug_in_of_the_architecture_page_works(site, monkeypatch):
+    plugin = architecture_example("LongQueries")
+    standard = StandardPlugins.for_worker
+    monkeypatch.setattr(StandardPlugins, "for_worker", lambda self, engine: [*standard(self, engine), plugin()])
+    site["*"] = links("/?q=short", "/?q=" + "long" * 200)
+    assert crawl(site.url).ok == ["/", "/?q=short"]
+
+
+def test_the_audit_check_of_the_architecture_page_works(site, monkeypatch):
+    check = architecture_example("SizeCheck")
+    monkeypatch.setattr(passes, "CHECKS", (check,))
+    monkeypatch.setitem(RULES, check.LARGE.code, check.LARGE)
+    site.update({"/": links("/large"), "/large": "<p>" + "word " * 500_000})
+    assert [finding.url for finding in make_audit(site.url).findings] == [site("/large")]

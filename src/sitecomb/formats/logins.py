@@ -35,10 +35,13 @@ _SECRET_FIELD = re.compile(rb"(?i)(?:pass(?:word|wd|wort|phrase|code)?|pwd?|secr
 
 
 def is_logout_url(url: str) -> bool:
-    return bool(_IN_A_URL.search(target := target_of(url))) and not _READING.search(target)
+    """Whether requesting it may end a login. A manual's page on logging out does not count."""
+    target = target_of(url)
+    return bool(_IN_A_URL.search(target)) and not _READING.search(target)
 
 
 def is_logout_label(text: str) -> bool:
+    """Whether a link's text says to log out."""
     return bool(_AS_A_LABEL.fullmatch(text[:100]))
 
 
@@ -70,7 +73,7 @@ def login_place(url: str) -> str:
 
 
 def field_names(body: bytes) -> set[str]:
-    """Of a form or of JSON."""
+    """The names of the fields in a form or in JSON."""
     return {unquote((in_form or in_json).decode("latin-1")) for in_form, in_json in _FIELD_NAME.findall(body)}
 
 
@@ -80,7 +83,7 @@ def is_login(request: Request) -> bool:
 
 
 def without_password(request: Request) -> Request:
-    """Less its whole body, if that holds a password."""
+    """The request, without its body if the body holds a password."""
     return replace(request, body=None, has_password=True) if is_login(request) else request
 
 

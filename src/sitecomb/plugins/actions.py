@@ -11,6 +11,7 @@ from sitecomb.formats.actions.judging import NO_MARKUP, Suspicion, judge_link, j
 from sitecomb.formats.actions.markup import LinkMarkup, markup_of_links, may_mark_actions
 from sitecomb.formats.actions.urls import UrlSigns, may_have_signs, read_url
 from sitecomb.formats.logins import is_logout_label, is_logout_url, names_logout
+from sitecomb.formats.page import Page
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, NewRequest, Request, Source
 from sitecomb.model.run import Run
@@ -44,7 +45,7 @@ class ActionGuard(Plugin):
         self._is_logged_in = is_logged_in
         self._avoids_actions = not run.settings.follow_actions
         self._avoids_logout = not run.settings.follow_logout
-        self._given_away: dict[str, Refusal] = {}  # URLs that only their markup has shown to act
+        self._by_markup: dict[str, Refusal] = {}  # URLs that only the markup of a link has shown to act
         self._began_in: dict[str, bool] = {}  # by admin area
 
     def admit(self, exchange: Exchange) -> None:
@@ -56,21 +57,24 @@ class ActionGuard(Plugin):
         """Skip each link that may act. So too if it is out of scope, since an audit might check it."""
         source = exchange.request
         is_logged_in = self._is_logged_in()
-        if is_logged_in and source.source in _CHOSEN and (area := read_url(source.url).admin_area):
-            self._began_in[area] = True
+        if is_logged_in and source.source in _CHOSEN:
+            self._note_start(source.url)
         urls = {link.request.url for link in links if link.reason in (None, Reason.OUT_OF_SCOPE)} - {source.url}
         if not urls:
             return
 
         page = exchange.html_page()
         markup = {}
-        if page and (is_logged_in or any(map(may_have_signs, urls)) or may_mark_actions(page)):
+        if page and (is_logged_in or _may_have_actions(page, urls)):
             markup = markup_of_links(page, urls)
         elif page:
-            urls &= self._given_away.keys()
+            urls &= self._by_markup.keys()
+
         for link in links:
             url = link.request.url
-            if url in urls and (refusal := self._judge_links(url, markup.get(url, [NO_MARKUP]), source)):
+            if url not in urls:
+                continue
+            if refusal := self._judge_links(url, markup.get(url, [NO_MARKUP]), source):
                 link.reason = refusal.reason
                 link.detail = refusal.detail
 
@@ -80,11 +84,8 @@ class ActionGuard(Plugin):
         if not is_logged_in and "?" not in request.url:  # its URL alone cannot have signs enough
             return None
         is_chosen = request.source in _CHOSEN
-        if (
-            request.handler == SITEMAP_HANDLER
-            or request.source is Source.START
-            or (is_chosen and not request.redirects)
-        ):
+        is_named = request.source is Source.START or (is_chosen and not request.redirects)
+        if is_named or request.handler == SITEMAP_HANDLER:
             return None
         if self._ends_login(request.url):
             return _LOGS_OUT
@@ -101,8 +102,10 @@ class ActionGuard(Plugin):
             return _LOGS_OUT
         if is_driven or not self._avoids_actions:
             return None
+        if self._is_logout(request.url):
+            return None
         suspicion = judge_resource(request, self._is_strict(request.url))
-        return None if self._is_logout(request.url) else self._given_away.get(request.url) or _refusal(suspicion)
+        return self._by_markup.get(request.url) or _refusal(suspicion)
 
     def of_navigation(self, request: Request, is_driven: bool) -> Refusal | None:
         """For a document that a tab asks for. A handler may lead its tab to an edit screen or an admin area."""
@@ -112,8 +115,12 @@ class ActionGuard(Plugin):
             return None
         return self._judge_url(request.url, not is_driven and self._is_strict(request.url))
 
+    def _note_start(self, url: str) -> None:
+        if area := read_url(url).admin_area:
+            self._began_in[area] = True
+
     def _judge_links(self, url: str, links: list[LinkMarkup], source: Request) -> Refusal | None:
-        """All of a page's links to one URL. If one with a text is ordinary, a script gives the others their use."""
+        """All of a page's links to one URL. If a link with text is ordinary, the URL itself does not act."""
         signs = read_url(url)
         is_strict = self._is_strict(url, source.url)
         if self._is_logged_in() and (self._is_logout(url) or _all_log_out(signs, links)):
@@ -125,12 +132,12 @@ class ActionGuard(Plugin):
         suspicions = [judge_link(signs, link, is_strict) for link in links]
         is_ordinary = any(link.has_text and not each for link, each in zip(links, suspicions, strict=True))
         if is_ordinary:
-            self._given_away.pop(url, None)
+            self._by_markup.pop(url, None)
         elif lasting := next((each for each in suspicions if each and each.is_of_the_url), None):
             return self._remember(url, _refusal(lasting))
         elif all(suspicions):
             return _refusal(suspicions[0])
-        return self._given_away.get(url) or (self._judge_area(signs) if is_strict else None)
+        return self._by_markup.get(url) or (self._judge_area(signs) if is_strict else None)
 
     def _judge_url(self, url: str, is_strict: bool) -> Refusal | None:
         if not self._avoids_actions or self._is_logout(url):
@@ -138,19 +145,18 @@ class ActionGuard(Plugin):
         signs = read_url(url)
         if signs.admin_area and not self._began_in.get(signs.admin_area):  # another worker may have begun there since
             self._began_in.pop(signs.admin_area, None)
-        refusal = _refusal(judge_link(signs, NO_MARKUP, is_strict)) or self._given_away.get(url)
+        refusal = _refusal(judge_link(signs, NO_MARKUP, is_strict)) or self._by_markup.get(url)
         return refusal or (self._judge_area(signs) if is_strict else None)
 
     def _judge_area(self, signs: UrlSigns) -> Refusal | None:
-        if not (area := signs.admin_area):
+        area = signs.admin_area
+        if not area:
             return None
         if area not in self._began_in:
             self._began_in[area] = self._has_chosen_page_in(area)
-        return (
-            None
-            if self._began_in[area]
-            else _refusal(Suspicion("it is in an admin area that the crawl did not start in"))
-        )
+        if self._began_in[area]:
+            return None
+        return _refusal(Suspicion("it is in an admin area that the crawl did not start in"))
 
     def _has_chosen_page_in(self, area: str) -> bool:
         pages = self._store.pages
@@ -161,27 +167,31 @@ class ActionGuard(Plugin):
         return self._avoids_logout and self._is_logged_in() and self._is_logout(url)
 
     def _is_logout(self, url: str) -> bool:
-        return is_logout_url(url) or self._given_away.get(url) is _LOGS_OUT
+        return is_logout_url(url) or self._by_markup.get(url) is _LOGS_OUT
 
     def _is_strict(self, url: str, source: str | None = None) -> bool:
         """Whether the crawl is logged in there. To other sites it is anonymous."""
         if not self._is_logged_in():
             return False
-        own = [source] if source else []
-        if any(hostname_of(url) == hostname_of(each) for each in own):
+        if source and (hostname_of(url) == hostname_of(source) or domain_of(url) == domain_of(source)):
             return True
-        return domain_of(url) in {*map(domain_of, own), *self._named_domains}
+        return domain_of(url) in self._named_domains
 
     @cached_property
     def _named_domains(self) -> set[str]:
-        return {domain_of(anchor) for anchor in self._store.runs.scope_roots(self._run.id)}
+        return {domain_of(root) for root in self._store.runs.scope_roots(self._run.id)}
 
     def _remember(self, url: str, refusal: Refusal | None) -> Refusal | None:
-        if len(self._given_away) >= _MOST_REMEMBERED:
-            self._given_away.clear()
+        if len(self._by_markup) >= _MOST_REMEMBERED:
+            self._by_markup.clear()
         if refusal:
-            self._given_away[url] = refusal
+            self._by_markup[url] = refusal
         return refusal
+
+
+def _may_have_actions(page: Page, urls: set[str]) -> bool:
+    """A quick test, which spares an anonymous crawl the markup of most pages' links."""
+    return any(map(may_have_signs, urls)) or may_mark_actions(page)
 
 
 def _refusal(suspicion: Suspicion | None) -> Refusal | None:

@@ -19,10 +19,10 @@ from sitecomb.model.request import State
 from sitecomb.model.run import Check, Run, RunState
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.stats import Progress
-from sitecomb.spiders.checks import file_requests
 from sitecomb.spiders.plugins import StandardPlugins
 from sitecomb.spiders.processes.local_workers import local_workers
 from sitecomb.spiders.queue import as_starts
+from sitecomb.spiders.unreached_files import file_requests
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary

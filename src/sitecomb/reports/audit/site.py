@@ -18,8 +18,8 @@ from sitecomb.reports.audit.overview import Overview
 from sitecomb.reports.audit.passes import run_checks
 from sitecomb.reports.sources import OnProgress, Site, answer_from
 from sitecomb.reports.view import RunView
-from sitecomb.spiders.checks import unreached_files
 from sitecomb.spiders.site import site_plan
+from sitecomb.spiders.unreached_files import unreached_files
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Basis
 

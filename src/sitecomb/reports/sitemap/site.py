@@ -23,9 +23,9 @@ from sitecomb.reports.sitemap.entries import SitemapStyle
 from sitecomb.reports.sitemap.files import SitemapFiles
 from sitecomb.reports.sources import OnProgress, Site, answer_from
 from sitecomb.reports.view import RunView
-from sitecomb.spiders.checks import unreached_files
 from sitecomb.spiders.results import Output
 from sitecomb.spiders.site import site_plan
+from sitecomb.spiders.unreached_files import unreached_files
 from sitecomb.store.files import replacing
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Basis, summarise
