@@ -14,9 +14,8 @@ from sitecomb.formats.outline import check_html
 from sitecomb.model import limits
 from sitecomb.model.errors import ProxyDownError, RequestError
 from sitecomb.model.options import HARMLESS_HEADERS
-from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Request, Source
+from sitecomb.model.request import Policy, Request, Source
 from sitecomb.model.response import HTML_TYPES, PageRecord, Response
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import host_of, origin_of, without_tls

@@ -7,9 +7,8 @@ from msgspec import Struct
 
 from sitecomb.formats.page import Page
 from sitecomb.model.outcome import Item, Message, Note, Outcome
-from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import DEFAULT_PRIORITY, Lease, Request, State
+from sitecomb.model.request import DEFAULT_PRIORITY, Lease, Policy, Request, State
 from sitecomb.model.response import PageRecord, Response
 from sitecomb.model.scope import EnqueueStrategy, UrlFilter
 

@@ -13,9 +13,8 @@ from sitecomb.formats.directives import note_headers, note_markup, steers_robots
 from sitecomb.formats.robots import product_token
 from sitecomb.model.errors import RequestError
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import PAGE_QUEUES, Lease, QueueType, State
+from sitecomb.model.request import PAGE_QUEUES, Lease, Policy, QueueType, State
 from sitecomb.model.response import PageRecord, Response
 from sitecomb.model.run import Run
 

@@ -9,9 +9,8 @@ from sitecomb.engine.exchange import Exchange
 from sitecomb.formats.dates import parse_date
 from sitecomb.model.errors import RequestError
 from sitecomb.model.outcome import Outcome
-from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import QueueType, State
+from sitecomb.model.request import Policy, QueueType, State
 from sitecomb.model.response import Headers
 
 ANSWERED = "the server answered"

@@ -17,9 +17,8 @@ from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.robots import Robots, is_html
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
-from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Request
+from sitecomb.model.request import Policy, Request
 from sitecomb.model.run import Run, Settings
 from sitecomb.model.urls import host_of, origin_of
 from sitecomb.store.store import Store

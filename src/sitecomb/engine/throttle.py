@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 from msgspec import Struct
 
-from sitecomb.model.policy import Policy
+from sitecomb.model.request import Policy
 from sitecomb.model.stats import HostPace
 
 TOTAL_AT_ONCE = 128

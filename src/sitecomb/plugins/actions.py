@@ -1,17 +1,17 @@
 """A crawl only reads: it requests no link that may change something, or that would end its login."""
 
-from collections.abc import Callable
 from functools import cached_property
+from typing import Protocol
 
 from msgspec import Struct
 
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plugin import Plugin
 from sitecomb.formats.actions.judging import NO_MARKUP, Suspicion, judge_link, judge_resource
-from sitecomb.formats.actions.markup import LinkMarkup, markup_of_links, may_mark_actions
-from sitecomb.formats.actions.urls import UrlSigns, may_have_signs, read_url
+from sitecomb.formats.actions.markup import LinkMarkup, markup_of_links
+from sitecomb.formats.actions.screening import may_have_actions
+from sitecomb.formats.actions.urls import UrlSigns, read_url
 from sitecomb.formats.logins import is_logout_label, is_logout_url, names_logout
-from sitecomb.formats.page import Page
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, NewRequest, Request, Source
 from sitecomb.model.run import Run
@@ -33,16 +33,22 @@ class Refusal(Struct, frozen=True):
 _LOGS_OUT = Refusal(Reason.LOG_OUT)
 
 
+class Visitor(Protocol):
+    """Who the crawl is to the site. A crawl may log in at any time."""
+
+    is_logged_in: bool
+
+
 class ActionGuard(Plugin):
     """Judges links when they are found, and every request again by its URL when it is about to be sent.
 
     The second look covers redirects and an audit's checks, and what was queued before the crawl logged in.
     """
 
-    def __init__(self, store: Store, run: Run, is_logged_in: Callable[[], bool]) -> None:
+    def __init__(self, store: Store, run: Run, visitor: Visitor) -> None:
         self._store = store
         self._run = run
-        self._is_logged_in = is_logged_in
+        self._visitor = visitor
         self._avoids_actions = not run.settings.follow_actions
         self._avoids_logout = not run.settings.follow_logout
         self._by_markup: dict[str, Refusal] = {}  # URLs that only the markup of a link has shown to act
@@ -56,7 +62,7 @@ class ActionGuard(Plugin):
     def filter_links(self, exchange: Exchange, links: list[NewRequest]) -> None:
         """Skip each link that may act. So too if it is out of scope, since an audit might check it."""
         source = exchange.request
-        is_logged_in = self._is_logged_in()
+        is_logged_in = self._visitor.is_logged_in
         if is_logged_in and source.source in _CHOSEN:
             self._note_start(source.url)
         urls = {link.request.url for link in links if link.reason in (None, Reason.OUT_OF_SCOPE)} - {source.url}
@@ -65,7 +71,7 @@ class ActionGuard(Plugin):
 
         page = exchange.html_page()
         markup = {}
-        if page and (is_logged_in or _may_have_actions(page, urls)):
+        if page and (is_logged_in or may_have_actions(page, urls)):
             markup = markup_of_links(page, urls)
         elif page:
             urls &= self._by_markup.keys()
@@ -80,7 +86,7 @@ class ActionGuard(Plugin):
 
     def of_request(self, request: Request) -> Refusal | None:
         """For a request that is about to be sent."""
-        is_logged_in = self._is_logged_in()
+        is_logged_in = self._visitor.is_logged_in
         if not is_logged_in and "?" not in request.url:  # its URL alone cannot have signs enough
             return None
         is_chosen = request.source in _CHOSEN
@@ -123,7 +129,7 @@ class ActionGuard(Plugin):
         """All of a page's links to one URL. If a link with text is ordinary, the URL itself does not act."""
         signs = read_url(url)
         is_strict = self._is_strict(url, source.url)
-        if self._is_logged_in() and (self._is_logout(url) or _all_log_out(signs, links)):
+        if self._visitor.is_logged_in and (self._is_logout(url) or _all_log_out(signs, links)):
             self._remember(url, _LOGS_OUT)
             return _LOGS_OUT if self._avoids_logout else None
         if not self._avoids_actions:
@@ -164,14 +170,14 @@ class ActionGuard(Plugin):
         return any(url.startswith(area.partition("?")[0]) and read_url(url).admin_area == area for url in urls)
 
     def _ends_login(self, url: str) -> bool:
-        return self._avoids_logout and self._is_logged_in() and self._is_logout(url)
+        return self._avoids_logout and self._visitor.is_logged_in and self._is_logout(url)
 
     def _is_logout(self, url: str) -> bool:
         return is_logout_url(url) or self._by_markup.get(url) is _LOGS_OUT
 
     def _is_strict(self, url: str, source: str | None = None) -> bool:
         """Whether the crawl is logged in there. To other sites it is anonymous."""
-        if not self._is_logged_in():
+        if not self._visitor.is_logged_in:
             return False
         if source and (hostname_of(url) == hostname_of(source) or domain_of(url) == domain_of(source)):
             return True
@@ -187,11 +193,6 @@ class ActionGuard(Plugin):
         if refusal:
             self._by_markup[url] = refusal
         return refusal
-
-
-def _may_have_actions(page: Page, urls: set[str]) -> bool:
-    """A quick test, which spares an anonymous crawl the markup of most pages' links."""
-    return any(map(may_have_signs, urls)) or may_mark_actions(page)
 
 
 def _refusal(suspicion: Suspicion | None) -> Refusal | None:

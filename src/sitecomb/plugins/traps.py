@@ -7,9 +7,8 @@ from collections import Counter, defaultdict
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.link_filter import LinkFilter
 from sitecomb.engine.plugin import Plugin
-from sitecomb.formats.content import own_content
+from sitecomb.formats.content import Wording, own_content
 from sitecomb.formats.page import Page
-from sitecomb.formats.wording import Wording
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import NewRequest
 from sitecomb.model.urls import host_of, target_of

@@ -47,7 +47,7 @@ class StandardPlugins(PluginSet):
         run = engine.run
         job = run.job
         session = Session(engine)
-        actions = ActionGuard(engine.store, run, lambda: session.is_logged_in)
+        actions = ActionGuard(engine.store, run, session)
 
         yield session
         yield actions

@@ -13,8 +13,7 @@ from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.exchange import Handler
 from sitecomb.engine.plan import Plan
 from sitecomb.model.errors import UsageError
-from sitecomb.model.policy import Policy
-from sitecomb.model.request import DOWNLOADS_OF, MESSAGE_HANDLER
+from sitecomb.model.request import DOWNLOADS_OF, MESSAGE_HANDLER, Policy
 from sitecomb.model.run import Trigger
 from sitecomb.model.stats import Progress
 from sitecomb.plugins.logins.session import logs_in

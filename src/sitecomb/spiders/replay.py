@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -113,7 +114,7 @@ class _Replay:
         store = self._store
         run = self._run
         is_logged_in = bool(run.settings.secret_names or run.settings.has_cookie_file or logs_in(store))
-        yield ActionGuard(store, run, lambda: is_logged_in)
+        yield ActionGuard(store, run, SimpleNamespace(is_logged_in=is_logged_in))
         yield Ages(store, run)
         if run.job.download:
             yield LinkedFiles(run.job)

@@ -14,8 +14,7 @@ from sitecomb.fetch.network import Resolver
 from sitecomb.model.addresses import Address, folder_url, looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
-from sitecomb.model.policy import Policy
-from sitecomb.model.request import State
+from sitecomb.model.request import Policy, State
 from sitecomb.model.run import Check, Run, RunState
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.stats import Progress

@@ -21,9 +21,8 @@ from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import RequestError, SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import Message, Outcome
-from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import MESSAGE_HANDLER, Lease, QueueType, Request, checked_meta, new_call
+from sitecomb.model.request import MESSAGE_HANDLER, Lease, Policy, QueueType, Request, checked_meta, new_call
 from sitecomb.model.response import Headers, Response
 from sitecomb.model.run import Job, Run, Settings
 from sitecomb.plugins.user_hooks import AfterResponse

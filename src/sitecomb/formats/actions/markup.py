@@ -15,8 +15,6 @@ from sitecomb.formats.page import Page
 _METHOD_ATTRIBUTE = re.compile(r"(?:data|up)-(?:(?:turbo|ajax|http|request|remote|link|form)-)?(?:method|verb)")
 _SENDING_ATTRIBUTE = re.compile(r"(?:data-)?hx-(post|put|patch|delete)")
 _WRITING_METHODS = ("post", "put", "patch", "delete")
-# One of these is in the source of any page that has such an attribute, or a prompt.
-_HINTS = (re.compile(rb"-(?:method|verb)\s*="), re.compile(rb"confirm"), re.compile(rb"hx-"))
 
 _CONFIRM = re.compile(r"(?:^|[-_:\s])confirm(?:ation)?(?:$|[-_\s.])")
 _CONFIRM_CLASS = re.compile(r"(?:^|\s)(?:js-|needs?-|ask-)?confirm(?:[-_]?(?:delete|action|link))?(?:$|\s)")
@@ -36,13 +34,6 @@ class LinkMarkup(Struct, frozen=True):
     asks_to_confirm: bool = False
     is_nofollow: bool = False
     has_fragment: bool = False
-
-
-def may_mark_actions(page: Page) -> bool:
-    """Whether a link of the page may name a method or ask to confirm. It is much quicker than a parse."""
-    source = page.source.encode(errors="replace") if isinstance(page.source, str) else page.source
-    source = source.lower().replace(b"\0", b"")  # which UTF-16 has between letters
-    return any(hint.search(source) for hint in _HINTS)
 
 
 def markup_of_links(page: Page, urls: Container[str]) -> dict[str, list[LinkMarkup]]:

@@ -22,14 +22,10 @@ from sitecomb.formats.actions.vocabulary import (
     SUBJECT_FOLDERS,
     SUBJECT_PARAMETERS,
     VERB_PARAMETERS,
-    VERBS,
     split_words,
 )
 from sitecomb.model.urls import host_of, origin_of, target_of
 
-_WORD_START = re.compile(r"([A-Za-z][a-z]{2}|[A-Z]{3})(?:[a-z]*+|[A-Z]*+)")
-_VERB_STARTS = frozenset(spell(verb[:3]) for verb in VERBS for spell in (str.lower, str.title, str.upper))
-_PERHAPS_ID = re.compile(r"\d[\w-]*+(?:/|$)")
 _ID = re.compile(r"\d+(?:,\d+)*|(?=.*\d)(?:[\da-f-]{8,}|\w{12,})", re.IGNORECASE)
 _DATED = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){0,2}/[^/]+/?$")
 _NUMBERED_NAME = re.compile(r"(?!v?[\d.x]+$).*\d.*")  # and no version
@@ -111,17 +107,6 @@ def read_url(url: str) -> UrlSigns:
         title=[word for each in (*names[-1:], *subjects) for word in split_words(each)],
         admin_area=None if is_in_manual else _admin_area(url, segments[:-1] if is_static else segments, query),
     )
-
-
-def may_have_signs(url: str) -> bool:
-    """Whether a label could make it suspect in an anonymous crawl. It is quick for most URLs."""
-    target = target_of(url)
-    if "?" not in target:
-        has_id = _PERHAPS_ID.search(target)
-        if not has_id or ("%" not in target and _VERB_STARTS.isdisjoint(_WORD_START.findall(target))):
-            return False
-    signs = read_url(url)
-    return bool(signs.token) or (signs.has_object and signs.verb.is_strong)
 
 
 def _take_ending(segments: list[str]) -> str:

@@ -12,8 +12,7 @@ from sitecomb.formats.logins import is_login_url, login_place
 from sitecomb.formats.page import Page
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
-from sitecomb.model.policy import Policy
-from sitecomb.model.request import Request, Source
+from sitecomb.model.request import Policy, Request, Source
 from sitecomb.model.urls import folder_of, origin_of, target_of
 from sitecomb.plugins.actions import ActionGuard
 

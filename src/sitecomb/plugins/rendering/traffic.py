@@ -13,9 +13,8 @@ from sitecomb.fetch.browser.traffic import Loaded
 from sitecomb.fetch.protocol import Reply
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
-from sitecomb.model.policy import Policy
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Request
+from sitecomb.model.request import Policy, Request
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import target_of
 from sitecomb.plugins.actions import ActionGuard

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sitecomb.model.errors import UsageError
-from sitecomb.model.policy import Policy
+from sitecomb.model.request import Policy
 from sitecomb.spiders.handling.items import ItemMaker
 from sitecomb.spiders.scheduling.cron import Cron
 
