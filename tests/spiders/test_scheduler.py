@@ -77,7 +77,7 @@ def test_a_spider_runs_at_its_ticks_and_missed_ones_are_merged_also_after_a_rest
     first.tick(180)
     first.scheduler.close()
     driven("a.py", first.now + 365 * 86400).tick(0)
-    assert [run.occasion.missed for run in runs("a")] == [0, 2, 1000]
+    assert [run.trigger.missed for run in runs("a")] == [0, 2, 1000]
     shown = sitecomb("status", "a").stdout
     for words in ("missed ticks merged", "Next run: ", "start: * * * * * UTC", "default (3)"):
         assert words in shown
@@ -269,7 +269,7 @@ def test_one_hosts_long_pause_holds_up_no_tick(site, sites, driven):
 
 
 def test_a_page_that_kills_its_process_is_set_aside_and_no_other(site, driven, monkeypatch):
-    monkeypatch.setattr("sitecomb.spiders.scheduling.scheduled._FIRST_REST", 0.01)
+    monkeypatch.setattr("sitecomb.spiders.scheduling.scheduled._FIRST_BACKOFF", 0.01)
     site.update({"/": links("/a", "/poison", "/b"), "*": "ok"})
     body = 'import os; "poison" in ctx.url and os._exit(1); ctx.enqueue_links(); ctx.save({})'
     clock = driven(minutely("a.py", site.url, body))
@@ -288,7 +288,7 @@ def test_a_paused_spider_runs_at_no_tick_and_makes_up_for_them_once(site, driven
     assert "Paused" in sitecomb("status").stdout
     steer_spider("a", "resume")
     clock.tick(0)
-    assert [run.occasion.missed for run in runs("a")] == [2]
+    assert [run.trigger.missed for run in runs("a")] == [2]
 
 
 def test_a_clock_that_is_put_right_does_not_stop_the_ticks(site, driven):

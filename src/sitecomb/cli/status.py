@@ -61,8 +61,8 @@ def _headline(status: Status) -> str:
 
     state = "running" if status.running else run.state
     line = f"run {run.id}, {state}, begun {local_time(run.started_at)}"
-    if run.occasion and run.occasion.missed:
-        line += f", with {plural(run.occasion.missed, 'missed tick')} merged into it"
+    if run.trigger and run.trigger.missed:
+        line += f", with {plural(run.trigger.missed, 'missed tick')} merged into it"
     return line
 
 

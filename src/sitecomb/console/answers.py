@@ -98,7 +98,7 @@ class Answers:
 
         def work() -> Explanation:
             found = explain_url(url, project=project, storage=self._runs.storage, run=run)
-            found.run.occasion = None  # the API does not show a run's trigger
+            found.run.trigger = None  # the API does not show a run's trigger
             return found
 
         return self._runs.answer(("why", url), project, run, work)

@@ -52,7 +52,7 @@ class Launcher:
         except SitecombError as error:
             raise FormError({"url": sentence(str(error))}) from None
 
-    def carry_on(self, project: str, run: Run, retry: bool, headers: Mapping[str, str]) -> None:
+    def resume(self, project: str, run: Run, retry: bool, headers: Mapping[str, str]) -> None:
         """Resume a stored run, or retry what has failed in it. `headers` must hold the run's secret headers."""
         run.settings.check_given(headers)
         if self._public_only:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from sitecomb.console.jobs import Jobs
 from sitecomb.console.launcher import Launcher
@@ -18,7 +18,7 @@ from sitecomb.reports.browsing import stamp_of
 from sitecomb.reports.status import SpiderStatus, spider_status, workers_on
 from sitecomb.reports.view import RunView
 from sitecomb.spiders.scheduling.scheduler import Scheduler
-from sitecomb.spiders.site import can_carry_on, retry_failed
+from sitecomb.spiders.site import can_resume, retry_failed
 from sitecomb.spiders.steering import steer_crawl, steer_spider
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names
 from sitecomb.store.store import Store
@@ -42,7 +42,7 @@ class Standing(Struct):
     began: float | None = None
     ended: float | None = None
     limits: list[str] = []
-    pulse: Stats | None = None  # the run's stats, under the name that the API gives them
+    stats: Stats | None = field(default=None, name="pulse")
     actions: list[Action] = []  # what the run can be told to do now
     headers: list[str] = []  # the headers whose values must be given again to resume the run
     error: str | None = None
@@ -147,7 +147,7 @@ class Runs:
         elif not standing.spider:
             with self.viewing(project, number) as view:
                 run = view.run
-            self.launcher.carry_on(project, run, action is Action.RETRY, parse_headers(headers))
+            self.launcher.resume(project, run, action is Action.RETRY, parse_headers(headers))
         elif action is Action.RETRY:
             asyncio.run(retry_failed(project, storage=self.storage, run=number))
         else:
@@ -182,13 +182,13 @@ def _find_run(store: Store, number: int | None) -> Run | None:
 
 
 def _describe_run(standing: Standing, store: Store, run: Run, is_launched: bool) -> None:
-    stats = store.runs.pulse(run.id)
+    stats = store.runs.stats(run.id)
     standing.run = run.id
     standing.start = run.start
     standing.began = run.started_at
     standing.ended = run.finished_at
     standing.limits = run.limits
-    standing.pulse = stats
+    standing.stats = stats
 
     is_busy = store.is_locked()
     if is_busy and _is_the_busy_run(store, run):
@@ -212,7 +212,7 @@ def _is_the_busy_run(store: Store, run: Run) -> bool:
     unfinished = [each for each in store.runs.latest(_RUNS_OFFERED) if not each.finished_at]
     if len(unfinished) < 2:
         return True
-    last_heard = max(unfinished, key=lambda each: max(store.runs.pulse(each.id).at, each.started_at))
+    last_heard = max(unfinished, key=lambda each: max(store.runs.stats(each.id).at, each.started_at))
     return last_heard.id == run.id
 
 
@@ -224,7 +224,7 @@ def _phase_at_rest(run: Run) -> Phase:
 
 def _can_go_on(run: Run, spider: SpiderStatus | None) -> bool:
     """Whether anything could resume the run: a spider needs its scheduler, and a crawl must need no program."""
-    return spider.is_scheduled if spider else can_carry_on(run)
+    return spider.is_scheduled if spider else can_resume(run)
 
 
 def _actions_while_moving(stats: Stats) -> list[Action]:

@@ -36,7 +36,7 @@ def _read_login(path: str | None, urls: Sequence[str]) -> Login:
     if login.cookies and not login.origins and urls:
         sites = set(map(domain_of, urls))
         own = [cookie for cookie in login.cookies if domain_of(cookie.url) in sites]
-        if all(cookie.is_over for cookie in own):
+        if all(cookie.is_expired for cookie in own):
             what = "has only expired cookies" if own else "has no cookie"
             raise UsageError(f"{path} {what} for {min(sites)}: log in, and save it again")
     return login

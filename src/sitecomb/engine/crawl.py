@@ -83,11 +83,11 @@ class Crawl:
         try:
             with self.interrupts.catching():
                 run = await self.drive(on_progress)
-                self.interrupts.breaking_in = True
+                self.interrupts.raises_at_once = True
                 summary = await patiently(lambda: summarise(self._store, run))
                 if deliver:
                     deliver(self._store, run, summary)
-                self.interrupts.breaking_in = False
+                self.interrupts.raises_at_once = False
         except (KeyboardInterrupt, asyncio.CancelledError):
             if not self._plan.joins:
                 log.warning("Stopped, with everything so far stored. %s.", self._how_to_go_on())

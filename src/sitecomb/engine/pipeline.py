@@ -9,7 +9,7 @@ from sitecomb.engine.link_filter import LinkFilter
 from sitecomb.engine.plugin import Hooks, Stage
 from sitecomb.engine.retries import HostNotReadyError, fail_by_program, outcome_of_error
 from sitecomb.engine.sitemaps import outcome_of_unread
-from sitecomb.formats.directives import note_headers, note_markup, steers_robots
+from sitecomb.formats.directives import has_directives, note_headers, note_markup
 from sitecomb.formats.robots import product_token
 from sitecomb.model.errors import RequestError
 from sitecomb.model.outcome import Outcome
@@ -93,7 +93,7 @@ class Pipeline:
 
         response = exchange.response
         record = exchange.record
-        if response and record and steers_robots(response.headers):
+        if response and record and has_directives(response.headers):
             named = note_headers(record, response, self._agent)
             if exchange.policy.links_only and exchange.policy.takes(record.status):
                 exchange.follows.append(Follow(named, exchange.request.handler))

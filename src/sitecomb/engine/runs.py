@@ -117,8 +117,8 @@ def _begin(store: Store, plan: Plan, job: Job, urls: dict[Address, str]) -> Run:
     run = Run(job, plan.settings, origins, time.time())
     handovers = []
     if plan.trigger:
-        run.occasion = copy.deepcopy(plan.trigger)
-        handovers = _take_over(store, plan, run, run.occasion)
+        run.trigger = copy.deepcopy(plan.trigger)
+        handovers = _take_over(store, plan, run, run.trigger)
         roots += [root for handover in handovers for root in store.runs.scope_roots(handover.run)]
     store.begin_run(run, _first_requests(plan, job, urls), roots, handovers)
     return run
@@ -135,7 +135,7 @@ def _take_over(store: Store, plan: Plan, run: Run, trigger: Trigger) -> list[Han
 
     trigger.seal = _seal(plan, run)
     for each in earlier:
-        if each.occasion and each.occasion.seal == _seal(plan, each):  # other secrets may be for another site
+        if each.trigger and each.trigger.seal == _seal(plan, each):  # other secrets may be for another site
             run.origins = list(dict.fromkeys([*run.origins, *each.origins]))
         trigger.hosts = list(dict.fromkeys([*trigger.hosts, *each.hosts]))
     return [Handover(each.id, each in cut_short and not plan.options.fresh, plan.logs_in_first) for each in earlier]

@@ -29,7 +29,7 @@ class CookieJars:
         self._login_jar = wreq.Jar()  # the same, and the user's file of cookies
         self._header_jars: dict[str, wreq.Jar] = {}  # by origin, where the user gave a Cookie header
 
-        self._given = [cookie for cookie in given if not cookie.is_over]
+        self._given = [cookie for cookie in given if not cookie.is_expired]
         self._given_names = {cookie.name for cookie in self._given}  # until the site clears them
         self._cleared: list[str] = []
         self._sites: set[_Site] = set()
@@ -68,7 +68,7 @@ class CookieJars:
         """
         new = []
         for cookie in filter(None, (Cookie.set_by(header, url) for header in headers)):
-            is_cleared = cookie.is_over or not cookie.value
+            is_cleared = cookie.is_expired or not cookie.value
             if is_cleared and cookie.name in self._given_names and self.trusts(url):
                 self._given_names.remove(cookie.name)
                 self._cleared.append(cookie.name)

@@ -15,8 +15,8 @@ from sitecomb.model.urls import host_of
 log = logging.getLogger("sitecomb")
 
 _MAX_FAILURES = 3  # in a row, of requests whose failure may as well be the site's fault
-_FIRST_REST = 5.0  # seconds; it doubles each time
-_LONGEST_REST = 300.0
+_FIRST_BACKOFF = 5.0  # seconds; it doubles each time
+_LONGEST_BACKOFF = 300.0
 _LONGEST_OUTAGE = 60.0  # of all proxies at once, before the crawl gives up
 
 
@@ -81,7 +81,7 @@ class Proxies:
         if now < proxy.rests_until:
             return
 
-        proxy.rest = min(_LONGEST_REST, 2 * proxy.rest or _FIRST_REST)
+        proxy.rest = min(_LONGEST_BACKOFF, 2 * proxy.rest or _FIRST_BACKOFF)
         proxy.rests_until = now + proxy.rest
         if len(self._rotation) > 1 or self._has_worked:  # otherwise the error that ends the crawl says it
             log.warning("The proxy %r is rested for %g s: %s.", proxy, proxy.rest, cause)

@@ -97,7 +97,7 @@ class Cookie(Struct, frozen=True, rename="camel"):
         return "; ".join(parts)
 
     @property
-    def is_over(self) -> bool:
+    def is_expired(self) -> bool:
         """Whether the cookie has expired."""
         return 0 < self.expires <= time.time()
 

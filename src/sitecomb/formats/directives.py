@@ -43,7 +43,7 @@ def note_markup(record: PageRecord, page: Page, agent: str) -> None:
     record.nofollow = "nofollow" in directives
 
 
-def steers_robots(headers: Headers) -> bool:
+def has_directives(headers: Headers) -> bool:
     """Whether the headers say anything of indexing, following, a canonical page or translations."""
     values = headers.get_all("x-robots-tag") + headers.get_all("link")
     return bool(values and _WORD_FOR_ROBOTS.search(" ".join(values)))

@@ -36,7 +36,7 @@ def words_of(page: Page) -> list[str]:
     return _WORD.findall(main_content(page.take_tree()).to_text())
 
 
-def is_shell(page: Page) -> bool:
+def needs_scripts(page: Page) -> bool:
     """Whether a page shows next to nothing until its scripts have run."""
     if not script_signs(page) or page.node.select_one("a[href], img, frame, iframe, form, video"):
         return False

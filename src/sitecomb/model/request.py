@@ -157,7 +157,7 @@ class NewRequest(Struct):
         return QueueType.BEGUN if request.redirects or request.save_as else QueueType.NEW
 
 
-class Earlier(Struct):
+class EarlierPage(Struct):
     """The last 200 that an earlier run got for a request."""
 
     id: int
@@ -177,7 +177,7 @@ class Lease(Struct):
     attempts: int
     request: Request
     # The crash count. It is -1 once a process has died holding the lease, and then counts the deaths in its handler.
-    strikes: int | None = None
+    crash_count: int | None = None
 
 
 def new_call(handler: str, name: str = "", meta: dict[str, Any] | None = None) -> NewRequest:

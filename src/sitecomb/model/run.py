@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any, Self
 
+import msgspec
 from msgspec import Struct
 
 from sitecomb.model.errors import UsageError
@@ -162,14 +163,14 @@ class Run(Struct):
     state: RunState = RunState.UNFINISHED
     finished_at: float | None = None
     pages_tried: int = 0
-    occasion: Trigger | None = None  # the trigger of a spider's run. The name is stored, and printed in JSON
+    trigger: Trigger | None = msgspec.field(default=None, name="occasion")  # of a spider's run
 
     @property
     def hosts(self) -> list[str]:
         """The host names that decide whether the run may reach private addresses."""
         hosts = [hostname_of(f"{origin}/") for origin in self.origins]
-        if self.occasion:
-            hosts += self.occasion.hosts
+        if self.trigger:
+            hosts += self.trigger.hosts
         return list(dict.fromkeys(hosts))
 
     @property
@@ -183,8 +184,8 @@ class Run(Struct):
     @property
     def began(self) -> float:
         """The run's scheduled time if it has one, or else the time when it started."""
-        if self.occasion and self.occasion.tick:
-            return self.occasion.tick
+        if self.trigger and self.trigger.tick:
+            return self.trigger.tick
         return self.started_at
 
     @property

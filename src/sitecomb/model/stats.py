@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 # The keys in the project's state for the latest pause, resume or stop, and for the latest retry.
 COMMAND = "command"
@@ -30,7 +30,7 @@ class HostPace(Struct):
 
     host: str
     at_once: int  # concurrent requests
-    gap: float  # the delay between requests, in seconds. The name is stored, and printed in JSON
+    delay: float = field(name="gap")  # seconds between requests. JSON has its stored name
     pause: float  # the seconds that are left of a pause
 
 

@@ -82,7 +82,7 @@ class Calls(Plugin):
             self._name(PlacesNamed(new_origins, []))
 
     def _trust(self, hosts: list[str]) -> None:
-        trigger = self._run.occasion
+        trigger = self._run.trigger
         if trigger and (new_hosts := [host for host in hosts if host not in trigger.hosts]):
             self._name(PlacesNamed([], new_hosts))
 
@@ -98,8 +98,8 @@ class Calls(Plugin):
     def _apply(self, places: PlacesNamed) -> None:
         self._origins.update(places.origins)
         self._run.origins += places.origins
-        if self._run.occasion:
-            self._run.occasion.hosts += places.hosts
+        if self._run.trigger:
+            self._run.trigger.hosts += places.hosts
         self._guard.name([*places.hosts, *(hostname_of(f"{origin}/") for origin in places.origins)])
         if places.origins:
             self._engine.downloader.name(places.origins)

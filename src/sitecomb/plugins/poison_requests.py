@@ -30,11 +30,11 @@ class PoisonRequests(Plugin):
         self._uncleared: int | None = None  # the request whose count has been raised
         # A lost database is no fault of the request that was in hand.
         if earlier and earlier._uncleared and not earlier._frontier.was_frozen:
-            self._store.strike(earlier._uncleared, None)
+            self._store.set_crash_count(earlier._uncleared, None)
 
     def admit(self, exchange: Exchange) -> None:
         """Set a request aside that has crashed too often."""
-        if (exchange.lease.strikes or 0) >= _MOST_CRASHES:
+        if (exchange.lease.crash_count or 0) >= _MOST_CRASHES:
             detail = (
                 f"it was set aside: its process died or froze each of the {_MOST_CRASHES} times "
                 "that it was handled alone"
@@ -42,9 +42,9 @@ class PoisonRequests(Plugin):
             exchange.end(Outcome(exchange.lease, State.FAILED, Reason.KILLS_WORKER, detail))
 
     async def around_handler(self, exchange: Exchange, proceed: Stage) -> None:
-        """Handle a suspect alone, and any other request beside the rest."""
+        """Handle a request alone if a process has crashed with it, and any other beside the rest."""
         async with self._turn:
-            if _is_suspect(exchange) and await self._wait_until_alone():
+            if _may_be_poison(exchange) and await self._wait_until_alone():
                 await self._handle_alone(exchange, proceed)
                 return
             self._running += 1
@@ -57,12 +57,12 @@ class PoisonRequests(Plugin):
 
     async def _handle_alone(self, exchange: Exchange, proceed: Stage) -> None:
         lease = exchange.lease
-        self._store.strike(lease.id, max(0, lease.strikes or 0) + 1)
+        self._store.set_crash_count(lease.id, max(0, lease.crash_count or 0) + 1)
         self._uncleared = lease.id
         try:
             await proceed(exchange)
         finally:
-            self._store.strike(lease.id, None)
+            self._store.set_crash_count(lease.id, None)
             self._uncleared = None
 
     async def _wait_until_alone(self) -> bool:
@@ -73,7 +73,7 @@ class PoisonRequests(Plugin):
         return not self._running
 
 
-def _is_suspect(exchange: Exchange) -> bool:
+def _may_be_poison(exchange: Exchange) -> bool:
     """Async handlers lose much by going one at a time, so for them it takes two crashes."""
-    crashes = exchange.lease.strikes  # -1 after the first
+    crashes = exchange.lease.crash_count  # -1 after the first
     return crashes is not None and not (exchange.policy.is_async and crashes < 0)

@@ -2,7 +2,7 @@
 
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plugin import Plugin
-from sitecomb.formats.scripts import is_shell
+from sitecomb.formats.scripts import needs_scripts
 from sitecomb.model.outcome import Note, NoteKind
 from sitecomb.model.request import Source
 
@@ -29,6 +29,6 @@ class ScriptOnlyDetector(Plugin):
 
         self._looks_left -= 1
         page = exchange.page
-        if page and is_shell(page):
+        if page and needs_scripts(page):
             self._looks_left = 0
             exchange.outcome.notes.append(Note(exchange.request.url, None, _ADVICE, NoteKind.SHELL))

@@ -19,7 +19,7 @@ class Interrupts:
         self._on_signal = on_signal
         self._has_caught = False
         # Set this around code that may block the main thread for long, so that the first signal raises too.
-        self.breaking_in = False
+        self.raises_at_once = False
 
     @contextmanager
     def catching(self) -> Iterator[None]:
@@ -45,7 +45,7 @@ class Interrupts:
         sys.excepthook = partial(_exit_quietly, sys.excepthook)
 
         self._on_signal(Interrupted())
-        if is_repeated or self.breaking_in:
+        if is_repeated or self.raises_at_once:
             raise Interrupted
 
 

@@ -61,7 +61,7 @@ class Folder(Struct):
 
 def stamp_of(store: Store, run: Run) -> str:
     """A text that changes whenever the run's pages do."""
-    stats = store.runs.pulse(run.id)
+    stats = store.runs.stats(run.id)
     return f"{_FORMAT} {run.started_at} {run.finished_at} {stats.done} {stats.failed} {stats.queued}"
 
 

@@ -10,7 +10,7 @@ from sitecomb.model.cluster import Member
 from sitecomb.model.outcome import Note
 from sitecomb.model.request import QueueType, Source, State
 from sitecomb.model.run import Run
-from sitecomb.spiders.scheduling.timetable import HELD, Trouble, timetable_in, trouble_in
+from sitecomb.spiders.scheduling.timetable import PAUSED, Trouble, load_timetable, load_trouble
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary, cause, summarise
@@ -99,7 +99,7 @@ def _failures(store: Store, runs: list[int]) -> Iterator[Failure]:
 
 def spider_status(store: Store) -> SpiderStatus | None:
     """The status of the project's spider. None if it has never been scheduled."""
-    timetable = timetable_in(store)
+    timetable = load_timetable(store)
     if not timetable:
         return None
     crons = [f"{method}: {cron}" for method, cron in timetable.crons]
@@ -107,6 +107,6 @@ def spider_status(store: Store) -> SpiderStatus | None:
         crons,
         timetable.next_after(time.time()),
         store.is_scheduled(),
-        trouble_in(store),
-        bool(store.state.recall(HELD, bool)),
+        load_trouble(store),
+        bool(store.state.recall(PAUSED, bool)),
     )

@@ -16,7 +16,7 @@ from sitecomb.model.run import Run
 from sitecomb.model.stats import Progress
 from sitecomb.spiders.files import load_programs, run_loaded, spider_files
 from sitecomb.spiders.program import Program
-from sitecomb.spiders.site import can_carry_on, plan_to_carry_on
+from sitecomb.spiders.site import can_resume, plan_to_resume
 from sitecomb.store.projects import Storage, check_shared, open_store
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary
@@ -61,8 +61,8 @@ def join_crawl(
 
     with open_store(options.storage, project) as store:
         log.info("Joining run %d of %s.", run.id, store.project)
-        if can_carry_on(run):
-            plan = plan_to_carry_on(run, options, logins)
+        if can_resume(run):
+            plan = plan_to_resume(run, options, logins)
             plan.joins = True
             return run_loaded(Crawl(plan, store).run(on_progress))
 

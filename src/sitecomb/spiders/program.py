@@ -21,7 +21,7 @@ from sitecomb.spiders.handling.bridge import Bridge
 from sitecomb.spiders.handling.invoking import Caller, Invoker, hooks_of
 from sitecomb.spiders.handling.marks import Table
 from sitecomb.spiders.plugins import StandardPlugins
-from sitecomb.spiders.scheduling.timetable import Timetable, describe_in
+from sitecomb.spiders.scheduling.timetable import Timetable, save_timetable
 from sitecomb.store import mail
 from sitecomb.store.projects import open_store
 from sitecomb.store.pruning import keep_latest
@@ -66,7 +66,7 @@ class Program:
         self,
         on_progress: Callable[[Progress], None] | None = None,
         connect: Callable[[Crawl | None], None] = lambda crawl: None,
-        occasion: Trigger | None = None,
+        trigger: Trigger | None = None,
         until: float | None = None,
     ) -> Summary:
         """Begin or resume a run. `connect` is given the crawl while it goes on, and then None."""
@@ -76,7 +76,7 @@ class Program:
             )
         plan = replace(self.plan, until=until)
         if self.entries is not None:
-            plan.trigger = occasion or Trigger(self.entries)
+            plan.trigger = trigger or Trigger(self.entries)
             plan.trigger.methods = tuple(name for name in plan.trigger.methods if name in self.entries)
 
         with open_store(plan.options.storage, self.project, create=True) as store:
@@ -84,7 +84,7 @@ class Program:
             store.keep_private()
             plan.logs_in_first = logs_in(store)
             if self.entries is not None:
-                describe_in(store, self.timetable)
+                save_timetable(store, self.timetable)
             if self.takes_messages:
                 mail.deliver_all(plan.options.storage)
             summary = await self.work(store, plan, on_progress, connect)

@@ -109,7 +109,7 @@ async def _run_once(
 ) -> Summary:
     try:
         with local_workers(program.plan, workers, program.project, program.path):
-            return await program.run(on_progress, occasion=trigger)
+            return await program.run(on_progress, trigger=trigger)
     except SystemExit as error:
         message = f"{program.project} called sys.exit({error.code!r}): its run is left to be resumed"
         raise SitecombError(message) from None

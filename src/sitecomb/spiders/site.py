@@ -144,7 +144,7 @@ async def retry_failed(
             return sum(map(store.requeue.failed_for_next_run, numbers)), None
         if not any(tally.state is State.FAILED for tally in store.pages.tallies(chosen.id)):
             return 0, None
-        plan = plan_to_carry_on(chosen, options or Options()) if crawl and can_carry_on(chosen) else None
+        plan = plan_to_resume(chosen, options or Options()) if crawl and can_resume(chosen) else None
         chosen.state = RunState.UNFINISHED
         chosen.finished_at = None
         store.runs.update(chosen)
@@ -163,17 +163,17 @@ async def resume_crawl(
     """Carry on a run of the built-in crawl, the latest by default, with its own settings."""
     with open_store(storage, project) as store:
         chosen = choose_run(store, run, finished=False)
-        if not can_carry_on(chosen):
+        if not can_resume(chosen):
             raise UsageError(f"run {chosen.id} of {store.project} needs its own command or program: start that again")
-        return await Crawl(plan_to_carry_on(chosen, options or Options()), store).run()
+        return await Crawl(plan_to_resume(chosen, options or Options()), store).run()
 
 
-def can_carry_on(run: Run) -> bool:
+def can_resume(run: Run) -> bool:
     """Whether it needs no handler of a program."""
     return run.job.handlers == (_SITE_HANDLER,)
 
 
-def plan_to_carry_on(run: Run, given: Options, logins: Iterable[Address] = ()) -> Plan:
+def plan_to_resume(run: Run, given: Options, logins: Iterable[Address] = ()) -> Plan:
     """The plan for a stored run of the built-in crawl. `given` and `logins` have what a run never stores."""
     starts = list(map(Start, logins))
     plan = Plan(options=given, starts=starts, handlers={_SITE_HANDLER: _FOLLOWER}, plugins=StandardPlugins, run=run)

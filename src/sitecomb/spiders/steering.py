@@ -4,7 +4,7 @@ import time
 
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.stats import COMMAND, RETRY, Action, Command
-from sitecomb.spiders.scheduling.timetable import HELD, RUN_REQUESTED, timetable_in
+from sitecomb.spiders.scheduling.timetable import PAUSED, RUN_REQUESTED, load_timetable
 from sitecomb.store.projects import Storage, open_store
 
 
@@ -26,10 +26,10 @@ def steer_spider(project: str, action: str, *, storage: Storage = None) -> None:
         raise UsageError(f"{action!r} is nothing that a spider can be told: choose from run, pause, resume")
 
     with open_store(storage, project) as store:
-        if not timetable_in(store):
+        if not load_timetable(store):
             raise UsageError(f"the project {store.project} is no spider's")
         if action != "run":
-            store.state.remember(HELD, action == "pause")
+            store.state.remember(PAUSED, action == "pause")
         elif store.is_scheduled():
             store.state.remember(RUN_REQUESTED, True)
         else:

@@ -22,7 +22,7 @@ class Cluster(Protocol):
     def join(self, member: Member) -> bool:
         """Become a worker, and set the member's id. Returns False if its run has ended or workers are on another."""
 
-    def beat(self, member: Member) -> None:
+    def heartbeat(self, member: Member) -> None:
         """Send a heartbeat. Workers that have fallen silent lose their requests and their slots."""
 
     def leave(self) -> None:

@@ -43,7 +43,7 @@ def prune_project(project: str, *, keep: int = 1, storage: Storage = None, dry_r
 def keep_latest(store: Store, count: int) -> None:
     """Apply a spider's `keep_runs`. Runs that only read messages do not push out runs that crawled."""
     finished = [run for run in store.runs.latest() if run.finished_at]
-    crawls = [run for run in finished if not run.occasion or run.occasion.methods]
+    crawls = [run for run in finished if not run.trigger or run.trigger.methods]
     kept = _with_work_left(store) | {run.id for run in finished[-count:] + crawls[-count:]}
     if old := [run.id for run in finished if run.id not in kept]:
         store.drop_runs(old)

@@ -75,8 +75,8 @@ class Store(ABC):
                 handover.take_over(self._db, run_id, source, run.started_at)
 
             self.state.remember(RUNS_BEGUN, run_id)
-            if run.occasion:
-                for name, tick in run.occasion.ticks.items():
+            if run.trigger:
+                for name, tick in run.trigger.ticks.items():
                     self.state.remember(name, tick)
         run.id = run_id
 
@@ -84,9 +84,9 @@ class Store(ABC):
         """The id that the next run will have. No id is used twice."""
         return self.state.runs_begun() + 1
 
-    def strike(self, row: int, strikes: int | None) -> None:
+    def set_crash_count(self, row: int, count: int | None) -> None:
         """Record how many processes have crashed in a request's handler. None clears the request of suspicion."""
-        self._db.execute("UPDATE requests SET strikes = ? WHERE id = ?", strikes, row)
+        self._db.execute("UPDATE requests SET strikes = ? WHERE id = ?", count, row)
 
     def rewrite(self, run: int, outcomes: Sequence[Outcome]) -> int:
         """Replace the results of finished requests. Returns how many new requests now wait for the next run."""

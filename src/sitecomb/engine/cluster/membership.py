@@ -72,7 +72,7 @@ class Membership:
         then, pages_then = self._counts[0]
         me.rate = round((me.pages - pages_then) / (now - then), 1) if now > then else 0
         me.handlers = [name for name in _handlers_taken(self._plan) if name not in self.refused]
-        self._cluster.beat(me)
+        self._cluster.heartbeat(me)
 
     def look_around(self) -> None:
         """Read who else is working, and what they have published. Raises RunChangedError."""

@@ -96,7 +96,7 @@ def _first_control(store: Store, run: Run, frontier: ClusterFrontier) -> Control
     """A worker that joins others who are paused is paused too."""
     control = Control(store, run.id)
     if frontier.has_others:
-        control.is_paused = store.runs.pulse(run.id).is_paused
+        control.is_paused = store.runs.stats(run.id).is_paused
     return control
 
 

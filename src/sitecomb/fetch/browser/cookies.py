@@ -42,7 +42,7 @@ class SharedCookies:
             self._in_browser = now
 
             changed = [cookie for key, cookie in now.items() if key not in before or before[key].value != cookie.value]
-            deleted = [cookie for key, cookie in before.items() if key not in now and not cookie.is_over]
+            deleted = [cookie for key, cookie in before.items() if key not in now and not cookie.is_expired]
             for cookie in changed + [replace(cookie, expires=EXPIRED) for cookie in deleted]:
                 for stored in self._jars.note(cookie.url, [cookie.header]):
                     self._shared[stored.slot] = stored

@@ -51,7 +51,7 @@ class _Chromium:
             await _try_closing(self._browser.close())
 
 
-class Lent:
+class TabLease:
     """A tab that is lent for one page. The borrower sets `is_reusable` if the tab can show another."""
 
     def __init__(self, tab: Tab, cookies: SharedCookies) -> None:
@@ -73,7 +73,7 @@ class Browser:
         self._current: _Chromium | None = None
 
     @asynccontextmanager
-    async def lend(self) -> AsyncIterator[Lent]:
+    async def lend(self) -> AsyncIterator[TabLease]:
         """Wait for a free tab that has the crawl's cookies, and take it back afterwards."""
         async with self._tab_limit:
             chromium = await self.start()
@@ -114,16 +114,16 @@ class Browser:
             raise RequestError(f"the browser failed: {first_line(error)}", Reason.BROWSER, transient=True) from None
         return context
 
-    async def _prepare(self, chromium: _Chromium) -> Lent:
+    async def _prepare(self, chromium: _Chromium) -> TabLease:
         try:
             async with asyncio.timeout(max(self._options.timeout, 30)):
                 await chromium.cookies.give()
-                return Lent(await chromium.free_tab(), chromium.cookies)
+                return TabLease(await chromium.free_tab(), chromium.cookies)
         except (Error, TimeoutError):
             chromium.is_stuck = True
             raise RequestError("the browser gave no tab", Reason.BROWSER, transient=True) from None
 
-    async def _take_back(self, chromium: _Chromium, lent: Lent | None) -> None:
+    async def _take_back(self, chromium: _Chromium, lent: TabLease | None) -> None:
         if lent:
             tab = lent.tab
             tab.stop_serving()

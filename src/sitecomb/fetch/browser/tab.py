@@ -11,7 +11,7 @@ from playwright.async_api import CDPSession, Error, Page
 from playwright.async_api import TimeoutError as WaitedTooLongError
 
 from sitecomb.fetch.browser.launch import first_line
-from sitecomb.fetch.browser.traffic import Loaded, Traffic
+from sitecomb.fetch.browser.traffic import TabResponse, Traffic
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
 from sitecomb.model.reasons import Reason
@@ -31,7 +31,7 @@ _OUR_HEADERS = frozenset(
 _REQUESTS_AT_ONCE = 6
 _MAX_RELOADS = 2
 _POLL_SECONDS = 0.5
-_STAY = Loaded(204, [], b"")  # as the answer to a navigation, it leaves the tab on its page
+_STAY = TabResponse(204, [], b"")  # as the answer to a navigation, it leaves the tab on its page
 
 
 class Tab:
@@ -53,7 +53,7 @@ class Tab:
         # Of the page that is being shown:
         self._url = ""
         self._traffic: Traffic | None = None
-        self._document: Loaded | None = None  # until the tab has asked for it
+        self._document: TabResponse | None = None  # until the tab has asked for it
         self._leads_to = ""  # where a script first tried to go
         self._departures = 0  # attempts to leave the document
         self._reloads = 0
@@ -72,7 +72,7 @@ class Tab:
         tree = await session.send("Page.getFrameTree")
         return cls(page, session, tree["frameTree"]["frame"]["id"])
 
-    async def show(self, url: str, document: Loaded, traffic: Traffic) -> None:
+    async def show(self, url: str, document: TabResponse, traffic: Traffic) -> None:
         """Open a document that has been fetched already. `traffic` makes the requests of its scripts."""
         self.uses += 1
         self._url = url
@@ -194,7 +194,7 @@ class Tab:
             else:
                 await self._session.send("Fetch.fulfillRequest", {"requestId": request_id, **_response_of(loaded)})
 
-    async def _load(self, event: dict[str, Any]) -> Loaded | None:
+    async def _load(self, event: dict[str, Any]) -> TabResponse | None:
         """The response to an intercepted request, or None if the request is refused."""
         kind = event["resourceType"]
         request = _request_of(event["request"])
@@ -222,7 +222,7 @@ class Tab:
         async with self._request_limit:
             return await self._traffic.load(request, kind in _STATIC_TYPES)
 
-    async def _navigate(self, traffic: Traffic, request: Request, is_top: bool) -> Loaded | None:
+    async def _navigate(self, traffic: Traffic, request: Request, is_top: bool) -> TabResponse | None:
         """Let a live tab go anywhere, and any other only reload. Note where else a script tries to go."""
         is_reload = is_top and request.url == self._url
         may_reload = is_reload and self._reloads < _MAX_RELOADS
@@ -253,7 +253,7 @@ def _request_of(sent: dict[str, Any]) -> Request | None:
     return Request(url, method=method, headers=headers, body=body if has_body else None, uses_jar=False)
 
 
-def _response_of(loaded: Loaded) -> dict[str, Any]:
+def _response_of(loaded: TabResponse) -> dict[str, Any]:
     """A response as DevTools takes it."""
     lines = [f"{name}: {value}" for name, value in loaded.headers if name not in _WIRE_HEADERS]
     return {

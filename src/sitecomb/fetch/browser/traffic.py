@@ -7,7 +7,7 @@ from msgspec import Struct
 from sitecomb.model.request import Request
 
 
-class Loaded(Struct):
+class TabResponse(Struct):
     """A whole response, as a tab is given it."""
 
     status: int
@@ -18,8 +18,8 @@ class Loaded(Struct):
 class Traffic(Protocol):
     """Makes a tab's requests for it. Both methods raise RequestError for a request that fails or is not allowed."""
 
-    async def navigate(self, request: Request) -> Loaded:
+    async def navigate(self, request: Request) -> TabResponse:
         """Fetch a document, which is held to the scope, robots.txt and the throttle."""
 
-    async def load(self, request: Request, is_static: bool) -> Loaded:
+    async def load(self, request: Request, is_static: bool) -> TabResponse:
         """Fetch anything but a document. `is_static` is true for a script or a style sheet."""

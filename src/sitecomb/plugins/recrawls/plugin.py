@@ -7,7 +7,7 @@ from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin, Stage
 from sitecomb.fetch.protocol import Reply
 from sitecomb.model.errors import RequestError
-from sitecomb.model.request import PAGE_QUEUES, Earlier, State
+from sitecomb.model.request import PAGE_QUEUES, EarlierPage, State
 from sitecomb.model.response import PageRecord
 from sitecomb.model.run import Run
 from sitecomb.plugins.downloads import is_download
@@ -106,7 +106,7 @@ class Recrawls(Plugin):
         may_be_rendered = earlier.page.is_html and bool(self._run.job.render or exchange.policy.render)
         return Revisit(self._store, exchange, earlier, self._is_comparable(exchange, earlier), may_be_rendered)
 
-    def _is_comparable(self, exchange: Exchange, earlier: Earlier) -> bool:
+    def _is_comparable(self, exchange: Exchange, earlier: EarlierPage) -> bool:
         """Whether the earlier answer is what this request would leave behind."""
         request = exchange.request
         job = self._run.job

@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from sitecomb.engine.exchange import Exchange
 from sitecomb.formats.content import fingerprint
-from sitecomb.formats.directives import steers_robots
+from sitecomb.formats.directives import has_directives
 from sitecomb.formats.lastmod import carry_lastmod, settled_last_modified
 from sitecomb.formats.page import Page
-from sitecomb.model.request import Earlier
+from sitecomb.model.request import EarlierPage
 from sitecomb.model.response import Headers, PageRecord, Reuse
 from sitecomb.store.store import Store
 from sitecomb.store.stored_pages import fingerprint_of, links_of, stored_page, stored_response
@@ -20,7 +20,7 @@ class Revisit:
     """The earlier answer, and how far it can take the place of a new one."""
 
     def __init__(
-        self, store: Store, exchange: Exchange, earlier: Earlier, is_comparable: bool, may_be_rendered: bool
+        self, store: Store, exchange: Exchange, earlier: EarlierPage, is_comparable: bool, may_be_rendered: bool
     ) -> None:
         self.earlier = earlier
         self._store = store
@@ -31,7 +31,7 @@ class Revisit:
         self.is_reusable = is_comparable and earlier.is_latest and bool(earlier.page.content or not self._needs_body)
         # Scripts may give other things from the same source. And once a header such as X-Robots-Tag is gone, neither
         # a 304 nor an equal body could say what is left of the page's record.
-        self._can_be_confirmed = self.is_reusable and not may_be_rendered and not steers_robots(self._headers)
+        self._can_be_confirmed = self.is_reusable and not may_be_rendered and not has_directives(self._headers)
 
     def conditions(self) -> dict[str, str]:
         """The header that asks for the page only if it has changed."""

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from sitecomb.engine.parts import Engine
 from sitecomb.model.outcome import Note, NoteKind, Outcome
-from sitecomb.model.request import Earlier, Lease, Source, State
+from sitecomb.model.request import EarlierPage, Lease, Source, State
 
 _LONGEST_DAY = (24 + 12) * 3600  # a date with no time is still today that long after its midnight in UTC
 
@@ -32,7 +32,7 @@ class SitemapDates:
         self._next_sample = 0
         engine.frontier.subscribe(DatesProvedFalse, self._distrust)
 
-    def spares(self, lease: Lease, earlier: Earlier) -> bool:
+    def spares(self, lease: Lease, earlier: EarlierPage) -> bool:
         """Whether the page need not be asked for."""
         if not self.is_on or self._are_false or not _has_same_date(lease, earlier):
             return False
@@ -66,7 +66,7 @@ class SitemapDates:
         return place in (0, self._next_sample)  # the first too, or a few pages might give no sample
 
 
-def _has_same_date(lease: Lease, earlier: Earlier) -> bool:
+def _has_same_date(lease: Lease, earlier: EarlierPage) -> bool:
     request = lease.request
     if not request.sitemap_entry or request.redirects or request.source is Source.START:
         return False

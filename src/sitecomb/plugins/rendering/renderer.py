@@ -12,8 +12,8 @@ from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin, Stage
 from sitecomb.engine.retries import delay
-from sitecomb.fetch.browser.pool import Browser, Lent
-from sitecomb.fetch.browser.traffic import Loaded
+from sitecomb.fetch.browser.pool import Browser, TabLease
+from sitecomb.fetch.browser.traffic import TabResponse
 from sitecomb.formats.outline import check_html
 from sitecomb.formats.page import Page
 from sitecomb.model.errors import RequestError
@@ -41,7 +41,7 @@ class KindNeedsBrowser(Struct):
 class LiveTab:
     """A page's tab, while the page settles and while its async handler runs. Its methods are for the worker's loop."""
 
-    def __init__(self, lent: Lent, response: Response, record: PageRecord, timeout: float) -> None:
+    def __init__(self, lent: TabLease, response: Response, record: PageRecord, timeout: float) -> None:
         self.page = lent.tab.page
         self.loop = asyncio.get_running_loop()
         self.closing = AsyncExitStack()  # gives the tab back, once it has been handed to a handler
@@ -190,10 +190,10 @@ class Renderer(Plugin):
         return None
 
 
-def _document(exchange: Exchange, response: Response) -> Loaded:
+def _document(exchange: Exchange, response: Response) -> TabResponse:
     """What the tab is given. It names its charset, since a browser would guess that from less of the page."""
     assert exchange.page
     charset = response.charset or exchange.page.encoding
     headers = [pair for pair in response.headers.pairs if pair[0] not in _NOT_FOR_THE_TAB]
     headers.append(("content-type", f"{response.content_type}; charset={charset}"))
-    return Loaded(200, headers, response.body or b"")
+    return TabResponse(200, headers, response.body or b"")

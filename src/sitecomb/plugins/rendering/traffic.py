@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.retries import is_transient, retry_delay
-from sitecomb.fetch.browser.traffic import Loaded
+from sitecomb.fetch.browser.traffic import TabResponse
 from sitecomb.fetch.protocol import Reply
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
@@ -24,7 +24,7 @@ _CACHE_TIME = 600.0
 
 
 class _Cached(Struct):
-    loaded: Loaded
+    loaded: TabResponse
     expires: float
     size: int
 
@@ -37,7 +37,7 @@ class StaticFiles:
         self._loading: dict[str, asyncio.Event] = {}
         self._size = 0
 
-    async def get(self, key: str, load: Callable[[], Awaitable[Loaded]]) -> Loaded:
+    async def get(self, key: str, load: Callable[[], Awaitable[TabResponse]]) -> TabResponse:
         """The file that is kept under this key, or else what `load` gives."""
         if first := self._loading.get(key):
             await first.wait()
@@ -55,7 +55,7 @@ class StaticFiles:
             self._loading.pop(key, None)
             done.set()
 
-    def _keep(self, key: str, loaded: Loaded) -> None:
+    def _keep(self, key: str, loaded: TabResponse) -> None:
         headers = dict(loaded.headers)
         if loaded.status != 200 or "set-cookie" in headers or "no-store" in headers.get("cache-control", ""):
             return
@@ -81,7 +81,7 @@ class PageTraffic:
         self._actions = actions
         self._files = files
 
-    async def navigate(self, request: Request) -> Loaded:
+    async def navigate(self, request: Request) -> TabResponse:
         """For a document, which is held to the scope, robots.txt and pacing."""
         is_reload = request.url == self._url and request.method == "GET" and not self.is_driven
         if not is_reload:
@@ -89,7 +89,7 @@ class PageTraffic:
         async with self._downloader.open(request, self._policy, page=self._url) as reply:
             return await _read(reply)
 
-    async def load(self, request: Request, is_static: bool) -> Loaded:
+    async def load(self, request: Request, is_static: bool) -> TabResponse:
         """For anything else. A script or a style `is_static`."""
         if refusal := self._actions.of_resource(request, self.is_driven):
             if refusal.detail:
@@ -110,7 +110,7 @@ class PageTraffic:
             if not rules.allows(target_of(url)):
                 raise RequestError(Reason.ROBOTS, Reason.ROBOTS)
 
-    async def _load(self, request: Request) -> Loaded:
+    async def _load(self, request: Request) -> TabResponse:
         try:
             loaded = await self._load_patiently(request)
         except RequestError as error:
@@ -121,7 +121,7 @@ class PageTraffic:
             self._miss(request, f"the server answered {loaded.status}")
         return loaded
 
-    async def _load_patiently(self, request: Request) -> Loaded:
+    async def _load_patiently(self, request: Request) -> TabResponse:
         """What the page's own site fails to give for the moment is asked for once more."""
         if self._is_own(request) and request.method == "GET":
             try:
@@ -134,7 +134,7 @@ class PageTraffic:
             await asyncio.sleep(retry_delay(1))
         return await self._load_once(request)
 
-    async def _load_once(self, request: Request) -> Loaded:
+    async def _load_once(self, request: Request) -> TabResponse:
         async with self._downloader.open_for_page(request, self._policy, self._url) as reply:
             return await _read(reply)
 
@@ -146,9 +146,9 @@ class PageTraffic:
             self.missed.append(f"{request.url.partition('?')[0]} ({cause})")
 
 
-async def _read(reply: Reply) -> Loaded:
+async def _read(reply: Reply) -> TabResponse:
     body = bytearray()
     async for chunk in reply.body:
         body += chunk
         limits.check_page_size(len(body))
-    return Loaded(reply.status, reply.headers.pairs, bytes(body))
+    return TabResponse(reply.status, reply.headers.pairs, bytes(body))

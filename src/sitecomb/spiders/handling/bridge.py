@@ -36,11 +36,11 @@ class Bridge:
         if self._crawl.stopped_by or call.returned.cancelled():
             return
         try:
-            self._crawl.interrupts.breaking_in = True
+            self._crawl.interrupts.raises_at_once = True
             try:
                 work = function()
             finally:
-                self._crawl.interrupts.breaking_in = False
+                self._crawl.interrupts.raises_at_once = False
         except BaseException as error:
             call.finish(error)
             return

@@ -66,7 +66,7 @@ def _run_spider(order: RunSpider, options: Options) -> Report:
 
     program = programs[order.project]
     program.plan.is_unattended = True
-    summary = run_loaded(program.run(occasion=order.trigger, until=order.until))
+    summary = run_loaded(program.run(trigger=order.trigger, until=order.until))
     return Report(spiders=spiders, summary=summary)
 
 

@@ -14,13 +14,13 @@ from sitecomb.model.run import Run, RunState, Trigger
 from sitecomb.processes.supervisor import Supervisor
 from sitecomb.spiders.processes.orders import LoadedSpider, Report, RunSpider, as_values
 from sitecomb.spiders.scheduling.timetable import (
-    HELD,
     MAX_MISSED,
+    PAUSED,
     RUN_REQUESTED,
     Trouble,
-    describe_in,
     due_ticks,
     note_trouble,
+    save_timetable,
 )
 from sitecomb.store import mail
 from sitecomb.store.projects import open_store
@@ -31,8 +31,8 @@ log = logging.getLogger("sitecomb")
 _CHECK_INTERVAL = 0.5  # between two ticks, the store is checked this often for other reasons to run
 _OVERRUN_WARNING = 2.0  # a run that is still going so many seconds after the next tick gets a warning
 _FOR_EVER = 1e12  # JSON has no infinity
-_FIRST_REST = 1.0  # the back-off after a failure, which doubles with each further one
-_LONGEST_REST = 300.0
+_FIRST_BACKOFF = 1.0  # the back-off after a failure, which doubles with each further one
+_LONGEST_BACKOFF = 300.0
 
 
 class ScheduledSpider:
@@ -47,7 +47,7 @@ class ScheduledSpider:
         self.is_dropped = False  # its file no longer has it, and its last run is left to end
         self._options = options
         self._supervisor = supervisor
-        self._backoff = _FIRST_REST
+        self._backoff = _FIRST_BACKOFF
         self._not_before = 0.0
         self._next_check = 0.0
         self._postponed_run = 0  # an unfinished run that was stopped or waits for a host, and is left to the next tick
@@ -74,7 +74,7 @@ class ScheduledSpider:
         self._not_before = 0.0
         self._next_tick = -math.inf
         self._is_edited = True
-        describe_in(self._store, self._timetable)
+        save_timetable(self._store, self._timetable)
         note_trouble(self._store, None)
 
         is_due = due_ticks(self._store, self._timetable, now)
@@ -93,7 +93,7 @@ class ScheduledSpider:
         """Start no run for a while that grows with each failure, so that a lasting fault costs little."""
         log.error("%s: %s. It is tried again in %g s.", self.project, cause, self._backoff)
         self._not_before = time.monotonic() + self._backoff
-        self._backoff = min(2 * self._backoff, _LONGEST_REST)
+        self._backoff = min(2 * self._backoff, _LONGEST_BACKOFF)
 
     def step(self, now: float) -> None:
         """Note the end of the current run, and start the next one if it is due."""
@@ -130,7 +130,7 @@ class ScheduledSpider:
 
         if self._take_run_request():
             return Trigger() if unfinished else Trigger(self._timetable.entries)
-        if self._store.state.recall(HELD, bool):
+        if self._store.state.recall(PAUSED, bool):
             return None
         if unfinished and unfinished.id != self._postponed_run:
             return Trigger()
@@ -203,7 +203,7 @@ class ScheduledSpider:
                 self.update(loaded, now)
 
     def _note_summary(self, summary: Summary) -> None:
-        self._backoff = _FIRST_REST
+        self._backoff = _FIRST_BACKOFF
         self._postponed_run = summary.run if summary.state is RunState.UNFINISHED else 0
         note_trouble(self._store, None)
 

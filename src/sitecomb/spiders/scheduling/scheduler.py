@@ -79,7 +79,7 @@ class Scheduler:
     def run(self) -> None:
         """Run until Ctrl-C or SIGTERM, which raise Interrupted. Raises UsageError if no spider can be loaded."""
         interrupts = Interrupts(lambda cause: None)
-        interrupts.breaking_in = True
+        interrupts.raises_at_once = True
         with interrupts.catching(), self:
             while self.is_loading:
                 self.step()

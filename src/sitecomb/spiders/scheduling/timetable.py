@@ -11,7 +11,7 @@ MAX_MISSED = 1_000  # further missed ticks are merged all the same, but not coun
 _CLOCK_RESET = 3 * 3600  # after the clock goes back by less than this, ticks wait for it, so that none comes twice
 
 # Keys in the project's state
-HELD = "held"  # the spider's ticks are paused
+PAUSED = "held"  # the spider's ticks are paused
 RUN_REQUESTED = "asked"  # a user wants a run now
 _TIMETABLE = "timetable"
 _TROUBLE = "trouble"
@@ -43,24 +43,24 @@ class Trouble(Struct):
     message: str
 
 
-def describe_in(store: Store, timetable: Timetable) -> None:
+def save_timetable(store: Store, timetable: Timetable) -> None:
     """Store the timetable, if it has changed."""
-    if timetable_in(store) != timetable:
+    if load_timetable(store) != timetable:
         store.state.remember(_TIMETABLE, timetable)
 
 
-def timetable_in(store: Store) -> Timetable | None:
+def load_timetable(store: Store) -> Timetable | None:
     """Return the stored timetable, or None if the project is no spider's."""
     return store.state.recall(_TIMETABLE, Timetable)
 
 
 def note_trouble(store: Store, trouble: Trouble | None) -> None:
     """Store the spider's trouble. None clears it."""
-    if trouble or trouble_in(store):
+    if trouble or load_trouble(store):
         store.state.remember(_TROUBLE, trouble or Trouble(0, ""))
 
 
-def trouble_in(store: Store) -> Trouble | None:
+def load_trouble(store: Store) -> Trouble | None:
     """Return the spider's trouble, unless it has been cleared."""
     trouble = store.state.recall(_TROUBLE, Trouble)
     return trouble if trouble and trouble.at else None

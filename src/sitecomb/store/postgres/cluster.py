@@ -109,10 +109,10 @@ class PostgresCluster:
         self._backup = _BackupHeartbeat(self._session, member.id)
         return True
 
-    def beat(self, member: Member) -> None:
+    def heartbeat(self, member: Member) -> None:
         """Send a heartbeat, correct the clock's skew, and free the requests of workers that are gone."""
         assert self._backup
-        self._backup.last_beat = time.monotonic()
+        self._backup.last_heartbeat = time.monotonic()
         sql = f"UPDATE workers SET seen_at = {CLOCK}, json = $2 WHERE id = $1 RETURNING seen_at"
         with self._db.transaction(durable=False):
             asked_at = time.time()
@@ -222,7 +222,7 @@ class _BackupHeartbeat:
     """
 
     def __init__(self, session: Session, worker: int) -> None:
-        self.last_beat = time.monotonic()
+        self.last_heartbeat = time.monotonic()
         self._is_closed = threading.Event()
         threading.Thread(target=self._watch, args=(session, worker), name="sitecomb-heartbeat", daemon=True).start()
 
@@ -231,6 +231,6 @@ class _BackupHeartbeat:
 
     def _watch(self, session: Session, worker: int) -> None:
         while not self._is_closed.wait(_BACKUP_INTERVAL):
-            if time.monotonic() > self.last_beat + _BACKUP_INTERVAL:
+            if time.monotonic() > self.last_heartbeat + _BACKUP_INTERVAL:
                 with suppress(StoreError), closing(session.twin()) as own:
                     own.run(f"UPDATE workers SET seen_at = {CLOCK} WHERE id = $1", [worker])

@@ -7,7 +7,16 @@ import zstandard
 
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, Earlier, QueueType, Request, Source, State, key_of
+from sitecomb.model.request import (
+    CHECK_HANDLER,
+    SITEMAP_HANDLER,
+    EarlierPage,
+    QueueType,
+    Request,
+    Source,
+    State,
+    key_of,
+)
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity
 from sitecomb.store.sql.columns import IN_RUN, PAGE, REQUEST, UNREAD, decode_entry, request_from
@@ -79,7 +88,7 @@ class StoredPages:
                   WHERE run = ? AND short(key) = ANY(shorts(?)) AND {kind} ORDER BY key, handler"""
         return column(self._db, sql, run, [identity(url) for url in urls])
 
-    def earlier(self, run: int, request: Request) -> Earlier | None:
+    def earlier(self, run: int, request: Request) -> EarlierPage | None:
         """The last 200 that a run before this one got for the request."""
         sql = f"""SELECT id, run, CASE WHEN listed_in > 0 THEN entry END, {PAGE}
                   FROM requests INDEXED BY requests_known JOIN pages ON request = id
@@ -98,7 +107,7 @@ class StoredPages:
 
         request_id, earlier_run, entry, *page = rows[0]
         listed_date = decode_entry(entry).lastmod if entry else None
-        return Earlier(request_id, earlier_run, PageRecord(*page), listed_date, is_latest)
+        return EarlierPage(request_id, earlier_run, PageRecord(*page), listed_date, is_latest)
 
     def answered(self, run: int, folder: str, count: int, newest_first: bool = True) -> list[str]:
         """The URLs of some pages beneath a folder that have answered a plain GET with 200."""

@@ -53,10 +53,10 @@ class StoredRuns:
         with self._db.transaction():
             self._db.take_turn("origins")
             stored = self.get(run)
-            if not stored or not stored.occasion:
+            if not stored or not stored.trigger:
                 return
 
-            trigger = stored.occasion
+            trigger = stored.trigger
             trigger.hosts = list(dict.fromkeys([*trigger.hosts, *hosts]))
             all_origins = list(dict.fromkeys([*stored.origins, *origins]))
             sql = "UPDATE runs SET origins = ?, occasion = ? WHERE id = ?"
@@ -71,7 +71,7 @@ class StoredRuns:
         """How many dispatches were dropped because the run had the same request already."""
         return first(self._db, "SELECT repeats FROM runs WHERE id = ?", run) or 0
 
-    def pulse(self, run: int) -> Stats:
+    def stats(self, run: int) -> Stats:
         """A run's latest stats, with its counts as they are now."""
         rows = self._db.query("SELECT pulse, done, failed, queued FROM runs WHERE id = ?", run)
         if not rows:
@@ -115,7 +115,7 @@ class StoredRuns:
 def insert_run(db: Database, run_id: int, run: Run) -> None:
     """Store a new run's row, inside the transaction that begins the run."""
     sql = "INSERT INTO runs (id, state, started_at, job, settings, origins, occasion) VALUES (?, ?, ?, ?, ?, ?, ?)"
-    json_columns = [as_json(value) for value in (run.job, run.settings, run.origins, run.occasion)]
+    json_columns = [as_json(value) for value in (run.job, run.settings, run.origins, run.trigger)]
     db.execute(sql, run_id, run.state, run.started_at, *json_columns)
 
 
@@ -127,4 +127,4 @@ def lost_logins_memo(run: int) -> str:
 def _run(columns: Sequence[Any]) -> Run:
     job, settings, origins, trigger = map(msgspec.json.decode, columns[:4])
     values = (job, settings, origins, *columns[4:], trigger)  # in the order of Run's fields
-    return msgspec.convert(dict(zip(Run.__struct_fields__, values, strict=True)), Run)
+    return msgspec.convert(dict(zip(Run.__struct_encode_fields__, values, strict=True)), Run)
