@@ -1,7 +1,10 @@
+"""The fixtures that all tests share, and the order in which tests run."""
+
 import compileall
 import gc
 import logging
 import os
+import sys
 from contextlib import ExitStack, closing
 
 import pytest
@@ -38,6 +41,7 @@ SLOWEST = (
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch, caplog):
+    """Runs each test in an empty folder, with no storage or proxy from the environment."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("SITECOMB_STORAGE", raising=False)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
@@ -47,17 +51,20 @@ def own_folder(tmp_path, monkeypatch, caplog):
 
 @pytest.fixture
 def sites():
+    """Makes sites on loopback, and closes them after the test."""
     with ExitStack() as started:
         yield lambda *arguments, **options: started.enter_context(closing(Site(*arguments, **options)))
 
 
 @pytest.fixture
 def site(sites):
+    """An empty site on 127.0.0.1."""
     return sites()
 
 
 @pytest.fixture(scope="session")
 def postgres():
+    """A throwaway server for this worker's tests."""
     if not find_postgres():
         pytest.skip("needs PostgreSQL")
     with closing(Postgres("fsync=off")) as server:
@@ -88,23 +95,27 @@ def forked():
 
 @pytest.fixture
 def consoles():
+    """Starts consoles, and stops them after the test."""
     with ExitStack() as started:
         yield lambda *arguments, **options: started.enter_context(closing(Console(*arguments, **options)))
 
 
 @pytest.fixture
 def console(consoles):
+    """A console with no options."""
     return consoles()
 
 
 @pytest.fixture
 def proxies():
+    """Starts real proxies, and stops them after the test."""
     with ExitStack() as started:
         yield lambda *arguments: started.enter_context(closing(RealProxy(*arguments)))
 
 
 @pytest.fixture(scope="session")
 def chromium_launcher(tmp_path_factory):
+    """The path of a script that starts Chromium."""
     if not find_chromium():
         pytest.skip("needs Chromium")
     return write_launcher(tmp_path_factory.mktemp("launcher"))
@@ -112,12 +123,14 @@ def chromium_launcher(tmp_path_factory):
 
 @pytest.fixture
 def chromium(chromium_launcher, monkeypatch):
-    """The browser that the test's crawls find."""
+    """Makes the test's crawls find the launcher."""
+    monkeypatch.setenv("NODE_COMPILE_CACHE", str(chromium_launcher.parent))  # for Playwright's driver
     monkeypatch.setenv("PATH", str(chromium_launcher.parent), prepend=os.pathsep)
 
 
 @pytest.fixture
 def browser(chromium_launcher):
+    """A Chromium for the test to drive."""
     with launched(chromium_launcher) as running:
         yield running
 
@@ -131,16 +144,27 @@ def tab(browser, chromium):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
+    """Shortens the waits between retries, for crawls in this process."""
     monkeypatch.setattr("sitecomb.engine.retries._FIRST_DELAY", 0.01)
 
 
 def pytest_configure(config):
-    # Under PYTHONDONTWRITEBYTECODE, each of several hundred processes would otherwise compile sitecomb anew.
+    """Compile sitecomb once. Under PYTHONDONTWRITEBYTECODE, hundreds of processes would each do so."""
     if not hasattr(config, "workerinput"):
         compileall.compile_dir(sitecomb.__path__[0], quiet=2)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Lets the workers share the test files that pytest has compiled, also under PYTHONDONTWRITEBYTECODE."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "dont_write_bytecode", False)
+        return (yield)
+
+
 def pytest_collection_modifyitems(items):
+    """Put the slowest tests first."""
+
     def rank(item):
         return next((place for place, part in enumerate(SLOWEST) if part in item.nodeid), len(SLOWEST))
 
@@ -148,11 +172,14 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
+    """Spend less time on collecting garbage."""
     gc.freeze()  # or each full collection would search all that pytest has collected
+    gc.set_threshold(100_000)  # as the commands do
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
+    """Turn a skip into a failure under SITECOMB_NO_SKIPS."""
     report = yield
     if report.skipped and os.environ.get("SITECOMB_NO_SKIPS"):
         report.outcome = "failed"
@@ -161,6 +188,7 @@ def pytest_runtest_makereport():
 
 
 def pytest_make_parametrize_id(val):
+    """Name parameters briefly, and alike in every worker."""
     if isinstance(val, bytes):  # gzip holds a time, and every worker must collect the same names
         return "bytes"
     return ascii(val)[1:-1][:40] if isinstance(val, str) else None

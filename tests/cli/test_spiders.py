@@ -147,7 +147,8 @@ def test_a_new_spider_runs_and_is_never_written_over(site):
     assert sitecomb("new", "json", site("/it's#\"")).returncode == 0
     assert sitecomb("run", "json.py").returncode == 0
     assert items("json", "pages") == [{"url": site("/a"), "title": "A"}]
-    assert [sitecomb("new", name, site.url).returncode for name in ("json.py", 'a"b')] == [2, 2]
+    for name in ("json.py", 'a"b'):
+        assert sitecomb("new", name, site.url).returncode == 2
 
 
 def test_the_shell_has_the_page_whatever_its_status_and_stores_nothing(site):
@@ -219,14 +220,16 @@ def test_an_option_that_is_typed_goes_over_the_spiders_own_even_at_its_default(s
     source = """
         from sitecomb import Options
         class Hasty(Spider):
-            project, options = "p", Options(retries=0)
+            project = "p"
+            options = Options(retries=0)
             def start(self, ctx):
                 ctx.dispatch(self.page, "$url")
             def page(self, ctx):
                 pass
     """
     write_spider("hasty.py", source, url=site.url)
-    assert [sitecomb("run", "hasty.py", *more).returncode for more in ((), ("--retries", 3))] == [1, 0]
+    assert sitecomb("run", "hasty.py").returncode == 1
+    assert sitecomb("run", "hasty.py", "--retries", 3).returncode == 0
 
 
 def test_a_new_spider_for_a_local_address_with_no_scheme_runs(site):

@@ -112,10 +112,8 @@ def test_the_audit_the_tree_and_the_diff(shop, console):
         {"change": "content", "url": shop("/lone"), "before": None, "after": None}
     ]
     for path in ("", "/pages", "/pages/1", "/audit", "/tree", "/diff", "/downloads", "/why", "/why?url=x"):
-        assert [console.get(run + path).status for run in (shop.run, later)] == [
-            200,
-            404 if path == "/pages/1" else 200,
-        ]
+        assert console.get(shop.run + path).status == 200
+        assert console.get(later + path).status == (404 if path == "/pages/1" else 200)
 
 
 def test_every_download_is_an_attachment_with_its_content(shop, console):
@@ -176,7 +174,8 @@ def test_a_crawl_in_another_process_is_paused_retried_and_stopped_and_then_resum
     wait_until(lambda: console.json(path)["pulse"]["rate"] == 0)
     asked = len(endless.hits)
     assert console.json(path)["pulse"]["done"] == asked - 2  # less robots.txt and the failure
-    assert [console.post(f"/api{path}/{action}").status for action in ("retry", "resume")] == [200, 200]
+    assert console.post(f"/api{path}/retry").status == 200
+    assert console.post(f"/api{path}/resume").status == 200
     wait_until(lambda: len(endless.times("/1")) == 2 and len(endless.hits) > asked + 5)
     console.post(f"/api{path}/stop")
     assert "told to stop" in process.communicate()[1]
@@ -254,7 +253,8 @@ def test_a_spider_that_was_asked_to_run_again_stays_stopped(endless, consoles):
     """
     console = consoles("--spiders", write_spider("walk.py", source, url=endless.url))
     wait_until(lambda: len(endless.hits) > 5)
-    assert [console.post(f"/api/projects/walk/{path}").status for path in ("spider/run", "runs/1/stop")] == [200, 200]
+    assert console.post("/api/projects/walk/spider/run").status == 200
+    assert console.post("/api/projects/walk/runs/1/stop").status == 200
     console.wait_for("/projects/walk/runs/1", "stopped")
     asked = len(endless.hits)
     time.sleep(1.5)
@@ -304,9 +304,8 @@ def test_each_wrong_value_is_named_and_nothing_is_started(console):
     for name, value in (("maxdepth", 5), ("include", ["\ud800"])):
         assert console.post("/api/crawls", {"url": "no url", name: value}).json()["fields"].keys() >= {name}
     assert console.post("/api/crawls", {"url": 7}).json()["fields"].keys() == {"url"}
-    assert [console.get(path).status for path in ("/api/projects/x/runs/1", "/projects/x/runs/1", "/nowhere")] == [
-        404
-    ] * 3
+    for path in ("/api/projects/x/runs/1", "/projects/x/runs/1", "/nowhere"):
+        assert console.get(path).status == 404
 
 
 def test_the_description_covers_every_route_and_resolves(console):
@@ -330,5 +329,6 @@ def test_a_download_leaves_no_file_even_if_its_range_is_refused(site, consoles, 
     site["/"] = "<title>Home</title>"
     console = consoles()
     path = f"/api{console.crawl(site.url)}/files/pages.csv"
-    assert [console.get(path, **headers).status for headers in ({}, {"Range": "bytes=999999-"})] == [200, 416]
+    assert console.get(path).status == 200
+    assert console.get(path, Range="bytes=999999-").status == 416
     wait_until(lambda: not any(temporary.iterdir()))

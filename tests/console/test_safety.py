@@ -81,10 +81,8 @@ def test_another_site_in_the_browser_can_neither_start_a_crawl_nor_read_one(site
     ids=str,
 )
 def test_a_foreign_host_or_origin_is_refused(site, console, headers):
-    assert [
-        console.get("/api/projects", **headers).status,
-        console.post("/api/crawls", {"url": site.url}, **headers).status,
-    ] == [403] * 2
+    assert console.get("/api/projects", **headers).status == 403
+    assert console.post("/api/crawls", {"url": site.url}, **headers).status == 403
     assert console.get("/", Host=f"localhost:{console.port}", Origin=f"http://localhost:{console.port}").status == 200
 
 
@@ -95,9 +93,8 @@ def test_off_loopback_it_demands_its_token_and_crawls_no_private_address(site, c
     console = consoles("--host", "0.0.0.0")
     run = f"/projects/{site.host}/runs/1"
     for path in ("/", "/api/projects", "/api/openapi.json", f"/api{run}/files/pages.csv", "/?token=wrong"):
-        assert [console.ask("GET", path, headers=given).status for given in ({}, {"Authorization": "Bearer é"})] == [
-            401
-        ] * 2
+        assert console.ask("GET", path).status == 401
+        assert console.ask("GET", path, headers={"Authorization": "Bearer é"}).status == 401
     cookie = console.ask("GET", f"/?token={console.token}").headers["set-cookie"]
     assert "HttpOnly" in cookie
     assert console.ask("GET", "/", headers={"Cookie": cookie.split(";")[0]}).status == 200
@@ -135,7 +132,8 @@ def test_no_request_names_a_file_or_a_folder(site, console, tmp_path):
         "/api/projects/..%2F..%2Fpublic/runs",
         f"/api/projects/{site.host}/items?dataset=a&format=/../x",
     ]
-    assert [console.get(path).status for path in paths] == [404] * len(paths)
+    for path in paths:
+        assert console.get(path).status == 404, path
     assert {path.name for path in Path().iterdir()} == {"public", "map.xml", "spider.py", "sitecomb-data"}
     assert console.submit(url="x" * 70_000).status == 413
 

@@ -43,11 +43,9 @@ def test_it_fires_as_vixie_cron_does(expression, zone, start, expected, seconds)
 
 
 def test_seconds_come_first_and_names_are_known():
-    assert [Cron.parse(text, "UTC").after(100.5) for text in ("*/15 * * * * *", "@Daily", "* * * * * *")] == [
-        105,
-        86400,
-        101,
-    ]
+    assert Cron.parse("*/15 * * * * *", "UTC").after(100.5) == 105
+    assert Cron.parse("@Daily", "UTC").after(100.5) == 86400
+    assert Cron.parse("* * * * * *", "UTC").after(100.5) == 101
 
 
 def test_with_no_zone_it_keeps_the_machines_time_through_its_changes():

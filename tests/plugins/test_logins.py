@@ -27,7 +27,8 @@ def test_a_login_goes_to_its_own_origin_alone_and_is_written_nowhere(site, sites
     other = sites()
     site.update({"/": links(other.url, "/out"), "/out": redirect(other("/in"))})
     said = sitecomb("crawl", site.url, *option, "--scope", "all", "-o", "-", "--project", "p")
-    assert [{hit.headers.get("authorization") for hit in each.hits} for each in (site, other)] == [{header}, {None}]
+    assert {hit.headers.get("authorization") for hit in site.hits} == {header}
+    assert {hit.headers.get("authorization") for hit in other.hits} == {None}
     store = Path("sitecomb-data/p/store.sqlite3")
     assert header[6:] not in said.stdout + said.stderr + store.read_text("latin-1") + repr(Options(bearer="hush"))
     assert stat.S_IMODE(store.stat().st_mode) == 0o600
@@ -96,7 +97,8 @@ def test_a_logged_in_crawl_follows_no_log_out_link_unless_told_to(site):
     for _ in range(2):  # the second time, the page is not read again
         assert crawl(site.url, bearer="x").paths(reason="log-out") == sorted([*ways_out, "/auth/signout"])
     assert sorted(set(site.pages())) == ["/", "/blog/how-to-logout-of-it", "/catalog-outlet", "/hop"]
-    assert [len(crawl(site.url, **more).ok) for more in ({}, {"bearer": "x", "follow_logout": True})] == [9, 9]
+    assert len(crawl(site.url).ok) == 9
+    assert len(crawl(site.url, bearer="x", follow_logout=True).ok) == 9
 
 
 FORM = """<form action="/search"><input name="q"></form>

@@ -92,7 +92,8 @@ def test_a_handler_gets_the_stored_body_of_an_unchanged_page(site):
 
 
 def test_a_site_that_is_down_is_not_asked_for_every_page_that_it_had(site):
-    site["*"] = lambda hit: page(hit.path, *[f"/{int(hit.path[1:] or 0) + 1}"] * (hit.path != "/99"))
+    site["*"] = lambda hit: page(hit.path, f"/{int(hit.path[1:] or 0) + 1}")
+    site["/99"] = page("/99")
     site["/robots.txt"] = ""
     assert len(crawl(site.url, discover_sitemaps=False).ok) == 100
     site["*"] = Answer(status=500)

@@ -72,7 +72,9 @@ def test_pages_that_lead_onward_with_no_new_text_end(site, page, most):
 
 
 WORDS = ["red", "green", "blue", "old", "new", "tall", "short", "warm", "cold", "kind"]
-LENGTH = 1600
+# Each archive is longer than a trap that it could be taken for is allowed to get: `blank`, or `counted`.
+PAST_BLANK = 500
+PAST_COUNTED = 1600
 MARKUPS = [
     '<img src="/{}.jpg">',
     '<img data-src="/{}">',
@@ -83,7 +85,7 @@ MARKUPS = [
 
 
 def onward(hit):
-    return [f"/a?n={number(hit) + 1}"] if number(hit) < LENGTH else []
+    return [f"/a?n={number(hit) + 1}"]
 
 
 def few_words(hit):
@@ -111,8 +113,17 @@ def only_its_items(hit):
     return links(*onward(hit), *([f"/item?n={number(hit)}"] if number(hit) % 20 == 0 else []), text="Archive")
 
 
-@pytest.mark.parametrize("page", [few_words, only_figures, only_its_items, *map(only, MARKUPS)])
-def test_a_long_archive_is_never_cut_short(site, page):
+@pytest.mark.parametrize(
+    ("page", "length"),
+    [
+        (few_words, PAST_COUNTED),
+        (only_figures, PAST_COUNTED),
+        (only_its_items, PAST_COUNTED),
+        *((only(markup), PAST_BLANK) for markup in MARKUPS),
+    ],
+)
+def test_a_long_archive_is_never_cut_short(site, page, length):
     serve(site, "/a?n=0", page)
+    site[f"/a?n={length + 1}"] = "The end"
     assert crawl_summary(site.url).skipped == {}
-    assert f"/a?n={LENGTH}" in site.paths()
+    assert f"/a?n={length}" in site.paths()

@@ -135,4 +135,5 @@ def test_an_unlinked_file_is_removed_only_if_both_runs_looked_for_such_files():
     audit()
     (folder / "lonely.html").unlink()
     audit("--all-files")
-    assert [[each.change for each in diff_runs("h.test", 1, new).changes] for new in (2, 3)] == [[], ["removed"]]
+    assert [each.change for each in diff_runs("h.test", 1, 2).changes] == []
+    assert [each.change for each in diff_runs("h.test", 1, 3).changes] == ["removed"]

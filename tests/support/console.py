@@ -14,15 +14,19 @@ from tests.support.workers import Processes
 
 @dataclass
 class Got:
+    """An answer of the console."""
+
     status: int
     headers: dict
     body: bytes
 
     @property
     def text(self):
+        """The body as text."""
         return self.body.decode()
 
     def json(self):
+        """The body as JSON."""
         return json.loads(self.body)
 
 
@@ -47,6 +51,7 @@ class Console:
         return f"{self.url}{path}?token={self.token}"
 
     def ask(self, method, path, body=None, headers=()):
+        """Send one request as it is given, with no token."""
         connection = HTTPConnection("127.0.0.1", int(self.port), timeout=60)
         try:
             connection.request(method, path, body, dict(headers))
@@ -56,22 +61,31 @@ class Console:
             connection.close()
 
     def get(self, path, **headers):
+        """Send a GET with the token."""
         return self.ask("GET", path, headers=self._with_token(headers))
 
     def post(self, path, data=None, **headers):
+        """Send JSON with the token."""
         return self.ask(
             "POST", path, json.dumps(data), self._with_token({"Content-Type": "application/json", **headers})
         )
 
     def submit(self, **fields):
+        """Submit the form that starts a crawl."""
         return self.ask("POST", "/", urlencode(fields), self._with_token({}))
 
     def json(self, path):
-        """Once it has been worked out."""
-        answers = []
-        wait_until(lambda: answers.append(self.get(f"/api{path}")) or answers[-1].status != 202)
-        assert answers[-1].status == 200, answers[-1].text
-        return answers[-1].json()
+        """The API's answer at this path, once the console has worked it out."""
+        answer = None
+
+        def is_ready():
+            nonlocal answer
+            answer = self.get(f"/api{path}")
+            return answer.status != 202
+
+        wait_until(is_ready)
+        assert answer.status == 200, answer.text
+        return answer.json()
 
     def crawl(self, url, **options):
         """Returns the path of its run, once that has ended."""
@@ -82,9 +96,11 @@ class Console:
         return path
 
     def wait_for(self, path, *phases):
+        """Return once the run at `path` is in one of these phases."""
         wait_until(lambda: self.json(path)["phase"] in phases)
 
     def close(self):
+        """Stop the console. It must not have written a traceback."""
         with closing(self._processes):
             self.process.terminate()
             _, said = self._processes.ends(self.process)

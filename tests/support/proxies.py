@@ -34,14 +34,17 @@ class RealProxy:
         self.start()
 
     def start(self):
+        """Start the proxy, and return once it listens."""
         self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         wait_until(self._is_listening)
 
     def kill(self):
+        """End the proxy. `start` brings it back on the same port."""
         self._process.kill()
         self._process.wait()
 
     def close(self):
+        """End the proxy and delete its files."""
         self.kill()
         self._folder.cleanup()
 

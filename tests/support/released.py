@@ -9,6 +9,7 @@ from tests.support.server import Answer, redirect
 
 
 def serve_shop(site):
+    """Give the site the shop's pages."""
     site["/login"] = '<form method="post" action="/in"><input name="user"><input type="password" name="pw"></form>'
     site["/in"] = redirect("/home", **{"Set-Cookie": "session=1"})
     site.update({"/home": "home", "/a": "a", "/b": "b", "/c": "c", "/terms": "terms"})
@@ -16,6 +17,8 @@ def serve_shop(site):
 
 
 def shop(origin, stop_at=None):
+    """The shop's spider. It exits at the page whose URL ends in `stop_at`."""
+
     class Shop(Spider):
         project = "shop"
 

@@ -18,16 +18,19 @@ def _take(kind, given):
 
 
 def make_sitemap(site, path="sitemap.xml", **given):
+    """Call `generate_sitemap`. Each keyword goes to the options, the style or the call, by its name."""
     options = _take(Options, given)
     style = _take(SitemapStyle, given)
     return asyncio.run(generate_sitemap(site, path, options, style=style, resolver=Names(), **given))
 
 
 def make_audit(site, resolver=None, **given):
+    """Call `audit_site`. Each keyword goes to the options or the call, by its name."""
     return asyncio.run(audit_site(site, _take(Options, given), resolver=resolver or Names(), **given))
 
 
 def read_xml(path):
+    """The root element of a file, which may be gzipped."""
     data = Path(path).read_bytes()
     return ElementTree.fromstring(gzip.decompress(data) if str(path).endswith(".gz") else data)
 
@@ -38,10 +41,12 @@ def entries(origin, field="loc", path="sitemap.xml"):
 
 
 def listed(origin, path="sitemap.xml"):
+    """The paths that a sitemap lists, in order."""
     return list(entries(origin, path=path))
 
 
 def page(name, *hrefs, head="", text=None):
+    """A page with this title, some text of its own, and these links."""
     anchors = "".join(f'<a href="{href}">to {href}</a>' for href in hrefs)
     return (
         f"<meta charset=utf-8><title>{name}</title>{head}<main>{text or f'All about {name}'}</main><nav>{anchors}</nav>"
@@ -49,10 +54,12 @@ def page(name, *hrefs, head="", text=None):
 
 
 def canonical(href):
+    """A canonical link."""
     return f'<link rel="canonical" href="{href}">'
 
 
 def hreflang(**hrefs):
+    """An alternate link for each language."""
     return "".join(f'<link rel="alternate" hreflang="{language}" href="{href}">' for language, href in hrefs.items())
 
 
@@ -68,11 +75,13 @@ def tagged(body, **headers):
 
 
 def dated_urlset(dates):
+    """A sitemap of these URLs, each with its lastmod."""
     entries = "".join(f"<url><loc>{url}</loc><lastmod>{date}</lastmod></url>" for url, date in dates.items())
     return f'<urlset xmlns="{NS[1:-1]}">{entries}</urlset>'
 
 
 def write_files(root, files):
+    """Write each text under its relative name."""
     for name, text in files.items():
         Path(root, name).parent.mkdir(parents=True, exist_ok=True)
         Path(root, name).write_text(text, "utf-8")

@@ -35,16 +35,20 @@ class Names(Resolver):
         self.public = public
 
     async def resolve(self, hostname):
+        """The name's one address."""
         if not hostname.endswith(".test") or self.addresses.get(hostname, "") is None:
             raise OSError("no such name")
         return [ip_address(self.addresses.get(hostname, "127.0.0.1"))]
 
     def is_private(self, address):
+        """Whether the test has left the address out of `public`."""
         return str(address) not in self.public
 
 
 @dataclass
 class Crawled:
+    """A crawl's summary and records. Index it by a URL or a path for that record."""
+
     summary: Summary
     records: list
     origin: str
@@ -54,11 +58,13 @@ class Crawled:
         return record
 
     def paths(self, **wanted):
+        """The sorted paths of the records that have these values."""
         chosen = [each for each in self.records if wanted.items() <= each.items()]
         return sorted(each["url"].removeprefix(self.origin) for each in chosen)
 
     @property
     def ok(self):
+        """The sorted paths of the pages that answered 200."""
         return self.paths(status=200, state="done")
 
 
@@ -77,6 +83,7 @@ def crawl(urls, resolver=None, **options):
 
 
 def read_lines(path):
+    """The records of a JSON Lines file."""
     return [json.loads(line) for line in Path(path).read_text("utf-8").split("\n") if line]
 
 

@@ -8,14 +8,17 @@ from tests.support.server import Answer
 
 
 def scripted(script, body='<div id="app"></div>', **more):
+    """A page that runs this script."""
     return Answer(f"<!doctype html><title>App</title><body>{body}<script>{script}</script>", **more)
 
 
 def writing(html):
+    """A script that adds this HTML to the page."""
     return f"app.innerHTML += {json.dumps(html)};"
 
 
 def as_json(value, **more):
+    """An answer that holds the value as JSON."""
     return Answer(json.dumps(value), type="application/json", **more)
 
 
@@ -30,6 +33,7 @@ def descendants(process):
 
 
 def is_running(process):
+    """Whether the process with this id exists and is no zombie."""
     with suppress(OSError):
         return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     return False

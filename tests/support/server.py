@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Answer:
+    """A response, which the site sends after `delay` seconds."""
+
     body: str | bytes = b""
     status: int = 200
     headers: dict = field(default_factory=dict)
@@ -17,6 +19,7 @@ class Answer:
     delay: float = 0
 
     def encode(self):
+        """The bytes on the wire."""
         body = self.body.encode() if isinstance(self.body, str) else self.body
         headers = {"Content-Length": len(body), **({"Content-Type": self.type} if self.type else {}), **self.headers}
         lines = [f"HTTP/1.1 {self.status} X", *(f"{name}: {value}" for name, value in headers.items()), "", ""]
@@ -25,6 +28,8 @@ class Answer:
 
 @dataclass
 class Hit:
+    """A request that the site received. `at_once` counts those then open, including this one."""
+
     path: str
     headers: dict
     time: float
@@ -44,7 +49,8 @@ class Site:
     def __init__(self, address="127.0.0.1", tls=None):
         self.routes = {}
         self.hits = []
-        self._at_once = self._connections = 0
+        self._at_once = 0
+        self._connections = 0
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -59,24 +65,32 @@ class Site:
         self.routes[path] = route
 
     def __call__(self, path):
+        """The URL of a path."""
         return self.origin + path
 
     def update(self, routes):
+        """Add several routes."""
         self.routes.update(routes)
 
     def paths(self):
+        """The path of every request so far."""
         return [hit.path for hit in self.hits]
 
     def page_hits(self):
+        """The requests so far, without those for robots.txt and sitemaps."""
         return [hit for hit in self.hits if not hit.path.startswith(("/robots.txt", "/sitemap"))]
 
     def pages(self):
+        """The paths of `page_hits`."""
         return [hit.path for hit in self.page_hits()]
 
     def times(self, path):
+        """When this path was requested, by the monotonic clock."""
         return [hit.time for hit in self.hits if hit.path == path]
 
     def close(self):
+        """Stop listening, and drop every connection."""
+
         async def shut():
             self._server.close()
             await asyncio.sleep(0)
@@ -128,7 +142,10 @@ class Site:
             await route(writer)
             await writer.drain()
             return False
-        answer = Answer("gone", 404) if route is None else route if isinstance(route, Answer) else Answer(route)
+
+        if route is None:
+            route = Answer("gone", 404)
+        answer = route if isinstance(route, Answer) else Answer(route)
         if answer.delay:
             await asyncio.sleep(answer.delay)
         writer.write(answer.encode())
@@ -137,23 +154,28 @@ class Site:
 
 
 def links(*hrefs, title="", text=""):
+    """A page with these links."""
     return f"<title>{title}</title><p>{text}</p>" + "".join(f'<a href="{href}">link</a>' for href in hrefs)
 
 
 def redirect(location, status=302, **headers):
+    """A redirect to this location."""
     return Answer(status=status, headers={"Location": location, **headers})
 
 
 def robots(rules):
+    """A robots.txt with these rules for every crawler."""
     return Answer(f"User-agent: *\n{rules}\n", type="text/plain")
 
 
 def urlset(*locs):
+    """A sitemap of these URLs."""
     entries = "".join(f"<url><loc>{loc}</loc></url>" for loc in locs)
     return f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</urlset>'
 
 
 def index(*locs):
+    """An index of these sitemaps."""
     entries = "".join(f"<sitemap><loc>{loc}</loc></sitemap>" for loc in locs)
     return f'<sitemapindex xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</sitemapindex>'
 

@@ -29,6 +29,7 @@ def saving():
 
 
 def items(project="p", dataset="default"):
+    """A dataset's items, or none if it does not exist yet."""
     try:
         export_items(project, "items.jsonl", dataset=dataset)
     except UsageError:
@@ -37,10 +38,12 @@ def items(project="p", dataset="default"):
 
 
 def paths(project="p"):
+    """The sorted paths that `saving` has saved."""
     return sorted(item["path"] for item in items(project))
 
 
 def files(project="p"):
+    """The content of each saved file, by its name."""
     root = Path("sitecomb-data", project, "files")
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in root.rglob("*") if path.is_file()}
 
@@ -55,4 +58,5 @@ def write_spider(name, source, **values):
 
 
 def move_clock(monkeypatch, seconds):
+    """Move this process's wall clock forward."""
     monkeypatch.setattr(time, "time", lambda real=time.time: real() + seconds)

@@ -19,6 +19,7 @@ class Processes:
         self._is_forking = is_forking
 
     def start(self, *arguments, **options):
+        """Start a command. `options` are those of `subprocess.Popen`."""
         said = tempfile.TemporaryFile("w+")  # noqa: SIM115 - closed with the rest. A pipe would fill up
         if self._is_forking and not options:
             process = spawn(arguments, said, said)
@@ -29,6 +30,7 @@ class Processes:
         return process
 
     def workers(self, count, *arguments):
+        """Start workers that wait for a run of the project p."""
         return [self.start("worker", "--project", "p", "--wait", 60, *arguments) for _ in range(count)]
 
     def ends(self, process):
@@ -38,11 +40,13 @@ class Processes:
         return process.returncode, process.said.read()
 
     def succeed(self, *processes):
+        """Wait for these processes, which must all exit with status 0."""
         for process in processes:
             status, said = self.ends(process)
             assert status == 0, said
 
     def close(self):
+        """Kill those that are still running."""
         for process in self.all:
             process.kill()
             process.wait()
@@ -50,12 +54,14 @@ class Processes:
 
 
 def standing(project="p"):
+    """The project's status, or None if it cannot be read yet."""
     with suppress(SitecombError):
         return project_status(project)
     return None
 
 
 def wait_for_workers(count):
+    """Return once the project p has this many workers."""
     wait_until(lambda: (status := standing()) and len(status.workers) >= count)
 
 
@@ -68,4 +74,5 @@ def tree(site, count, delay=0.0):
 
 
 def shortest_interval(hits):
+    """The fewest seconds between two successive requests."""
     return min(later.time - earlier.time for earlier, later in pairwise(hits))

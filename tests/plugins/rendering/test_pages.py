@@ -14,7 +14,7 @@ from tests.support.workers import standing
 
 pytestmark = pytest.mark.usefixtures("chromium")
 
-LINK = "app.innerHTML = '<a href=/a>a</a>'"
+LINK = "app.innerHTML = '<a href=a>a</a>'"
 LATE = "setTimeout(async () => { app.innerHTML = (await (await fetch('/api')).json()).html }, 600)"
 
 
@@ -118,21 +118,19 @@ def test_shadow_trees_are_read_and_links_resolve_against_the_address_that_a_scri
     assert read_lines("out.jsonl") == [{"markdown": f"# In the shade\n\n[b]({site('/deep/b')})"}]
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        scripted(f"let got; fetch('/api').then(() => got = 1); setInterval(() => got && ({LINK}), 200)"),
-        scripted(f"const step = n => n ? setTimeout(step, 100, n - 1) : ({LINK}); step(6)"),
-        scripted("", links("/a"), headers={"Content-Security-Policy": "sandbox"}),
-        Answer(
-            '<html xmlns="http://www.w3.org/1999/xhtml"><script src="/x.js"/><body><a href="/a">a</a></body></html>',
+def test_polls_chains_of_timers_and_unusual_documents_lose_no_link(site):
+    pages = {
+        "/poll/": scripted(f"let got; fetch('/api').then(() => got = 1); setInterval(() => got && ({LINK}), 200)"),
+        "/sandbox/": scripted("", links("a"), headers={"Content-Security-Policy": "sandbox"}),
+        "/timers/": scripted(f"const step = n => n ? setTimeout(step, 100, n - 1) : ({LINK}); step(6)"),
+        "/xhtml/": Answer(
+            '<html xmlns="http://www.w3.org/1999/xhtml"><script src="/x.js"/><body><a href="a">a</a></body></html>',
             type="application/xhtml+xml",
         ),
-    ],
-)
-def test_polls_chains_of_timers_and_unusual_documents_lose_no_link(site, page):
-    site.update({"/": page, "/api": as_json(1, delay=0.5), "/a": "a"})
-    assert crawl(site.url, render=True).ok == ["/", "/a"]
+    }
+    targets = {f"{path}a": path for path in pages}
+    site.update({**pages, **targets, "/api": as_json(1, delay=0.5)})
+    assert crawl(list(map(site, pages)), render=True, concurrency=1).ok == sorted([*pages, *targets])
 
 
 def test_a_logged_in_page_does_not_prefetch_its_way_out_and_a_missing_script_is_named(site, caplog):
@@ -164,12 +162,10 @@ def test_a_later_run_renders_again_though_the_document_is_unchanged(site):
         Answer(status=304) if "if-none-match" in hit.headers else scripted(LATE, headers={"ETag": '"1"'})
     )
     site["/api"] = [as_json({"html": links("/a")}), as_json({"html": links("/b")})]
-    assert [crawl(site.url, render=way).paths() for way in (False, True, True, False)] == [
-        ["/"],
-        ["/", "/a"],
-        ["/", "/b"],
-        ["/"],
-    ]
+    assert crawl(site.url, render=False).paths() == ["/"]
+    assert crawl(site.url, render=True).paths() == ["/", "/a"]
+    assert crawl(site.url, render=True).paths() == ["/", "/b"]
+    assert crawl(site.url, render=False).paths() == ["/"]
 
 
 @pytest.mark.parametrize("script", ["for (;;) {}", "const all = []; for (;;) all.push(new Array(1e6).fill(0.5))"])

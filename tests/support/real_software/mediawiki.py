@@ -50,6 +50,7 @@ class MediaWiki(PhpSite):
         return _MAINTENANCE.exists() and has_php("pdo_sqlite", "intl", "mbstring", "xml")
 
     def snapshot(self):
+        """The content tables, and the users."""
         queries = {name: f"SELECT * FROM {name}" for name in _CONTENT_TABLES}
         queries["user"] = _USERS
         with closing(sqlite3.connect(self.folder / "data/wiki.sqlite", timeout=60)) as database:
@@ -57,6 +58,7 @@ class MediaWiki(PhpSite):
             return Snapshot({name: [dict(row) for row in database.execute(sql)] for name, sql in queries.items()})
 
     def end_session(self):
+        """End the administrator's sessions with MediaWiki's own script."""
         self._run_php(_MAINTENANCE / "invalidateUserSessions.php", f"--user={ADMINISTRATOR}")
 
     def _environment(self):

@@ -44,11 +44,13 @@ class WordPress(PhpSite):
         return has_program and has_theme and bool(find_mariadb()) and has_php("mysqli", "xml")
 
     def snapshot(self):
+        """The content tables, and the active theme and plug-ins."""
         tables = {name: self._database.query(f"SELECT * FROM wp_{name}") for name in _CONTENT_TABLES}
         tables["options"] = self._database.query(_ACTIVE_THEME_AND_PLUGINS)
         return Snapshot(tables)
 
     def end_session(self):
+        """Delete every session from the database."""
         self._database.query("DELETE FROM wp_usermeta WHERE meta_key = 'session_tokens'")
 
     def _install(self):
