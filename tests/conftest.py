@@ -33,7 +33,11 @@ SLOWEST = (
     "tests/spiders/test_scheduler.py",
     "tests/test_limits.py",
     "tests/store/test_saved_files.py",
+    "tests/reports/test_sitemap_files.py",
+    "tests/processes/",
     "tests/engine/",
+    "tests/spiders/",
+    "tests/fetch/",
     "tests/cli/",
     "tests/console/",
 )

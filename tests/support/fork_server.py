@@ -108,6 +108,8 @@ def _server():
 
 # The rest runs in the server and its children.
 
+_endings = []  # in a child, the status that its command has exited with
+
 
 def _import_sitecomb():
     package = importlib.import_module("sitecomb")
@@ -150,9 +152,22 @@ def _become_command(order, files):
     os.environ.clear()
     os.environ.update(order["environment"])
     sys.argv[1:] = order["arguments"]
-    runpy.run_module("sitecomb", run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module("sitecomb", run_name="__main__", alter_sys=True)
+    except SystemExit as ending:
+        _endings.append(ending.code)
+        raise
+
+
+def _skip_teardown():
+    """Exit before Python takes its modules apart, which copies the shared memory and costs more than most commands."""
+    if _endings and isinstance(_endings[0], int):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(_endings[0])
 
 
 if __name__ == "__main__":
+    atexit.register(_skip_teardown)  # first, so that it runs after the threads have ended and the other handlers
     _import_sitecomb()
     _become_command(*_serve())
