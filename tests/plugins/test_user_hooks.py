@@ -10,7 +10,7 @@ from sitecomb import Crawler, Options, RequestError, UsageError, project_status,
 from tests.support.running import sitecomb
 from tests.support.server import Answer, links, redirect, robots
 from tests.support.spiders import items, paths, saving, spider, write_spider
-from tests.support.workers import least_gap
+from tests.support.workers import shortest_interval
 
 
 def following(**options):
@@ -86,7 +86,7 @@ def test_robots_txt_and_the_delay_hold_after_a_slow_hook(site):
     crawler.run_sync(site.url)
     assert sorted(site.pages()) == ["/", "/a", "/b"]
     assert site("/private") not in asked
-    assert least_gap(site.hits) >= 0.19
+    assert shortest_interval(site.hits) >= 0.19
 
 
 @pytest.mark.parametrize(
