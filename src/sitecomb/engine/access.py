@@ -1,4 +1,4 @@
-"""What a crawl gets in with: its cookies, proxies and certificate authorities."""
+"""What a crawl needs to reach a site: its cookies, proxies and certificate authorities."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ class Access:
         self._authorities = _read_authorities(options.ca_bundle)
 
     def http_fetcher(self) -> HttpFetcher:
-        """A new one, which the caller closes."""
+        """Make an HTTP fetcher, which the caller closes."""
         return HttpFetcher(self.guard, self.jars, self.proxies, self._authorities)
 
 

@@ -12,14 +12,14 @@ from sitecomb.store.store import Store
 log = logging.getLogger("sitecomb")
 
 HEARTBEAT = 0.25  # seconds
-_QUIET_HEARTBEAT = 5.0  # while no count moves
+_QUIET_HEARTBEAT = 5.0  # seconds between stored statistics while no count changes
 _MOST_SAMPLES = 120
 _RATE_SAMPLES = 12
 _HOSTS_SHOWN = 10
 
 
 class Control:
-    """One for each process and run. It outlasts a worker that loses its database."""
+    """Reports one process's progress on a run, and obeys commands. It outlasts a worker that loses its database."""
 
     def __init__(self, store: Store, run: int) -> None:
         self.is_paused = False
@@ -33,7 +33,7 @@ class Control:
         self._sample_spacing = 0.0
 
     def heartbeat(self, frontier: Frontier) -> None:
-        """Call it every `HEARTBEAT` seconds. Raises StoppedError when told to stop."""
+        """Obey new commands and report progress, every `HEARTBEAT` seconds. Raises StoppedError when told to stop."""
         frontier.heartbeat()
         if command := self._new_command(COMMAND):
             self._obey(command.action)
@@ -83,7 +83,7 @@ class Control:
         return round(max(0, pages) / (last.at - first.at), 1)
 
     def _samples_with(self, sample: Sample, is_last: bool) -> list[Sample]:
-        """The whole run stays in view, ever more coarsely."""
+        """The stored samples plus this sample, thinned out as they grow so that they always span the whole run."""
         samples = self._stored.samples
         if not samples or is_last or sample.at >= samples[-1].at + self._sample_spacing:
             samples.append(sample)

@@ -44,7 +44,7 @@ _PROGRESS_INTERVAL = 0.2
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Run it on a new event loop, for a program that has none."""
+    """Run a coroutine on a new event loop, for a program that has no loop."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -70,7 +70,7 @@ class Crawl:
         self._begun: concurrent.futures.Future[None] = concurrent.futures.Future()
         self._result: concurrent.futures.Future[Run] = concurrent.futures.Future()
         for future in (self._begun, self._result):
-            future.set_running_or_notify_cancel()  # so that a cancelled waiter cannot cancel them
+            future.set_running_or_notify_cancel()  # so that a cancelled waiter cannot cancel the future
 
     async def run(
         self,
@@ -97,7 +97,10 @@ class Crawl:
         return summary
 
     async def drive(self, on_progress: Callable[[Progress], None] | None = None) -> Run:
-        """Only the work: it takes no lock and no signal, and leaves the run's new state unsaved."""
+        """Run the worker's thread to its end.
+
+        Unlike `run`, this takes no lock, catches no signal and saves no state.
+        """
         thread = threading.Thread(target=self._thread, name="sitecomb", daemon=True)
         thread.start()
         result = asyncio.wrap_future(self._result)

@@ -22,8 +22,8 @@ from sitecomb.model.urls import host_of, origin_of, without_tls
 
 log = logging.getLogger("sitecomb")
 
-LONGEST_WAIT = 60.0  # for a host's pause to end. For a longer one, a request goes back to the queue
-_PLAIN = Policy()
+LONGEST_WAIT = 60.0  # if a host's pause is longer than this, its request goes back to the queue
+_DEFAULT_POLICY = Policy()
 _OVERLOADED = (429, 503)
 _NOTICEABLE_PAUSE = 5.0
 _PROXY_WAIT = 2.0
@@ -35,9 +35,10 @@ class PageHeldError(Exception):
 
 
 class Downloader:
-    """`origins` are those that the user named. Only they get the headers that may be secrets.
+    """Sends requests at the throttle's pace, with the headers and cookies that their origins may get.
 
-    `on_pause` is given each host that asks for a pause, and the time of its end.
+    `origins` are the origins that the user named. Only they get the headers that may be secrets. `on_pause` is given
+    each host that asks for a pause, and the time of its end.
     """
 
     def __init__(
@@ -82,7 +83,7 @@ class Downloader:
 
     @asynccontextmanager
     async def open(
-        self, request: Request, policy: Policy = _PLAIN, is_stream: bool = False, page: str | None = None
+        self, request: Request, policy: Policy = _DEFAULT_POLICY, is_stream: bool = False, page: str | None = None
     ) -> AsyncIterator[Reply]:
         """Wait for the host's turn, and send the request. `page` is the rendered page that is leading its tab here.
 
@@ -106,13 +107,13 @@ class Downloader:
                     throttle.handlers.answered(request.handler, handler_started)
                 self._keep_cookies(request, reply)
                 if is_stream:
-                    reply.body = _extending(deadline, timeout, reply.body)
+                    reply.body = _with_timeout_per_chunk(deadline, timeout, reply.body)
                 yield reply
         except TimeoutError:
             throttle.overloaded(host, started)
             raise _timed_out(timeout) from None
         except ProxyDownError as error:
-            raise self._await_proxy(host, error) from None
+            raise self._pause_for_proxy(host, error) from None
         finally:
             throttle.sent(host)
             if handler_started:
@@ -120,7 +121,7 @@ class Downloader:
 
     @asynccontextmanager
     async def open_for_page(self, request: Request, policy: Policy, page: str) -> AsyncIterator[Reply]:
-        """For what a rendered page loads. That is part of the page's own turn, so it waits for no delay."""
+        """Send a request that a rendered page makes. It is part of the page's own turn, so it waits for no delay."""
         host = host_of(request.url)
         timeout = policy.timeout or self._timeout
         self._check_pause(host, page)
@@ -136,10 +137,10 @@ class Downloader:
         except TimeoutError:
             raise _timed_out(timeout) from None
         except ProxyDownError as error:
-            raise self._await_proxy(host_of(page), error) from None
+            raise self._pause_for_proxy(host_of(page), error) from None
 
     def _prepare(self, request: Request, policy: Policy, page: str | None) -> dict[str, str]:
-        """Returns the headers to send."""
+        """Apply the policy to the request, call the `on_send` hooks, and return the headers to send."""
         request.verify = policy.verify
         if request.body:
             for hook in self.on_send:
@@ -150,7 +151,7 @@ class Downloader:
         return ours | request.headers if request.headers else ours
 
     def _headers_for_page(self, request: Request, ours: dict[str, str], page: str) -> dict[str, str]:
-        """The browser's headers over ours. A page on another site cannot borrow the user's credentials."""
+        """Lay the browser's headers over ours. A page on another site cannot borrow the user's credentials."""
         if not self.is_named(page):
             ours = self._harmless_headers
         headers = ours | request.headers
@@ -160,8 +161,8 @@ class Downloader:
         # A browser's cookies ignore ports, and the user's must not.
         is_other_port = self._jars.has_login and not self._jars.trusts(request.url)
         is_withheld = is_other_port and domain_of(request.url) == domain_of(page)
-        browsers = "" if is_withheld else request.headers.get("cookie", "")
-        pairs = [pair.strip() for pair in f"{ours.get('cookie', '')};{browsers}".split(";")]
+        browser_cookies = "" if is_withheld else request.headers.get("cookie", "")
+        pairs = [pair.strip() for pair in f"{ours.get('cookie', '')};{browser_cookies}".split(";")]
         by_name = {pair.partition("=")[0]: pair for pair in pairs if pair}  # the browser's are newer
         headers.pop("cookie", None)
         if by_name:
@@ -175,7 +176,10 @@ class Downloader:
             self._jars.note(request.url, as_utf8)
 
     def _check_pause(self, host: str, page: str) -> None:
-        """A page is tried again if its own site has asked for a pause, and does without what another site has."""
+        """Raise if the host is paused.
+
+        A pause on the page's own site retries the page, and any other loses one file.
+        """
         pause = self.throttle.pause_left(host)
         if not pause:
             return
@@ -184,7 +188,8 @@ class Downloader:
         self.throttle.pause(host_of(page), pause)
         raise PageHeldError(f"{host} asked for a pause while it was rendered")
 
-    def _await_proxy(self, host: str, error: ProxyDownError) -> Exception:
+    def _pause_for_proxy(self, host: str, error: ProxyDownError) -> Exception:
+        """Pause the host while the proxy is down, and return the error to raise."""
         self.throttle.pause(host, _PROXY_WAIT)
         return error if error.is_final else HostNotReadyError()
 
@@ -256,7 +261,9 @@ def _timed_out(timeout: float) -> RequestError:
     return RequestError(f"timed out after {timeout:g} s", Reason.TIMEOUT, transient=True)
 
 
-async def _extending(deadline: asyncio.Timeout, timeout: float, body: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+async def _with_timeout_per_chunk(
+    deadline: asyncio.Timeout, timeout: float, body: AsyncIterator[bytes]
+) -> AsyncIterator[bytes]:
     async for chunk in body:
         deadline.reschedule(None)  # the reader's time is not the server's
         yield chunk

@@ -50,22 +50,22 @@ class Exchange:
         self.request = lease.request
         self.policy = policy
 
-        # How it is fetched.
+        # How the request is fetched.
         self.needs_fetch = True
         self.headers: dict[str, str] | None = None  # sent in place of the request's own, and never stored
         self.is_stream = False  # the time-out is for each piece of the body, and not for all of it
-        self.wanted_statuses: Container[int] = ()  # that a plug-in will judge, though they would be errors
+        self.wanted_statuses: Container[int] = ()  # error statuses that a plug-in will judge itself
 
-        # What came back. A spider's tick or message has neither.
+        # What came back. A spider's tick or message has no record and no response.
         self.record: PageRecord | None = None
         self.response: Response | None = None
         self.earlier: PageRecord | None = None  # what the same visitor got in the last run
-        self.load_stored_page: Callable[[], Page | None] | None = None  # where the body was not downloaded again
+        self.load_stored_page: Callable[[], Page | None] | None = None  # set if the body was not downloaded again
 
-        # What comes of it.
+        # The results.
         self.effects = Effects()
         self.follows: list[Follow] = []
-        self.error: Exception | None = None  # that the program's own code raised
+        self.error: Exception | None = None  # what the program's own code raised
         self.outcome = Outcome(lease, State.DONE)
         self.has_ended = False  # the outcome is final, and no handler is to be called
 
@@ -90,23 +90,23 @@ class Exchange:
         return self.load_stored_page() if self.load_stored_page else None
 
     def answer(self, response: Response, record: PageRecord) -> None:
-        """Give it a response, from the network or in place of one."""
+        """Give the exchange its response, from the network or from the store."""
         self.response = response
         self.record = record
         self.outcome.page = record
         self.needs_fetch = False
 
     def end(self, outcome: Outcome) -> None:
-        """Give it its outcome, and spare it the stages that are left."""
+        """Set the final outcome. The request is then neither fetched nor handled."""
         self.outcome = outcome
         self.follows = []
         self.needs_fetch = False
         self.has_ended = True
 
     def skip(self, reason: Reason, detail: str | None = None) -> None:
-        """End it as skipped. That counts as no attempt."""
+        """End the exchange as skipped, without counting an attempt."""
         self.end(Outcome(self.lease, State.SKIPPED, reason, detail, tried=False))
 
     def put_back(self) -> None:
-        """Return it to the queue. That counts as no attempt."""
+        """Return the request to the queue, without counting an attempt."""
         self.end(Outcome(self.lease, State.QUEUED, tried=False))

@@ -42,7 +42,7 @@ class Fetching:
         self._frontier = engine.frontier
         self._scope = engine.scope
         self._robots = engine.robots
-        # What was read with no check of its certificate must not speak for the requests that have one.
+        # A robots.txt that was read with no certificate check must not decide for requests that do check.
         self._unverified_robots = robots_cache(engine.plan, engine.store, engine.run, engine.downloader, verify=False)
         # A site that is down just when its run is resumed, or that one worker cannot reach, must not fail all the rest.
         is_resumed = engine.plan.joins or (engine.run.pages_tried and not engine.plan.run)
@@ -101,7 +101,7 @@ class Fetching:
             if exchange.needs_fetch:
                 await hook(exchange, reply)
         if request.source is Source.START and not request.save_as:
-            self._arrive(request, exchange.record or record)
+            self._note_start_answered(request, exchange.record or record)
         if not exchange.needs_fetch:
             return
 
@@ -131,7 +131,7 @@ class Fetching:
             raise
 
     def _wait_for_site(self, exchange: Exchange, cache: RobotsCache, error: RequestError) -> None:
-        """For a site that is down altogether: make its error a passing one, or leave its requests in the queue."""
+        """Handle a site that is down altogether: make the error transient, or leave the site's requests queued."""
         lease = exchange.lease
         policy = exchange.policy
         # A handler that sets its own retries has them for this case too.
@@ -163,8 +163,8 @@ class Fetching:
         new = self._scope.judge_redirect(onward) if is_page else NewRequest(onward)
         exchange.end(Outcome(exchange.lease, State.DONE, page=record, new_requests=[new]))
 
-    def _arrive(self, start: Request, record: PageRecord) -> None:
-        """A start URL has answered, perhaps from another address."""
+    def _note_start_answered(self, start: Request, record: PageRecord) -> None:
+        """Widen the scope if a start URL has moved, and look for sitemaps where it has answered."""
         origin = origin_of(start.url)
         has_moved = start.redirects and self._scope.follow_start(start) and origin != origin_of(start.redirects[0])
         if has_moved and self._downloader.withholds_headers(start.url):

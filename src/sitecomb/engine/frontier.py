@@ -23,13 +23,13 @@ from sitecomb.store.values import Backlog, Want
 
 Event = TypeVar("Event", bound=Struct)
 
-HANDLER_PAUSE = "handler "  # stands before its name, where the pause of a host has that host
+HANDLER_PAUSE = "handler "  # a handler's pause is stored like a host's, under this prefix and its name
 UNLIMITED = frozenset({QueueType.BEGUN, QueueType.CHECK, QueueType.CALL})  # these go on at the page limit
-LONGEST_PAUSE = 15 * 60.0  # with nothing else to do, a longer one ends the process and leaves the run
+LONGEST_PAUSE = 15 * 60.0  # if only longer pauses remain, the process ends and leaves the run unfinished
 _SHORT_PAUSE = 5.0
 _CHECK_PATIENCE = 120.0  # links stay unchecked on a host that asks for more waiting than this
 _SITEMAPS_AT_ONCE = 4
-_IN_TURN = (QueueType.CALL, QueueType.BEGUN, QueueType.NEW, QueueType.CHECK)
+_CLAIM_ORDER = (QueueType.CALL, QueueType.BEGUN, QueueType.NEW, QueueType.CHECK)
 
 
 class Frontier:
@@ -67,7 +67,7 @@ class Frontier:
         self._sitemaps_out: Counter[str] = Counter()
         self._checks_made: Counter[str] = Counter()
         self._pages_turn: set[str] = set()  # hosts whose last claim was a sitemap
-        self._is_given_up = False
+        self._must_stay_unfinished = False
 
         self._restore_pauses()
         self._refresh()
@@ -109,7 +109,7 @@ class Frontier:
                 return leases
 
     def fetched(self, lease: Lease) -> None:
-        """A request needs its slot no longer."""
+        """Free the slot of a request that has been fetched."""
         self.throttle.fetched(lease.host)
         if lease.request.handler in self.throttle.handlers.spaced:
             self.throttle.handlers.fetched(lease.request.handler)
@@ -123,17 +123,17 @@ class Frontier:
             self._note_end(outcome)
         for outcome in receipt.accepted:
             self.expect(outcome.new_requests)
-            self._note_return(outcome)
+            self._note_retry(outcome)
         return receipt.accepted
 
     def leave_unfinished(self) -> None:
-        """However little is left, the run is to end as one that can be resumed."""
-        self._is_given_up = True
+        """Make the run end as unfinished, however little is left, so that it can be resumed."""
+        self._must_stay_unfinished = True
 
     def ending(self) -> RunState | None:
-        """The state that the run is left in, once there is nothing more to do now."""
+        """The state to leave the run in, or None while there is more to do."""
         ending = None if self._pages_out else self._ending()
-        return RunState.UNFINISHED if ending and self._is_given_up else ending
+        return RunState.UNFINISHED if ending and self._must_stay_unfinished else ending
 
     def patience(self) -> float | None:
         """Seconds until the mere passing of time may let a request start."""
@@ -144,26 +144,26 @@ class Frontier:
                 waits.append(0)
         return max(0.001, min(waits)) if waits else None
 
-    # What a cluster has more to do for.
+    # Methods that matter only with several workers. `ClusterFrontier` overrides them.
 
     def heartbeat(self) -> None:
         """Show other workers that this one is alive."""
 
     def publish(self, event: Struct) -> None:
-        """Tell the other workers, before the commit that relies on it."""
+        """Send an event to the other workers. Call this before the commit that relies on the event."""
 
     def subscribe(self, kind: type[Event], apply: Callable[[Event], object]) -> None:
-        """Have each event of this kind applied that another worker publishes."""
+        """Call `apply` with each event of this kind that another worker publishes."""
 
     def leave_to_others(self, handler: str, error: StoreError) -> None:
         """Take no more requests of a handler that this worker cannot serve. With no others, the error is raised."""
         raise error
 
     def close(self) -> None:
-        """After the last commit."""
+        """Release what the frontier holds, after the last commit."""
 
     def _takes(self, handler: str) -> bool:
-        """A lone process takes every request, and fails those whose handler is gone."""
+        """Whether this worker takes a handler's requests. A lone process takes all, and fails those with no handler."""
         return True
 
     def _lease(self, wants: list[Want]) -> list[Lease]:
@@ -196,6 +196,7 @@ class Frontier:
     # What to claim.
 
     def _wants(self, among: Container[str] | None = None) -> list[Want]:
+        """What to ask the store for now: at most one queue type for each host that is ready."""
         wants: list[Want] = []
         capacity = self.throttle.capacity
         budget = 0 if self._pages_wait_for_dates() else self._budget
@@ -215,7 +216,7 @@ class Frontier:
 
     def _want(self, host: str, queues: HostQueues, capacity: int, budget: float, offered: set[str]) -> Want | None:
         pages = None
-        for queue_type in _IN_TURN:
+        for queue_type in _CLAIM_ORDER:
             most = int(min(capacity, budget)) if queue_type is QueueType.NEW else capacity
             if queue_type in queues and most > 0:
                 pages = self._queues.want(host, queue_type, most, offered)
@@ -244,11 +245,11 @@ class Frontier:
 
     def _go_deeper(self) -> bool:
         """Under a depth limit: go to the level that other workers are on, or to the next once all else is done."""
-        if self._level is None or any(self._awaited()):
+        if self._level is None or any(self._hosts_worth_waiting_for()):
             return False
         backlog = self._refresh(with_level=True)
-        has_retries = self._due and not self._hands_retries_on()
-        has_other_work = any(queues.keys() != {QueueType.NEW} for _, queues in self._awaited())
+        has_retries = self._due and not self._leaves_retries_to_next_run()
+        has_other_work = any(queues.keys() != {QueueType.NEW} for _, queues in self._hosts_worth_waiting_for())
         must_wait = (has_retries or has_other_work) and not backlog.elsewhere
         if must_wait or (backlog.level or 0) <= self._level:
             return False
@@ -284,8 +285,8 @@ class Frontier:
         if lease.queue_type is QueueType.NEW and not outcome.tried:
             self._budget += 1
 
-    def _note_return(self, outcome: Outcome) -> None:
-        """For a request that is to be made again."""
+    def _note_retry(self, outcome: Outcome) -> None:
+        """If the outcome's request is to be made again, note its queue or its due time."""
         lease = outcome.lease
         if outcome.state is State.QUEUED and self._takes(lease.request.handler):
             self._queues.add(lease.host, lease.queue_type, lease.request.handler)
@@ -296,8 +297,8 @@ class Frontier:
     # When the run is over.
 
     def _ending(self) -> RunState | None:
-        waiting = dict(self._awaited())
-        due = {} if self._hands_retries_on() else self._due
+        waiting = dict(self._hosts_worth_waiting_for())
+        due = {} if self._leaves_retries_to_next_run() else self._due
         if not (waiting or due or self._sitemaps_out):
             return RunState.FINISHED
 
@@ -316,15 +317,15 @@ class Frontier:
         are_all_paused = all(self.throttle.pause_left(host) > longest for host in waiting)
         return RunState.UNFINISHED if are_all_paused else None
 
-    def _hands_retries_on(self) -> bool:
+    def _leaves_retries_to_next_run(self) -> bool:
         """Whether a spider's retries are better left to its next run."""
         if not (self._is_spider and self._due):
             return False
         now = time.time()
         return max(now, min(self._due.values())) >= (self._next_run_at or now + LONGEST_PAUSE)
 
-    def _awaited(self) -> Iterator[tuple[str, HostQueues]]:
-        """The hosts that have requests, less those that have only checks and are too slow for them."""
+    def _hosts_worth_waiting_for(self) -> Iterator[tuple[str, HostQueues]]:
+        """The hosts that have requests, except hosts that have only link checks and are too slow for them."""
         for host, queues in self._queues:
             asked = max(self.throttle.pause_left(host), self.throttle.crawl_delay(host) * self._checks_made[host])
             if queues.keys() != {QueueType.CHECK} or asked <= _CHECK_PATIENCE:

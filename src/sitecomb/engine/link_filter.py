@@ -29,11 +29,11 @@ class LinkFilter:
 
     def __init__(self, job: Job, roots: list[str]) -> None:
         self.roots = roots
-        self.sitemaps = set(job.sitemaps)  # that the run reads
+        self.sitemaps = set(job.sitemaps)  # the URLs of the sitemaps that the run reads
         self.wanters: Sequence[Callable[[str], bool]] = ()  # the plug-ins' `wants` hooks
         self._job = job
         self._scopes: dict[EnqueueStrategy, Scope] = {}
-        # By handler, links that the store is known to hold. It drops repeats anyway, and these only spare it the work.
+        # Each handler's links that are known to be stored. The store drops repeats anyway, so these only save time.
         self._queued: defaultdict[str, set[str]] = defaultdict(set)
         self._skipped: defaultdict[str, set[str]] = defaultdict(set)
         self._outside: set[str] = set()  # skipped links that are out of the job's scope, as it now stands
@@ -54,7 +54,7 @@ class LinkFilter:
                 scope.add(root)
 
     def new_links(self, page: Request, follow: Follow) -> list[NewRequest]:
-        """Those of a page's links that the store may not hold yet."""
+        """Judge the links of a page, and return the links that the store may not hold yet."""
         queued = self._queued[follow.handler]
         skipped = self._skipped[follow.handler]
         outside = set() if follow.strategy else self._outside
@@ -71,7 +71,7 @@ class LinkFilter:
         return links
 
     def judge_dispatched(self, request: Request) -> NewRequest:
-        """A request that a handler names may be on any host, and a start URL is always fetched."""
+        """Judge a request that a handler has dispatched. It may be on any host, and a start URL is always fetched."""
         if request.source is Source.START:
             return NewRequest(request)
         return self.judge(request, EnqueueStrategy.ALL)
@@ -79,7 +79,10 @@ class LinkFilter:
     def judge(
         self, request: Request, strategy: EnqueueStrategy | None = None, filters: UrlFilter = _NO_FILTER
     ) -> NewRequest:
-        """`strategy` replaces the job's scope, and `filters` narrow the job's own."""
+        """Return the request as a new request, with a reason if it is to be skipped.
+
+        `strategy` replaces the job's scope, and `filters` narrow the job's filters.
+        """
         url = request.url
         max_depth = self._job.max_depth
         if is_too_long(url):
@@ -103,7 +106,7 @@ class LinkFilter:
         return bool(self.scope().folders(url))
 
     def is_wanted(self, url: str) -> bool:
-        """Whether a plug-in wants it. It must still be on the site, and not excluded."""
+        """Whether a plug-in wants the URL, and the URL is on the site and not excluded."""
         if not any(wants(url) for wants in self.wanters) or not self.is_on_site(url):
             return False
         return not UrlFilter(exclude=self._job.filters.exclude).objection(url)

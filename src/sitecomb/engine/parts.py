@@ -16,7 +16,7 @@ from sitecomb.store.store import Store
 
 @dataclass
 class Engine:
-    """It lasts as long as its worker."""
+    """The parts that a plug-in may use. They last as long as their worker."""
 
     plan: Plan
     store: Store
@@ -27,4 +27,4 @@ class Engine:
     robots: RobotsCache
     link_filter: LinkFilter
     scope: RunScope
-    heartbeat: Callable[[], None]  # to be called at least four times a second by a hook that takes long
+    heartbeat: Callable[[], None]  # a slow hook must call this at least four times a second

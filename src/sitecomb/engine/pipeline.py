@@ -18,7 +18,7 @@ from sitecomb.model.request import PAGE_QUEUES, Lease, Policy, QueueType, State
 from sitecomb.model.response import PageRecord, Response
 from sitecomb.model.run import Run
 
-_PLAIN = Policy()
+_DEFAULT_POLICY = Policy()
 _HANDLED_QUEUES = (*PAGE_QUEUES, QueueType.CALL)
 
 
@@ -40,15 +40,15 @@ class Pipeline:
         self._retries = run.settings.retries
         self._agent = product_token(run.settings.user_agent)
         self._obeys_nofollow = not run.job.ignore_robots
-        self._call_wrapped_handler = _wrapped(self._call_handler, hooks.around_handler)
+        self._call_wrapped_handler = _wrap_stage(self._call_handler, hooks.around_handler)
 
     def exchange_for(self, lease: Lease) -> Exchange:
-        """A new exchange, with the policy of the request's handler."""
+        """Make the exchange for a lease, with the policy of the request's handler."""
         handler = self._handlers.get(lease.request.handler)
-        return Exchange(lease, handler.policy if handler else _PLAIN)
+        return Exchange(lease, handler.policy if handler else _DEFAULT_POLICY)
 
     async def process(self, exchange: Exchange) -> Outcome:
-        """The whole way of one request. The comments name the hooks that each stage calls."""
+        """Take one request through every stage, and return its outcome. The comments name each stage's hooks."""
         try:
             if fetching := self._fetching:
                 try:
@@ -85,6 +85,7 @@ class Pipeline:
                 hook(exchange)
 
     async def _handle(self, exchange: Exchange) -> None:
+        """Call the handler inside the plug-ins' wrappers, apply its effects, and read the headers' directives."""
         await self._call_wrapped_handler(exchange)
         if exchange.has_ended:
             return
@@ -99,7 +100,7 @@ class Pipeline:
                 exchange.follows.append(Follow(named, exchange.request.handler))
 
     async def _call_handler(self, exchange: Exchange) -> None:
-        """For a response with a body and a status that the handler takes, and for a request that fetches nothing."""
+        """Call the handler if it takes this response, or if the request fetches nothing. Then keep the page."""
         response = exchange.response
         body = response.body if response else None
         is_taken = response is None or (body is not None and exchange.policy.takes(response.status))
@@ -124,7 +125,7 @@ class Pipeline:
         exchange.follows = effects.follows + exchange.follows
 
     def _keep_page(self, exchange: Exchange, response: Response, record: PageRecord, is_taken: bool) -> None:
-        """Note what its markup says, and have its body stored unless an earlier run has the same."""
+        """Record the directives in the page's markup, and have the body stored unless an earlier run stored it."""
         page = exchange.page if response.is_html else None
         outcome = exchange.outcome
         if page and not record.reuse:
@@ -146,7 +147,7 @@ class Pipeline:
         links = [link for follow in exchange.follows for link in self._link_filter.new_links(request, follow)]
         if self._obeys_nofollow and exchange.record and exchange.record.nofollow:
             for link in links:
-                if link.reason in (None, Reason.OUT_OF_SCOPE):  # or a wider scope would bring it back
+                if link.reason in (None, Reason.OUT_OF_SCOPE):  # a wider scope must not revive the link
                     link.reason = Reason.NOFOLLOW
                     link.detail = f"linked from {request.url}"
         else:
@@ -155,8 +156,8 @@ class Pipeline:
         exchange.outcome.new_requests += links
 
 
-def _wrapped(stage: Stage, wrappers: Sequence[Callable[..., Awaitable[None]]]) -> Stage:
-    """The first wrapper is the outermost."""
+def _wrap_stage(stage: Stage, wrappers: Sequence[Callable[..., Awaitable[None]]]) -> Stage:
+    """Wrap a stage in the `around_handler` hooks. The first wrapper is the outermost."""
     for wrapper in reversed(wrappers):
         stage = partial(wrapper, proceed=stage)
     return stage

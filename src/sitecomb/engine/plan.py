@@ -41,22 +41,22 @@ class Plan:
     handlers: dict[str, Handler] = field(default_factory=dict)  # the first gets start URLs and sitemap entries
     plugins: Callable[["Plan"], PluginSet] = PluginSet
 
-    # Where it starts.
+    # Where the crawl starts.
     starts: Sequence[Start] = ()
-    start_sitemaps: Sequence[Address] = ()  # they stand as start URLs too
-    sitemaps: Sequence[Address] = ()  # they do so only where nothing else does
+    start_sitemaps: Sequence[Address] = ()  # these sitemaps also count as start URLs
+    sitemaps: Sequence[Address] = ()  # these count as start URLs only if there are no others
     stay_in_folder: bool = False
 
-    # What it does with sitemaps.
+    # What the crawl does with sitemaps.
     discover_sitemaps: bool = False
     sitemap_filters: UrlFilter = UrlFilter()
     sitemap_scope: EnqueueStrategy | None = None
-    # With this, no page is fetched: it is given the entries of each sitemap file, by the file's number.
+    # If this is set, no page is fetched. It is called with each sitemap file's number and entries.
     on_entries: Callable[[int, list[SitemapEntry]], None] | None = None
-    urls_only: bool = False  # so the entries need no extensions
+    urls_only: bool = False  # the entries are read without their extensions
     writes_sitemap: bool = False
 
-    # What it goes on to. Each follow-up is called in turn when nothing is left to do, and may yield more.
+    # What comes after the crawl. Each follow-up is called in turn when nothing is left to do, and may yield more.
     follow_ups: Sequence[Callable[[Store, Run], Iterable[list[NewRequest]]]] = ()
     checks: tuple[Check, ...] = ()
     all_files: bool = False
@@ -64,12 +64,12 @@ class Plan:
     # For a spider.
     trigger: Trigger | None = None
     until: float | None = None  # when its next run is due
-    is_unattended: bool = False  # it is started again whenever it dies
-    logs_in_first: bool = False  # so the requests that it takes over wait, since their session may be over
+    is_unattended: bool = False  # the process is started again whenever it dies
+    logs_in_first: bool = False  # requests from an earlier run wait for the login, since their session may be over
 
     # For a run that is stored already.
-    run: Run | None = None  # to carry on as it is, whatever the rest says
-    joins: bool = False  # as one more worker on `run`
+    run: Run | None = None  # the run to carry on as it is, whatever the other fields say
+    joins: bool = False  # the process is one more worker on `run`
     stands_by: Callable[[], bool] | None = None  # whether other processes are doing this one's share of the work
 
     # What takes the place of the network.
@@ -79,35 +79,35 @@ class Plan:
 
     @property
     def addresses(self) -> list[Address]:
-        """All that the user named."""
+        """Every start URL and sitemap that the user named."""
         return [*self.start_sitemaps, *(start.address for start in self.starts), *self.sitemaps]
 
     @property
     def roots(self) -> list[Address]:
-        """What names the project, ties the scope and identifies the job."""
+        """The addresses that name the project, tie the scope and identify the job."""
         return [*self.start_sitemaps, *(start.address for start in self.starts)] or list(self.sitemaps)
 
     @property
     def settings(self) -> Settings:
-        """What the run stores of it."""
+        """The settings that a run of this plan stores."""
         header_names = [name for address in self.addresses for name, _ in address.headers]
         return Settings.of(self.options, header_names, checks=self.checks, all_files=self.all_files, until=self.until)
 
     def check_fit(self, stored: Settings) -> None:
-        """Raise UsageError unless it has been given what a run needs and never stores."""
+        """Raise UsageError unless the plan has the headers and the proxy that a stored run needs, but never stores."""
         stored.check_given(self.settings.header_names)
         if stored.is_proxied and not (self.options.proxy or self.access.proxies):
             raise UsageError("the run goes through a proxy, which is never stored: give --proxy again, or --proxy none")
 
     def adopt(self, stored: Settings) -> None:
-        """Take a run's settings for our own. Only the values of secret headers are not among them."""
+        """Take over a run's stored settings. They hold everything but the values of secret headers."""
         self.options = stored.applied_to(self.options)
         self.checks = stored.checks
         self.until = stored.until
 
     @property
     def has_secrets(self) -> bool:
-        """Whether any header that the user gave may be one."""
+        """Whether any header that the user gave may be a secret."""
         return not HARMLESS_HEADERS.issuperset(self.settings.header_names)
 
     @property
@@ -117,7 +117,7 @@ class Plan:
 
     @cached_property
     def access(self) -> Access:
-        """The files that the options name are read on first use."""
+        """The crawl's cookies, proxies and certificate authorities. Their files are read on first use."""
         urls = [address.url for address in self.addresses]
         named = [f"{origin}/" for origin in self.run.origins] if self.run else urls
         guard = AddressGuard(self.resolver or Resolver(), map(hostname_of, named), self.options.public_only)
@@ -125,7 +125,7 @@ class Plan:
 
     @contextmanager
     def open_fetcher(self) -> Iterator[Fetcher]:
-        """The program's own fetcher, or else a folder's, or else that for HTTP."""
+        """Yield the program's own fetcher, or else a folder's fetcher, or else the HTTP fetcher."""
         with closing(self.access.http_fetcher()) as http:
             if self.fetcher:
                 yield self.fetcher

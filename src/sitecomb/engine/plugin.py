@@ -26,69 +26,75 @@ class Plugin:
     """
 
     def admit(self, exchange: Exchange) -> None:
-        """Before robots.txt is consulted. It may skip the request."""
+        """Called before robots.txt is consulted. The hook may skip the request."""
 
     async def before_request(self, exchange: Exchange) -> None:
-        """When robots.txt and the throttle allow the request. It may answer the request, or set its headers."""
+        """Called once robots.txt and the throttle allow the request. The hook may answer it, or set its headers."""
 
     def on_send(self, request: Request) -> None:
-        """As a request with a body goes out, be it the crawl's or a rendered page's."""
+        """Called as a request with a body is sent, whether by the crawl or by a rendered page."""
 
     async def on_headers(self, exchange: Exchange, reply: Reply) -> None:
-        """For an answer that is no redirect and no error. It may take the body, by answering or ending the exchange."""
+        """Called before the body is read, unless the response is a redirect or its status fails the request.
+
+        The hook may read the body itself, and must then answer or end the exchange.
+        """
 
     async def after_response(self, exchange: Exchange) -> None:
-        """When the body has been read. The request still has its slot of the host."""
+        """Called when the body has been read. The request still holds its slot of the host."""
 
     async def around_handler(self, exchange: Exchange, proceed: Stage) -> None:
-        """In place of the handler, which `proceed` calls. Links that it adds to `exchange.follows` are filtered too."""
+        """Wrap the handler, which `await proceed(exchange)` calls. Links added to `exchange.follows` are filtered."""
 
     def on_error(self, exchange: Exchange, error: RequestError) -> None:
-        """When the error has been given its outcome: a retry, a skip or a failure."""
+        """Called once a RequestError has become the exchange's outcome: a retry, a skip or a failure."""
 
     def wants(self, url: str) -> bool:
         """Whether a URL on the crawl's site is to be fetched whatever the folder, include patterns and depth limit."""
         return False
 
     def filter_links(self, exchange: Exchange, links: list[NewRequest]) -> None:
-        """For the links that are new to the run. It may give a link a reason to be skipped."""
+        """Called with a page's links that are new to the run. Set a link's `reason` to have the link skipped.
+
+        The hook is not called for a nofollow page, whose links are all skipped already.
+        """
 
     async def on_outcome(self, exchange: Exchange) -> None:
-        """Last, however the exchange has gone. It may still change the outcome."""
+        """Called last, however the exchange went. The hook may still change the outcome."""
 
     def on_start(self) -> None:
-        """Before a worker claims its first request."""
+        """Called before a worker claims its first request."""
 
     def before_commit(self) -> None:
-        """Before each batch of outcomes is stored."""
+        """Called before each batch of outcomes is stored, and also when the batch is empty."""
 
     def after_commit(self, outcomes: Sequence[Outcome]) -> None:
-        """When a batch has been stored."""
+        """Called when a batch has been stored."""
 
     def on_heartbeat(self) -> None:
-        """About four times a second, unless the crawl is paused."""
+        """Called about four times a second, unless the crawl is paused."""
 
     async def on_idle(self) -> bool:
-        """When nothing is left to do. It may queue more, and then returns True."""
+        """Called when nothing is left to do. A hook that queues more requests returns True."""
         return False
 
     async def close(self) -> None:
-        """When a worker has stored its last outcome, or has been stopped."""
+        """Called when a worker has stored its last outcome, or has been stopped."""
 
 
 class PluginSet:
-    """The plug-ins of one crawl. This one has none."""
+    """Supplies the plug-ins of one crawl. This base class supplies none."""
 
     def __init__(self, plan: "Plan") -> None:
         self.plan = plan
 
     @asynccontextmanager
     async def opened(self, store: Store) -> AsyncIterator[None]:
-        """Around the whole crawl, from before its run is begun or resumed."""
+        """Hold what the plug-ins need for the whole crawl. It is entered before the run is begun or resumed."""
         yield
 
     def for_worker(self, engine: "Engine") -> Iterable[Plugin]:
-        """A process has one worker, and a new one whenever it has lost its database."""
+        """Make the plug-ins of a new worker. A process replaces its one worker whenever it loses its database."""
         return ()
 
 

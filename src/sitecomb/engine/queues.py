@@ -22,7 +22,7 @@ class Queues:
         return iter(self._hosts.items())
 
     def clear(self) -> None:
-        """Forget them all, before they are read from the store again."""
+        """Forget every queue, before they are read from the store again."""
         self._hosts = {}
 
     def add(self, host: str, queue_type: QueueType, handler: str) -> None:
@@ -30,7 +30,10 @@ class Queues:
         self._hosts.setdefault(host, {}).setdefault(queue_type, set()).add(handler)
 
     def want(self, host: str, queue_type: QueueType, most: int, offered: set[str]) -> Want | None:
-        """What may be claimed now. `offered` are the spaced handlers whose one turn another host has been given."""
+        """What may be claimed from the host now, or None.
+
+        A handler with a delay gets one request a turn. `offered` names the handlers whose turn another host has taken.
+        """
         usual = min(most, self._throttle.allowance(host))
         counts = {}
         for name in self._hosts[host].get(queue_type, ()):
@@ -44,7 +47,7 @@ class Queues:
         return Want(host, queue_type, max(counts.values()), counts) if counts else None
 
     def claimed(self, want: Want, leases: list[Lease]) -> None:
-        """A queue that gave less than was wanted is empty. The host goes to the back."""
+        """Count a claim, and move its host to the back. A queue that gave less than was wanted is empty."""
         queues = self._hosts.pop(want.host)
         names = [lease.request.handler for lease in leases]
         if len(leases) < want.count:
@@ -59,7 +62,10 @@ class Queues:
             self._handlers.claimed(name, 1)
 
     def waits(self, host: str) -> Iterator[float]:
-        """Seconds until the throttle may let more of the host's requests go. There are none if only answers will."""
+        """Yield the seconds until each of the host's handlers may go.
+
+        A handler that only awaits answers yields none.
+        """
         hosts = self._throttle
         handlers = self._handlers
         for name in set[str]().union(*self._hosts[host].values()):

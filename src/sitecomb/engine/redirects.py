@@ -56,9 +56,9 @@ def redirected(request: Request, status: int, target: str) -> Request:
 
 
 def reopen_loops(rows: RedirectRows, outcomes: Sequence[Outcome]) -> int:
-    """The `RedirectRules` of a crawl."""
+    """Queue again the rows that redirects lead back to, and return how many. The store calls this in a commit."""
     targets = (new.request for outcome in outcomes for new in outcome.new_requests if not new.reason)
-    queued = sum(_follow(rows, target) for target in targets if target.redirects)
+    queued = sum(_reopen_for_target(rows, target) for target in targets if target.redirects)
     for outcome in outcomes:
         has_answered = outcome.state is State.DONE and not (outcome.page and outcome.page.location)
         if has_answered:
@@ -72,7 +72,7 @@ def _becomes_get(method: str, status: int) -> bool:
     return status in (301, 302) and method == "POST"
 
 
-def _follow(rows: RedirectRows, target: Request) -> int:
+def _reopen_for_target(rows: RedirectRows, target: Request) -> int:
     chain = target.redirects
     if rows.is_cookie_check(target, target.url):
         # The page's chain grows, so this cannot go on for ever.
@@ -84,7 +84,7 @@ def _follow(rows: RedirectRows, target: Request) -> int:
 
 
 def _loop(rows: RedirectRows, target: Request) -> tuple[str, ...] | None:
-    """If the target's stored redirects lead into its own chain, that chain with them put in their place."""
+    """If the target's stored redirects lead back into its own chain, return the chain with those hops inserted."""
     chain = target.redirects
     places = {identity(hop): place for place, hop in enumerate(chain)}
     hops: list[str] = []

@@ -54,7 +54,7 @@ def retry_delay(failures: int) -> float:
 
 
 def next_try(policy: Policy, attempts: int, retries: int) -> float | None:
-    """Seconds until a request is tried again that had that many attempts before this one. None if it is not."""
+    """Seconds until the retry of a request that had `attempts` earlier attempts, or None if no retry is left."""
     allowed = retries if policy.retries is None else policy.retries
     if attempts >= allowed:
         return None
@@ -77,7 +77,7 @@ def retry_after(headers: Headers) -> float | None:
 
 
 def outcome_of_error(exchange: Exchange, error: RequestError, retries: int) -> Outcome:
-    """A retry while there are any left for an error that may pass, and otherwise the request's end."""
+    """The outcome of an error: a retry if the error is transient and a retry is left, or else the request's end."""
     outcome = Outcome(exchange.lease, State.FAILED, error.reason, str(error), page=exchange.record)
     if error.transient and delay(outcome, exchange.policy, retries):
         return outcome
@@ -93,7 +93,7 @@ def outcome_of_error(exchange: Exchange, error: RequestError, retries: int) -> O
 
 
 def fail_by_program(exchange: Exchange, error: Exception, retries: int) -> None:
-    """For an error of the program's own code. It is tried again only if the handler asks for that."""
+    """Fail an exchange for an error in the program's own code. It is retried only if its handler asks for retries."""
     exchange.error = error
     outcome = exchange.outcome
     outcome.state = State.FAILED
@@ -104,7 +104,7 @@ def fail_by_program(exchange: Exchange, error: Exception, retries: int) -> None:
 
 
 def delay(outcome: Outcome, policy: Policy, retries: int) -> bool:
-    """Turn a failure into a retry, if the request has one left. Returns whether it had."""
+    """Turn a failure into a retry, if the request has a retry left. Returns whether it did."""
     wait = next_try(policy, outcome.lease.attempts, retries)
     if wait is not None:
         outcome.state = State.DELAYED

@@ -41,18 +41,18 @@ class _Origin(Struct):
 
 
 class StoredRobots:
-    """The files in the store. What one worker has just read does for the others."""
+    """The robots.txt files in the store. A file that one worker has just read serves the other workers too."""
 
     def __init__(self, store: Store, run: int) -> None:
         self._store = store
         self._run = run
 
     def fresh(self, origin: str) -> bytes | None:
-        """What another worker has read a moment ago."""
+        """The origin's robots.txt if a worker has read it a moment ago, or else None."""
         return self._store.hosts.fresh_robots(self._run, origin, _KEEP_SHARED) if self._store.cluster else None
 
     def keep(self, origin: str, body: bytes | None, is_verified: bool) -> None:
-        """A missing file is worth a row only for other workers."""
+        """Store a robots.txt. A missing file is stored only if there may be other workers to tell."""
         if body is not None or self._store.cluster:
             self._store.hosts.keep_robots(self._run, origin, body, is_verified)
 
@@ -79,7 +79,10 @@ class RobotsCache:
         self._rules_held = 0
 
     async def of(self, url: str) -> Robots:
-        """Raises RequestError where the rules cannot be known, and then nothing may be fetched."""
+        """The rules for a URL's origin.
+
+        Raises RequestError if they cannot be known, and then nothing may be fetched.
+        """
         origin = origin_of(url)
         known = self._origins.get(origin) or self._origins.setdefault(origin, _Origin(asyncio.Lock()))
         if known.expires < time.monotonic():
@@ -95,13 +98,16 @@ class RobotsCache:
         raise RequestError(f"{UNREADABLE}{known.error}", Reason.ROBOTS_UNREACHABLE)
 
     def look_again(self, url: str, seconds: float) -> None:
-        """Keep a failure for no longer than this."""
+        """If the origin's robots.txt could not be read, try it again within `seconds`."""
         known = self._origins.get(origin_of(url))
         if known and not known.robots:
             known.expires = min(known.expires, time.monotonic() + seconds * 0.9)
 
     def used(self, url: str) -> None:
-        """A request has been judged by its rules. Only then may they be dropped, or no request might ever go."""
+        """Note that a request has been judged by its origin's rules, and evict the least recently used rules.
+
+        Rules can be evicted only after their first use. Otherwise no request might ever go.
+        """
         origin = origin_of(url)
         if origin in self._rule_counts:
             self._rule_counts.move_to_end(origin)
@@ -151,7 +157,7 @@ class RobotsCache:
         return Robots() if body is None else Robots.parse(body, self._settings.user_agent)
 
     async def _fetch(self, url: str) -> bytes | None:
-        """None for a missing file, or redirects without end. Both allow everything (RFC 9309, 2.3.1)."""
+        """Download a robots.txt. A missing file or endless redirects give None, which allows all (RFC 9309, 2.3.1)."""
         for _ in range(limits.REDIRECT_HOPS + 1):
             if self._throttle.pause_left(host_of(url)) > LONGEST_WAIT:
                 raise RequestError(f"it is on {host_of(url)}, which has asked for a pause")
@@ -166,10 +172,10 @@ class RobotsCache:
 
 
 def robots_cache(plan: Plan, store: Store, run: Run, downloader: Downloader, verify: bool = True) -> RobotsCache:
-    """That of a crawl."""
+    """Make a run's cache of robots.txt rules, backed by the store."""
 
     def keeps_crawl_delay(origin: str) -> bool:
-        is_folder = plan.folder and origin == origin_of(plan.folder.base)  # which needs no rest
+        is_folder = plan.folder and origin == origin_of(plan.folder.base)  # a folder needs no delay
         return not run.job.ignore_robots and not is_folder
 
     return RobotsCache(downloader, run.settings, keeps_crawl_delay, StoredRobots(store, run.id), verify)

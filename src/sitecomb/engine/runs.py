@@ -87,7 +87,7 @@ def _run_to_resume(runs: list[Run], job: Job, is_asked: bool) -> Run | None:
 
 
 def _is_same(job: Job, stored: Job) -> bool:
-    """A spider that has only gained methods can carry on: a new run would save its finished pages again."""
+    """Whether two jobs are the same. A spider may have gained methods, since a new run would save its pages again."""
     if job.is_spider and {*stored.handlers} <= {*job.handlers}:
         return replace(stored, handlers=job.handlers) == job
     return stored == job
@@ -125,7 +125,7 @@ def _begin(store: Store, plan: Plan, job: Job, urls: dict[Address, str]) -> Run:
 
 
 def _take_over(store: Store, plan: Plan, run: Run, trigger: Trigger) -> list[Handover]:
-    """What a spider's earlier runs have left. The new run is then tied to their start URLs too."""
+    """Return what a spider's earlier runs hand over to a new run, and tie the new run to their start URLs too."""
     recent = [each for each in store.runs.latest(RECENT_RUNS) if each.job.is_spider]
     cut_short = [each for each in recent if each.state is RunState.UNFINISHED]
     if any(handler.policy.age for handler in plan.handlers.values()):  # a page that is skipped leads nowhere again

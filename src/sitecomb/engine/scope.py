@@ -26,7 +26,7 @@ class ScopeWidened(Struct):
 
 
 class SitemapRead(Struct):
-    """An event: a link to this URL is to no page."""
+    """An event: this URL is a sitemap, so a link to it is not crawled as a page."""
 
     url: str
 
@@ -45,11 +45,11 @@ class RunScope:
 
         read = store.pages.rows(run.id, [State.DONE], QueueType.SITEMAP)
         link_filter.sitemaps.update(row.request.url for row in read if not row.page)
-        frontier.subscribe(ScopeWidened, lambda event: self._take_in(event.root))
+        frontier.subscribe(ScopeWidened, lambda event: self._add_root(event.root))
         frontier.subscribe(SitemapRead, lambda event: link_filter.sitemaps.add(event.url))
 
     def add_starts(self, count: int, roots: list[str]) -> None:
-        """For start URLs that a spider gives during its run, and the places that they put in scope."""
+        """Count the start URLs that a spider gives during its run, and put their `roots` in scope."""
         self._starts += count
         if roots:
             self._filter.add_roots(roots)
@@ -66,7 +66,7 @@ class RunScope:
         return set(map(origin_of, self._filter.roots)) if len(hostnames) == 1 else set()
 
     def judge_redirect(self, target: Request) -> NewRequest:
-        """For the target of a page's redirect."""
+        """Judge the target of a page's redirect."""
         first = target.redirects[0]
         if target.source is Source.START and not is_too_long(target.url):
             return NewRequest(target)
@@ -76,7 +76,7 @@ class RunScope:
         return self._filter.judge(target, EnqueueStrategy.ALL if goes_anywhere else None)
 
     def judge_entry(self, request: Request) -> NewRequest:
-        """For a page that a sitemap lists."""
+        """Judge a page that a sitemap lists. If the page is on the site's `www.` twin, widen the scope to the twin."""
         job = self._job
         new = self._filter.judge(request, job.sitemap_scope, job.sitemap_filters)
         if new.reason is Reason.OUT_OF_SCOPE and not self._filter.is_on_site(request.url):
@@ -98,7 +98,7 @@ class RunScope:
         return scope.admits(url)
 
     def note_sitemap(self, url: str) -> None:
-        """For a sitemap that has been read and committed."""
+        """Tell the link filter and the other workers that a sitemap has been read and committed."""
         self._filter.sitemaps.add(url)
         self._frontier.publish(SitemapRead(url))
 
@@ -107,8 +107,11 @@ class RunScope:
         return list(map(self._review, new_requests)) if self.widened_hosts else new_requests
 
     def take_back_all(self) -> bool:
-        """A worker may have stored links as out of scope, and died before it heard that they no longer were."""
-        return sum(map(self._take_back, self.widened_hosts)) > 0
+        """Queue the skipped links that a wider scope now admits, and return whether there were any.
+
+        A worker may have stored links as out of scope, and died before it heard that the scope had widened.
+        """
+        return sum(map(self._requeue_skipped, self.widened_hosts)) > 0
 
     def _review(self, new: NewRequest) -> NewRequest:
         if new.reason is Reason.OUT_OF_SCOPE and host_of(new.request.url) in self.widened_hosts:
@@ -116,21 +119,21 @@ class RunScope:
         return new
 
     def _count_starts(self) -> int:
-        """Of a spider whose `start` ran in another process. Past a few, the exact number does not matter."""
+        """Count the start URLs of a spider whose `start` ran in another process. The count stops after a few."""
         pages = self._store.pages
         numbers = pages.rows_from(self._run, [Source.START])[: limits.REDIRECT_HOPS + 2]
         return sum(not pages.row(number).request.redirects for number in numbers)
 
     def _widen(self, root: str, cause: str) -> None:
         log.info("The crawl takes in %s too, because %s.", root, cause)
-        self._take_in(root, to_store=[root])
+        self._add_root(root, to_store=[root])
         self._frontier.publish(ScopeWidened(root))
 
-    def _take_in(self, root: str, to_store: Sequence[str] = ()) -> None:
+    def _add_root(self, root: str, to_store: Sequence[str] = ()) -> None:
         self._filter.add_roots([root])
         self.widened_hosts.add(host_of(root))
-        self._take_back(host_of(root), to_store)
+        self._requeue_skipped(host_of(root), to_store)
 
-    def _take_back(self, host: str, roots: Sequence[str] = ()) -> int:
+    def _requeue_skipped(self, host: str, roots: Sequence[str] = ()) -> int:
         skipped = self._store.pages.out_of_scope(self._run, host)
         return self._frontier.add([self._filter.judge(request) for request in skipped], roots)

@@ -30,7 +30,7 @@ _ABSENT = (Reason.NO_SITEMAP, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.BAD_
 
 
 def outcome_of_unread(exchange: Exchange, error: RequestError) -> Outcome:
-    """For a file that is not to be had. That fails the job only if the user named the file, or it may exist."""
+    """The outcome of a sitemap that could not be read. It fails only if the user named it, or if it may exist."""
     request = exchange.request
     status = exchange.record.status if exchange.record else None
     is_refused = error.reason is Reason.HTTP_STATUS and not error.transient
@@ -63,7 +63,7 @@ class SitemapFile:
         # A date that only this crawl could move cannot tell this crawl what has changed.
         self._doubts_own_dates = plan.writes_sitemap and plan.options.changed_only
         self._reader = SitemapReader(request.url, request.url, strict=not plan.on_entries, is_bare=plan.urls_only)
-        self._foreign: Counter[str] = Counter()  # entries by host, of those that are not this site's
+        self._foreign: Counter[str] = Counter()  # how many entries each other host has
 
         homes = {f"{origin_of(url)}/" for url in (request.url, *request.redirects)}
         if request.site:
@@ -71,11 +71,11 @@ class SitemapFile:
         self._home = Scope(job.sitemap_scope or job.scope, homes)
 
     async def read(self, reply: Reply) -> Outcome:
-        """Raises SitemapError if it cannot be read to its end. What came before the fault is kept."""
+        """Read the file, and queue its entries. A fault raises SitemapError, and the entries before it are kept."""
         reader = self._reader
         async for chunk in reply.body:
-            await self._take(reader.feed(chunk))
-        await self._take(reader.close())
+            await self._queue_entries(reader.feed(chunk))
+        await self._queue_entries(reader.close())
 
         if reader.is_blank and self._lease.request.source is Source.GUESS:
             raise SitemapError("it is empty", Reason.NO_SITEMAP)
@@ -86,17 +86,17 @@ class SitemapFile:
             notes.append(Note(reader.name, None, self._explain_foreign(), NoteKind.FOREIGN))
         return Outcome(self._lease, State.DONE, notes=notes)
 
-    async def _take(self, batches: Iterable[list[SitemapEntry]]) -> None:
+    async def _queue_entries(self, batches: Iterable[list[SitemapEntry]]) -> None:
         new_requests: list[NewRequest] = []
         try:
             for entries in batches:
-                parts = [self._part(entry.url) for entry in entries if entry.is_sitemap]
+                parts = [self._request_for_child_sitemap(entry.url) for entry in entries if entry.is_sitemap]
                 pages = [entry for entry in entries if not entry.is_sitemap] if parts else entries
                 new_requests += parts
                 if self._on_entries:
                     self._on_entries(self._lease.id, self._on_own_site(pages))
                 else:
-                    new_requests += map(self._page, pages)
+                    new_requests += map(self._request_for_page, pages)
                 if len(new_requests) >= _REQUESTS_A_COMMIT:
                     self._store(new_requests)
                     new_requests = []
@@ -109,14 +109,14 @@ class SitemapFile:
         self._engine.frontier.add(self._engine.scope.review(new_requests))
 
     def _on_own_site(self, entries: list[SitemapEntry]) -> list[SitemapEntry]:
-        """With no crawl to judge them, entries must be on the sitemap's own site."""
+        """Keep the entries that are on the sitemap's own site. A listing has no crawl scope to judge them by."""
         admits = self._home.admits
         kept = [entry for entry in entries if admits(entry.url)]
         if len(kept) < len(entries):
             self._count_foreign(entry.url for entry in entries if not admits(entry.url))
         return kept
 
-    def _page(self, entry: SitemapEntry) -> NewRequest:
+    def _request_for_page(self, entry: SitemapEntry) -> NewRequest:
         if self._doubts_own_dates and self._reader.is_ours:
             entry = replace(entry, lastmod=None)
         new = self._engine.scope.judge_entry(
@@ -127,7 +127,7 @@ class SitemapFile:
             self._count_foreign([entry.url])
         return new
 
-    def _part(self, url: str) -> NewRequest:
+    def _request_for_child_sitemap(self, url: str) -> NewRequest:
         index = self._lease.request
         if index.depth >= limits.SITEMAP_DEPTH:
             raise SitemapError(f"indexes are nested more than {limits.SITEMAP_DEPTH} deep", Reason.TOO_LARGE)

@@ -15,25 +15,25 @@ TOTAL_AT_ONCE = 128
 _FIRST_LIMIT = 2
 _HIGHEST_LIMIT = 8
 _QUICK = 0.2  # seconds. An answer within this time always lets the limit grow
-_EARLY_ANSWERS = 5  # whose median is the host's usual time
+_EARLY_ANSWERS = 5  # the median of this many first answers is the host's usual time
 _FIRST_BACKOFF = 0.1
 _LONGEST_BACKOFF = 5.0
-_JITTER = 0.08  # of a delay
+_JITTER = 0.08  # as a fraction of the delay
 _LEAST_JITTER = 0.05  # seconds
-_FOR_GOOD = 24 * 3600.0
+_LEFT_ALONE_SECONDS = 24 * 3600.0
 
 
 class HostState(Struct):
     """What the throttle knows of one host. Times are by its clock."""
 
-    limit: float  # of requests at once
+    limit: float  # how many requests may be made at once
     fetching: int = 0  # claimed, and not yet fetched
     sending: int = 0  # on the wire
     unfinished: int = 0  # claimed, and not yet committed
     crawl_delay: float = 0.0
     backoff: float = 0.0
     last_start: float = -math.inf
-    last_delayed_start: float = -math.inf  # of the requests that keep the run's own delay
+    last_delayed_start: float = -math.inf  # the last start of a request that keeps the run's own delay
     paused_until: float = -math.inf
     halved_at: float = -math.inf
     early_times: list[float] = []
@@ -56,7 +56,7 @@ class Throttle:
         policies: Mapping[str, Policy] | None = None,
     ) -> None:
         self.ceiling = concurrency or _HIGHEST_LIMIT
-        self.good_until = math.inf  # after which other workers may have been given our slots
+        self.good_until = math.inf  # after this time, other workers may have been given our slots
         self._floor = concurrency or _FIRST_LIMIT
         self._delay = delay
         self._clock = clock
@@ -78,7 +78,7 @@ class Throttle:
         return min(self._total - self._fetching, 2 * self._total - 1 - self._unfinished)
 
     def state(self, host: str) -> HostState:
-        """For the cluster, which merges it with what other workers know."""
+        """The host's live state, which the cluster merges with what other workers know."""
         return self._hosts[host]
 
     def allowance(self, host: str, ignores_delay: bool = False) -> int:
@@ -119,11 +119,11 @@ class Throttle:
         return max(0.0, self._hosts[host].paused_until - self._clock())
 
     def crawl_delay(self, host: str) -> float:
-        """What its robots.txt asks for."""
+        """The Crawl-delay that the host's robots.txt asks for."""
         return self._hosts[host].crawl_delay
 
     def delay(self, host: str, ignores_delay: bool = False) -> float:
-        """The least time between two of its requests."""
+        """The least time between two requests to the host."""
         state = self._hosts[host]
         return max(0 if ignores_delay else self._delay, state.crawl_delay, state.backoff)
 
@@ -133,7 +133,7 @@ class Throttle:
         return {host: wait for host, wait in waits.items() if wait}
 
     def slowest(self, count: int) -> list[HostPace]:
-        """Of the hosts that have been asked or paused, those with the longest waits."""
+        """The pace of the `count` hosts with the longest waits, among hosts that have been asked or paused."""
 
         def slowness(host: str) -> tuple[float, float]:
             return self.pause_left(host) + self.delay(host), self._hosts[host].last_start
@@ -143,7 +143,7 @@ class Throttle:
         return [HostPace(host, int(self._hosts[host].limit), self.delay(host), self.pause_left(host)) for host in hosts]
 
     def claimed(self, host: str, count: int) -> None:
-        """So many requests have been leased."""
+        """Note that `count` requests have been leased."""
         state = self._hosts[host]
         state.fetching += count
         state.unfinished += count
@@ -151,7 +151,7 @@ class Throttle:
         self._unfinished += count
 
     def sending(self, host: str, ignores_delay: bool = False) -> float:
-        """A request goes out. Returns the time, which `answered` and `overloaded` take back."""
+        """Note that a request goes out. Returns the time, to be passed to `answered` or `overloaded`."""
         state = self._hosts[host]
         state.sending += 1
         state.last_start = self._clock()
@@ -182,7 +182,7 @@ class Throttle:
     def overloaded(self, host: str, started: float, back_off: bool = False) -> None:
         """A 429, a 503 or a time-out halves the limit. With `back_off`, requests are spaced out as well."""
         state = self._hosts[host]
-        if started < state.halved_at:  # it was sent at the old pace, which has been answered for
+        if started < state.halved_at:  # the request was sent before the last halving, so it is old news
             return
         state.halved_at = self._clock()
         state.limit = max(1.0, state.limit / 2)
@@ -190,16 +190,16 @@ class Throttle:
             state.backoff = min(_LONGEST_BACKOFF, max(_FIRST_BACKOFF, 2 * state.backoff))
 
     def sent(self, host: str) -> None:
-        """A request is off the wire."""
+        """Note that a request is off the wire."""
         self._hosts[host].sending -= 1
 
     def fetched(self, host: str) -> None:
-        """A request needs its slot no longer."""
+        """Free the slot of a request that has been fetched."""
         self._hosts[host].fetching -= 1
         self._fetching -= 1
 
     def committed(self, host: str) -> None:
-        """A request's outcome has been stored."""
+        """Note that a request's outcome has been stored."""
         self._hosts[host].unfinished -= 1
         self._unfinished -= 1
 
@@ -210,16 +210,16 @@ class Throttle:
 
     def leave_alone(self, host: str) -> None:
         """Send the host nothing more. Its requests stay queued, so the run is left to be resumed."""
-        self.pause(host, _FOR_GOOD)
+        self.pause(host, _LEFT_ALONE_SECONDS)
 
     def set_crawl_delay(self, host: str, seconds: float) -> None:
-        """The longest holds, since a host's http and https origins may differ."""
+        """Raise the host's Crawl-delay. The longest holds, since a host's http and https origins may differ."""
         state = self._hosts[host]
         state.crawl_delay = max(state.crawl_delay, seconds)
 
 
 class HandlerThrottle(Throttle):
-    """The same sums for the handlers that have a delay of their own, with each in the place of a host."""
+    """Paces the handlers that have a delay of their own, by treating each handler as a host."""
 
     def __init__(self, policies: Mapping[str, Policy], clock: Callable[[], float]) -> None:
         super().__init__(TOTAL_AT_ONCE, 0, clock)

@@ -74,13 +74,13 @@ class Worker:
         self._finished: list[Outcome] = []
         self._batch: list[Outcome] = []  # being compressed, and next to be committed
         self._packing: asyncio.Future[object] | None = None
-        self._fault: SitecombError | None = None  # which is no one request's, and ends the work
+        self._fault: SitecombError | None = None  # an error that is no single request's, and ends the work
         self._failures = 0
         self._next_heartbeat = 0.0
         self._is_over = False
 
     async def work(self) -> RunState:
-        """Returns the state that the run has reached. If it is cancelled, it keeps what has finished."""
+        """Run the loop, and return the state that the run has reached. A cancelled worker stores what has finished."""
         for hook in self._hooks.on_start:
             hook()
         try:
@@ -88,15 +88,15 @@ class Worker:
                 self._store_finished()
                 self._heartbeat()
                 if self._control.is_paused:
-                    await self._rest(None)
+                    await self._wait_for_change(None)
                     continue
 
                 for lease in self._frontier.claim():
                     self._start(lease)
                 ending = self._frontier.ending()
                 if ending is None:
-                    await self._rest(self._frontier.patience())
-                elif ending is RunState.UNFINISHED or not await self._find_more():
+                    await self._wait_for_change(self._frontier.patience())
+                elif ending is RunState.UNFINISHED or not await self._queue_deferred_work():
                     return ending
             raise self._fault
         finally:
@@ -135,8 +135,8 @@ class Worker:
             for hook in self._hooks.on_heartbeat:
                 hook()
 
-    async def _find_more(self) -> bool:
-        """Queue what had to wait until all else was done. Returns False once there is no such thing."""
+    async def _queue_deferred_work(self) -> bool:
+        """Queue the work that had to wait until all else was done. Returns False once there is none."""
         if self._scope.take_back_all():
             return True
         for hook in self._hooks.on_idle:
@@ -145,7 +145,7 @@ class Worker:
         return False
 
     def _store_finished(self) -> None:
-        """A batch is compressed on the second core while the next is fetched, and then committed."""
+        """Commit the batch that has been compressed, and have another thread compress the next during fetching."""
         if self._packing and not self._packing.done():
             return
         packed = self._batch
@@ -173,7 +173,8 @@ class Worker:
         for hook in self._hooks.after_commit:
             hook(outcomes)
 
-    async def _rest(self, seconds: float | None) -> None:
+    async def _wait_for_change(self, seconds: float | None) -> None:
+        """Sleep until the frontier changes, for `seconds` or one heartbeat at most."""
         changed = self._frontier.changed
         changed.clear()
         timer = asyncio.get_running_loop().call_later(min(seconds or HEARTBEAT, HEARTBEAT), changed.set)

@@ -19,7 +19,7 @@ from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import hostname_of
 from sitecomb.store.store import Store
 
-_CHOSEN = (Source.START, Source.PROGRAM, Source.DISPATCH)  # by the user or a program
+_CHOSEN = (Source.START, Source.PROGRAM, Source.DISPATCH)  # requests that the user or a program chose
 _MOST_REMEMBERED = 100_000
 
 
@@ -52,7 +52,7 @@ class ActionGuard(Plugin):
         self._avoids_actions = not run.settings.follow_actions
         self._avoids_logout = not run.settings.follow_logout
         self._by_markup: dict[str, Refusal] = {}  # URLs that only the markup of a link has shown to act
-        self._began_in: dict[str, bool] = {}  # by admin area
+        self._began_in: dict[str, bool] = {}  # for each admin area, whether the crawl began there
 
     def admit(self, exchange: Exchange) -> None:
         """Skip a request that may act."""
@@ -60,7 +60,7 @@ class ActionGuard(Plugin):
             exchange.skip(refusal.reason, refusal.detail)
 
     def filter_links(self, exchange: Exchange, links: list[NewRequest]) -> None:
-        """Skip each link that may act. So too if it is out of scope, since an audit might check it."""
+        """Skip each link that may act. Links that are out of scope are judged too, since an audit might check them."""
         source = exchange.request
         is_logged_in = self._visitor.is_logged_in
         if is_logged_in and source.source in _CHOSEN:
@@ -85,7 +85,7 @@ class ActionGuard(Plugin):
                 link.detail = refusal.detail
 
     def of_request(self, request: Request) -> Refusal | None:
-        """For a request that is about to be sent."""
+        """Why a request that is about to be sent is refused, or None if it may go."""
         is_logged_in = self._visitor.is_logged_in
         if not is_logged_in and "?" not in request.url:  # its URL alone cannot have signs enough
             return None
@@ -103,7 +103,10 @@ class ActionGuard(Plugin):
         return self._judge_url(request.url, self._is_strict(request.url))
 
     def of_resource(self, request: Request, is_driven: bool = False) -> Refusal | None:
-        """For what a page loads. `is_driven` says that a handler has the tab, and may mean the page to act."""
+        """Why a file that a page loads is refused, or None.
+
+        `is_driven` says that a handler has the tab, and may mean the page to act.
+        """
         if self._ends_login(request.url):  # an app may prefetch its own log-out link
             return _LOGS_OUT
         if is_driven or not self._avoids_actions:
@@ -114,7 +117,7 @@ class ActionGuard(Plugin):
         return self._by_markup.get(request.url) or _refusal(suspicion)
 
     def of_navigation(self, request: Request, is_driven: bool) -> Refusal | None:
-        """For a document that a tab asks for. A handler may lead its tab to an edit screen or an admin area."""
+        """Why a tab is refused a document, or None. A handler may lead its tab to an edit screen or an admin area."""
         if self._ends_login(request.url):
             return _LOGS_OUT
         if is_driven and request.method != "GET":
@@ -126,7 +129,7 @@ class ActionGuard(Plugin):
             self._began_in[area] = True
 
     def _judge_links(self, url: str, links: list[LinkMarkup], source: Request) -> Refusal | None:
-        """All of a page's links to one URL. If a link with text is ordinary, the URL itself does not act."""
+        """Judge all of a page's links to one URL. If a link with text is ordinary, the URL itself does not act."""
         signs = read_url(url)
         is_strict = self._is_strict(url, source.url)
         if self._visitor.is_logged_in and (self._is_logout(url) or _all_log_out(signs, links)):
@@ -176,7 +179,7 @@ class ActionGuard(Plugin):
         return is_logout_url(url) or self._by_markup.get(url) is _LOGS_OUT
 
     def _is_strict(self, url: str, source: str | None = None) -> bool:
-        """Whether the crawl is logged in there. To other sites it is anonymous."""
+        """Whether the crawl is logged in to the URL's site. To other sites the crawl is anonymous."""
         if not self._visitor.is_logged_in:
             return False
         if source and (hostname_of(url) == hostname_of(source) or domain_of(url) == domain_of(source)):
@@ -200,7 +203,10 @@ def _refusal(suspicion: Suspicion | None) -> Refusal | None:
 
 
 def _all_log_out(signs: UrlSigns, links: list[LinkMarkup]) -> bool:
-    """A manual's page on logging out is a file, or is linked by its title."""
+    """Whether the links to a URL are all log-out links.
+
+    A manual's page on logging out does not count: it is a file, or is linked by its title.
+    """
     if signs.is_file and (signs.is_in_manual or all(link.has_fragment for link in links)):
         return False
     labels = [link.label for link in links if link.label]

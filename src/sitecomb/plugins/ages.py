@@ -14,7 +14,7 @@ from sitecomb.model.run import Run
 from sitecomb.store.store import Store
 
 # An outside timer starts its runs a little unevenly.
-_DRIFT = 0.01  # of the age
+_DRIFT = 0.01  # as a fraction of the age
 _MOST_DRIFT = 60.0  # seconds
 _START_UP = 5.0
 
@@ -43,7 +43,7 @@ class Ages(Plugin):
             outcome.fetched = Fetched(key_of(exchange.request), record.fetched_at, self._began, target)
 
     def _fresh_since(self, request: Request, age: float) -> float | None:
-        """When it was fetched, if that is too recent. A redirect is fresh only while its target is."""
+        """When the request was last fetched, or None if `age` is over. A redirect is fresh only while its target is."""
         key = key_of(request)
         for _ in range(limits.REDIRECT_HOPS + 1):
             last = self._state.last_fetch(key, request.handler)
@@ -56,6 +56,6 @@ class Ages(Plugin):
 
     def _is_over(self, last: Fetched, age: float) -> bool:
         since_fetch = time.time() - last.at
-        # Or a daily spider with an age of a day would be a moment early, and skip every other day.
+        # Allow for timer drift, or a daily spider with an age of a day would skip every other day.
         are_runs_far_apart = self._began - last.began >= age - min(age * _DRIFT, _MOST_DRIFT)
         return since_fetch >= age or (are_runs_far_apart and since_fetch >= age / 2 - _START_UP)

@@ -16,7 +16,7 @@ from sitecomb.model.request import MESSAGE_HANDLER, QueueType, Source
 from sitecomb.model.urls import hostname_of, origin_of
 from sitecomb.store import mail
 
-_MOST_HOSTS = 50  # that a message names
+_MOST_HOSTS = 50  # the most hosts that one message names
 _INBOX_INTERVAL = 0.4
 
 
@@ -28,7 +28,7 @@ class PlacesNamed(Struct):
 
 
 class Calls(Plugin):
-    """Runs a spider's calls. What its own code dispatches from them stands as its start URLs."""
+    """Runs a spider's calls. The URLs that the spider's own code dispatches from a call count as start URLs."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -45,7 +45,7 @@ class Calls(Plugin):
             exchange.needs_fetch = False
 
     async def on_outcome(self, exchange: Exchange) -> None:
-        """Take in the places that a call has dispatched to."""
+        """Add the origins that a call has dispatched to, as start URLs or as trusted hosts."""
         if exchange.lease.queue_type is not QueueType.CALL:
             return
         outcome = exchange.outcome
@@ -60,7 +60,7 @@ class Calls(Plugin):
             message.hosts = received.hosts
 
     async def on_idle(self) -> bool:
-        """Requests that were taken over from an earlier run have waited until the spider has logged in again."""
+        """Release the requests taken over from an earlier run, which were held until the spider had logged in again."""
         return self._engine.frontier.requeue(self._store.requeue.held) > 0
 
     async def close(self) -> None:
@@ -79,14 +79,14 @@ class Calls(Plugin):
         starts = sum(request.source is Source.START for request in requests)
         self._engine.scope.add_starts(starts, [f"{origin}/" for origin in new_origins])
         if new_origins:
-            self._name(PlacesNamed(new_origins, []))
+            self._record_places(PlacesNamed(new_origins, []))
 
     def _trust(self, hosts: list[str]) -> None:
         trigger = self._run.trigger
         if trigger and (new_hosts := [host for host in hosts if host not in trigger.hosts]):
-            self._name(PlacesNamed([], new_hosts))
+            self._record_places(PlacesNamed([], new_hosts))
 
-    def _name(self, places: PlacesNamed) -> None:
+    def _record_places(self, places: PlacesNamed) -> None:
         self._store.runs.widen(self._run.id, places.origins, places.hosts)
         self._engine.frontier.publish(places)
         self._apply(places)
@@ -121,7 +121,7 @@ class Messages(Plugin):
         mail.deliver(self._store, self._storage)
 
     async def on_outcome(self, exchange: Exchange) -> None:
-        """A message that a page had a hand in says which hosts this run was started on."""
+        """Mark each message that a page's handler sends with the hosts that this run was started on."""
         if exchange.outcome.messages and exchange.lease.queue_type is not QueueType.CALL:
             hosts = self._run.hosts[:_MOST_HOSTS]
             for message in exchange.outcome.messages:
@@ -142,7 +142,7 @@ class Messages(Plugin):
         return self._open_inbox()
 
     def _open_inbox(self) -> bool:
-        """Returns whether it held anything."""
+        """Turn the inbox's messages into calls. Returns whether there were any."""
         self._next_look = time.monotonic() + _INBOX_INTERVAL
         if not (self._has_inbox and self._frontier.is_coordinator):
             return False

@@ -25,7 +25,7 @@ log = logging.getLogger("sitecomb")
 
 
 def is_download(job: Job, request: Request) -> bool:
-    """Whether the crawl's patterns match it, or the link that redirected to it."""
+    """Whether the `--download` patterns match the request, or the link that redirected to it."""
     return bool(job.download) and any(not job.download.objection(url) for url in (*request.redirects[:1], request.url))
 
 
@@ -50,11 +50,11 @@ class Files(Plugin):
                 log.warning("This worker can save no files: %s.", error)
 
     def admit(self, exchange: Exchange) -> None:
-        """A download may take any time, for as long as it makes progress."""
+        """Make a download a stream, which may take any time for as long as it makes progress."""
         request = exchange.request
         exchange.is_stream = bool(request.save_as) or is_download(self._job, request)
         if request.save_as:
-            self._has_folder(exchange)
+            self._check_folder_or_put_back(exchange)
 
     async def on_headers(self, exchange: Exchange, reply: Reply) -> None:
         """Write a download to disk, a piece at a time."""
@@ -63,7 +63,9 @@ class Files(Plugin):
         if not (record and exchange.is_stream and exchange.lease.queue_type in PAGE_QUEUES):
             return
         is_file = reply.status == 200 and record.content_type not in HTML_TYPES
-        if not (request.save_as or is_file) or not self._has_folder(exchange):
+        if not (request.save_as or is_file):
+            return
+        if not self._check_folder_or_put_back(exchange):
             return
 
         first_url = (*request.redirects, request.url)[0]
@@ -77,7 +79,7 @@ class Files(Plugin):
         await proceed(exchange)
         contents = exchange.effects.files
         has_returned = exchange.outcome.state is State.DONE and not exchange.has_ended
-        if contents and has_returned and self._has_folder(exchange):
+        if contents and has_returned and self._check_folder_or_put_back(exchange):
             exchange.outcome.files = await asyncio.to_thread(self._stage, contents)
 
     def after_commit(self, outcomes: Sequence[Outcome]) -> None:
@@ -85,8 +87,8 @@ class Files(Plugin):
         if any(outcome.files for outcome in outcomes):
             self._files.publish()
 
-    def _has_folder(self, exchange: Exchange) -> bool:
-        """If this worker's folder is not the run's, the request is left to other workers."""
+    def _check_folder_or_put_back(self, exchange: Exchange) -> bool:
+        """Whether this worker has the run's folder. If not, the request is put back for other workers."""
         try:
             self._files.check_folder()
         except FolderNotSharedError as error:
@@ -125,7 +127,7 @@ class LinkedFiles(Plugin):
         self._patterns = job.download
 
     def wants(self, url: str) -> bool:
-        """A file may be anywhere on the site."""
+        """Whether the URL matches the patterns. Such a file is fetched from anywhere on the site."""
         return not self._patterns.objection(url)
 
     async def around_handler(self, exchange: Exchange, proceed: Stage) -> None:

@@ -28,7 +28,7 @@ class FollowUps(Plugin):
         self._waiting = list(engine.plan.follow_ups)
 
     async def on_idle(self) -> bool:
-        """Take up the next one."""
+        """Queue the requests of the next follow-up."""
         if not self._waiting:
             return False
         follow_up = self._waiting.pop(0)
@@ -52,12 +52,12 @@ class LinkChecks(Plugin):
         return True
 
     async def on_headers(self, exchange: Exchange, reply: Reply) -> None:
-        """The status is all that a check needs."""
+        """End a check at its headers, since the status is all that it needs."""
         if exchange.lease.queue_type is QueueType.CHECK:
             exchange.end(Outcome(exchange.lease, State.DONE, page=exchange.record))
 
     def on_error(self, exchange: Exchange, error: RequestError) -> None:
-        """A site that is not ours is not pressed."""
+        """Fail a check that got a 429 with no retry, so as not to press a site that is not ours."""
         record = exchange.record
         if exchange.lease.queue_type is QueueType.CHECK and record and record.status == 429:
             exchange.end(Outcome(exchange.lease, State.FAILED, error.reason, str(error), page=record))
@@ -90,4 +90,4 @@ async def _queue(engine: Engine, batches: Iterable[list[NewRequest]]) -> None:
         if batch:
             engine.frontier.add(batch)
         engine.heartbeat()
-        await asyncio.sleep(0)  # so that it can be stopped
+        await asyncio.sleep(0)  # so that the worker can be stopped

@@ -41,12 +41,12 @@ class ParallelParser(Plugin):
         await proceed(exchange)
 
     async def on_outcome(self, exchange: Exchange) -> None:
-        """By now, whatever has wanted the page's tree has asked for it."""
+        """Learn whether a skim was enough. By now, everything that needs the page's tree has asked for it."""
         if page := _page_of(exchange):
             self.learn(page, exchange.request.handler)
 
     async def skim(self, page: Page, handler: str) -> None:
-        """Fill in the page from another process, if that is likely to pay and one has room."""
+        """Fill in the page from the pool, if that is likely to pay and a process has room."""
         size = len(page.source)
         if self._scores[handler] <= 0 or not _SMALLEST_PAGE <= size <= LARGEST_JOB:
             return
@@ -68,7 +68,10 @@ class ParallelParser(Plugin):
         self._pool.close()
 
     def _grow_if_busy(self, size: int) -> None:
-        """Only pages that the pool has declined count, so it never gets more processes than the crawl can feed."""
+        """Add a process if the pool has lately declined many pages.
+
+        So the pool never outgrows what the crawl can feed.
+        """
         now = time.monotonic()
         if now > self._window_end:
             self._window_end = now + _BUSY_SECONDS

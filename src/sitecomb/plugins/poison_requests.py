@@ -11,7 +11,7 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import State
 
 _MOST_CRASHES = 3
-_PATIENCE = 30.0  # for the other handlers to end. One that hangs must not stop all the rest
+_PATIENCE = 30.0  # seconds to wait for the other handlers to end. A hung handler must not stop the rest
 
 
 class PoisonRequests(Plugin):
@@ -74,6 +74,6 @@ class PoisonRequests(Plugin):
 
 
 def _may_be_poison(exchange: Exchange) -> bool:
-    """Async handlers lose much by going one at a time, so for them it takes two crashes."""
+    """Whether a request must be handled alone. That slows an async handler much, so it takes two crashes there."""
     crashes = exchange.lease.crash_count  # -1 after the first
     return crashes is not None and not (exchange.policy.is_async and crashes < 0)

@@ -11,7 +11,7 @@ _ADVICE = "it is empty until its scripts have run: to run them, use --render or 
 
 
 class ScriptOnlyDetector(Plugin):
-    """It says so once, and looks at only a few pages: the start pages, and those that link to nothing."""
+    """Warns once that a page needs a browser. It looks at only a few pages: start pages, and pages with no links."""
 
     def __init__(self) -> None:
         self._looks_left = _MOST_LOOKS

@@ -85,25 +85,27 @@ class Traps(Plugin):
         return None
 
     def _staleness(self, url: str, page: Page) -> float:
-        """1 if only its dates are new, 0 if more is, and a little if that is just its own number."""
+        """Score a page: 1 if only its dates are new, a little if only its own number is new too, and otherwise 0."""
         title = page.title or ""
         text, files = own_content(page.take_tree())
         if len(self._fingerprints) > _MOST_FINGERPRINTS:
             self._fingerprints.clear()
         wording = Wording(" ".join([title, text, *(file.partition("?")[0] for file in files)]))
-        if not self._has_met((host_of(url), wording.vocabulary)):  # as with nearly every page, which needs no more
+        has_known_words = self._check_and_remember((host_of(url), wording.vocabulary))
+        if not has_known_words:  # nearly every page ends here
             return 0
 
         undated = wording.undated()
         own_numbers = {int(number) + step for number in _NUMBER.findall(target_of(url)) for step in (-1, 0, 1)}
         unnumbered = _NUMBER.sub(lambda number: "#" if int(number[0]) in own_numbers else number[0], undated)
-        is_same = self._has_met(undated)
-        is_alike = self._has_met((unnumbered,))
+        is_same = self._check_and_remember(undated)
+        is_alike = self._check_and_remember((unnumbered,))
         if is_same:
             return 1
         return _NUMBERED_WEIGHT if is_alike else 0
 
-    def _has_met(self, what: object) -> bool:
+    def _check_and_remember(self, what: object) -> bool:
+        """Remember a value, and return whether it had been seen before."""
         fingerprint = hash(what)
         has_met = fingerprint in self._fingerprints
         self._fingerprints.add(fingerprint)
@@ -111,7 +113,7 @@ class Traps(Plugin):
 
 
 def _repeats_a_segment(url: str) -> bool:
-    """A relative link on a catch-all route makes `/a/x/x/x/x/`, and so on for ever."""
+    """Whether a path repeats a segment too often. A relative link on a catch-all route makes `/a/x/x/x/` for ever."""
     if url.count("/") < _MOST_REPEATS + 3:
         return False
     segments = target_of(url).partition("?")[0].removesuffix("/").split("/")[1:]

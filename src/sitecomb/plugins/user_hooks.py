@@ -64,7 +64,7 @@ class BeforeRequest(Plugin):
         exchange.headers = changed
 
     def _has_left_origin(self, request: Request) -> bool:
-        """A site must not get the program's secrets by being redirected to."""
+        """Whether redirects have led to an origin that the user did not name, which must not get the secrets."""
         if not request.redirects or self._downloader.is_named(request.url):
             return False
         return origin_of(request.url) != origin_of(request.redirects[0])
@@ -83,7 +83,10 @@ class AfterResponse(Plugin):
             exchange.wanted_statuses = _ANY_STATUS
 
     async def around_handler(self, exchange: Exchange, proceed: Stage) -> None:
-        """A RequestError from a hook is the request's own fault. Any other error counts as the handler's."""
+        """Call the hooks, and then the handler.
+
+        A hook's RequestError counts as the request's own fault. Any other error counts as the handler's.
+        """
         if response := exchange.response:
             try:
                 for hook in self._hooks:

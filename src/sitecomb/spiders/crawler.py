@@ -34,7 +34,26 @@ _OWNER = "this crawler's handlers, which @crawler.handler makes"
 
 @dataclass(kw_only=True, eq=False)
 class Crawler(Options):
-    """Takes the options of `Options`. It calls a handler for each page that answers 200."""
+    """Crawls a site, and calls your handlers for its pages. By default a handler gets only responses of status 200.
+
+        crawler = Crawler(max_pages=100)
+
+        @crawler.handler
+        def page(ctx):
+            ctx.save({"url": ctx.url, "title": ctx.page.title})
+            ctx.enqueue_links()
+
+        crawler.run_sync(["https://example.com/"])
+        crawler.export("pages.csv")
+
+    A crawler takes every keyword of `Options`, and these:
+
+    Attributes:
+        request_manager: Where the start URLs come from: a `RequestQueue`, or a sitemap loader's tandem.
+        fetcher: Your own `Fetcher`, in place of the HTTP client.
+        resolver: Your own `Resolver` for host names.
+        on_progress: Called with the run's `Progress`, about five times a second.
+    """
 
     request_manager: RequestQueue | RequestManagerTandem | None = None
     fetcher: Fetcher | None = None
@@ -54,7 +73,10 @@ class Crawler(Options):
         self._summary: Summary | None = None
 
     def handler(self, function: F) -> F:
-        """Register a plain or async function. The first one gets the start URLs and sitemap entries."""
+        """Register a plain or async function that takes a `Context`. Use this as a decorator.
+
+        The first handler gets the start URLs and the sitemap entries. Requests are stored under the function's name.
+        """
         name = getattr(function, "__name__", type(function).__name__)
         if self.handlers.setdefault(name, function) != function:
             raise UsageError(f"this crawler has a handler named {name} already: requests are stored by that name")
@@ -77,13 +99,13 @@ class Crawler(Options):
         return function
 
     async def add_requests(self, requests: Requests) -> None:
-        """Before a run they become its start URLs. During one they are stored in its queue at once."""
+        """Add URLs or requests. Before a run they become its start URLs. During a run they are queued at once."""
         await self._queue.add_requests(requests)
 
     async def run(self, requests: Requests = ()) -> Summary:
-        """Crawl to the end, or carry on the unfinished run of the same job.
+        """Crawl from these start URLs to the end, or resume the unfinished run of the same job. Returns a summary.
 
-        What could not be read is logged, and listed in the summary's `problems`.
+        A page that fails raises no error. What could not be read is logged, and listed in the summary's `problems`.
         """
         program = self.program(requests)
         self._storage = program.plan.options.storage
@@ -91,17 +113,18 @@ class Crawler(Options):
         def connect(crawl: Crawl | None) -> None:
             self._queue.to_running_crawl = partial(self._add_to, crawl) if crawl else None
 
-        self._summary = summary = await program.run(self.on_progress, connect)
+        summary = await program.run(self.on_progress, connect)
+        self._summary = summary
         if self._loader:
             self._loader.crawled = summary
         return warn_if_incomplete(summary)
 
     def run_sync(self, requests: Requests = ()) -> Summary:
-        """`run`, for a program that has no event loop."""
+        """Crawl as `run` does, and block until the end. Where an event loop is running, use `await run()` instead."""
         return run_blocking(self.run(requests))
 
     def export(self, path: Output, dataset: str = DEFAULT_DATASET) -> int:
-        """Write the items of this crawler's run as .jsonl, .json or .csv, and return how many."""
+        """Write a dataset of this crawler's last run to a .jsonl, .json or .csv file. Returns the number of items."""
         if self._summary is None:
             raise UsageError("there is nothing to export yet: run the crawler first")
         if self._summary.lost_logins and Path(path).expanduser().exists():
@@ -110,20 +133,20 @@ class Crawler(Options):
             return write_items(store, self._summary.run, dataset, path)
 
     def table(self) -> Table:
-        """Its handlers and hooks."""
+        """The crawler's handlers and hooks, in the form that the engine calls."""
         return Table(self.handlers, _OWNER, self._before_request, self._after_response)
 
     def program(self, requests: Requests = (), project: str | None = None) -> Program:
-        """What `run` runs. `project` is for a crawler that has no other name."""
+        """Build the `Program` that `run` runs. `project` names a crawler that has no other name."""
         if not self.handlers:
             raise UsageError("this crawler has no handler: decorate a function with @crawler.handler")
         listing = self._loader.listing if self._loader else Listing()
         options = self.over(listing.options)
-        its_headers = listing.options.headers.items()
+        loader_headers = listing.options.headers.items()
         plan = Plan(
             options=options,
             starts=[self._prioritised(start) for start in (*self._queue.starts, *as_starts(requests))],
-            start_sitemaps=[replace(each, headers=(*its_headers, *each.headers)) for each in listing.sitemaps],
+            start_sitemaps=[replace(each, headers=(*loader_headers, *each.headers)) for each in listing.sitemaps],
             sitemaps=[parse_address(url) for url in options.sitemaps],
             discover_sitemaps=bool(options.discover_sitemaps),
             sitemap_filters=listing.filters,
@@ -132,7 +155,7 @@ class Crawler(Options):
             resolver=self.resolver or listing.resolver,
         )
         table = self.table()
-        # With URLs to start from, the first handler is for those, and its cron is that of the whole crawl.
+        # If there are start URLs, the first handler gets them, and its cron schedules the whole crawl.
         first = next(iter(self.handlers)) if plan.addresses else None
         entries = tuple(dict.fromkeys(name for name, _ in table.crons() if name != first))
         if not (plan.addresses or entries):
@@ -144,7 +167,7 @@ class Crawler(Options):
         return Program(name, plan, table, entries if is_scheduled else None)
 
     def joining(self, project: str) -> Program:
-        """What a worker runs. Its URLs are in the store, so it needs none."""
+        """Build the `Program` for a worker that joins a run. The run's URLs are stored, so it needs no start URLs."""
         if self._queue.starts or self._loader:
             return self.program(project=project)
         plan = Plan(options=self.over(Options()), fetcher=self.fetcher, resolver=self.resolver)
@@ -154,12 +177,16 @@ class Crawler(Options):
         return await crawl.add(list(map(self._new_request, starts)))
 
     def _prioritised(self, start: Start) -> Start:
-        usual = marks_of(next(iter(self.handlers.values()))).policy.priority
-        return replace(start, priority=usual) if start.priority == DEFAULT_PRIORITY != usual else start
+        """Give a start URL the first handler's priority, unless it has a priority of its own."""
+        first_handler = next(iter(self.handlers.values()))
+        priority = marks_of(first_handler).policy.priority
+        if start.priority == DEFAULT_PRIORITY and priority != DEFAULT_PRIORITY:
+            return replace(start, priority=priority)
+        return start
 
     def _new_request(self, start: Start) -> NewRequest:
         if start.address.scheme_guessed or start.address.headers:
             raise UsageError(f"a URL that is added during a run needs its scheme, and no password: {start.address.url}")
-        return NewRequest(
-            Request(start.address.url, start.meta, self._prioritised(start).priority, handler=next(iter(self.handlers)))
-        )
+        priority = self._prioritised(start).priority
+        first_handler = next(iter(self.handlers))
+        return NewRequest(Request(start.address.url, start.meta, priority, handler=first_handler))

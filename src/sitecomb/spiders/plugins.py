@@ -32,17 +32,17 @@ if TYPE_CHECKING:
 
 
 class StandardPlugins(PluginSet):
-    """Each plug-in that the run has a use for. `hooks` are those of a program, if the crawl has one."""
+    """Chooses the plug-ins that a run has a use for. `hooks` are given only for a Crawler or a Spider."""
 
     def __init__(self, plan: Plan, hooks: ProgramHooks | None = None) -> None:
         super().__init__(plan)
-        self._is_program = hooks is not None
+        self._has_program = hooks is not None
         self._hooks = hooks or ProgramHooks()
         self._browser: Browser | None = None
         self._poison_requests: PoisonRequests | None = None
 
     def for_worker(self, engine: Engine) -> Iterator[Plugin]:
-        """Each hook calls them in this order. For `around_handler`, the first is the outermost."""
+        """Yield the plug-ins in the order in which each hook calls them. The first `around_handler` is outermost."""
         plan = engine.plan
         run = engine.run
         job = run.job
@@ -51,7 +51,7 @@ class StandardPlugins(PluginSet):
 
         yield session
         yield actions
-        if self._is_program:
+        if self._has_program:
             yield FormLogins(engine, session)
         if self._browser:
             from sitecomb.plugins.rendering.renderer import Renderer
@@ -66,13 +66,13 @@ class StandardPlugins(PluginSet):
             yield self._poison_requests
         if job.is_spider:
             yield Calls(engine)
-        if self._is_program:
+        if self._has_program:
             yield Messages(engine)
         if job.download:
             yield LinkedFiles(job)
         if run.id > 1:
             yield Recrawls(engine)
-        if job.download or self._is_program:
+        if job.download or self._has_program:
             yield Files(engine.store, job, engine.frontier)
         if self._hooks.before_request:
             yield BeforeRequest(engine, session, self._hooks)
@@ -89,9 +89,12 @@ class StandardPlugins(PluginSet):
 
     @asynccontextmanager
     async def opened(self, store: Store) -> AsyncIterator[None]:
-        """Around the whole crawl. A browser that cannot start fails it before a run has begun."""
+        """Claim the files folder, recover from a lost login, and open the browser if the crawl needs one.
+
+        A browser that cannot start fails the crawl before a run has begun.
+        """
         plan = self.plan
-        if not plan.joins and (plan.options.download or self._is_program):
+        if not plan.joins and (plan.options.download or self._has_program):
             SavedFiles(store).claim_folder()
         if not (store.cluster and store.cluster.members()):
             for run in store.runs.latest(RECENT_RUNS):

@@ -43,20 +43,20 @@ class Program:
     entries: tuple[str, ...] | None = None  # the methods that begin a run; None for a plain crawl from URLs
     strict: bool = False  # a status that a handler does not take fails its request
     keep_runs: int | None = None
-    path: str = ""  # of the file that it was loaded from
+    path: str = ""  # the file that the program was loaded from
 
     @property
     def takes_messages(self) -> bool:
-        """Whether it is a spider with `on_message`."""
+        """Whether the program is a spider with `on_message`."""
         return self.entries is not None and MESSAGE_HANDLER in self.table.functions
 
     @property
     def timetable(self) -> Timetable:
-        """When it runs, for a scheduler."""
+        """The program's schedules, as a scheduler needs them."""
         return Timetable(self.project, self.table.crons(), self.entries or (), self.takes_messages)
 
     def handlers(self, caller: Caller) -> dict[str, Handler]:
-        """Its functions as the engine's handlers, which `caller` runs."""
+        """Wrap the program's functions as the engine's handlers, which `caller` runs."""
         return {
             name: Handler(Invoker(self.table, name, self.project, caller), self._policy(name))
             for name in self.table.functions
@@ -126,7 +126,10 @@ def warn_if_incomplete(summary: Summary) -> Summary:
 
 
 def _for_downloads(handler: Handler) -> Handler:
-    """Downloads are treated as the requests of the handler that asks for them, but for its delay and its statuses."""
+    """Make the handler for another handler's downloads.
+
+    It has the same policy, less the delay, statuses and rendering.
+    """
     policy = msgspec.structs.replace(
         handler.policy, strict=True, statuses=Policy().statuses, any_status=False, interval=0, render=False
     )

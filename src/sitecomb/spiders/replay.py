@@ -1,4 +1,4 @@
-"""Calling changed handlers on the stored pages, with no request. What a page gives replaces what it gave."""
+"""Calling changed handlers on the stored pages, with no request. A page's new items replace its old items."""
 
 import logging
 import os
@@ -45,7 +45,7 @@ class Replayed(Struct):
     project: str
     pages: int = 0
     items: int = 0
-    lost: int = 0  # how many fewer items the project has for it
+    lost: int = 0  # how many fewer items the project has after the replay
     failed: int = 0  # these pages keep what they gave before
     unclaimed: int = 0  # pages of handlers that are no longer there
     queued: int = 0  # new requests, which the next run makes
@@ -58,7 +58,20 @@ def replay_spiders(
     only: str | Iterable[str] = (),
     run: int | None = None,
 ) -> list[Replayed]:
-    """What `sitecomb run --replay` does: call the spiders' methods on the pages of every stored run, or of one."""
+    """Call the spiders' methods on their stored pages again, as `sitecomb run --replay` does. Nothing is fetched.
+
+    A page's new items replace its old items. A page whose method raises keeps its old items. New requests are queued
+    for the next run.
+
+    Args:
+        path: A spider's file, or a folder of such files.
+        options: Options that override the spiders' own, such as `storage`.
+        only: The projects to replay. The default is every spider in `path`.
+        run: The number of the run to replay. The default is every stored run.
+
+    Returns:
+        The counts of pages, items and failures of each spider.
+    """
     programs = choose_programs(path, options, only)
     return run_loaded(_replay_all(programs, run))
 
@@ -103,14 +116,14 @@ class _Replay:
         numbers = self._store.pages.rows_from(self._run.id, tuple(Source))
         for start in range(0, len(numbers), _BATCH):
             rows = map(self._store.pages.row, numbers[start : start + _BATCH])
-            outcomes = [outcome for row in rows if (outcome := await self._one_page(row))]
+            outcomes = [outcome for row in rows if (outcome := await self._replay_page(row))]
             self._result.queued += self._store.rewrite(self._run.id, outcomes)
             for hook in self._hooks.after_commit:
                 hook(outcomes)
             mail.deliver(self._store, self._program.plan.options.storage)
 
     def _plugins(self, link_filter: LinkFilter) -> Iterator[Plugin]:
-        """Those of a crawl that need no network."""
+        """Yield the plug-ins of a crawl that matter without a network."""
         store = self._store
         run = self._run
         is_logged_in = bool(run.settings.secret_names or run.settings.has_cookie_file or logs_in(store))
@@ -122,7 +135,7 @@ class _Replay:
         yield AfterResponse(hooks_of(self._program.table, store.project, call_here), retries=0)
         yield Traps(link_filter)
 
-    async def _one_page(self, row: Row) -> Outcome | None:
+    async def _replay_page(self, row: Row) -> Outcome | None:
         self._take_new_meta(row)
         record = self._record_to_replay(row)
         if record is None:
@@ -158,7 +171,7 @@ class _Replay:
                 self._new_metas.setdefault((key_of(request, row.page.location), request.handler), newer)
 
     def _record_to_replay(self, row: Row) -> PageRecord | None:
-        """That of a row which its handler was called for, or would now be."""
+        """The row's page record, if its handler was called for the page or would be now. Otherwise None."""
         record = row.page
         name = row.request.handler
         was_called = row.state is State.DONE or row.reason is Reason.HANDLER
@@ -171,6 +184,9 @@ class _Replay:
         return record if self._handlers[name].policy.takes(record.status) else None
 
     def _has_counted_before(self, request: Request, record: PageRecord, age: float | None) -> bool:
-        """A page with an age was fetched in each run only because it failed. Had it worked, it would count once."""
+        """Whether a failed page succeeded within `age` of this fetch, and so must not give its items twice.
+
+        A page with an age was fetched in each run only because it failed. Had it worked, it would count once.
+        """
         last = self._store.state.last_fetch(key_of(request), request.handler) if age else None
         return bool(age and last and abs(last.at - record.fetched_at) < age)

@@ -20,18 +20,40 @@ from sitecomb.store.summary import Summary
 
 
 class Spider:
-    """Give it a `project`, and a `start` method, methods with `@schedule.cron`, or `on_message`."""
+    """The base class of a spider, whose methods are called for schedules, pages and messages.
+
+        class News(Spider):
+            project = "news"
+
+            def start(self, ctx):
+                ctx.dispatch(self.index, "https://news.example/")
+
+            def index(self, ctx):
+                ctx.save({"title": ctx.page.title})
+
+    A subclass needs a `project`, and a way to begin: `start`, a method with `@schedule.cron`, or `on_message(ctx,
+    payload)`. Methods may be plain or async.
+
+    Attributes:
+        project: The name under which the spider's runs and items are stored.
+        options: The spider's own `Options`, such as `Options(delay=1)`.
+        keep_runs: How many runs keep their pages. Older runs keep only their items and files.
+        resolver: Your own `Resolver` for host names.
+    """
 
     project: ClassVar[str]
     options: ClassVar[Options] = Options()
-    keep_runs: ClassVar[int | None] = None  # older runs lose their pages, and keep their items and files
+    keep_runs: ClassVar[int | None] = None
     resolver: ClassVar[Resolver | None] = None
 
     def before_request(self, request: Request) -> Awaitable[None] | None:
-        """Override it, plain or async, to change `request.headers` before each attempt. They are never stored."""
+        """Override this, plain or async, to change `request.headers` before each attempt.
+
+        The changes are not stored.
+        """
 
     def after_response(self, ctx: Context) -> Awaitable[None] | None:
-        """Override it, plain or async, to see each answer before its method, errors too.
+        """Override this, plain or async, to see each response before its method does, error responses too.
 
         Raise `RequestError` to fail the request, or with `transient=True` to have it tried again.
         """
@@ -39,18 +61,21 @@ class Spider:
     async def run(
         self, options: Options | None = None, *, on_progress: Callable[[Progress], None] | None = None
     ) -> Summary:
-        """Run once, or carry on the unfinished run. `options` go over the class's own."""
+        """Run the spider once, or resume its unfinished run, and return a summary.
+
+        `options` override the class's own.
+        """
         return warn_if_incomplete(await program_of(self, options).run(on_progress))
 
     def run_sync(self, options: Options | None = None) -> Summary:
-        """`run`, for a program that has no event loop."""
+        """Run as `run` does, and block until the end. Where an event loop is running, use `await run()` instead."""
         return run_blocking(Spider.run(self, options))
 
 
 def table_of(spider: Spider) -> Table:
-    """Its methods, in the order of its class. Looking at the class, and not at it, runs no property."""
-    kinds = [kind for kind in reversed(type(spider).__mro__) if kind not in (Spider, object)]
-    members = {name: member for kind in kinds for name, member in vars(kind).items() if not name.startswith("__")}
+    """The spider's methods, in the order of its class. They are looked up on the class, so that no property runs."""
+    classes = [cls for cls in reversed(type(spider).__mro__) if cls not in (Spider, object)]
+    members = {name: member for cls in classes for name, member in vars(cls).items() if not name.startswith("__")}
     functions: dict[str, Function] = {
         name: getattr(spider, name)
         for name, member in members.items()
@@ -59,14 +84,14 @@ def table_of(spider: Spider) -> Table:
     before_request = [functions.pop("before_request")] if "before_request" in functions else []
     after_response = [functions.pop("after_response")] if "after_response" in functions else []
     table = Table(functions, f"the methods of {type(spider).__name__}", before_request, after_response)
-    for name in functions:  # an override with no decorator keeps those of what it overrides
-        inherited = (marks_of(vars(kind).get(name)) for kind in reversed(kinds))
+    for name in functions:  # an override with no decorator keeps the marks of the method that it overrides
+        inherited = (marks_of(vars(cls).get(name)) for cls in reversed(classes))
         table.marks[name] = next((marks for marks in inherited if marks != Marks()), Marks())
     return table
 
 
 def program_of(spider: Spider, given: Options | None = None) -> Program:
-    """Raises UsageError for a spider that could not run."""
+    """Build the spider's `Program`. Raises UsageError for a spider that could not run."""
     name = type(spider).__name__
     table = table_of(spider)
     if not isinstance(spider.options, Options):

@@ -60,10 +60,22 @@ def try_handler(
     payload: Any = None,
     crawler: Crawler | None = None,
 ) -> Tried:
-    """Call a spider's method, such as `News().detail`, or a function, as a crawl would. Its errors are raised.
+    """Call a handler on a string of HTML as a crawl would, and return what it did. Nothing is fetched or stored.
 
-    With no `html` it is called as `start` is, or `on_message` with `payload`. Give the `crawler` of a function
-    that names other handlers, or that relies on an `after_response` hook.
+        tried = try_handler(News().detail, "<h1>Storm</h1>")
+        assert tried.items[0]["title"] == "Storm"
+
+    An error that the handler raises is raised here.
+
+    Args:
+        handler: A function, or a method of a spider's instance.
+        html: The response's body. Without it, the handler is called with no page, as `start` is.
+        url: The page's URL, against which links are resolved.
+        meta: What the handler finds in `ctx.meta`.
+        status: The response's status. The handler is called whatever it is.
+        content_type: The response's media type.
+        payload: The message for `on_message`.
+        crawler: The function's crawler, if the function names other handlers or relies on `after_response`.
     """
     table = _table_of(handler, crawler)
     name = table.name_of(handler)
@@ -78,10 +90,10 @@ def try_handler(
     exchange = pipeline.exchange_for(Lease(0, 0, "", QueueType.BEGUN, 0, request))
     if html is not None:
         _answer(exchange, html, status, content_type)
-    outcome = _run(pipeline.process(exchange))
+    outcome = _run_on_own_loop(pipeline.process(exchange))
     if exchange.error:
         raise exchange.error
-    if outcome.reason:  # an `after_response` hook has raised it
+    if outcome.reason:  # an `after_response` hook has raised RequestError
         raise RequestError(outcome.detail or "", outcome.reason)
     return _tried(exchange)
 
@@ -121,7 +133,7 @@ def _table_of(handler: Function, crawler: Crawler | None) -> Table:
 
 
 def _pipeline_for(table: Table, name: str) -> Pipeline:
-    """It has no network, no store and no scope."""
+    """Make a pipeline for one handler, with no network, no store and no scope."""
     options = Options(retries=0)
     run = Run(Job.of(options, []), Settings.of(options, []), [], time.time())
     handlers = {name: Handler(Invoker(table, name, _PROJECT, call_here), Policy(any_status=True))}
@@ -138,7 +150,7 @@ def _answer(exchange: Exchange, html: str | bytes, status: int, content_type: st
     exchange.answer(response, record)
 
 
-def _run(work: Coroutine[Any, Any, Outcome]) -> Outcome:
+def _run_on_own_loop(work: Coroutine[Any, Any, Outcome]) -> Outcome:
     try:
         asyncio.get_running_loop()
     except RuntimeError:

@@ -27,7 +27,7 @@ _SLOT_RETRY = 0.005
 
 
 class ClusterFrontier(Frontier):
-    """It looks at the store now and then for the others' work, and claims only for hosts whose slots it can get."""
+    """A frontier that polls the store for other workers' work, and claims only for hosts whose slots it can get."""
 
     def __init__(self, plan: Plan, store: Store, run: Run, me: Member) -> None:
         assert store.cluster
@@ -58,7 +58,10 @@ class ClusterFrontier(Frontier):
         return f"no worker has the handler {', '.join(sorted(self._left_to_others))}"
 
     def heartbeat(self) -> None:
-        """Raises StoreAwayError if this worker has lost its place, and RunChangedError."""
+        """Report that this worker is alive, and read the news of the other workers.
+
+        Raises StoreAwayError if this worker has lost its place, and RunChangedError if the run has changed.
+        """
         now = time.monotonic()
         self._membership.report()
         self._last_heartbeat = now
@@ -68,11 +71,11 @@ class ClusterFrontier(Frontier):
         self._slots.free_spare()
 
     def publish(self, event: Struct) -> None:
-        """Tell the other workers, before the commit that relies on it."""
+        """Send an event to the other workers. Call this before the commit that relies on the event."""
         self._membership.publish(event)
 
     def subscribe(self, kind: type[Event], apply: Callable[[Event], object]) -> None:
-        """Have each event of this kind applied that another worker publishes."""
+        """Call `apply` with each event of this kind that another worker publishes."""
         self._membership.subscribe(kind, apply)
 
     def leave_to_others(self, handler: str, error: StoreError) -> None:
@@ -101,7 +104,10 @@ class ClusterFrontier(Frontier):
         return accepted
 
     def ending(self) -> RunState | None:
-        """Only the coordinator ends a run. What it knows may be a moment old, so it looks again first."""
+        """The state to leave the run in, or None. Only the coordinator finishes a run.
+
+        What a worker knows may be a moment old, so it reads the store again first.
+        """
         if not self._ending_for_all():
             return None
         self._reload()
@@ -116,7 +122,7 @@ class ClusterFrontier(Frontier):
         return min(poll, super().patience() or poll)
 
     def close(self) -> None:
-        """Give back the slots that it still holds."""
+        """Give back the slots that this worker still holds."""
         self.was_frozen = time.monotonic() > self._last_heartbeat + LEASE_TIME
         self._slots.free_spare()
 

@@ -36,7 +36,7 @@ class Membership:
     def __init__(self, plan: Plan, store: Store, run: Run, me: Member) -> None:
         assert store.cluster
         self.me = me
-        self.refused: dict[str, str] = {}  # the handlers that it leaves to others, each with the cause
+        self.refused: dict[str, str] = {}  # the handlers that this worker leaves to others, each with the cause
         self._plan = plan
         self._store = store
         self._run = run
@@ -47,7 +47,7 @@ class Membership:
 
     @property
     def others(self) -> list[Member]:
-        """As they were at the last heartbeat."""
+        """The other workers, as they were at the last heartbeat."""
         return [member for member in self._members if member.id != self.me.id]
 
     @property
@@ -65,7 +65,7 @@ class Membership:
         self.me.handlers = [name for name in self.me.handlers if name != handler]
 
     def report(self) -> None:
-        """Raises StoreAwayError if the others have given this worker up."""
+        """Store this worker's heartbeat. Raises StoreAwayError if the other workers have evicted it."""
         me = self.me
         now = time.monotonic()
         self._counts.append((now, me.pages))
@@ -82,15 +82,15 @@ class Membership:
         self.apply_events()
 
     def publish(self, event: Struct) -> None:
-        """Its class's name is its topic."""
+        """Send an event to the other workers, with the name of its class as the topic."""
         self._cluster.publish(ClusterEvent(type(event).__name__, event))
 
     def subscribe(self, kind: type[Struct], apply: Callable[[Any], object]) -> None:
-        """Have `apply_events` call this for each event of that class."""
+        """Have `apply_events` call `apply` with each event of this class."""
         self._subscribers[kind.__name__].append(lambda fields: apply(msgspec.convert(fields, kind)))
 
     def apply_events(self) -> None:
-        """Those that others have published since the last call."""
+        """Apply the events that other workers have published since the last call."""
         for event in self._cluster.receive():
             for apply in self._subscribers[event.topic]:
                 apply(event.fields)

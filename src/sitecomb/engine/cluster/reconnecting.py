@@ -25,7 +25,7 @@ from sitecomb.store.store import Store
 log = logging.getLogger("sitecomb")
 
 T = TypeVar("T")
-Work = Callable[[Run, Frontier, Control], Awaitable[RunState]]  # that of one worker
+Work = Callable[[Run, Frontier, Control], Awaitable[RunState]]  # runs one worker to its end
 
 _LONGEST_OUTAGE = 15 * 60.0
 _REST = 1.0
@@ -33,7 +33,7 @@ _LOOK_INTERVAL = 0.05
 
 
 async def patiently(call: Callable[[], T]) -> T:
-    """Call it again until the database is back."""
+    """Return `call()`, and retry it for as long as the database is away, up to 15 minutes."""
     deadline = time.monotonic() + _LONGEST_OUTAGE
     while True:
         try:
@@ -93,7 +93,7 @@ def _join(store: Store, me: Member) -> tuple[Run, bool]:
 
 
 def _first_control(store: Store, run: Run, frontier: ClusterFrontier) -> Control:
-    """A worker that joins others who are paused is paused too."""
+    """Make the process's `Control`. A worker that joins paused workers is paused too."""
     control = Control(store, run.id)
     if frontier.has_others:
         control.is_paused = store.runs.stats(run.id).is_paused
@@ -101,7 +101,7 @@ def _first_control(store: Store, run: Run, frontier: ClusterFrontier) -> Control
 
 
 async def _finish(store: Store, run: Run) -> None:
-    """A leader marks the run as finished itself, once it has written its output. It is given a while for that."""
+    """Mark the run as finished, unless a leader will. A leader gets a while to write its output first."""
     cluster = store.cluster
     assert cluster
     deadline = time.monotonic() + LEASE_TIME

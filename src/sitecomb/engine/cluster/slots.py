@@ -45,17 +45,20 @@ class Slots:
 
     @contextmanager
     def sharing(self, hosts: Iterable[str]) -> Iterator[set[str]]:
-        """Bring the throttle up to date, and yield the hosts that may be claimed for. What is then out is held."""
+        """Bring the throttle up to date, and yield the hosts that may be claimed for.
+
+        On exit, hold the slots in use.
+        """
         wanted = set(hosts)
         spaced = {HANDLER_PAUSE + name for name in self._throttle.handlers.spaced} if wanted else set()
         asked_at = time.monotonic()
         with self._cluster.holding(wanted | spaced | self._spare()) as (now, shared):
-            # Between our clock and the database's, each way, a time is taken for the latest that it can be.
+            # A time that is converted between our clock and the database's errs on the late side, both ways.
             ahead = now - asked_at
             behind = time.monotonic() - now
             for name, host in shared.items():
-                self._give(name, host.pace, ahead)
-                self._take(name, host, behind)
+                self._merge_into_shared(name, host.pace, ahead)
+                self._adopt_shared(name, host, behind)
             for name in (wanted | spaced) - shared.keys():  # another worker is looking at it
                 self._state(name).elsewhere = math.inf
                 self._look_later(name)
@@ -67,7 +70,7 @@ class Slots:
     def _spare(self) -> set[str]:
         return {name for name, count in self._held.items() if count != self._state(name).fetching}
 
-    def _give(self, name: str, pace: Pace, ahead: float) -> None:
+    def _merge_into_shared(self, name: str, pace: Pace, ahead: float) -> None:
         """Add to the shared pace what this worker has learnt since it last did."""
         ours = self._state(name)
         ceiling = self._throttle.ceiling
@@ -97,7 +100,7 @@ class Slots:
         else:
             pace.limit = min(ceiling, pace.limit + ours.limit - before.limit)
 
-    def _take(self, name: str, host: SharedHost, behind: float) -> None:
+    def _adopt_shared(self, name: str, host: SharedHost, behind: float) -> None:
         """Make the shared pace this worker's own."""
         ours = self._state(name)
         pace = host.pace

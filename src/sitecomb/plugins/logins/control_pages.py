@@ -16,12 +16,12 @@ from sitecomb.model.request import Policy, Request, Source
 from sitecomb.model.urls import folder_of, origin_of, target_of
 from sitecomb.plugins.actions import ActionGuard
 
-_RECENT = 2  # of each folder
+_RECENT = 2  # how many of each folder's latest pages are asked for
 _PAGES_ONLY = Policy(links_only=True)
 
 
 class ControlPages:
-    """Their answers are only looked at, and never stored."""
+    """Asks again for pages that have answered before. The new answers are only looked at, and never stored."""
 
     def __init__(self, engine: Engine, actions: ActionGuard) -> None:
         self._pages = engine.store.pages
@@ -39,7 +39,7 @@ class ControlPages:
         return list(filter(self._only_reads, dict.fromkeys(urls)))
 
     async def asks_for_login(self, url: str, forms: set[str]) -> bool:
-        """Whether it now leads to a login page. `forms` are the places of those that are known."""
+        """Whether the URL now leads to a login page. `forms` are the places of the known login pages."""
         with suppress(RequestError, HostNotReadyError):  # a site that is failing says nothing of the login
             for hop in range(limits.REDIRECT_HOPS):
                 target, page = await self._fetch(url)
@@ -64,11 +64,11 @@ class ControlPages:
         return False
 
     def _only_reads(self, url: str) -> bool:
-        """What the user has named may act, and must not do so twice."""
+        """Whether the URL is safe to ask for again. A URL that the user named may act, and must not act twice."""
         return self._actions.of_request(Request(url, source=Source.LINK)) is None
 
     async def _fetch(self, url: str) -> tuple[str | None, Page | None]:
-        """Where it leads on to, and its page."""
+        """Fetch a URL, and return the target of its redirect or refresh, and its page."""
         request = Request(url)
         async with self._downloader.open(request) as reply:
             if target := redirect_target(url, reply):

@@ -105,12 +105,15 @@ class LoginWatch(Plugin):
         return bool(rows and self._frontier.requeue(self._store.requeue.rows, rows))
 
     async def _judge_redirect(self, exchange: Exchange, status: int, target: str, is_skipped: bool) -> None:
-        """`is_skipped` says that the crawl will not go and look at the target, so its address must tell."""
+        """Fail a request that is redirected to a login page, and check the login if the redirect is doubtful.
+
+        `is_skipped` says that the crawl will not fetch the target, so the target is judged by its address.
+        """
         url = exchange.request.url
         if not _may_be_turned_away(url, status, target):
             return
         if await self._is_form(url, target, is_skipped):
-            self._missed[exchange.lease.host] += self._expectation(exchange)
+            self._missed[exchange.lease.host] += self._evidence_of_loss(exchange)
             detail = f"it redirects to the login page {target.partition('?')[0]}"
             exchange.end(Outcome(exchange.lease, State.FAILED, Reason.LOGGED_OUT, detail, page=exchange.record))
             await self._doubt(exchange, url)
@@ -139,7 +142,7 @@ class LoginWatch(Plugin):
             return
         earlier = stored_page(self._store, url, exchange.earlier)
         if earlier and login_field(earlier) is None:
-            self._missed[exchange.lease.host] += self._expectation(exchange)
+            self._missed[exchange.lease.host] += self._evidence_of_loss(exchange)
         await self._doubt(exchange, url)
 
     async def _is_form(self, url: str, target: str, is_skipped: bool) -> bool:
@@ -175,8 +178,8 @@ class LoginWatch(Plugin):
     def _is_the_start(self, request: Request) -> bool:
         return request.source is Source.START and self._scope.has_one_start()
 
-    def _expectation(self, exchange: Exchange) -> int:
-        """How much it says that this page does not answer."""
+    def _evidence_of_loss(self, exchange: Exchange) -> int:
+        """How much this page's failure to answer counts towards `_ENOUGH`."""
         request = exchange.request
         if self._is_the_start(request):
             return _ENOUGH
@@ -197,7 +200,7 @@ class LoginWatch(Plugin):
         self._doubts[host] += 1
         self._unchecked[host] = url
         if self._missed[host] >= _ENOUGH:
-            self._lose(host, url)
+            self._declare_lost(host, url)
         elif self._doubts[host] <= 2 or self._doubts[host] % _EVERY == 0:
             await self._check(url)
         if host in self._lost:
@@ -214,7 +217,7 @@ class LoginWatch(Plugin):
                     return
                 is_a_form_itself = login_place(control) in self._forms
                 if not is_a_form_itself and await self._controls.asks_for_login(control, self._forms):
-                    self._lose(host, control)
+                    self._declare_lost(host, control)
 
     def _note_form(self, url: str) -> Note:
         place = login_place(url)
@@ -223,7 +226,7 @@ class LoginWatch(Plugin):
             self._frontier.publish(LoginPageFound(place))
         return Note(url, None, "it is a login page", NoteKind.LOGIN_PAGE)
 
-    def _lose(self, host: str, url: str) -> None:
+    def _declare_lost(self, host: str, url: str) -> None:
         if host in self._lost:
             return
         self._lost.add(host)
@@ -234,7 +237,7 @@ class LoginWatch(Plugin):
 
 
 def recover_from_lost_login(store: Store, run: int) -> None:
-    """Before a run goes on with a new login: take back what the site may have answered to nobody."""
+    """Before a run goes on with a new login, queue again what the site may have answered while logged out."""
     if not store.runs.lost_logins(run):
         return
     forms = _login_pages(store, run)
@@ -249,7 +252,7 @@ def recover_from_lost_login(store: Store, run: int) -> None:
     urls = {row.request.url for row in doubtful}
 
     def is_later_hop(row: Row) -> bool:
-        """Its first page is asked for again, and queues it again if it still leads there."""
+        """Whether the row is a hop of a doubtful page's redirects. That page queues the hop again if need be."""
         chain = row.request.redirects
         return bool(chain) and chain[0] in urls and chain[0] != row.request.url
 
@@ -263,5 +266,5 @@ def _login_pages(store: Store, run: int) -> set[str]:
 
 
 def _may_be_turned_away(url: str, status: int, target: str) -> bool:
-    """A page that has moved for good has not been, and nor has a link to the login itself."""
+    """Whether a redirect may be a demand to log in. A permanent move is not, and nor is a link to the login itself."""
     return (status in TEMPORARY_REDIRECTS or is_login_url(target)) and not is_login_url(url)

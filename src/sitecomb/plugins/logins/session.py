@@ -20,7 +20,7 @@ from sitecomb.store.store import Store
 log = logging.getLogger("sitecomb")
 
 _LOGS_IN = "logs in"  # remembered of a project whose handlers have ever sent a password
-_FORM_AT = "login form at "  # and a URL less its query: the handler that sent a password from there
+_FORM_AT = "login form at "  # a key's prefix, before a URL. The value is the handler that logged in from there
 _MOST_FIELDS = 1_000
 
 
@@ -56,7 +56,7 @@ class Session(Plugin):
         engine.frontier.subscribe(SessionChanged, self._apply)
 
     def note_password(self, is_new: bool) -> None:
-        """A handler of the project logs in. `is_new` says that nothing has stored that yet."""
+        """Note that a handler of the project logs in. `is_new` says that the store does not know this yet."""
         if is_new and not self.sends_password:
             self._is_password_new = True
             self._store.state.remember(_LOGS_IN, True)
@@ -64,7 +64,7 @@ class Session(Plugin):
         self.is_logged_in = True
 
     def before_commit(self) -> None:
-        """No request is stored whose cookies are not."""
+        """Store and publish new cookies, so that no request is stored before the cookies that it relies on."""
         if not (self._jars.unsaved or self._is_password_new):
             return
         self._note_cookie_login()
@@ -87,7 +87,7 @@ class Session(Plugin):
             self.note_password(is_new=False)
 
     def _note_cookie_login(self) -> None:
-        """A spider takes the cookies of the user's file only once it has named their site."""
+        """Note a login by the user's cookie file. A spider takes those cookies only once it has named their site."""
         self.is_logged_in |= self._jars.has_login
 
 
@@ -103,7 +103,7 @@ class FormLogins(Plugin):
             session.note_password(is_new=False)
 
     def admit(self, exchange: Exchange) -> None:
-        """A request is not sent without its body."""
+        """Fail a request whose password has been erased, so that it is not sent without its body."""
         if is_erased(exchange.request):
             detail = "its password was erased when it ended, so only its program can send it again"
             exchange.end(Outcome(exchange.lease, State.FAILED, Reason.LOGGED_OUT, detail, tried=False))
@@ -141,13 +141,13 @@ class FormLogins(Plugin):
             exchange.end(Outcome(exchange.lease, State.FAILED, Reason.LOGGED_OUT, detail, page=record))
 
     def _note_form(self, exchange: Exchange) -> None:
-        """A home page with a form is not noted, since much else redirects there."""
+        """Remember a page from which a password was sent, unless it is the home page, where much else redirects."""
         address = exchange.request.url.partition("?")[0]
         if any(map(is_login, exchange.effects.requests)) and target_of(address) != "/":
             self._state.remember(_FORM_AT + address, exchange.request.handler)
 
     def _is_sent_back(self, onward: Request) -> bool:
-        """A handler that does not log in must not be given the login form in place of its page."""
+        """Whether a redirect leads back to the login form, which must not reach a handler in place of its page."""
         if not self._session.sends_password:
             return False
         address = onward.url.partition("?")[0]

@@ -25,7 +25,7 @@ class Recrawls(Plugin):
         self._run = engine.run
         self._dates = SitemapDates(engine)
         self._is_same_visitor = lru_cache(1024)(self._compare_visitors)
-        self._revisits: dict[Exchange, Revisit] = {}  # until their outcomes
+        self._revisits: dict[Exchange, Revisit] = {}  # each is kept until its exchange has an outcome
         self._fallbacks = 0
 
     async def before_request(self, exchange: Exchange) -> None:
@@ -122,7 +122,7 @@ class Recrawls(Plugin):
         return bool(record.file and folder and (folder / "files" / record.file).exists())
 
     def _compare_visitors(self, number: int) -> bool:
-        """A site may tell user agents, or logins, apart."""
+        """Whether another run looked the same to the site, which may tell user agents or logins apart."""
         other = self._store.runs.get(number)
         return other is not None and not self._run.settings.refetch and _visitor(self._run) == _visitor(other)
 

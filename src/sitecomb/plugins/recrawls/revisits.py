@@ -64,7 +64,7 @@ class Revisit:
         self._answer(exchange, record, headers)
 
     def compare(self, exchange: Exchange) -> None:
-        """A new answer shares what is stored, if its body is the same."""
+        """If the new body equals the stored body, make the new record share the stored body."""
         before = self.earlier.page
         now = exchange.record
         response = exchange.response
@@ -78,7 +78,7 @@ class Revisit:
                 exchange.answer(response, self._confirmed(now, Reuse.SAME_BODY))
 
     def links(self) -> list[str]:
-        """Those of the earlier answer."""
+        """The links of the earlier answer."""
         return links_of(self._store, self.earlier.id)
 
     def page(self) -> Page | None:

@@ -18,7 +18,7 @@ class DatesProvedFalse(Struct):
 
 
 class SitemapDates:
-    """Of the pages whose dates have not moved, one in each stride is fetched all the same."""
+    """Spares the pages whose sitemap dates have not moved, but fetches one in each stride as a sample."""
 
     def __init__(self, engine: Engine) -> None:
         self.is_on = engine.run.settings.changed_only
@@ -42,7 +42,7 @@ class SitemapDates:
         return True
 
     def judge(self, outcome: Outcome, has_changed: bool) -> None:
-        """For a page that has answered. If it is of the sample and has changed, the dates are false."""
+        """Judge the dates by a page that has answered. They are false if a sampled page has changed."""
         is_evidence = has_changed and outcome.lease.id in self._sampled and outcome.state is State.DONE
         if is_evidence and not self._are_false:
             self._are_false = True

@@ -30,7 +30,7 @@ class Kind(Struct):
     judged: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def wants_sample(self) -> bool:
-        """The first samples of a kind are waited for. Whoever is told yes must call `sampled`."""
+        """Whether to render this page. If so, the caller must call `sampled`. Waits for the kind's first samples."""
         while not self.needs_browser and self.clean < _FIRST_SAMPLES <= self.clean + self.sampling:
             self.judged.clear()
             await self.judged.wait()
@@ -42,7 +42,7 @@ class Kind(Struct):
         return False
 
     def sampled(self, has_gained: bool | None) -> None:
-        """With None for a sample that failed."""
+        """Record whether the browser added anything to a sample. `has_gained` is None if the sample failed."""
         self.sampling -= 1
         if has_gained:
             self.needs_browser = True
@@ -65,7 +65,7 @@ class Kinds:
         self._gained_links: set[str] = set()
 
     def of(self, page: Page) -> Kind | None:
-        """None for a page with no script, which no browser would change."""
+        """The page's kind, or None for a page with no script, which no browser would change."""
         signs = script_signs(page)
         if signs is None:
             return None
@@ -79,7 +79,7 @@ class Kinds:
         return kind
 
     def has_gained(self, plain: Page, rendered: Page) -> bool:
-        """Links that other samples gained too are a menu, and have been found by now."""
+        """Whether rendering added links or words, or changed the title. Links that other samples gained are a menu."""
         links = set(rendered.urls).difference(plain.urls, self._gained_links)
         if len(self._gained_links) < _MOST_LINKS:
             self._gained_links |= links
@@ -89,7 +89,7 @@ class Kinds:
 
 
 def _shape(url: str) -> tuple[str, int, bool]:
-    """Its first folder less any numbers, its depth, and whether it has a query."""
+    """A URL's first folder less any numbers, its depth, and whether it has a query."""
     path, _, query = target_of(url).partition("?")
     first, *deeper = path.split("/")[1:]
     folder = re.sub(r"\d+", "0", first) if deeper else ""

@@ -152,7 +152,10 @@ class Renderer(Plugin):
             exchange.outcome.notes.append(Note(plain.url, None, str(kind.number), NoteKind.NEEDS_BROWSER))
 
     async def _render(self, exchange: Exchange, is_live: bool) -> None:
-        """With `is_live`, the tab is kept open for the handler."""
+        """Replace the response's body with the rendered document.
+
+        With `is_live`, the tab stays open for the handler.
+        """
         response = exchange.response
         assert response
         assert exchange.record
@@ -191,7 +194,7 @@ class Renderer(Plugin):
 
 
 def _document(exchange: Exchange, response: Response) -> TabResponse:
-    """What the tab is given. It names its charset, since a browser would guess that from less of the page."""
+    """The response that the tab is given. It names the charset, which a browser would guess from less of the page."""
     assert exchange.page
     charset = response.charset or exchange.page.encoding
     headers = [pair for pair in response.headers.pairs if pair[0] not in _NOT_FOR_THE_TAB]

@@ -82,7 +82,7 @@ class PageTraffic:
         self._files = files
 
     async def navigate(self, request: Request) -> TabResponse:
-        """For a document, which is held to the scope, robots.txt and pacing."""
+        """Fetch a document for the tab, subject to the scope, robots.txt and the throttle."""
         is_reload = request.url == self._url and request.method == "GET" and not self.is_driven
         if not is_reload:
             await self._admit_document(request)
@@ -90,7 +90,7 @@ class PageTraffic:
             return await _read(reply)
 
     async def load(self, request: Request, is_static: bool) -> TabResponse:
-        """For anything else. A script or a style `is_static`."""
+        """Fetch anything but a document for the tab. `is_static` marks a script or a style, which may be cached."""
         if refusal := self._actions.of_resource(request, self.is_driven):
             if refusal.detail:
                 self._miss(request, refusal.detail)
@@ -122,7 +122,7 @@ class PageTraffic:
         return loaded
 
     async def _load_patiently(self, request: Request) -> TabResponse:
-        """What the page's own site fails to give for the moment is asked for once more."""
+        """Load a request, and try once more if it is a GET to the page's own site that fails for the moment."""
         if self._is_own(request) and request.method == "GET":
             try:
                 loaded = await self._load_once(request)

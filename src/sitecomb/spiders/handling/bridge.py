@@ -11,17 +11,17 @@ Returned = asyncio.Future[BaseException | None]  # the error that the function r
 
 
 class Bridge:
-    """Make it on the loop that the functions are to run on, and `call` it on the worker's."""
+    """Runs a user's functions on the user's loop. Make the bridge on that loop, and use `call` on the worker's."""
 
     def __init__(self, crawl: Crawl) -> None:
         self._crawl = crawl
-        self._home = asyncio.get_running_loop()
+        self._user_loop = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def call(self, function: Callable[[], Work | None], afterwards: Callable[[], None] | None = None) -> None:
-        """Call it there, and await the work that it returns. `afterwards` is called there too, even after an error."""
+        """Call `function` on the user's loop, and await its work. `afterwards` runs there too, even after an error."""
         returned: Returned = asyncio.get_running_loop().create_future()
-        self._home.call_soon_threadsafe(self._call, function, _Call(self._crawl, returned, afterwards))
+        self._user_loop.call_soon_threadsafe(self._call, function, _Call(self._crawl, returned, afterwards))
         if error := await returned:
             raise error
 
@@ -48,14 +48,14 @@ class Bridge:
             call.finish(None)
             return
 
-        task = self._home.create_task(call.finish_after(work))
+        task = self._user_loop.create_task(call.finish_after(work))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         task.add_done_callback(lambda _: work.close())  # a stop may cancel the task before it has begun
 
 
 class _Call:
-    """The way back to the worker."""
+    """One call in progress, which carries its end or its error back to the worker's loop."""
 
     def __init__(self, crawl: Crawl, returned: Returned, afterwards: Callable[[], None] | None) -> None:
         self.returned = returned

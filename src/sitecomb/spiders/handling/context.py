@@ -32,14 +32,22 @@ if TYPE_CHECKING:
 
 _NOTES_A_PAGE = 5
 # Two frames, since a page hears of a scroll only when the next is drawn.
-_TO_THE_END = """() => new Promise(done => {
+_SCROLL_TO_END = """() => new Promise(done => {
     scrollTo({top: document.scrollingElement.scrollHeight, behavior: "instant"});
     requestAnimationFrame(() => requestAnimationFrame(done));
 })"""
 
 
 class Context:
-    """One answer, tick or message. What a handler does through it takes effect only if the handler returns."""
+    """A handler's argument, `ctx`: the response, and the methods that queue requests and save results.
+
+    What a handler queues, saves or sends takes effect only if the handler returns without an error. A spider's `start`,
+    cron methods and `on_message` have no response, so `url`, `response` and `page` raise UsageError there.
+
+    Attributes:
+        request: A copy of the `Request` that is being handled.
+        log: The logger for handlers, "sitecomb.handler".
+    """
 
     log = logging.getLogger("sitecomb.handler")
 
@@ -53,38 +61,41 @@ class Context:
 
     @property
     def url(self) -> str:
-        """That of the page, after any redirects."""
+        """The page's URL, after any redirects."""
         return self.response.url
 
     @property
     def response(self) -> Response:
-        """The answer, with its status, headers and body."""
+        """The HTTP response, with its status, headers and body."""
         if self._response is None:
             raise UsageError(f"{self.request.handler} is not called for a page: fetch one with ctx.dispatch")
         return self._response
 
     @property
     def page(self) -> Page:
-        """The answer as a document to search. It is parsed on first use."""
+        """The response as a document to search, as in `ctx.page.css_first("h1")`. It is parsed on first use."""
         response = self.response
         return self._exchange.page or Page.of(response)
 
     @property
     def tab(self) -> "playwright.async_api.Page":
-        """The live tab of a rendered page. It is closed when the handler returns."""
+        """The live Playwright page, for an async handler of a rendered page. It is closed when the handler returns."""
         live = self._live_tab()
         return cast("playwright.async_api.Page", Remote(live.page, live.loop))
 
     async def settle(self, wait_for: str | None = None) -> None:
-        """After using the tab: wait until it is at rest, and make what it now shows the page."""
+        """After using `tab`, wait until it is at rest, and update `page` and `response` to what it now shows.
+
+        `wait_for` is a selector that the page must match first.
+        """
         live = self._live_tab()
         await on_loop(live.settle(wait_for), live.loop)
 
     async def scroll(self, times: int = 20) -> None:
-        """Scroll to the end and `settle`, until the page grows no more, or that many times."""
+        """Scroll `tab` to the end and `settle`, until the page stops changing, or at most `times` times."""
         for _ in range(times):
             before = self.response.body
-            await self.tab.evaluate(_TO_THE_END)
+            await self.tab.evaluate(_SCROLL_TO_END)
             await self.settle()
             if self.response.body == before:
                 break
@@ -96,12 +107,12 @@ class Context:
 
     @property
     def fetched_at(self) -> datetime:
-        """In a replay too, the time of the answer."""
+        """When the response was fetched, in UTC. A replay gives the original time."""
         return datetime.fromtimestamp(self.response.fetched_at, UTC)
 
     @property
     def sender(self) -> str | None:
-        """In `on_message`, the project that sent the message."""
+        """In `on_message`, the project that sent the message. Elsewhere, None."""
         message = Message.of(self.request)
         return message.sender if message else None
 
@@ -116,9 +127,18 @@ class Context:
         meta: dict[str, Any] | None = None,
         priority: int | None = None,
     ) -> None:
-        """Queue the page's links, or those that a CSS selector finds, for this handler or another.
+        """Queue the page's links. A response that is not HTML has none.
 
-        `include` and `exclude` narrow the crawl's own filters, and `strategy` replaces its scope.
+            ctx.enqueue_links("a.product", handler=product)
+
+        Args:
+            selector: A CSS selector. Only the links in what it matches are queued.
+            include: Patterns of which a link must match one. They narrow the crawl's own filters.
+            exclude: Patterns that a link must not match.
+            strategy: The scope for these links, such as "same-domain", in place of the crawl's.
+            handler: The handler for the linked pages, or its name. The default is the current handler.
+            meta: Values that the handler finds in `ctx.meta`. They must fit in JSON.
+            priority: From 0 to 32, with higher ones fetched first. The default is the handler's priority.
         """
         name = self.request.handler if handler is None else self._table.name_of(handler)
         if self.response.is_html:
@@ -146,7 +166,21 @@ class Context:
         meta: dict[str, Any] | None = None,
         priority: int | None = None,
     ) -> None:
-        """Queue a request for a handler, on any host. A relative URL is resolved against the page."""
+        """Queue one request for a handler, on any host. Give at most one of `form`, `json` and `body`.
+
+            ctx.dispatch(self.detail, "/items/1", meta={"category": "books"})
+
+        Args:
+            handler: The handler for the response, or its name.
+            url: The URL. A relative URL is resolved against the page.
+            method: The HTTP method. The default is POST if there is a body, and otherwise GET.
+            headers: More headers for this request.
+            form: Fields to send URL-encoded. In a GET they go in the query.
+            json: A value to send as JSON.
+            body: Bytes or text to send as they are.
+            meta: Values that the handler finds in `ctx.meta`. They must fit in JSON.
+            priority: From 0 to 32, with higher ones fetched first. The default is the handler's priority.
+        """
         name = self._table.name_of(handler)
         if request := self._request(url, name, self._priority(name, priority)):
             request.meta = checked_meta(meta)
@@ -162,7 +196,11 @@ class Context:
         *,
         meta: dict[str, Any] | None = None,
     ) -> None:
-        """`dispatch` a form of the page, with its hidden fields and these values."""
+        """Fill in a form of the page with `values`, and queue its submission for `handler`.
+
+        The form is the one that `selector` matches, or else the first with a field for each value. Other fields, hidden
+        ones too, keep their values. Raises UsageError if the form would send a password to another origin.
+        """
         form = fill_form(self.page, values, selector)
         origin = origin_of(self.url)
         if form.has_password and origin not in (origin_of(form.url), without_tls(origin_of(form.url))):
@@ -172,7 +210,13 @@ class Context:
         self._effects.requests[-1].has_password = form.has_password
 
     def save(self, item: Any, dataset: str = DEFAULT_DATASET, *, key: Any = None) -> None:
-        """Store a dict, a dataclass or a model. With a `key`, such as a field's name, it replaces an earlier one."""
+        """Store an item in a dataset. The item is a dict, a dataclass or a model.
+
+            ctx.save({"url": ctx.url, "price": 5}, "products", key="url")
+
+        An item with a `key` replaces the earlier item with that key. The key is a field's name, a value, or a tuple of
+        these.
+        """
         self._effects.items.append(self._table.items.item_of(item, dataset, key))
 
     def save_file(self, name: str | os.PathLike[str], content: bytes | str) -> str:
@@ -186,7 +230,10 @@ class Context:
     def download_and_save_file(
         self, url: str, name: str | os.PathLike[str] | None = None, *, headers: Mapping[str, str] | None = None
     ) -> str | None:
-        """Queue a download into the project's `files` folder, and return the name that it will have there."""
+        """Queue a download into the project's `files` folder, and return the name that the file will have there.
+
+        The default name comes from the URL. Returns None for a link that is no HTTP URL, such as mailto:.
+        """
         own = self.request.handler
         request = self._request(url, DOWNLOADS_OF + own, self._priority(own, None))
         if request is None:
@@ -206,7 +253,8 @@ class Context:
             raise UsageError(
                 f"a message may be {limits.MESSAGE_BYTES // limits.MIB} MiB at most: save a file, and name it"
             )
-        self._effects.messages.append(Message(os.urandom(12).hex(), self._project, project, msgspec.json.decode(json)))
+        message_id = os.urandom(12).hex()
+        self._effects.messages.append(Message(message_id, self._project, project, msgspec.json.decode(json)))
 
     def _live_tab(self) -> LiveTab:
         if self.response.tab is None:
@@ -219,21 +267,26 @@ class Context:
         return self._table.marks[handler].policy.priority if given is None else checked_priority(given)
 
     def _request(self, url: str, handler: str, priority: int) -> Request | None:
-        """None for a link such as mailto:, which must not cost the page its other links."""
+        """Make the request for a URL. A link such as mailto: gives None, so that the page keeps its other links."""
         if not isinstance(url, str):
             raise UsageError(f"a URL must be a string, not {url!r}")
         if self._response is None:
             return self._request_of_call(url, handler, priority)
 
-        resolved = next(iter(self.page.resolve([url])), None) if self._response.is_html else resolve(url, self.url)
-        if resolved:
+        if resolved := self._resolve(url):
             return Request(resolved, {}, priority, self.request.depth + 1, handler=handler, source=Source.DISPATCH)
         if len(self._effects.notes) < _NOTES_A_PAGE:
             message = f"did not request {url[:100]!r}, which is no HTTP URL"
             self._effects.notes.append(Note(self.url, None, message, NoteKind.BAD_URL))
         return None
 
+    def _resolve(self, url: str) -> str | None:
+        if self.response.is_html:
+            return next(iter(self.page.resolve([url])), None)
+        return resolve(url, self.url)
+
     def _request_of_call(self, url: str, handler: str, priority: int) -> Request:
+        """Make a request that a call dispatches. A call has no page, so the URL must be absolute."""
         address = parse_address(url)
         if address.scheme_guessed and looks_like_url(url):
             raise UsageError(f"{url!r} needs its scheme: write it like {address.url}")

@@ -22,7 +22,7 @@ class Caller(Protocol):
     """Where a user's function runs."""
 
     async def __call__(self, function: Callable[[], Work | None], afterwards: Callable[[], None] | None = None) -> None:
-        """Call it, await the work that it returns, and then call `afterwards`."""
+        """Call `function`, await the work that it returns, and then call `afterwards`."""
 
 
 async def call_here(function: Callable[[], Work | None], afterwards: Callable[[], None] | None = None) -> None:
@@ -45,7 +45,7 @@ class Invoker:
         self._has_warned = False
 
     def __call__(self, exchange: Exchange) -> Awaitable[None]:
-        """The page's tree is let go of in the thread that has parsed it."""
+        """Call the user's function with a new context, and then free the page's tree in the thread that parsed it."""
         context = Context(exchange, self._table, self._project)
         page = exchange.page
         return self._caller(partial(self._begin, context), page.release if page else None)

@@ -1,4 +1,4 @@
-"""What a handler saves, as it is stored. It is encoded at once, so a bad one fails its own request alone."""
+"""Turning what a handler saves into stored items. An item is encoded at once, so a bad item fails only its request."""
 
 import logging
 import math
@@ -16,7 +16,7 @@ _MOST_WARNINGS = 100  # fields may be named by data
 
 
 def as_json(value: Any, what: str) -> bytes:
-    """Raises UsageError for a value that JSON cannot hold. `what` says what was to be done with it."""
+    """Encode a value, or raise UsageError if JSON cannot hold it. `what` names the action for the error."""
     try:
         return _encode(value)
     except (TypeError, ValueError, RecursionError) as error:
@@ -29,11 +29,11 @@ class ItemMaker:
     def __init__(self) -> None:
         self._key_fields: set[tuple[str, str]] = set()  # each with its dataset
         self._keyed_by_words: set[str] = set()  # datasets that have had a word for a key's value
-        self._doubted: set[str] = set()  # datasets
+        self._doubted: set[str] = set()  # datasets that have had the warning of a misspelt key
         self._not_finite: set[tuple[str, str]] = set()  # fields, each with its dataset
 
     def item_of(self, item: Any, dataset: str, key: Any) -> Item:
-        """Raises UsageError for an item or a key that cannot be stored."""
+        """Encode an item and its key. Raises UsageError if either cannot be stored."""
         json = as_json(item, "save this item").decode()
         dataset = checked_dataset(dataset)
         if not json.startswith("{"):
@@ -65,11 +65,11 @@ class ItemMaker:
         if part.isidentifier():
             self._keyed_by_words.add(dataset)
         if part.isidentifier() and part not in fields.values():
-            self._doubt(dataset, part, fields)
+            self._check_for_misspelt_key(dataset, part, fields)
         return part
 
-    def _doubt(self, dataset: str, key: str, fields: dict[str, Any]) -> None:
-        """A word that is nowhere in its item may be a field's name, misspelt."""
+    def _check_for_misspelt_key(self, dataset: str, key: str, fields: dict[str, Any]) -> None:
+        """Raise or warn about a key that is nowhere in its item, since it may be a field's name, misspelt."""
         if near := [name for name in fields if name.lower() == key.lower()]:
             raise UsageError(
                 f"the key {key!r} is neither a field of this item nor one of its values: is it {near[0]!r}?"
@@ -93,7 +93,7 @@ class ItemMaker:
 
 
 def _not_finite_in(value: Any, path: str) -> Iterator[str]:
-    """The fields that hold such a number, as `offer.price`."""
+    """Yield the paths of the fields that hold NaN or infinity, such as `offer.price`."""
     if isinstance(value, float):
         if not math.isfinite(value):
             yield path

@@ -23,16 +23,16 @@ class Marks(Struct, frozen=True):
 
     policy: Policy = Policy()
     crons: tuple[Cron, ...] = ()
-    dataset: str | None = None  # for what it returns or yields
+    dataset: str | None = None  # where the items that the function returns or yields are saved
 
 
 def marks_of(function: object) -> Marks:
-    """Of a function or a method. One with no decorator has the defaults."""
+    """The marks of a function or a method. A function with no decorator has the defaults."""
     return getattr(getattr(function, "__func__", function), _ATTRIBUTE, Marks())
 
 
 def mark(cron: Cron | None = None, dataset: str | None = None, **policy: Any) -> Callable[[F], F]:
-    """A decorator that adds these to a function's marks."""
+    """Make a decorator that adds a schedule, a dataset or fields of the policy to a function's marks."""
 
     def decorate(function: F) -> F:
         plain = getattr(function, "__func__", function)  # of a static or bound method
@@ -41,7 +41,8 @@ def mark(cron: Cron | None = None, dataset: str | None = None, **policy: Any) ->
         marks = marks_of(plain)
         more = {"statuses": marks.policy.statuses | policy["statuses"]} if "statuses" in policy else {}
         crons = (cron, *marks.crons) if cron else marks.crons
-        setattr(plain, _ATTRIBUTE, Marks(replace(marks.policy, **policy | more), crons, dataset or marks.dataset))
+        new_policy = replace(marks.policy, **policy | more)
+        setattr(plain, _ATTRIBUTE, Marks(new_policy, crons, dataset or marks.dataset))
         return function
 
     return decorate
@@ -58,7 +59,7 @@ class Table:
         after_response: Sequence[Function] = (),
     ) -> None:
         self.functions = dict(functions)
-        self.owner = owner  # in words, for errors
+        self.owner = owner  # whose functions these are, in words for errors
         self.before_request = before_request
         self.after_response = after_response
         self.marks = {name: marks_of(function) for name, function in functions.items()}
@@ -66,7 +67,7 @@ class Table:
         self._names = {getattr(function, "__func__", function): name for name, function in functions.items()}
 
     def name_of(self, handler: Function | str) -> str:
-        """The name of a handler that is given by itself or by its name. Raises UsageError for any other."""
+        """The name of a handler, given the function or its name. Raises UsageError for anything not in the table."""
         name = None
         if isinstance(handler, str):
             name = handler if handler in self.functions else None

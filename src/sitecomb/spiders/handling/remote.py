@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import Any
 
-_LONGEST_CALL = 60.0  # in case that loop has ended
+_LONGEST_CALL = 60.0  # seconds to wait for a call, in case the worker's loop has ended
 
 
 class Remote:
-    """Stands in for the object, and makes each call on its loop."""
+    """Stands in for a Playwright object, and makes each call on the object's own loop."""
 
     def __init__(self, target: Any, loop: asyncio.AbstractEventLoop) -> None:
         self.__target = target
@@ -18,23 +18,23 @@ class Remote:
 
     def __getattr__(self, name: str) -> Any:
         if not inspect.isroutine(getattr(type(self.__target), name, None)):
-            return self.__there(lambda: getattr(self.__target, name))
+            return self.__call_on_loop(lambda: getattr(self.__target, name))
         method = getattr(self.__target, name)
-        return lambda *given, **named: self.__there(
+        return lambda *given, **named: self.__call_on_loop(
             lambda: method(*map(Remote.__plain, given), **{key: Remote.__plain(each) for key, each in named.items()})
         )
 
     def __aenter__(self) -> Any:
-        return self.__there(self.__target.__aenter__)
+        return self.__call_on_loop(self.__target.__aenter__)
 
     def __aexit__(self, *error: object) -> Any:
-        return self.__there(lambda: self.__target.__aexit__(*error))
+        return self.__call_on_loop(lambda: self.__target.__aexit__(*error))
 
     def __repr__(self) -> str:
         return repr(self.__target)
 
-    def __there(self, call: Callable[[], Any]) -> Any:
-        """A plain call may touch that loop too, so it is made there as well, and waited for."""
+    def __call_on_loop(self, call: Callable[[], Any]) -> Any:
+        """Make a call on the object's loop, and wait for it. Even a call that is not async may touch that loop."""
         if asyncio.get_running_loop() is self.__loop:  # in a callback that the handler gave
             return call()
         result: Future[Any] = Future()
@@ -66,7 +66,7 @@ class Remote:
 
 
 async def on_loop(work: Awaitable[Any], loop: asyncio.AbstractEventLoop) -> Any:
-    """Await it on another thread's loop."""
+    """Await `work` on another thread's loop, and return its result."""
 
     async def there() -> Any:
         return await work

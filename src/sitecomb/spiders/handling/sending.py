@@ -19,7 +19,7 @@ def fill_in(
     json: Any,
     body: bytes | str | None,
 ) -> None:
-    """With a body it is a POST unless `method` says otherwise. The form of a GET goes in its query."""
+    """Set a request's method, headers and body. A body makes the default method POST. A GET's form joins its query."""
     given = [each for each in (form, json, body) if each is not None]
     if len(given) > 1:
         raise UsageError("a request has one body: give form, json or body")
