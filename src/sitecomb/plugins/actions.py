@@ -9,7 +9,7 @@ from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plugin import Plugin
 from sitecomb.formats.actions.judging import NO_MARKUP, Suspicion, judge_link, judge_resource
 from sitecomb.formats.actions.markup import LinkMarkup, markup_of_links
-from sitecomb.formats.actions.screening import may_have_actions
+from sitecomb.formats.actions.screening import doubtful_urls
 from sitecomb.formats.actions.urls import UrlSigns, read_url
 from sitecomb.formats.logins import is_logout_label, is_logout_url, names_logout
 from sitecomb.model.reasons import Reason
@@ -70,11 +70,9 @@ class ActionGuard(Plugin):
             return
 
         page = exchange.html_page()
-        markup = {}
-        if page and (is_logged_in or may_have_actions(page, urls)):
-            markup = markup_of_links(page, urls)
-        elif page:
-            urls &= self._by_markup.keys()
+        if page and not is_logged_in:
+            urls = doubtful_urls(page, urls) | (urls & self._by_markup.keys())
+        markup = markup_of_links(page, urls) if page and urls else {}
 
         for link in links:
             url = link.request.url
