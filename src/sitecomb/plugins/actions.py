@@ -8,10 +8,11 @@ from msgspec import Struct
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plugin import Plugin
 from sitecomb.formats.actions.judging import NO_MARKUP, Suspicion, judge_link, judge_resource
-from sitecomb.formats.actions.markup import LinkMarkup, markup_of_links
-from sitecomb.formats.actions.screening import doubtful_urls
+from sitecomb.formats.actions.markup import LinkMarkup, marked_urls, markup_of_links
+from sitecomb.formats.actions.screening import may_have_signs, may_mark_actions
 from sitecomb.formats.actions.urls import UrlSigns, read_url
 from sitecomb.formats.logins import is_logout_label, is_logout_url, names_logout
+from sitecomb.formats.page import Page
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, NewRequest, Request, Source
 from sitecomb.model.run import Run
@@ -71,7 +72,7 @@ class ActionGuard(Plugin):
 
         page = exchange.html_page()
         if page and not is_logged_in:
-            urls = doubtful_urls(page, urls) | (urls & self._by_markup.keys())
+            urls = self._doubtful(page, urls)
         markup = markup_of_links(page, urls) if page and urls else {}
 
         for link in links:
@@ -121,6 +122,13 @@ class ActionGuard(Plugin):
         if is_driven and request.method != "GET":
             return None
         return self._judge_url(request.url, not is_driven and self._is_strict(request.url))
+
+    def _doubtful(self, page: Page, urls: set[str]) -> set[str]:
+        """The URLs whose links an anonymous crawl must judge. It may surely follow the others."""
+        doubtful = {url for url in urls if url in self._by_markup or may_have_signs(url)}
+        if may_mark_actions(page):
+            doubtful |= marked_urls(page) & urls
+        return doubtful
 
     def _note_start(self, url: str) -> None:
         if area := read_url(url).admin_area:

@@ -48,16 +48,25 @@ def markup_of_links(page: Page, urls: Container[str]) -> dict[str, list[LinkMark
     return found
 
 
+def marked_urls(page: Page) -> set[str]:
+    """The URLs of the page's links that name a method or ask to confirm."""
+    links = filter(_is_marked, page.node.iter_elements(("a", "area")))
+    return set(page.resolve(link.attr("href") or "" for link in links))
+
+
+def _is_marked(link: turbohtml.Element) -> bool:
+    return bool(_method_of(link)) or _has_prompt(link)
+
+
 def _read(link: turbohtml.Element, href: str) -> LinkMarkup:
     text = " ".join(Element(link).text.split())
     has_text = bool(_HAS_WORDS.search(text))
-    attributes = {name: link.attr(name) or "" for name in link.attrs}
     return LinkMarkup(
         label=(text if has_text else _unseen_label(link, text))[:_LONGEST_LABEL],
         has_text=has_text,
         is_icon=not has_text,
-        method=_method_in(attributes),
-        asks_to_confirm=any(map(_asks_to_confirm, link.iter_elements(include_self=True))),
+        method=_method_of(link),
+        asks_to_confirm=_has_prompt(link),
         is_nofollow="nofollow" in rel_of(link),
         has_fragment=bool(href.partition("#")[2]),
     )
@@ -75,17 +84,22 @@ def _unseen_label(link: turbohtml.Element, text: str) -> str:
     return max(icons, key=lambda name: (verb_in_name(name).strength, len(name)), default="")  # and not its size
 
 
-def _method_in(attributes: dict[str, str]) -> str | None:
-    for name, value in attributes.items():
-        if _METHOD_ATTRIBUTE.fullmatch(name) and value.strip().lower() in _WRITING_METHODS:
-            return value.strip().upper()
+def _method_of(link: turbohtml.Element) -> str | None:
+    for name in link.attrs:
+        value = (link.attr(name) or "").strip()
+        if _METHOD_ATTRIBUTE.fullmatch(name) and value.lower() in _WRITING_METHODS:
+            return value.upper()
         if sending := _SENDING_ATTRIBUTE.fullmatch(name):
             return sending[1].upper()
     return None
 
 
+def _has_prompt(link: turbohtml.Element) -> bool:
+    """Whether the link, or a button inside it, asks for confirmation."""
+    return any(map(_asks_to_confirm, link.iter_elements(include_self=True)))
+
+
 def _asks_to_confirm(element: turbohtml.Element) -> bool:
-    """Of a link, or of a button inside it."""
     if "confirm" in (element.attr("onclick") or "").lower() or _CONFIRM_CLASS.search(element.attr("class") or ""):
         return True
     return any(_CONFIRM.search(name) and (element.attr(name) or "").lower() != "false" for name in element.attrs)
