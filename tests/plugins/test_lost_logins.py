@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sitecomb import Crawler, SitecombError
+from sitecomb import Crawler, SitecombError, project_status
 from tests.support.running import crawl, read_lines, sitecomb
 from tests.support.server import Answer, links, redirect, robots
 
@@ -178,3 +178,10 @@ def test_a_cookie_that_the_site_clears_gets_a_warning(site, caplog, header, is_c
     site["/"] = Answer("Hello", headers={"Set-Cookie": header})
     crawl(site.url, headers={"Cookie": "s=1"})
     assert ("has cleared your cookie s" in caplog.text) == is_cleared
+
+
+def test_a_resume_that_is_refused_keeps_the_record_of_the_lost_login(site):
+    Members(site, WAYS["with the way back"], lasts=12)
+    command(site, "s=1")
+    assert sitecomb("crawl", site.url, "--project", "p").returncode == 2
+    assert project_status("p").summary.lost_logins == [site.host]

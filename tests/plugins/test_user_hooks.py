@@ -2,13 +2,14 @@
 
 import asyncio
 import itertools
+import threading
 from pathlib import Path
 
 import pytest
 
 from sitecomb import Crawler, Options, RequestError, UsageError, project_status, replay_spiders, try_handler
 from tests.support.running import sitecomb
-from tests.support.server import Answer, links, redirect, robots
+from tests.support.server import Answer, links, redirect, robots, urlset
 from tests.support.spiders import items, paths, saving, spider, write_spider
 from tests.support.workers import shortest_interval
 
@@ -94,6 +95,7 @@ def test_robots_txt_and_the_delay_hold_after_a_slow_hook(site):
     [
         (lambda request: setattr(request, "url", request.url + "private"), "may change only request.headers"),
         (lambda request: request.headers.update({"X-A": "1\r\nX-B: 2"}), "must be one line of text"),
+        (lambda request: {"X-A": "1"}, "what a hook returns is not used"),
         (lambda request: 1 / 0, "ZeroDivisionError"),
     ],
 )
@@ -206,3 +208,110 @@ def test_a_handler_is_tried_behind_its_hook():
     assert try_handler(made.page, '<meta name="robots" content="nofollow">' + links("/a")).requests == []
     with pytest.raises(RequestError, match="a captcha"):
         try_handler(made.page, "Solve this captcha")
+
+
+def with_token(request):
+    request.headers["Authorization"] = "hush"
+
+
+def in_language(language):
+    return lambda request: request.headers.update({"Accept-Language": language})
+
+
+def test_a_way_out_is_not_requested_before_the_hook_has_shown_its_secret(site):
+    site.update({"/sitemap.xml": urlset("/logout", "/a"), "*": "ok"})
+    crawler = following(sitemaps=[site("/sitemap.xml")])
+    crawler.before_request(with_token)
+    crawler.run_sync()
+    assert "/a" in site.pages()
+    assert "/logout" not in site.pages()
+
+
+def test_a_replay_of_a_program_with_a_hook_queues_no_way_out(site):
+    site["/"] = links("/a", "/logout")
+    sitecomb("run", write_spider("hooked.py", HOOKED, url=site.url, version=1, body="pass"))
+    [replayed] = replay_spiders(write_spider("hooked.py", HOOKED, url=site.url, version=2, body="ctx.enqueue_links()"))
+    assert replayed.queued == 1
+
+
+def test_a_replay_recovers_the_pages_of_a_faulty_hook(site):
+    site["/"] = "ok"
+    sitecomb("run", write_spider("hooked.py", HOOKED, url=site.url, version="1 / 0", body="pass"))
+    replay_spiders(write_spider("hooked.py", HOOKED, url=site.url, version=2, body="pass"))
+    assert items(dataset="seen") == [{"version": 2}]
+
+
+def test_a_hook_with_no_secret_does_not_hide_a_lost_login(site):
+    site.update({"/": redirect("/login"), "/login": '<form><input type="password" name="pw"></form>'})
+    crawler = following(headers={"Cookie": "s=old"})
+    crawler.before_request(in_language("de"))
+    assert crawler.run_sync(site.url).lost_logins == [site.host]
+
+
+def test_a_hooks_secret_does_not_reach_the_site_that_a_start_url_has_moved_to(site, sites):
+    other = sites("127.0.0.2")
+    site["/"] = redirect(other.url)
+    other["*"] = links("/two")
+    crawler = following()
+    crawler.before_request(with_token)
+    crawler.run_sync(site.url)
+    assert other.pages() == ["/", "/two"]
+    assert not any("authorization" in hit.headers for hit in other.hits)
+
+
+def test_a_hook_signs_a_dispatch_to_another_host(site, sites):
+    api = sites("127.0.0.2")
+    site["/"] = api["/"] = "ok"
+    methods = {"page": lambda self, ctx: ctx.dispatch(self.answer, api.url), "answer": saving()}
+    spider(site.url, before_request=lambda self, request: with_token(request), **methods).run_sync()
+    assert [hit.headers["authorization"] for hit in api.page_hits()] == ["hush"]
+
+
+def test_a_page_is_downloaded_again_when_a_hook_chooses_its_language(site):
+    site["/"] = Answer("ok", headers={"ETag": '"same"'})
+    for language in ("en", "de"):
+        crawler = following()
+        crawler.before_request(in_language(language))
+        crawler.run_sync(site.url)
+    assert [hit.headers.get("if-none-match") for hit in site.page_hits()] == [None, None]
+
+
+def test_an_error_with_a_damaged_body_is_still_retried(site, quick_retries):
+    site["/"] = [Answer("not gzip", 503, headers={"Content-Encoding": "gzip"}), "ok"]
+    crawler = following()
+    crawler.after_response(lambda ctx: None)
+    assert crawler.run_sync(site.url).complete
+
+
+def yielding(request):
+    yield request
+
+
+@pytest.mark.parametrize(("hook", "error"), [(lambda: None, r"must take \(request\)"), (yielding, "must not yield")])
+def test_a_crawler_refuses_a_hook_that_could_not_work(hook, error):
+    with pytest.raises(UsageError, match=error):
+        following().before_request(hook)
+
+
+def test_a_crawlers_hook_is_no_method_to_override():
+    class Signing(Crawler):
+        def before_request(self, request):
+            with_token(request)
+
+    with pytest.raises(UsageError, match=r"use @crawler\.before_request"):
+        Signing()
+
+
+def test_a_spiders_hook_may_be_assigned_to_its_instance(site):
+    site["/"] = "ok"
+    made = spider(site.url, page=saving())
+    made.before_request = with_token
+    made.run_sync()
+    assert site.page_hits()[0].headers["authorization"] == "hush"
+
+
+async def test_a_plain_handler_is_tried_in_the_callers_thread():
+    def page(ctx):
+        ctx.save({"thread": threading.get_ident()})
+
+    assert try_handler(page, "ok").items == [{"thread": threading.get_ident()}]

@@ -172,7 +172,7 @@ class Crawl:
         plugins = self._plan.plugins(self._plan)
         with self._plan.open_fetcher() as fetcher:
             async with plugins.opened(self._store):
-                run = await open_run(self._store, self._plan, fetcher)
+                run = await open_run(self._store, self._plan, fetcher, plugins)
                 work = partial(self._work_as_one_worker, fetcher, plugins)
                 if self._store.cluster:
                     return await work_in_cluster(self._plan, self._store, run, work)

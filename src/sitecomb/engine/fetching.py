@@ -107,8 +107,12 @@ class Fetching:
 
         if exchange.lease.queue_type is QueueType.SITEMAP:
             exchange.end(await SitemapFile(exchange.lease, self._engine).read(reply))
-        else:
+            return
+        try:
             exchange.answer(await read_body(request, exchange.policy, reply, record), record)
+        except RequestError:
+            check_status(exchange, reply.status, self._retries)  # an error's status says more than its body's fault
+            raise
 
     def _check_throttle(self, exchange: Exchange) -> None:
         if not self._throttle.may_send(exchange.lease.host, exchange.policy.ignores_delay):

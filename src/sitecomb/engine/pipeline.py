@@ -104,7 +104,7 @@ class Pipeline:
         response = exchange.response
         body = response.body if response else None
         is_taken = response is None or (body is not None and exchange.policy.takes(response.status))
-        if is_taken:
+        if is_taken and exchange.error is None:
             try:
                 await self._handlers[exchange.request.handler].function(exchange)
             except Exception as error:

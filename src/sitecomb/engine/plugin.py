@@ -93,6 +93,9 @@ class PluginSet:
         """Hold what the plug-ins need for the whole crawl. It is entered before the run is begun or resumed."""
         yield
 
+    def before_resume(self, store: Store, run: int) -> None:
+        """Called before the requests that a run has left are worked on again, by that run or by a later one."""
+
     def for_worker(self, engine: "Engine") -> Iterable[Plugin]:
         """Make the plug-ins of a new worker. A process replaces its one worker whenever it loses its database."""
         return ()

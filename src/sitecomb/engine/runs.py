@@ -10,6 +10,7 @@ from dataclasses import replace
 from sitecomb.engine.discovery import new_site_search, new_sitemap
 from sitecomb.engine.link_filter import scope_root_for
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.plugin import PluginSet
 from sitecomb.engine.schemes import settle_schemes
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import Address
@@ -26,9 +27,11 @@ log = logging.getLogger("sitecomb")
 _FOLDERS_SHOWN = 5
 
 
-async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
+async def open_run(store: Store, plan: Plan, fetcher: Fetcher, plugins: PluginSet) -> Run:
     """The run that a plan is to work on: the one that it names, an unfinished one of the same job, or a new one."""
     if plan.joins and plan.run:
+        if store.cluster and not store.cluster.members():
+            plugins.before_resume(store, plan.run.id)
         return plan.run
     trigger = plan.trigger
     ticks = trigger.ticks if trigger else {}
@@ -42,8 +45,9 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher) -> Run:
         run = _run_to_resume(store.runs.latest(RECENT_RUNS), job, plan.options.resume)
     if run:
         _resume(store, plan, run, job)
+        plugins.before_resume(store, run.id)
         return run
-    return _begin(store, plan, job, await settle_schemes(plan, fetcher))
+    return _begin(store, plan, job, await settle_schemes(plan, fetcher), plugins)
 
 
 def on_another_run(store: Store) -> ProjectBusyError:
@@ -106,7 +110,7 @@ def _resume(store: Store, plan: Plan, run: Run, job: Job) -> None:
     store.runs.update(run)
 
 
-def _begin(store: Store, plan: Plan, job: Job, urls: dict[Address, str]) -> Run:
+def _begin(store: Store, plan: Plan, job: Job, urls: dict[Address, str], plugins: PluginSet) -> Run:
     roots = list(dict.fromkeys(scope_root_for(job, urls[address]) for address in plan.roots))
     folders = [root for root in roots if target_of(root) != "/"]
     hint = "the base URL" if plan.folder else "--scope same-hostname takes in the whole site"
@@ -119,7 +123,9 @@ def _begin(store: Store, plan: Plan, job: Job, urls: dict[Address, str]) -> Run:
     if plan.trigger:
         run.trigger = copy.deepcopy(plan.trigger)
         handovers = _take_over(store, plan, run, run.trigger)
-        roots += [root for handover in handovers for root in store.runs.scope_roots(handover.run)]
+    for handover in handovers:
+        plugins.before_resume(store, handover.run)
+        roots += store.runs.scope_roots(handover.run)
     store.begin_run(run, _first_requests(plan, job, urls), roots, handovers)
     return run
 

@@ -1,5 +1,6 @@
 """A program's own `before_request` and `after_response`."""
 
+import logging
 from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec import Struct
@@ -12,10 +13,15 @@ from sitecomb.engine.retries import check_status, fail_by_program
 from sitecomb.model.errors import RequestError, UsageError
 from sitecomb.model.options import HARMLESS_HEADERS, checked_headers
 from sitecomb.model.request import PAGE_QUEUES, Request
+from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import origin_of
 from sitecomb.plugins.logins.session import Session
 
+log = logging.getLogger("sitecomb")
+
 _ANY_STATUS = range(1000)
+_CHOOSING_HEADERS = ("accept", "accept-language")
+_CONDITIONS = {"if-none-match", "if-modified-since"}
 
 
 class ProgramHooks(Struct):
@@ -31,22 +37,21 @@ class BeforeRequest(Plugin):
     def __init__(self, engine: Engine, session: Session, hooks: ProgramHooks) -> None:
         self._hooks = hooks.before_request
         self._downloader = engine.downloader
+        self._link_filter = engine.link_filter
         self._retries = engine.run.settings.retries
+        self._spans_hosts = engine.run.job.scope in (EnqueueStrategy.ALL, EnqueueStrategy.SAME_DOMAIN)
         self._session = session
+        self._has_warned = False
+        session.is_logged_in = True  # a request is judged before the hook shows whether it adds a secret
 
     async def before_request(self, exchange: Exchange) -> None:
-        """Call the hooks with a copy of the request."""
-        request = exchange.request
+        """Have the hooks set the headers."""
         if exchange.lease.queue_type not in PAGE_QUEUES:
             return
-        headers = exchange.headers or request.headers
-        draft = replace(request, headers=dict(headers), meta=dict(request.meta))
+        request = exchange.request
+        before = exchange.headers or request.headers
         try:
-            for hook in self._hooks:
-                await hook(draft)
-            if (draft.url, draft.method, draft.body) != (request.url, request.method, request.body):
-                raise UsageError("before_request may change only request.headers: dispatch another request instead")
-            changed = checked_headers(draft.headers)
+            headers = await self._call_hooks(request, before)
         except RequestError:
             raise
         except Exception as error:
@@ -54,20 +59,41 @@ class BeforeRequest(Plugin):
             exchange.end(exchange.outcome)
             return
 
-        secrets = {
-            name for name, value in changed.items() if name not in HARMLESS_HEADERS and headers.get(name) != value
-        }
-        if self._has_left_origin(request):
-            changed = {name: value for name, value in changed.items() if name not in secrets}
+        changed = {name for name, value in headers.items() if before.get(name) != value}
+        secrets = changed - HARMLESS_HEADERS
+        dropped = set()
+        if secrets and self._was_led_away(request):
+            self._warn(request)
+            dropped |= secrets
         elif secrets:
-            self._session.is_logged_in = True
-        exchange.headers = changed
+            self._session.has_hook_secret = True
+        if not changed.isdisjoint(_CHOOSING_HEADERS):  # the stored page may be another variant with the same ETag
+            dropped |= _CONDITIONS - changed - request.headers.keys()
+        exchange.headers = {name: value for name, value in headers.items() if name not in dropped}
 
-    def _has_left_origin(self, request: Request) -> bool:
-        """Whether redirects have led to an origin that the user did not name, which must not get the secrets."""
-        if not request.redirects or self._downloader.is_named(request.url):
+    async def _call_hooks(self, request: Request, headers: dict[str, str]) -> dict[str, str]:
+        """Return the headers that the hooks leave on a copy of the request."""
+        draft = replace(request, headers=dict(headers), meta=dict(request.meta))
+        for hook in self._hooks:
+            await hook(draft)
+        if (draft.url, draft.method, draft.body) != (request.url, request.method, request.body):
+            raise UsageError("before_request may change only request.headers: dispatch another request instead")
+        return checked_headers(draft.headers)
+
+    def _was_led_away(self, request: Request) -> bool:
+        """Whether the site, and not the user or the program, has chosen the request's origin."""
+        if self._downloader.is_named(request.url):
             return False
-        return origin_of(request.url) != origin_of(request.redirects[0])
+        if request.redirects and origin_of(request.url) != origin_of(request.redirects[0]):
+            return True
+        # A narrow scope has an origin that nobody named only if a start URL has moved, or by a change of scheme.
+        return not self._spans_hosts and self._link_filter.scope().admits(request.url)
+
+    def _warn(self, request: Request) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            origin = origin_of(request.url)
+            log.warning("Secret headers from before_request are not sent to %s: start there if it needs them.", origin)
 
 
 class AfterResponse(Plugin):
@@ -94,8 +120,7 @@ class AfterResponse(Plugin):
             except RequestError:
                 raise
             except Exception as error:
-                fail_by_program(exchange, error, self._retries)
-                exchange.end(exchange.outcome)
-                return
-            check_status(exchange, response.status, self._retries)
+                fail_by_program(exchange, error, self._retries)  # the page is still kept, for a replay
+            else:
+                check_status(exchange, response.status, self._retries)
         await proceed(exchange)

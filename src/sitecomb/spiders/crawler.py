@@ -18,7 +18,7 @@ from sitecomb.model.options import Options
 from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.request import DEFAULT_PRIORITY, NewRequest, Request
 from sitecomb.model.stats import Progress
-from sitecomb.spiders.handling.marks import Function, Table, marks_of
+from sitecomb.spiders.handling.marks import Function, Table, check_hook, marks_of
 from sitecomb.spiders.program import Program, warn_if_incomplete
 from sitecomb.spiders.queue import RequestQueue, Requests, as_starts
 from sitecomb.spiders.results import Output, write_items
@@ -62,6 +62,9 @@ class Crawler(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for hook in ("before_request", "after_response"):
+            if getattr(type(self), hook) is not getattr(Crawler, hook):
+                raise UsageError(f"a crawler's {hook} is no method to override: use @crawler.{hook} on a function")
         manager = self.request_manager or RequestQueue()
         if not isinstance(manager, RequestQueue | RequestManagerTandem):
             raise UsageError("request_manager must be a RequestQueue, or a tandem from `await loader.to_tandem()`")
@@ -87,6 +90,7 @@ class Crawler(Options):
 
         It is given the request. The headers that it sets are sent, and never stored.
         """
+        check_hook("a before_request hook", function, "request")
         self._before_request.append(function)
         return function
 
@@ -95,6 +99,7 @@ class Crawler(Options):
 
         It may raise `RequestError` to fail the request, or with `transient=True` to have it tried again.
         """
+        check_hook("an after_response hook", function, "ctx")
         self._after_response.append(function)
         return function
 

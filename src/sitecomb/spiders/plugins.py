@@ -8,7 +8,6 @@ from sitecomb.engine.parts import Engine
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.plugin import Plugin, PluginSet
 from sitecomb.model.errors import needs_extra
-from sitecomb.model.run import RunState
 from sitecomb.plugins.actions import ActionGuard
 from sitecomb.plugins.ages import Ages
 from sitecomb.plugins.calls import Calls, Messages
@@ -23,7 +22,6 @@ from sitecomb.plugins.recrawls.plugin import Recrawls
 from sitecomb.plugins.script_only import ScriptOnlyDetector
 from sitecomb.plugins.traps import Traps
 from sitecomb.plugins.user_hooks import AfterResponse, BeforeRequest, ProgramHooks
-from sitecomb.store.projects import RECENT_RUNS
 from sitecomb.store.saved_files import SavedFiles
 from sitecomb.store.store import Store
 
@@ -42,7 +40,11 @@ class StandardPlugins(PluginSet):
         self._poison_requests: PoisonRequests | None = None
 
     def for_worker(self, engine: Engine) -> Iterator[Plugin]:
-        """Yield the plug-ins in the order in which each hook calls them. The first `around_handler` is outermost."""
+        """Yield the plug-ins in the order in which each hook calls them. The first `around_handler` is outermost.
+
+        Guards come first, so that they end an exchange before anything works on it. `Recrawls` comes before the
+        program's hooks, which must see its conditional headers. Replay has a shorter list, in `replay.py`.
+        """
         plan = engine.plan
         run = engine.run
         job = run.job
@@ -57,7 +59,7 @@ class StandardPlugins(PluginSet):
             from sitecomb.plugins.rendering.renderer import Renderer
 
             yield Renderer(engine, self._browser, actions)
-        if self._has_credentials(session) and not self._hooks.before_request:
+        if self._has_credentials(session):
             yield LoginWatch(engine, session, ControlPages(engine, actions))
         if any(handler.policy.age for handler in plan.handlers.values()):
             yield Ages(engine.store, run)
@@ -89,17 +91,13 @@ class StandardPlugins(PluginSet):
 
     @asynccontextmanager
     async def opened(self, store: Store) -> AsyncIterator[None]:
-        """Claim the files folder, recover from a lost login, and open the browser if the crawl needs one.
+        """Claim the files folder, and open the browser if the crawl needs one.
 
         A browser that cannot start fails the crawl before a run has begun.
         """
         plan = self.plan
         if not plan.joins and (plan.options.download or self._has_program):
             SavedFiles(store).claim_folder()
-        if not (store.cluster and store.cluster.members()):
-            for run in store.runs.latest(RECENT_RUNS):
-                if run.state is RunState.UNFINISHED:
-                    recover_from_lost_login(store, run.id)
 
         async with AsyncExitStack() as opened:
             if self._renders():
@@ -109,6 +107,10 @@ class StandardPlugins(PluginSet):
                 browser = open_browser(plan.options, plan.access.jars, plan.access.login)
                 self._browser = await opened.enter_async_context(browser)
             yield
+
+    def before_resume(self, store: Store, run: int) -> None:
+        """Take back what the site may have answered after the run had lost its login."""
+        recover_from_lost_login(store, run)
 
     def _has_credentials(self, session: Session) -> bool:
         return session.is_logged_in or bool(self.plan.options.cookies)

@@ -126,7 +126,8 @@ class _Replay:
         """Yield the plug-ins of a crawl that matter without a network."""
         store = self._store
         run = self._run
-        is_logged_in = bool(run.settings.secret_names or run.settings.has_cookie_file or logs_in(store))
+        has_credentials = run.settings.secret_names or run.settings.has_cookie_file
+        is_logged_in = bool(has_credentials or self._program.table.before_request or logs_in(store))
         yield ActionGuard(store, run, SimpleNamespace(is_logged_in=is_logged_in))
         yield Ages(store, run)
         if run.job.download:

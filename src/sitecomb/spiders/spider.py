@@ -13,7 +13,7 @@ from sitecomb.model.options import Options, check_number
 from sitecomb.model.request import MESSAGE_HANDLER, Request
 from sitecomb.model.stats import Progress
 from sitecomb.spiders.handling.context import Context
-from sitecomb.spiders.handling.marks import Function, Marks, Table, marks_of
+from sitecomb.spiders.handling.marks import Function, Marks, Table, check_hook, check_parameters, marks_of
 from sitecomb.spiders.program import Program, warn_if_incomplete
 from sitecomb.store.projects import folder_name
 from sitecomb.store.summary import Summary
@@ -81,13 +81,20 @@ def table_of(spider: Spider) -> Table:
         for name, member in members.items()
         if inspect.isfunction(getattr(member, "__func__", member))
     }
-    before_request = [functions.pop("before_request")] if "before_request" in functions else []
-    after_response = [functions.pop("after_response")] if "after_response" in functions else []
+    before_request = _take_hook(spider, functions, "before_request")
+    after_response = _take_hook(spider, functions, "after_response")
     table = Table(functions, f"the methods of {type(spider).__name__}", before_request, after_response)
     for name in functions:  # an override with no decorator keeps the marks of the method that it overrides
         inherited = (marks_of(vars(cls).get(name)) for cls in reversed(classes))
         table.marks[name] = next((marks for marks in inherited if marks != Marks()), Marks())
     return table
+
+
+def _take_hook(spider: Spider, functions: dict[str, Function], name: str) -> list[Function]:
+    """Take a hook out of the spider's methods. A function that is assigned to the instance comes first."""
+    method = functions.pop(name, None)
+    hook = vars(spider).get(name, method)
+    return [hook] if hook else []
 
 
 def program_of(spider: Spider, given: Options | None = None) -> Program:
@@ -112,11 +119,11 @@ def program_of(spider: Spider, given: Options | None = None) -> Program:
         raise UsageError(f"{name} has nothing to begin with: give it start(self, ctx), a cron method or on_message")
     for method in {*entries, MESSAGE_HANDLER} & table.functions.keys():
         wanted = ["ctx", "payload"] if method == MESSAGE_HANDLER else ["ctx"]
-        _check_parameters(f"{name}.{method}", table.functions[method], wanted)
+        check_parameters(f"{name}.{method}", table.functions[method], wanted)
     for hook in table.before_request:
-        _check_parameters(f"{name}.before_request", hook, ["request"])
+        check_hook(f"{name}.before_request", hook, "request")
     for hook in table.after_response:
-        _check_parameters(f"{name}.after_response", hook, ["ctx"])
+        check_hook(f"{name}.after_response", hook, "ctx")
 
     plan = Plan(options=options, resolver=spider.resolver)
     return Program(project, plan, table, entries, strict=True, keep_runs=spider.keep_runs)
@@ -125,10 +132,3 @@ def program_of(spider: Spider, given: Options | None = None) -> Program:
 def with_overrides(own: Options, given: Options | None) -> Options:
     """A program's own options, with those of a command or a call over them."""
     return replace(given.over(own), headers={**own.headers, **given.headers}) if given else own
-
-
-def _check_parameters(name: str, function: Function, wanted: list[str]) -> None:
-    try:
-        inspect.signature(function).bind(*wanted)
-    except TypeError:
-        raise UsageError(f"{name} must take (self, {', '.join(wanted)})") from None

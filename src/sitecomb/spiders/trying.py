@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from msgspec import Struct
@@ -28,7 +28,7 @@ from sitecomb.model.run import Job, Run, Settings
 from sitecomb.plugins.user_hooks import AfterResponse
 from sitecomb.spiders.crawler import Crawler
 from sitecomb.spiders.handling.context import Context
-from sitecomb.spiders.handling.invoking import Invoker, call_here, hooks_of
+from sitecomb.spiders.handling.invoking import Invoker, Work, hooks_of
 from sitecomb.spiders.handling.marks import Function, Table
 from sitecomb.spiders.plugins import StandardPlugins
 from sitecomb.spiders.queue import as_starts
@@ -90,7 +90,7 @@ def try_handler(
     exchange = pipeline.exchange_for(Lease(0, 0, "", QueueType.BEGUN, 0, request))
     if html is not None:
         _answer(exchange, html, status, content_type)
-    outcome = _run_on_own_loop(pipeline.process(exchange))
+    outcome = _run_without_loop(pipeline.process(exchange))
     if exchange.error:
         raise exchange.error
     if outcome.reason:  # an `after_response` hook has raised RequestError
@@ -136,8 +136,8 @@ def _pipeline_for(table: Table, name: str) -> Pipeline:
     """Make a pipeline for one handler, with no network, no store and no scope."""
     options = Options(retries=0)
     run = Run(Job.of(options, []), Settings.of(options, []), [], time.time())
-    handlers = {name: Handler(Invoker(table, name, _PROJECT, call_here), Policy(any_status=True))}
-    hooks = Hooks([AfterResponse(hooks_of(table, _PROJECT, call_here), retries=0)])
+    handlers = {name: Handler(Invoker(table, name, _PROJECT, _call_and_wait), Policy(any_status=True))}
+    hooks = Hooks([AfterResponse(hooks_of(table, _PROJECT, _call_and_wait), retries=0)])
     return Pipeline(run, handlers, LinkFilter(run.job, []), hooks)
 
 
@@ -150,15 +150,22 @@ def _answer(exchange: Exchange, html: str | bytes, status: int, content_type: st
     exchange.answer(response, record)
 
 
-def _run_on_own_loop(work: Coroutine[Any, Any, Outcome]) -> Outcome:
+async def _call_and_wait(function: Callable[[], Work | None], afterwards: Callable[[], None] | None = None) -> None:
+    """The `Caller` of a test. A plain function runs in the test's thread, and an async one on a loop of its own."""
+    if work := function():
+        with ThreadPoolExecutor(1) as elsewhere:  # the test may have a loop running
+            elsewhere.submit(asyncio.run, work).result()
+    if afterwards:
+        afterwards()
+
+
+def _run_without_loop(work: Coroutine[Any, Any, Outcome]) -> Outcome:
+    """With no network, and with `_call_and_wait`, the pipeline never has to wait for an event loop."""
     try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as elsewhere:  # this thread's loop is busy with the caller
-            return elsewhere.submit(asyncio.run, work).result()
-    return asyncio.run(work)
+        work.send(None)
+    except StopIteration as end:
+        return cast(Outcome, end.value)
+    raise AssertionError("the pipeline has waited")
 
 
 def _tried(exchange: Exchange) -> Tried:

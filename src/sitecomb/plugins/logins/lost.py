@@ -65,7 +65,7 @@ class LoginWatch(Plugin):
 
     @property
     def _is_on(self) -> bool:
-        return self._session.is_logged_in and not self._session.sends_password
+        return self._session.is_logged_in and not self._session.can_log_in_again
 
     async def around_handler(self, exchange: Exchange, proceed: Stage) -> None:
         """Have the page handled, unless it is a login page that has come in another's place, or leads on to one."""

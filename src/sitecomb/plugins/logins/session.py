@@ -47,6 +47,7 @@ class Session(Plugin):
         self._is_private = False
         self._is_password_new = False
         self.sends_password = False
+        self.has_hook_secret = False  # whether a `before_request` hook has added a secret header
         self.is_logged_in = False  # whether its requests may be made in somebody's name
 
         if engine.plan.has_secrets:
@@ -54,6 +55,11 @@ class Session(Plugin):
             self.is_logged_in = True
         self._note_cookie_login()
         engine.frontier.subscribe(SessionChanged, self._apply)
+
+    @property
+    def can_log_in_again(self) -> bool:
+        """Whether the program has its own way to renew its login."""
+        return self.sends_password or self.has_hook_secret
 
     def note_password(self, is_new: bool) -> None:
         """Note that a handler of the project logs in. `is_new` says that the store does not know this yet."""

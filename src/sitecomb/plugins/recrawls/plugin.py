@@ -1,6 +1,7 @@
 """The hooks of a run that has earlier ones to build on."""
 
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from sitecomb.engine.exchange import Exchange, Follow
 from sitecomb.engine.parts import Engine
@@ -25,7 +26,7 @@ class Recrawls(Plugin):
         self._run = engine.run
         self._dates = SitemapDates(engine)
         self._is_same_visitor = lru_cache(1024)(self._compare_visitors)
-        self._revisits: dict[Exchange, Revisit] = {}  # each is kept until its exchange has an outcome
+        self._revisits: WeakKeyDictionary[Exchange, Revisit] = WeakKeyDictionary()
         self._fallbacks = 0
 
     async def before_request(self, exchange: Exchange) -> None:

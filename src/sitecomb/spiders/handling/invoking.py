@@ -2,11 +2,12 @@
 
 import inspect
 import logging
-from collections.abc import AsyncIterable, Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterable, Awaitable, Callable, Coroutine, Iterator, Mapping
 from functools import partial
 from typing import Any, Protocol
 
 from sitecomb.engine.exchange import Exchange
+from sitecomb.model.errors import UsageError
 from sitecomb.model.outcome import Message
 from sitecomb.model.request import Request
 from sitecomb.plugins.user_hooks import ProgramHooks
@@ -29,6 +30,8 @@ async def call_here(function: Callable[[], Work | None], afterwards: Callable[[]
     """The `Caller` for a pipeline that runs in the user's own thread."""
     if work := function():
         await work
+    if afterwards:
+        afterwards()
 
 
 class Invoker:
@@ -104,8 +107,16 @@ def hooks_of(table: Table, project: str, caller: Caller) -> ProgramHooks:
 
 def _begin_hook(function: Function, argument: object) -> Work | None:
     result = function(argument)
-    return _await(result) if inspect.isawaitable(result) else None
+    if inspect.isawaitable(result):
+        return _finish_hook(result)
+    _check_hook_result(result)
+    return None
 
 
-async def _await(result: Awaitable[Any]) -> None:
-    await result
+async def _finish_hook(begun: Awaitable[Any]) -> None:
+    _check_hook_result(await begun)
+
+
+def _check_hook_result(result: object) -> None:
+    if isinstance(result, Mapping):
+        raise UsageError("what a hook returns is not used: change request.headers, or call ctx.save")

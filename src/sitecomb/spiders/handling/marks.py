@@ -1,5 +1,6 @@
 """What the `schedule` decorators leave on a function, and the table of handlers that is made from that."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -83,3 +84,19 @@ class Table:
     def crons(self) -> list[tuple[str, Cron]]:
         """Each schedule, with the name of its function."""
         return [(name, cron) for name, marks in self.marks.items() for cron in marks.crons]
+
+
+def check_parameters(name: str, function: Function, wanted: Sequence[str]) -> None:
+    """Raise UsageError unless the function can be called with these arguments."""
+    try:
+        inspect.signature(function).bind(*wanted)
+    except TypeError:
+        shown = ["self", *wanted] if inspect.ismethod(function) else wanted
+        raise UsageError(f"{name} must take ({', '.join(shown)})") from None
+
+
+def check_hook(name: str, function: Function, parameter: str) -> None:
+    """Raise UsageError for a hook that could not be called, or whose body would never run."""
+    check_parameters(name, function, [parameter])
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise UsageError(f"{name} must not yield")
