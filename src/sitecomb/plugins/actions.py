@@ -64,6 +64,8 @@ class ActionGuard(Plugin):
         """Skip each link that may act. Links that are out of scope are judged too, since an audit might check them."""
         source = exchange.request
         is_logged_in = self._visitor.is_logged_in
+        if not (is_logged_in or self._avoids_actions):
+            return
         if is_logged_in and source.source in _CHOSEN:
             self._note_start(source.url)
         urls = {link.request.url for link in links if link.reason in (None, Reason.OUT_OF_SCOPE)} - {source.url}
