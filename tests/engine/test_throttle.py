@@ -25,7 +25,7 @@ def throttled(concurrency=None, delay=0.0):
             started = throttle.sending("h")
             clock.now += took
             throttle.overloaded("h", started, back_off=True) if overloaded else throttle.answered("h", started)
-            throttle.sent("h")
+            throttle.ended("h")
         clock.now += throttle.wait("h")
         return throttle.allowance("h")
 

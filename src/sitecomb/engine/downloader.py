@@ -66,12 +66,12 @@ class Downloader:
                 if address.scheme_guessed and origin not in self._named:
                     origin = without_tls(origin)
                 self._named[origin] = self._named.get(origin, self._all_headers) | dict(address.headers)
-        self._jars.name(self._named)
+        self._jars.trust(self._named)
 
-    def name(self, origins: Sequence[str]) -> None:
+    def trust(self, origins: Sequence[str]) -> None:
         """Add to the origins that the user named."""
         self._named = dict.fromkeys(origins, self._all_headers) | self._named
-        self._jars.name(origins)
+        self._jars.trust(origins)
 
     def is_named(self, url: str) -> bool:
         """Whether the user named the URL's origin."""
@@ -115,9 +115,9 @@ class Downloader:
         except ProxyDownError as error:
             raise self._pause_for_proxy(host, error) from None
         finally:
-            throttle.sent(host)
+            throttle.ended(host)
             if handler_started:
-                throttle.handlers.sent(request.handler)
+                throttle.handlers.ended(request.handler)
 
     @asynccontextmanager
     async def open_for_page(self, request: Request, policy: Policy, page: str) -> AsyncIterator[Reply]:

@@ -135,7 +135,7 @@ class Frontier:
         ending = None if self._pages_out else self._ending()
         return RunState.UNFINISHED if ending and self._must_stay_unfinished else ending
 
-    def patience(self) -> float | None:
+    def seconds_to_wait(self) -> float | None:
         """Seconds until the mere passing of time may let a request start."""
         waits = [due - time.time() for due in self._due.values()]
         if self.throttle.capacity > 0:

@@ -93,7 +93,7 @@ class Plan:
         header_names = [name for address in self.addresses for name, _ in address.headers]
         return Settings.of(self.options, header_names, checks=self.checks, all_files=self.all_files, until=self.until)
 
-    def check_fit(self, stored: Settings) -> None:
+    def check_can_resume(self, stored: Settings) -> None:
         """Raise UsageError unless the plan has the headers and the proxy that a stored run needs, but never stores."""
         stored.check_given(self.settings.header_names)
         if stored.is_proxied and not (self.options.proxy or self.access.proxies):

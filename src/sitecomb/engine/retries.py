@@ -79,7 +79,7 @@ def retry_after(headers: Headers) -> float | None:
 def outcome_of_error(exchange: Exchange, error: RequestError, retries: int) -> Outcome:
     """The outcome of an error: a retry if the error is transient and a retry is left, or else the request's end."""
     outcome = Outcome(exchange.lease, State.FAILED, error.reason, str(error), page=exchange.record)
-    if error.transient and delay(outcome, exchange.policy, retries):
+    if error.transient and schedule_retry(outcome, exchange.policy, retries):
         return outcome
 
     if error.reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS):
@@ -100,10 +100,10 @@ def fail_by_program(exchange: Exchange, error: Exception, retries: int) -> None:
     outcome.reason = Reason.HANDLER
     outcome.detail = explain(error)
     if exchange.policy.retries_errors:
-        delay(outcome, exchange.policy, retries)
+        schedule_retry(outcome, exchange.policy, retries)
 
 
-def delay(outcome: Outcome, policy: Policy, retries: int) -> bool:
+def schedule_retry(outcome: Outcome, policy: Policy, retries: int) -> bool:
     """Turn a failure into a retry, if the request has a retry left. Returns whether it did."""
     wait = next_try(policy, outcome.lease.attempts, retries)
     if wait is not None:

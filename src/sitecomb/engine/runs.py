@@ -99,7 +99,7 @@ def _is_same(job: Job, stored: Job) -> bool:
 
 def _resume(store: Store, plan: Plan, run: Run, job: Job) -> None:
     # A spider's headers are in its file, and an edit there must not keep it from running.
-    plan.check_fit(replace(run.settings, header_names=()) if job.is_spider else run.settings)
+    plan.check_can_resume(replace(run.settings, header_names=()) if job.is_spider else run.settings)
     if store.cluster and any(member.run != run.id for member in store.cluster.members()):
         raise on_another_run(store)
 

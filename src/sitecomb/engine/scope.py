@@ -106,7 +106,7 @@ class RunScope:
         """Judge again what is about to be stored as out of scope, since the scope may have widened meanwhile."""
         return list(map(self._review, new_requests)) if self.widened_hosts else new_requests
 
-    def take_back_all(self) -> bool:
+    def requeue_newly_in_scope(self) -> bool:
         """Queue the skipped links that a wider scope now admits, and return whether there were any.
 
         A worker may have stored links as out of scope, and died before it heard that the scope had widened.

@@ -189,7 +189,7 @@ class Throttle:
         if back_off:
             state.backoff = min(_LONGEST_BACKOFF, max(_FIRST_BACKOFF, 2 * state.backoff))
 
-    def sent(self, host: str) -> None:
+    def ended(self, host: str) -> None:
         """Note that a request is off the wire."""
         self._hosts[host].sending -= 1
 

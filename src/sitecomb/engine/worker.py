@@ -95,7 +95,7 @@ class Worker:
                     self._start(lease)
                 ending = self._frontier.ending()
                 if ending is None:
-                    await self._wait_for_change(self._frontier.patience())
+                    await self._wait_for_change(self._frontier.seconds_to_wait())
                 elif ending is RunState.UNFINISHED or not await self._queue_deferred_work():
                     return ending
             raise self._fault
@@ -137,7 +137,7 @@ class Worker:
 
     async def _queue_deferred_work(self) -> bool:
         """Queue the work that had to wait until all else was done. Returns False once there is none."""
-        if self._scope.take_back_all():
+        if self._scope.requeue_newly_in_scope():
             return True
         for hook in self._hooks.on_idle:
             if await hook():

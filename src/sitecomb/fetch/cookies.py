@@ -45,7 +45,7 @@ class CookieJars:
             self._header_jars[origin] = self._new_header_jar(origin, header)
         return self._header_jars[origin]
 
-    def name(self, origins: Iterable[str]) -> None:
+    def trust(self, origins: Iterable[str]) -> None:
         """Trust the sites of origins that the user named, and load the user's cookies for them."""
         self._new_origins += origins
         if not self._given:

@@ -56,7 +56,7 @@ class AddressGuard:
         # The first answer stands, so that DNS cannot move a public host to a private address later.
         self._named: dict[str, bool | None] = dict.fromkeys(named_hostnames)
 
-    def name(self, hostnames: Iterable[str]) -> None:
+    def trust(self, hostnames: Iterable[str]) -> None:
         """Add to the hosts that the user named."""
         for hostname in hostnames:
             self._named.setdefault(hostname)

@@ -35,7 +35,7 @@ class Calls(Plugin):
         self._store = engine.store
         self._run = engine.run
         self._guard = engine.plan.access.guard
-        self._guard.name(engine.run.hosts)
+        self._guard.trust(engine.run.hosts)
         self._origins = set(engine.run.origins)
         engine.frontier.subscribe(PlacesNamed, self._apply_event)
 
@@ -100,9 +100,9 @@ class Calls(Plugin):
         self._run.origins += places.origins
         if self._run.trigger:
             self._run.trigger.hosts += places.hosts
-        self._guard.name([*places.hosts, *(hostname_of(f"{origin}/") for origin in places.origins)])
+        self._guard.trust([*places.hosts, *(hostname_of(f"{origin}/") for origin in places.origins)])
         if places.origins:
-            self._engine.downloader.name(places.origins)
+            self._engine.downloader.trust(places.origins)
 
 
 class Messages(Plugin):

@@ -78,7 +78,7 @@ def _plan_to_join(own: Plan, run: Run, logins: Sequence[Address]) -> Plan:
     """Return a program's own plan with the settings of the run."""
     plan = replace(own, run=run, joins=True, starts=[*own.starts, *map(Start, logins)])
     plan.adopt(run.settings)
-    plan.check_fit(run.settings)
+    plan.check_can_resume(run.settings)
     return plan
 
 

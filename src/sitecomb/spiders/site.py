@@ -178,5 +178,5 @@ def plan_to_resume(run: Run, given: Options, logins: Iterable[Address] = ()) -> 
     starts = list(map(Start, logins))
     plan = Plan(options=given, starts=starts, handlers={_SITE_HANDLER: _FOLLOWER}, plugins=StandardPlugins, run=run)
     plan.adopt(run.settings)
-    plan.check_fit(run.settings)
+    plan.check_can_resume(run.settings)
     return plan

@@ -116,10 +116,10 @@ class ClusterFrontier(Frontier):
             self._membership.apply_events()
         return ending if self.is_coordinator or ending is RunState.UNFINISHED else None
 
-    def patience(self) -> float | None:
+    def seconds_to_wait(self) -> float | None:
         """Seconds until a request may start, or it is time to look at the store."""
         poll = _SLOT_RETRY if self._slots.has_spare else max(0.001, self._next_poll - time.monotonic())
-        return min(poll, super().patience() or poll)
+        return min(poll, super().seconds_to_wait() or poll)
 
     def close(self) -> None:
         """Give back the slots that this worker still holds."""

@@ -76,7 +76,7 @@ class Membership:
 
     def look_around(self) -> None:
         """Read who else is working, and what they have published. Raises RunChangedError."""
-        if self._store.runs.standing(self._run.id) != (RunState.UNFINISHED, self._run.settings):
+        if self._store.runs.state_and_settings(self._run.id) != (RunState.UNFINISHED, self._run.settings):
             raise RunChangedError
         self._members = self._cluster.members()
         self.apply_events()

@@ -105,7 +105,7 @@ async def _finish(store: Store, run: Run) -> None:
     cluster = store.cluster
     assert cluster
     deadline = time.monotonic() + LEASE_TIME
-    while await patiently(lambda: store.runs.standing(run.id)) == (RunState.UNFINISHED, run.settings):
+    while await patiently(lambda: store.runs.state_and_settings(run.id)) == (RunState.UNFINISHED, run.settings):
         if time.monotonic() > deadline or not await patiently(cluster.has_leader):
             await patiently(lambda: store.runs.update(run))
             return

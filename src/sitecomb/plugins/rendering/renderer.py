@@ -11,7 +11,7 @@ from sitecomb.engine.downloader import PageHeldError
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin, Stage
-from sitecomb.engine.retries import delay
+from sitecomb.engine.retries import schedule_retry
 from sitecomb.fetch.browser.pool import Browser, TabLease
 from sitecomb.fetch.browser.traffic import TabResponse
 from sitecomb.formats.outline import check_html
@@ -123,9 +123,10 @@ class Renderer(Plugin):
         try:
             await proceed(exchange)
             if exchange.error and (tab.is_broken or isinstance(exchange.error, RequestError)):
-                exchange.outcome.reason = Reason.BROWSER
-                if exchange.outcome.state is State.FAILED and delay(exchange.outcome, exchange.policy, self._retries):
-                    exchange.outcome.body = None
+                outcome = exchange.outcome
+                outcome.reason = Reason.BROWSER
+                if outcome.state is State.FAILED and schedule_retry(outcome, exchange.policy, self._retries):
+                    outcome.body = None
         finally:
             await tab.close()
 

@@ -35,7 +35,7 @@ class StoredRuns:
         rows = self._db.query(f"{_RUN} WHERE id = ?", number)
         return _run(rows[0]) if rows else None
 
-    def standing(self, run: int) -> tuple[RunState, Settings] | None:
+    def state_and_settings(self, run: int) -> tuple[RunState, Settings] | None:
         """A run's state and settings, which may change while workers are on it."""
         rows = self._db.query("SELECT state, settings FROM runs WHERE id = ?", run)
         if not rows:
