@@ -68,7 +68,7 @@ def run(rounds):
                 peaks = {name: max(whole_peak(contenders(url)[name]) for _ in range(rounds)) for name in OURS}
             show(f"{manual} manual: wget finds {len(expected):,} pages", results)
             for name, peak in peaks.items():
-                print(f"  {name} takes {peak:.0f} MB with its second process")
+                print(f"  {name} takes {peak:.0f} MB with its process pool")
             for name in (*OURS, *PEERS[:2]):
                 if differing := results[name].found ^ expected:
                     sys.exit(f"{name} and wget differ in {len(differing)} pages, such as {min(differing)}")
