@@ -15,7 +15,7 @@ from sitecomb.model import limits
 from sitecomb.model.errors import ProxyDownError, RequestError
 from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Policy, Request, Source
+from sitecomb.model.request import CHOSEN_SOURCES, Policy, Request
 from sitecomb.model.response import HTML_TYPES, PageRecord, Response
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import host_of, origin_of, without_tls
@@ -244,7 +244,7 @@ def _is_wanted(request: Request, policy: Policy, media_type: str) -> bool:
         return True
     if policy.links_only:
         return False
-    if request.source in (Source.START, Source.PROGRAM, Source.DISPATCH) or media_type.startswith("text/"):
+    if request.source in CHOSEN_SOURCES or media_type.startswith("text/"):
         return True
     return media_type.startswith("application/") and media_type.endswith(_TEXT_ENDINGS)
 

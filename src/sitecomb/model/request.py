@@ -44,6 +44,9 @@ class Source(StrEnum):
     GUESS = "guess"
 
 
+CHOSEN_SOURCES = (Source.START, Source.PROGRAM, Source.DISPATCH)  # the user or a program chose the URL
+
+
 class State(StrEnum):
     """Where a request stands. The values are stored and exported."""
 

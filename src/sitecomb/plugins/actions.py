@@ -14,13 +14,12 @@ from sitecomb.formats.actions.urls import UrlSigns, read_url
 from sitecomb.formats.logins import is_logout_label, is_logout_url, names_logout
 from sitecomb.formats.page import Page
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import CHECK_HANDLER, SITEMAP_HANDLER, NewRequest, Request, Source
+from sitecomb.model.request import CHECK_HANDLER, CHOSEN_SOURCES, SITEMAP_HANDLER, NewRequest, Request, Source
 from sitecomb.model.run import Run
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import hostname_of
 from sitecomb.store.store import Store
 
-_CHOSEN = (Source.START, Source.PROGRAM, Source.DISPATCH)  # requests that the user or a program chose
 _MOST_REMEMBERED = 100_000
 
 
@@ -66,7 +65,7 @@ class ActionGuard(Plugin):
         is_logged_in = self._visitor.is_logged_in
         if not (is_logged_in or self._avoids_actions):
             return
-        if is_logged_in and source.source in _CHOSEN:
+        if is_logged_in and source.source in CHOSEN_SOURCES:
             self._note_start(source.url)
         urls = {link.request.url for link in links if link.reason in (None, Reason.OUT_OF_SCOPE)} - {source.url}
         if not urls:
@@ -90,7 +89,7 @@ class ActionGuard(Plugin):
         is_logged_in = self._visitor.is_logged_in
         if not is_logged_in and "?" not in request.url:  # its URL alone cannot have signs enough
             return None
-        is_chosen = request.source in _CHOSEN
+        is_chosen = request.source in CHOSEN_SOURCES
         is_named = request.source is Source.START or (is_chosen and not request.redirects)
         if is_named or request.handler == SITEMAP_HANDLER:
             return None
@@ -177,7 +176,7 @@ class ActionGuard(Plugin):
 
     def _has_chosen_page_in(self, area: str) -> bool:
         pages = self._store.pages
-        urls = (pages.row(number).request.url for number in pages.rows_from(self._run.id, _CHOSEN))
+        urls = (pages.row(number).request.url for number in pages.rows_from(self._run.id, CHOSEN_SOURCES))
         return any(url.startswith(area.partition("?")[0]) and read_url(url).admin_area == area for url in urls)
 
     def _ends_login(self, url: str) -> bool:

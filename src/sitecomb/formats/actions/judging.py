@@ -55,14 +55,22 @@ def judge_resource(request: Request, is_logged_in: bool) -> Suspicion | None:
 
     is_post = request.method == "POST"
     is_form = is_post and request.headers.get("content-type", "").startswith(FORM_TYPE)
-    fields = (request.body or b"")[:_LONGEST_FORM].decode("latin-1") if is_form else ""
-    url = read_url(f"{request.url}{'&' if '?' in request.url else '?'}{fields}" if fields else request.url)
+    url = read_url(_with_fields_in_query(request) if is_form else request.url)
     has_second_sign = bool(url.token) or is_post or (is_logged_in and not url.verb.only_edits)
     if url.verb.is_strong and has_second_sign:
         return Suspicion(f'it has the word "{url.verb.word}"')
     if is_logged_in and is_form and url.token and not url.says_it_reads:
         return Suspicion("it posts a form with a token")
     return None
+
+
+def _with_fields_in_query(request: Request) -> str:
+    """The URL that a posted form would have as a GET, so that its fields are read for signs too."""
+    if not request.body:
+        return request.url
+    fields = request.body[:_LONGEST_FORM].decode("latin-1")
+    separator = "&" if "?" in request.url else "?"
+    return request.url + separator + fields
 
 
 def _judge_strictly(url: UrlSigns, link: LinkMarkup, in_url: Verb, in_label: Verb) -> Suspicion | None:

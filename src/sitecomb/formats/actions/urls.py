@@ -94,6 +94,7 @@ def read_url(url: str) -> UrlSigns:
     has_id = not is_dated and any(map(_ID.fullmatch, segments[1:]))
     commands = [value for name, value in query if _names_a_verb(name)]
     subjects = [value for name, value in query if _names_a_subject(name)]
+    folders = segments[:-1] if is_static else segments
     return UrlSigns(
         verb=strongest(NO_VERB if is_subject else in_path, *(_verb_in_parameter(*pair) for pair in query)),
         subject=in_path if is_subject else NO_VERB,
@@ -105,7 +106,7 @@ def read_url(url: str) -> UrlSigns:
         is_in_manual=is_in_manual,
         says_it_reads=any(not READING.isdisjoint(split_words(each)) for each in (*names[-1:], *commands)),
         title=[word for each in (*names[-1:], *subjects) for word in split_words(each)],
-        admin_area=None if is_in_manual else _admin_area(url, segments[:-1] if is_static else segments, query),
+        admin_area=None if is_in_manual else _admin_area(url, folders, query),
     )
 
 

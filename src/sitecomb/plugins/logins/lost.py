@@ -14,7 +14,7 @@ from sitecomb.formats.login_pages import login_field, refresh_target
 from sitecomb.formats.logins import is_login, is_login_url, login_place
 from sitecomb.model.outcome import Note, NoteKind, Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import PAGE_QUEUES, Request, Source, State
+from sitecomb.model.request import CHOSEN_SOURCES, PAGE_QUEUES, Request, Source, State
 from sitecomb.model.response import TEMPORARY_REDIRECTS
 from sitecomb.model.urls import host_of, origin_of
 from sitecomb.plugins.logins.control_pages import ControlPages
@@ -123,7 +123,7 @@ class LoginWatch(Plugin):
     async def _judge_form_reached(self, exchange: Exchange, proceed: Stage) -> None:
         request = exchange.request
         first = request.redirects[0]
-        if not exchange.policy.links_only and request.source in (Source.START, Source.PROGRAM, Source.DISPATCH):
+        if not exchange.policy.links_only and request.source in CHOSEN_SOURCES:
             await proceed(exchange)  # its program may have come here to log in
             if not self._is_on or any(map(is_login, exchange.effects.requests)):
                 return

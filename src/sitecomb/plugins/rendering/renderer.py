@@ -109,7 +109,12 @@ class Renderer(Plugin):
             return
         if exchange.policy.render or self._mode is True:
             await self._render(exchange, is_live=exchange.policy.is_async)
-        elif self._mode and (plain := exchange.page) and (kind := self._kinds.of(plain)):
+            return
+
+        plain = exchange.page
+        if not (self._mode and plain):
+            return
+        if kind := self._kinds.of(plain):
             record.kind = kind.number
             if await kind.wants_sample():
                 await self._sample(exchange, kind, plain)
