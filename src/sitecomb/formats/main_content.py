@@ -5,6 +5,7 @@ import re
 import turbohtml
 
 from sitecomb.formats.content import cut, holds_content, is_named_frame, is_unseen, names_of
+from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 
 _NO_CONTENT = ("script", "style", "noscript", "svg", "nav", "dialog", "select", "textarea", "input", "iframe", "object")
 _WRAPPER_SHARE = 0.9  # a <div> with more of the text than this is a wrapper, whatever it is called
@@ -28,8 +29,12 @@ _PERHAPS_FRAME_OF_BODY = (
 _BAR_NAME = re.compile(r"nav(?:header|footer|menu|links)|\w*sidebar", re.IGNORECASE)
 
 
-def main_content(document: turbohtml.Document) -> turbohtml.Element:
+def main_content(document: turbohtml.Document, selectors: ContentSelectors = NO_SELECTORS) -> turbohtml.Element:
     """A page's `<main>`, or else its body, with the frame cut out of the tree. Nothing is cut for being short."""
+    if (chosen := selectors.apply(document)) is not None:
+        cut(chosen.iter_elements(("script", "style", "template")))
+        return chosen
+
     body = next(document.iter_elements(("body", "frameset")))
     main = _find_main(body)
     part = body if main is None else main
