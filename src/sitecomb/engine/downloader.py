@@ -10,6 +10,7 @@ from sitecomb.engine.plan import Plan
 from sitecomb.engine.retries import HostNotReadyError, is_transient, retry_after
 from sitecomb.engine.throttle import Throttle
 from sitecomb.fetch.protocol import Fetcher, Reply
+from sitecomb.formats.logins import is_login
 from sitecomb.formats.outline import check_html
 from sitecomb.model import limits
 from sitecomb.model.errors import ProxyDownError, RequestError
@@ -173,7 +174,7 @@ class Downloader:
         cookies = reply.headers.get_all("set-cookie")
         if cookies and request.uses_jar:
             as_utf8 = (cookie.encode("latin-1", "replace").decode(errors="replace") for cookie in cookies)
-            self._jars.note(request.url, as_utf8)
+            self._jars.note(request.url, as_utf8, answers_password=is_login(request))
 
     def _check_pause(self, host: str, page: str) -> None:
         """Raise if the host is paused.

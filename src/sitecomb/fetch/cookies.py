@@ -1,16 +1,20 @@
 """A crawl's cookies. The HTTP library's jar cannot be copied whole, so each header is also kept with its URL."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable
 
 import wreq
 
+from sitecomb.fetch.cookie_quota import CookieQuota
 from sitecomb.formats.cookies import Cookie
+from sitecomb.model.limits import COOKIE_BYTES
 from sitecomb.model.response import GIVEN_COOKIE, SetCookie
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import host_of, hostname_of, origin_of
 
 _Site = tuple[str, str]  # a registered domain, and a port unless it is the default
+_LOGIN_MARK = "; Priority=High"  # ends the stored header of a login's cookie, which is never evicted
 
 
 class CookieJars:
@@ -31,6 +35,8 @@ class CookieJars:
 
         self._given = [cookie for cookie in given if not cookie.is_expired]
         self._given_names = {cookie.name for cookie in self._given}  # until the site clears them
+        self._login_names: set[str] = set()  # of the user's cookies, and of those that answered a password
+        self._quotas: defaultdict[str, CookieQuota] = defaultdict(CookieQuota)  # by registered domain
         self._cleared: list[str] = []
         self._sites: set[_Site] = set()
         self._new_origins: list[str] = []  # named, but not yet among the sites
@@ -60,7 +66,7 @@ class CookieJars:
         """Whether the user's cookies may be sent to a URL."""
         return _site_of(url) in self._trusted_sites()
 
-    def note(self, url: str, headers: Iterable[str]) -> list[SetCookie]:
+    def note(self, url: str, headers: Iterable[str], answers_password: bool = False) -> list[SetCookie]:
         """Take a response's Set-Cookie headers, and return the cookies that are to be saved.
 
         The request's jar has taken the headers already. But it admits public suffixes, misreads some dates, and would
@@ -75,25 +81,25 @@ class CookieJars:
 
             slot = f"{origin_of(url)} {cookie.name} {cookie.domain} {cookie.path}"
             known = self.all.get(slot)
-            if known and known.header == cookie.header and not self.has_login:
-                self.restore([known])
+            is_login = answers_password or cookie.name in self._login_names
+            header = cookie.header + _LOGIN_MARK if is_login else cookie.header
+            if cookie.size > COOKIE_BYTES:
+                self._put_in_jars(known or SetCookie(slot, url, cookie.deleted().header))
+            elif known and known.header == header and not self.has_login:
+                self._put(known)
             else:
-                new.append(self._add(SetCookie(slot, url, cookie.header)))
+                new.append(self._add(SetCookie(slot, url, header), cookie))
         return new
 
     def restore(self, cookies: Iterable[SetCookie]) -> None:
         """Put cookies into the jars, without marking them as unsaved."""
-        for cookie in cookies:
-            self.all.pop(cookie.slot, None)  # so that it moves to the end
-            self.all[cookie.slot] = cookie
-            self._login_jar.add(cookie.header, cookie.url)
-            if cookie.slot.startswith(GIVEN_COOKIE):
-                self.has_login = True
+        for stored in cookies:
+            if stored.is_evicted:
+                self._remove(stored.slot)
                 continue
-
-            self._public_jar.add(cookie.header, cookie.url)
-            if jar := self._header_jars.get(origin_of(cookie.url)):
-                jar.add(cookie.header, cookie.url)
+            self._put(stored)
+            if cookie := Cookie.set_by(stored.header, stored.url):
+                self._make_room(stored, cookie)
 
     def take_cleared(self) -> list[str]:
         """The names of the user's cookies that the site has cleared since the last call."""
@@ -101,22 +107,57 @@ class CookieJars:
         self._cleared = []
         return cleared
 
-    def _add(self, cookie: SetCookie) -> SetCookie:
-        self.restore([cookie])
-        self.unsaved.pop(cookie.slot, None)  # so that it moves to the end
-        self.unsaved[cookie.slot] = cookie
-        return cookie
+    def _add(self, stored: SetCookie, cookie: Cookie) -> SetCookie:
+        self._put(stored)
+        self.unsaved.pop(stored.slot, None)  # so that it moves to the end
+        self.unsaved[stored.slot] = stored
+        self._make_room(stored, cookie)
+        return stored
+
+    def _put(self, stored: SetCookie) -> None:
+        self.all.pop(stored.slot, None)  # so that it moves to the end
+        self.all[stored.slot] = stored
+        self._put_in_jars(stored)
+
+    def _put_in_jars(self, stored: SetCookie) -> None:
+        self._login_jar.add(stored.header, stored.url)
+        if stored.slot.startswith(GIVEN_COOKIE):
+            self.has_login = True
+            return
+
+        self._public_jar.add(stored.header, stored.url)
+        if jar := self._header_jars.get(origin_of(stored.url)):
+            jar.add(stored.header, stored.url)
+
+    def _make_room(self, stored: SetCookie, cookie: Cookie) -> None:
+        """Count a cookie against its site's quota, and evict those that no longer fit."""
+        if stored.slot.startswith(GIVEN_COOKIE) or stored.header.endswith(_LOGIN_MARK):
+            self._login_names.add(cookie.name)
+        quota = self._quotas[domain_of(stored.url)]
+        for evicted in quota.admit(cookie, stored.url, stored.slot, is_login=cookie.name in self._login_names):
+            for slot in evicted.slots:
+                self._remove(slot)
+                self.unsaved[slot] = SetCookie(slot, evicted.url, header="")
+
+    def _remove(self, slot: str) -> None:
+        stored = self.all.pop(slot, None)
+        if stored and (cookie := Cookie.set_by(stored.header, stored.url)):
+            self._quotas[domain_of(stored.url)].forget(cookie)
+            self._put_in_jars(SetCookie(slot, stored.url, cookie.deleted().header))
 
     def _load_given(self, cookie: Cookie) -> None:
         slot = GIVEN_COOKIE + hashlib.sha256(f"{cookie.url} {cookie.header}".encode()).hexdigest()[:16]
         if slot not in self.all:  # loaded a second time, it would replace what the site has set since
-            self._add(SetCookie(slot, cookie.url, cookie.header))
+            self._add(SetCookie(slot, cookie.url, cookie.header), cookie)
 
     def _new_header_jar(self, origin: str, header: str) -> wreq.Jar:
         jar = wreq.Jar()
         for pair in header.split(";"):
             jar.add(f"{pair.strip()}; Path=/", origin)
-            self._given_names.add(pair.partition("=")[0].strip())
+            name = pair.partition("=")[0].strip()
+            self._given_names.add(name)
+            self._login_names.add(name)
+        self._quotas[domain_of(f"{origin}/")].reserved = len(header)
         for cookie in self.all.values():
             if origin_of(cookie.url) == origin or cookie.slot.startswith(GIVEN_COOKIE):
                 jar.add(cookie.header, cookie.url)

@@ -17,7 +17,7 @@ from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import folder_of, hostname_of, resolve, target_of
 
 # Values of `Cookie.expires`, which is in seconds since 1970.
-EXPIRED = 1
+_EXPIRED = 1
 _SESSION = -1
 _LATEST = 253402300799  # the last second that a date can name
 
@@ -64,11 +64,26 @@ class Cookie(Struct, frozen=True, rename="camel"):
             value=value.strip(),
             domain=f".{domain}" if domain else hostname,
             path=path,
-            expires=EXPIRED if is_for_public_suffix else min(_expiry(attributes), _LATEST),  # RFC 6265, 5.3
+            expires=_EXPIRED if is_for_public_suffix else min(_expiry(attributes), _LATEST),  # RFC 6265, 5.3
             secure="secure" in attributes,
             http_only="httponly" in attributes,
             same_site=_SAME_SITE.get(attributes.get("samesite", "").lower()),
         )
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """A later cookie with the same key replaces this one."""
+        return self.name, self.domain.removeprefix("."), self.path
+
+    @property
+    def size(self) -> int:
+        """The bytes of its name and value."""
+        return len((self.name + self.value).encode(errors="replace"))
+
+    @property
+    def is_for_subdomains(self) -> bool:
+        """Whether the subdomains of its domain get it too."""
+        return self.domain.startswith(".")
 
     @property
     def url(self) -> str:
@@ -82,7 +97,7 @@ class Cookie(Struct, frozen=True, rename="camel"):
         parts = [f"{self.name}={self.value}"]
         if ";" not in self.path:  # a header cannot spell such a path, which comes from the URL that set the cookie
             parts.append(f"Path={self.path}")
-        if self.domain.startswith("."):
+        if self.is_for_subdomains:
             parts.append(f"Domain={self.domain}")
         if self.secure:
             parts.append("Secure")
@@ -100,6 +115,10 @@ class Cookie(Struct, frozen=True, rename="camel"):
     def is_expired(self) -> bool:
         """Whether the cookie has expired."""
         return 0 < self.expires <= time.time()
+
+    def deleted(self) -> Self:
+        """The cookie that deletes this one."""
+        return replace(self, value="", expires=_EXPIRED)
 
 
 class Login(Struct):
@@ -126,10 +145,10 @@ def _expiry(attributes: Mapping[str, str]) -> float:
     """When a cookie with these attributes expires. Max-Age outranks Expires."""
     with suppress(KeyError, ValueError):
         seconds = int(attributes["max-age"])
-        return math.ceil(time.time()) + seconds if seconds > 0 else EXPIRED
+        return math.ceil(time.time()) + seconds if seconds > 0 else _EXPIRED
 
     date = parse_date(attributes.get("expires", "").replace("-", " "))
-    return max(EXPIRED, date.timestamp()) if date else _SESSION
+    return max(_EXPIRED, date.timestamp()) if date else _SESSION
 
 
 def _from_json(text: str, name: str) -> Login:

@@ -46,6 +46,10 @@ class ProxyDownError(SitecombError):
         self.is_final = is_final
 
 
+class ShortageError(SitecombError):
+    """This machine is out of file descriptors, memory or ports. That is no site's failure, so the run can resume."""
+
+
 class RequestError(SitecombError):
     """One request went wrong.
 
@@ -57,6 +61,15 @@ class RequestError(SitecombError):
         super().__init__(message)
         self.reason = reason
         self.transient = transient
+
+
+class LookupUnansweredError(RequestError):
+    """The name service has not said whether a host exists. That tells nothing about the host."""
+
+    SIGN = "the name service gave no answer"  # in the message, by which reports know a stored one
+
+    def __init__(self, hostname: str, cause: object) -> None:
+        super().__init__(f"{self.SIGN} for {hostname}: {cause}", Reason.NETWORK, transient=True)
 
 
 class SitemapError(RequestError):

@@ -21,6 +21,9 @@ LINKS_A_PAGE = 250_000
 UNCLOSED_TAGS = 250_000
 REQUESTS_A_PAGE = 1_000  # the requests that a rendered page's scripts make while it settles
 REDIRECT_HOPS = 10
+COOKIE_BYTES = 4 * KIB  # of a name and its value, as in browsers
+COOKIES_A_SITE = 180  # as in browsers
+COOKIE_HEADER_BYTES = 6 * KIB  # common servers take 8 KiB, some of them for all of a request's headers
 
 # The sitemap protocol's own limits, for files that search engines are to read.
 SITEMAP_FILE_URLS = 50_000
