@@ -67,6 +67,11 @@ class SetCookie(Struct):
     url: str
     header: str
 
+    @property
+    def is_evicted(self) -> bool:
+        """Whether this only says that the slot's cookie has made room for others. Its header is then empty."""
+        return not self.header
+
 
 class LiveTab(Protocol):
     """The tab of a rendered page, while its async handler runs. It belongs to `loop`."""

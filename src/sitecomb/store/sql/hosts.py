@@ -55,10 +55,16 @@ class StoredHosts:
         return zstandard.decompress(bodies[0]) if bodies[0] else b""
 
     def keep_cookies(self, run: int, cookies: Sequence[SetCookie]) -> None:
-        """Store cookies. Each replaces the cookie that was in its slot."""
+        """Store cookies. Each replaces the cookie that was in its slot, and an evicted one empties the slot."""
         first_turn = int(self._now() * 1e6)  # `turn` keeps the order in which cookies were set
         rows = sorted((run, *astuple(cookie), turn) for turn, cookie in enumerate(cookies, first_turn))
-        self._db.write(lambda db: db.insert(_COOKIE, rows))
+        evicted = [(run, cookie.slot) for cookie in cookies if cookie.is_evicted]
+
+        def keep(db: Database) -> None:
+            db.insert(_COOKIE, rows)  # the evicted too, so that workers lock all their rows in one order
+            db.execute_many("DELETE FROM cookies WHERE run = ? AND short(slot) = short(?)", evicted)
+
+        self._db.write(keep)
 
     def cookies(self, run: int) -> list[SetCookie]:
         """The run's cookies, oldest first."""
