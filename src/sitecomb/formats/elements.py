@@ -1,50 +1,93 @@
 """Finding things in a page by CSS or XPath."""
 
+import copy
+from collections.abc import Iterator
+from re import Pattern
+from typing import TYPE_CHECKING, TypeVar, overload
+
 import turbohtml
 
+from sitecomb.formats import selectors
 from sitecomb.formats.text import text_of
-from sitecomb.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from sitecomb.formats.page import Page
+
+_Default = TypeVar("_Default")
+_Regex = str | Pattern[str] | None
 
 
 class Searchable:
-    """The searches that a `Page` and an `Element` share."""
+    """The searches that a `Page` and an `Element` share. Each raises UsageError for a bad selector."""
 
     @property
     def node(self) -> turbohtml.Node:
         """The parser's own node, for what is not offered here."""
         raise NotImplementedError
 
+    @property
+    def _page(self) -> "Page":
+        raise NotImplementedError
+
+    @overload
+    def get(self, selector: str, default: None = None, re: _Regex = None) -> str | None: ...
+    @overload
+    def get(self, selector: str, default: _Default, re: _Regex = None) -> str | _Default: ...
+    def get(self, selector: str, default: object = None, re: _Regex = None) -> object:
+        """The first of what `getall` gives, or `default` if that is nothing.
+
+        page.get("h1::text")
+        page.get(".price::text", default="0", re=r"[0-9.]+")
+        """
+        return next(self._strings(selector, re), default)
+
+    def getall(self, selector: str, re: _Regex = None) -> list[str]:
+        """The strings that a CSS selector or an XPath finds, as in Scrapy's parsel.
+
+        `a::text` gives each text directly in an `<a>`, `a ::text` those at any depth, `a::attr(href)` an attribute,
+        and plain `a` the markup. With `re`, each string gives way to the groups or matches of that regular expression.
+        """
+        return list(self._strings(selector, re))
+
     def css(self, selector: str) -> list["Element"]:
-        """Every element that matches a CSS selector, in the page's order. Raises UsageError for a bad selector."""
-        return [Element(found) for found in select(self.node, selector)]
+        """Every element that matches a CSS selector, in the page's order."""
+        page = self._page
+        return [Element(found, page) for found in selectors.select(self.node, selector, page.xml)]
 
     def css_first(self, selector: str) -> "Element | None":
-        """The first element that matches a CSS selector, or None. Raises UsageError for a bad selector."""
-        try:
-            found = self.node.select_one(selector)
-        except turbohtml.SelectorSyntaxError as error:
-            raise _bad_selector(selector, error) from None
-        return None if found is None else Element(found)
+        """The first element that matches a CSS selector, or None."""
+        found = selectors.select_first(self.node, selector, self._page.xml)
+        return None if found is None else Element(found, self._page)
 
     def xpath(self, expression: str) -> list["Element | str | float | bool"]:
         """The results of an XPath expression, always as a list.
 
         `//a` gives elements, `//a/@href` and `//a/text()` give strings, and `count(//a)` gives one number.
         """
-        result = self.node.xpath(expression)
-        if not isinstance(result, list):
-            return [result]
-        return [_xpath_result(each) for each in result]
+        return [self._wrap(result) for result in selectors.evaluate(self.node, expression, self._page.xml)]
+
+    def _strings(self, selector: str, pattern: _Regex) -> Iterator[str]:
+        strings = selectors.extract(self.node, selector, self._page.xml)
+        if pattern is None:
+            return strings
+        return (match for string in strings for match in selectors.find_matches(pattern, string))
+
+    def _wrap(self, result: selectors.Result) -> "Element | str | float | bool":
+        if isinstance(result, turbohtml.Element):
+            return Element(result, self._page)
+        return result.text if isinstance(result, turbohtml.Node) else result
 
 
 class Element(Searchable):
     """An element of a page, as `css`, `css_first` and `xpath` find it. It has the same searches, for what is inside it.
 
-    Read it through `text`, `html` and `attrs`, as in `page.css_first("a.next").attrs["href"]`.
+    for product in page.css("li.product"):
+        print(product.get("h2::text"), product.get("a::attr(href)"), product.attrs["id"])
     """
 
-    def __init__(self, element: turbohtml.Element) -> None:
+    def __init__(self, element: turbohtml.Element, page: "Page") -> None:
         self._element = element
+        self._owner = page
 
     @property
     def node(self) -> turbohtml.Element:
@@ -52,39 +95,42 @@ class Element(Searchable):
         return self._element
 
     @property
+    def _page(self) -> "Page":
+        return self._owner
+
+    @property
     def text(self) -> str:
         """The text, trimmed, without that of scripts and styles inside. Line breaks and blocks separate words."""
-        return text_of(self._element)
+        return self._element.text.strip() if self._page.xml else text_of(self._element)
 
     @property
     def html(self) -> str:
         """The markup, with the element's own tags."""
-        return self._element.html
+        return selectors.markup_of(self._element, self._page.xml)
+
+    @property
+    def markdown(self) -> str:
+        """All of the element as Markdown. In XML, an element's text is read as HTML, as a feed's descriptions are."""
+        from sitecomb.formats.markdown import markdown_of_element
+
+        page = self._page
+        if page.xml:
+            has_elements = next(self._element.iter_elements(), None) is not None
+            own = turbohtml.parse_fragment(self._element.inner_xml if has_elements else self._element.text)
+        else:
+            own = copy.deepcopy(self._element)  # the conversion cuts it up
+        return markdown_of_element(own, page.base, page.encoding)
 
     @property
     def attrs(self) -> dict[str, str]:
         """The attributes by name. One with no value, such as `disabled`, has an empty string."""
         return {name: self._element.attr(name) or "" for name in self._element.attrs}
 
+    @property
+    def parent(self) -> "Element | None":
+        """The element that holds this one, or None for the outermost."""
+        parent = next((each for each in self._element.ancestors if isinstance(each, turbohtml.Element)), None)
+        return None if parent is None else Element(parent, self._page)
+
     def __repr__(self) -> str:
         return f"<Element {self.html[:60]!r}>"
-
-
-def select(node: turbohtml.Node, selector: str) -> list[turbohtml.Element]:
-    """The parser's elements that match a user's selector. Raises UsageError for a bad selector."""
-    try:
-        return node.select(selector)
-    except turbohtml.SelectorSyntaxError as error:
-        raise _bad_selector(selector, error) from None
-
-
-def _xpath_result(found: turbohtml.Node | str) -> Element | str:
-    if isinstance(found, turbohtml.Element):
-        return Element(found)
-    return found if isinstance(found, str) else found.text
-
-
-def _bad_selector(selector: str, error: Exception) -> UsageError:
-    # People who come from Scrapy write ::text and ::attr(href).
-    hint = "select the element, and take its .text or .attrs" if "::" in selector else error
-    return UsageError(f"{selector!r} is not a CSS selector: {hint}")

@@ -5,8 +5,11 @@ import re
 import turbohtml
 from turbohtml import Markdown
 
+from sitecomb.formats.content import cut
+from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 from sitecomb.formats.hrefs import resolve_hrefs
 from sitecomb.formats.main_content import main_content
+from sitecomb.formats.repairs import repair
 from sitecomb.formats.tables import square_tables
 
 _STYLE = Markdown(
@@ -14,6 +17,7 @@ _STYLE = Markdown(
     tables=Markdown.Tables(cell_blocks="text"),
     document=Markdown.Document(line_break="backslash"),
 )
+_NO_TEXT = ("script", "style", "template", "svg")
 # Blocks that the Markdown writer takes for inline, so that their words would run into their neighbours'.
 _UNKNOWN_BLOCKS = ("center", "dir", "fieldset", "form", "hgroup", "legend", "listing", "search", "xmp")
 _CODE_LANGUAGE = re.compile(
@@ -24,10 +28,23 @@ _PERMALINK_TEXTS = frozenset({"", "#", "¶", "§", "🔗", "\u200b"})
 _TO_THE_TOP = re.compile(r"(?:back|go|return) to (?:the )?top|↑", re.IGNORECASE)
 
 
-def markdown_of(document: turbohtml.Document, base: str) -> str:
+def markdown_of(document: turbohtml.Document, base: str, selectors: ContentSelectors = NO_SELECTORS) -> str:
     """Convert a page's main content, with its links resolved against `base`. This cuts up the tree."""
-    part = main_content(document)
-    _mend_links(part, base, document.encoding or "UTF-8")
+    repair(document)
+    return write_markdown(main_content(document, selectors), base, document.encoding or "UTF-8")
+
+
+def markdown_of_element(element: turbohtml.Element, base: str, encoding: str) -> str:
+    """Convert all of an element that belongs to no tree. This cuts it up."""
+    holder = turbohtml.Element("div", children=[element])
+    repair(holder)
+    cut(holder.iter_elements(_NO_TEXT))
+    return write_markdown(holder, base, encoding)
+
+
+def write_markdown(part: turbohtml.Element, base: str, encoding: str) -> str:
+    """Write a part of a repaired tree, with its links resolved against `base`. This cuts it up."""
+    _mend_links(part, base, encoding)
     _replace_unsupported(part)
     square_tables(part)
     _name_code_languages(part)

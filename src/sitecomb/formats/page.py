@@ -1,18 +1,17 @@
-"""An HTML page, parsed on first use."""
+"""An HTML page or an XML document, parsed on first use."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import turbohtml
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from sitecomb.formats.elements import Element, Searchable, select
+from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
+from sitecomb.formats.elements import Searchable
 from sitecomb.formats.hrefs import resolve_hrefs
-from sitecomb.formats.markdown import markdown_of
 from sitecomb.formats.modified import modified_date
 from sitecomb.formats.outline import (
     ALL_TAGS,
@@ -21,19 +20,24 @@ from sitecomb.formats.outline import (
     METADATA_TAGS,
     Outline,
     href_of,
+    is_xml,
     read_outline,
     rel_of,
     shown,
 )
+from sitecomb.formats.selectors import select
+from sitecomb.formats.text import text_of
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.entries import Alternate
 from sitecomb.model.response import Response
 from sitecomb.model.urls import resolve
 
+if TYPE_CHECKING:
+    from sitecomb.formats.xml_tree import XmlTree
+
 _MAX_REFRESH_DELAY = 10  # seconds; a slower refresh is a session's time-out or a slide show, not a redirect
 # XHTML may write these as <script/>. An HTML parser would take the rest of the page for their text.
 _SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)(\s[^<>]*?)?/>")
-_SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, which no output could encode
 
 
 class Link(Struct, frozen=True):
@@ -55,10 +59,11 @@ class Skim(Struct, array_like=True):
 class Page(Searchable):
     """An HTML page, with its text, metadata and links, to be searched by CSS or XPath.
 
-    A handler gets one as `ctx.page`. It is parsed on first use, as a browser would parse it.
+    A handler gets one as `ctx.page`. It is parsed on first use, as a browser would parse it. An XML answer, such as a
+    feed, is parsed as XML.
 
         page = Page('<h1>Hello</h1><a href="next">More</a>', "https://example.com/")
-        page.css_first("h1").text  # 'Hello'
+        page.get("h1::text")  # 'Hello'
         page.urls  # ['https://example.com/next']
     """
 
@@ -79,6 +84,7 @@ class Page(Searchable):
         self.url = url
         self.source = html
         self.charset = charset
+        self._media_type = media_type
         self.is_searched = False  # whether anything has needed more of the page than a skim holds
         self._last_outline: Outline | None = None
         self._skim: Skim | None = None
@@ -95,18 +101,39 @@ class Page(Searchable):
         """The parser's own document, for what is not offered here."""
         self.is_searched = True
         self._skim = None  # the caller may change the tree, which would outdate the skim
-        return self._tree
+        return self.xml.document if self.xml else self._tree
+
+    @cached_property
+    def xml(self) -> "XmlTree | None":
+        """The parsed document if the page is XML, and None if it is HTML."""
+        if not is_xml(self.source, self._media_type):
+            return None
+        from sitecomb.formats.xml_tree import XmlTree
+
+        return XmlTree(self.source, self.charset)
+
+    @property
+    def _page(self) -> Self:
+        return self
 
     @cached_property
     def text(self) -> str:
         """All the text of the page, with that of its menus and footer."""
+        if self.xml:
+            return "\n".join(self.node.stripped_strings)
         return self.node.to_text().strip()
 
     @cached_property
     def markdown(self) -> str:
         """The main content as Markdown, without the site's menus, sidebars and footer."""
+        return self.markdown_with(NO_SELECTORS)
+
+    def markdown_with(self, selectors: ContentSelectors) -> str:
+        """`markdown`, with the user's choice of what is content."""
+        from sitecomb.formats.markdown import markdown_of
+
         self.is_searched = True
-        return markdown_of(self._parse(), self._base)  # a tree of its own, since the conversion cuts it up
+        return markdown_of(self._parse(), self.base, selectors)  # a tree of its own, since the conversion cuts it up
 
     @cached_property
     def encoding(self) -> str:
@@ -118,6 +145,8 @@ class Page(Searchable):
     @property
     def title(self) -> str | None:
         """The text of `<title>`, on one line."""
+        if self.xml:
+            return self.get("normalize-space(//title)") or None
         return self._outline.title
 
     @property
@@ -130,7 +159,7 @@ class Page(Searchable):
     @property
     def language(self) -> str | None:
         """The language that `<html>` declares, such as `en-GB`."""
-        root = next(self.node.iter_elements("html"))
+        root = next(self.node.iter_elements())
         return (root.attr("lang") or root.attr("xml:lang") or "").strip() or None
 
     @property
@@ -170,12 +199,21 @@ class Page(Searchable):
     @cached_property
     def open_graph(self) -> dict[str, str]:
         """The Open Graph properties, named without their `og:`, as in `page.open_graph["image"]`."""
-        return dict(self.node.opengraph(self._base))
+        return dict(self.node.opengraph(self.base))
 
     @cached_property
     def json_ld(self) -> list[Any]:
-        """The value of each JSON-LD block that is valid JSON."""
-        return [block for block in self.node.json_ld() if not _SURROGATE.search(json.dumps(block, ensure_ascii=False))]
+        """The value of each JSON-LD block that can be read. Any other block is logged as a warning."""
+        from sitecomb.formats.structured_data import read_json_ld
+
+        return read_json_ld(self.node, self.url)
+
+    @cached_property
+    def microdata(self) -> list[dict[str, Any]]:
+        """Each outermost microdata item in the shape of JSON-LD, as in `page.microdata[0]["offers"]["price"]`."""
+        from sitecomb.formats.structured_data import read_microdata
+
+        return read_microdata(self.node, self.base, self.url)
 
     # Links
 
@@ -205,7 +243,7 @@ class Page(Searchable):
             href = href_of(element)
             if href is not None:
                 for url in self.resolve([href]):
-                    yield Link(url, " ".join(Element(element).text.split()), rel_of(element))
+                    yield Link(url, " ".join(text_of(element).split()), rel_of(element))
 
         if refresh := self._outline.refresh:
             for url in self.resolve([refresh]):
@@ -214,7 +252,7 @@ class Page(Searchable):
     def urls_in(self, selector: str) -> list[str]:
         """The URLs that the elements matching a CSS selector lead to. A match that is no link gives those inside it."""
         hrefs: list[str | None] = []
-        for match in shown(select(self.node, selector)):
+        for match in shown(select(self.node, selector, self.xml)):
             own = match.attr("href")
             if own is None:
                 hrefs += map(href_of, match.iter_elements(LINK_TAGS, include_self=True))
@@ -228,7 +266,7 @@ class Page(Searchable):
 
     def resolve_each(self, hrefs: Iterable[str]) -> dict[str, str]:
         """Map each href that leads to an HTTP URL, cut off after its `#`, to that URL."""
-        return resolve_hrefs(hrefs, self._base, self.encoding)
+        return resolve_hrefs(hrefs, self.base, self.encoding)
 
     # For the crawl, which saves time and memory with these
 
@@ -244,12 +282,16 @@ class Page(Searchable):
 
     def take_tree(self) -> turbohtml.Document:
         """Give up the tree to a caller that will change it. The page parses a new one if it needs one again."""
-        tree = self.node
+        self.is_searched = True
+        self._skim = None
+        tree = self._tree
         del self._tree
         return tree
 
     def release(self) -> None:
         """Free the tree, if there is one, after reading what the crawl keeps of it."""
+        if self.__dict__.get("xml"):
+            del self.xml
         if "_tree" in self.__dict__:
             _ = self._outline, self.encoding
             del self._tree
@@ -264,7 +306,7 @@ class Page(Searchable):
         )
 
     @cached_property
-    def _base(self) -> str:
+    def base(self) -> str:
         """The URL that links are resolved against."""
         if self._last_outline or self._skim:
             return self._outline.base
