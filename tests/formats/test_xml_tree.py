@@ -97,7 +97,7 @@ def test_a_handler_follows_the_links_of_a_feed(site):
     def handle(ctx):
         seen.append(ctx.page.get("pubDate::text, h1::text"))
         for url in ctx.page.getall("item > link::text"):
-            ctx.dispatch(url)
+            ctx.dispatch(handle, url)
 
     crawler.run_sync([site("/feed")])
     assert seen == ["Monday", "Post"]

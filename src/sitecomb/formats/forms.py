@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import turbohtml
 from msgspec import Struct
 
-from sitecomb.formats.elements import select
 from sitecomb.formats.page import Page
+from sitecomb.formats.selectors import select
 from sitecomb.model.errors import UsageError
 
 

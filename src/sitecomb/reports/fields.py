@@ -49,6 +49,7 @@ FIELDS = {
     "language": Field(html=attrgetter("language"), record=lambda record: record.read_headers().get("content-language")),
     "open_graph": Field(html=attrgetter("open_graph")),
     "json_ld": Field(html=attrgetter("json_ld")),
+    "microdata": Field(html=attrgetter("microdata")),
     "rendered": Field(record=lambda record: bool(record.rendered)),
     "file": Field(record=attrgetter("file")),
     "links": Field(run=lambda run, row: links_of(run.store, row.id)),
