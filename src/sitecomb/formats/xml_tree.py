@@ -28,7 +28,7 @@ _ATTRIBUTE = re.compile(rf"""(?<![\w:.-])({_NAME})\s*+=\s*+(?:"([^"]*+)"|'([^']*
 _REFERENCE = re.compile(r"&(?:#\d{1,8}|#x[\da-fA-F]{1,8}|\w{2,32});")
 _MAX_DEPTH = 256  # an element that is nested deeper is left empty, and its content follows it
 
-# In an XPath: local-name(); a comparison of name(), as CSS is translated to; any other string; a name that selects nodes.
+# In an XPath: local-name(), name() as translated CSS compares it, any other string, or a name that selects nodes.
 _XPATH_NAME = re.compile(
     r"""(?P<local>local-name\(\.?\))
     | name\(\)\ =\ '(?P<compared>[^']*+)'
