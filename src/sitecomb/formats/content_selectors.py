@@ -3,7 +3,7 @@
 import turbohtml
 from msgspec import Struct
 
-from sitecomb.formats.elements import select
+from sitecomb.formats.selectors import select
 
 _TABLE_PARTS = frozenset({"thead", "tbody", "tfoot", "tr", "td", "th"})
 

@@ -27,6 +27,11 @@ _OPENING_TAG = re.compile(
 _CLOSING_TAG = re.compile(rb"</(?!(?:a|p|li|d[td]|t[rdh]|option)\b)[a-z]")
 _LINK_TAG = re.compile(rb"<a(?:rea)?\s")
 
+_XML_TYPES = ("/xml", "+xml")
+_SNIFFED = 1024  # characters in which the root element is looked for
+_ROOT = re.compile(rb"[^<]*+(<\?xml\s)?(?:<!--.*?-->|<[?!][^<>]*+|[^<]++)*+<(?:\w++:)?([\w.-]++)", re.DOTALL)
+_FEED_ROOTS = frozenset({b"rss", b"feed", b"RDF", b"urlset", b"sitemapindex"})
+
 
 class Outline(Struct, array_like=True):
     """A page's links and metadata. `base` and `refresh` are absolute, and other URLs are as the page wrote them."""
@@ -55,6 +60,19 @@ def check_html(body: bytes) -> None:
         raise RequestError(f"it has more than {limits.LINKS_A_PAGE:,} links", Reason.TOO_LARGE)
     if _count(_OPENING_TAG, body) - _count(_CLOSING_TAG, body) > limits.UNCLOSED_TAGS:
         raise RequestError(f"it leaves more than {limits.UNCLOSED_TAGS:,} elements open", Reason.TOO_LARGE)
+
+
+def is_xml(source: bytes | str, media_type: str | None) -> bool:
+    """Whether an answer is XML other than XHTML. Many servers send a feed as HTML or text, so its start counts too."""
+    start = source[:_SNIFFED]
+    root = _ROOT.match(start if isinstance(start, bytes) else start.encode(errors="replace"))
+    declaration, name = root.groups() if root else (None, b"")
+
+    if name.lower() == b"html" or media_type == "application/xhtml+xml":
+        return False
+    if name in _FEED_ROOTS or (media_type or "").endswith(_XML_TYPES):
+        return True
+    return declaration is not None and media_type != "text/html"
 
 
 def read_outline(document: turbohtml.Document, url: str, tags: tuple[str, ...], has_templates: bool = False) -> Outline:

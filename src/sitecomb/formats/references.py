@@ -7,10 +7,10 @@ from urllib.parse import unquote
 
 import turbohtml
 
-from sitecomb.formats.elements import Element
 from sitecomb.formats.hrefs import cut_fragment
 from sitecomb.formats.outline import href_of, rel_of, shown
 from sitecomb.formats.page import Page
+from sitecomb.formats.text import text_of
 from sitecomb.model.urls import identity
 
 _NAVIGATION_TAGS = ("a", "area", "frame", "iframe")
@@ -116,7 +116,7 @@ def _clean_fragment(fragment: str) -> str:
 
 def _label(link: turbohtml.Element) -> str:
     """A link's text, or else the first label that it or an image in it has."""
-    text = Element(link).text
+    text = text_of(link)
     if not text:
         inside = link.iter_elements(include_self=True)
         labels = (element.attr(name) for element in inside for name in ("aria-label", "alt", "title"))

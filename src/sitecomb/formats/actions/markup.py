@@ -8,9 +8,9 @@ import turbohtml
 from msgspec import Struct
 
 from sitecomb.formats.actions.verbs import verb_in_name
-from sitecomb.formats.elements import Element
 from sitecomb.formats.outline import rel_of, shown
 from sitecomb.formats.page import Page
+from sitecomb.formats.text import text_of
 
 _METHOD_ATTRIBUTE = re.compile(r"(?:data|up)-(?:(?:turbo|ajax|http|request|remote|link|form)-)?(?:method|verb)")
 _SENDING_ATTRIBUTE = re.compile(r"(?:data-)?hx-(post|put|patch|delete)")
@@ -59,7 +59,7 @@ def _is_marked(link: turbohtml.Element) -> bool:
 
 
 def _read(link: turbohtml.Element, href: str) -> LinkMarkup:
-    text = " ".join(Element(link).text.split())
+    text = " ".join(text_of(link).split())
     has_text = bool(_HAS_WORDS.search(text))
     return LinkMarkup(
         label=(text if has_text else _unseen_label(link, text))[:_LONGEST_LABEL],
