@@ -34,7 +34,8 @@ def test_a_site_with_one_fault_of_every_code_yields_exactly_those_and_its_twin_n
     audit = make_audit(site.url, external=True, resources=True, scope="same-domain")
     assert [(each.code, each.url) for each in audit.findings] == expected
     assert audit.unjudged == []
-    assert not is_faulty or {*dict(expected), "no-sitemap"} == set(RULES)  # which no site with a sitemap can have
+    impossible_here = {"no-sitemap", "soft-404"}  # on a site that has a sitemap, and answers 404
+    assert not is_faulty or {*dict(expected), *impossible_here} == set(RULES)
     site.hits.clear()
     other.hits.clear()
     assert make_audit(site.url, crawl=False).findings == audit.findings

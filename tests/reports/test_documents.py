@@ -102,6 +102,7 @@ def test_each_page_gets_a_file_of_its_own_inside_the_folder(site, tmp_path):
         "/a.html",
         "/a/",
         "/a?x=1",
+        "/a?x-1",
         "/a.md/b",
         "/a%2Fb",
         "/..%2F..%2Fout",
@@ -112,12 +113,12 @@ def test_each_page_gets_a_file_of_its_own_inside_the_folder(site, tmp_path):
     site.update({"/": links(*paths, "/gone"), "*": '<title>"x":\n---\n\x85</title><p>text', "/gone": None})
     crawl(site.url, project="p")
     for _ in range(2):
-        assert sitecomb("export", "p", "-o", "out/docs/", "--format", "markdown").returncode == 0
+        assert sitecomb("export", "p", "-o", "out/docs/", "--format", "markdown", "--all-pages").returncode == 0
         written = [path for path in tmp_path.rglob("*.md") if path.is_file()]
         assert (
             len({str(path).casefold() for path in written})
             == len({front_matter(path)["url"] for path in written})
-            == 12
+            == 13
         )
     assert all(path.is_relative_to(tmp_path / "out/docs") for path in written)
     assert front_matter(Path("out/docs/a/index.md"))["title"] == '"x": ---'
@@ -156,13 +157,6 @@ def test_llms_txt_lists_each_indexable_page_once_by_section(site):
         "\n## api\n\n- [A](/api/a_%28b%29)\n"
     )
     assert export_pages("p", "llms-full.txt")[0] == Path("llms-full.txt").read_text().count("\nSource: <") == 3
-
-
-def test_of_exact_copies_llms_txt_lists_the_one_in_the_folder_of_its_language(site):
-    site.update({"/": links("/da/a", "/en/a", "/fr/a", title="Home"), "*": "<html lang=en><title>A</title>"})
-    crawl(site.url, project="p", discover_sitemaps=False)
-    assert export_pages("p", "llms.txt")[0] == 2
-    assert site("/en/a") in Path("llms.txt").read_text()
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ from sitecomb.store.summary import Summary
 @click.option("--from", "lists", type=click.File("rb"), multiple=True, help="Start URLs from a text or CSV file, or -.")
 @options.fields
 @options.format
+@options.all_pages
 @options.crawling
 @options.workers
 def crawl(
@@ -32,6 +33,7 @@ def crawl(
     output: str | None,
     fields: str | None,
     format: str | None,
+    all_pages: bool,
     workers: int | None,
     quiet: bool,
     **chosen: Any,
@@ -55,7 +57,7 @@ def crawl(
             written.append(f"Left {output} as it was.")
             return
         with terminal.stopping_at_closed_pipe():
-            count = write_pages(store, run, output, fields, format=format)
+            count = write_pages(store, run, output, fields, format=format, all_pages=all_pages)
             written.append(f"Wrote {plural(count, 'record')} to {name_output(output)}.")
 
     summary = run_blocking(

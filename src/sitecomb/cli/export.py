@@ -13,6 +13,7 @@ from sitecomb.reports.exports import export_items, export_pages
 @click.option("-o", "--output", default="-", metavar="FILE", help=f"{options.OUTPUTS}.  [default: -]")
 @options.fields
 @options.format
+@options.all_pages
 @click.option("--queued", is_flag=True, help="Add the URLs that are still queued.")
 @click.option("--skipped", is_flag=True, help="Add the URLs that were skipped, each with its reason.")
 @click.option("--dataset", metavar="NAME", help="Write what handlers saved there, in all runs, in place of pages.")
@@ -24,6 +25,7 @@ def export(
     output: str,
     fields: str | None,
     format: str | None,
+    all_pages: bool,
     queued: bool,
     skipped: bool,
     dataset: str | None,
@@ -32,8 +34,8 @@ def export(
     quiet: bool,
 ) -> None:
     """Write the pages of a project's latest finished run to a file."""
-    if dataset and (format or queued or skipped):
-        raise UsageError("--format, --queued and --skipped are for pages, not for a --dataset")
+    if dataset and (format or all_pages or queued or skipped):
+        raise UsageError("--format, --all-pages, --queued and --skipped are for pages, not for a --dataset")
 
     with terminal.stopping_at_closed_pipe():
         if dataset:
@@ -41,7 +43,15 @@ def export(
             what = plural(count, "item")
         else:
             count, exported_run = export_pages(
-                project, output, storage=storage, run=run, fields=fields, queued=queued, skipped=skipped, format=format
+                project,
+                output,
+                storage=storage,
+                run=run,
+                fields=fields,
+                queued=queued,
+                skipped=skipped,
+                format=format,
+                all_pages=all_pages,
             )
             what = f"{plural(count, 'record')} of {name_run(exported_run)}"
             if exported_run.job.is_spider and not quiet:

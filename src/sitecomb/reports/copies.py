@@ -1,27 +1,29 @@
 """Whether a page is a copy of another page, its *original*.
 
-There are four kinds of copy. Each report counts the kinds that matter to its readers:
-
-| Kind      | Evidence                                           | Counted by              |
-|-----------|----------------------------------------------------|-------------------------|
-| declared  | Its canonical link names another page              | sitemap, llms.txt, diff |
-| alias     | Its URL only adds a session id or an index name    | sitemap, llms.txt       |
-| identical | It has the same bytes                              | llms.txt                |
-| duplicate | It has the same main content, by its *fingerprint* | audit, diff             |
+| Kind      | Evidence                                              | Reports               |
+|-----------|-------------------------------------------------------|-----------------------|
+| declared  | Its canonical link names another page                 | Leave it out          |
+| alias     | Its URL only adds a session id or an index name       | Leave it out          |
+| variant   | It has the same path and content, and another query   | Leave it out          |
+| duplicate | It has the same main content, at another path         | Keep it as a page     |
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import TypeVar
 
 from msgspec import Struct
 
+from sitecomb.formats.content import NO_CONTENT
+from sitecomb.formats.sameness import content_key
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity, public_form, resolve
 from sitecomb.reports import readers
 from sitecomb.reports.parsing import Parser, Reading
-from sitecomb.reports.view import RunView, fault_of, is_ok, is_transient
-from sitecomb.store.stored_pages import fingerprint_of, stored_page
+from sitecomb.reports.view import RunView, fault_of, is_transient
+from sitecomb.store.sorter import Sorter
+from sitecomb.store.stored_pages import fingerprint_of
 from sitecomb.store.values import Row
 
 T = TypeVar("T")
@@ -88,55 +90,31 @@ class Copies:
             return None
         return Original(original, f"its canonical page is {original}")
 
-    def original_of_alias(self, url: str, record: PageRecord) -> Original | None:
-        """The same page at a plainer URL, if the run has met that URL."""
-        public_url = public_form(url)
-        twin = self._view.look_up(public_url) if public_url != identity(url) else None
-        if twin:
-            return Original(twin.request.url, f"it is {public_url} with a session or click id")
-
-        # A file may have two addresses. The shorter is the original, unless the page has a canonical link.
-        short_url = self._short_url(url)
-        if not short_url or not record.content or resolve(record.canonical or ""):
+    def fetched_original(self, url: str, record: PageRecord) -> Original | None:
+        """The page that the canonical link names, if this run has that page and so loses nothing with the copy."""
+        original = self.original_of_declared(url, record)
+        row = self._view.final(original.url) if original else None
+        other = self._view.record(row) if row else None
+        if not (row and other and other.status == 200):
             return None
-        twin = self._view.look_up(short_url)
-        if twin and self._is_same_page(url, record, twin):
-            return Original(twin.request.url, f"it is the same page as {twin.request.url}")
-        return None
+        if identity(row.request.url) == identity(url) or (other.noindex and not record.noindex):
+            return None
 
-    def has_fetched_original(self, row: Row) -> bool:
-        """Whether the page is a declared copy or an `index.html`, and its original answered 200 in this run."""
+        # A faulty template names the start page as the canonical page of every page.
+        names_start = identity(row.request.url) in self._view.start_pages
+        if names_start and not self._has_same_content(url, record, other):
+            return None
+        return original
+
+    def undeclared_original(self, row: Row, record: PageRecord) -> Original | None:
+        """The same page at a plainer URL, if the run has met that URL."""
         url = row.request.url
-        original_url = row.page.canonical if row.page else None
-        if not original_url and url.endswith("/index.html"):
-            original_url = url.removesuffix("index.html")
-        if not original_url or not original_url.startswith("http"):
-            return False
-
-        original = self._view.final(original_url)
-        return original is not None and original.id != row.id and is_ok(original.page)
-
-    def identical(self, rows: Iterable[Row]) -> set[int]:
-        """The ids of the identical copies. The original is in its language's folder, or else has the shortest URL."""
-        store = self._view.store
-        originals: dict[int, int] = {}  # by the hash of the body
-        copies: set[int] = set()
-        for row in rows:
-            page = stored_page(store, row.request.url, row.page)
-            if page is None:
-                continue
-            body_hash = hash(page.source)
-            rival = originals.setdefault(body_hash, row.id)
-            if rival == row.id:
-                continue
-
-            rival_url = store.pages.row(rival).request.url
-            if _rank(row.request.url, page.language) < _rank(rival_url, page.language):
-                originals[body_hash] = row.id
-                copies.add(rival)
-            else:
-                copies.add(row.id)
-        return copies
+        if original := self._original_of_alias(url, record):
+            return original
+        if "?" in url and row.id in self._variants:
+            plainest = self._view.store.pages.row(self._variants[row.id]).request.url
+            return Original(plainest, f"it is the same page as {plainest}")
+        return None
 
     def duplicates(self, parser: Parser, urls: list[str]) -> Iterable[list[str]]:
         """Split pages that share a fingerprint into groups of true duplicates.
@@ -153,6 +131,51 @@ class Copies:
                 groups[hash(results["distinctions"])].append(url)
         return groups.values()
 
+    def _original_of_alias(self, url: str, record: PageRecord) -> Original | None:
+        public_url = public_form(url)
+        twin = self._view.look_up(public_url) if public_url != identity(url) else None
+        if twin:
+            return Original(twin.request.url, f"it is {public_url} with a session or click id")
+
+        # A file may have two addresses. The shorter is the original, unless the page has a canonical link.
+        short_url = self._short_url(url)
+        if not short_url or not record.content or resolve(record.canonical or ""):
+            return None
+        twin = self._view.look_up(short_url)
+        if twin and self._is_same_page(url, record, twin):
+            return Original(twin.request.url, f"it is the same page as {twin.request.url}")
+        return None
+
+    @cached_property
+    def _variants(self) -> dict[int, int]:
+        """The id of each variant, with the id of its original. Only pages that share a path and a title are parsed."""
+        view = self._view
+        variants: dict[int, int] = {}
+        with Parser(view.store) as parser, Sorter(2) as alike, Sorter(3) as same:
+            for row, record in view.html_pages():
+                if not record.refresh:
+                    alike.add(f"{_address(row.request.url)} {record.title!a}", row.id)
+
+            rows = map(view.store.pages.row, _in_company(alike))
+            for row, found in parser.read((row, view.reading(row, {"key": content_key})) for row in rows):
+                if key := found.get("key", NO_CONTENT):
+                    same.add(f"{_address(row.request.url)} {key}", self._rank(row), row.id)
+
+            for _, group in same.groups():
+                members = list(group)
+                _, best_rank, original = members[0]
+                # Several handlers may have had the original's own URL.
+                variants |= {row_id: original for _, rank, row_id in members if rank != best_rank}
+        return variants
+
+    def _rank(self, row: Row) -> str:
+        """Of the variants of one page, the one with the lowest rank is the original."""
+        url = row.request.url
+        record = self._view.record(row)
+        assert record
+        is_unfit = record.noindex or self.original_of_declared(url, record) is not None
+        return f"{is_unfit:d} {len(public_form(url)):06} {len(url):06} {url}"
+
     def _short_url(self, url: str) -> str | None:
         if url.endswith(_INDEX_NAMES):
             return url[: url.rindex("/") + 1]
@@ -167,6 +190,9 @@ class Copies:
             return False
         if other.noindex or _is_canonical(url, other):
             return False
+        return self._has_same_content(url, record, other)
+
+    def _has_same_content(self, url: str, record: PageRecord, other: PageRecord) -> bool:
         store = self._view.store
         return fingerprint_of(store, url, other) == fingerprint_of(store, url, record)
 
@@ -191,7 +217,14 @@ def _is_canonical(url: str, record: PageRecord) -> bool:
     return identity(record.canonical) == identity(url) if record.canonical else False
 
 
-def _rank(url: str, language: str | None) -> tuple[bool, int]:
-    """Of identical pages, the one with the lowest rank is the original."""
-    language_folder = f"/{language}/".lower()
-    return language_folder not in url.lower(), len(url)
+def _address(url: str) -> str:
+    """A URL without its query."""
+    return public_form(url).partition("?")[0]
+
+
+def _in_company(sorter: Sorter) -> Iterator[int]:
+    """The ids that share their key with another, from a sorter of keys and ids."""
+    for _, group in sorter.groups():
+        row_ids = [row_id for _, row_id in group]
+        if len(row_ids) > 1:
+            yield from row_ids

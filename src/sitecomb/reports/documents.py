@@ -10,9 +10,9 @@ from sitecomb.formats import llm_files
 from sitecomb.model.errors import StoreError
 from sitecomb.model.request import State
 from sitecomb.model.urls import folder_of, host_of, identity, public_form
-from sitecomb.reports.copies import Copies
 from sitecomb.reports.fields import read_fields
 from sitecomb.reports.parsing import Parser, Reading
+from sitecomb.reports.real_pages import RealPages
 from sitecomb.reports.view import RunView
 from sitecomb.spiders.results import Output
 from sitecomb.store.files import replacing
@@ -20,15 +20,17 @@ from sitecomb.store.page_folder import PageFolder
 from sitecomb.store.values import Row
 
 
-def write_folder(view: RunView, parser: Parser, path: Output, front_matter: list[str]) -> int:
-    """Write a Markdown file for each page, with these fields at its top. Returns the count."""
+def write_folder(view: RunView, parser: Parser, path: Output, front_matter: list[str], all_pages: bool) -> int:
+    """Write a Markdown file for each real page, with these fields at its top. Returns the count."""
+    real_pages = RealPages(view, all_pages)
+    rows = (row for row in _html_rows(view) if not real_pages.objection(row))
     hosts = {host_of(row.request.url) for row in _html_rows(view)}
     names = list(dict.fromkeys(["url", *front_matter, "markdown"]))  # the URL first, which marks a file as ours
 
     count = 0
     try:
         folder = PageFolder(Path(path).expanduser(), llm_files.FRONT_MATTER_START, has_hosts=len(hosts) > 1)
-        for values in read_fields(view, parser, _html_rows(view), names):
+        for values in read_fields(view, parser, rows, names):
             markdown = values.pop("markdown")
             text = llm_files.with_front_matter(values, markdown)
             folder.write(values["url"], text.encode(errors="replace"))
@@ -38,13 +40,14 @@ def write_folder(view: RunView, parser: Parser, path: Output, front_matter: list
     return count
 
 
-def write_llms(view: RunView, parser: Parser, path: Output, in_full: bool) -> int:
+def write_llms(view: RunView, parser: Parser, path: Output, in_full: bool, all_pages: bool) -> int:
     """Write an llms.txt, or with `in_full` an llms-full.txt. Returns the count of pages."""
     start = view.route(view.starts[0])[-1] if view.starts else None
     base = folder_of(start.request.url) if start else ""
     readers = {"title": attrgetter("title"), "body": attrgetter("markdown" if in_full else "description")}
     format_entry = llm_files.full_entry if in_full else llm_files.entry
-    readings = ((row.request.url, Reading(row.request.url, row.page, readers)) for row in _published_rows(view, base))
+    rows = _top_folder_first(view, RealPages(view, all_pages, published=True), base)
+    readings = ((row.request.url, Reading(row.request.url, row.page, readers)) for row in rows)
 
     count = 0
     with replacing(path) as out:
@@ -67,21 +70,12 @@ def _heading(view: RunView, start: Row | None) -> str:
     return llm_files.heading(title, home.description)
 
 
-def _published_rows(view: RunView, base: str) -> Iterator[Row]:
-    """The pages of the top folder, and then the rest. Copies and what asks not to be indexed are left out."""
-    copies = Copies(view)
-
-    def is_publishable(row: Row) -> bool:
-        assert row.page
-        return not (row.page.noindex or row.page.refresh or copies.has_fetched_original(row))
-
-    identical = copies.identical(filter(is_publishable, _html_rows(view)))
+def _top_folder_first(view: RunView, real_pages: RealPages, base: str) -> Iterator[Row]:
+    """The real pages of the top folder, and then the rest."""
     for wants_top in (True, False):
         for row in _html_rows(view):
             is_top = not _section(row.request.url, base)
-            if is_top != wants_top or row.id in identical:
-                continue
-            if is_publishable(row):
+            if is_top == wants_top and not real_pages.objection(row):
                 yield row
 
 

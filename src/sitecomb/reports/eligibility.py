@@ -1,16 +1,12 @@
 """Which of a run's URLs belong in a sitemap, and why each other does not."""
 
-from enum import StrEnum
-
-from msgspec import Struct
-
 from sitecomb.formats.sitemap.writer import LONGEST_URL, as_uri
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import State
 from sitecomb.model.response import PageRecord
 from sitecomb.model.scope import EnqueueStrategy, UrlFilter
 from sitecomb.model.urls import hostname_of, identity, origin_of
-from sitecomb.reports.copies import Copies
+from sitecomb.reports.real_pages import LeftOut, Objection, RealPages
 from sitecomb.reports.view import RunView, is_ok, location_of
 from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
@@ -27,24 +23,6 @@ _DOCUMENT_TYPES = (
 )
 
 
-class LeftOut(StrEnum):
-    """Why a URL is not in the sitemap."""
-
-    REDIRECT = "redirect"
-    ERROR_STATUS = "error-status"
-    FAILED = "failed"
-    NOINDEX = "noindex"
-    NOT_CANONICAL = "not-canonical"
-    DUPLICATE = "duplicate"
-    DOCUMENT = "document"
-    NOT_A_PAGE = "not-a-page"
-    OTHER_SITE = "other-site"
-    ROBOTS = "robots"
-    FILTERED = "filtered"
-    NOT_FETCHED = "not-fetched"
-    URL_TOO_LONG = "url-too-long"
-
-
 _FOR_SKIPPED: dict[Reason | None, LeftOut] = {
     Reason.OUT_OF_SCOPE: LeftOut.OTHER_SITE,
     Reason.ROBOTS: LeftOut.ROBOTS,
@@ -54,20 +32,23 @@ _FOR_SKIPPED: dict[Reason | None, LeftOut] = {
 }
 
 
-class Objection(Struct):
-    """Why a URL does not belong in a sitemap, as a code and in words."""
-
-    reason: LeftOut
-    detail: str
-    instead: str | None = None  # the URL that stands for this one
-
-
 class Eligibility:
-    """Judges the URLs of one run. With `documents`, PDFs and office files belong in a sitemap too."""
+    """Judges the URLs of one run. A sitemap lists the site's real pages that name no other page as canonical.
 
-    def __init__(self, view: RunView, documents: bool = False, filters: UrlFilter = UrlFilter()) -> None:
+    With `documents`, PDFs and office files belong in it too. `all_pages` and `published` are those of `RealPages`.
+    """
+
+    def __init__(
+        self,
+        view: RunView,
+        documents: bool = False,
+        filters: UrlFilter = UrlFilter(),
+        all_pages: bool = False,
+        published: bool = True,
+    ) -> None:
+        self.real_pages = RealPages(view, all_pages, published)
         self._view = view
-        self._copies = Copies(view)
+        self._takes_all = all_pages
         self._takes_documents = documents
         self._filters = [each for each in dict.fromkeys([view.run.job.filters, filters]) if each]
         self.origins = self._find_origins()  # the site's own
@@ -78,7 +59,7 @@ class Eligibility:
         record = self._view.record(row)
         if record is None:
             return _objection_to_unanswered(row)
-        return self._objection_to_answer(row, record) or self._objection_to_copy(url, record) or self.url_objection(url)
+        return self._objection_to_answer(row, record) or self._objection_to_page(row, record) or self.url_objection(url)
 
     def url_objection(self, url: str) -> Objection | None:
         """Why a URL does not belong in a sitemap, whatever it answers."""
@@ -112,16 +93,19 @@ class Eligibility:
                 return Objection(LeftOut.NOT_A_PAGE, f"it is {record.content_type}")
             if not self._takes_documents:
                 return Objection(LeftOut.DOCUMENT, f"it is {record.content_type}")
-        if record.noindex:
-            return Objection(LeftOut.NOINDEX, "it asks not to be indexed")
         return None
 
-    def _objection_to_copy(self, url: str, record: PageRecord) -> Objection | None:
-        if original := self._copies.original_of_declared(url, record):
+    def _objection_to_page(self, row: Row, record: PageRecord) -> Objection | None:
+        if self._takes_all:
+            return None
+        objection = self.real_pages.objection(row)
+        if objection and objection.reason is not LeftOut.DUPLICATE:
+            return objection
+
+        # Search engines follow a canonical link even to a page that this run does not have.
+        if original := self.real_pages.copies.original_of_declared(row.request.url, record):
             return Objection(LeftOut.NOT_CANONICAL, original.evidence, original.url)
-        if original := self._copies.original_of_alias(url, record):
-            return Objection(LeftOut.DUPLICATE, original.evidence, original.url)
-        return None
+        return objection
 
     def _find_origins(self) -> set[str]:
         """The origins where the start URLs end up, or that their pages name as canonical."""

@@ -38,11 +38,13 @@ def export_pages(
     queued: bool = False,
     skipped: bool = False,
     format: str | None = None,
+    all_pages: bool = False,
 ) -> tuple[int, Run]:
     """Write each page of a run, by default the latest finished. Returns the count and the run.
 
     The extension of `path` chooses the format. With the `format` markdown, `path` is a folder.
-    The names llms.txt and llms-full.txt choose those conventions.
+    The names llms.txt and llms-full.txt choose those conventions. These three hold only the real pages,
+    unless `all_pages` brings back the `noindex` pages, the copies and the soft 404s.
     """
     with open_store(storage, project) as store:
         chosen = choose_run(store, run)
@@ -50,7 +52,7 @@ def export_pages(
             datasets = store.items.datasets()
             if datasets:
                 checked_fields(fields, f". For what handlers saved, add --dataset {datasets[0]}")
-        return write_pages(store, chosen, path, fields, queued, skipped, format), chosen
+        return write_pages(store, chosen, path, fields, queued, skipped, format, all_pages), chosen
 
 
 def export_items(
@@ -109,6 +111,7 @@ def write_pages(
     queued: bool = False,
     skipped: bool = False,
     format: str | None = None,
+    all_pages: bool = False,
 ) -> int:
     """Do what `export_pages` does, for a store that is open. Returns the count."""
     has_more = queued or skipped
@@ -117,9 +120,10 @@ def write_pages(
 
     with Parser(store) as parser:
         if _is_llms(path):
-            return write_llms(view, parser, path, in_full=Path(path).name.lower() == _LLMS_FULL)
+            in_full = Path(path).name.lower() == _LLMS_FULL
+            return write_llms(view, parser, path, in_full, all_pages)
         if _is_folder(path, format):
-            return write_folder(view, parser, path, checked_fields(fields or _FRONT_MATTER))
+            return write_folder(view, parser, path, checked_fields(fields or _FRONT_MATTER), all_pages)
 
         if fields is None:
             fields = (*DEFAULT_FIELDS, "state", "reason") if has_more else DEFAULT_FIELDS

@@ -1,6 +1,6 @@
 """A stored run as reports ask about it: by URL."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 
 from sitecomb.engine.retries import ANSWERED
@@ -13,7 +13,7 @@ from sitecomb.model.request import QueueType, Source, State
 from sitecomb.model.response import TEMPORARY_REDIRECTS, PageRecord
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.scope import Scope
-from sitecomb.model.urls import hostname_of, origin_of, resolve, target_of
+from sitecomb.model.urls import hostname_of, identity, origin_of, resolve, target_of
 from sitecomb.reports.parsing import Reading
 from sitecomb.reports.readers import Reader
 from sitecomb.store.store import Store
@@ -24,6 +24,7 @@ from sitecomb.store.values import Row
 WAITING = (State.QUEUED, State.DELAYED, State.LEASED)
 TRIED = (State.DONE, State.FAILED)
 
+_MOST_START_PAGES = 10
 _TRANSIENT = (Reason.NETWORK, Reason.TIMEOUT, Reason.HTTP_STATUS, Reason.ROBOTS_UNREACHABLE, Reason.CERTIFICATE)
 
 
@@ -48,6 +49,13 @@ class RunView:
         if row.state is State.DONE or row.reason is Reason.HANDLER:
             return row.page
         return None
+
+    def html_pages(self) -> Iterator[tuple[Row, PageRecord]]:
+        """Each stored HTML page that answered 200, with the record that reports go by."""
+        for row in self.store.pages.rows(self.run.id, TRIED):
+            record = self.record(row)
+            if record and record.status == 200 and record.content and record.is_html:
+                yield row, record
 
     def page(self, row: Row) -> Page | None:
         """The stored page, if it is HTML. For many pages, give a `Parser` a `reading` of each."""
@@ -99,6 +107,17 @@ class RunView:
         """The rows of the start URLs."""
         pages = self.store.pages
         return [pages.row(row_id) for row_id in pages.rows_from(self.run.id, [Source.START])]
+
+    @cached_property
+    def start_pages(self) -> set[str]:
+        """The identities of the pages where the crawl began: each home page, and where the start URLs lead.
+
+        The URLs of a long list are not start pages in this sense, since any of them may be dead or a copy.
+        """
+        urls = [f"{origin}/" for origin in self.run.origins]
+        if self.run.job.start_urls.count <= _MOST_START_PAGES:
+            urls += [start.request.url for start in self.starts]
+        return {identity(row.request.url) for row in map(self.final, urls) if row}
 
     @cached_property
     def unseen(self) -> list[Row]:

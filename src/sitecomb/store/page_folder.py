@@ -5,14 +5,15 @@ import os
 import re
 from functools import lru_cache
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_plus
 
-from sitecomb.model.urls import host_of, target_of
+from sitecomb.model.urls import host_of, public_form, target_of
 from sitecomb.store.file_names import marked, safe_name
 
 log = logging.getLogger("sitecomb")
 
 _PAGE_ENDING = re.compile(r"\.(?:x?html?|php|aspx?|jsp|md)$", re.IGNORECASE)
+_WORD = re.compile(r"[^\x00-\x2d/:-@\[-^`{-\x7f]+")  # no ASCII control, space or punctuation but "." and "_"
 
 
 class PageFolder:
@@ -50,13 +51,12 @@ class PageFolder:
             raise
 
     def _name(self, url: str) -> str:
-        path, _, query = target_of(url).partition("?")
+        path, _, query = target_of(public_form(url)).partition("?")
         *folders, last = (unquote(part).replace("/", "%2F") for part in path.split("/"))
         # A folder whose name ends in .md could collide with another page's file.
         folders = [f"{each}_" if each.lower().endswith(".md") else each for each in folders]
-        name = f"{_PAGE_ENDING.sub('', last) or 'index'}.md"
-        if query:
-            name = marked(name, url)
+        stem = _PAGE_ENDING.sub("", last) or "index"
+        name = "-".join([stem, *_WORD.findall(unquote_plus(query))]) + ".md"
         host = host_of(url).replace(":", "_") if self._has_hosts else ""
         return safe_name("/".join([host, *folders, name]))
 

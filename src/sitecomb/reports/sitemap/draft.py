@@ -23,7 +23,8 @@ from sitecomb.model.run import RunState
 from sitecomb.model.scope import UrlFilter
 from sitecomb.model.urls import public_form
 from sitecomb.reports.copies import Copies
-from sitecomb.reports.eligibility import Eligibility, LeftOut
+from sitecomb.reports.eligibility import Eligibility
+from sitecomb.reports.real_pages import LeftOut
 from sitecomb.reports.sitemap.entries import EntryMaker, SitemapStyle
 from sitecomb.reports.sitemap.files import SitemapFiles
 from sitecomb.reports.view import RunView
@@ -84,7 +85,7 @@ class Draft:
         self._examples: dict[LeftOut, str] = {}
         self._old = _OldEntries()
         self._has_warned = False
-        self.eligibility = Eligibility(view, style.documents, self._filters)
+        self.eligibility = Eligibility(view, style.documents, self._filters, style.all_pages)
         self.result = SitemapResult(basis)
 
     def entries(self, force: bool) -> Iterator[SitemapEntry]:

@@ -11,7 +11,8 @@ from sitecomb.model.entries import Alternate, Image, SitemapEntry
 from sitecomb.model.errors import UsageError
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import public_form
-from sitecomb.reports.eligibility import Eligibility, LeftOut
+from sitecomb.reports.eligibility import Eligibility
+from sitecomb.reports.real_pages import LeftOut
 from sitecomb.reports.sitemap.hints import Hint, checked_frequency, checked_priority, priority_by_depth
 from sitecomb.reports.view import RunView
 from sitecomb.store.values import Row
@@ -27,7 +28,8 @@ class SitemapStyle:
     """What goes into a sitemap.
 
     `priority` and `changefreq` are one value, or values by URL pattern. `lastmod` is `known`, `fetched` or `none`.
-    `documents` lists PDFs and office files too, and `images` adds each page's own images.
+    `documents` lists PDFs and office files too, and `images` adds each page's own images. `all_pages` lists
+    `noindex` pages, copies and soft 404s too.
     """
 
     priority: float | str | Mapping[str, float | str | None] | None = None
@@ -35,6 +37,7 @@ class SitemapStyle:
     lastmod: str = "known"
     documents: bool = False
     images: bool = False
+    all_pages: bool = False
 
     def __post_init__(self) -> None:
         if self.lastmod not in LASTMOD_CHOICES:

@@ -1,0 +1,67 @@
+"""Whether two pages say the same. They do if their keys are equal, and are not `NO_CONTENT`."""
+
+import hashlib
+import re
+from urllib.parse import unquote
+
+import turbohtml
+
+from sitecomb.formats.content import NO_CONTENT, distinctions, fingerprint
+from sitecomb.formats.page import Page
+from sitecomb.formats.scripts import needs_scripts
+from sitecomb.model.urls import target_of
+
+
+def content_key(page: Page) -> int:
+    """A hash of a page's title, main content and the paths that this links to. Numbers and dates count.
+
+    An empty page and an app's shell have `NO_CONTENT`, since what they will show is not known.
+    """
+    if needs_scripts(page):
+        return NO_CONTENT
+
+    document = page.take_tree()
+    wording = _wording(page, document)
+    if wording is None:
+        return NO_CONTENT
+
+    # The frame is cut by now. A link's query is left out, since sites pass their own query on in links.
+    main = document.select_one("main, [role=main]") or document
+    paths = [re.split("[?#;]", link.attr("href") or "")[0] for link in main.iter_elements("a")]
+    return _hash((wording, paths))
+
+
+def message_key(page: Page) -> int:
+    """Like `content_key`, but for a message such as "/a was not found": links and echoes of the URL do not count."""
+    if needs_scripts(page):
+        return NO_CONTENT
+
+    document = page.take_tree()
+    _cut_echoes(document, page.url)
+    wording = _wording(page, document)
+    return NO_CONTENT if wording is None else _hash(wording)
+
+
+def _wording(page: Page, document: turbohtml.Document) -> tuple[object, ...] | None:
+    details = distinctions(document)
+    main_content = fingerprint(document)
+    if main_content == NO_CONTENT:
+        return None
+    return page.title, main_content, details
+
+
+def _cut_echoes(document: turbohtml.Document, url: str) -> None:
+    target = target_of(url)
+    path = target.partition("?")[0]
+    spellings = [spelling for each in (target, path) for spelling in (each, unquote(each)) if spelling != "/"]
+    if not spellings:
+        return
+
+    echo = re.compile(f"(?:{'|'.join(map(re.escape, spellings))})(?![\\w/])")
+    for node in document.descendants:
+        if isinstance(node, turbohtml.Text) and "/" in node.data:
+            node.data = echo.sub("", node.data)
+
+
+def _hash(value: object) -> int:
+    return int.from_bytes(hashlib.sha256(ascii(value).encode()).digest()[:8], signed=True)

@@ -1,0 +1,48 @@
+"""Queries that set pages side by side: those of one run, or those of two runs."""
+
+from collections.abc import Iterator
+
+from sitecomb.store.sql.columns import IN_RUN
+from sitecomb.store.sql.database import Database, column
+
+_ANSWERED = "lane IN ('new', 'begun') AND state = 'done' AND status BETWEEN 200 AND 299"
+_WITH_BODY = f"""
+    requests INDEXED BY requests_in_order JOIN pages ON request = id
+    WHERE {IN_RUN} AND {_ANSWERED} AND content IS NOT NULL
+"""
+
+
+class Comparisons:
+    """Finds the few pages that are worth a closer look, without reading any page."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def sharing_a_title(self, run: int, least: int, sample: int) -> Iterator[tuple[str, int]]:
+        """The host and id of the smallest pages of each title that `least` pages of a host share.
+
+        There are at most `sample` for each title. They come by host, and then by size.
+        """
+        sql = f"""SELECT host, id FROM (
+                      SELECT host, id, size, count(*) OVER alike AS sharers,
+                          row_number() OVER (alike ORDER BY size, id) AS place
+                      FROM {_WITH_BODY} WINDOW alike AS (PARTITION BY host, title)
+                  ) AS ranked WHERE sharers >= ?2 AND place <= ?3 ORDER BY host, size, id"""
+        return self._db.stream(sql, run, least, sample)
+
+    def unanswered_since(self, earlier: int, later: int) -> list[int]:
+        """The ids of the pages that answered with success in one run, and not in another."""
+        sql = f"""SELECT id FROM requests AS old INDEXED BY requests_in_order JOIN pages ON request = id
+                  WHERE {IN_RUN} AND {_ANSWERED} AND NOT EXISTS (
+                      SELECT 1 FROM requests AS new INDEXED BY requests_known
+                      JOIN pages AS answer ON answer.request = new.id
+                      WHERE short(new.key) = short(old.key) AND new.run = ?2 AND new.handler = old.handler
+                      AND new.state = 'done' AND answer.status BETWEEN 200 AND 299
+                  ) ORDER BY id"""
+        return column(self._db, sql, earlier, later)
+
+    def count_answered(self, run: int) -> int:
+        """How many of a run's pages answered with success."""
+        sql = f"""SELECT count(*) FROM requests INDEXED BY requests_in_order JOIN pages ON request = id
+                  WHERE {IN_RUN} AND {_ANSWERED}"""
+        return int(column(self._db, sql, run)[0])
