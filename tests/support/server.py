@@ -77,8 +77,8 @@ class Site:
         return [hit.path for hit in self.hits]
 
     def page_hits(self):
-        """The requests so far, without those for robots.txt and sitemaps."""
-        return [hit for hit in self.hits if not hit.path.startswith(("/robots.txt", "/sitemap"))]
+        """The requests so far, without those for robots.txt, sitemaps and a page that cannot exist."""
+        return [hit for hit in self.hits if not hit.path.startswith(("/robots.txt", "/sitemap", "/sitecomb-not-found"))]
 
     def pages(self):
         """The paths of `page_hits`."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from sitecomb.model.outcome import Note, NoteKind
 from sitecomb.model.request import MESSAGE_HANDLER
@@ -100,6 +100,11 @@ class StoredRuns:
         """A run's notes, each once, oldest first."""
         sql = "SELECT url, line, message, kind FROM notes WHERE run = ? GROUP BY 1, 2, 3, 4 ORDER BY min(id)"
         return [Note(url, line, text, NoteKind(kind)) for url, line, text, kind in self._db.query(sql, run)]
+
+    def add_note(self, run: int, note: Note) -> None:
+        """Store a note that belongs to no request's outcome."""
+        sql = "INSERT INTO notes (run, url, line, message, kind) VALUES (?, ?, ?, ?, ?)"
+        self._db.execute(sql, run, *astuple(note))
 
     def with_delays(self, due_by: float = math.inf) -> list[int]:
         """The runs that have a delayed request which is due by that time."""
