@@ -52,9 +52,9 @@ if TYPE_CHECKING:
     from sitecomb.reports.diff import Diff as Diff
     from sitecomb.reports.diff import diff_runs as diff_runs
     from sitecomb.reports.diff import write_diff as write_diff
-    from sitecomb.reports.eligibility import LeftOut as LeftOut
     from sitecomb.reports.exports import export_items as export_items
     from sitecomb.reports.exports import export_pages as export_pages
+    from sitecomb.reports.real_pages import LeftOut as LeftOut
     from sitecomb.reports.sitemap.draft import SitemapResult as SitemapResult
     from sitecomb.reports.sitemap.entries import SitemapStyle as SitemapStyle
     from sitecomb.reports.sitemap.files import write_sitemap as write_sitemap
@@ -113,8 +113,8 @@ _MODULES = {
     "reports.audit.output": "write_audit",
     "reports.audit.site": "Audit audit_site",
     "reports.diff": "Change ChangeKind Diff diff_runs write_diff",
-    "reports.eligibility": "LeftOut",
     "reports.exports": "export_items export_pages",
+    "reports.real_pages": "LeftOut",
     "reports.sitemap.draft": "SitemapResult",
     "reports.sitemap.site": "generate_sitemap",
     "reports.sitemap.entries": "SitemapStyle",

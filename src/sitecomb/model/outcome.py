@@ -78,6 +78,7 @@ class NoteKind(StrEnum):
     MORE_RENDERING = "more-rendering"  # like RENDERING, once enough warnings have been shown
     NEEDS_BROWSER = "needs-browser"  # the note's message is the number of the page's kind
     LOGIN_PAGE = "login-page"  # a login page that was met while logged in
+    NOT_FOUND_PAGE = "not-found-page"  # the note's message is what the site answers for a missing page, as JSON
     # These cost a crawl nothing, and only an audit reports them.
     INVALID = "invalid"
     OVERSIZE = "oversize"
@@ -89,6 +90,7 @@ _NO_WARNINGS = (
     NoteKind.MORE_RENDERING,
     NoteKind.NEEDS_BROWSER,
     NoteKind.LOGIN_PAGE,
+    NoteKind.NOT_FOUND_PAGE,
 )
 
 

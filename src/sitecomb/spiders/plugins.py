@@ -20,6 +20,7 @@ from sitecomb.plugins.parallel_parsing import ParallelParser
 from sitecomb.plugins.poison_requests import PoisonRequests
 from sitecomb.plugins.recrawls.plugin import Recrawls
 from sitecomb.plugins.script_only import ScriptOnlyDetector
+from sitecomb.plugins.soft_404s import NotFoundProbe
 from sitecomb.plugins.traps import Traps
 from sitecomb.plugins.user_hooks import AfterResponse, BeforeRequest, ProgramHooks
 from sitecomb.store.saved_files import SavedFiles
@@ -88,6 +89,8 @@ class StandardPlugins(PluginSet):
             yield FollowUps(engine)
         if run.settings.checks:
             yield LinkChecks(engine)
+        if not self._has_program and not job.folder:
+            yield NotFoundProbe(engine)
 
     @asynccontextmanager
     async def opened(self, store: Store) -> AsyncIterator[None]:

@@ -9,6 +9,7 @@ from sitecomb.model.request import Lease, NewRequest
 from sitecomb.model.run import Run
 from sitecomb.store.cluster import Cluster
 from sitecomb.store.sql import handover, queue, results
+from sitecomb.store.sql.comparisons import Comparisons
 from sitecomb.store.sql.database import Database
 from sitecomb.store.sql.hosts import StoredHosts
 from sitecomb.store.sql.items import StoredItems
@@ -34,6 +35,7 @@ class Store(ABC):
         self.runs = StoredRuns(db)
         self.pages = StoredPages(db)
         self.items = StoredItems(db)
+        self.compare = Comparisons(db)
         self.hosts = StoredHosts(db)
         self.requeue = Requeuing(db)
         self.state = ProjectState(db)

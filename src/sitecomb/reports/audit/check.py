@@ -7,13 +7,15 @@ from msgspec import Struct
 
 from sitecomb.model.response import PageRecord
 from sitecomb.reports.audit.findings import Findings, Mention, Rule
-from sitecomb.reports.copies import Copies
-from sitecomb.reports.eligibility import Eligibility, Objection
+from sitecomb.reports.eligibility import Eligibility
 from sitecomb.reports.parsing import Parser
 from sitecomb.reports.readers import Reader
+from sitecomb.reports.real_pages import LeftOut, Objection
 from sitecomb.reports.view import RunView
 from sitecomb.store.sorter import Sorter
 from sitecomb.store.values import Row
+
+_NOT_REAL = (LeftOut.NOINDEX, LeftOut.NOT_CANONICAL, LeftOut.DUPLICATE, LeftOut.SOFT_404)
 
 
 class AuditedPage(Struct, gc=False):
@@ -22,21 +24,26 @@ class AuditedPage(Struct, gc=False):
     row: Row
     url: str
     record: PageRecord
-    is_indexable: bool  # whether it belongs in a sitemap
+    is_judged: bool  # see `AuditContext.judges`
 
 
 class AuditContext:
     """What the checks of one audit share."""
 
-    def __init__(self, view: RunView, resources: ExitStack) -> None:
+    def __init__(self, view: RunView, resources: ExitStack, all_pages: bool = False) -> None:
+        self._takes_all = all_pages
         self._resources = resources
         self.view = view
-        self.eligibility = Eligibility(view)
-        self.copies = Copies(view)
+        self.eligibility = Eligibility(view, published=False)
+        self.copies = self.eligibility.real_pages.copies
         self.parser = resources.enter_context(Parser(view.store))
         self.findings = Findings()
         self.unjudged: list[str] = []  # what this run cannot tell, and why
         self.traced: set[str] = set()  # the identities of the URLs whose inbound links go to `see_link`
+
+    def judges(self, objection: Objection | None) -> bool:
+        """Whether a page's own title and content are judged. By default, only those of the site's real pages are."""
+        return objection is None or (self._takes_all and objection.reason in _NOT_REAL)
 
     def sorter(self, width: int) -> Sorter:
         """A sorter for what must be grouped across all pages. It is closed when the audit ends."""

@@ -13,7 +13,6 @@ from sitecomb.reports.audit.overview import Overview
 from sitecomb.reports.depths import Depths
 from sitecomb.reports.parsing import Reading
 from sitecomb.reports.readers import Reader
-from sitecomb.reports.view import TRIED
 from sitecomb.store.stored_pages import stored_links
 
 _LINKS = "links"  # the name of the reader of traced links. A check's reader has the name of its class
@@ -57,13 +56,9 @@ def _pass_over_pages(audit: AuditContext, checks: dict[str, AuditCheck]) -> None
 
 
 def _pages(audit: AuditContext) -> Iterator[AuditedPage]:
-    view = audit.view
-    for row in view.store.pages.rows(view.run.id, TRIED):
-        record = view.record(row)
-        if record is None or record.status != 200:
-            continue
-        if record.content and record.is_html:
-            yield AuditedPage(row, row.request.url, record, is_indexable=not audit.eligibility.objection(row))
+    for row, record in audit.view.html_pages():
+        is_judged = audit.judges(audit.eligibility.objection(row))
+        yield AuditedPage(row, row.request.url, record, is_judged)
 
 
 def _readings(audit: AuditContext, checks: dict[str, AuditCheck]) -> Iterator[tuple[AuditedPage, Reading]]:

@@ -56,6 +56,7 @@ async def audit_site(
     *,
     base_url: str | None = None,
     all_files: bool = False,
+    all_pages: bool = False,
     external: bool = False,
     resources: bool = False,
     ignore: str | Iterable[str] = (),
@@ -68,7 +69,7 @@ async def audit_site(
 
     `site` is a URL, or a folder that is published at `base_url`. `external` also checks links to other sites, and
     `resources` images, scripts and styles. `ignore` leaves out the findings with those codes. With `crawl=False`
-    or a `run`, the audit is of a stored run.
+    or a `run`, the audit is of a stored run. `all_pages` judges `noindex` pages, copies and soft 404s too.
     """
     ignored = _checked_codes(ignore)
     is_wanted = {Check.EXTERNAL: external, Check.RESOURCES: resources}
@@ -79,12 +80,15 @@ async def audit_site(
     def answer(store: Store, chosen: Run, basis: Basis) -> Audit:
         _check_auditable(chosen, basis, checks)
         with ExitStack() as stack:
-            audit = AuditContext(RunView(store, chosen), stack)
+            audit = AuditContext(RunView(store, chosen), stack, all_pages)
             overview = run_checks(audit)
 
         findings = [finding for finding in audit.findings.in_order(RULES) if finding.code not in ignored]
         if filters != chosen.job.filters:  # filters that are given after the crawl narrow the report
             findings = [finding for finding in findings if not filters.objection(finding.url)]
+
+        if audit.eligibility.real_pages.shares_noindex(basis.start):
+            audit.unjudged.append("noindex, since the whole site has it and so is kept out of search engines")
 
         files = unreached_files(store, chosen, plan.folder) if plan.folder else []
         if files:

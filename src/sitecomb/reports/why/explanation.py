@@ -13,7 +13,8 @@ from sitecomb.model.run import Run
 from sitecomb.model.scope import www_twin
 from sitecomb.model.urls import host_of, origin_of, without_tls
 from sitecomb.reports.copies import Copies
-from sitecomb.reports.eligibility import Eligibility, LeftOut, Objection
+from sitecomb.reports.eligibility import Eligibility
+from sitecomb.reports.real_pages import LeftOut, Objection
 from sitecomb.reports.view import RunView, shown_state
 from sitecomb.reports.why.routes import Step, Way, route_to
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names

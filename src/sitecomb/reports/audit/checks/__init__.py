@@ -5,13 +5,14 @@ from sitecomb.reports.audit.checks.duplicates import DuplicateCheck
 from sitecomb.reports.audit.checks.fragments import FragmentCheck
 from sitecomb.reports.audit.checks.links import LinkCheck
 from sitecomb.reports.audit.checks.orphans import OrphanCheck
-from sitecomb.reports.audit.checks.pages import CanonicalCheck, TitleCheck, TranslationCheck
+from sitecomb.reports.audit.checks.pages import CanonicalCheck, Soft404Check, TitleCheck, TranslationCheck
 from sitecomb.reports.audit.checks.sitemaps import CoverageCheck, RobotsCheck, SitemapCheck
 
 # Within a severity, reports list the findings in this order.
 CHECKS: tuple[type[AuditCheck], ...] = (
     FragmentCheck,
     LinkCheck,
+    Soft404Check,
     CanonicalCheck,
     SitemapCheck,
     OrphanCheck,

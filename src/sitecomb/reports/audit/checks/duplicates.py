@@ -47,7 +47,7 @@ class DuplicateCheck(AuditCheck):
 
     def reader_for(self, page: AuditedPage) -> Reader | None:
         """Read only indexable pages, since search engines never have to choose between the others."""
-        return readers.fingerprint if page.is_indexable else None
+        return readers.fingerprint if page.is_judged else None
 
     def see_page(self, page: AuditedPage, result: int) -> None:
         """Put the page into the sorter by its title, and by its fingerprint."""

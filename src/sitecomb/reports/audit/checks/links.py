@@ -9,8 +9,8 @@ from sitecomb.model.run import Check
 from sitecomb.model.urls import identity
 from sitecomb.reports.audit.check import AuditCheck, AuditContext, AuditedPage
 from sitecomb.reports.audit.findings import Mention, Rule, Severity
-from sitecomb.reports.eligibility import Objection
 from sitecomb.reports.readers import Reader
+from sitecomb.reports.real_pages import Objection
 from sitecomb.reports.view import WAITING, fault_of, has_failing_robots, is_ok, location_of
 from sitecomb.store.summary import cause
 from sitecomb.store.values import Row

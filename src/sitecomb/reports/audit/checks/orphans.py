@@ -4,7 +4,7 @@ from sitecomb.model.request import SITEMAP_HANDLER
 from sitecomb.model.urls import identity, target_of
 from sitecomb.reports.audit.check import AuditCheck, AuditContext
 from sitecomb.reports.audit.findings import Mention, Rule, Severity
-from sitecomb.reports.eligibility import Objection
+from sitecomb.reports.real_pages import Objection
 from sitecomb.reports.view import TRIED
 from sitecomb.store.values import Row
 

@@ -1,12 +1,12 @@
-"""What is wrong with a page's own markup: its canonical link, its translations and its title."""
+"""What is wrong with a page's own markup: its canonical link, its translations, its title and its status."""
 
 from collections.abc import Iterator
 
 from sitecomb.model.entries import Alternate
 from sitecomb.model.urls import identity
-from sitecomb.reports.audit.check import AuditCheck
-from sitecomb.reports.audit.findings import Rule, Severity
-from sitecomb.reports.eligibility import Objection
+from sitecomb.reports.audit.check import AuditCheck, AuditContext
+from sitecomb.reports.audit.findings import Mention, Rule, Severity
+from sitecomb.reports.real_pages import LeftOut, Objection
 from sitecomb.reports.view import RunView, fault_of, is_ok
 from sitecomb.store.values import Row
 
@@ -66,7 +66,7 @@ class TranslationCheck(AuditCheck):
 
     def see_row(self, row: Row, objection: Objection | None, depth: int | None) -> None:
         """Judge each translation of an indexable page."""
-        if is_ok(row.page) and not objection:
+        if is_ok(row.page) and self.audit.judges(objection):
             for translation in translations_of(self.view, row):
                 self._see_translation(row.request.url, translation)
 
@@ -96,11 +96,39 @@ class TitleCheck(AuditCheck):
     def see_row(self, row: Row, objection: Objection | None, depth: int | None) -> None:
         """Report an indexable HTML page whose title is absent or empty."""
         record = row.page
-        if objection or not record or record.status != 200:
+        if not self.audit.judges(objection) or not record or record.status != 200:
             return
         if record.is_html and not record.title:
             detail = "it has no title" if record.title is None else "its title is empty"
             self.report(self.MISSING, row.request.url, detail)
+
+
+class Soft404Check(AuditCheck):
+    """Pages that are missing and answer 200, with the pages that link to them."""
+
+    SOFT_404 = Rule(
+        code="soft-404",
+        severity=Severity.WARNING,
+        title="Missing pages that answer 200",
+        remedy="Correct or remove the link, and have the server answer 404 for a missing page.",
+    )
+
+    def __init__(self, audit: AuditContext) -> None:
+        super().__init__(audit)
+        self._found: dict[str, tuple[str, str]] = {}  # the URL and the detail, by identity
+
+    def see_row(self, row: Row, objection: Objection | None, depth: int | None) -> None:
+        """Report a soft 404, and ask for the links to it."""
+        if objection and objection.reason is LeftOut.SOFT_404:
+            url = row.request.url
+            self.report(self.SOFT_404, url, objection.detail)
+            self._found[identity(url)] = (url, objection.detail)
+            self.audit.traced.add(identity(url))
+
+    def see_link(self, target: str, link: Mention) -> None:
+        """Add a page that links to a soft 404."""
+        if target in self._found:
+            self.report(self.SOFT_404, *self._found[target], link)
 
 
 def translations_of(view: RunView, row: Row) -> list[Alternate]:

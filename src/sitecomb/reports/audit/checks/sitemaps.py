@@ -6,7 +6,7 @@ from sitecomb.model.request import QueueType, Source, State
 from sitecomb.model.urls import identity, origin_of, target_of
 from sitecomb.reports.audit.check import AuditCheck, AuditContext
 from sitecomb.reports.audit.findings import Rule, Severity
-from sitecomb.reports.eligibility import LeftOut, Objection
+from sitecomb.reports.real_pages import LeftOut, Objection
 from sitecomb.reports.view import WAITING, RunView, fault_of, has_failing_robots
 from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
