@@ -11,7 +11,7 @@ import pytest
 import sitecomb
 from sitecomb.cli.main import COMMANDS
 from sitecomb.cli.main import sitecomb as group
-from sitecomb.reports.audit import passes
+from sitecomb.reports.audit import choosing
 from sitecomb.reports.audit.checks import RULES
 from sitecomb.reports.fields import FIELDS
 from sitecomb.spiders.plugins import StandardPlugins
@@ -126,8 +126,9 @@ def test_the_plug_in_of_the_architecture_page_works(site, monkeypatch):
 
 
 def test_the_audit_check_of_the_architecture_page_works(site, monkeypatch):
-    check = architecture_example("SizeCheck")
-    monkeypatch.setattr(passes, "CHECKS", (check,))
-    monkeypatch.setitem(RULES, check.LARGE.code, check.LARGE)
-    site.update({"/": links("/large"), "/large": "<p>" + "word " * 500_000})
-    assert [finding.url for finding in make_audit(site.url).findings] == [site("/large")]
+    check = architecture_example("LongUrlCheck")
+    monkeypatch.setattr(choosing, "CHECKS", (check,))
+    monkeypatch.setitem(RULES, check.LONG.code, check.LONG)
+    long = "/" + "a" * 200
+    site.update({"/": links(long), long: "<p>Text"})
+    assert [finding.url for finding in make_audit(site.url).findings] == [site(long)]

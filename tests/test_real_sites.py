@@ -37,7 +37,8 @@ def test_the_audit_finds_the_broken_links_that_wget_finds():
     expected = set(re.search(r"Found \d+ broken links?\.(.*)FINISHED", log, re.DOTALL)[1].split())
     findings = read_lines("findings.jsonl")
     assert {each["url"] for each in findings if each["code"] == "broken-link"} == expected != set()
-    assert sum(each["code"] == "canonical-invalid" and "file:" in each["detail"] for each in findings) > 500
+    [on_disk] = [each for each in findings if each["code"] == "canonical-invalid" and "file:" in each["detail"]]
+    assert len(on_disk["pages"]) > 500
     assert "Ignored 52" in sitecomb("sitemap", url, "--no-crawl").stderr
 
 

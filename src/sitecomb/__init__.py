@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from sitecomb.reports.audit.findings import Finding as Finding
     from sitecomb.reports.audit.findings import Severity as Severity
     from sitecomb.reports.audit.output import write_audit as write_audit
+    from sitecomb.reports.audit.page_rules.declaring import page_check as page_check
     from sitecomb.reports.audit.site import Audit as Audit
     from sitecomb.reports.audit.site import audit_site as audit_site
     from sitecomb.reports.diff import Change as Change
@@ -111,6 +112,7 @@ _MODULES = {
     "model.scope": "EnqueueStrategy",
     "reports.audit.findings": "Finding Severity",
     "reports.audit.output": "write_audit",
+    "reports.audit.page_rules.declaring": "page_check",
     "reports.audit.site": "Audit audit_site",
     "reports.diff": "Change ChangeKind Diff diff_runs write_diff",
     "reports.exports": "export_items export_pages",

@@ -56,7 +56,7 @@ def test_checks_of_a_folders_own_files_stay_in_it_and_others_go_out(site, sites)
     write_files(
         "public", {"index.html": page("Home", other("/gone"), text="<img src=a.png><img src=b.png>"), "a.png": ""}
     )
-    audit = make_audit("public", base_url=site.url, external=True, resources=True, ignore="no-sitemap")
+    audit = make_audit("public", base_url=site.url, external=True, resources=True, only="links")
     assert [each.url for each in audit.findings] == [other("/gone"), site("/b.png")]
     assert site.hits == []
 

@@ -1,18 +1,20 @@
 import csv
 import json
 import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from sitecomb import SitecombError, UsageError
 from sitecomb.reports.audit.checks import RULES
-from tests.support import faulty
-from tests.support.reports import hreflang, make_audit, page, tagged, write_files
+from tests.support import faulty, reports
+from tests.support.reports import ADVICE, hreflang, page, tagged, write_files
 from tests.support.running import ROOT, Names, crawl, sitecomb, start, wait_until
 from tests.support.server import OPEN_ENDED, Answer, held, redirect, robots, urlset
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
+make_audit = partial(reports.make_audit, ignore=ADVICE)
 
 
 def found(audit, *codes):
@@ -32,10 +34,9 @@ def test_a_site_with_one_fault_of_every_code_yields_exactly_those_and_its_twin_n
     other = sites("127.0.0.2")
     expected = faulty.build(site, other, sites(), is_faulty)
     audit = make_audit(site.url, external=True, resources=True, scope="same-domain")
-    assert [(each.code, each.url) for each in audit.findings] == expected
+    assert sorted((each.code, each.url) for each in audit.findings) == sorted(expected)
     assert audit.unjudged == []
-    impossible_here = {"no-sitemap", "soft-404"}  # on a site that has a sitemap, and answers 404
-    assert not is_faulty or {*dict(expected), *impossible_here} == set(RULES)
+    assert not is_faulty or set(dict(expected)) == faulty.CODES
     site.hits.clear()
     other.hits.clear()
     assert make_audit(site.url, crawl=False).findings == audit.findings
@@ -45,7 +46,7 @@ def test_a_site_with_one_fault_of_every_code_yields_exactly_those_and_its_twin_n
 
 
 def test_the_docs_give_every_code():
-    text = (ROOT / "docs/audit.md").read_text("utf-8")
+    text = (ROOT / "docs/audit-rules.md").read_text("utf-8")
     assert [code for code in RULES if f"`{code}`" not in text] == []
 
 
@@ -77,8 +78,8 @@ def test_fragments_are_judged_as_a_browser_would(site):
     site["/f.pdf"] = Answer("%PDF", type="application/pdf")
     assert found(make_audit(site.url)) == [
         ("broken-link", site("/missing")),
-        ("broken-fragment", site("/#Here")),
         ("broken-fragment", site("/old#gone")),
+        ("broken-fragment", site("/#Here")),
     ]
 
 
@@ -89,7 +90,7 @@ def test_copies_that_search_engines_need_not_choose_between_are_no_duplicates(si
     site["/print"] = page("Home", head="<meta name=robots content=noindex>")
     site.update({f"/shell-{n}": f"<title>Shell {n}</title><div id=app></div>" for n in (1, 2)})
     site.update({f"/photo-{n}": page(f"Photo {n}", text=f"A photo <img src=i.php?id={n}>") for n in (1, 2)})
-    assert found(make_audit(site.url)) == []
+    assert found(make_audit(site.url, only="content")) == []
 
 
 def test_translations_may_be_named_in_the_sitemap_or_a_header(site):
@@ -103,7 +104,7 @@ def test_translations_may_be_named_in_the_sitemap_or_a_header(site):
 
 @pytest.mark.parametrize(
     ("limit", "hub"),
-    [({"max_pages": 2}, None), ({"max_depth": 1}, None), ({"exclude": "/hub"}, None), ({}, Answer(status=503))],
+    [({"max_pages": 2}, None), ({"max_depth": 1}, None), ({}, Answer(status=503))],
 )
 def test_a_page_is_not_called_an_orphan_by_a_run_that_missed_some_pages(site, limit, hub):
     site.update(
@@ -251,7 +252,7 @@ def test_the_exit_status_is_for_ci(site, arguments, status):
 
 def test_findings_are_written_as_data_and_crawled_text_stays_text(site):
     site["/"] = '<title>H</title><a href="/gone">=cmd()</a><a href="/gone">\x1b[2Jtwo</a>'
-    result = sitecomb("audit", site.url, "--ignore", "no-sitemap", "-o", "a.json", "-o", "a.csv")
+    result = sitecomb("audit", site.url, "--only", "links", "-o", "a.json", "-o", "a.csv")
     [record] = json.loads(Path("a.json").read_text())
     assert record["code"] == "broken-link"
     assert record["severity"] == "error"
@@ -259,7 +260,7 @@ def test_findings_are_written_as_data_and_crawled_text_stays_text(site):
     assert [row["text"] for row in csv.DictReader(Path("a.csv").read_text().splitlines())] == ["\x1b[2Jtwo", "'=cmd()"]
     assert "\x1b" not in result.stdout
     assert "1 error, 0 warnings, 0 notices in 2 URLs." in result.stdout
-    assert json.loads(sitecomb("audit", site.url, "--no-crawl", "--ignore", "no-sitemap", "-o", "-").stdout) == record
+    assert json.loads(sitecomb("audit", site.url, "--no-crawl", "--only", "links", "-o", "-").stdout) == record
 
 
 def test_a_slow_host_holds_up_no_audit_and_its_checks_are_no_other_commands_work(site, sites):

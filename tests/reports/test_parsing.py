@@ -9,10 +9,7 @@ import pytest
 
 from sitecomb import export_pages
 from sitecomb.processes.pool import Pool
-from sitecomb.reports.audit import passes
-from sitecomb.reports.audit.check import AuditCheck
 from sitecomb.reports.audit.checks import CHECKS, RULES
-from sitecomb.reports.audit.findings import Rule, Severity
 from sitecomb.reports.fields import FIELDS, Field
 from tests.support import faulty
 from tests.support.reports import make_audit, page
@@ -48,33 +45,10 @@ def test_every_field_can_be_read_in_another_process(site, monkeypatch):
 
 
 def test_the_pools_processes_import_neither_the_store_nor_the_engine():
-    program = "import sys, sitecomb.reports.readers; print(*sys.modules)"
+    program = "import sys, sitecomb.reports.readers, sitecomb.reports.audit.page_rules; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     packages = {name.split(".")[1] for name in modules if name.startswith("sitecomb.")}
     assert packages == {"formats", "model", "reports"}
-
-
-class DescriptionCheck(AuditCheck):
-    MISSING = Rule(code="description-missing", severity=Severity.NOTICE, title="No description", remedy="Write one.")
-
-    def reader_for(self, page):
-        return attrgetter("description")
-
-    def see_page(self, page, result):
-        if not result:
-            self.report(self.MISSING, page.url, "it has no description")
-
-
-def test_a_new_check_is_one_class(site, monkeypatch):
-    monkeypatch.setattr(passes, "CHECKS", (*CHECKS, DescriptionCheck))
-    for rule in DescriptionCheck.rules():
-        monkeypatch.setitem(RULES, rule.code, rule)
-    site["/"] = page("Home", "/a", head='<meta name="description" content="Welcome">')
-    site["/a"] = page("A")
-
-    [finding] = make_audit(site.url, ignore="no-sitemap").findings
-    assert finding.url == f"{site.url}a"
-    assert finding.remedy == "Write one."
 
 
 def test_no_two_rules_share_a_code():

@@ -83,7 +83,7 @@ def test_why_names_the_original_of_a_copy(messy):
 
 
 def test_the_audit_reports_soft_404s_and_judges_only_real_pages(messy):
-    findings = make_audit(messy.url, crawl=False, ignore="no-sitemap").findings
+    findings = make_audit(messy.url, crawl=False, only="soft-404 title-duplicate content-duplicate").findings
     assert [(each.code, each.url, [mention.url for mention in each.pages]) for each in findings] == [
         *(("soft-404", messy(path), [messy.url]) for path in sorted(DEAD)),
         ("title-duplicate", messy("/mirror"), [messy("/post"), messy("/post?page=2")]),

@@ -1,7 +1,16 @@
-"""A site with one planted fault of nearly every code, and its repaired twin."""
+"""A site with one planted fault for each rule on links, sitemaps and copies, and its repaired twin."""
 
 from tests.support.reports import canonical, hreflang, page
 from tests.support.server import Answer, index, redirect, robots, urlset
+
+_CODES = """
+    broken-link broken-external-link broken-resource redirect-loop canonical-broken sitemap-unreadable sitemap-invalid
+    sitemap-too-large sitemap-dead sitemap-blocked sitemap-noindex robots-unreachable broken-fragment redirect-chain
+    canonical-invalid canonical-elsewhere sitemap-redirect sitemap-not-canonical sitemap-foreign orphan not-in-sitemap
+    robots-invalid hreflang-no-return hreflang-broken title-missing title-duplicate content-duplicate unreachable
+    link-unchecked
+"""
+CODES = set(_CODES.split())
 
 
 def build(site, other, down, faulty):

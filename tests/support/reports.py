@@ -6,10 +6,13 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from sitecomb import Options, SitemapStyle, audit_site, generate_sitemap
+from sitecomb.reports.audit.page_rules import PAGE_RULES
 from tests.support.running import Names
 from tests.support.server import Answer
 
 NS = "{http://www.sitemaps.org/schemas/sitemap/0.9}"
+# The notices that pages as bare as `page` makes them would all give.
+ADVICE = [*(code for code, each in PAGE_RULES.items() if each.rule.severity == "notice"), "detours", "delivery"]
 MARCH = "Tue, 05 Mar 2024 23:30:00 GMT"
 
 

@@ -12,12 +12,12 @@ from sitecomb.cli.summaries import conclude, introduce, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.options import Options
 from sitecomb.model.run import RunState
-from sitecomb.reports.audit.checks import RULES
-from sitecomb.reports.audit.findings import Finding, Severity
+from sitecomb.reports.audit.findings import Finding, Rule, Severity
 from sitecomb.reports.audit.output import check_audit_output, write_audit
 from sitecomb.reports.audit.site import Audit, audit_site
 
-_SHOWN = 5  # findings of each code
+_MOST_SHOWN = 5  # errors or warnings of each code
+_ROOM = 15  # for so many errors and warnings in all, if there are several codes
 
 
 @click.command()
@@ -27,7 +27,7 @@ _SHOWN = 5  # findings of each code
 )
 @click.option("--base-url", metavar="URL", help="Where the folder is published.")
 @click.option("--external", is_flag=True, help="Check links to other sites too.")
-@click.option("--resources", is_flag=True, help="Check images, scripts and styles too.")
+@click.option("--resources", is_flag=True, help="Check images, scripts and styles on other hosts too.")
 @click.option(
     "--fail-on",
     type=click.Choice([*(level.value for level in Severity), "never"], case_sensitive=False),
@@ -35,7 +35,9 @@ _SHOWN = 5  # findings of each code
     show_default=True,
     help="Exit with 1 on a finding this severe.",
 )
-@click.option("--ignore", multiple=True, metavar="CODE", help="Leave out the findings with this code.")
+@click.option("--ignore", multiple=True, metavar="CODE", help="Switch off the rule with this code, or a group.")
+@click.option("--only", multiple=True, metavar="CODE", help="Apply only this rule or group, such as links.")
+@click.option("--check", "checks", multiple=True, metavar="FILE.py", help="Add the @page_check functions of this file.")
 @options.reporting
 def audit(site: str, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chosen: Any) -> int:
     """Crawl a site, or read its folder, and report its faults."""
@@ -44,16 +46,19 @@ def audit(site: str, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chos
 
     crawling = options.take(Options, chosen)
     found = run_blocking(audit_site(site, crawling, on_progress=progress_shower(quiet), **chosen))
+    is_failure = found.fails(fail_on)
+    print_findings = terminal.say if "-" in outputs else terminal.show
+    if found.caveat:
+        with terminal.stopping_at_closed_pipe():
+            print_findings(found.caveat)
     if not quiet:
         terminal.say(*introduce(found.basis))
 
-    is_failure = found.fails(fail_on)
     for output in sorted(outputs, key=lambda output: output == "-"):  # files first, in case the pipe closes
         with terminal.stopping_at_closed_pipe():
             write_audit(found, output)
 
     if is_failure or not quiet:
-        print_findings = terminal.say if "-" in outputs else terminal.show
         with terminal.stopping_at_closed_pipe():
             print_findings("\n".join(_describe(found)))
     if not quiet:
@@ -69,14 +74,21 @@ def audit(site: str, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chos
 def _say_where_the_rest_is(found: Audit, outputs: tuple[str, ...]) -> None:
     if files := ", ".join(output for output in outputs if output != "-"):
         terminal.say(f"Wrote {files}.")
-    elif not outputs and any(count > _SHOWN for count in found.counts.values()):
+    elif not outputs and any(count > 1 for count in found.counts.values()):
         terminal.say("For every finding, add --no-crawl -o report.html")
 
 
 def _describe(found: Audit) -> list[str]:
+    """A summary for one screen: some examples of each error and warning, and a line for each kind of notice."""
+    groups = [(found.rules[code], list(each)) for code, each in groupby(found.findings, lambda finding: finding.code)]
+    serious = [(rule, findings) for rule, findings in groups if rule.severity is not Severity.NOTICE]
+    shown = max(1, min(_MOST_SHOWN, _ROOM // (len(serious) or 1)))
+
     lines = []
-    for code, findings in groupby(found.findings, lambda finding: finding.code):
-        lines += ["", *_describe_group(code, list(findings))]
+    for rule, findings in serious:
+        lines += ["", *_describe_group(rule, findings, shown)]
+    if notices := groups[len(serious) :]:
+        lines += ["", *(_describe_notices(rule, findings) for rule, findings in notices)]
 
     lines.append("")
     lines += [f"Not judged: {what}." for what in found.unjudged]
@@ -87,25 +99,27 @@ def _describe(found: Audit) -> list[str]:
     return lines
 
 
-def _describe_group(code: str, findings: list[Finding]) -> Iterator[str]:
-    rule = RULES[code]
-    yield f"{rule.severity.upper()} {code} ({len(findings):,}): {rule.remedy}"
-    for finding in findings[:_SHOWN]:
+def _describe_group(rule: Rule, findings: list[Finding], shown: int) -> Iterator[str]:
+    yield f"{rule.severity.upper()} {rule.code} ({len(findings):,}): {rule.remedy}"
+    for finding in findings[:shown]:
         yield f"  {finding.url}: {finding.detail}"
         if finding.pages:
-            yield f"    {_describe_pages(finding)}"
-    if len(findings) > _SHOWN:
-        yield f"  and {len(findings) - _SHOWN:,} more"
+            yield f"    {_describe_pages(rule, finding)}"
+    if len(findings) > shown:
+        yield f"  and {len(findings) - shown:,} more"
 
 
-def _describe_pages(finding: Finding) -> str:
-    """The first page that a finding concerns, and how many others there are."""
-    first = finding.pages[0]
-    line = f"also {first.url}" if finding.code.endswith("duplicate") else f"on {first.url}"
-    if first.text:
-        line += f' as "{first.text}"'
+def _describe_notices(rule: Rule, findings: list[Finding]) -> str:
+    first = findings[0]
+    where = f" ({first.where})" if first.where else ""
+    return f"NOTICE {rule.code} ({len(findings):,}): {first.url}: {first.detail}{where}"
 
-    others = len({page.url for page in finding.pages}) - 1
-    if others:
-        line += f", and {others:,} more"
-    return line
+
+def _describe_pages(rule: Rule, finding: Finding) -> str:
+    """How many pages a finding concerns, and one of them."""
+    page = next((page for page in finding.pages if page.url != finding.url), finding.pages[0])
+    if rule.is_of_pages:
+        return f"{finding.where}, such as {page.url}" if finding.where else f"also {page.url}"
+
+    example = f'{page.url} as "{page.text}"' if page.text else page.url
+    return f"{finding.where}, such as {example}" if finding.where else f"on {example}"

@@ -130,6 +130,7 @@ class Plan:
             if self.fetcher:
                 yield self.fetcher
             elif self.folder:
-                yield FolderFetcher(self.folder, http if self.checks else None)
+                leaves_folder = Check.EXTERNAL in self.checks or Check.RESOURCES in self.checks
+                yield FolderFetcher(self.folder, http if leaves_folder else None)
             else:
                 yield http

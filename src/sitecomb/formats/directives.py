@@ -5,16 +5,20 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from sitecomb.formats.dates import parse_date
 from sitecomb.formats.page import Page
 from sitecomb.model.entries import Alternate
 from sitecomb.model.response import Headers, PageRecord, Response
-from sitecomb.model.urls import resolve, resolve_header
+from sitecomb.model.urls import identity, resolve, resolve_header
 
-_WORD_FOR_ROBOTS = re.compile("noindex|nofollow|none|canonical|hreflang", re.IGNORECASE)
+_WORD_FOR_ROBOTS = re.compile("noindex|nofollow|none|unavailable_after|canonical|hreflang", re.IGNORECASE)
+_GOOGLEBOT = "googlebot"
 
+_WORD = re.compile(r"[\w-]+")
+_WITH_VALUE = re.compile(r"\b[\w-]++\s*:\s*[^\s,;]*")  # such as max-image-preview:none
+_UNAVAILABLE_AFTER = re.compile(r"unavailable_after\s*:\s*((?:[a-z]+,)?[^,;]+)", re.IGNORECASE)
 # In X-Robots-Tag, a word before a colon names a robot, unless it is a directive that takes a value.
-_AGENT_PREFIX = re.compile(r"\s*([\w-]+)\s*:")
-_TAKE_A_VALUE = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
+_ADDRESSEE = re.compile(r"(?:^|,)\s*+(?!max-|unavailable_after)([\w-]++)\s*:")
 
 # The Link header (RFC 8288). A quote that is never closed takes the rest, which each link would otherwise scan again.
 _QUOTED = r'"((?:[^"\\]|\\.)*+)(?:"|\\?\Z)'
@@ -37,10 +41,19 @@ def note_markup(record: PageRecord, page: Page, agent: str) -> None:
     record.refresh = page.refresh
     record.modified = page.modified
     record.add_alternates(page.alternates)
+    _note_directives(record, page.metas, agent)
 
-    directives = _meta_directives(page.metas, agent)
-    record.noindex = "noindex" in directives
-    record.nofollow = "nofollow" in directives
+
+def hidden_noindex(metas: Iterable[tuple[str, str]], headers: Headers) -> str | None:
+    """The directive that keeps a page from being indexed, unless a plain `noindex` for every robot does."""
+    hidden = None
+    for addressee, text in _addressed(metas, headers.get_all("x-robots-tag")):
+        parts = {part.strip() for part in text.lower().split(",")}
+        if addressee == "robots" and not parts.isdisjoint(("noindex", "none")):
+            return None
+        if addressee in ("robots", _GOOGLEBOT) and ("noindex" in _words(text) or _has_expired(text)):
+            hidden = f"{addressee}: {text.strip()}"
+    return hidden
 
 
 def has_directives(headers: Headers) -> bool:
@@ -51,12 +64,11 @@ def has_directives(headers: Headers) -> bool:
 
 def note_headers(record: PageRecord, response: Response, agent: str) -> list[str]:
     """Add what the X-Robots-Tag and Link headers say to what the markup said. Return the URLs that they name."""
-    directives = _header_directives(response.headers.get_all("x-robots-tag"), agent)
-    record.noindex |= "noindex" in directives
-    record.nofollow |= "nofollow" in directives
+    _note_directives(record, _addressed((), response.headers.get_all("x-robots-tag")), agent)
 
     canonical, alternates = read_link_headers(response.headers.get_all("link"), response.url)
-    record.canonical = record.canonical or canonical
+    is_conflict = canonical and record.canonical and identity(canonical) != identity(record.canonical)
+    record.canonical = None if is_conflict else record.canonical or canonical
     record.add_alternates(alternates)
 
     urls = [alternate.url for alternate in alternates]
@@ -92,30 +104,32 @@ def _links(values: Iterable[str]) -> Iterator[tuple[str, defaultdict[str, list[s
             yield href, parameters
 
 
-def _meta_directives(metas: Iterable[tuple[str, str]], agent: str) -> set[str]:
-    """The directives of the meta tags that are meant for every robot or for `agent`."""
+def _addressed(metas: Iterable[tuple[str, str]], header_values: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each list of directives in some meta tags and X-Robots-Tag headers, with the robot that it is meant for."""
+    yield from metas
+    for value in header_values:
+        before, *rest = _ADDRESSEE.split(value.lower())
+        yield "robots", before
+        yield from zip(rest[::2], rest[1::2], strict=True)
+
+
+def _note_directives(record: PageRecord, addressed: Iterable[tuple[str, str]], agent: str) -> None:
+    """A page that Google may not index belongs in no sitemap, so Googlebot's noindex counts too."""
     ours = ("robots", agent.lower())
-    parts = [part for name, content in metas if name in ours for part in content.lower().split(",")]
-    return _words(parts) if parts else set()  # most pages have none
+    for addressee, text in addressed:
+        if addressee in ours or addressee == _GOOGLEBOT:
+            words = _words(text)
+            record.noindex |= "noindex" in words or _has_expired(text)
+            record.nofollow |= "nofollow" in words and addressee in ours
 
 
-def _header_directives(values: Iterable[str], agent: str) -> set[str]:
-    """The directives of X-Robots-Tag headers that are meant for every robot or for `agent`."""
-    ours = ("robots", agent.lower())
-    parts = []
-    for value in values:
-        addressee = "robots"
-        for part in value.lower().split(","):
-            prefix = _AGENT_PREFIX.match(part)
-            if prefix and prefix[1] not in _TAKE_A_VALUE:
-                addressee = prefix[1]
-                part = part[prefix.end() :]
-            if addressee in ours:
-                parts.append(part)
-    return _words(parts)
-
-
-def _words(parts: list[str]) -> set[str]:
+def _words(text: str) -> set[str]:
     """The directives that take no value, with `none` spelt out."""
-    words = {word for part in parts if ":" not in part for word in part.replace(";", " ").split()}
+    words = set(_WORD.findall(_WITH_VALUE.sub(" ", text.lower())))
     return words | {"noindex", "nofollow"} if "none" in words else words
+
+
+def _has_expired(text: str) -> bool:
+    found = _UNAVAILABLE_AFTER.search(text)
+    date = parse_date(found[1].strip()) if found else None
+    return date is not None and date.timestamp() < time.time()

@@ -38,7 +38,7 @@ class Outline(Struct, array_like=True):
 
     base: str
     title: str | None = None
-    canonical: str | None = None
+    canonicals: list[str] = []  # only those in the head
     refresh: str | None = None
     refresh_delay: float = 0
     hrefs: list[str] = []
@@ -148,7 +148,8 @@ def _read_link(element: turbohtml.Element, outline: Outline) -> None:
     if element.tag != "link":
         return
     if "canonical" in rel_of(element):
-        outline.canonical = outline.canonical or href
+        if href and element.closest("head"):
+            outline.canonicals.append(href)
     else:
         outline.alternates.append(((element.attr("hreflang") or "").strip(), href))
 

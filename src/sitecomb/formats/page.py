@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 from sitecomb.formats.elements import Searchable
-from sitecomb.formats.hrefs import resolve_hrefs
+from sitecomb.formats.hrefs import cut_fragment, resolve_hrefs
 from sitecomb.formats.modified import modified_date
 from sitecomb.formats.outline import (
     ALL_TAGS,
@@ -25,6 +25,7 @@ from sitecomb.formats.outline import (
     rel_of,
     shown,
 )
+from sitecomb.formats.resources import addresses_in_page
 from sitecomb.formats.selectors import select
 from sitecomb.formats.text import text_of
 from sitecomb.model.addresses import parse_address
@@ -54,6 +55,7 @@ class Skim(Struct, array_like=True):
     outline: Outline
     urls: list[str]
     encoding: str
+    resources: dict[str, str] | None = None
 
 
 class Page(Searchable):
@@ -152,9 +154,7 @@ class Page(Searchable):
     @property
     def description(self) -> str | None:
         """The meta description, or else Open Graph's, on one line."""
-        own = next((text for name, text in self.metas if name == "description" and text.strip()), None)
-        description = own or self.open_graph.get("description", "")
-        return " ".join(description.split()) or None
+        return self.meta("description") or " ".join(self.open_graph.get("description", "").split()) or None
 
     @property
     def language(self) -> str | None:
@@ -164,11 +164,18 @@ class Page(Searchable):
 
     @property
     def canonical(self) -> str | None:
-        """The absolute URL of the canonical link. A link that is no HTTP URL is given as it was written."""
-        href = self._outline.canonical
-        if not href:
-            return href
-        return resolve(href, self._outline.base) or " ".join(href.split())
+        """The absolute URL of the canonical link. A link that is no HTTP URL is given as it was written.
+
+        As Google does, it ignores a link outside `<head>`, and links that conflict.
+        """
+        urls = self.canonicals
+        return urls[0] if len(urls) == 1 else None
+
+    @property
+    def canonicals(self) -> list[str]:
+        """The distinct URLs of the canonical links in `<head>`."""
+        outline = self._outline
+        return list(dict.fromkeys(resolve(href, outline.base) or " ".join(href.split()) for href in outline.canonicals))
 
     @property
     def alternates(self) -> list[Alternate]:
@@ -195,6 +202,10 @@ class Page(Searchable):
     def metas(self) -> list[tuple[str, str]]:
         """The name, in lower case, and the content of each `<meta name>`."""
         return self._outline.metas
+
+    def meta(self, name: str) -> str:
+        """The content of the first `<meta>` of this name that has any, on one line. It is empty if there is none."""
+        return next((" ".join(text.split()) for each, text in self.metas if each == name and text.strip()), "")
 
     @cached_property
     def open_graph(self) -> dict[str, str]:
@@ -249,6 +260,15 @@ class Page(Searchable):
             for url in self.resolve([refresh]):
                 yield Link(url, "", ())
 
+    @cached_property
+    def resources(self) -> dict[str, str]:
+        """The URLs of the images, scripts, styles and media that the page loads, each with its alt text or its tag."""
+        if self._skim and self._skim.resources is not None:
+            return self._skim.resources
+
+        labels = {cut_fragment(address): label for address, label in addresses_in_page(self._tree).items()}
+        return {url: labels[address] for address, url in self.resolve_each(labels).items()}
+
     def urls_in(self, selector: str) -> list[str]:
         """The URLs that the elements matching a CSS selector lead to. A match that is no link gives those inside it."""
         hrefs: list[str | None] = []
@@ -270,10 +290,10 @@ class Page(Searchable):
 
     # For the crawl, which saves time and memory with these
 
-    def skim(self) -> Skim:
+    def skim(self, with_resources: bool = False) -> Skim:
         """Read all that a crawl needs of the page, for another process to `adopt`."""
         urls = self.urls
-        return Skim(replace(self._outline, hrefs=[]), urls, self.encoding)
+        return Skim(replace(self._outline, hrefs=[]), urls, self.encoding, self.resources if with_resources else None)
 
     def adopt(self, skim: Skim) -> None:
         """Take what another process has read from the same source, so that this one need not parse it."""
@@ -320,7 +340,7 @@ class Page(Searchable):
         return self._last_outline
 
 
-def skim_source(job: tuple[bytes | str, str, str | None]) -> bytes:
+def skim_source(job: tuple[bytes | str, str, str | None, bool]) -> bytes:
     """The encoded `Skim` of a page's source, URL and charset. A process of the pool runs it."""
-    source, url, charset = job
-    return msgpack.encode(Page(source, url, charset, _is_normal=True).skim())
+    source, url, charset, with_resources = job
+    return msgpack.encode(Page(source, url, charset, _is_normal=True).skim(with_resources))

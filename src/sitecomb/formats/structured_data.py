@@ -19,20 +19,24 @@ _SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, which no output 
 def read_json_ld(document: turbohtml.Node, url: str) -> list[Any]:
     """The value of each JSON-LD block. A block that cannot be read is left out, with a warning."""
     values = []
-    for number, script in enumerate(document.select(_JSON_LD), 1):
+    for number, block in enumerate(json_ld_blocks(document), 1):
         try:
-            values += _decode(script.text)
+            values += decode_json_ld(_TRAILING_COMMA.sub(r"\1", block))
         except ValueError as error:
             log.warning("%s: JSON-LD block %d was left out, because it is not JSON: %s", url, number, error)
     return values
 
 
-def _decode(text: str) -> list[Any]:
+def json_ld_blocks(document: turbohtml.Node) -> list[str]:
+    """The text of each JSON-LD block."""
+    return [script.text for script in document.select(_JSON_LD)]
+
+
+def decode_json_ld(text: str) -> list[Any]:
     """The values in a block, which is usually one. Raises ValueError if they cannot be read.
 
-    A wrapper, a raw line break in a string and a comma before a closing bracket do no harm.
+    A wrapper and a raw line break in a string do no harm.
     """
-    text = _TRAILING_COMMA.sub(r"\1", text)
     decoder = json.JSONDecoder(strict=False, parse_constant=_refuse_constant)
     values = []
     position = _skip_wrapper(text, 0)

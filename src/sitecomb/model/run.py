@@ -14,7 +14,7 @@ from sitecomb.model.option_spec import specs_of, values_of
 from sitecomb.model.option_table import JobOptions, StoredOptions
 from sitecomb.model.options import Options, harmless_headers
 from sitecomb.model.proxies import DIRECT
-from sitecomb.model.scope import EnqueueStrategy, UrlFilter
+from sitecomb.model.scope import EnqueueStrategy, Scope, UrlFilter
 from sitecomb.model.urls import hostname_of, origin_of, without_tls
 
 
@@ -63,6 +63,10 @@ class Job(JobOptions):
             **from_plan,
         )
 
+    def owns(self, url: str, scope: Scope) -> bool:
+        """Whether a URL is on the site, in scope or not. A site that is read from a folder ends at its base URL."""
+        return scope.admits(url) if self.folder else bool(scope.folders(url))
+
     def differences(self, other: "Job") -> list[str]:
         """What differs between two jobs, in words for the user."""
         names = [each.name for each in fields(self) if getattr(self, each.name) != getattr(other, each.name)]
@@ -85,6 +89,7 @@ _NOUNS = {
 class Check(StrEnum):
     """What a run requests beside its pages, only to see whether it works."""
 
+    OWN = "own"  # the site's own resources, and links to the parts of the site that are out of scope
     EXTERNAL = "external"
     RESOURCES = "resources"
 

@@ -8,7 +8,6 @@ from sitecomb.engine.exchange import Exchange, Follow
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.plugin import Plugin, Stage
 from sitecomb.fetch.protocol import Reply
-from sitecomb.formats.references import resources
 from sitecomb.model import limits
 from sitecomb.model.errors import FolderNotSharedError, RequestError
 from sitecomb.model.outcome import Outcome, StagedFile
@@ -135,5 +134,5 @@ class LinkedFiles(Plugin):
         await proceed(exchange)
         has_answered = exchange.record and exchange.record.status == 200 and exchange.outcome.state is State.DONE
         if has_answered and not exchange.has_ended and (page := exchange.html_page()):
-            urls = list(filter(self.wants, (*page.urls, *resources(page))))
+            urls = list(filter(self.wants, (*page.urls, *page.resources)))
             exchange.follows.append(Follow(urls, exchange.request.handler))

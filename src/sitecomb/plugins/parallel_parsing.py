@@ -28,7 +28,8 @@ class ParallelParser(Plugin):
     It only saves time. A page that it leaves alone is parsed on first use, with the same result.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, reads_resources: bool = False) -> None:
+        self._reads_resources = reads_resources
         self._pool = Pool()
         self._scores: Counter[str] = Counter()  # by handler: above 0 while a skim is all that most of its pages need
         self._window_end = 0.0
@@ -51,7 +52,8 @@ class ParallelParser(Plugin):
         if self._scores[handler] <= 0 or not _SMALLEST_PAGE <= size <= LARGEST_JOB:
             return
 
-        if skim := await self._pool.offer(skim_source, (page.source, page.url, page.charset), size=size):
+        job = (page.source, page.url, page.charset, self._reads_resources)
+        if skim := await self._pool.offer(skim_source, job, size=size):
             page.adopt(_decode_skim(skim))
         elif not self._pool.is_starting:
             self._grow_if_busy(size)

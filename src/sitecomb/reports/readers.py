@@ -36,6 +36,11 @@ def run_job(job: PageJob | None) -> dict[str, Any]:
     return {name: read(page) for name, read in job.readers.items()}
 
 
+def metas(page: Page) -> list[tuple[str, str]]:
+    """The name and the content of each `<meta name>`."""
+    return page.metas
+
+
 def fingerprint(page: Page) -> int:
     """The fingerprint of the main content. It uses up the parsed tree, so run it after other readers."""
     return content.fingerprint(page.take_tree())
@@ -46,8 +51,8 @@ def distinctions(page: Page) -> tuple[str, ...]:
     return content.distinctions(page.take_tree())
 
 
-def broken_place_links(page: Page, places: Mapping[str, set[str]]) -> list[tuple[str, str]]:
-    """The URL and the text of each link to one of these places."""
+def broken_place_links(page: Page, places: Mapping[str, set[str]]) -> list[references.FoundLink]:
+    """Each link to one of these places."""
     return list(references.links_to_places(page, places))
 
 

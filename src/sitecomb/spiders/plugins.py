@@ -12,7 +12,8 @@ from sitecomb.plugins.actions import ActionGuard
 from sitecomb.plugins.ages import Ages
 from sitecomb.plugins.calls import Calls, Messages
 from sitecomb.plugins.downloads import Files, LinkedFiles
-from sitecomb.plugins.follow_ups import FollowUps, LinkChecks
+from sitecomb.plugins.follow_ups import FollowUps
+from sitecomb.plugins.link_checks import LinkChecks
 from sitecomb.plugins.logins.control_pages import ControlPages
 from sitecomb.plugins.logins.lost import LoginWatch, recover_from_lost_login
 from sitecomb.plugins.logins.session import FormLogins, Session
@@ -84,7 +85,7 @@ class StandardPlugins(PluginSet):
         if not job.render:
             yield ScriptOnlyDetector()
         yield Traps(engine.link_filter)
-        yield ParallelParser()
+        yield ParallelParser(reads_resources=bool(run.settings.checks or job.download))
         if plan.follow_ups:
             yield FollowUps(engine)
         if run.settings.checks:

@@ -1,10 +1,14 @@
 """How a check meets the audit: the hooks that it may override, and what it is given."""
 
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import ExitStack
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
+from sitecomb.formats.references import FoundLink
 from sitecomb.model.response import PageRecord
 from sitecomb.reports.audit.findings import Findings, Mention, Rule
 from sitecomb.reports.eligibility import Eligibility
@@ -30,20 +34,27 @@ class AuditedPage(Struct, gc=False):
 class AuditContext:
     """What the checks of one audit share."""
 
-    def __init__(self, view: RunView, resources: ExitStack, all_pages: bool = False) -> None:
+    def __init__(self, view: RunView, rules: Mapping[str, Rule], resources: ExitStack, all_pages: bool) -> None:
         self._takes_all = all_pages
         self._resources = resources
         self.view = view
+        self.rules = rules  # those that are switched on, by code
         self.eligibility = Eligibility(view, published=False)
         self.copies = self.eligibility.real_pages.copies
         self.parser = resources.enter_context(Parser(view.store))
         self.findings = Findings()
+        self.mention = lru_cache(1024)(Mention)  # a page with several faults is held in memory once
+        self.unchecked: Counter[str] = Counter()  # the site's URLs that were linked and not requested, by the cause
         self.unjudged: list[str] = []  # what this run cannot tell, and why
         self.traced: set[str] = set()  # the identities of the URLs whose inbound links go to `see_link`
 
     def judges(self, objection: Objection | None) -> bool:
         """Whether a page's own title and content are judged. By default, only those of the site's real pages are."""
         return objection is None or (self._takes_all and objection.reason in _NOT_REAL)
+
+    def owns(self, url: str) -> bool:
+        """Whether the URL is on the site, in the crawl's scope or not."""
+        return self.view.run.job.owns(url, self.view.scope)
 
     def sorter(self, width: int) -> Sorter:
         """A sorter for what must be grouped across all pages. It is closed when the audit ends."""
@@ -54,7 +65,7 @@ class AuditCheck:
     """Looks for one family of faults.
 
     A subclass declares each `Rule` as a class attribute, overrides the hooks that it needs, and calls `self.report`.
-    The hooks are called in the order in which they stand here.
+    The hooks are called in the order in which they stand here. A check whose rules are all switched off is not made.
     """
 
     def __init__(self, audit: AuditContext) -> None:
@@ -66,9 +77,24 @@ class AuditCheck:
         """The rules that the check declares."""
         return [value for value in vars(cls).values() if isinstance(value, Rule)]
 
+    def is_on(self, rule: Rule) -> bool:
+        """Whether the user wants the rule's findings. Ask before work that only this rule needs."""
+        return rule.code in self.audit.rules
+
     def report(self, rule: Rule, url: str, detail: str, *pages: Mention) -> None:
         """Record a finding, with the pages that it concerns."""
-        self.audit.findings.add(rule, url, detail, *pages)
+        if self.is_on(rule):
+            self.audit.findings.add(rule, url, detail, *pages)
+
+    def report_link(self, rule: Rule, url: str, detail: str, page_url: str, link: FoundLink) -> None:
+        """Record a page's link to a faulty URL."""
+        if self.is_on(rule):
+            self.audit.findings.add_link(rule, url, detail, Mention(page_url, link.text), link.place)
+
+    def report_page(self, rule: Rule, url: str, detail: str) -> None:
+        """Record a fault of a page's own. Pages that share it become one finding."""
+        if self.is_on(rule):
+            self.audit.findings.add_page(rule, self.audit.mention(url), detail)
 
     def see_row(self, row: Row, objection: Objection | None, depth: int | None) -> None:
         """Hook: each URL that the run met, with why it does not belong in a sitemap, and its clicks from the start."""
@@ -80,8 +106,8 @@ class AuditCheck:
         """Hook: the function to run on this page's HTML, if any. It may run in another process."""
         return None
 
-    def see_link(self, target: str, link: Mention) -> None:
-        """Hook: each link to a URL whose identity, `target`, is in `audit.traced`."""
+    def see_link(self, page_url: str, link: FoundLink) -> None:
+        """Hook: each link to a URL whose identity is in `audit.traced`."""
 
     def see_page(self, page: AuditedPage, result: Any) -> None:
         """Hook: what this check's reader returned for the page."""

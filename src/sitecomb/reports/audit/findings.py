@@ -1,12 +1,19 @@
 """What an audit finds, and the rules that give each finding its code, severity and remedy."""
 
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import StrEnum
+from math import fsum
 from typing import NoReturn
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sitecomb.model.errors import UsageError
+from sitecomb.model.scope import UrlFilter
+
+_PAGES_OF_A_TEMPLATE = 3
+_NEARLY_ALL = 0.9
 
 
 class Severity(StrEnum):
@@ -36,33 +43,41 @@ class Rule(Struct, frozen=True, kw_only=True):
     code: str
     severity: Severity
     title: str
+    reason: str  # why the fault matters
     remedy: str
+    is_of_pages: bool = False  # a finding's pages have the fault themselves, and do not just link to it
     is_doubt: bool = False  # the audit could not tell whether there is a fault, so the rule is listed last
 
 
 class Mention(Struct, frozen=True, order=True, gc=False):
-    """A page that a finding concerns, and the text of its link if it holds one."""
+    """A page that a finding concerns. `text` is that of its link, or what is wrong on this page in particular."""
 
     url: str
     text: str = ""
 
 
 class Finding(Struct):
-    """One fault at one URL: what is wrong (`detail`), and what to do about it (`remedy`)."""
+    """One fault: what is wrong (`detail`), and what to do about it (`remedy`)."""
 
     code: str
     severity: Severity
     url: str
     detail: str
     remedy: str
-    pages: list[Mention] = []  # the pages that link to `url`, or for a duplicate the other copies
+    pages: list[Mention] = []  # the pages that link to `url`, or that share its fault
+    where: str = ""  # the pages in words, such as "in the footer of 10,137 pages"
+
+
+_Key = tuple[str, str, str]  # a finding's code, URL and detail
 
 
 class Findings:
-    """The findings so far: one for each code, URL and detail."""
+    """The findings so far. One cause gives one finding, however many pages show it."""
 
     def __init__(self) -> None:
-        self._found: dict[tuple[str, str, str], Finding] = {}
+        self._found: dict[_Key, Finding] = {}
+        self._places: defaultdict[_Key, Counter[str]] = defaultdict(Counter)  # how many pages have the link there
+        self._faulty_pages: dict[Rule, defaultdict[str, list[Mention]]] = {}  # by what is wrong with them
 
     def add(self, rule: Rule, url: str, detail: str, *pages: Mention) -> None:
         """Record a finding, or add pages to the same finding if it is known."""
@@ -71,9 +86,79 @@ class Findings:
             self._found[key] = Finding(rule.code, rule.severity, url, detail, rule.remedy)
         self._found[key].pages += pages
 
-    def in_order(self, codes: Iterable[str]) -> list[Finding]:
-        """The findings in the order of these codes, and then by URL."""
-        for finding in self._found.values():
+    def add_link(self, rule: Rule, url: str, detail: str, page: Mention, place: str) -> None:
+        """Record a page's link to a faulty URL. `place` is the part of the site's frame that holds it, if any."""
+        self.add(rule, url, detail, page)
+        if place:
+            self._places[rule.code, url, detail][place] += 1
+
+    def add_page(self, rule: Rule, page: Mention, detail: str) -> None:
+        """Record a fault of a page's own. If several pages have it, their template is the cause."""
+        if rule not in self._faulty_pages:
+            self._faulty_pages[rule] = defaultdict(list)
+        self._faulty_pages[rule][detail].append(page)
+
+    def finish(self) -> list[Finding]:
+        """The findings, each with its pages in order and in words."""
+        for rule, by_detail in self._faulty_pages.items():
+            self._merge(rule, by_detail)
+        for key, finding in self._found.items():
             finding.pages = sorted(set(finding.pages))
-        places = {code: place for place, code in enumerate(codes)}
-        return sorted(self._found.values(), key=lambda finding: (places[finding.code], finding.url))
+            count = len({page.url for page in finding.pages})
+            finding.where = _where(count, self._places.get(key))
+        return list(self._found.values())
+
+    def _merge(self, rule: Rule, by_detail: dict[str, list[Mention]]) -> None:
+        """Make one finding of each fault that a template repeats, and one of all the rest if they are many."""
+        rest = []
+        for detail, pages in by_detail.items():
+            if len(pages) >= _PAGES_OF_A_TEMPLATE:
+                self.add(rule, min(pages).url, detail, *pages)
+            else:
+                rest += [Mention(page.url, detail) for page in pages]
+
+        if len({page.url for page in rest}) >= _PAGES_OF_A_TEMPLATE:
+            first = min(rest)
+            self.add(rule, first.url, first.text, *rest)
+        else:
+            for page in rest:
+                self.add(rule, page.url, page.text)
+
+
+def in_order(findings: list[Finding], rules: Mapping[str, Rule], score: Callable[[str], float]) -> list[Finding]:
+    """The findings by severity, and then by the link weight that they touch. Those of one code stay together."""
+
+    def weight(finding: Finding) -> float:
+        urls = {finding.url.partition("#")[0], *(page.url for page in finding.pages)}
+        return round(fsum(map(score, urls)), 9)  # so that equal weights are equal
+
+    weighed = [(weight(finding), finding) for finding in findings]
+    heaviest: dict[str, float] = {}
+    for amount, finding in weighed:
+        heaviest[finding.code] = max(amount, heaviest.get(finding.code, 0))
+
+    codes = [code for code in rules if code in heaviest]
+    codes.sort(key=lambda code: (rules[code].severity.rank, rules[code].is_doubt, -heaviest[code]))
+    weighed.sort(key=lambda each: (codes.index(each[1].code), -each[0], each[1].url))
+    return [finding for _, finding in weighed]
+
+
+def narrowed(findings: Iterable[Finding], rules: Mapping[str, Rule], filters: UrlFilter) -> Iterator[Finding]:
+    """The findings whose URL the filters admit. A fault that pages share keeps the pages that they admit."""
+    for finding in findings:
+        is_shared = rules[finding.code].is_of_pages and any(page.url == finding.url for page in finding.pages)
+        if not is_shared:
+            if not filters.objection(finding.url):
+                yield finding
+        elif pages := [page for page in finding.pages if not filters.objection(page.url)]:
+            where = _where(len({page.url for page in pages}), None)
+            yield replace(finding, url=pages[0].url, detail=pages[0].text or finding.detail, pages=pages, where=where)
+
+
+def _where(count: int, places: Counter[str] | None) -> str:
+    if count < 2:
+        return ""
+    for place, links in places.most_common(1) if places else ():
+        if links >= count * _NEARLY_ALL:
+            return f"in the {place} of {count:,} pages"
+    return f"on {count:,} pages"

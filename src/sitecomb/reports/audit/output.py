@@ -17,7 +17,6 @@ from sitecomb.formats.records import Record, writer_for
 from sitecomb.model.errors import UsageError
 from sitecomb.model.urls import origin_of, target_of
 from sitecomb.model.version import __version__
-from sitecomb.reports.audit.checks import RULES
 from sitecomb.reports.audit.findings import Mention, Severity
 from sitecomb.reports.audit.overview import PageLine
 from sitecomb.reports.audit.site import Audit
@@ -73,7 +72,7 @@ def _write_html(audit: Audit, out: BinaryIO) -> None:
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    origins = Counter(origin_of(page.url) for page in audit.overview.pages)
+    origins = Counter([origin_of(audit.basis.start), *(origin_of(page.url) for page in audit.overview.pages)])
     [(home, _)] = origins.most_common(1)
     environment.filters["short"] = lambda url: url.removeprefix(home) if url.startswith(f"{home}/") else url
     environment.filters["number"] = "{:,}".format
@@ -83,7 +82,7 @@ def _write_html(audit: Audit, out: BinaryIO) -> None:
     severities = Counter(finding.severity for finding in audit.findings)
     page = environment.from_string(_template("report.html")).stream(
         audit=audit,
-        groups=[(code, RULES[code], list(findings)) for code, findings in by_code],
+        groups=[(code, audit.rules[code], list(findings)) for code, findings in by_code],
         totals={severity: severities[severity] for severity in Severity},
         tree=_tree(audit),
         style=_template("report.css"),

@@ -1,14 +1,12 @@
 """Taking the checks through a run: one pass over its rows, and one over its pages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 
-from sitecomb.formats.references import links_to
+from sitecomb.formats.references import FoundLink, links_to
 from sitecomb.model.urls import identity
 from sitecomb.reports.audit.check import AuditCheck, AuditContext, AuditedPage
-from sitecomb.reports.audit.checks import CHECKS
-from sitecomb.reports.audit.findings import Mention
 from sitecomb.reports.audit.overview import Overview
 from sitecomb.reports.depths import Depths
 from sitecomb.reports.parsing import Reading
@@ -19,9 +17,9 @@ _LINKS = "links"  # the name of the reader of traced links. A check's reader has
 _BATCH = 100  # the pages whose links are fetched in one query
 
 
-def run_checks(audit: AuditContext) -> Overview:
-    """Run every check, which fills `audit.findings`. Returns the site in figures."""
-    checks = {check.__name__: check(audit) for check in CHECKS}
+def run_checks(audit: AuditContext, chosen: Iterable[AuditCheck]) -> Overview:
+    """Run the checks, which fill `audit.findings`. Returns the site in figures."""
+    checks = {type(check).__name__: check for check in chosen}
 
     overview = _pass_over_rows(audit, checks)
     for check in checks.values():
@@ -84,10 +82,9 @@ def _traced_links(audit: AuditContext, pages: list[AuditedPage]) -> dict[int, li
     return {row_id: [url for url in urls if identity(url) in audit.traced] for row_id, urls in links}
 
 
-def _show_links(checks: dict[str, AuditCheck], page: AuditedPage, links: list[tuple[str, str]]) -> None:
+def _show_links(checks: dict[str, AuditCheck], page: AuditedPage, links: list[FoundLink]) -> None:
     if page.record.refresh:
-        links.append((identity(page.record.refresh), "(meta refresh)"))
-    for target, text in links:
-        link = Mention(page.url, text)
+        links.append(FoundLink(identity(page.record.refresh), "(meta refresh)"))
+    for link in links:
         for check in checks.values():
-            check.see_link(target, link)
+            check.see_link(page.url, link)

@@ -12,16 +12,19 @@ from sitecomb.model.options import Options
 from sitecomb.model.run import Check, Run
 from sitecomb.model.scope import UrlFilter
 from sitecomb.reports.audit.check import AuditContext
-from sitecomb.reports.audit.checks import RULES
-from sitecomb.reports.audit.findings import Finding, Severity
+from sitecomb.reports.audit.choosing import Choice, Codes, UserRule
+from sitecomb.reports.audit.findings import Finding, Rule, Severity, in_order, narrowed
 from sitecomb.reports.audit.overview import Overview
 from sitecomb.reports.audit.passes import run_checks
+from sitecomb.reports.link_graph import LinkGraph
 from sitecomb.reports.sources import OnProgress, Site, answer_from
 from sitecomb.reports.view import RunView
 from sitecomb.spiders.site import site_plan
 from sitecomb.spiders.unreached_files import unreached_files
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Basis
+
+_NEED_OWN_CHECKS = ("broken-link", "broken-resource", "image-heavy")
 
 
 class Audit(Struct):
@@ -32,6 +35,8 @@ class Audit(Struct):
     unjudged: list[str]  # what this run cannot tell, and why
     ignored: list[str]
     overview: Overview
+    unchecked: dict[str, int] = {}  # how many of the site's URLs were linked and not requested, by the cause
+    rules: dict[str, Rule] = {}  # the rules that were applied, by code
 
     def __repr__(self) -> str:
         """Short, since `asyncio.run` works out the repr of what it returns."""
@@ -41,6 +46,15 @@ class Audit(Struct):
     def counts(self) -> dict[str, int]:
         """How many findings each code has."""
         return dict(Counter(finding.code for finding in self.findings))
+
+    @property
+    def caveat(self) -> str | None:
+        """How many links went unchecked, in a sentence. Every report begins with it."""
+        total = sum(self.unchecked.values())
+        if not total:
+            return None
+        causes = ", ".join(f"{count:,} {cause}" for cause, count in self.unchecked.items())
+        return f"{total:,} {'link' if total == 1 else 'links'} went unchecked: {causes}."
 
     def fails(self, on: Severity | str = Severity.ERROR) -> bool:
         """Whether any finding is that severe, or worse. With `"never"`, no finding is."""
@@ -59,7 +73,9 @@ async def audit_site(
     all_pages: bool = False,
     external: bool = False,
     resources: bool = False,
-    ignore: str | Iterable[str] = (),
+    ignore: Codes = (),
+    only: Codes = (),
+    checks: Iterable[UserRule] = (),
     crawl: bool = True,
     run: int | None = None,
     on_progress: OnProgress = None,
@@ -68,24 +84,32 @@ async def audit_site(
     """Crawl a site and find its faults, as `sitecomb audit` does.
 
     `site` is a URL, or a folder that is published at `base_url`. `external` also checks links to other sites, and
-    `resources` images, scripts and styles. `ignore` leaves out the findings with those codes. With `crawl=False`
-    or a `run`, the audit is of a stored run. `all_pages` judges `noindex` pages, copies and soft 404s too.
+    `resources` the images, scripts and styles on other hosts. `all_pages` judges `noindex` pages, copies and
+    soft 404s too. With `crawl=False` or a `run`, the audit is of a stored run.
+
+    `ignore` and `only` choose rules by their codes or groups. `checks` are your own rules: functions as `page_check`
+    takes them, or files that hold some.
     """
-    ignored = _checked_codes(ignore)
-    is_wanted = {Check.EXTERNAL: external, Check.RESOURCES: resources}
-    checks = tuple(check for check in is_wanted if is_wanted[check])
-    plan = site_plan(site, options, base_url, checks=checks, all_files=all_files, resolver=resolver)
+    choice = Choice(only, ignore, checks)
+    checks_own = not choice.rules.keys().isdisjoint(_NEED_OWN_CHECKS)
+    is_wanted = {Check.OWN: checks_own, Check.EXTERNAL: external, Check.RESOURCES: resources}
+    requested = tuple(check for check in is_wanted if is_wanted[check])
+    plan = site_plan(site, options, base_url, checks=requested, all_files=all_files, resolver=resolver)
     filters = UrlFilter.of(plan.options.include, plan.options.exclude)
 
     def answer(store: Store, chosen: Run, basis: Basis) -> Audit:
-        _check_auditable(chosen, basis, checks)
+        _check_requested(chosen, requested)
+        view = RunView(store, chosen)
         with ExitStack() as stack:
-            audit = AuditContext(RunView(store, chosen), stack, all_pages)
-            overview = run_checks(audit)
+            audit = AuditContext(view, choice.rules, stack, all_pages)
+            overview = run_checks(audit, choice.checks(audit))
 
-        findings = [finding for finding in audit.findings.in_order(RULES) if finding.code not in ignored]
+        findings = audit.findings.finish()
+        _check_has_pages(basis, findings)
         if filters != chosen.job.filters:  # filters that are given after the crawl narrow the report
-            findings = [finding for finding in findings if not filters.objection(finding.url)]
+            findings = list(narrowed(findings, choice.rules, filters))
+        if len(findings) > 1:
+            findings = in_order(findings, choice.rules, LinkGraph(view).score)
 
         if audit.eligibility.real_pages.shares_noindex(basis.start):
             audit.unjudged.append("noindex, since the whole site has it and so is kept out of search engines")
@@ -93,24 +117,19 @@ async def audit_site(
         files = unreached_files(store, chosen, plan.folder) if plan.folder else []
         if files:
             audit.unjudged.append(f"HTML files that nothing leads to, such as {files[0]}, which --all-files takes in")
-        return Audit(basis, findings, audit.unjudged, ignored, overview)
+        return Audit(basis, findings, audit.unjudged, choice.ignored, overview, dict(audit.unchecked), choice.rules)
 
     return await answer_from(plan, answer, crawl, run, on_progress)
 
 
-def _check_auditable(run: Run, basis: Basis, checks: Iterable[Check]) -> None:
+def _check_requested(run: Run, checks: Iterable[Check]) -> None:
     for check in checks:
-        if check not in run.settings.checks:
+        if check is not Check.OWN and check not in run.settings.checks:
             raise UsageError(f"run {run.id} was crawled without --{check}, which needs requests: crawl again")
-    if not basis.summary.ok:
+
+
+def _check_has_pages(basis: Basis, findings: list[Finding]) -> None:
+    """A run with no page gives an audit only if the cause is itself a finding."""
+    if not basis.summary.ok and all(finding.code != "site-blocked" for finding in findings):
         problems = "; ".join(basis.summary.problems) or "no page is stored yet"
         raise SitecombError(f"there is nothing to audit: {problems}")
-
-
-def _checked_codes(codes: str | Iterable[str]) -> list[str]:
-    text = codes if isinstance(codes, str) else " ".join(codes)
-    names = text.replace(",", " ").replace("_", "-").lower().split()
-    for name in names:
-        if name not in RULES:
-            raise UsageError(f"there is no code {name!r}: choose from {', '.join(RULES)}")
-    return list(dict.fromkeys(names))

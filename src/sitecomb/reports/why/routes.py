@@ -104,5 +104,5 @@ def _hops(chain: list[Row]) -> list[Step]:
 def _link_text(view: RunView, row: Row, target: str) -> str | None:
     """The text of the page's link. None if there is nothing to click: a canonical or hreflang link, or a refresh."""
     page = view.page(row)
-    texts = [text for _, text in links_to(page, [target])] if page else []
+    texts = [link.text for link in links_to(page, [target])] if page else []
     return max(texts, key=bool, default=None)  # the first that is not empty

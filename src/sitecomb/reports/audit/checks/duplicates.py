@@ -32,13 +32,17 @@ class DuplicateCheck(AuditCheck):
         code="title-duplicate",
         severity=Severity.WARNING,
         title="Duplicate titles",
+        reason="Searchers cannot tell the pages apart.",
         remedy="Give each page a title of its own.",
+        is_of_pages=True,
     )
     SAME_CONTENT = Rule(
         code="content-duplicate",
         severity=Severity.WARNING,
         title="Duplicate content",
+        reason="Search engines index only one copy, and choose it themselves.",
         remedy="Redirect the copies to one page, or name it as canonical.",
+        is_of_pages=True,
     )
 
     def __init__(self, audit: AuditContext) -> None:

@@ -10,7 +10,7 @@ from sitecomb.formats import references
 from sitecomb.model.urls import identity
 from sitecomb.reports import readers
 from sitecomb.reports.audit.check import AuditCheck, AuditContext, AuditedPage
-from sitecomb.reports.audit.findings import Mention, Rule, Severity
+from sitecomb.reports.audit.findings import Rule, Severity
 from sitecomb.reports.parsing import Reading
 from sitecomb.reports.readers import NAME_SEPARATOR, Fragments, Reader
 from sitecomb.reports.view import is_ok
@@ -27,6 +27,7 @@ class FragmentCheck(AuditCheck):
         code="broken-fragment",
         severity=Severity.WARNING,
         title="Broken #fragments",
+        reason="The visitor lands at the top of the page, and not at the section.",
         remedy="Correct the fragment, or give an element that id.",
     )
 
@@ -55,8 +56,8 @@ class FragmentCheck(AuditCheck):
             self._compare(key, records)
 
         for page_url, results in self.audit.parser.read(self._pages_with_broken_links()):
-            for url, text in results.get("links", ()):
-                self.report(self.BROKEN, url, "the page has no element with that id", Mention(page_url, text))
+            for link in results.get("links", ()):
+                self.report_link(self.BROKEN, link.target, "the page has no element with that id", page_url, link)
 
     def _compare(self, key: str, records: Iterator[tuple[str, int, str, int]]) -> None:
         """Note the places that one page lacks. The records of links with the same names come together."""

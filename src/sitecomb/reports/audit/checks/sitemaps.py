@@ -1,15 +1,21 @@
 """What is wrong with a site's sitemaps and robots.txt, and where they and its pages disagree."""
 
+import re
+from collections import defaultdict
+
 from sitecomb.formats.robots import faults_in
 from sitecomb.model.outcome import NoteKind
 from sitecomb.model.request import QueueType, Source, State
 from sitecomb.model.urls import identity, origin_of, target_of
 from sitecomb.reports.audit.check import AuditCheck, AuditContext
-from sitecomb.reports.audit.findings import Rule, Severity
+from sitecomb.reports.audit.findings import Mention, Rule, Severity
 from sitecomb.reports.real_pages import LeftOut, Objection
 from sitecomb.reports.view import WAITING, RunView, fault_of, has_failing_robots
 from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
+
+_NUMBER = "<number>"
+_VALUE = re.compile(r"=[^&]*")
 
 
 class SitemapCheck(AuditCheck):
@@ -19,54 +25,63 @@ class SitemapCheck(AuditCheck):
         code="sitemap-unreadable",
         severity=Severity.ERROR,
         title="Sitemaps that cannot be read",
+        reason="Search engines do not learn of its pages.",
         remedy="Repair the file, or stop naming it.",
     )
     INVALID = Rule(
         code="sitemap-invalid",
         severity=Severity.ERROR,
         title="Faults in sitemap files",
+        reason="Search engines may drop the entry, or the whole file.",
         remedy="Correct the file, or write it with sitecomb sitemap.",
     )
     TOO_LARGE = Rule(
         code="sitemap-too-large",
         severity=Severity.ERROR,
         title="Sitemaps past the limit",
+        reason="Search engines reject the file.",
         remedy="Split it into parts of at most 50,000 URLs and 50 MB.",
     )
     DEAD = Rule(
         code="sitemap-dead",
         severity=Severity.ERROR,
         title="Dead sitemap entries",
+        reason="The sitemap sends search engines to an error.",
         remedy="Remove the entry, or restore the page.",
     )
     BLOCKED = Rule(
         code="sitemap-blocked",
         severity=Severity.ERROR,
         title="Sitemap entries that robots.txt blocks",
+        reason="The sitemap asks for a crawl that robots.txt forbids.",
         remedy="Remove the entry, or the rule.",
     )
     NOINDEX = Rule(
         code="sitemap-noindex",
         severity=Severity.ERROR,
         title="Sitemap entries marked noindex",
+        reason="The sitemap asks for indexing that the page forbids.",
         remedy="Remove the entry, or the noindex.",
     )
     REDIRECT = Rule(
         code="sitemap-redirect",
         severity=Severity.WARNING,
         title="Sitemap entries that redirect",
+        reason="A sitemap should list the addresses that you want in search results.",
         remedy="List the final address.",
     )
     NOT_CANONICAL = Rule(
         code="sitemap-not-canonical",
         severity=Severity.WARNING,
         title="Sitemap entries that are not canonical",
+        reason="The sitemap and the page disagree on which address to index.",
         remedy="List the canonical address.",
     )
     FOREIGN = Rule(
         code="sitemap-foreign",
         severity=Severity.WARNING,
         title="Sitemap entries on other sites",
+        reason="Search engines ignore entries on a site that has not vouched for the sitemap.",
         remedy="List only URLs on the sitemap's own site.",
     )
 
@@ -121,18 +136,29 @@ class CoverageCheck(AuditCheck):
         code="not-in-sitemap",
         severity=Severity.WARNING,
         title="Pages missing from the sitemap",
+        reason="Search engines learn later of the page and its changes.",
         remedy="Add the page to the sitemap, or mark it noindex.",
+    )
+    UNLISTED_KIND = Rule(
+        code="kind-not-in-sitemap",
+        severity=Severity.NOTICE,
+        title="Kinds of page that the sitemap leaves out",
+        reason="That is usually meant, as for archives and further pages of a list.",
+        remedy="Add them if searchers should find them.",
+        is_of_pages=True,
     )
     NO_SITEMAP = Rule(
         code="no-sitemap",
         severity=Severity.NOTICE,
         title="No sitemap",
+        reason="Search engines find pages only by their links, and learn late of changes.",
         remedy="Write one with sitecomb sitemap, and name it in robots.txt.",
     )
 
     def __init__(self, audit: AuditContext) -> None:
         super().__init__(audit)
         self._unlisted: list[str] = []
+        self._listed_kinds: set[str] = set()
         self._listed_otherwise: set[str] = set()  # the identities of pages that are listed under another address
         self._knows_all_entries = self._judge_files()
 
@@ -143,16 +169,30 @@ class CoverageCheck(AuditCheck):
         if not row.listed_in:
             if not objection:
                 self._unlisted.append(row.request.url)
-        elif objection and objection.instead:
+            return
+
+        self._listed_kinds.add(_kind_of(row.request.url))
+        if objection and objection.instead:
             is_dead = fault_of(self.view.route(row)[-1])
             original = None if is_dead else self.view.final(objection.instead)
             if original:
                 self._listed_otherwise.add(identity(original.request.url))
 
     def finish(self) -> None:
-        """Report the pages that no entry stands for."""
+        """Report the pages that no entry stands for. A kind that is left out as a whole is one finding."""
+        by_kind = defaultdict(list)
         for url in self._unlisted:
             if identity(url) not in self._listed_otherwise:
+                by_kind[_kind_of(url)].append(url)
+
+        for kind, urls in by_kind.items():
+            is_a_series = len(urls) > 1 or kind.rstrip("/").endswith(_NUMBER)
+            if is_a_series and kind not in self._listed_kinds:
+                self.report(
+                    self.UNLISTED_KIND, min(urls), f"no sitemap lists any page like {kind}", *map(Mention, urls)
+                )
+                continue
+            for url in urls:
                 self.report(self.UNLISTED, url, "it can be indexed, and no sitemap lists it")
 
     def _judge_files(self) -> bool:
@@ -179,12 +219,14 @@ class RobotsCheck(AuditCheck):
         code="robots-unreachable",
         severity=Severity.ERROR,
         title="Failing robots.txt",
+        reason="Search engines stop crawling the whole site.",
         remedy="Make it answer 200 or 404: crawlers stay away while it fails.",
     )
     INVALID = Rule(
         code="robots-invalid",
         severity=Severity.WARNING,
         title="Faults in robots.txt",
+        reason="The rule may not do what it was meant to.",
         remedy="Correct the line: crawlers ignore it or read it differently.",
     )
 
@@ -199,6 +241,21 @@ class RobotsCheck(AuditCheck):
             body = self.view.store.hosts.robots(self.view.run.id, origin)
             for line, message in faults_in(body or b""):
                 self.report(self.INVALID, f"{origin}/robots.txt", _with_line(line, message))
+
+
+def _kind_of(url: str) -> str:
+    """A URL's pattern, such as `/tag/*/page/<number>/`. A first folder stays, and so does a word before a number."""
+    path, mark, query = target_of(url).partition("?")
+    segments = path.split("/")[1:]
+    kept = []
+    for index, (segment, following) in enumerate(zip(segments, [*segments[1:], ""], strict=True)):
+        if segment.isdigit():
+            kept.append(_NUMBER)
+        elif not segment or following.isdigit() or (index == 0 and following):
+            kept.append(segment)
+        else:
+            kept.append("*")
+    return f"/{'/'.join(kept)}{mark}{_VALUE.sub('=*', query)}"
 
 
 def _sitemap_files(view: RunView) -> list[Row]:

@@ -1,0 +1,102 @@
+"""The files that a page or a stylesheet makes a browser load: images, scripts, styles, fonts and media."""
+
+import re
+from collections.abc import Iterator
+
+import turbohtml
+
+from sitecomb.formats.outline import rel_of, shown
+
+_RELS = frozenset(
+    {"stylesheet", "preload", "modulepreload", "manifest"}
+    | {"icon", "mask-icon", "apple-touch-icon", "apple-touch-icon-precomposed", "apple-touch-startup-image"}
+)
+_SHARED_IMAGES = ("og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src")
+
+# The attributes that hold one address. A script moves `data-src` and its like into place as the visitor scrolls.
+_SOURCES = ("src", "data-src", "data-lazy-src", "data-original")
+_ADDRESS_ATTRIBUTES = {
+    "img": _SOURCES,
+    "source": _SOURCES,
+    "video": ("src", "data-src", "poster"),
+    "audio": ("src", "data-src"),
+    "script": ("src",),
+    "track": ("src",),
+    "embed": ("src",),
+    "object": ("data",),
+    "image": ("href", "xlink:href"),
+    "use": ("href", "xlink:href"),
+}
+_SRCSET_ATTRIBUTES = ("srcset", "data-srcset", "data-lazy-srcset")
+_TAGS = (*_ADDRESS_ATTRIBUTES, "link", "meta", "input", "style")
+_STYLED = "[style*='url(' i], [style*='image-set(' i], [background]"
+
+_SRCSET_URL = re.compile(r"([^\s,]\S*+)(?:(?<=,)|[^,]*+)")  # which may hold commas
+_NAMES_NO_FILE = re.compile(r"\s*(?:#|$)|.*(?:\{\{|\$\{|\{\w+\}|<%)")  # empty, within the page, or for a script to fill
+
+_STRING = r""" "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' """
+# Comments and strings are matched whole, so that a `url(` inside one is passed over.
+_CSS_TOKEN = re.compile(
+    rf"""/\*.*?(?:\*/|\Z) | @namespace[^;]*+ | behavior\s*:[^;}}]*+
+    | (?: @import | image-set\( | \dx\s*, ) \s*+ (?P<named>{_STRING})
+    | \burl\(\s*+ (?: (?P<quoted>{_STRING}) | (?P<bare>(?:[^\s()\\]|\\.)++) )
+    | {_STRING}""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,5})\s?|(.))", re.DOTALL)
+_LONGEST_LABEL = 200
+
+
+def addresses_in_page(document: turbohtml.Document) -> dict[str, str]:
+    """The addresses that a page loads, as it wrote them, each with its alt text or its tag."""
+    labels: dict[str, str] = {}
+    loaders = [(element, _loaded_by(element)) for element in document.iter_elements(_TAGS)]
+    loaders += [(element, _loaded_by_style(element)) for element in document.select(_STYLED)]
+    for element, addresses in loaders:
+        for address in addresses:
+            if address and not _NAMES_NO_FILE.match(address) and any(shown([element])):
+                labels.setdefault(address, (element.attr("alt") or f"<{element.tag}>")[:_LONGEST_LABEL])
+    return labels
+
+
+def addresses_in_css(css: str) -> Iterator[str]:
+    """The addresses that a stylesheet loads, as it wrote them."""
+    for token in _CSS_TOKEN.finditer(css):
+        string = token["named"] or token["quoted"]
+        address = string[1:-1] if string else token["bare"]
+        if address and not _NAMES_NO_FILE.match(address):
+            yield _CSS_ESCAPE.sub(_unescape, address)
+
+
+def _loaded_by(element: turbohtml.Element) -> Iterator[str | None]:
+    tag = element.tag
+    if tag == "link":
+        if not _RELS.isdisjoint(rel_of(element)):
+            yield element.attr("href")
+            yield from _srcset_addresses(element.attr("imagesrcset"))
+    elif tag == "meta":
+        if (element.attr("property") or element.attr("name")) in _SHARED_IMAGES:
+            yield element.attr("content")
+    elif tag == "input":
+        if (element.attr("type") or "").lower() == "image":
+            yield element.attr("src")
+    elif tag == "style":
+        yield from addresses_in_css(element.text)
+    else:
+        yield from map(element.attr, _ADDRESS_ATTRIBUTES[tag])
+        for name in _SRCSET_ATTRIBUTES:
+            yield from _srcset_addresses(element.attr(name))
+
+
+def _loaded_by_style(element: turbohtml.Element) -> Iterator[str | None]:
+    yield from addresses_in_css(element.attr("style") or "")
+    if element.tag in ("body", "table", "tr", "td", "th"):
+        yield element.attr("background")
+
+
+def _srcset_addresses(srcset: str | None) -> list[str]:
+    return [url.rstrip(",") for url in _SRCSET_URL.findall(srcset)] if srcset else []
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else escape[2]

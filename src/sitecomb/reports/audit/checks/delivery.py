@@ -1,0 +1,71 @@
+"""Pages and images that are deep, slow or heavy."""
+
+from sitecomb.model.limits import KIB, MIB
+from sitecomb.model.response import PageRecord
+from sitecomb.reports.audit.check import AuditCheck
+from sitecomb.reports.audit.findings import Rule, Severity
+from sitecomb.reports.real_pages import Objection
+from sitecomb.store.values import Row
+
+_MOST_CLICKS = 5
+_SLOWEST_ANSWER = 1.8  # seconds; Google's Core Web Vitals call a later first byte poor
+_LARGEST_HTML = 2 * MIB  # Googlebot reads no more of a page
+_SMALLEST_WORTH_COMPRESSING = 8 * KIB
+
+
+class DeliveryCheck(AuditCheck):
+    """Judges indexable pages by what the crawl measured."""
+
+    HEAVY = Rule(
+        code="page-heavy",
+        severity=Severity.WARNING,
+        title="Heavy pages",
+        reason="Googlebot reads only the first 2 MB of a page.",
+        remedy="Split the page, or move its scripts, styles and images into files.",
+        is_of_pages=True,
+    )
+    DEEP = Rule(
+        code="page-deep",
+        severity=Severity.NOTICE,
+        title="Deep pages",
+        reason="Few visitors click that far, and little link weight gets there.",
+        remedy="Link to the page from one nearer the start.",
+        is_of_pages=True,
+    )
+    SLOW = Rule(
+        code="page-slow",
+        severity=Severity.NOTICE,
+        title="Slow pages",
+        reason="Visitors leave, and search engines crawl a slow site less.",
+        remedy="Cache the page, or find what takes the server so long.",
+        is_of_pages=True,
+    )
+    UNCOMPRESSED = Rule(
+        code="compression-missing",
+        severity=Severity.NOTICE,
+        title="Pages that are sent uncompressed",
+        reason="Compressed HTML is about a fifth of the size.",
+        remedy="Switch on gzip or Brotli in the web server.",
+        is_of_pages=True,
+    )
+
+    def see_row(self, row: Row, objection: Objection | None, depth: int | None) -> None:
+        """Judge an indexable page."""
+        record = row.page
+        if objection or not record:
+            return
+
+        url = row.request.url
+        if (record.size or 0) > _LARGEST_HTML:
+            self.report_page(self.HEAVY, url, "its HTML is over 2 MB")
+        if depth is not None and depth > _MOST_CLICKS:
+            self.report_page(self.DEEP, url, f"it is more than {_MOST_CLICKS} clicks from the start")
+        if not self.view.run.job.folder:
+            self._see_answer(url, record)
+
+    def _see_answer(self, url: str, record: PageRecord) -> None:
+        if record.elapsed > _SLOWEST_ANSWER:
+            self.report_page(self.SLOW, url, f"the server took over {_SLOWEST_ANSWER} s to answer")
+        is_worth_compressing = (record.size or 0) > _SMALLEST_WORTH_COMPRESSING and self.is_on(self.UNCOMPRESSED)
+        if is_worth_compressing and record.read_headers().get("content-encoding", "identity") == "identity":
+            self.report_page(self.UNCOMPRESSED, url, "it is sent without compression")
