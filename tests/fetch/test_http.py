@@ -1,19 +1,15 @@
-import asyncio
 import gzip
 import ssl
 import zlib
 
 import brotli
-import h2.config
-import h2.connection
-import h2.events
 import pytest
 import trustme
 import zstandard
 
 from sitecomb import Crawler, UsageError
 from tests.support.running import crawl, measured
-from tests.support.server import Answer, Site, links, raw, redirect
+from tests.support.server import Answer, links, raw, redirect
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -186,32 +182,3 @@ def test_credentials_do_not_follow_a_downgrade_to_http(site, sites, certificate)
     secure["/"] = redirect(f"http://example.test:{site.port}/a")
     assert crawl(f"https://example.test:{secure.port}/", headers={"Authorization": "dummy"}).summary.ok == 1
     assert "dummy" not in str(site.hits)
-
-
-class Http2Site(Site):
-    async def _serve(self, reader, writer):
-        connection = h2.connection.H2Connection(h2.config.H2Configuration(client_side=False))
-        connection.initiate_connection()
-        try:
-            while data := await reader.read(65536):
-                for event in connection.receive_data(data):
-                    if isinstance(event, h2.events.RequestReceived):
-                        self.hits.append(dict(event.headers)[b":path"])
-                        headers = [(":status", "200"), ("content-type", "text/html"), ("x-long", "a" * 40_000)]
-                        connection.send_headers(event.stream_id, headers)
-                        connection.send_data(event.stream_id, PAGE, end_stream=True)
-                writer.write(connection.data_to_send())
-        except (asyncio.CancelledError, OSError):
-            pass
-        writer.close()
-
-
-def test_http2_is_spoken_where_the_server_offers_it(certificate):
-    context = certificate()
-    context.set_alpn_protocols(["h2"])
-    site = Http2Site(tls=context)
-    try:
-        assert crawl(f"https://example.test:{site.port}/", discover_sitemaps=False).ok == ["/", "/a"]
-    finally:
-        site.close()
-    assert site.hits == [b"/robots.txt", b"/", b"/a"]

@@ -56,7 +56,7 @@ def test_naming_one_private_host_beside_a_public_one_opens_no_other(site, sites,
 
 
 def test_a_name_that_moves_inside_is_not_followed(site, monkeypatch):
-    monkeypatch.setattr("sitecomb.fetch.http._MAX_CLIENTS", 1)  # so that it is looked up again
+    monkeypatch.setattr("sitecomb.fetch.lookups._KEEP", 0)  # so that it is looked up again
     resolver = names()
 
     def move(hit):

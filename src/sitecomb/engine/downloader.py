@@ -9,11 +9,12 @@ from contextlib import asynccontextmanager
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.retries import HostNotReadyError, is_transient, retry_after
 from sitecomb.engine.throttle import Throttle
+from sitecomb.engine.turns import Turn, Turns
 from sitecomb.fetch.protocol import Fetcher, Reply
 from sitecomb.formats.logins import is_login
 from sitecomb.formats.outline import check_html
 from sitecomb.model import limits
-from sitecomb.model.errors import ProxyDownError, RequestError
+from sitecomb.model.errors import ProxyDownError, RequestError, ShortageError
 from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHOSEN_SOURCES, Policy, Request
@@ -28,6 +29,7 @@ _DEFAULT_POLICY = Policy()
 _OVERLOADED = (429, 503)
 _NOTICEABLE_PAUSE = 5.0
 _PROXY_WAIT = 2.0
+_SHORTAGE_WAIT = 0.5
 _TEXT_ENDINGS = ("json", "xml", "javascript", "yaml")
 
 
@@ -53,6 +55,7 @@ class Downloader:
         self.throttle = throttle
         self.on_send: Sequence[Callable[[Request], None]] = ()  # the plug-ins' hooks
         self._fetcher = fetcher
+        self._turns = Turns(fetcher, throttle.ceiling)
         self._on_pause = on_pause
         self._timeout = plan.options.timeout
         self._has_secrets = plan.has_secrets
@@ -93,12 +96,9 @@ class Downloader:
         host = host_of(request.url)
         throttle = self.throttle
         timeout = policy.timeout or self._timeout
-        while wait := throttle.wait(host, policy.ignores_delay):
-            if throttle.pause_left(host) > LONGEST_WAIT:
-                raise HostNotReadyError
-            await asyncio.sleep(wait)
-
         headers = self._prepare(request, policy, page)
+        turn = await self._wait_for_turn(request, host, policy)
+
         started = throttle.sending(host, policy.ignores_delay)
         handler_started = throttle.handlers.sending(request.handler) if policy.interval else None
         try:
@@ -107,6 +107,8 @@ class Downloader:
                 if handler_started:
                     throttle.handlers.answered(request.handler, handler_started)
                 self._keep_cookies(request, reply)
+                self._turns.note_answer()
+                reply.deadline = deadline
                 if is_stream:
                     reply.body = _with_timeout_per_chunk(deadline, timeout, reply.body)
                 yield reply
@@ -115,7 +117,10 @@ class Downloader:
             raise _timed_out(timeout) from None
         except ProxyDownError as error:
             raise self._pause_for_proxy(host, error) from None
+        except ShortageError as error:
+            raise self._pause_for_shortage(host, error) from None
         finally:
+            self._turns.end(turn)
             throttle.ended(host)
             if handler_started:
                 throttle.handlers.ended(request.handler)
@@ -125,11 +130,12 @@ class Downloader:
         """Send a request that a rendered page makes. It is part of the page's own turn, so it waits for no delay."""
         host = host_of(request.url)
         timeout = policy.timeout or self._timeout
-        self._check_pause(host, page)
-
         headers = self._prepare(request, policy, page)
+        turn = await self._turns.take(request, timeout, is_capped=False)
+
         started = time.monotonic()
         try:
+            self._check_pause(host, page)
             async with asyncio.timeout(timeout), self._fetcher.fetch(request, headers) as reply:
                 if reply.status in _OVERLOADED:
                     self._adjust_pace(host, started, reply)
@@ -139,6 +145,23 @@ class Downloader:
             raise _timed_out(timeout) from None
         except ProxyDownError as error:
             raise self._pause_for_proxy(host_of(page), error) from None
+        except ShortageError as error:
+            raise self._pause_for_shortage(host_of(page), error) from None
+        finally:
+            self._turns.end(turn)
+
+    async def _wait_for_turn(self, request: Request, host: str, policy: Policy) -> Turn:
+        """Wait until the request has a turn at a moment when the throttle lets it go."""
+        while True:
+            while wait := self.throttle.wait(host, policy.ignores_delay):
+                if self.throttle.pause_left(host) > LONGEST_WAIT:
+                    raise HostNotReadyError
+                await asyncio.sleep(wait)
+
+            turn = await self._turns.take(request, policy.timeout or self._timeout)
+            if not self.throttle.wait(host, policy.ignores_delay):
+                return turn
+            self._turns.end(turn)
 
     def _prepare(self, request: Request, policy: Policy, page: str | None) -> dict[str, str]:
         """Apply the policy to the request, call the `on_send` hooks, and return the headers to send."""
@@ -193,6 +216,12 @@ class Downloader:
         """Pause the host while the proxy is down, and return the error to raise."""
         self.throttle.pause(host, _PROXY_WAIT)
         return error if error.is_final else HostNotReadyError()
+
+    def _pause_for_shortage(self, host: str, error: ShortageError) -> Exception:
+        """Pause the host while this machine is short of something, and return the error to raise."""
+        self._turns.note_shortage(error)
+        self.throttle.pause(host, _SHORTAGE_WAIT)
+        return HostNotReadyError()
 
     def _adjust_pace(self, host: str, started: float, reply: Reply) -> None:
         status = reply.status

@@ -4,6 +4,7 @@ import asyncio
 import logging
 
 from sitecomb.engine.plan import Plan
+from sitecomb.engine.turns import Turns
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import Address
 from sitecomb.model.errors import RequestError, UsageError
@@ -12,7 +13,6 @@ from sitecomb.model.urls import hostname_of, is_loopback, origin_of, target_of, 
 
 log = logging.getLogger("sitecomb")
 
-_PROBES_AT_ONCE = 32
 _PROBE_TIMEOUT = 10.0
 
 
@@ -20,16 +20,19 @@ async def settle_schemes(plan: Plan, fetcher: Fetcher) -> dict[Address, str]:
     """The URL of each address. One typed with no scheme is https, unless only http answers."""
     guessed = list({origin_of(address.url) for address in plan.addresses if address.scheme_guessed})
     timeout = min(plan.options.timeout, _PROBE_TIMEOUT)
-    turns = asyncio.Semaphore(_PROBES_AT_ONCE)
+    turns = Turns(fetcher, host_ceiling=1)
 
     async def fault(origin: str) -> str | None:
         request = Request(f"{origin}/robots.txt")
         headers = {"user-agent": plan.options.user_agent}
+        turn = await turns.take(request, timeout)
         try:
-            async with turns, asyncio.timeout(timeout), fetcher.fetch(request, headers):
+            async with asyncio.timeout(timeout), fetcher.fetch(request, headers):
                 return None
         except (RequestError, TimeoutError) as error:
             return str(error) or "timed out"
+        finally:
+            turns.end(turn)
 
     async def settle(origin: str) -> str:
         plain = without_tls(origin)

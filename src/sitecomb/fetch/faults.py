@@ -3,11 +3,13 @@
 Its exception types hardly tell causes apart, so the cause is read from the message, which is a dump of Rust values.
 """
 
+import errno
 import re
 
 import wreq
 
-from sitecomb.model.errors import RequestError
+from sitecomb.fetch.shortages import shortage
+from sitecomb.model.errors import RequestError, ShortageError
 from sitecomb.model.reasons import Reason
 
 ERRORS = (
@@ -21,6 +23,7 @@ ERRORS = (
     wreq.TimeoutError,
     wreq.BuilderError,
 )
+UNTRUSTED = "the server's TLS certificate is not trusted"
 WRONG_LOGIN = "it wants another user or password"
 
 _CAUSES = {
@@ -34,6 +37,8 @@ _CAUSES = {
     "WRONG_VERSION_NUMBER": "the server does not speak TLS on this port",
 }
 _DETAIL = re.compile(r'(?:message|reason): (?:Some\()?"([^"]+)"')
+_ERRNO = re.compile(r"Os \{ code: (\d+)")
+_TO_IPV6 = re.compile(r'ConnectError\("[^"]*", \[')
 
 
 def explain(error: Exception) -> RequestError:
@@ -43,8 +48,23 @@ def explain(error: Exception) -> RequestError:
 
     message = _message(error)
     if "CERTIFICATE_VERIFY_FAILED" in message:
-        return RequestError("the server's TLS certificate is not trusted or not for this host", Reason.CERTIFICATE)
+        return RequestError(f"{UNTRUSTED}, lacks an intermediate or is not for this host", Reason.CERTIFICATE)
     return RequestError(_cause(message), Reason.NETWORK, transient=True)
+
+
+def local_shortage(error: Exception) -> ShortageError | None:
+    """The error, if this machine is at fault. Otherwise None."""
+    message = _message(error)
+    found = _ERRNO.search(message)
+    code = int(found[1]) if found else None
+    if code == errno.EADDRNOTAVAIL and _TO_IPV6.search(message):  # the machine has no IPv6, and waiting brings none
+        return None
+    return shortage(code)
+
+
+def requires_http1(error: Exception) -> bool:
+    """Whether the server has refused a request over HTTP/2, and wants it over HTTP/1.1."""
+    return "HTTP_1_1_REQUIRED" in _message(error)
 
 
 def fault_of_proxy(error: Exception) -> str | None:

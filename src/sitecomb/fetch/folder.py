@@ -8,7 +8,9 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from sitecomb.fetch.protocol import Fetcher, Reply
+from sitecomb.fetch.http import HttpFetcher
+from sitecomb.fetch.protocol import Locator, Reply
+from sitecomb.fetch.shortages import shortage
 from sitecomb.formats.compression import PIECE
 from sitecomb.model.errors import RequestError
 from sitecomb.model.reasons import Reason
@@ -59,28 +61,37 @@ class Folder:
                 yield path, self.base + quote(relative, safe="/!$&'()*+,;=:@", errors="surrogateescape")
 
 
-class FolderFetcher:
+class FolderFetcher(Locator):
     """A `Fetcher` that answers from a folder. It sends no Last-Modified, since a file's time is that of the build.
 
     Only `outside` ever reaches the network. It checks links that leave the folder, and gets other sites' robots.txt.
     """
 
-    def __init__(self, folder: Folder, outside: Fetcher | None) -> None:
+    def __init__(self, folder: Folder, outside: HttpFetcher | None) -> None:
         self._folder = folder
         self._outside = outside
 
     def fetch(self, request: Request, headers: Mapping[str, str]) -> AbstractAsyncContextManager[Reply]:
         """Answer a request from the folder, or pass it to `outside`."""
-        url = request.url
-        is_same_origin = origin_of(url) == origin_of(self._folder.base)
-        is_robots = target_of(url) == "/robots.txt"
-        may_go_outside = not is_same_origin if is_robots else request.handler == CHECK_HANDLER
-
-        if self._outside and may_go_outside and not url.startswith(self._folder.base):
+        if self._outside and self._may_go_outside(request):
             return self._outside.fetch(request, headers)
-        if not is_same_origin and not is_robots:
+        if not self._is_same_origin(request.url) and not _is_robots(request.url):
             raise RequestError("it is not in the folder", Reason.OUT_OF_SCOPE)
-        return self._read(url)
+        return self._read(request.url)
+
+    async def locate(self, request: Request, timeout: float) -> str | None:
+        """Name the server of a request that leaves the folder."""
+        if self._outside and self._may_go_outside(request):
+            return await self._outside.locate(request, timeout)
+        return None
+
+    def _may_go_outside(self, request: Request) -> bool:
+        if _is_robots(request.url):
+            return not self._is_same_origin(request.url)
+        return request.handler == CHECK_HANDLER and not request.url.startswith(self._folder.base)
+
+    def _is_same_origin(self, url: str) -> bool:
+        return origin_of(url) == origin_of(self._folder.base)
 
     @asynccontextmanager
     async def _read(self, url: str) -> AsyncIterator[Reply]:
@@ -94,7 +105,11 @@ class FolderFetcher:
             try:
                 yield Reply(200, _headers_of(path), _chunks(path))
             except OSError as error:
-                raise RequestError(f"its file cannot be read: {error.strerror}") from None
+                raise shortage(error.errno) or RequestError(f"its file cannot be read: {error.strerror}") from None
+
+
+def _is_robots(url: str) -> bool:
+    return target_of(url) == "/robots.txt"
 
 
 def _headers_of(path: Path) -> Headers:

@@ -1,46 +1,49 @@
 """HTTP/1.1 and HTTP/2, directly or through a proxy."""
 
 import asyncio
-from collections import OrderedDict
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any
 
 import wreq
 
+from sitecomb.fetch.certificates import CertificateFaults
+from sitecomb.fetch.clients import Client, Clients, Route
 from sitecomb.fetch.cookies import CookieJars
-from sitecomb.fetch.faults import ERRORS, WRONG_LOGIN, explain, fault_of_proxy
+from sitecomb.fetch.faults import (
+    ERRORS,
+    UNTRUSTED,
+    WRONG_LOGIN,
+    explain,
+    fault_of_proxy,
+    local_shortage,
+    requires_http1,
+)
 from sitecomb.fetch.network import AddressGuard
-from sitecomb.fetch.protocol import Reply
+from sitecomb.fetch.protocol import Locator, Reply
 from sitecomb.fetch.proxies import Proxies, Proxy
 from sitecomb.formats.compression import CODINGS, Decompressor
-from sitecomb.model.errors import RequestError, UsageError
-from sitecomb.model.limits import KIB
+from sitecomb.model.errors import RequestError, ShortageError
+from sitecomb.model.reasons import Reason
 from sitecomb.model.request import HTTP_METHODS, Request
 from sitecomb.model.response import Headers
-from sitecomb.model.urls import hostname_of
+from sitecomb.model.urls import host_of, hostname_of, origin_of
 
-_MAX_CLIENTS = 256
-_MAX_HEADER_BYTES = 256 * KIB
-_DEFAULT_HEADERS = {
-    "accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
-    "accept-encoding": ", ".join(CODINGS),
-}
+_MISDIRECTED = 421
+_MOST_MISDIRECTED = 10_000
 _METHODS = {name: getattr(wreq.Method, name) for name in HTTP_METHODS}
 
 _MAX_CODINGS = 4  # of one body
 _UNSUPPORTED_CODINGS = frozenset({"compress", "x-compress", "dcb", "dcz", "aes128gcm", "exi", "pack200-gzip"})
 _STEPS_PER_TURN = 64  # of decompression, before other tasks get to run
 
-_Route = tuple[str, bool, Proxy | None]  # a hostname, whether its certificate is checked, and the proxy
-
 
 class _DeadProxyError(Exception):
     """The proxy itself has failed, so nothing has reached the site."""
 
 
-class HttpFetcher:
-    """The built-in `Fetcher`. It keeps one client for each host, pinned to the addresses that the guard has passed."""
+class HttpFetcher(Locator):
+    """The built-in `Fetcher`. It connects only to addresses that the guard has passed."""
 
     def __init__(self, guard: AddressGuard, cookies: CookieJars, proxies: Proxies, authorities: Sequence[str]) -> None:
         """`authorities` are certificates to trust beside the system's."""
@@ -48,12 +51,16 @@ class HttpFetcher:
         self._cookies = cookies
         self._proxies = proxies
         self._has_proxies = bool(proxies)
-        self._clients: OrderedDict[_Route, wreq.Client] = OrderedDict()  # the least recently used comes first
-        try:
-            self._authorities = wreq.CertStore(pem_certs=authorities or None, default_paths=True)
-        except ERRORS:
-            raise UsageError("a certificate of the CA bundle is damaged") from None
-        self._runtime = wreq.Runtime(workers=1)  # one thread keeps up with Python, and more only cost CPU
+        self._lookups = guard.lookups
+        self._clients = Clients(authorities)
+        self._certificate_faults = CertificateFaults(authorities)
+        self._misdirected: set[str] = set()  # URLs whose next request needs a connection of its own
+
+    async def locate(self, request: Request, timeout: float) -> str | None:
+        """Look up the request's host if it is due, and give its address and port. `fetch` raises any error."""
+        hostname = hostname_of(request.url)
+        answer = await self._lookups.current(hostname, timeout)
+        return answer.server and answer.server + host_of(request.url).removeprefix(hostname)
 
     def fetch(self, request: Request, headers: Mapping[str, str]) -> AbstractAsyncContextManager[Reply]:
         """Send one request, through a proxy if there is one for its URL."""
@@ -64,29 +71,47 @@ class HttpFetcher:
 
     def close(self) -> None:
         """Close every connection."""
-        self._clients.clear()  # only dropping a client closes its sockets
+        self._clients.clear()
 
     @asynccontextmanager
     async def _send(self, request: Request, headers: Mapping[str, str], proxy: Proxy | None) -> AsyncIterator[Reply]:
-        route = (hostname_of(request.url), request.verify, proxy)
-        client = self._clients.get(route) or await self._connect(route)
-        self._clients.move_to_end(route)
+        route = Route(origin_of(request.url), request.verify, proxy)
+        hostname = hostname_of(request.url)
+        client = self._clients.get(route, self._lookups.latest(hostname))
+        if not client or request.url in self._misdirected:
+            client = await self._new_client(request, route)
 
         arguments = self._arguments(request, headers)
+        has_answered = False
+        self._clients.begin_request(route, client)
         try:
-            async with client.request(_METHODS[request.method], request.url, **arguments) as response:
+            async with client.library.request(_METHODS[request.method], request.url, **arguments) as response:
+                has_answered = True
+                status = response.status.as_int()
+                if status >= _MISDIRECTED:
+                    self._note_error_status(request, status, route, client)
                 received = Headers([(str(name, "latin-1"), str(value, "latin-1")) for name, value in response.headers])
                 body = _read_body(response, received)
                 try:
-                    yield Reply(response.status.as_int(), received, body)
+                    yield Reply(status, received, body)
                 finally:
                     await body.aclose()
+            return
+        except asyncio.CancelledError:  # a time-out. Later requests must not queue on a stalled HTTP/2 connection
+            self._distrust(route, client)
+            raise
         except ERRORS as error:
-            if cause := fault_of_proxy(error):
-                raise _DeadProxyError(cause) from None
-            if isinstance(error, wreq.ConnectionError):
-                self._clients.pop(route, None)  # the host may have moved, so look it up again
-            raise explain(error) from None
+            if requires_http1(error):
+                self._clients.http1_origins.add(route.origin)
+            if has_answered or not requires_http1(error):
+                raise await self._error_for(error, route, client) from None
+        finally:
+            client.busy -= 1
+
+        # The server has refused to handle the request over HTTP/2, so sending it again is safe.
+        self._clients.drop(route, client)
+        async with self._send(request, headers, proxy) as reply:
+            yield reply
 
     def _arguments(self, request: Request, headers: Mapping[str, str]) -> dict[str, Any]:
         """The headers, body and cookie jar of a request, as the client takes them."""
@@ -126,45 +151,54 @@ class HttpFetcher:
                 raise
         raise self._proxies.all_down(proxies[-1], cause)
 
-    async def _connect(self, route: _Route) -> wreq.Client:
-        hostname, verify, proxy = route
+    async def _new_client(self, request: Request, route: Route) -> Client:
+        hostname = hostname_of(request.url)
         # Only a socks5:// proxy is given an address. Any other looks the name up itself.
-        proxy_resolves = proxy is not None and not proxy.url.startswith("socks5://")
-        addresses = await self._guard.addresses(hostname, proxy_resolves)
+        proxy_resolves = route.proxy is not None and not route.proxy.url.startswith("socks5://")
+        answer = self._lookups.latest(hostname) or await self._lookups.current(hostname)
+        try:
+            addresses = await self._guard.addresses(hostname, proxy_resolves)
+        except (RequestError, ShortageError):
+            self._lookups.doubt(hostname)
+            raise
 
-        if route not in self._clients:  # another request may have connected meanwhile
-            pinned = wreq.DnsOptions(system_dns=True)
-            if addresses:
-                pinned.add_resolve(hostname, addresses)
-            self._clients[route] = self._new_client(pinned, verify, proxy)
-            if len(self._clients) > _MAX_CLIENTS:
-                self._clients.popitem(last=False)
-        return self._clients[route]
+        if request.url in self._misdirected:
+            self._misdirected.remove(request.url)
+            return self._clients.new(route, hostname, answer, addresses)
+        client = self._clients.get(route, answer)  # another request may have made one meanwhile
+        if not client:
+            client = self._clients.new(route, hostname, answer, addresses)
+            self._clients.keep(route, client)
+        return client
 
-    def _new_client(self, pinned: wreq.DnsOptions, verify: bool, proxy: Proxy | None) -> wreq.Client:
-        proxying: dict[str, Any] = {"proxies": [wreq.Proxy.all(proxy.url)]} if proxy else {"no_proxy": True}
-        return wreq.Client(
-            runtime=self._runtime,
-            dns_options=pinned,
-            **proxying,
-            tls_verify=self._authorities if verify else False,
-            tls_verify_hostname=verify,
-            redirect=wreq.redirect.Policy.none(),
-            headers=_DEFAULT_HEADERS,
-            orig_headers=["Host", "User-Agent", "Accept", "Accept-Encoding", "Authorization", "Cookie"],
-            # `_read_body` decompresses, in pieces that are small enough to stop a bomb.
-            gzip=False,
-            deflate=False,
-            brotli=False,
-            zstd=False,
-            http1_options=wreq.Http1Options(
-                max_headers=1000,
-                allow_spaces_after_header_name_in_responses=True,
-                allow_obsolete_multiline_headers_in_responses=True,
-                ignore_invalid_headers_in_responses=True,
-            ),
-            http2_options=wreq.Http2Options(max_header_list_size=_MAX_HEADER_BYTES),
-        )
+    def _note_error_status(self, request: Request, status: int, route: Route, client: Client) -> None:
+        if status == _MISDIRECTED:  # this connection cannot serve the URL, and another may
+            if len(self._misdirected) >= _MOST_MISDIRECTED:
+                self._misdirected.clear()
+            self._misdirected.add(request.url)
+            self._distrust(route, client)
+        elif status >= 500:  # a host that has moved may leave a front server behind
+            self._lookups.doubt(hostname_of(request.url))
+
+    def _distrust(self, route: Route, client: Client) -> None:
+        """Give the route's next request a new connection, and new addresses if its host has moved."""
+        self._clients.drop(route, client)
+        self._lookups.doubt(hostname_of(f"{route.origin}/"))
+
+    async def _error_for(self, error: Exception, route: Route, client: Client) -> Exception:
+        """The error to raise for one of the library's."""
+        if shortage := local_shortage(error):
+            self._clients.clear()  # idle connections are what we can spare
+            return shortage
+        if cause := fault_of_proxy(error):
+            return _DeadProxyError(cause)
+
+        self._distrust(route, client)
+        ours = explain(error)
+        can_ask_again = client.addresses and not route.proxy  # nothing may go round a proxy
+        if ours.reason is Reason.CERTIFICATE and can_ask_again:
+            cause = await self._certificate_faults.cause(route.origin, client.addresses[0])
+        return RequestError(f"{UNTRUSTED}: {cause}", Reason.CERTIFICATE) if cause else ours
 
 
 async def _read_body(response: wreq.Response, headers: Headers) -> AsyncGenerator[bytes, None]:

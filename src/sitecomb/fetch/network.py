@@ -1,15 +1,12 @@
 """Looking up hosts, and keeping a public crawl away from private addresses."""
 
-import asyncio
 import re
-import socket
 from collections.abc import Iterable
-from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+from ipaddress import IPv4Address, IPv6Address, IPv6Network
 
+from sitecomb.fetch.lookups import IpAddress, Lookups, ask_system
 from sitecomb.model.errors import RequestError
 from sitecomb.model.reasons import Reason
-
-IpAddress = IPv4Address | IPv6Address
 
 _NAT64 = IPv6Network("64:ff9b::/96")
 _LOCAL_NAME = re.compile(r"[^.]*\.?|.*\.(?:local|localhost|localdomain|internal|intranet|lan|home|corp|arpa|svc)\.?")
@@ -28,9 +25,8 @@ class Resolver:
     """
 
     async def resolve(self, hostname: str) -> list[IpAddress]:
-        """The addresses of a name. Raises OSError if it has none."""
-        found = await asyncio.get_running_loop().getaddrinfo(hostname, None, type=socket.SOCK_STREAM)
-        return list(dict.fromkeys(ip_address(address[0]) for *_, address in found))
+        """The addresses of a name. Raises OSError if it has none, and TimeoutError if that cannot be known just now."""
+        return await ask_system(hostname)
 
     def is_private(self, address: IpAddress) -> bool:
         """Whether an address is off the public internet, so that a crawl of a public site must not reach it."""
@@ -50,6 +46,7 @@ class AddressGuard:
     """
 
     def __init__(self, resolver: Resolver, named_hostnames: Iterable[str], public_only: bool = False) -> None:
+        self.lookups = Lookups(resolver.resolve)
         self._resolver = resolver
         self._public_only = public_only
         # Whether each named host is private, or None until it is looked up.
@@ -87,21 +84,11 @@ class AddressGuard:
         raise RequestError(f"{hostname} has the private address {private[0]}, and {why}", Reason.PRIVATE_ADDRESS)
 
     async def _look_up(self, hostname: str) -> list[IpAddress]:
-        try:
-            found = [ip_address(hostname.strip("[]"))]
-        except ValueError:
-            found = await self._resolve(hostname)
-
+        answer = self.lookups.latest(hostname) or await self.lookups.current(hostname)
+        found = answer.found(hostname)
         if hostname in self._named and self._named[hostname] is None:
             self._named[hostname] = all(map(self._resolver.is_private, found))
         return found
-
-    async def _resolve(self, hostname: str) -> list[IpAddress]:
-        try:
-            return [ip_address(each) for each in await self._resolver.resolve(hostname)]
-        except (OSError, UnicodeError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise RequestError(f"cannot find the host {hostname}: {cause}", Reason.NETWORK, transient=True) from None
 
     async def _may_be_private(self, hostname: str) -> bool:
         if self._public_only:
@@ -112,6 +99,7 @@ class AddressGuard:
         for hostname in self._named:
             if self._named[hostname] is None:
                 try:
+                    await self.lookups.current(hostname)
                     await self._look_up(hostname)
                 except RequestError:
                     return False

@@ -1,5 +1,7 @@
 """What the engine needs of a fetcher."""
 
+import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
@@ -19,6 +21,7 @@ class Reply(Struct):
     status: int
     headers: Headers
     body: AsyncIterator[bytes]
+    deadline: asyncio.Timeout | None = None  # the request's time-out, which the engine fills in
 
 
 class Fetcher(Protocol):
@@ -41,3 +44,11 @@ class Fetcher(Protocol):
 
         The request has the `url`, `method` and `body` to send, and `verify` for whether to check the certificate.
         """
+
+
+class Locator(ABC):
+    """A built-in fetcher, which knows where its requests go."""
+
+    @abstractmethod
+    async def locate(self, request: Request, timeout: float) -> str | None:
+        """Look up the request's host ahead of `fetch`, and name the server. None if there is none, or it is unknown."""

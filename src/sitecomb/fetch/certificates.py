@@ -1,0 +1,65 @@
+"""Why a server's certificate was refused. The HTTP library does not say, so a second handshake finds out."""
+
+import asyncio
+import ssl
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from urllib.parse import urlsplit
+
+from sitecomb.fetch.lookups import IpAddress
+
+_TIMEOUT = 3.0
+_MOST_REMEMBERED = 1_000
+_NO_ISSUER = (
+    "an intermediate certificate is missing. The server must send its full chain, even if browsers manage without. "
+    "If the authority is a private one, give its certificate with --ca-bundle"
+)
+_UNKNOWN_AUTHORITY = "no known authority has signed it. To trust its own authority, give that with --ca-bundle"
+_CAUSES = {  # by OpenSSL's code
+    2: _NO_ISSUER,
+    9: "it is not valid yet, or this machine's clock is wrong",
+    10: "it has expired",
+    18: _UNKNOWN_AUTHORITY,
+    19: _UNKNOWN_AUTHORITY,
+    20: _NO_ISSUER,
+    21: _NO_ISSUER,
+    62: "it is for another host",
+    64: "it is for another host",
+}
+
+
+class CertificateFaults:
+    """Finds out once for each origin what is wrong with its certificate. It sends no request."""
+
+    def __init__(self, authorities: Sequence[str]) -> None:
+        self._authorities = authorities
+        self._causes: dict[str, str | None] = {}
+
+    async def cause(self, origin: str, address: IpAddress) -> str | None:
+        """What is wrong with the certificate that the origin shows at this address, or None if that is unclear."""
+        if origin not in self._causes:
+            if len(self._causes) > _MOST_REMEMBERED:
+                self._causes.clear()
+            self._causes[origin] = await self._shake_hands(origin, address)
+        return self._causes[origin]
+
+    @cached_property
+    def _context(self) -> ssl.SSLContext:
+        context = ssl.create_default_context()
+        if self._authorities:
+            context.load_verify_locations(cadata="\n".join(self._authorities))
+        return context
+
+    async def _shake_hands(self, origin: str, address: IpAddress) -> str | None:
+        parts = urlsplit(origin)
+        with suppress(OSError, ValueError):
+            try:
+                async with asyncio.timeout(_TIMEOUT):
+                    _, writer = await asyncio.open_connection(
+                        str(address), parts.port or 443, ssl=self._context, server_hostname=parts.hostname
+                    )
+            except ssl.SSLCertVerificationError as error:
+                return _CAUSES.get(error.verify_code, error.verify_message)
+            writer.transport.abort()
+        return None
