@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from sitecomb.model.errors import ProjectBusyError as ProjectBusyError
     from sitecomb.model.errors import ProxyDownError as ProxyDownError
     from sitecomb.model.errors import RequestError as RequestError
+    from sitecomb.model.errors import ShortageError as ShortageError
     from sitecomb.model.errors import SitecombError as SitecombError
     from sitecomb.model.errors import SitemapError as SitemapError
     from sitecomb.model.errors import SitemapRefusedError as SitemapRefusedError
@@ -101,8 +102,8 @@ _MODULES = {
     "formats.url_list": "parse_url_list",
     "model.entries": "Alternate ChangeFreq Image News SitemapEntry Video",
     "model.errors": (
-        "Interrupted NotFoundError ProjectBusyError ProxyDownError RequestError SitecombError SitemapError "
-        "StoppedError SitemapRefusedError StoreError UsageError"
+        "Interrupted NotFoundError ProjectBusyError ProxyDownError RequestError ShortageError SitecombError "
+        "SitemapError StoppedError SitemapRefusedError StoreError UsageError"
     ),
     "model.options": "Options",
     "model.stats": "Progress",

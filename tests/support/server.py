@@ -46,7 +46,7 @@ class Site:
     the connection to write to. `site["*"]` takes every other path.
     """
 
-    def __init__(self, address="127.0.0.1", tls=None):
+    def __init__(self, address="127.0.0.1", tls=None, port=0):
         self.routes = {}
         self.hits = []
         self._at_once = 0
@@ -54,7 +54,7 @@ class Site:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        listening = asyncio.start_server(self._serve, address, 0, ssl=tls, backlog=512)
+        listening = asyncio.start_server(self._serve, address, port, ssl=tls, backlog=512)
         self._server = asyncio.run_coroutine_threadsafe(listening, self._loop).result()
         self.port = self._server.sockets[0].getsockname()[1]
         self.host = f"{address}:{self.port}"

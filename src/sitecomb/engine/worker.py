@@ -19,7 +19,7 @@ from sitecomb.engine.retries import explain
 from sitecomb.engine.robots import robots_cache
 from sitecomb.engine.scope import RunScope
 from sitecomb.fetch.protocol import Fetcher
-from sitecomb.model.errors import ProxyDownError, SitecombError, StoreError, UsageError
+from sitecomb.model.errors import ProxyDownError, ShortageError, SitecombError, StoreError, UsageError
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CALLS, PAGE_QUEUES, Lease, NewRequest, QueueType, State
@@ -117,7 +117,7 @@ class Worker:
         try:
             outcome = await self._pipeline.process(self._pipeline.exchange_for(lease))
             self._finished.append(outcome)
-        except (StoreError, ProxyDownError, UsageError) as error:
+        except (StoreError, ProxyDownError, ShortageError, UsageError) as error:
             self._fault = error
         except asyncio.CancelledError:
             raise

@@ -8,6 +8,7 @@ from sitecomb.engine.robots import UNREADABLE
 from sitecomb.formats.page import Page
 from sitecomb.formats.robots import Robots, Verdict
 from sitecomb.model import limits
+from sitecomb.model.errors import LookupUnansweredError
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import QueueType, Source, State
 from sitecomb.model.response import TEMPORARY_REDIRECTS, PageRecord
@@ -188,10 +189,15 @@ def has_failing_robots(row: Row) -> bool:
     return row.reason is Reason.ROBOTS_UNREACHABLE and ANSWERED in (row.detail or "")
 
 
+def has_unanswered_lookup(row: Row) -> bool:
+    """Whether the row failed only because the name service did not say where its host is."""
+    return row.state is State.FAILED and LookupUnansweredError.SIGN in (row.detail or "")
+
+
 def fault_of(row: Row) -> str | None:
     """What is wrong with the last row of a route. None if it works, or was not tried."""
     if row.state is State.FAILED:
-        if row.reason is Reason.HANDLER or has_failing_robots(row):
+        if row.reason is Reason.HANDLER or has_failing_robots(row) or has_unanswered_lookup(row):
             return None
         return (cause(row) or "").removeprefix(UNREADABLE)
 

@@ -13,6 +13,7 @@ from sitecomb.plugins.ages import Ages
 from sitecomb.plugins.calls import Calls, Messages
 from sitecomb.plugins.downloads import Files, LinkedFiles
 from sitecomb.plugins.follow_ups import FollowUps
+from sitecomb.plugins.large_bodies import LargeBodies
 from sitecomb.plugins.link_checks import LinkChecks
 from sitecomb.plugins.logins.control_pages import ControlPages
 from sitecomb.plugins.logins.lost import LoginWatch, recover_from_lost_login
@@ -86,6 +87,7 @@ class StandardPlugins(PluginSet):
             yield ScriptOnlyDetector()
         yield Traps(engine.link_filter)
         yield ParallelParser(reads_resources=bool(run.settings.checks or job.download))
+        yield LargeBodies()
         if plan.follow_ups:
             yield FollowUps(engine)
         if run.settings.checks:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from sitecomb.engine.robots import UNREADABLE
 from sitecomb.formats.references import FoundLink
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHECK_HANDLER, QueueType, Source, State
@@ -10,7 +11,7 @@ from sitecomb.model.urls import identity
 from sitecomb.reports.audit.check import AuditCheck, AuditContext
 from sitecomb.reports.audit.findings import Rule, Severity
 from sitecomb.reports.real_pages import Objection
-from sitecomb.reports.view import WAITING, fault_of, has_failing_robots, is_ok, location_of
+from sitecomb.reports.view import WAITING, fault_of, has_failing_robots, has_unanswered_lookup, is_ok, location_of
 from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
 
@@ -129,6 +130,8 @@ def judge_route(audit: AuditContext, row: Row, if_broken: Rule) -> Fault | None:
 
 def _doubt(audit: AuditContext, row: Row) -> str | None:
     """Why a link check has not shown whether its URL works."""
+    if has_unanswered_lookup(row):
+        return (cause(row) or "").removeprefix(UNREADABLE)
     if row.request.handler != CHECK_HANDLER or row.reason in _NOT_ASKED:
         return None
     if row.state in WAITING:
