@@ -77,6 +77,7 @@ def crawl(urls, resolver=None, **options):
     """The built-in crawl, with every field of every URL that it met."""
     summary = crawl_summary(urls, resolver, **options)
     fields = [name for name in FIELDS if name not in ("text", "markdown")]
+    Path("all.jsonl").unlink(missing_ok=True)  # a run that is not sound replaces nothing
     export_pages(summary.project, "all.jsonl", run=summary.run, fields=fields, queued=True, skipped=True)
     first = urls if isinstance(urls, str) else (urls or options["sitemaps"])[0]
     return Crawled(summary, read_lines("all.jsonl"), "/".join(first.split("/")[:3]))

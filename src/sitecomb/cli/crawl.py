@@ -1,7 +1,6 @@
 """`sitecomb crawl`: crawl a site, and write its pages."""
 
 import time
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
@@ -9,11 +8,13 @@ import click
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import conclude, describe, headline, name_output, name_project, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
+from sitecomb.model.errors import ReplaceRefusedError
 from sitecomb.model.options import Options
 from sitecomb.model.run import Run, RunState
 from sitecomb.reports.exports import check_pages_output, write_pages
 from sitecomb.reports.fields import checked_fields
 from sitecomb.spiders.site import crawl_site
+from sitecomb.store.outputs import accept_run, check_replaceable
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary
 
@@ -25,6 +26,7 @@ from sitecomb.store.summary import Summary
 @options.fields
 @options.format
 @options.all_pages
+@options.force
 @options.crawling
 @options.workers
 def crawl(
@@ -34,6 +36,7 @@ def crawl(
     fields: str | None,
     format: str | None,
     all_pages: bool,
+    force: bool,
     workers: int | None,
     quiet: bool,
     **chosen: Any,
@@ -48,13 +51,18 @@ def crawl(
 
     started = time.monotonic()
     written = []
+    kept = []
 
     def deliver(store: Store, run: Run, summary: Summary) -> None:
         terminal.erase_line()
+        if force:
+            accept_run(store, run)
         if not output:
             return
-        if _would_spoil(output, summary):
-            written.append(f"Left {output} as it was.")
+        try:
+            check_replaceable(summary, output, force)
+        except ReplaceRefusedError:  # the crawl is over all the same, and the next one must be new
+            kept.append(output)
             return
         with terminal.stopping_at_closed_pipe():
             count = write_pages(store, run, output, fields, format=format, all_pages=all_pages)
@@ -70,6 +78,10 @@ def crawl(
         if not output:
             terminal.say(f"To write a file: sitecomb export {project} -o pages.csv")
     status = conclude(summary)
+    if kept:
+        hint = "" if summary.state is RunState.UNFINISHED else " If the run is right, add --force."
+        terminal.say(f"Left {output} as it was.{hint}")
+        status = 1
 
     is_worth_retrying = summary.ok and (summary.failed or summary.sitemap_errors)
     if summary.state is RunState.UNFINISHED:
@@ -84,10 +96,3 @@ def _read_urls(file: BinaryIO) -> tuple[str, ...]:
 
     name = "standard input" if file.name == "<stdin>" else file.name
     return tuple(parse_url_list(file.read(), name))
-
-
-def _would_spoil(output: str, summary: Summary) -> bool:
-    """Whether a run that got no page, or lost its login, would replace a file that may be good."""
-    if summary.ok and not summary.lost_logins:
-        return False
-    return output != "-" and Path(output).expanduser().exists()

@@ -17,6 +17,7 @@ from sitecomb.reports.exports import export_items, export_pages
 @click.option("--queued", is_flag=True, help="Add the URLs that are still queued.")
 @click.option("--skipped", is_flag=True, help="Add the URLs that were skipped, each with its reason.")
 @click.option("--dataset", metavar="NAME", help="Write what handlers saved there, in all runs, in place of pages.")
+@options.force
 @options.run
 @options.storage
 @options.quiet
@@ -29,6 +30,7 @@ def export(
     queued: bool,
     skipped: bool,
     dataset: str | None,
+    force: bool,
     run: int | None,
     storage: str | None,
     quiet: bool,
@@ -39,7 +41,7 @@ def export(
 
     with terminal.stopping_at_closed_pipe():
         if dataset:
-            count = export_items(project, output, dataset=dataset, storage=storage, run=run, fields=fields)
+            count = export_items(project, output, dataset=dataset, storage=storage, run=run, fields=fields, force=force)
             what = plural(count, "item")
         else:
             count, exported_run = export_pages(
@@ -52,6 +54,7 @@ def export(
                 skipped=skipped,
                 format=format,
                 all_pages=all_pages,
+                force=force,
             )
             what = f"{plural(count, 'record')} of {name_run(exported_run)}"
             if exported_run.job.is_spider and not quiet:

@@ -26,7 +26,7 @@ def prune(project: str, keep: int, dry_run: bool, storage: str | None, quiet: bo
         sizes = f"{done.bytes_before / 1e6:,.1f} MB to {done.bytes_after / 1e6:,.1f} MB"
         terminal.say(f"Dropped {dropped} of {done.project}, and kept {kept}: {sizes}.")
     if len(done.kept) > keep and not quiet:
-        terminal.say("An unfinished run is always kept, and so is the last that saw the whole site.")
+        terminal.say("An unfinished run is always kept, and so is the last good run that saw the whole site.")
 
 
 def _name_runs(numbers: list[int]) -> str:

@@ -45,7 +45,7 @@ def _by_pattern(context: click.Context, parameter: click.Parameter, given: tuple
 @click.option("--documents", is_flag=True, help="List PDFs and office documents too.")
 @click.option("--images", is_flag=True, help="Add each page's images to its entry.")
 @click.option("--part-size", type=int, default=limits.SITEMAP_FILE_URLS, metavar="N", help="The most URLs in one file.")
-@click.option("--force", is_flag=True, help="Write it even if it is empty, or loses most of the old one.")
+@click.option("--force", is_flag=True, help="Write it even if it is empty, or most pages are lost.")
 @options.reporting
 def sitemap(site: str, output: str, quiet: bool, **chosen: Any) -> int:
     """Crawl a site, or read its folder, and write its sitemap."""

@@ -14,13 +14,14 @@ from sitecomb.cli.summaries import plural
 from sitecomb.formats.records import writer_for
 from sitecomb.model.addresses import Address, looks_like_url
 from sitecomb.model.entries import SitemapEntry
-from sitecomb.model.errors import UsageError
+from sitecomb.model.errors import ReplaceRefusedError, UsageError
 from sitecomb.model.option_spec import Topic
 from sitecomb.model.urls import target_of
 from sitecomb.spiders.results import check_output
 from sitecomb.spiders.sitemaps.listing import Listing, Reading
 from sitecomb.spiders.sitemaps.stream import EntryStream
 from sitecomb.store.files import check_writable, replacing
+from sitecomb.store.outputs import holds_output
 
 _FIELDS = [name for name in SitemapEntry.__struct_fields__ if name != "is_sitemap"]
 
@@ -57,9 +58,11 @@ def urls(sources: tuple[str, ...], output: str | None, scope: str | None, quiet:
         with replacing(target) as out:
             batches: Iterator[list[SitemapEntry]] = iter(lambda: runner.run(stream.next_batch()), [])
             count = _write_urls(out, batches) if urls_only else _write_fields(out, batches, target)
+            reading = stream.reading
+            assert reading
+            if reading.errors and not count and holds_output(target):
+                raise ReplaceRefusedError(f"no URL could be read ({reading.errors[0]}). Left {target} as it was")
 
-        reading = stream.reading
-        assert reading
         if quiet:
             terminal.say(*reading.errors)  # --quiet has kept them out of the log
         else:

@@ -1,5 +1,6 @@
 """The pages and items of a project, as files."""
 
+import logging
 import os
 from collections.abc import Iterable
 from itertools import chain
@@ -16,9 +17,14 @@ from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import TRIED, WAITING, RunView
 from sitecomb.spiders.results import Output, check_output, write_items
 from sitecomb.store.files import check_folder, check_writable, replacing
+from sitecomb.store.outputs import accept_run, check_replaceable, holds_output
 from sitecomb.store.projects import Storage, choose_run, open_store
+from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
+from sitecomb.store.summary import summarise
 from sitecomb.store.values import Row
+
+log = logging.getLogger("sitecomb")
 
 DEFAULT_FIELDS = ("url", "status", "content_type", "title", "depth", "location", "error")
 FORMATS = ("markdown",)
@@ -39,12 +45,15 @@ def export_pages(
     skipped: bool = False,
     format: str | None = None,
     all_pages: bool = False,
+    force: bool = False,
 ) -> tuple[int, Run]:
     """Write each page of a run, by default the latest finished. Returns the count and the run.
 
     The extension of `path` chooses the format. With the `format` markdown, `path` is a folder.
     The names llms.txt and llms-full.txt choose those conventions. These three hold only the real pages,
     unless `all_pages` brings back the `noindex` pages, the copies and the soft 404s.
+
+    Raises ReplaceRefusedError if `path` exists and the run is unfinished, or has collapsed and `force` is not given.
     """
     with open_store(storage, project) as store:
         chosen = choose_run(store, run)
@@ -52,6 +61,8 @@ def export_pages(
             datasets = store.items.datasets()
             if datasets:
                 checked_fields(fields, f". For what handlers saved, add --dataset {datasets[0]}")
+        check_pages_output(path, fields, format, has_more=queued or skipped)
+        _guard(store, chosen, path, force)
         return write_pages(store, chosen, path, fields, queued, skipped, format, all_pages), chosen
 
 
@@ -63,8 +74,12 @@ def export_items(
     storage: Storage = None,
     run: int | None = None,
     fields: str | Iterable[str] | None = None,
+    force: bool = False,
 ) -> int:
-    """Write what handlers saved to a dataset, in one run or by default in all. Returns the count."""
+    """Write what handlers saved to a dataset, in one run or by default in all. Returns the count.
+
+    One `run` replaces a file as in `export_pages`. All runs together always may, since a bad run takes no item away.
+    """
     with open_store(storage, project) as store:
         datasets = store.items.datasets()
         if dataset not in datasets:
@@ -74,8 +89,9 @@ def export_items(
         if isinstance(fields, str):
             fields = filter(None, map(str.strip, fields.split(",")))
         names = None if fields is None else list(dict.fromkeys(fields))
-        run_id = run and choose_run(store, run).id
-        return write_items(store, run_id, dataset, path, names)
+        if run:
+            _guard(store, choose_run(store, run), path, force)
+        return write_items(store, run, dataset, path, names)
 
 
 def check_pages_output(
@@ -113,9 +129,8 @@ def write_pages(
     format: str | None = None,
     all_pages: bool = False,
 ) -> int:
-    """Do what `export_pages` does, for a store that is open. Returns the count."""
+    """Write the pages of a run to an output that has passed `check_pages_output`. Returns the count."""
     has_more = queued or skipped
-    check_pages_output(path, fields, format, has_more)
     view = RunView(store, run)
 
     with Parser(store) as parser:
@@ -131,6 +146,16 @@ def write_pages(
         records = read_fields(view, parser, _rows(store, run, queued, skipped), names)
         with replacing(path) as out:
             return writer_for(path)(out, records, lambda: names)
+
+
+def _guard(store: Store, run: Run, path: Output, force: bool) -> None:
+    """Refuse to replace an output with a run that is not sound. A new output of such a run only gets a warning."""
+    if holds_output(path):
+        check_replaceable(summarise(store, run), path, force)
+    elif run.finished_at and Soundness(store).collapse(run):
+        log.warning("Warning: %s.", summarise(store, run).doubt)
+    if force:
+        accept_run(store, run)
 
 
 def _rows(store: Store, run: Run, queued: bool, skipped: bool) -> Iterable[Row]:

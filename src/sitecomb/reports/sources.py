@@ -9,6 +9,7 @@ from sitecomb.engine.plan import Plan
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.run import Run
 from sitecomb.model.stats import Progress
+from sitecomb.store.outputs import accept_run
 from sitecomb.store.projects import choose_run, open_store
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Basis, Summary, summarise
@@ -20,11 +21,17 @@ OnProgress = Callable[[Progress], None] | None
 
 
 async def answer_from(
-    plan: Plan, answer: Callable[[Store, Run, Basis], T], crawl: bool, number: int | None, on_progress: OnProgress
+    plan: Plan,
+    answer: Callable[[Store, Run, Basis], T],
+    crawl: bool,
+    number: int | None,
+    on_progress: OnProgress,
+    force: bool,
 ) -> T:
     """Crawl by the plan, or read the stored run with this `number` or the latest, and return what `answer` makes of it.
 
     After a crawl, `answer` is called before the run is marked as finished, so that a crash resumes at the report.
+    With `force`, a run that has collapsed is accepted as the site's new state.
     """
     options = plan.options
     crawl = crawl and number is None
@@ -37,6 +44,8 @@ async def answer_from(
                 raise SitecombError(f"nothing was written: {'; '.join(summary.problems)}")
             basis = Basis(summary, _start_of(run), run.started_at, run.limits)
             answers.append(answer(store, run, basis))
+            if force:
+                accept_run(store, run)
         except SitecombError as error:  # the crawl is over all the same, and the next one must be new
             refusals.append(error)
 

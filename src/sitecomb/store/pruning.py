@@ -6,6 +6,7 @@ from sitecomb.model.errors import UsageError
 from sitecomb.model.request import PAGE_QUEUES, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.store.projects import Storage, open_store
+from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
 
 
@@ -22,8 +23,8 @@ class Pruned(Struct):
 def prune_project(project: str, *, keep: int = 1, storage: Storage = None, dry_run: bool = False) -> Pruned:
     """Drop all but the latest `keep` finished runs, and give back the disk space. Saved items stay.
 
-    An unfinished run that can be resumed is kept. So is the last run that saw the whole site, since later runs
-    build on it. With `dry_run`, nothing is dropped, and the result says what would be.
+    An unfinished run that can be resumed is kept. So are the last good run and the last run that saw the whole site,
+    since later runs build on them. With `dry_run`, nothing is dropped, and the result says what would be.
     """
     if not isinstance(keep, int) or keep < 1:
         raise UsageError(f"keep must be a whole number, at least 1, not {keep!r}")
@@ -44,7 +45,8 @@ def keep_latest(store: Store, count: int) -> None:
     """Apply a spider's `keep_runs`. Runs that only read messages do not push out runs that crawled."""
     finished = [run for run in store.runs.latest() if run.finished_at]
     crawls = [run for run in finished if not run.trigger or run.trigger.methods]
-    kept = _with_work_left(store) | {run.id for run in finished[-count:] + crawls[-count:]}
+    kept = _with_work_left(store) | _last_good_runs(store, finished)
+    kept |= {run.id for run in finished[-count:] + crawls[-count:]}
     if old := [run.id for run in finished if run.id not in kept]:
         store.drop_runs(old)
 
@@ -58,18 +60,28 @@ def _runs_to_keep(store: Store, runs: list[Run], keep: int) -> set[int]:
     latest = {run.id for run in finished[:keep]}
     latest_of_job = {run.job: run for run in runs}
     resumable = {run.id for run in latest_of_job.values() if run.state is RunState.UNFINISHED}
-    return latest | resumable | _with_work_left(store) | _last_whole_runs(store, finished)
+    built_on = _last_good_runs(store, finished) | _last_whole_runs(store, finished)
+    return latest | resumable | _with_work_left(store) | built_on
+
+
+def _last_good_runs(store: Store, finished: list[Run]) -> set[int]:
+    """For each task whose latest run is not good, the last run that was."""
+    soundness = Soundness(store)
+    latest_of_task = {run.task: run for run in sorted(finished, key=lambda run: run.id)}
+    good_runs = (soundness.last_good_run(run) for run in latest_of_task.values() if not soundness.is_good(run))
+    return {run.id for run in good_runs if run}
 
 
 def _last_whole_runs(store: Store, latest_first: list[Run]) -> set[int]:
     """For each site and filter, the last run that saw all of it."""
+    soundness = Soundness(store)
     found = set()
     covered = set()
     for run in latest_first:
         site = (run.job.start_urls, run.job.handlers)
         # A filter may be how the site is always crawled, so only an unfiltered run covers the filtered ones.
         is_covered = (site, run.job.filters) in covered or (site, None) in covered
-        if not is_covered and _is_whole(store, run):
+        if not is_covered and _is_whole(store, run) and not soundness.collapse(run):
             covered.add((site, run.job.filters or None))
             found.add(run.id)
     return found

@@ -35,6 +35,7 @@ from sitecomb.store.values import Row
 log = logging.getLogger("sitecomb")
 
 _EXAMPLES = 5
+_HOW_TO_FORCE = "If that is right, add --force (and --no-crawl, to use this crawl)."
 _NEW = 0  # in the sorter, so that a URL's new entry comes before its old one
 _OLD = 1
 
@@ -107,6 +108,7 @@ class Draft:
         if not force:
             self._refuse_if_empty()
             self._refuse_if_shrunk()
+            self._refuse_if_collapsed()
 
     def _new_entries(self) -> Iterator[SitemapEntry]:
         view = self._view
@@ -233,8 +235,13 @@ class Draft:
             )
         raise SitemapRefusedError(
             f"the new sitemap would lose {lost:,} of the old one's {old.total:,} URLs, such as {old.example}. "
-            f"{self._untouched()} If that is right, add --force (and --no-crawl, to use this crawl)."
+            f"{self._untouched()} {_HOW_TO_FORCE}"
         )
+
+    def _refuse_if_collapsed(self) -> None:
+        doubt = self.result.basis.summary.doubt
+        if doubt and self._old_file():
+            raise SitemapRefusedError(f"{doubt}. {self._untouched()} {_HOW_TO_FORCE}")
 
     def _old_file(self) -> Path | None:
         return self._files.path if self._files and self._files.path.exists() else None

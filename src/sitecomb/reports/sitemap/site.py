@@ -53,7 +53,8 @@ async def generate_sitemap(
     """Crawl a site and write its sitemap to `path`, as `sitecomb sitemap` does.
 
     `site` is a URL, or a folder that is published at `base_url`. With `crawl=False` or a `run`, the sitemap is of a
-    stored run. Raises SitemapRefusedError if it would be empty or lose most of the old one's URLs, unless `force`.
+    stored run. Unless `force`, raises SitemapRefusedError if it would be empty or lose most of the old one's URLs,
+    or if there is an old one and the run has collapsed.
     """
     style = style or SitemapStyle()
     files = None if path == "-" else SitemapFiles(path, part_size)
@@ -86,7 +87,7 @@ async def generate_sitemap(
             draft.result.unreached_files = unreached_files(store, chosen, plan.folder)
         return draft.result
 
-    return await answer_from(plan, answer, crawl, run, on_progress)
+    return await answer_from(plan, answer, crawl, run, on_progress, force)
 
 
 def _published_at(folder: Path, root: Path, root_url: str) -> str | None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from sitecomb.store.sql.columns import IN_RUN
-from sitecomb.store.sql.database import Database, column
+from sitecomb.store.sql.database import Database, column, first
 
-_ANSWERED = "lane IN ('new', 'begun') AND state = 'done' AND status BETWEEN 200 AND 299"
-_WITH_BODY = f"""
-    requests INDEXED BY requests_in_order JOIN pages ON request = id
-    WHERE {IN_RUN} AND {_ANSWERED} AND content IS NOT NULL
+# The pages of run ?1 that answered with success.
+_ANSWERED = f"""
+    requests AS old INDEXED BY requests_in_order JOIN pages ON request = id
+    WHERE {IN_RUN} AND lane IN ('new', 'begun') AND state = 'done' AND status BETWEEN 200 AND 299
 """
 
 
@@ -26,14 +26,13 @@ class Comparisons:
         sql = f"""SELECT host, id FROM (
                       SELECT host, id, size, count(*) OVER alike AS sharers,
                           row_number() OVER (alike ORDER BY size, id) AS place
-                      FROM {_WITH_BODY} WINDOW alike AS (PARTITION BY host, title)
+                      FROM {_ANSWERED} AND content IS NOT NULL WINDOW alike AS (PARTITION BY host, title)
                   ) AS ranked WHERE sharers >= ?2 AND place <= ?3 ORDER BY host, size, id"""
         return self._db.stream(sql, run, least, sample)
 
     def unanswered_since(self, earlier: int, later: int) -> list[int]:
         """The ids of the pages that answered with success in one run, and not in another."""
-        sql = f"""SELECT id FROM requests AS old INDEXED BY requests_in_order JOIN pages ON request = id
-                  WHERE {IN_RUN} AND {_ANSWERED} AND NOT EXISTS (
+        sql = f"""SELECT id FROM {_ANSWERED} AND NOT EXISTS (
                       SELECT 1 FROM requests AS new INDEXED BY requests_known
                       JOIN pages AS answer ON answer.request = new.id
                       WHERE short(new.key) = short(old.key) AND new.run = ?2 AND new.handler = old.handler
@@ -41,8 +40,17 @@ class Comparisons:
                   ) ORDER BY id"""
         return column(self._db, sql, earlier, later)
 
+    def same_request(self, row: int, run: int) -> int | None:
+        """The id that a request has in another run, if that run has met it."""
+        sql = """SELECT new.id FROM requests AS old, requests AS new INDEXED BY requests_known
+                 WHERE old.id = ? AND short(new.key) = short(old.key) AND new.run = ? AND new.handler = old.handler"""
+        found: int | None = first(self._db, sql, row, run)
+        return found
+
     def count_answered(self, run: int) -> int:
         """How many of a run's pages answered with success."""
-        sql = f"""SELECT count(*) FROM requests INDEXED BY requests_in_order JOIN pages ON request = id
-                  WHERE {IN_RUN} AND {_ANSWERED}"""
-        return int(column(self._db, sql, run)[0])
+        return int(first(self._db, f"SELECT count(*) FROM {_ANSWERED}", run))
+
+    def has_answered(self, run: int) -> bool:
+        """Whether any of a run's pages answered with success."""
+        return bool(self._db.query(f"SELECT 1 FROM {_ANSWERED} LIMIT 1", run))

@@ -1,7 +1,7 @@
 """A project's runs, and how each stands."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -29,6 +29,10 @@ class StoredRuns:
         """The last `count` runs, oldest first."""
         rows = self._db.query(f"{_RUN} ORDER BY id DESC LIMIT ?", count)
         return [_run(row) for row in reversed(rows)]
+
+    def before(self, run: int, count: int) -> Iterator[Run]:
+        """Up to `count` runs before this one, latest first."""
+        return map(_run, self._db.query(f"{_RUN} WHERE id < ? ORDER BY id DESC LIMIT ?", run, count))
 
     def get(self, number: int) -> Run | None:
         """The run with this id, if there is one."""
@@ -105,6 +109,12 @@ class StoredRuns:
         """Store a note that belongs to no request's outcome."""
         sql = "INSERT INTO notes (run, url, line, message, kind) VALUES (?, ?, ?, ?, ?)"
         self._db.execute(sql, run, *astuple(note))
+
+    def last_note(self, run: int, kind: NoteKind) -> str | None:
+        """The message of a run's latest note of this kind."""
+        sql = "SELECT message FROM notes WHERE run = ? AND kind = ? ORDER BY id DESC LIMIT 1"
+        message: str | None = first(self._db, sql, run, kind)
+        return message
 
     def with_delays(self, due_by: float = math.inf) -> list[int]:
         """The runs that have a delayed request which is due by that time."""
