@@ -102,8 +102,8 @@ _MODULES = {
     "formats.url_list": "parse_url_list",
     "model.entries": "Alternate ChangeFreq Image News SitemapEntry Video",
     "model.errors": (
-        "Interrupted NotFoundError ProjectBusyError ProxyDownError RequestError ShortageError SitecombError "
-        "SitemapError StoppedError SitemapRefusedError StoreError UsageError"
+        "Interrupted NotFoundError ProjectBusyError ProxyDownError ReplaceRefusedError RequestError ShortageError "
+        "SitecombError SitemapError SitemapRefusedError StoppedError StoreError UsageError"
     ),
     "model.options": "Options",
     "model.stats": "Progress",

@@ -10,6 +10,7 @@ import click
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import conclude, introduce, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
+from sitecomb.model.errors import ReplaceRefusedError
 from sitecomb.model.options import Options
 from sitecomb.model.run import RunState
 from sitecomb.reports.audit.findings import Finding, Rule, Severity
@@ -38,6 +39,7 @@ _ROOM = 15  # for so many errors and warnings in all, if there are several codes
 @click.option("--ignore", multiple=True, metavar="CODE", help="Switch off the rule with this code, or a group.")
 @click.option("--only", multiple=True, metavar="CODE", help="Apply only this rule or group, such as links.")
 @click.option("--check", "checks", multiple=True, metavar="FILE.py", help="Add the @page_check functions of this file.")
+@options.force
 @options.reporting
 def audit(site: str, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chosen: Any) -> int:
     """Crawl a site, or read its folder, and report its faults."""
@@ -48,27 +50,40 @@ def audit(site: str, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chos
     found = run_blocking(audit_site(site, crawling, on_progress=progress_shower(quiet), **chosen))
     is_failure = found.fails(fail_on)
     print_findings = terminal.say if "-" in outputs else terminal.show
-    if found.caveat:
-        with terminal.stopping_at_closed_pipe():
+    with terminal.stopping_at_closed_pipe():
+        if doubt := found.basis.summary.doubt:
+            print_findings(f"Warning: {doubt}.")
+        if found.caveat:
             print_findings(found.caveat)
     if not quiet:
         terminal.say(*introduce(found.basis))
 
-    for output in sorted(outputs, key=lambda output: output == "-"):  # files first, in case the pipe closes
-        with terminal.stopping_at_closed_pipe():
-            write_audit(found, output)
+    kept = _write_outputs(found, outputs, chosen["force"])
 
     if is_failure or not quiet:
         with terminal.stopping_at_closed_pipe():
             print_findings("\n".join(_describe(found)))
-    if not quiet:
+    if not quiet and not kept:
         _say_where_the_rest_is(found, outputs)
 
     # Pages that fail are findings here, so only a crawl that could not end is a failure of the job.
     summary = found.basis.summary
     if summary.state is RunState.UNFINISHED:
         return conclude(summary)
-    return 1 if is_failure else 0
+    return 1 if is_failure or kept else 0
+
+
+def _write_outputs(found: Audit, outputs: tuple[str, ...], force: bool) -> list[str]:
+    """Write each output, and return those that were kept as they were."""
+    kept = []
+    for output in sorted(outputs, key=lambda output: output == "-"):  # files first, in case the pipe closes
+        try:
+            with terminal.stopping_at_closed_pipe():
+                write_audit(found, output, force=force)
+        except ReplaceRefusedError as error:
+            terminal.say(f"sitecomb: {error}")
+            kept.append(output)
+    return kept
 
 
 def _say_where_the_rest_is(found: Audit, outputs: tuple[str, ...]) -> None:

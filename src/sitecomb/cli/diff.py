@@ -17,17 +17,23 @@ from sitecomb.spiders.results import check_output
     "--to", "--run", "new", type=click.IntRange(min=1), metavar="N", help="The later run.  [default: the latest]"
 )
 @click.option("-o", "--output", metavar="FILE", help="A .jsonl, .json or .csv file, or - for JSON Lines.")
+@options.force
 @options.storage
 @options.quiet
-def diff(project: str, old: int | None, new: int | None, output: str | None, storage: str | None, quiet: bool) -> None:
+def diff(
+    project: str, old: int | None, new: int | None, output: str | None, force: bool, storage: str | None, quiet: bool
+) -> None:
     """List the pages that were added, removed, moved or changed between two runs."""
     if output is not None:
         check_output(output)
 
     found = diff_runs(project, old, new, storage=storage)
     with terminal.stopping_at_closed_pipe():
+        tell = terminal.say if output else terminal.show
+        for doubt in filter(None, (summary.doubt for summary in reversed(found.summaries))):
+            tell(f"Warning: {doubt}.")
         if output:
-            write_diff(found, output)
+            write_diff(found, output, force=force)
         elif found.changes:
             terminal.show("\n".join(map(_describe, found.changes)))
 

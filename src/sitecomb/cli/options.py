@@ -137,6 +137,7 @@ workers = click.option("--workers", type=int, metavar="N", help="Work in this ma
 run = click.option("--run", type=click.IntRange(min=1), metavar="N", help="The number of another run.")
 quiet = click.option("-q", "--quiet", is_flag=True, callback=_calling(_be_quiet), help="Print only what went wrong.")
 fields = click.option("--fields", metavar="A,B", help="The fields to write, such as url,title,text,markdown,links.")
+force = click.option("--force", is_flag=True, help="Replace the output even if the run has lost most of its pages.")
 all_pages = click.option("--all-pages", is_flag=True, help="Take in noindex pages, copies and soft 404s too.")
 format = click.option(
     "--format", type=click.Choice(["markdown"], case_sensitive=False), help="A file for each page, in the folder of -o."

@@ -97,6 +97,7 @@ def _describe_run(status: Status, in_full: bool) -> Iterator[str]:
         yield "To resume, run the same command or program again."
     if in_full:
         yield from (f"Problem: {problem}" for problem in status.summary.problems)
+    yield from (f"Warning: {warning}" for warning in status.summary.warnings)
 
 
 def _describe_spider(spider: SpiderStatus) -> Iterator[str]:

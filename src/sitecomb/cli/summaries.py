@@ -104,6 +104,7 @@ def introduce(basis: Basis) -> list[str]:
 
 def conclude(summary: Summary) -> int:
     """Say what kept a job from being complete, and return its exit status."""
+    terminal.say(*(f"sitecomb: warning: {warning}" for warning in summary.warnings))
     for problem in summary.problems[:_PROBLEMS_SHOWN]:
         terminal.say(f"sitecomb: {problem}")
     if len(summary.problems) > _PROBLEMS_SHOWN:

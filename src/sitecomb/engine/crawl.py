@@ -28,6 +28,7 @@ from sitecomb.model.request import NewRequest
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.stats import Progress
 from sitecomb.processes.interrupts import Interrupts
+from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary, summarise
 
@@ -93,6 +94,7 @@ class Crawl:
                 log.warning("Stopped, with everything so far stored. %s.", self._how_to_go_on())
             raise
         if not self._plan.joins and run.finished_at:
+            await patiently(lambda: Soundness(self._store).record(run, summary.collapse))
             await patiently(lambda: self._store.runs.update(run))
         return summary
 

@@ -76,7 +76,11 @@ class SitemapError(RequestError):
     """A sitemap could not be read to its end."""
 
 
-class SitemapRefusedError(SitecombError):
+class ReplaceRefusedError(SitecombError):
+    """An output file was kept, because its run is unfinished or has collapsed."""
+
+
+class SitemapRefusedError(ReplaceRefusedError):
     """A new sitemap is empty, or much poorer than the old one, so the old one was kept. `force=True` replaces it."""
 
 

@@ -79,6 +79,7 @@ class NoteKind(StrEnum):
     NEEDS_BROWSER = "needs-browser"  # the note's message is the number of the page's kind
     LOGIN_PAGE = "login-page"  # a login page that was met while logged in
     NOT_FOUND_PAGE = "not-found-page"  # the note's message is what the site answers for a missing page, as JSON
+    VERDICT = "verdict"  # the note's message says whether the run has collapsed, as JSON
     # These cost a crawl nothing, and only an audit reports them.
     INVALID = "invalid"
     OVERSIZE = "oversize"
@@ -91,6 +92,7 @@ _NO_WARNINGS = (
     NoteKind.NEEDS_BROWSER,
     NoteKind.LOGIN_PAGE,
     NoteKind.NOT_FOUND_PAGE,
+    NoteKind.VERDICT,
 )
 
 

@@ -67,6 +67,11 @@ class Job(JobOptions):
         """Whether a URL is on the site, in scope or not. A site that is read from a folder ends at its base URL."""
         return scope.admits(url) if self.folder else bool(scope.folders(url))
 
+    @property
+    def is_program(self) -> bool:
+        """Whether a user's handlers choose the pages. The built-in crawl's handler has a name like `<site>`."""
+        return not all(name.startswith("<") for name in self.handlers)
+
     def differences(self, other: "Job") -> list[str]:
         """What differs between two jobs, in words for the user."""
         names = [each.name for each in fields(self) if getattr(self, each.name) != getattr(other, each.name)]
@@ -192,6 +197,13 @@ class Run(Struct):
         if self.trigger and self.trigger.tick:
             return self.trigger.tick
         return self.started_at
+
+    @property
+    def task(self) -> tuple[object, ...]:
+        """A value that is equal for runs that set out for the same pages, whatever their limits and filters."""
+        job = self.job
+        entries = self.trigger.methods if self.trigger else job.handlers
+        return job.start_urls, job.folder, entries
 
     @property
     def limits(self) -> list[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from sitecomb.engine.plan import Plan, Start
 from sitecomb.fetch.network import Resolver
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import parse_address
-from sitecomb.model.errors import SitecombError, UsageError
+from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.request import DEFAULT_PRIORITY, NewRequest, Request
@@ -24,7 +23,8 @@ from sitecomb.spiders.queue import RequestQueue, Requests, as_starts
 from sitecomb.spiders.results import Output, write_items
 from sitecomb.spiders.sitemaps.listing import Listing
 from sitecomb.spiders.sitemaps.loader import RequestManagerTandem
-from sitecomb.store.projects import open_store
+from sitecomb.store.outputs import accept_run, check_replaceable
+from sitecomb.store.projects import choose_run, open_store
 from sitecomb.store.summary import Summary
 
 F = TypeVar("F", bound=Function)
@@ -128,13 +128,17 @@ class Crawler(Options):
         """Crawl as `run` does, and block until the end. Where an event loop is running, use `await run()` instead."""
         return run_blocking(self.run(requests))
 
-    def export(self, path: Output, dataset: str = DEFAULT_DATASET) -> int:
-        """Write a dataset of this crawler's last run to a .jsonl, .json or .csv file. Returns the number of items."""
+    def export(self, path: Output, dataset: str = DEFAULT_DATASET, *, force: bool = False) -> int:
+        """Write a dataset of this crawler's last run to a .jsonl, .json or .csv file. Returns the number of items.
+
+        Raises ReplaceRefusedError if `path` exists and the run is unfinished, or has collapsed and there is no `force`.
+        """
         if self._summary is None:
             raise UsageError("there is nothing to export yet: run the crawler first")
-        if self._summary.lost_logins and Path(path).expanduser().exists():
-            raise SitecombError(f"left {path} as it was: {'; '.join(self._summary.problems)}")
+        check_replaceable(self._summary, path, force)
         with open_store(self._storage, self._summary.project) as store:
+            if force:
+                accept_run(store, choose_run(store, self._summary.run))
             return write_items(store, self._summary.run, dataset, path)
 
     def table(self) -> Table:

@@ -122,6 +122,8 @@ def warn_if_incomplete(summary: Summary) -> Summary:
     """Log the summary's problems, for a program that does not look at them."""
     for problem in summary.problems:
         log.warning("The crawl is incomplete: %s.", problem)
+    for warning in summary.warnings:
+        log.warning("Check the results: %s.", warning)
     return summary
 
 

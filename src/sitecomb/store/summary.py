@@ -11,6 +11,8 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_QUEUES, QueueType, Source, State
 from sitecomb.model.response import Reuse
 from sitecomb.model.run import Run, RunState
+from sitecomb.store.lost_pages import Collapse
+from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
 from sitecomb.store.values import Row, Tally
 
@@ -44,6 +46,8 @@ class Summary(Struct):
     problems: list[str] = []
     repeats: int = 0  # dispatches that were dropped, because the run had the same request already
     lost_logins: list[str] = []  # the hosts that no longer take the cookies or headers that were given
+    collapse: Collapse | None = None  # set if the run has lost over half of the last good run's pages
+    warnings: list[str] = []  # what looks wrong with the results, though everything could be read
 
     @property
     def items(self) -> int:
@@ -54,6 +58,15 @@ class Summary(Struct):
     def complete(self) -> bool:
         """Whether everything that was asked for could be read."""
         return self.state is not RunState.UNFINISHED and not self.problems
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the run is not sound, and so must not replace the output of a good one. None if it is sound."""
+        if self.state is RunState.UNFINISHED:
+            return f"run {self.run} is unfinished" + "".join(f" ({problem})" for problem in self.problems[:1])
+        if self.problems and not self.ok:
+            return f"run {self.run} got no page ({self.problems[-1]})"
+        return _describe_collapse(self.run, self.collapse) if self.collapse else None
 
 
 class Basis(Struct):
@@ -84,12 +97,23 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
         summary.problems += _problems_of_spider(store, run, summary, tallies)
     else:
         summary.problems += _problems_of_crawl(store, run, summary, pages_expected)
+
+    if run.finished_at and (collapse := Soundness(store).collapse(run)):
+        summary.collapse = collapse
+        summary.warnings.append(_describe_collapse(run.id, collapse))
     return summary
 
 
 def cause(row: Row) -> str | None:
     """Why a request was skipped or failed, in one line."""
     return (row.detail or row.reason or "").partition("\n")[0] or None
+
+
+def _describe_collapse(run: int, collapse: Collapse) -> str:
+    return (
+        f"run {run} has collapsed: it lost {collapse.lost:,} of the {collapse.total:,} pages "
+        f"of run {collapse.earlier}, such as {collapse.example}"
+    )
 
 
 def _count_pages(summary: Summary, tallies: list[Tally]) -> None:

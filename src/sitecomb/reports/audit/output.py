@@ -22,6 +22,7 @@ from sitecomb.reports.audit.overview import PageLine
 from sitecomb.reports.audit.site import Audit
 from sitecomb.spiders.results import Output
 from sitecomb.store.files import check_writable, replacing
+from sitecomb.store.outputs import check_replaceable
 
 _COLUMNS = ("code", "severity", "url", "detail", "page", "text", "remedy")
 _HTML = (".html", ".htm")
@@ -45,12 +46,14 @@ def check_audit_output(path: Output) -> None:
     check_writable(path)
 
 
-def write_audit(audit: Audit, path: Output) -> None:
+def write_audit(audit: Audit, path: Output, *, force: bool = False) -> None:
     """Write an audit as .html, .json, .jsonl or .csv, by the extension of `path`.
 
-    CSV has a row for each page of each finding.
+    CSV has a row for each page of each finding. Raises ReplaceRefusedError if `path` exists and the run is
+    unfinished, or has collapsed and `force` is not given.
     """
     check_audit_output(path)
+    check_replaceable(audit.basis.summary, path, force)
     extension = PurePath(path).suffix.lower()
     with replacing(path) as out:
         if extension in _HTML:

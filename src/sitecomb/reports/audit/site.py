@@ -76,6 +76,7 @@ async def audit_site(
     ignore: Codes = (),
     only: Codes = (),
     checks: Iterable[UserRule] = (),
+    force: bool = False,
     crawl: bool = True,
     run: int | None = None,
     on_progress: OnProgress = None,
@@ -88,7 +89,7 @@ async def audit_site(
     soft 404s too. With `crawl=False` or a `run`, the audit is of a stored run.
 
     `ignore` and `only` choose rules by their codes or groups. `checks` are your own rules: functions as `page_check`
-    takes them, or files that hold some.
+    takes them, or files that hold some. `force` accepts a collapsed run, so that later runs are compared with it.
     """
     choice = Choice(only, ignore, checks)
     checks_own = not choice.rules.keys().isdisjoint(_NEED_OWN_CHECKS)
@@ -119,7 +120,7 @@ async def audit_site(
             audit.unjudged.append(f"HTML files that nothing leads to, such as {files[0]}, which --all-files takes in")
         return Audit(basis, findings, audit.unjudged, choice.ignored, overview, dict(audit.unchecked), choice.rules)
 
-    return await answer_from(plan, answer, crawl, run, on_progress)
+    return await answer_from(plan, answer, crawl, run, on_progress, force)
 
 
 def _check_requested(run: Run, checks: Iterable[Check]) -> None:

@@ -14,8 +14,11 @@ from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import RunView
 from sitecomb.spiders.results import Output, check_output
 from sitecomb.store.files import replacing
+from sitecomb.store.outputs import check_replaceable
 from sitecomb.store.projects import Storage, choose_run, open_store
+from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
+from sitecomb.store.summary import Summary, summarise
 
 
 class Diff(Struct):
@@ -26,6 +29,7 @@ class Diff(Struct):
     new: Run
     changes: list[Change] = []
     uncompared: int = 0  # pages that one of the runs did not get to
+    summaries: list[Summary] = []  # of the old run and the new one. The `doubt` of each says if it is not sound
 
     @property
     def counts(self) -> dict[ChangeKind, int]:
@@ -37,6 +41,7 @@ def diff_runs(project: str, old: int | None = None, new: int | None = None, *, s
     """Compare two stored runs, as `sitecomb diff` does.
 
     By default `new` is the latest finished run, and `old` the one before it, of the same crawl if there is one.
+    A run that has collapsed is passed over for the last good one.
     """
     with open_store(storage, project) as store:
         later = choose_run(store, new)
@@ -47,12 +52,18 @@ def diff_runs(project: str, old: int | None = None, new: int | None = None, *, s
         with Parser(store) as parser:
             comparison = Comparison(RunView(store, earlier), RunView(store, later), parser)
             changes = comparison.changes()
-        return Diff(store.project, earlier, later, changes, comparison.uncompared)
+        summaries = [summarise(store, earlier), summarise(store, later)]
+        return Diff(store.project, earlier, later, changes, comparison.uncompared, summaries=summaries)
 
 
-def write_diff(diff: Diff, path: Output) -> None:
-    """Write a record for each change. The extension of `path` chooses the format."""
+def write_diff(diff: Diff, path: Output, *, force: bool = False) -> None:
+    """Write a record for each change. The extension of `path` chooses the format.
+
+    Raises ReplaceRefusedError if `path` exists and the new run is not sound. `force` is as in `export_pages`.
+    """
     check_output(path)
+    for summary in diff.summaries[-1:]:
+        check_replaceable(summary, path, force)
     with replacing(path) as out:
         writer_for(path)(out, map(asdict, diff.changes), lambda: Change.__struct_fields__)
 
@@ -64,4 +75,9 @@ def _run_before(store: Store, later: Run) -> Run:
 
     crawl = (later.job.start_urls, later.job.handlers)
     same_crawl = [run for run in runs if (run.job.start_urls, run.job.handlers) == crawl]
-    return max(same_crawl or runs, key=lambda run: run.id)
+    before = max(same_crawl or runs, key=lambda run: run.id)
+
+    soundness = Soundness(store)
+    if soundness.collapse(before) and not soundness.is_good(before):
+        return soundness.last_good_run(before) or before
+    return before

@@ -211,6 +211,8 @@ class ScheduledSpider:
         log.info("%s %s: run %d %s: %s.", local_time(time.time()), self.project, summary.run, summary.state, counts)
         for problem in summary.problems:
             log.error("%s: run %d is incomplete: %s.", self.project, summary.run, problem)
+        for warning in summary.warnings:
+            log.warning("%s: %s.", self.project, warning)
 
 
 def _describe_missed(count: int) -> str:
