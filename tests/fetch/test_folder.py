@@ -95,3 +95,12 @@ def test_a_wrong_folder_is_explained(public, command, arguments, said):
     result = sitecomb(command, *arguments)
     assert result.returncode == 2
     assert said in result.stderr
+
+
+def test_a_script_that_is_a_symbolic_link_out_of_the_folder_is_not_broken():
+    write_files(
+        ".", {"public/index.html": page("Home", text="<script src=a.js></script><img src=..%2fa.js>"), "a.js": ""}
+    )
+    Path("public/a.js").symlink_to("../a.js")
+    audit = make_audit("public", base_url="https://h.test/", only="links")
+    assert [each.url for each in audit.findings] == ["https://h.test/..%2fa.js"]

@@ -134,7 +134,7 @@ def _describe_pages(rule: Rule, finding: Finding) -> str:
     """How many pages a finding concerns, and one of them."""
     page = next((page for page in finding.pages if page.url != finding.url), finding.pages[0])
     if rule.is_of_pages:
-        return f"{finding.where}, such as {page.url}" if finding.where else f"also {page.url}"
+        return f"{finding.where}, such as {page.url}"
 
     example = f'{page.url} as "{page.text}"' if page.text else page.url
     return f"{finding.where}, such as {example}" if finding.where else f"on {example}"

@@ -4,7 +4,7 @@ import mimetypes
 import os
 import re
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -33,6 +33,15 @@ class Folder:
 
     def find(self, url: str) -> Path | None:
         """The file or folder that a URL names. It is never outside the root, not even through a symbolic link."""
+        found = self._locate(url)
+        return found if found and found.resolve().is_relative_to(self.root) else None
+
+    def links_out(self, url: str) -> bool:
+        """Whether the URL names a file that a symbolic link in the folder leads to, outside the root."""
+        found = self._locate(url)
+        return found is not None and ".." not in found.parts and not self.find(url)
+
+    def _locate(self, url: str) -> Path | None:
         if not url.startswith(self.base):
             return None
 
@@ -41,8 +50,7 @@ class Folder:
         names = [name + index for index in _INDEXES] if is_folder else [name, f"{name}.html"]
         paths = [self.root / each.lstrip("/") for each in names if "\0" not in each]
 
-        found = next(filter(os.path.isfile, paths), None) or next(filter(os.path.isdir, paths), None)
-        return found if found and found.resolve().is_relative_to(self.root) else None
+        return next(filter(os.path.isfile, paths), None) or next(filter(os.path.isdir, paths), None)
 
     def pages(self) -> Iterator[tuple[Path, str]]:
         """Each HTML file with its URL, but for hidden files, error pages and search engines' tokens."""
@@ -77,6 +85,8 @@ class FolderFetcher(Locator):
             return self._outside.fetch(request, headers)
         if not self._is_same_origin(request.url) and not _is_robots(request.url):
             raise RequestError("it is not in the folder", Reason.OUT_OF_SCOPE)
+        if request.handler == CHECK_HANDLER and self._folder.links_out(request.url):
+            return nullcontext(Reply(200, Headers(), _chunks(None)))  # the file is there, and is not ours to read
         return self._read(request.url)
 
     async def locate(self, request: Request, timeout: float) -> str | None:

@@ -98,14 +98,16 @@ class Findings:
             self._faulty_pages[rule] = defaultdict(list)
         self._faulty_pages[rule][detail].append(page)
 
-    def finish(self) -> list[Finding]:
+    def finish(self, rules: Mapping[str, Rule]) -> list[Finding]:
         """The findings, each with its pages in order and in words."""
         for rule, by_detail in self._faulty_pages.items():
             self._merge(rule, by_detail)
         for key, finding in self._found.items():
             finding.pages = sorted(set(finding.pages))
-            count = len({page.url for page in finding.pages})
-            finding.where = _where(count, self._places.get(key))
+            urls = {page.url for page in finding.pages}
+            if rules[finding.code].is_of_pages:
+                urls.add(finding.url)
+            finding.where = _where(len(urls), self._places.get(key))
         return list(self._found.values())
 
     def _merge(self, rule: Rule, by_detail: dict[str, list[Mention]]) -> None:

@@ -105,7 +105,7 @@ async def audit_site(
             audit = AuditContext(view, choice.rules, stack, all_pages)
             overview = run_checks(audit, choice.checks(audit))
 
-        findings = audit.findings.finish()
+        findings = audit.findings.finish(choice.rules)
         _check_has_pages(basis, findings)
         if filters != chosen.job.filters:  # filters that are given after the crawl narrow the report
             findings = list(narrowed(findings, choice.rules, filters))

@@ -79,4 +79,4 @@ def _seen(elements: list[turbohtml.Element]) -> Iterator[turbohtml.Element]:
 def _address(page: Page, element: turbohtml.Element, attribute: str) -> str:
     """The whole URL, which is the same on every page of a template."""
     written = element.attr(attribute) or element.attr(f"data-{attribute}") or ""
-    return next(iter(page.resolve([written])), written[:60]) if written else "with no address"
+    return next(iter(page.resolve([written])), written[:60])
