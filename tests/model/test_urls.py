@@ -22,6 +22,9 @@ def key(url):
         ("http://h/%e9", "http://h/%E9"),
         ("http://h/?utm_source=x&a=1&gclid=2&fbclid=3", "http://h/?a=1"),
         ("http://h/a?utm_medium=x", "http://h/a"),
+        ("http://h/a?PHPSESSID=x1&b=2", "http://h/a?b=2"),
+        ("http://h/a;jsessionid=X1.node2?b=2", "http://h/a?b=2"),
+        (f"http://h/a?b=2;sid={'a1' * 16}", "http://h/a?b=2"),
         ("http://user:secret@h/a@b", "http://h/a@b"),
     ],
 )
@@ -38,6 +41,8 @@ def test_spellings_of_one_page_share_an_identity(one, other):
         ("/a%2Fb", "/a/b"),
         ("/?not_utm_x=1", "/"),
         ("/?gclidx=1", "/"),
+        ("/?sid=7", "/"),
+        ("/?session_id=keynote-2027", "/"),
     ],
 )
 def test_other_differences_are_kept(one, other):

@@ -217,7 +217,7 @@ def test_an_empty_result_names_its_cause(site):
 def test_no_session_id_is_published(site):
     site["/"] = page("Home", "/cart?PHPSESSID=1&amp;x=2", "/a;jsessionid=AB?msclkid=3", "/b", "/b?osCsid=4")
     site["*"] = lambda hit: page(hit.path)
-    assert make_sitemap(site.url).left_out == {LeftOut.DUPLICATE: 1}
+    assert make_sitemap(site.url).left_out == {}
     assert listed(site.origin) == ["/", "/a", "/b", "/cart?x=2"]
 
 

@@ -116,6 +116,10 @@ class LinkFilter:
         url = request.url
         return request.source is Source.LINK and (url in self.sitemaps or target_of(url) == "/robots.txt")
 
+    def forget(self, request: Request) -> None:
+        """Judge a link again when it is next found, since it has been skipped after it was queued."""
+        self._queued[request.handler].discard(request.url)
+
     def remember(self, outcome: Outcome) -> None:
         """Note the links of an outcome that has been committed."""
         for new in outcome.new_requests:

@@ -1,5 +1,6 @@
 """What a page tells crawlers in its markup and its headers, and how that goes into its record."""
 
+import html
 import re
 import time
 from collections import defaultdict
@@ -9,10 +10,12 @@ from sitecomb.formats.dates import parse_date
 from sitecomb.formats.page import Page
 from sitecomb.model.entries import Alternate
 from sitecomb.model.response import Headers, PageRecord, Response
-from sitecomb.model.urls import identity, resolve, resolve_header
+from sitecomb.model.urls import escape_header, identity, resolve, resolve_header
 
 _WORD_FOR_ROBOTS = re.compile("noindex|nofollow|none|unavailable_after|canonical|hreflang", re.IGNORECASE)
 _GOOGLEBOT = "googlebot"
+_MOST_BAD_HREFS = 100  # of one page
+_LONGEST_BAD_HREF = 300
 
 _WORD = re.compile(r"[\w-]+")
 _WITH_VALUE = re.compile(r"\b[\w-]++\s*:\s*[^\s,;]*")  # such as max-image-preview:none
@@ -40,6 +43,7 @@ def note_markup(record: PageRecord, page: Page, agent: str) -> None:
     record.canonical = page.canonical
     record.refresh = page.refresh
     record.modified = page.modified
+    record.bad_hrefs = "\n".join(map(_shown, page.bad_hrefs[:_MOST_BAD_HREFS])) or None
     record.add_alternates(page.alternates)
     _note_directives(record, page.metas, agent)
 
@@ -57,13 +61,15 @@ def hidden_noindex(metas: Iterable[tuple[str, str]], headers: Headers) -> str | 
 
 
 def has_directives(headers: Headers) -> bool:
-    """Whether the headers say anything of indexing, following, a canonical page or translations."""
+    """Whether the headers say anything of indexing, following, a canonical page, translations or a refresh."""
+    if headers.get_all("refresh"):
+        return True
     values = headers.get_all("x-robots-tag") + headers.get_all("link")
     return bool(values and _WORD_FOR_ROBOTS.search(" ".join(values)))
 
 
 def note_headers(record: PageRecord, response: Response, agent: str) -> list[str]:
-    """Add what the X-Robots-Tag and Link headers say to what the markup said. Return the URLs that they name."""
+    """Add what the X-Robots-Tag, Link and Refresh headers say to what the markup said. Return the URLs they name."""
     _note_directives(record, _addressed((), response.headers.get_all("x-robots-tag")), agent)
 
     canonical, alternates = read_link_headers(response.headers.get_all("link"), response.url)
@@ -72,8 +78,21 @@ def note_headers(record: PageRecord, response: Response, agent: str) -> list[str
     record.add_alternates(alternates)
 
     urls = [alternate.url for alternate in alternates]
+    if refresh := refresh_header(response):
+        record.refresh = refresh.refresh or record.refresh
+        urls += refresh.urls
+
     canonical_url = canonical and resolve(canonical)
     return [canonical_url, *urls] if canonical_url else urls
+
+
+def refresh_header(response: Response) -> Page | None:
+    """A page that holds only the response's Refresh header, as the meta refresh that it is equal to."""
+    values = response.headers.get_all("refresh")
+    if not values:
+        return None
+    content = html.escape(escape_header(values[0]))
+    return Page(f'<meta http-equiv="refresh" content="{content}">', response.url, _is_normal=True)
 
 
 def read_link_headers(values: Iterable[str], url: str) -> tuple[str | None, list[Alternate]]:
@@ -92,6 +111,10 @@ def read_link_headers(values: Iterable[str], url: str) -> tuple[str | None, list
         elif "alternate" in rel and target:
             alternates += [Alternate(language, target) for language in parameters["hreflang"] if language]
     return canonical, alternates
+
+
+def _shown(href: str) -> str:
+    return " ".join(href[:_LONGEST_BAD_HREF].removesuffix("#").split())
 
 
 def _links(values: Iterable[str]) -> Iterator[tuple[str, defaultdict[str, list[str]]]]:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import webencodings
 
-from sitecomb.model.urls import folder_of, origin_of, resolve
+from sitecomb.model.urls import folder_of, is_broken, origin_of, resolve
 
 # Stands in for the name of a page in its folder. It is also the cached result of an href that depends on the page.
 _ANY_PAGE = "~any~page~"
@@ -23,8 +23,13 @@ _LONGEST_CACHED = 512  # a data: URL would fill the cache
 _resolve_absolute = lru_cache(maxsize=1 << 13)(resolve)
 
 
-def resolve_hrefs(hrefs: Iterable[str], base: str, encoding: str = "UTF-8") -> dict[str, str]:
-    """Map each href that leads to an HTTP URL, cut off after its `#`, to that URL."""
+def resolve_hrefs(
+    hrefs: Iterable[str], base: str, encoding: str = "UTF-8", bad_hrefs: list[str] | None = None
+) -> dict[str, str]:
+    """Map each href that leads to an HTTP URL, cut off after its `#`, to that URL.
+
+    The hrefs that are no URL of any scheme are added to `bad_hrefs`.
+    """
     cache = _FolderCache.of(folder_of(base))
     # These two lines run for every link of a crawl, so they call no function of ours. The first has `cut_fragment`.
     distinct = {href[: href.find("#") + 1] or href: None for href in hrefs}
@@ -36,6 +41,9 @@ def resolve_hrefs(hrefs: Iterable[str], base: str, encoding: str = "UTF-8") -> d
             urls[href] = url
         else:
             del urls[href]
+
+    if bad_hrefs is not None and len(urls) < len(distinct):
+        bad_hrefs += sorted(href for href in distinct.keys() - urls.keys() if is_broken(href, base))
     return urls
 
 

@@ -14,11 +14,14 @@ from sitecomb.model import limits
 
 _LOWER_CASE_ESCAPE = re.compile(r"%(?:[a-f][0-9a-fA-F]|[0-9A-F][a-f])")
 _TRACKING = re.compile(r"(?:utm_[^=]*|gclid|fbclid)(?:=|$)", re.IGNORECASE)
-_VISITOR = re.compile(
-    r"(?:msclkid|[dy]clid|[gw]braid|mc_[ce]id|_g[al]|igshid|(?:php|j|asp)sess(?:ion)?id\w*|oscsid|zenid)=",
-    re.IGNORECASE,
-)
-_PATH_SESSION = re.compile(r";jsessionid=[^/?]*", re.IGNORECASE)
+_CLICK = re.compile(r"(?:msclkid|[dy]clid|[gw]braid|mc_[ce]id|_g[al]|igshid)=", re.IGNORECASE)
+# `sid=7` may name a story and `session_id=7` a talk, so such names count only with a value that looks random.
+_SESSION = r"""(?:
+    (?:(?:php|j|asp|cgi)sess(?:ion)?id\w*|asp\.net_sessionid|oscsid|zenid|cfid|cftoken)=[^&;/?]*
+  | (?:sid|sess(?:ion)?_?id)=(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{24,}(?![^&;/?])
+)"""
+_QUERY_SESSION = re.compile(rf"(?:^|[&;]){_SESSION}", re.IGNORECASE | re.VERBOSE)
+_PATH_SESSION = re.compile(rf";{_SESSION}", re.IGNORECASE | re.VERBOSE)
 _ASCII = bytes(range(128))
 _AFTER_SCHEME = len("https://")
 
@@ -37,20 +40,38 @@ def resolve(href: str, base: str | None = None) -> str | None:
     return url.partition("#")[0]
 
 
+def is_broken(href: str, base: str) -> bool:
+    """Whether `href` cannot be resolved at all, as `http://[name` cannot. A `mailto:` link is not broken."""
+    if href.startswith(("mailto:", "javascript:")):  # the usual hrefs that are not HTTP need no parsing
+        return False
+    try:
+        join_url(base, href)
+    except ValueError:
+        return True
+    return False
+
+
 def resolve_header(value: str, base: str) -> str | None:
-    """`resolve` for a header's value, whose characters are bytes. Bytes outside ASCII are escaped as they came."""
-    return resolve(quote_from_bytes(value.encode("latin-1", "replace"), _ASCII), base)
+    """`resolve` for a header's value."""
+    return resolve(escape_header(value), base)
+
+
+def escape_header(value: str) -> str:
+    """A header's value, whose characters are bytes, with those outside ASCII escaped as they came."""
+    return quote_from_bytes(value.encode("latin-1", "replace"), _ASCII)
 
 
 def identity(url: str) -> str:
     """What two spellings of one page share. It is a key, and never goes on the wire."""
     if "%" in url:
         url = _LOWER_CASE_ESCAPE.sub(lambda escape: escape[0].upper(), url)
-    if "?" not in url:
+    if "=" not in url and "?" not in url:
         return url
 
     lower = url.lower()
-    if "utm_" in lower or "clid" in lower:
+    if "id" in lower or "cftoken" in lower:
+        url = _without_session(url)
+    if "?" in url and ("utm_" in lower or "clid" in lower):
         address, _, query = url.partition("?")
         kept = [pair for pair in query.split("&") if not _TRACKING.match(pair)]
         url = f"{address}?{'&'.join(kept)}" if kept else address
@@ -58,12 +79,23 @@ def identity(url: str) -> str:
 
 
 def public_form(url: str) -> str:
-    """A URL's identity, without the session ids and further click ids that must never be published."""
+    """A URL's identity, without the further click ids that must never be published."""
     url = identity(url)
     if "=" not in url:
         return url
-    address, _, query = _PATH_SESSION.sub("", url).partition("?")
-    kept = "&".join(pair for pair in query.split("&") if not _VISITOR.match(pair))
+    address, _, query = url.partition("?")
+    kept = "&".join(pair for pair in query.split("&") if not _CLICK.match(pair))
+    return f"{address}?{kept}" if kept else address
+
+
+def _without_session(url: str) -> str:
+    address, mark, query = url.partition("?")
+    if ";" in address:
+        address = _PATH_SESSION.sub("", address)
+    kept, removed = _QUERY_SESSION.subn("", query)
+    if not removed:
+        return address + mark + query
+    kept = kept.lstrip("&;")
     return f"{address}?{kept}" if kept else address
 
 

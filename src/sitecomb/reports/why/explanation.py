@@ -11,6 +11,7 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import DOWNLOADS_OF, QueueType, State
 from sitecomb.model.run import Run
 from sitecomb.model.scope import www_twin
+from sitecomb.model.shapes import SHAPE_REASONS, SkippedShape
 from sitecomb.model.urls import host_of, origin_of, without_tls
 from sitecomb.reports.copies import Copies
 from sitecomb.reports.eligibility import Eligibility
@@ -44,6 +45,7 @@ class Explanation(Struct):
     left_out: Objection | None = None  # why `sitecomb sitemap` does not list it
     remark: str | None = None  # on a URL that it does list
     lastmod: str | None = None
+    shape: SkippedShape | None = None  # if the URL was skipped for its shape, or fetched as a sample of such a shape
     method: str = "GET"
     header_names: list[str] = []  # of the headers that a program gave, whose values may be secrets
     others: list["Explanation"] = []  # the first few further requests for the URL, such as a POST
@@ -98,6 +100,8 @@ def _explain_page(view: RunView, row: Row) -> Explanation:
         found.left_out = Objection(LeftOut.OTHER_SITE, "it is outside the crawl")
 
     record = view.record(row)
+    shape = row.detail if row.reason in SHAPE_REASONS else record and record.unpaid_shape
+    found.shape = view.skipped_shapes.get(shape) if shape else None
     if record and not found.left_out:
         found.lastmod = lastmod_of(record)
         found.remark = Copies(view).canonical_fault(row.request.url, record)

@@ -19,6 +19,7 @@ def sections(found: Explanation) -> dict[str, list[str]]:
     ignored = " (ignored)" if found.run.job.ignore_robots else ""
     parts = {
         "Crawl": _requests(found),
+        "Shape": _shape(found),
         "Route": [_step(step) for step in found.route],
         "Listed in": [found.listed_in] if found.listed_in else [],
         "robots.txt": [] if found.robots is None else [f"{found.robots}{ignored}"],
@@ -61,6 +62,12 @@ def _outcome(found: Explanation) -> str:
     if found.reuse:
         words += _REUSED[Reuse(found.reuse)]
     return f"{words} ({cause})" if cause else words
+
+
+def _shape(found: Explanation) -> list[str]:
+    if found.shape is None:
+        return []
+    return [f"the run skipped {found.shape}", "such URLs brought no new pages. --exhaustive fetches them all"]
 
 
 def _step(step: Step) -> str:

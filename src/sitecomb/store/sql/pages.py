@@ -150,6 +150,18 @@ class StoredPages:
         for url, key in self._db.stream(f"SELECT url, key {_MERGED} ORDER BY url", run):
             yield Row(0, Request(url, source=Source.LINK), State.SKIPPED, Reason.MERGED, f"the same page as {key}")
 
+    def bad_hrefs(self, run: int) -> Iterator[Row]:
+        """The hrefs that could not be resolved, each with one page that holds it."""
+        sql = """SELECT url, bad_hrefs FROM pages INDEXED BY pages_with_bad_hrefs CROSS JOIN requests
+                 WHERE id = request AND run + 0 = ? AND bad_hrefs IS NOT NULL ORDER BY request"""
+        seen: set[int] = set()
+        for url, hrefs in self._db.stream(sql, run):
+            for href in hrefs.split("\n"):
+                if hash(href) not in seen:
+                    seen.add(hash(href))
+                    detail = f"it is not a valid URL: linked from {url}"
+                    yield Row(0, Request(href, source=Source.LINK), State.SKIPPED, Reason.BAD_URL, detail)
+
     def tallies(self, run: int) -> list[Tally]:
         """The run's requests, counted by how they ended."""
         rows = self._db.query(
@@ -160,6 +172,7 @@ class StoredPages:
                 UNION ALL SELECT 'new', 'skipped', 'merged', NULL, NULL, NULL, NULL, count(*) {_MERGED}""",
             run,
         )
+        rows.append(("new", "skipped", Reason.BAD_URL, None, None, None, None, sum(1 for _ in self.bad_hrefs(run))))
         return [_tally(row) for row in rows if row[-1]]
 
     def links(self, rows: Collection[int]) -> Iterator[tuple[int, list[str] | None]]:

@@ -24,7 +24,7 @@ REDIRECTS_TURN = "redirects"
 THE_REQUEST = "run = ? AND short(key) = short(?) AND handler = ?"
 
 _BATCH_SIZE = 5_000
-_REPLACED = "url, lane, state, priority, depth, source, barren, reason, detail, meta, redirects, site, sending"
+_REPLACED = "url, lane, state, priority, depth, source, barren, reason, detail, meta, redirects, site, trail, sending"
 # In PostgreSQL a conflict waits for whoever is finishing that row, so known rows are left out first.
 _KNOWN_STATE = """(SELECT state FROM requests WHERE short(key) = short(given.key) AND run = given.run
                    AND handler = given.handler)"""

@@ -1,0 +1,115 @@
+"""How long a shape may go without paying, and which of its waiting links are fetched next.
+
+Each page that does not pay adds its cost to its shape's debt, and a page that pays clears the debt. At a debt of 1,
+the shape is only sampled. The costs are written as the number of such pages that a shape may have in a row.
+"""
+
+import zlib
+from collections import defaultdict
+from enum import Enum, auto
+from itertools import chain, zip_longest
+
+from sitecomb.model.request import Request
+from sitecomb.model.shapes import ShapeTally
+from sitecomb.plugins.shapes.patterns import Parts, parts_of
+from sitecomb.plugins.shapes.trails import Kind, Trail
+
+_USUAL = 120
+_VIEWS = 24  # each of another page. Halved if the pages say that they are no pages, and again for nofollow
+_FILES = 12  # archives, feeds and the like, which are no pages and may be costly to make
+_MONTHS = 150  # a calendar's months lead to all its events, so they get most of its share
+_OTHER_DATES = 35
+_NUMBERED = 1_400  # a chain of pages that differ only in their own number may be real
+
+_DOUBT = 0.05  # from this debt on, a shape's links wait until the other pages are done
+_CLEAR_SIGN = 1 / 8  # a shape whose pages cost this much needs fewer samples
+CARRIED_DEBT = 0.5  # the most that a shape starts the next run with, since the site may have changed
+LARGEST_WAVE = 5_000
+_LARGEST_WAVE_OF_FACETS = 30
+
+
+class Miss(Enum):
+    """Why a page did not pay."""
+
+    DISOWNED = auto()  # it is noindex, a copy or an error
+    FILE = auto()
+    STALE = auto()  # nothing in it is new
+    NUMBERED = auto()  # nothing in it is new but what it repeats of its URL
+
+
+def cost(miss: Miss, url: Parts, trail: Trail, tally: ShapeTally, *, is_view: bool, is_nofollow: bool) -> float:
+    """What a page adds to its shape's debt. `is_view` says that it is the shape's first view of its source."""
+    if miss is Miss.FILE:
+        pages = _FILES
+    elif is_view and not tally.has_paid:
+        pages = _VIEWS // 2 if miss is Miss.DISOWNED else _VIEWS
+    elif url.is_dated and trail.kind is not Kind.FACET and tally.real < 3:
+        pages = _MONTHS if url.is_month else _OTHER_DATES
+    elif miss is Miss.NUMBERED and trail.kind is Kind.CHAIN and not trail.is_echo:
+        pages = _NUMBERED
+    else:
+        pages = _USUAL
+
+    if is_nofollow:
+        pages //= 2
+    if trail.kind is Kind.VIEW and not url.is_compound:  # such views may be real for only a few of their sources
+        pages *= 1 + min(tally.real, 2)
+    return 1 / pages
+
+
+def may_go_now(url: Parts, trail: Trail, tally: ShapeTally) -> bool:
+    """Whether a link is fetched in its turn. Otherwise it waits until the crawl has nothing else to do."""
+    if trail.is_released:
+        return True
+    if trail.kind is Kind.FACET:
+        return False
+
+    is_in_doubt = tally.debt >= _DOUBT
+    if trail.kind is Kind.NAMED:
+        names_real_pages = tally.real > 0 and not url.is_compound
+        return names_real_pages or url.is_dated or not url.pairs or not is_in_doubt
+    if trail.kind is Kind.REPEAT:
+        return not is_in_doubt
+    if trail.kind is Kind.VIEW and not url.pairs:
+        return bool(tally.real) or not is_in_doubt
+    return tally.has_paid and not is_in_doubt
+
+
+def wave_size(tally: ShapeTally, trail: Trail) -> int:
+    """How many waiting links to fetch next, for a shape that is not spent. The waves of a new shape double."""
+    largest = _LARGEST_WAVE_OF_FACETS if trail.kind is Kind.FACET else LARGEST_WAVE
+    pages_left = round((1 - tally.debt) / tally.cost) if tally.cost else largest
+    return max(1, min(tally.fetched, pages_left, largest))
+
+
+def samples_in_all(tally: ShapeTally, trail: Trail, waiting: int) -> int:
+    """How many samples a spent shape gets. That is about one for each doubling of the links that wait."""
+    doublings = waiting.bit_length()
+    if tally.cost >= _CLEAR_SIGN:
+        return (doublings + 1) // 2
+    may_name_pages = tally.is_parameter or trail.kind is Kind.NAMED
+    return 3 * doublings if may_name_pages else doublings
+
+
+def next_wave(waiting: list[Request], size: int) -> list[Request]:
+    """Choose a wave: half in order, so that no gaps are left near the start, and half spread over all the links."""
+    in_order = sorted(waiting, key=lambda link: (link.depth, _names(link), link.url))
+    first_half = (size + 1) // 2
+    return in_order[:first_half] + spread(in_order[first_half:], size - first_half)
+
+
+def spread(waiting: list[Request], size: int) -> list[Request]:
+    """Choose links as if at random, but alike in every run, and from as many patterns as there are."""
+    by_pattern = defaultdict(list)
+    for link in sorted(waiting, key=_scrambled):
+        by_pattern[parts_of(link.url).pattern].append(link)
+    in_turns = chain.from_iterable(zip_longest(*by_pattern.values()))
+    return [link for link in in_turns if link][:size]
+
+
+def _names(link: Request) -> list[str]:
+    return sorted(name for name, _ in parts_of(link.url).pairs)
+
+
+def _scrambled(link: Request) -> tuple[int, str]:
+    return zlib.crc32(link.url.split("/", 3)[3].encode()), link.url

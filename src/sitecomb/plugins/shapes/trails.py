@@ -1,0 +1,157 @@
+"""Giving a link its shape, from its URL and from the page that it was found on."""
+
+from collections.abc import Callable
+from enum import IntEnum
+
+import msgspec
+from msgspec import Struct
+
+from sitecomb.plugins.shapes.memory import Memory
+from sitecomb.plugins.shapes.patterns import Parts, mask, printable, words_of
+
+ENDLESS_PATHS = "(paths that repeat themselves)"  # ends the name of a shape that is never sampled
+
+_CHAIN_STREAK = 3  # after so many pages in a row with nothing new, any further link is part of a chain
+_MOST_CREDITED = 3
+
+
+class Kind(IntEnum):
+    """How a link relates to the page that it was found on. The values are stored."""
+
+    NAMED = 0  # it names something of its own: `/item?id=7`, `/list?page=2`
+    VIEW = 1  # it shows the same subject in another way: `/roses?action=edit`, `/roses/print`
+    REPEAT = 2  # it puts values together that its shape has had before
+    FACET = 3  # it combines filters that are also offered on their own
+    CHAIN = 4  # it goes on from a page that brought nothing new
+
+
+class Trail(Struct, array_like=True):
+    """What is known of a link before it is fetched. It is stored with the request."""
+
+    source: str  # the page that it was found on
+    shape: str = ""  # empty for a link with no query, until the crawl has met a noindex page
+    kind: Kind = Kind.VIEW
+    is_echo: bool = False  # the URL repeats the subject of its source
+    is_nofollow: bool = False
+    via: tuple[str, ...] = ()  # the shapes of the last pages on the way here that did not pay, nearest first
+    is_released: bool = False  # it is fetched, whatever its shape's tally says
+    tests_parameter: bool = False  # it is fetched with a parameter that seems to change nothing, as a sample
+
+    def encode(self) -> str:
+        """The text of `Request.trail`."""
+        return msgspec.json.encode(self).decode()
+
+
+decode_trail = msgspec.json.Decoder(Trail).decode
+
+
+class SourcePage(Struct):
+    """The page whose links are being given shapes."""
+
+    parts: Parts
+    trail: Trail | None
+    streak: int  # how many pages in a row, up to this one, brought nothing new
+
+    @property
+    def via(self) -> tuple[str, ...]:
+        """The shapes that have paid if one of this page's links proves real."""
+        if not (self.streak and self.trail):
+            return ()
+        return tuple(dict.fromkeys((self.trail.shape, *self.trail.via)))[:_MOST_CREDITED]
+
+
+class Shaper:
+    """Gives links their trails. `is_known` says whether the run has met a URL."""
+
+    def __init__(self, is_known: Callable[[str], bool]) -> None:
+        self._is_known = is_known
+        self._values = Memory()
+
+    def trail(self, link: Parts, source: SourcePage, is_nofollow: bool = False) -> Trail:
+        """The trail of a link that has a query, or whose source brought nothing new."""
+        echoes = echoes_in(link, source.parts)
+        kind, shape = self._classify(link, source, echoes, is_nofollow)
+        is_echo = bool(echoes) and not _turns_the_page(link, source.parts)
+        return Trail(source.parts.url, shape, kind, is_echo, is_nofollow, source.via)
+
+    def _classify(self, link: Parts, source: SourcePage, echoes: set[str], is_nofollow: bool) -> tuple[Kind, str]:
+        if self._is_facet(link, source):
+            return Kind.FACET, printable(f"{link.origin}{mask(link.path)}?... (combined filters)")
+        if link.is_dated and not (echoes and source.parts.is_dated and len(link.pairs) > len(source.parts.pairs) + 1):
+            return Kind.CHAIN if source.streak else Kind.NAMED, link.pattern
+        if source.streak and link.pattern == source.parts.pattern:
+            return Kind.CHAIN, link.pattern
+        if source.streak >= _CHAIN_STREAK and not (echoes and link.pairs):
+            return Kind.CHAIN, _long_chain(link)
+        if _turns_the_page(link, source.parts):
+            return Kind.NAMED, link.pattern
+
+        shape = link.pattern_without(echoes)
+        own = [pair for pair in link.variables if pair[1] not in echoes]
+        place = (link.origin, mask(link.path), *sorted(set(link.pairs).difference(link.variables)))
+        are_new = [self._values.is_first((place, pair), link.url) for pair in own]
+        if len(own) >= 2 and not any(are_new):
+            return Kind.REPEAT, f"{shape} (known values)"
+        names_something = bool(own) and not is_nofollow and (any(are_new) or len(own) >= 2)
+        return Kind.VIEW if echoes and not names_something else Kind.NAMED, shape
+
+    def _is_facet(self, link: Parts, source: SourcePage) -> bool:
+        """Whether a link adds a filter to a filtered list, where the filters can be applied in any order."""
+        page = source.parts
+        added = set(link.pairs).difference(page.pairs)
+        if len(link.pairs) < 2 or len(added) > 1 or link.path != page.path:
+            return False
+        if source.trail and source.trail.kind is Kind.FACET:
+            return True
+        if len(link.pairs) != len(page.pairs) + 1 or not added or _turns_the_page(link, page):
+            return False
+        return any(self._is_known(link.without_pair(pair)) for pair in page.pairs)
+
+
+def echoes_in(link: Parts, source: Parts) -> set[str]:
+    """The link's segments and values that repeat its source's subject. A link of the source's own pattern has none."""
+    if link.pattern == source.pattern and len(link.pairs) <= len(source.pairs) and not _holds_url(link, source):
+        return set()
+
+    subjects = [_spaced(subject) for subject in source.subjects]
+    values = [value for _, value in link.pairs]
+    echoes = {each for each in (*link.segments, *values) if any(_repeats(each, subject) for subject in subjects)}
+    if _holds_url(link, source):
+        echoes.update(value for value in values if "/" in value)
+
+    if link.path.startswith(source.path) and source.last_segment in echoes:
+        echoes.update(filter(None, source.segments[1:]))  # folders such as a post's category vary with the subject
+    has_own_id = any(mask(each) != each for each in link.segments if each not in (*echoes, *source.segments))
+    return set() if has_own_id else echoes
+
+
+def plain_view(link: Parts, source: Parts) -> Trail | None:
+    """The trail of a link with no query, if it is a view of its source."""
+    echoes = echoes_in(link, source)
+    return Trail(source.url, link.pattern_without(echoes), Kind.VIEW, is_echo=True) if echoes else None
+
+
+def _holds_url(link: Parts, source: Parts) -> bool:
+    """Whether a value is the source's own address, as in `?next=/login?next=/`."""
+    target = source.url.removeprefix(source.origin)
+    return any(value.endswith(target) for _, value in link.pairs)
+
+
+def _turns_the_page(link: Parts, source: Parts) -> bool:
+    return any(pair not in source.pairs for pair in link.paging)
+
+
+def _long_chain(link: Parts) -> str:
+    folder = mask(link.segments[0]) + "/" if len(link.segments) > 1 else ""
+    return printable(f"{link.origin}/{folder}** (long chains)")
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(words_of(text))} "
+
+
+def _repeats(text: str, spaced_subject: str) -> bool:
+    """Whether a text is the subject, however it is spelt, or ends with it as `Talk:Roses` does."""
+    spaced = _spaced(text)
+    is_number = spaced_subject.strip().isdigit()
+    return not spaced.isspace() and (spaced == spaced_subject if is_number else spaced.endswith(spaced_subject))
