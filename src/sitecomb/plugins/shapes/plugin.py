@@ -115,7 +115,7 @@ class Shapes(Plugin):
         page = exchange.html_page() if url.pairs and is_comparable else None
         if page and trail.tests_parameter:
             self._parameters.check(url, page)
-        elif page:
+        elif page and not (trail.kind is Kind.VIEW and url.path == parts_of(trail.source).path):  # sampled as a view
             self._parameters.learn(url, page)
 
         has_paid = self._judge.judge(exchange, record, trail)
