@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from sitecomb.model.response import Headers as Headers
     from sitecomb.model.response import Response as Response
     from sitecomb.model.scope import EnqueueStrategy as EnqueueStrategy
+    from sitecomb.model.shapes import SkippedShape as SkippedShape
     from sitecomb.model.stats import Progress as Progress
     from sitecomb.reports.audit.findings import Finding as Finding
     from sitecomb.reports.audit.findings import Severity as Severity
@@ -106,6 +107,7 @@ _MODULES = {
         "SitecombError SitemapError SitemapRefusedError StoppedError StoreError UsageError"
     ),
     "model.options": "Options",
+    "model.shapes": "SkippedShape",
     "model.stats": "Progress",
     "model.reasons": "Reason",
     "model.request": "Request",

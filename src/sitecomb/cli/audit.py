@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import conclude, introduce, plural, progress_shower
+from sitecomb.cli.summaries import conclude, describe_left, introduce, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.errors import ReplaceRefusedError
 from sitecomb.model.options import Options
@@ -70,6 +70,8 @@ def audit(site: str, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chos
     summary = found.basis.summary
     if summary.state is RunState.UNFINISHED:
         return conclude(summary)
+    if quiet and not is_failure:  # otherwise the findings have said it
+        terminal.say(*describe_left(summary))
     return 1 if is_failure or kept else 0
 
 

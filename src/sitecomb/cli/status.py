@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import describe, plural
+from sitecomb.cli.summaries import describe, describe_left, plural
 from sitecomb.formats.dates import local_time
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.run import RunState
@@ -96,6 +96,7 @@ def _describe_run(status: Status, in_full: bool) -> Iterator[str]:
     if run.state is RunState.UNFINISHED and not status.running:
         yield "To resume, run the same command or program again."
     if in_full:
+        yield from describe_left(status.summary)
         yield from (f"Problem: {problem}" for problem in status.summary.problems)
     yield from (f"Warning: {warning}" for warning in status.summary.warnings)
 

@@ -12,6 +12,7 @@ from sitecomb.store.projects import locate
 from sitecomb.store.summary import Basis, Summary
 
 _PROBLEMS_SHOWN = 10
+_SHAPES_SHOWN = 50
 
 
 def plural(count: int, noun: str) -> str:
@@ -95,6 +96,19 @@ def _describe_pages(summary: Summary) -> str:
     return ", ".join(parts)
 
 
+def describe_left(summary: Summary) -> list[str]:
+    """The lines that say which links the crawl chose to leave, and how to have them fetched."""
+    lines = []
+    if shapes := summary.skipped_shapes:
+        lines.append("Not fetched, since such URLs brought no new pages (--exhaustive fetches them):")
+        lines += [f"  {shape}" for shape in shapes[:_SHAPES_SHOWN]]
+        if len(shapes) > _SHAPES_SHOWN:
+            lines.append(f"  and {plural(len(shapes) - _SHAPES_SHOWN, 'more shape')}: `sitecomb status --json` has all")
+    if summary.is_stopped_by_nofollow:
+        lines.append("The start page says nofollow, so its links were not followed. --ignore-nofollow follows them.")
+    return lines
+
+
 def introduce(basis: Basis) -> list[str]:
     """The lines that describe the run that a report comes from."""
     summary = basis.summary
@@ -103,7 +117,8 @@ def introduce(basis: Basis) -> list[str]:
 
 
 def conclude(summary: Summary) -> int:
-    """Say what kept a job from being complete, and return its exit status."""
+    """Say what a job left and what kept it from being complete, also under `--quiet`. Returns its exit status."""
+    terminal.say(*describe_left(summary))
     terminal.say(*(f"sitecomb: warning: {warning}" for warning in summary.warnings))
     for problem in summary.problems[:_PROBLEMS_SHOWN]:
         terminal.say(f"sitecomb: {problem}")

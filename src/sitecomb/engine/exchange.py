@@ -22,6 +22,7 @@ class Follow(Struct):
     strategy: EnqueueStrategy | None = None
     meta: dict[str, Any] = {}
     priority: int = DEFAULT_PRIORITY
+    is_chosen: bool = False  # a selector or an include pattern picked the links
 
 
 class Effects(Struct):

@@ -39,7 +39,7 @@ class Pipeline:
         self._fetching = fetching
         self._retries = run.settings.retries
         self._agent = product_token(run.settings.user_agent)
-        self._obeys_nofollow = not run.job.ignore_robots
+        self._obeys_nofollow = run.job.obeys_nofollow
         self._call_wrapped_handler = _wrap_stage(self._call_handler, hooks.around_handler)
 
     def exchange_for(self, lease: Lease) -> Exchange:

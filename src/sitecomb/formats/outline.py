@@ -47,6 +47,7 @@ class Outline(Struct, array_like=True):
     meta_dates: list[str] = []
     json_ld: list[str] = []  # only the blocks that mention dateModified
     microdata_dates: list[str] = []
+    bad_hrefs: list[str] = []  # noted when `hrefs` are resolved
 
 
 def check_html(body: bytes) -> None:

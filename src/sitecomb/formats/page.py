@@ -236,7 +236,8 @@ class Page(Searchable):
             return self._skim.urls
 
         outline = self._last_outline = read_outline(self._tree, self.url, ALL_TAGS)
-        return self.resolve([*outline.hrefs, outline.refresh] if outline.refresh else outline.hrefs)
+        hrefs = [*outline.hrefs, outline.refresh] if outline.refresh else outline.hrefs
+        return list(dict.fromkeys(resolve_hrefs(hrefs, outline.base, self.encoding, outline.bad_hrefs).values()))
 
     @property
     def known_urls(self) -> list[str] | None:
@@ -289,6 +290,11 @@ class Page(Searchable):
         return resolve_hrefs(hrefs, self.base, self.encoding)
 
     # For the crawl, which saves time and memory with these
+
+    @property
+    def bad_hrefs(self) -> list[str]:
+        """The hrefs that `urls` could not resolve. There are none until something has asked for `urls`."""
+        return self._outline.bad_hrefs
 
     def skim(self, with_resources: bool = False) -> Skim:
         """Read all that a crawl needs of the page, for another process to `adopt`."""

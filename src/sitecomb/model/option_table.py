@@ -88,6 +88,12 @@ class StoredOptions:
     follow_actions: bool = option(
         Kind.SWITCH, False, Flag(Topic.RISKY_LINKS, "Follow links that may change something, such as Delete.")
     )
+    exhaustive: bool = option(
+        Kind.SWITCH,
+        False,
+        Flag(Topic.LIMITS, "Fetch every link, even of a shape that brings no new pages."),
+        form=FormField(19, "Fetch every link", "Even of a shape that brings no new pages, such as a calendar's."),
+    )
     tabs: int = option(Kind.COUNT, 8, Flag(Topic.BROWSER, "Pages rendered at once."), least=1)
 
 
@@ -108,6 +114,13 @@ class JobOptions:
         Flag(Topic.ROBOTS, "Disregard robots.txt and nofollow. For sites that are yours."),
         form=FormField(17, "Ignore robots.txt", "For sites that are yours."),
         noun="robots setting",
+    )
+    ignore_nofollow: bool = option(
+        Kind.SWITCH,
+        False,
+        Flag(Topic.LIMITS, "Follow the links of nofollow pages, and still obey robots.txt."),
+        form=FormField(18, "Follow the links of nofollow pages", "For sites that are yours."),
+        noun="nofollow setting",
     )
     render: bool | Literal["auto"] = option(
         Kind.SWITCH,

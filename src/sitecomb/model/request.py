@@ -101,6 +101,7 @@ class Request(Struct):
     redirects: tuple[str, ...] = ()
     duplicate_streak: int = 0  # how many pages in a row before this one brought no new text
     site: str | None = None  # of a discovered sitemap: the origin that it was looked up for
+    trail: str | None = None  # JSON: how a link was found, for judging the shape of its URL
     method: str = "GET"
     headers: dict[str, str] = {}
     body: bytes | None = None

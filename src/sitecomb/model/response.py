@@ -16,6 +16,16 @@ if TYPE_CHECKING:
 
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+DOCUMENT_TYPES = (
+    "application/pdf",
+    "application/msword",
+    "application/rtf",
+    "application/epub+zip",
+    "application/vnd.ms-excel",
+    "application/vnd.ms-powerpoint",
+    "application/vnd.openxmlformats-officedocument.",
+    "application/vnd.oasis.opendocument.",
+)
 TEMPORARY_REDIRECTS = (302, 303, 307)
 GIVEN_COOKIE = "given "  # the prefix of `SetCookie.slot` for a cookie from the user's file
 
@@ -161,7 +171,7 @@ class PageRecord(Struct, gc=False):
     canonical: str | None = None
     noindex: bool = False
     nofollow: bool = False
-    refresh: str | None = None  # where a prompt meta refresh leads
+    refresh: str | None = None  # where a prompt meta refresh or Refresh header leads
     alternates: str | None = None  # JSON
     modified: str | None = None  # the date that the markup gives
     content: int | None = None  # the id of the stored body and links, which unchanged pages share
@@ -172,6 +182,8 @@ class PageRecord(Struct, gc=False):
     rendered: bool = False
     kind: int | None = None  # under automatic rendering: the number of the kind of a page that has scripts
     file: str | None = None  # the name that a download was saved under
+    bad_hrefs: str | None = None  # the hrefs that cannot be resolved, one a line
+    unpaid_shape: str | None = None  # the shape of the page's URL, if the page was judged and brought nothing new
 
     @property
     def is_html(self) -> bool:

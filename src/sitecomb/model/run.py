@@ -72,6 +72,11 @@ class Job(JobOptions):
         """Whether a user's handlers choose the pages. The built-in crawl's handler has a name like `<site>`."""
         return not all(name.startswith("<") for name in self.handlers)
 
+    @property
+    def obeys_nofollow(self) -> bool:
+        """Whether the links of a nofollow page are skipped."""
+        return not (self.ignore_robots or self.ignore_nofollow)
+
     def differences(self, other: "Job") -> list[str]:
         """What differs between two jobs, in words for the user."""
         names = [each.name for each in fields(self) if getattr(self, each.name) != getattr(other, each.name)]

@@ -3,25 +3,13 @@
 from sitecomb.formats.sitemap.writer import LONGEST_URL, as_uri
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import State
-from sitecomb.model.response import PageRecord
+from sitecomb.model.response import DOCUMENT_TYPES, PageRecord
 from sitecomb.model.scope import EnqueueStrategy, UrlFilter
 from sitecomb.model.urls import hostname_of, identity, origin_of
 from sitecomb.reports.real_pages import LeftOut, Objection, RealPages
 from sitecomb.reports.view import RunView, is_ok, location_of
 from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
-
-_DOCUMENT_TYPES = (
-    "application/pdf",
-    "application/msword",
-    "application/rtf",
-    "application/epub+zip",
-    "application/vnd.ms-excel",
-    "application/vnd.ms-powerpoint",
-    "application/vnd.openxmlformats-officedocument.",
-    "application/vnd.oasis.opendocument.",
-)
-
 
 _FOR_SKIPPED: dict[Reason | None, LeftOut] = {
     Reason.OUT_OF_SCOPE: LeftOut.OTHER_SITE,
@@ -89,7 +77,7 @@ class Eligibility:
         if record.status != 200:
             return Objection(LeftOut.ERROR_STATUS, cause(row) or f"the server answered {record.status}")
         if not record.is_html:
-            if not (record.content_type or "").startswith(_DOCUMENT_TYPES):
+            if not (record.content_type or "").startswith(DOCUMENT_TYPES):
                 return Objection(LeftOut.NOT_A_PAGE, f"it is {record.content_type}")
             if not self._takes_documents:
                 return Objection(LeftOut.DOCUMENT, f"it is {record.content_type}")

@@ -161,7 +161,8 @@ def _guard(store: Store, run: Run, path: Output, force: bool) -> None:
 def _rows(store: Store, run: Run, queued: bool, skipped: bool) -> Iterable[Row]:
     states = [*TRIED, *WAITING] if queued else [*TRIED]
     if skipped:
-        return chain(store.pages.rows(run.id, [*states, State.SKIPPED]), store.pages.merged(run.id))
+        pages = store.pages
+        return chain(pages.rows(run.id, [*states, State.SKIPPED]), pages.merged(run.id), pages.bad_hrefs(run.id))
     return store.pages.rows(run.id, states)
 
 

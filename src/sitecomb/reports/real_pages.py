@@ -29,6 +29,7 @@ class LeftOut(StrEnum):
     NOT_CANONICAL = "not-canonical"
     DUPLICATE = "duplicate"
     SOFT_404 = "soft-404"
+    NOTHING_NEW = "nothing-new"
     DOCUMENT = "document"
     NOT_A_PAGE = "not-a-page"
     OTHER_SITE = "other-site"
@@ -75,6 +76,9 @@ class RealPages:
             return Objection(LeftOut.NOT_CANONICAL, original.evidence, original.url)
         if original := self.copies.undeclared_original(row, record):
             return Objection(LeftOut.DUPLICATE, original.evidence, original.url)
+        # Which samples of a skipped shape were fetched is chance, and must not show in a report.
+        if record.unpaid_shape in self._view.skipped_shapes and not row.request.sitemap_entry:
+            return Objection(LeftOut.NOTHING_NEW, f"it brings nothing new, like the other {record.unpaid_shape}")
         return None
 
     def shares_noindex(self, url: str) -> bool:

@@ -14,6 +14,7 @@ from sitecomb.model.request import QueueType, Source, State
 from sitecomb.model.response import TEMPORARY_REDIRECTS, PageRecord
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.scope import Scope
+from sitecomb.model.shapes import SkippedShape
 from sitecomb.model.urls import hostname_of, identity, origin_of, resolve, target_of
 from sitecomb.reports.parsing import Reading
 from sitecomb.reports.readers import Reader
@@ -146,6 +147,11 @@ class RunView:
         if not self.went_to_the_end:
             return True
         return any(tally.reason is Reason.FILTERED for tally in self.store.pages.tallies(self.run.id))
+
+    @cached_property
+    def skipped_shapes(self) -> dict[str, SkippedShape]:
+        """The shapes of URL that the run left unfetched, by name."""
+        return {each.shape: each for each in self.store.shapes.skipped(self.run.id)}
 
     def _look_up(self, url: str) -> Row | None:
         """The page's row. If the URL was not fetched as a page, the row of its link check."""

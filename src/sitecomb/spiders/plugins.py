@@ -22,8 +22,9 @@ from sitecomb.plugins.parallel_parsing import ParallelParser
 from sitecomb.plugins.poison_requests import PoisonRequests
 from sitecomb.plugins.recrawls.plugin import Recrawls
 from sitecomb.plugins.script_only import ScriptOnlyDetector
+from sitecomb.plugins.shapes.plugin import Shapes
+from sitecomb.plugins.shapes.waves import Exhaustive
 from sitecomb.plugins.soft_404s import NotFoundProbe
-from sitecomb.plugins.traps import Traps
 from sitecomb.plugins.user_hooks import AfterResponse, BeforeRequest, ProgramHooks
 from sitecomb.store.saved_files import SavedFiles
 from sitecomb.store.store import Store
@@ -85,7 +86,7 @@ class StandardPlugins(PluginSet):
             yield AfterResponse(self._hooks, run.settings.retries)
         if not job.render:
             yield ScriptOnlyDetector()
-        yield Traps(engine.link_filter)
+        yield Exhaustive(engine) if run.settings.exhaustive else Shapes(engine)
         yield ParallelParser(reads_resources=bool(run.settings.checks or job.download))
         yield LargeBodies()
         if plan.follow_ups:

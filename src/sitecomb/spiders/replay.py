@@ -21,7 +21,6 @@ from sitecomb.plugins.actions import ActionGuard
 from sitecomb.plugins.ages import Ages
 from sitecomb.plugins.downloads import Files, LinkedFiles
 from sitecomb.plugins.logins.session import logs_in
-from sitecomb.plugins.traps import Traps
 from sitecomb.plugins.user_hooks import AfterResponse
 from sitecomb.spiders.files import run_loaded
 from sitecomb.spiders.handling.invoking import call_here, hooks_of
@@ -134,7 +133,6 @@ class _Replay:
             yield LinkedFiles(run.job)
         yield Files(store, run.job)
         yield AfterResponse(hooks_of(self._program.table, store.project, call_here), retries=0)
-        yield Traps(link_filter)
 
     async def _replay_page(self, row: Row) -> Outcome | None:
         self._take_new_meta(row)

@@ -18,6 +18,7 @@ from sitecomb.store.sql.project_state import RUNS_BEGUN, ProjectState
 from sitecomb.store.sql.redirects import RedirectRules
 from sitecomb.store.sql.requeuing import Requeuing
 from sitecomb.store.sql.runs import StoredRuns, insert_run
+from sitecomb.store.sql.shapes import StoredShapes
 from sitecomb.store.values import Backlog, Handover, Receipt, Want
 
 
@@ -37,6 +38,7 @@ class Store(ABC):
         self.items = StoredItems(db)
         self.compare = Comparisons(db)
         self.hosts = StoredHosts(db)
+        self.shapes = StoredShapes(db)
         self.requeue = Requeuing(db)
         self.state = ProjectState(db)
         self._db = db

@@ -11,6 +11,7 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_QUEUES, QueueType, Source, State
 from sitecomb.model.response import Reuse
 from sitecomb.model.run import Run, RunState
+from sitecomb.model.shapes import SkippedShape
 from sitecomb.store.lost_pages import Collapse
 from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
@@ -39,6 +40,7 @@ class Summary(Struct):
     failed: int = 0
     queued: int = 0
     skipped: dict[Reason, int] = {}
+    skipped_shapes: list[SkippedShape] = []  # the shapes of URL that were left because they brought no new pages
     sitemaps_read: int = 0
     sitemaps_unread: int = 0  # failed, or still queued
     sitemap_errors: list[str] = []
@@ -53,6 +55,11 @@ class Summary(Struct):
     def items(self) -> int:
         """How many items the run saved, in all datasets."""
         return sum(self.datasets.values())
+
+    @property
+    def is_stopped_by_nofollow(self) -> bool:
+        """Whether the run got only one page, because that page asks not to have its links followed."""
+        return self.ok == 1 and Reason.NOFOLLOW in self.skipped
 
     @property
     def complete(self) -> bool:
@@ -83,6 +90,7 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     summary = Summary(store.project, run.id, run.state)
     tallies = store.pages.tallies(run.id)
     _count_pages(summary, tallies)
+    summary.skipped_shapes = store.shapes.skipped(run.id)
     _count_sitemaps(store, run, summary, pages_expected)
     if store.folder and summary.downloaded:
         summary.folder = str(store.folder / "files")

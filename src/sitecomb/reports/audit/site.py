@@ -118,6 +118,9 @@ async def audit_site(
         files = unreached_files(store, chosen, plan.folder) if plan.folder else []
         if files:
             audit.unjudged.append(f"HTML files that nothing leads to, such as {files[0]}, which --all-files takes in")
+        audit.unjudged += [f"{shape}, which --exhaustive fetches" for shape in basis.summary.skipped_shapes]
+        if basis.summary.is_stopped_by_nofollow:
+            audit.unjudged.append("the pages behind the nofollow start page, which --ignore-nofollow takes in")
         return Audit(basis, findings, audit.unjudged, choice.ignored, overview, dict(audit.unchecked), choice.rules)
 
     return await answer_from(plan, answer, crawl, run, on_progress, force)

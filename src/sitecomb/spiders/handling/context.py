@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from sitecomb.engine.exchange import Exchange, Follow
+from sitecomb.formats.directives import refresh_header
 from sitecomb.formats.forms import fill_form
 from sitecomb.formats.page import Page
 from sitecomb.model import limits
@@ -143,12 +144,13 @@ class Context:
         name = self.request.handler if handler is None else self._table.name_of(handler)
         if self.response.is_html:
             follow = Follow(
-                list(self.page.urls) if selector is None else self.page.urls_in(selector),
+                self._all_urls() if selector is None else self.page.urls_in(selector),
                 name,
                 UrlFilter.of(include, exclude),
                 None if strategy is None else EnqueueStrategy(strategy),
                 checked_meta(meta),
                 self._priority(name, priority),
+                is_chosen=selector is not None or bool(include),
             )
             self._effects.follows.append(follow)
 
@@ -255,6 +257,11 @@ class Context:
             )
         message_id = os.urandom(12).hex()
         self._effects.messages.append(Message(message_id, self._project, project, msgspec.json.decode(json)))
+
+    def _all_urls(self) -> list[str]:
+        """The page's URLs, with the target of any Refresh header."""
+        refresh = refresh_header(self.response)
+        return [*self.page.urls, *refresh.urls] if refresh else list(self.page.urls)
 
     def _live_tab(self) -> LiveTab:
         if self.response.tab is None:

@@ -17,18 +17,18 @@ from sitecomb.model.urls import host_of
 # The columns that `new_request_columns` gives. `lane` holds `queue_type`, and `barren` holds `duplicate_streak`.
 NEW_REQUEST = (
     "key, handler, url, host, lane, state, priority, depth, source, barren, reason, detail, "
-    "meta, entry, redirects, site, sending, listed_in"
+    "meta, entry, redirects, site, trail, sending, listed_in"
 )
 # sqlite3 takes four times as long to bind None or an enum as a plain string. So blanks stand for None,
 # and `TEXT` turns an enum into a plain string.
 NEW_REQUEST_BLANKS = (
-    *((name, "''") for name in ("reason", "detail", "meta", "entry", "redirects", "site", "sending")),
+    *((name, "''") for name in ("reason", "detail", "meta", "entry", "redirects", "site", "trail", "sending")),
     ("listed_in", "0"),
 )
 TEXT: dict[str | None, str] = {None: "", **{each: each.value for each in (*QueueType, *Reason, *Source, *State)}}
 
 # The columns that `request_from` reads.
-REQUEST = "url, meta, priority, depth, entry, handler, source, redirects, barren, site, sending"
+REQUEST = "url, meta, priority, depth, entry, handler, source, redirects, barren, site, trail, sending"
 # The `lease` column holds the lease's token.
 LEASE = f"id, lease, attempts, strikes, {REQUEST}"
 # The columns that end a lease. `stand_in` holds `stale_fallback`.
@@ -76,6 +76,7 @@ def new_request_columns(new: NewRequest) -> tuple[Any, ...]:
         as_json(request.sitemap_entry) if request.sitemap_entry else "",
         " ".join(request.redirects),
         request.site or "",
+        request.trail or "",
         sending,
         new.listed_in,
     )
@@ -88,7 +89,7 @@ def sending_of(request: Request) -> str:
 
 def request_from(columns: Sequence[Any]) -> Request:
     """A request from the values of the `REQUEST` columns."""
-    url, meta, priority, depth, entry, handler, source, redirects, duplicate_streak, site, sending = columns
+    url, meta, priority, depth, entry, handler, source, redirects, duplicate_streak, site, trail, sending = columns
     return Request(
         url,
         msgspec.json.decode(meta) if meta else {},
@@ -100,6 +101,7 @@ def request_from(columns: Sequence[Any]) -> Request:
         tuple(redirects.split()) if redirects else (),
         duplicate_streak,
         site,
+        trail,
         *(_decode_sending(sending) if sending else ()),
     )
 

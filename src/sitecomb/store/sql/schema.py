@@ -200,6 +200,25 @@ MIGRATIONS = (
     );
     CREATE UNIQUE INDEX file_names_known ON file_names (short(folded));
     """,
+    """
+    ALTER TABLE requests ADD COLUMN trail TEXT;
+    CREATE INDEX requests_left ON requests (run, detail, depth)
+        WHERE trail IS NOT NULL AND reason IN ('low-yield', 'no-new-text', 'repeating-path', 'merged');
+    ALTER TABLE pages ADD COLUMN bad_hrefs TEXT;
+    ALTER TABLE pages ADD COLUMN unpaid_shape TEXT;
+    CREATE INDEX pages_with_bad_hrefs ON pages (request) WHERE bad_hrefs IS NOT NULL;
+    CREATE TABLE shapes (
+        name TEXT PRIMARY KEY,
+        run INTEGER NOT NULL,
+        fetched INTEGER NOT NULL,
+        paid INTEGER NOT NULL,
+        led INTEGER NOT NULL,
+        debt REAL NOT NULL,
+        cost REAL NOT NULL,
+        samples INTEGER NOT NULL,
+        is_parameter BOOLEAN NOT NULL
+    );
+    """,
 )
 
 VERSION = len(MIGRATIONS)

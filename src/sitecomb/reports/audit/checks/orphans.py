@@ -76,6 +76,8 @@ class OrphanCheck(AuditCheck):
             return "the links of nofollow pages were not followed"
         if any(map(_hides_links, self.view.unseen)):
             return "the links of pages that failed are not known"
+        if any(shape.reason is Reason.NO_NEW_TEXT for shape in self.view.skipped_shapes.values()):
+            return "the links of the filtered lists and calendars that were skipped are not known"
         is_home_unreached = any(target_of(url) == "/" for url in self._unreached)
         if is_home_unreached or not self._has_start_page:
             return "the crawl did not begin at the home page"

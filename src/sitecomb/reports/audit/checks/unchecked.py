@@ -9,10 +9,14 @@ from sitecomb.reports.view import TRIED, WAITING
 from sitecomb.store.values import Row
 
 NOFOLLOW = "on nofollow pages"
+_OF_A_SHAPE = "of shapes that brought no new pages"
 _CAUSES = {
     Reason.TOO_DEEP: "past the depth limit",
     Reason.FILTERED: "left out by your patterns",
     Reason.NOFOLLOW: NOFOLLOW,
+    Reason.LOW_YIELD: _OF_A_SHAPE,
+    Reason.NO_NEW_TEXT: _OF_A_SHAPE,
+    Reason.REPEATING_PATH: _OF_A_SHAPE,
     Reason.OUT_OF_SCOPE: "outside the folder",
 }
 
