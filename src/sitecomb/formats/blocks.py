@@ -89,3 +89,9 @@ def _block(element: turbohtml.Element, text: str, loose: list[turbohtml.Node] | 
     """A list of one block, or of none if the text is blank."""
     words = text.split()
     return [Block(element, " ".join(words), loose)] if words else []
+
+
+def outermost(elements: Collection[turbohtml.Element]) -> list[turbohtml.Element]:
+    """Those of the elements that lie inside no other of them, each once."""
+    distinct = dict.fromkeys(elements)
+    return [element for element in distinct if distinct.keys().isdisjoint(element.ancestors)]

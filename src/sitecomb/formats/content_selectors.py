@@ -1,18 +1,36 @@
 """The user's own word on what is content: `--content CSS` and `--drop CSS`."""
 
-import turbohtml
-from msgspec import Struct
+from dataclasses import dataclass
+from typing import Self
 
-from sitecomb.formats.selectors import select
+import turbohtml
+
+from sitecomb.model.css import Selectors, checked_selectors
+from sitecomb.model.option_table import StoredOptions
 
 _TABLE_PARTS = frozenset({"thead", "tbody", "tfoot", "tr", "td", "th"})
 
 
-class ContentSelectors(Struct, frozen=True):
-    """CSS selectors for the parts of a page that are its content, and for the parts that never are."""
+@dataclass(init=False, unsafe_hash=True)
+class ContentSelectors:
+    """CSS selectors for the parts of a page that are its content, and for the parts that never are.
 
-    content: tuple[str, ...] = ()
-    drop: tuple[str, ...] = ()
+        page.markdown_with(ContentSelectors(content="article", drop=[".ads", "#comments"]))
+
+    Each argument is one selector or several. One that is no CSS raises `UsageError`.
+    """
+
+    content: tuple[str, ...]
+    drop: tuple[str, ...]
+
+    def __init__(self, content: Selectors = None, drop: Selectors = None) -> None:
+        self.content = checked_selectors(content)
+        self.drop = checked_selectors(drop)
+
+    @classmethod
+    def of(cls, options: StoredOptions) -> Self:
+        """The selectors in a crawl's options, or in a run's settings."""
+        return cls(options.content, options.drop)
 
     def apply(self, document: turbohtml.Document) -> turbohtml.Element | None:
         """Cut what `drop` matches, and move what `content` matches into a new element, in the page's order.
@@ -25,8 +43,8 @@ class ContentSelectors(Struct, frozen=True):
         outermost = _outermost(chosen, set(dropped))
 
         for element in dropped:
-            if element.tag in ("html", "body"):  # a document always has these
-                next(document.iter_elements(("body", "frameset"))).clear()
+            if element.tag in ("html", "body", "frameset"):  # a document keeps these
+                element.set_inner_html("")
             else:
                 element.extract()
         if not chosen:
@@ -34,9 +52,7 @@ class ContentSelectors(Struct, frozen=True):
 
         part = turbohtml.Element("div")
         for element in outermost:
-            if element.tag == "html":
-                element = next(element.iter_elements(("body", "frameset")))
-            if element.tag in _TABLE_PARTS:  # it has left its table
+            if element.tag in _TABLE_PARTS:  # it is leaving its table
                 element.tag = "div"
             part.append(turbohtml.Element("div", children=[element]))  # on its own line, even if it is inline
         return part
@@ -46,7 +62,7 @@ NO_SELECTORS = ContentSelectors()
 
 
 def _matches(document: turbohtml.Document, selectors: tuple[str, ...]) -> list[turbohtml.Element]:
-    return select(document, ", ".join(selectors)) if selectors else []
+    return document.select(", ".join(selectors)) if selectors else []
 
 
 def _outermost(elements: list[turbohtml.Element], dropped: set[turbohtml.Element]) -> list[turbohtml.Element]:
