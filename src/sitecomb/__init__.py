@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sitecomb.fetch.network import Resolver as Resolver
     from sitecomb.fetch.protocol import Fetcher as Fetcher
     from sitecomb.fetch.protocol import Reply as Reply
+    from sitecomb.formats.content_selectors import ContentSelectors as ContentSelectors
     from sitecomb.formats.elements import Element as Element
     from sitecomb.formats.page import Link as Link
     from sitecomb.formats.page import Page as Page
@@ -96,6 +97,7 @@ _MODULES = {
     "store.summary": "Summary",
     "fetch.network": "Resolver",
     "fetch.protocol": "Fetcher Reply",
+    "formats.content_selectors": "ContentSelectors",
     "formats.elements": "Element",
     "formats.page": "Link Page",
     "formats.robots": "Robots Verdict",

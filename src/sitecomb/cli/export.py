@@ -14,6 +14,7 @@ from sitecomb.reports.exports import export_items, export_pages
 @options.fields
 @options.format
 @options.all_pages
+@options.content
 @click.option("--queued", is_flag=True, help="Add the URLs that are still queued.")
 @click.option("--skipped", is_flag=True, help="Add the URLs that were skipped, each with its reason.")
 @click.option("--dataset", metavar="NAME", help="Write what handlers saved there, in all runs, in place of pages.")
@@ -27,6 +28,8 @@ def export(
     fields: str | None,
     format: str | None,
     all_pages: bool,
+    content: tuple[str, ...],
+    drop: tuple[str, ...],
     queued: bool,
     skipped: bool,
     dataset: str | None,
@@ -36,8 +39,10 @@ def export(
     quiet: bool,
 ) -> None:
     """Write the pages of a project's latest finished run to a file."""
-    if dataset and (format or all_pages or queued or skipped):
-        raise UsageError("--format, --all-pages, --queued and --skipped are for pages, not for a --dataset")
+    if dataset and (format or all_pages or content or drop or queued or skipped):
+        raise UsageError(
+            "--format, --all-pages, --content, --drop, --queued and --skipped are for pages, not for a --dataset"
+        )
 
     with terminal.stopping_at_closed_pipe():
         if dataset:
@@ -54,6 +59,8 @@ def export(
                 skipped=skipped,
                 format=format,
                 all_pages=all_pages,
+                content=content,
+                drop=drop,
                 force=force,
             )
             what = f"{plural(count, 'record')} of {name_run(exported_run)}"

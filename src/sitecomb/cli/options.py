@@ -145,6 +145,7 @@ format = click.option(
 
 # The options of a crawl, in the sets that commands take.
 storage = declared(Topic.STORAGE)
+content = declared(Topic.CONTENT)
 resuming = declared(Topic.RESUMING)
 requesting = declared(Topic.IDENTITY, Topic.ACCESS, Topic.FAULTS)
 unstored = together(declared(Topic.ACCESS), declared("browser"))  # a stored run must be given these again

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 from sitecomb.formats.page import Page
 from sitecomb.model.outcome import Item, Message, Note, Outcome
 from sitecomb.model.reasons import Reason
@@ -46,7 +47,7 @@ class Handler(Struct, frozen=True):
 class Exchange:
     """One attempt at a request. Each stage of the pipeline, and each plug-in, reads it and adds to it."""
 
-    def __init__(self, lease: Lease, policy: Policy) -> None:
+    def __init__(self, lease: Lease, policy: Policy, selectors: ContentSelectors = NO_SELECTORS) -> None:
         self.lease = lease
         self.request = lease.request
         self.policy = policy
@@ -70,6 +71,7 @@ class Exchange:
         self.outcome = Outcome(lease, State.DONE)
         self.has_ended = False  # the outcome is final, and no handler is to be called
 
+        self._selectors = selectors
         self._page: Page | None = None
         self._page_source: bytes | None = None
 
@@ -81,6 +83,7 @@ class Exchange:
             return None
         if self._page_source is not response.body:  # rendering replaces the body
             self._page = Page.of(response)
+            self._page.selectors = self._selectors
             self._page_source = response.body
         return self._page
 

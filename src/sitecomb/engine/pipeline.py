@@ -9,6 +9,7 @@ from sitecomb.engine.link_filter import LinkFilter
 from sitecomb.engine.plugin import Hooks, Stage
 from sitecomb.engine.retries import HostNotReadyError, fail_by_program, outcome_of_error
 from sitecomb.engine.sitemaps import outcome_of_unread
+from sitecomb.formats.content_selectors import ContentSelectors
 from sitecomb.formats.directives import has_directives, note_headers, note_markup
 from sitecomb.formats.robots import product_token
 from sitecomb.model.errors import RequestError
@@ -39,13 +40,14 @@ class Pipeline:
         self._fetching = fetching
         self._retries = run.settings.retries
         self._agent = product_token(run.settings.user_agent)
+        self._selectors = ContentSelectors.of(run.settings)
         self._obeys_nofollow = run.job.obeys_nofollow
         self._call_wrapped_handler = _wrap_stage(self._call_handler, hooks.around_handler)
 
     def exchange_for(self, lease: Lease) -> Exchange:
         """Make the exchange for a lease, with the policy of the request's handler."""
         handler = self._handlers.get(lease.request.handler)
-        return Exchange(lease, handler.policy if handler else _DEFAULT_POLICY)
+        return Exchange(lease, handler.policy if handler else _DEFAULT_POLICY, self._selectors)
 
     async def process(self, exchange: Exchange) -> Outcome:
         """Take one request through every stage, and return its outcome. The comments name each stage's hooks."""

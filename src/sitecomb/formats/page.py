@@ -86,6 +86,7 @@ class Page(Searchable):
         self.url = url
         self.source = html
         self.charset = charset
+        self.selectors = NO_SELECTORS  # for `markdown`. A crawl puts its own here
         self._media_type = media_type
         self.is_searched = False  # whether anything has needed more of the page than a skim holds
         self._last_outline: Outline | None = None
@@ -128,7 +129,7 @@ class Page(Searchable):
     @cached_property
     def markdown(self) -> str:
         """The main content as Markdown, without the site's menus, sidebars and footer."""
-        return self.markdown_with(NO_SELECTORS)
+        return self.markdown_with(self.selectors)
 
     def markdown_with(self, selectors: ContentSelectors) -> str:
         """`markdown`, with the user's choice of what is content."""

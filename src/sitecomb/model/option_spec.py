@@ -30,6 +30,7 @@ class Topic(IntEnum):
 
     LIMITS = auto()
     SELECTION = auto()
+    CONTENT = auto()
     DOWNLOADS = auto()
     RISKY_LINKS = auto()
     RENDERING = auto()

@@ -5,10 +5,11 @@ commands and the console's form all follow from these declarations. `option_spec
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from sitecomb.model.css import checked_selectors
 from sitecomb.model.errors import UsageError
 from sitecomb.model.option_spec import Flag, FormField, Kind, Topic, option
 from sitecomb.model.proxies import checked_proxies
@@ -80,6 +81,20 @@ class StoredOptions:
         False,
         Flag(Topic.DOWNLOADS, "Download every page, even one that is said to be unchanged."),
         form=FormField(15, "Download unchanged pages again"),
+    )
+    content: str | Sequence[str] = option(
+        Kind.TEXTS,
+        (),
+        Flag(Topic.CONTENT, "The elements that are a page's content, for Markdown and changes.", "CSS"),
+        form=FormField(18, "The content is", "One CSS selector a line. Empty finds the content.", "article"),
+        check=checked_selectors,
+    )
+    drop: str | Sequence[str] = option(
+        Kind.TEXTS,
+        (),
+        Flag(Topic.CONTENT, "Elements that are never content, for Markdown and changes.", "CSS"),
+        form=FormField(19, "Leave out of the content", "One CSS selector a line.", ".ads"),
+        check=checked_selectors,
     )
     public_only: bool = option(Kind.SWITCH, False, own_value_wins=True)
     follow_logout: bool = option(

@@ -9,6 +9,7 @@ from typing import Any, Self
 import msgspec
 from msgspec import Struct
 
+from sitecomb.model.css import Selectors, checked_selectors
 from sitecomb.model.errors import UsageError
 from sitecomb.model.option_spec import specs_of, values_of
 from sitecomb.model.option_table import JobOptions, StoredOptions
@@ -179,6 +180,12 @@ class Run(Struct):
     finished_at: float | None = None
     pages_tried: int = 0
     trigger: Trigger | None = msgspec.field(default=None, name="occasion")  # of a spider's run
+
+    def with_selectors(self, content: Selectors, drop: Selectors) -> Self:
+        """A copy for a report that was given `--content` or `--drop`. Each replaces the crawl's own, if it is given."""
+        content = checked_selectors(content) or self.settings.content
+        drop = checked_selectors(drop) or self.settings.drop
+        return msgspec.structs.replace(self, settings=replace(self.settings, content=content, drop=drop))
 
     @property
     def hosts(self) -> list[str]:

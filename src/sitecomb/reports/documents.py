@@ -10,7 +10,7 @@ from sitecomb.formats import llm_files
 from sitecomb.model.errors import StoreError
 from sitecomb.model.request import State
 from sitecomb.model.urls import folder_of, host_of, identity, public_form
-from sitecomb.reports.fields import read_fields
+from sitecomb.reports.fields import markdown_reader, read_fields
 from sitecomb.reports.parsing import Parser, Reading
 from sitecomb.reports.real_pages import RealPages
 from sitecomb.reports.view import RunView
@@ -44,7 +44,7 @@ def write_llms(view: RunView, parser: Parser, path: Output, in_full: bool, all_p
     """Write an llms.txt, or with `in_full` an llms-full.txt. Returns the count of pages."""
     start = view.route(view.starts[0])[-1] if view.starts else None
     base = folder_of(start.request.url) if start else ""
-    readers = {"title": attrgetter("title"), "body": attrgetter("markdown" if in_full else "description")}
+    readers = {"title": attrgetter("title"), "body": markdown_reader(view) if in_full else attrgetter("description")}
     format_entry = llm_files.full_entry if in_full else llm_files.entry
     rows = _top_folder_first(view, RealPages(view, all_pages, published=True), base)
     readings = ((row.request.url, Reading(row.request.url, row.page, readers)) for row in rows)

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from sitecomb.formats.records import writer_for
+from sitecomb.model.css import Selectors
 from sitecomb.model.errors import UsageError
 from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.request import State
@@ -45,6 +46,8 @@ def export_pages(
     skipped: bool = False,
     format: str | None = None,
     all_pages: bool = False,
+    content: Selectors = None,
+    drop: Selectors = None,
     force: bool = False,
 ) -> tuple[int, Run]:
     """Write each page of a run, by default the latest finished. Returns the count and the run.
@@ -52,11 +55,12 @@ def export_pages(
     The extension of `path` chooses the format. With the `format` markdown, `path` is a folder.
     The names llms.txt and llms-full.txt choose those conventions. These three hold only the real pages,
     unless `all_pages` brings back the `noindex` pages, the copies and the soft 404s.
+    `content` and `drop` are CSS selectors that decide what the Markdown holds, in place of those of the crawl.
 
     Raises ReplaceRefusedError if `path` exists and the run is unfinished, or has collapsed and `force` is not given.
     """
     with open_store(storage, project) as store:
-        chosen = choose_run(store, run)
+        chosen = choose_run(store, run).with_selectors(content, drop)
         if isinstance(fields, str):
             datasets = store.items.datasets()
             if datasets:

@@ -1,11 +1,12 @@
 """The fields that an export of pages can have. To add one, add an entry to `FIELDS`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 from typing import Any
 
 from msgspec import Struct
 
+from sitecomb.formats.content_selectors import ContentSelectors
 from sitecomb.formats.lastmod import instant, lastmod_of
 from sitecomb.model.errors import UsageError
 from sitecomb.model.response import PageRecord
@@ -74,11 +75,18 @@ def checked_fields(fields: str | Iterable[str], hint: str = "") -> list[str]:
     return names
 
 
+def markdown_reader(view: RunView) -> Reader:
+    """The reader of a page's Markdown, with the run's choice of what is content."""
+    return methodcaller("markdown_with", ContentSelectors.of(view.run.settings))
+
+
 def read_fields(view: RunView, parser: Parser, rows: Iterable[Row], names: Sequence[str]) -> Iterator[dict[str, Any]]:
     """The values of these fields for each row, lazily and in order."""
     run = _Run(view.store, Depths(view.store, view.run))
     fields = {name: FIELDS[name] for name in names}
     readers = {name: field.html for name, field in fields.items() if field.html}
+    if "markdown" in readers:
+        readers["markdown"] = markdown_reader(view)
 
     parsed: Iterable[tuple[Row, dict[str, Any]]]
     if readers:
