@@ -101,7 +101,16 @@ class Element(Searchable):
     @property
     def text(self) -> str:
         """The text, trimmed, without that of scripts and styles inside. Line breaks and blocks separate words."""
-        return self._element.text.strip() if self._page.xml else text_of(self._element)
+        if self._page.xml:
+            return self._element.text.strip()
+        if next(self._element.iter_elements("math", include_self=True), None) is None:
+            return text_of(self._element)
+
+        from sitecomb.formats.repairs.formulas import write_formulas
+
+        holder = turbohtml.Element("div", children=[copy.deepcopy(self._element)])
+        write_formulas(holder)
+        return text_of(holder)
 
     @property
     def html(self) -> str:

@@ -9,22 +9,39 @@ from sitecomb.formats.content import cut
 from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 from sitecomb.formats.hrefs import resolve_hrefs
 from sitecomb.formats.main_content import main_content
+from sitecomb.formats.markdown_blocks import (
+    LINE_BREAK,
+    quote_callouts,
+    shape_code,
+    shape_definitions,
+    split_code_in_cells,
+)
 from sitecomb.formats.repairs import repair
+from sitecomb.formats.repairs.nodes import VERBATIM, parent_of
+from sitecomb.formats.spacing import separate_pieces
 from sitecomb.formats.tables import square_tables
+
+_HTML_OR_LINK = re.compile(r"(?<=<)(?=\S)|(?<=\])(?=[(:\[])")
+
+
+def _write_verbatim(element: turbohtml.Element, _: str) -> str:
+    """Write a formula or a mark unescaped. A space, which TeX ignores, keeps it from being read as a tag or a link."""
+    text = " ".join(element.text.split())
+    return text if text == LINE_BREAK else _HTML_OR_LINK.sub(" ", text)
+
 
 _STYLE = Markdown(
     inline=Markdown.Inline(sup="^", sub="~"),
     tables=Markdown.Tables(cell_blocks="text"),
     document=Markdown.Document(line_break="backslash"),
+    converters={VERBATIM: _write_verbatim},
 )
 _NO_TEXT = ("script", "style", "template", "svg")
 # Blocks that the Markdown writer takes for inline, so that their words would run into their neighbours'.
-_UNKNOWN_BLOCKS = ("center", "dir", "fieldset", "form", "hgroup", "legend", "listing", "search", "xmp")
-_CODE_LANGUAGE = re.compile(
-    r"(?:^|\s)(?:highlight-source-|highlight-|language-|lang-|brush: ?)(?!default|none|text)([\w+#]+)"
-)
+_UNKNOWN_BLOCKS = ("center", "dir", "fieldset", "form", "hgroup", "legend", "listing", "option", "search", "xmp")
+_CODE_OR_BLANK_LINES = re.compile(r"(?P<fence>`{3,}+)[^`\n]*\n.*?(?:(?P=fence)|\Z)|\n{3,}", re.DOTALL)
 _HEADING_WITH_NBSP = re.compile(r"##? .*&#160;.*")
-_PERMALINK_TEXTS = frozenset({"", "#", "¶", "§", "🔗", "\u200b"})
+_PERMALINK_TEXTS = frozenset({"", "#", "¶", "§", "🔗", "\u200b", "↩", "↩\ufe0e"})
 _TO_THE_TOP = re.compile(r"(?:back|go|return) to (?:the )?top|↑", re.IGNORECASE)
 
 
@@ -44,12 +61,20 @@ def markdown_of_element(element: turbohtml.Element, base: str, encoding: str) ->
 
 def write_markdown(part: turbohtml.Element, base: str, encoding: str) -> str:
     """Write a part of a repaired tree, with its links resolved against `base`. This cuts it up."""
+    shape_code(part)
+    separate_pieces(part)
     _mend_links(part, base, encoding)
-    _replace_unsupported(part)
+    _put_links_around_code(part)
+    for block in list(part.iter_elements(_UNKNOWN_BLOCKS)):
+        block.tag = "div"
+    quote_callouts(part)
+    shape_definitions(part)
     square_tables(part)
-    _name_code_languages(part)
+    split_code_in_cells(part)
 
     markdown = part.to_markdown(_STYLE)
+    if "\n\n\n" in markdown:  # the writer leaves blank lines for elements that came to nothing
+        markdown = _CODE_OR_BLANK_LINES.sub(lambda match: match[0] if match["fence"] else "\n\n", markdown)
     return _HEADING_WITH_NBSP.sub(lambda line: line[0].replace("&#160;", " "), markdown).strip()
 
 
@@ -68,7 +93,7 @@ def _mend_links(part: turbohtml.Element, base: str, encoding: str) -> None:
         if element.tag == "img":
             _mend_image(element, url)
         elif mark and _is_signpost(element, is_within_page=not start):
-            element.extract()
+            _cut_signpost(element)
         elif mark and element.closest("h1, h2, h3, h4, h5, h6"):  # a heading that links to itself
             element.tag = "span"
         elif url:
@@ -95,38 +120,26 @@ def _mend_image(image: turbohtml.Element, url: str | None) -> None:
 def _is_signpost(link: turbohtml.Element, is_within_page: bool) -> bool:
     """Whether a link is only a heading's permalink, or the way back to the top."""
     text = link.text.strip()
-    image = next(link.iter_elements("img"), None)
-    if image is None and text in _PERMALINK_TEXTS:
-        return True
-
-    if image and not text:
-        text = f"back to {image.attr('alt')}"  # "top" is enough for an image, but as text it may be a name
+    if text in _PERMALINK_TEXTS:
+        image = next(link.iter_elements("img"), None)
+        if image is None:
+            return True
+        text = text or f"back to {image.attr('alt')}"  # "top" is enough for an image, but as text it may be a name
     return is_within_page and bool(_TO_THE_TOP.fullmatch(text))
 
 
-def _replace_unsupported(part: turbohtml.Element) -> None:
-    """Markdown has no formulas, links inside code or definition lists, so give each the nearest thing."""
-    for formula in part.select("math:has(annotation[encoding*=tex])"):
-        tex = formula.select("annotation[encoding*=tex]")[0].text
-        formula.replace_with(turbohtml.Text(f"${tex}$"))
+def _cut_signpost(link: turbohtml.Element) -> None:
+    before = link.previous_sibling
+    if isinstance(before, turbohtml.Text) and before.data.endswith("\xa0"):  # which would be written as &#160;
+        before.data = before.data[:-1] + " "
+    link.extract()
 
-    for code in part.select("code:has(> a[href]:only-child):not(pre *)"):
-        link = code.select("a")[0]
-        if link.text == code.text:  # turn <code><a> into <a><code>
+
+def _put_links_around_code(part: turbohtml.Element) -> None:
+    """Markdown has no links inside code, so turn `<code><a>` into `<a><code>`."""
+    for link in part.select("code > a[href]:only-child:not(pre *)"):
+        code = parent_of(link)
+        if code is not None and link.text == code.text:
             code.attrs["href"] = link.attr("href") or ""
             code.tag = "a"
             link.tag = "code"
-
-    for term in part.select("dt:not(:has(strong, b, h1, h2, h3, h4, p, pre, em))"):
-        term.wrap_children(turbohtml.Element("strong"))
-    for block in list(part.iter_elements(_UNKNOWN_BLOCKS)):
-        block.tag = "div"
-
-
-def _name_code_languages(part: turbohtml.Element) -> None:
-    """Give each `<pre>` the class that the writer reads. Highlighters put the language up to two levels above it."""
-    for block in part.iter_elements("pre"):
-        holders = (block, block.parent, block.parent and block.parent.parent)
-        classes = " ".join(holder.attr("class") or "" for holder in holders if isinstance(holder, turbohtml.Element))
-        if language := _CODE_LANGUAGE.search(classes):
-            block.attrs["class"] = f"language-{language[1].removesuffix('3')}"  # python3 is python

@@ -1,5 +1,6 @@
 """An HTML page or an XML document, parsed on first use."""
 
+import copy
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -122,9 +123,11 @@ class Page(Searchable):
     @cached_property
     def text(self) -> str:
         """All the text of the page, with that of its menus and footer."""
+        from sitecomb.formats.page_text import page_text
+
         if self.xml:
             return "\n".join(self.node.stripped_strings)
-        return self.node.to_text().strip()
+        return page_text(copy.deepcopy(self.node))
 
     @cached_property
     def markdown(self) -> str:

@@ -17,17 +17,17 @@ def square_tables(part: turbohtml.Element) -> None:
         return
 
     for table in part.select(_LAYOUT_TABLES):
-        _flatten(table)
+        flatten(table)
 
     budget = _MAX_NEW_CELLS
     for table in list(part.iter_elements("table")):
         budget = _square(table, budget)
         if budget < 0:
-            _flatten(table)
+            flatten(table)
             budget = 0
 
 
-def _flatten(table: turbohtml.Element) -> None:
+def flatten(table: turbohtml.Element) -> None:
     """Turn a table into blocks. A table inside it is left to be judged by itself."""
     groups = _children(table)
     rows = [row for group in groups if group.tag != "caption" for row in _children(group)]
