@@ -14,7 +14,7 @@ from sitecomb.spiders.joining import join_crawl
 @click.argument("path", metavar="[FILE_OR_DIR]", required=False)
 @click.option("--project", metavar="NAME", help="The project to work on.  [default: that of the file's spider]")
 @click.option("--wait", type=float, default=10, metavar="SECONDS", show_default=True, help="For a run to begin.")
-@options.declared("total_concurrency")
+@options.declared("total_concurrency", "arguments")
 @options.unstored
 @options.storage
 @options.quiet

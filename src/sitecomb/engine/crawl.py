@@ -10,7 +10,7 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -63,6 +63,7 @@ class Crawl:
     def __init__(self, plan: Plan, store: Store) -> None:
         self.interrupts = Interrupts(self.stop)
         self.stopped_by: BaseException | None = None
+        self.run_id: int | None = None  # known once the run has been begun or resumed
         self._plan = plan
         self._store = store
         self._control: Control | None = None
@@ -77,8 +78,9 @@ class Crawl:
         self,
         on_progress: Callable[[Progress], None] | None = None,
         deliver: Callable[[Store, Run, Summary], None] | None = None,
+        on_end: Callable[[Summary], Awaitable[None]] | None = None,
     ) -> Summary:
-        """Crawl, and let `deliver` write the results. A crash before it is done leaves the run to resume."""
+        """Crawl, let `deliver` write the results, and await `on_end`. A crash before that leaves the run to resume."""
         if not self._plan.joins:
             self._store.lock(beside_workers=True)
         try:
@@ -88,6 +90,8 @@ class Crawl:
                 summary = await patiently(lambda: summarise(self._store, run))
                 if deliver:
                     deliver(self._store, run, summary)
+                if on_end:
+                    await on_end(summary)
                 self.interrupts.raises_at_once = False
         except (KeyboardInterrupt, asyncio.CancelledError):
             if not self._plan.joins:
@@ -175,6 +179,7 @@ class Crawl:
         with self._plan.open_fetcher() as fetcher:
             async with plugins.opened(self._store):
                 run = await open_run(self._store, self._plan, fetcher, plugins)
+                self.run_id = run.id
                 work = partial(self._work_as_one_worker, fetcher, plugins)
                 if self._store.cluster:
                     return await work_in_cluster(self._plan, self._store, run, work)

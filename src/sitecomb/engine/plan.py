@@ -18,8 +18,8 @@ from sitecomb.model.addresses import Address
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import HARMLESS_HEADERS, Options
-from sitecomb.model.request import DEFAULT_PRIORITY, NewRequest
-from sitecomb.model.run import Check, Run, Settings, Trigger
+from sitecomb.model.request import NewRequest, Priority, Request, Source
+from sitecomb.model.run import Arguments, Check, Run, Settings, Trigger
 from sitecomb.model.scope import EnqueueStrategy, UrlFilter
 from sitecomb.model.urls import host_of, hostname_of
 from sitecomb.store.store import Store
@@ -30,7 +30,13 @@ class Start(Struct, frozen=True):
 
     address: Address
     meta: dict[str, Any] = {}
-    priority: int = DEFAULT_PRIORITY
+    priority: int = Priority.UNSET
+    session: str | None = None
+
+    def as_request(self, url: str, handler: str, source: Source) -> NewRequest:
+        """The request for this start. `url` is its address, with the scheme settled."""
+        request = Request(url, self.meta, int(self.priority), handler=handler, source=source, session=self.session)
+        return NewRequest(request)
 
 
 @dataclass(kw_only=True)
@@ -63,6 +69,7 @@ class Plan:
 
     # For a spider.
     trigger: Trigger | None = None
+    arguments: Arguments = ()
     until: float | None = None  # when its next run is due
     is_unattended: bool = False  # the process is started again whenever it dies
     logs_in_first: bool = False  # requests from an earlier run wait for the login, since their session may be over

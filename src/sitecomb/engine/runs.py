@@ -15,7 +15,7 @@ from sitecomb.engine.schemes import settle_schemes
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import Address
 from sitecomb.model.errors import ProjectBusyError, UsageError
-from sitecomb.model.request import DOWNLOADS_OF, NewRequest, Request, Source, new_call
+from sitecomb.model.request import DOWNLOADS_OF, NewRequest, Source, new_call
 from sitecomb.model.run import Job, Run, RunState, Trigger
 from sitecomb.model.urls import origin_of, target_of
 from sitecomb.store.projects import RECENT_RUNS
@@ -71,6 +71,7 @@ def _job_of(plan: Plan) -> Job:
         handlers=(default_handler, *sorted(other_handlers)),
         folder=str(plan.folder.root) if plan.folder else None,
         is_spider=plan.trigger is not None,
+        arguments=plan.arguments,
     )
 
 
@@ -132,11 +133,15 @@ def _begin(store: Store, plan: Plan, job: Job, urls: dict[Address, str], plugins
 
 def _take_over(store: Store, plan: Plan, run: Run, trigger: Trigger) -> list[Handover]:
     """Return what a spider's earlier runs hand over to a new run, and tie the new run to their start URLs too."""
-    recent = [each for each in store.runs.latest(RECENT_RUNS) if each.job.is_spider]
+
+    def is_alike(other: Run) -> bool:
+        return other.job.is_spider and other.job.arguments == plan.arguments
+
+    recent = list(filter(is_alike, store.runs.latest(RECENT_RUNS)))
     cut_short = [each for each in recent if each.state is RunState.UNFINISHED]
     if any(handler.policy.age for handler in plan.handlers.values()):  # a page that is skipped leads nowhere again
         cut_short += [each for each in recent[-1:] if each.state is RunState.LIMITED]
-    with_retries = [each for each in map(store.runs.get, store.runs.with_delays()) if each and each.job.is_spider]
+    with_retries = [each for each in map(store.runs.get, store.runs.with_delays()) if each and is_alike(each)]
     earlier = {each.id: each for each in (*with_retries, *cut_short)}.values()
 
     trigger.seal = _seal(plan, run)
@@ -158,8 +163,7 @@ def _first_requests(plan: Plan, job: Job, urls: dict[Address, str]) -> Iterator[
         yield from map(new_call, plan.trigger.methods)
     if not plan.on_entries:
         for start in plan.starts:
-            url = urls[start.address]
-            yield NewRequest(Request(url, start.meta, start.priority, handler=job.handlers[0], source=Source.START))
+            yield start.as_request(urls[start.address], job.handlers[0], Source.START)
 
     for address in plan.start_sitemaps:
         yield new_sitemap(urls[address], Source.START)

@@ -37,6 +37,8 @@ class Proxies:
 
     def __init__(self, given: Sequence[str]) -> None:
         self._rotation = [Proxy(url) for url in given if url != DIRECT]
+        self._in_given_order = tuple(self._rotation)
+        self._pinned: dict[str, int] = {}  # for each session, the place of its proxy in the given order
         self._variables = {} if given else _proxy_variables()
         self._by_scheme = {
             scheme: Proxy(proxy_url(text, f"the variable {scheme}_proxy"))
@@ -49,11 +51,25 @@ class Proxies:
     def __bool__(self) -> bool:
         return bool(self._rotation or self._by_scheme)
 
-    def for_url(self, url: str) -> list[Proxy]:
+    @property
+    def rotates(self) -> bool:
+        """Whether there are several proxies to choose from."""
+        return len(self._rotation) > 1
+
+    def pin(self, session: str, number: int) -> None:
+        """Have a session keep to one proxy. Numbers beyond the last proxy begin again with the first."""
+        self._pinned[session] = number % len(self._in_given_order)
+
+    def has_pinned(self, session: str) -> bool:
+        """Whether a session has its proxy."""
+        return session in self._pinned
+
+    def for_url(self, url: str, session: str | None = None) -> list[Proxy]:
         """The proxies to try in order, with resting ones last. Empty if the request is to go directly."""
+        if session and self.has_pinned(session):
+            return self._for_session(session)
         if self._rotation:
-            now = time.monotonic()
-            order = sorted(self._rotation, key=lambda proxy: max(now, proxy.rests_until))
+            order = _resting_last(self._rotation)
             self._rotation.remove(order[0])
             self._rotation.append(order[0])
             return order
@@ -72,7 +88,7 @@ class Proxies:
     def note_failure(self, proxy: Proxy) -> None:
         """A request through this proxy has failed. That is the only sign of a proxy that hangs or drops connections."""
         proxy.failures += 1
-        if proxy.failures >= _MAX_FAILURES and len(self._rotation) > 1:
+        if proxy.failures >= _MAX_FAILURES and self.rotates:
             self.rest(proxy, "its requests keep failing")
 
     def rest(self, proxy: Proxy, cause: str) -> None:
@@ -83,7 +99,7 @@ class Proxies:
 
         proxy.rest = min(_LONGEST_BACKOFF, 2 * proxy.rest or _FIRST_BACKOFF)
         proxy.rests_until = now + proxy.rest
-        if len(self._rotation) > 1 or self._has_worked:  # otherwise the error that ends the crawl says it
+        if self.rotates or self._has_worked:  # otherwise the error that ends the crawl says it
             log.warning("The proxy %r is rested for %g s: %s.", proxy, proxy.rest, cause)
 
     def all_down(self, last: Proxy, cause: str) -> ProxyDownError:
@@ -92,17 +108,32 @@ class Proxies:
         self._down_since = min(self._down_since, now)
         is_final = not self._has_worked or now > self._down_since + _LONGEST_OUTAGE
 
-        if len(self._rotation) > 1:
+        if self.rotates:
             problem = f"no proxy can be used, the last being {last!r}"
         else:
             problem = f"cannot use the proxy {last!r}"
         return ProxyDownError(f"{problem}: {cause}. No request went around it, and the run can be resumed", is_final)
+
+    def _for_session(self, session: str) -> list[Proxy]:
+        """A session leaves its proxy only if that has failed, and then keeps to the next."""
+        given = self._in_given_order
+        place = self._pinned[session]
+        order = _resting_last(given[place:] + given[:place])
+        if order[0] is not given[place]:
+            log.warning("The session %s moves to the proxy %r, since %r has failed.", session, order[0], given[place])
+            self._pinned[session] = given.index(order[0])
+        return order
 
     def _is_exempt(self, url: str) -> bool:
         """Whether `no_proxy` names the URL's host."""
         from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
         return bool(proxy_bypass_environment(host_of(url), self._variables))
+
+
+def _resting_last(proxies: Sequence[Proxy]) -> list[Proxy]:
+    now = time.monotonic()
+    return sorted(proxies, key=lambda proxy: max(now, proxy.rests_until))
 
 
 def _proxy_variables() -> dict[str, str]:

@@ -9,7 +9,7 @@ from sitecomb.formats.lastmod import instant
 from sitecomb.model import limits
 from sitecomb.model.outcome import Fetched
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Request, State, key_of
+from sitecomb.model.request import Request, State, first_key, key_of
 from sitecomb.model.run import Run
 from sitecomb.store.store import Store
 
@@ -27,8 +27,8 @@ class Ages(Plugin):
         self._began = run.began
 
     def admit(self, exchange: Exchange) -> None:
-        """Skip a request that is fresh."""
-        age = exchange.policy.age
+        """Skip a request that is fresh, unless it was dispatched with `again`."""
+        age = None if exchange.request.again else exchange.policy.age
         if age and (at := self._fresh_since(exchange.request, age)):
             exchange.skip(Reason.FRESH, f"fetched at {instant(at)}")
 
@@ -39,8 +39,8 @@ class Ages(Plugin):
         is_success = outcome.state is State.DONE and not outcome.reason
         if exchange.policy.age and is_success and record and not is_transient(record.status):
             is_redirect = record.location and outcome.new_requests
-            target = key_of(outcome.new_requests[0].request) if is_redirect else None
-            outcome.fetched = Fetched(key_of(exchange.request), record.fetched_at, self._began, target)
+            target = first_key(key_of(outcome.new_requests[0].request)) if is_redirect else None
+            outcome.fetched = Fetched(first_key(key_of(exchange.request)), record.fetched_at, self._began, target)
 
     def _fresh_since(self, request: Request, age: float) -> float | None:
         """When the request was last fetched, or None if `age` is over. A redirect is fresh only while its target is."""

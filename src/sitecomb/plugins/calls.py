@@ -146,6 +146,8 @@ class Messages(Plugin):
         self._next_look = time.monotonic() + _INBOX_INTERVAL
         if not (self._has_inbox and self._frontier.is_coordinator):
             return False
+        if self._store.runs.finish_reason(self._run.id):  # what they dispatch would be skipped, so they wait
+            return False
         calls = self._store.state.open_messages(self._run.id)
         self._frontier.expect(calls)
         return bool(calls)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from sitecomb.engine.exchange import Exchange, Follow
 from sitecomb.engine.frontier import Frontier
@@ -15,7 +16,7 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_QUEUES, Request, State
 from sitecomb.model.response import HTML_TYPES
 from sitecomb.model.run import Job
-from sitecomb.store.file_names import name_for_url
+from sitecomb.store.file_names import name_for_url, safe_name
 from sitecomb.store.files import finish
 from sitecomb.store.saved_files import SavedFiles
 from sitecomb.store.store import Store
@@ -26,6 +27,12 @@ log = logging.getLogger("sitecomb")
 def is_download(job: Job, request: Request) -> bool:
     """Whether the `--download` patterns match the request, or the link that redirected to it."""
     return bool(job.download) and any(not job.download.objection(url) for url in (*request.redirects[:1], request.url))
+
+
+def default_name(request: Request) -> str:
+    """The name of a download that was given none. Each session has a folder, since its files may be its own."""
+    name = name_for_url((*request.redirects, request.url)[0])
+    return f"{safe_name(quote(request.session, safe='@'))}/{name}" if request.session else name
 
 
 class Files(Plugin):
@@ -67,8 +74,7 @@ class Files(Plugin):
         if not self._check_folder_or_put_back(exchange):
             return
 
-        first_url = (*request.redirects, request.url)[0]
-        name = request.save_as or self._files.distinct_name(name_for_url(first_url))
+        name = request.save_as or self._files.distinct_name(default_name(request))
         file, record.size = await self._stream(name, reply)
         record.file = name
         exchange.end(Outcome(exchange.lease, State.DONE, page=record, files=[file]))

@@ -10,7 +10,7 @@ from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import State
 
-_MOST_CRASHES = 3
+MOST_CRASHES = 3
 _PATIENCE = 30.0  # seconds to wait for the other handlers to end. A hung handler must not stop the rest
 
 
@@ -34,9 +34,9 @@ class PoisonRequests(Plugin):
 
     def admit(self, exchange: Exchange) -> None:
         """Set a request aside that has crashed too often."""
-        if (exchange.lease.crash_count or 0) >= _MOST_CRASHES:
+        if (exchange.lease.crash_count or 0) >= MOST_CRASHES:
             detail = (
-                f"it was set aside: its process died or froze each of the {_MOST_CRASHES} times "
+                f"it was set aside: its process died or froze each of the {MOST_CRASHES} times "
                 "that it was handled alone"
             )
             exchange.end(Outcome(exchange.lease, State.FAILED, Reason.KILLS_WORKER, detail))

@@ -29,6 +29,7 @@ class ProgramHooks(Struct):
 
     before_request: Sequence[Callable[[Request], Awaitable[None]]] = ()
     after_response: Sequence[Stage] = ()
+    on_error: Sequence[Callable[[Exchange, Exception], Awaitable[None]]] = ()
 
 
 class BeforeRequest(Plugin):

@@ -7,9 +7,10 @@ import io
 import os
 import sys
 import traceback
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -17,10 +18,11 @@ from typing import Any, TypeVar
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
+from sitecomb.spiders.arguments import Constructor
 from sitecomb.spiders.crawler import Crawler
 from sitecomb.spiders.handling.marks import marks_of
 from sitecomb.spiders.program import Program, is_loading
-from sitecomb.spiders.spider import Spider, program_of, with_overrides
+from sitecomb.spiders.spider import Spider, give_hints, program_of, with_overrides
 
 T = TypeVar("T")
 
@@ -38,16 +40,27 @@ def spider_files(path: str | os.PathLike[str]) -> list[Path]:
     return [place]
 
 
-def load_programs(path: Path, options: Options | None = None, to_join: bool = False) -> list[Program]:
+def load_programs(
+    path: Path, options: Options | None = None, to_join: bool = False, for_stored_run: bool = False
+) -> list[Program]:
     """Run a file as a module, and return a program for each of its spiders and each crawler with a cron handler.
 
-    `options` override the file's own. `to_join` is for a worker, which can join any crawler. Raises UsageError.
+    `options` override the file's own. `to_join` is for a worker, which can join any crawler. With `for_stored_run`, a
+    spider may lack arguments until `Program.for_run` gives it those of a run. Raises UsageError.
     """
-    loader = _FileLoader(path, options)
+    loader = _FileLoader(path, options, for_stored_run)
     try:
         return loader.load(to_join)
     except (Exception, SystemExit) as error:
         raise UsageError(loader.explain(error)) from error
+
+
+def check_arguments_are_taken(programs: Iterable[Program], options: Options | None) -> None:
+    """Raise UsageError for an argument that no spider takes, since a misspelt one would run the wrong job."""
+    taken = {name for program in programs for name in program.plan.options.arguments}
+    for name in options.arguments if options else ():
+        if name not in taken:
+            raise UsageError(f"no spider takes the argument {name}: it must be a parameter of the spider's __init__")
 
 
 def run_loaded(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -67,8 +80,9 @@ def run_loaded(coroutine: Coroutine[Any, Any, T]) -> T:
 class _FileLoader:
     """Loads one file, and remembers which line to blame should that fail."""
 
-    def __init__(self, path: Path, options: Options | None) -> None:
+    def __init__(self, path: Path, options: Options | None, for_stored_run: bool) -> None:
         self._path = path
+        self._for_stored_run = for_stored_run
         self._options = options
         self._programs: dict[str, Program] = {}  # by project
         self._line: int | None = None
@@ -85,7 +99,7 @@ class _FileLoader:
         for crawler in _crawlers(module):
             if any(to_join or marks_of(handler).crons for handler in crawler.handlers.values()):
                 self._add_crawler(crawler, to_join)
-        return [replace(program, path=str(self._path)) for program in self._programs.values()]
+        return list(self._programs.values())
 
     def explain(self, error: BaseException) -> str:
         name = str(self._path)
@@ -100,25 +114,55 @@ class _FileLoader:
 
     def _add_spider(self, spider_class: type[Spider], definition: ast.ClassDef | None) -> None:
         self._line = definition.lineno if definition else None
-        spider = spider_class()
+        arguments = Constructor(spider_class).read(self._options.arguments if self._options else {})
+        spider = _construct(spider_class, arguments, may_wait=self._for_stored_run)
+        give_hints(spider)
         if definition:
             for line, name in _handlers_named_in(definition):
                 if name not in dir(spider):
                     self._line = line
                     raise _no_such_method(spider, name)
-        self._add(program_of(spider, self._options))
+        program = program_of(spider, self._options)
+        taken = {name: text for name, text in program.plan.options.arguments.items() if name in arguments}
+        program.plan.options = replace(program.plan.options, arguments=taken)
+        program.remake = partial(self._remake, program, spider, arguments)
+        self._add(program)
+
+    def _remake(self, program: Program, spider: Spider, given: dict[str, Any], stored: Mapping[str, Any]) -> Program:
+        """Make a spider's program anew with a stored run's arguments, unless it has them all."""
+        constructor = Constructor(type(spider))
+        arguments = constructor.read(stored) | given
+        if arguments.keys() == given.keys() and not constructor.missing(given):
+            return program
+        try:
+            remade = program_of(_construct(type(spider), arguments), self._options)
+        except Exception as error:
+            raise UsageError(self.explain(error)) from error
+        remade.project = program.project
+        return remade
 
     def _add_crawler(self, crawler: Crawler, to_join: bool) -> None:
         stem = self._path.stem
         program = crawler.joining(stem) if to_join else crawler.program(project=stem)
-        program.plan.options = with_overrides(program.plan.options, self._options)
+        program.plan.options = replace(with_overrides(program.plan.options, self._options), arguments={})
         program.project = program.plan.options.project or program.project
         self._add(program)
 
     def _add(self, program: Program) -> None:
         if program.project in self._programs:
             raise UsageError(f"two spiders have the project {program.project}: give each its own")
+        program.path = str(self._path)
         self._programs[program.project] = program
+
+
+def _construct(spider_class: type[Spider], arguments: dict[str, Any], may_wait: bool = False) -> Spider:
+    """Make a spider. If it lacks arguments and `may_wait` for them, it is left without its `__init__`."""
+    missing = Constructor(spider_class).missing(arguments)
+    if not missing:
+        return spider_class(**arguments)
+    if may_wait:
+        return spider_class.__new__(spider_class, **arguments)
+    raise UsageError(f"{spider_class.__name__} needs the argument {missing[0]}: add -a {missing[0]}=VALUE")
 
 
 def _execute(path: Path, tree: ast.Module) -> ModuleType:

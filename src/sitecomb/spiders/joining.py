@@ -14,7 +14,7 @@ from sitecomb.model.errors import NotFoundError, StoreAwayError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.run import Run
 from sitecomb.model.stats import Progress
-from sitecomb.spiders.files import load_programs, run_loaded, spider_files
+from sitecomb.spiders.files import check_arguments_are_taken, load_programs, run_loaded, spider_files
 from sitecomb.spiders.program import Program
 from sitecomb.spiders.site import can_resume, plan_to_resume
 from sitecomb.store.projects import Storage, check_shared, open_store
@@ -71,6 +71,9 @@ def join_crawl(
                 f"this worker has no handler of run {run.id} of {store.project} ({', '.join(run.job.handlers)}): "
                 "give it their file, as in `sitecomb worker spider.py`"
             )
+        program = program.for_run(run)
+        if not program or program.plan.arguments != run.job.arguments:
+            raise UsageError(f"run {run.id} of {store.project} has other arguments than this worker was given")
         return run_loaded(program.work(store, _plan_to_join(program.plan, run, logins), on_progress))
 
 
@@ -85,7 +88,8 @@ def _plan_to_join(own: Plan, run: Run, logins: Sequence[Address]) -> Plan:
 def _choose_program(path: str | os.PathLike[str], options: Options) -> Program:
     """Return the project's program. If the file has only one program, `--project` renames it."""
     unnamed = replace(options, project=None)
-    programs = [each for file in spider_files(path) for each in load_programs(file, unnamed, to_join=True)]
+    files = spider_files(path)
+    programs = [each for file in files for each in load_programs(file, unnamed, to_join=True, for_stored_run=True)]
     if not programs:
         raise UsageError(f"{path} holds no Spider, and no Crawler outside a function")
 
@@ -93,7 +97,9 @@ def _choose_program(path: str | os.PathLike[str], options: Options) -> Program:
     if len(chosen) > 1:
         names = ", ".join(each.project for each in programs)
         raise UsageError(f"{path} holds several spiders: choose one of {names} with --project")
-    return replace(chosen[0], project=options.project or chosen[0].project)
+    check_arguments_are_taken(chosen, options)
+    chosen[0].project = options.project or chosen[0].project
+    return chosen[0]
 
 
 def _wait_for_run(storage: Storage, project: str, wait: float) -> Run | None:

@@ -5,7 +5,7 @@ from typing import Self
 
 from sitecomb.engine.plan import Start
 from sitecomb.model.addresses import parse_address
-from sitecomb.model.request import Request, checked_meta, checked_priority
+from sitecomb.model.request import Request, checked_meta, checked_priority, checked_session
 
 Requests = str | Request | Iterable[str | Request]
 
@@ -48,5 +48,6 @@ def as_starts(requests: Requests) -> list[Start]:
 
 def _as_start(request: str | Request) -> Start:
     if isinstance(request, Request):
-        return Start(parse_address(request.url), checked_meta(request.meta), checked_priority(request.priority))
+        priority = checked_priority(request.priority)
+        return Start(parse_address(request.url), checked_meta(request.meta), priority, checked_session(request.session))
     return Start(parse_address(request))

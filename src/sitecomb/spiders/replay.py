@@ -2,34 +2,34 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
-from types import SimpleNamespace
+from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from sitecomb.engine.link_filter import LinkFilter
 from sitecomb.engine.pipeline import Pipeline
-from sitecomb.engine.plugin import Hooks, Plugin
+from sitecomb.engine.plugin import Hooks
+from sitecomb.model.errors import SitecombError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import DOWNLOADS_OF, Lease, QueueType, Request, Source, State, key_of
 from sitecomb.model.response import PageRecord
 from sitecomb.model.run import Run
-from sitecomb.plugins.actions import ActionGuard
-from sitecomb.plugins.ages import Ages
-from sitecomb.plugins.downloads import Files, LinkedFiles
-from sitecomb.plugins.logins.session import logs_in
-from sitecomb.plugins.user_hooks import AfterResponse
 from sitecomb.spiders.files import run_loaded
 from sitecomb.spiders.handling.invoking import call_here, hooks_of
+from sitecomb.spiders.handling.life import call_on_close, call_on_open
+from sitecomb.spiders.plugins import StandardPlugins
 from sitecomb.spiders.program import Program
 from sitecomb.spiders.running import choose_programs
 from sitecomb.store import mail
 from sitecomb.store.projects import choose_run, open_store
 from sitecomb.store.store import Store
 from sitecomb.store.stored_pages import stored_response
+from sitecomb.store.summary import summarise
 from sitecomb.store.values import Row
 
 log = logging.getLogger("sitecomb")
@@ -71,7 +71,7 @@ def replay_spiders(
     Returns:
         The counts of pages, items and failures of each spider.
     """
-    programs = choose_programs(path, options, only)
+    programs = choose_programs(path, options, only, for_replay=True)
     return run_loaded(_replay_all(programs, run))
 
 
@@ -82,11 +82,29 @@ async def _replay_all(programs: list[Program], number: int | None) -> list[Repla
             store.lock()
             result = Replayed(store.project)
             before = _count_items(store)
-            for run in [choose_run(store, number)] if number else store.runs.latest():
-                await _Replay(program, store, run, result).all_pages()
+            runs = [choose_run(store, number)] if number else store.runs.latest()
+            for _, alike in groupby(runs, attrgetter("job.arguments")):
+                await _replay_runs(program, store, list(alike), result)
             result.lost = max(0, before - _count_items(store))
             results.append(result)
     return results
+
+
+async def _replay_runs(loaded: Program, store: Store, runs: list[Run], result: Replayed) -> None:
+    """Replay runs that had the same arguments, between the spider's `on_open` and `on_close`."""
+    program = loaded.for_run(runs[0])
+    if program is None:
+        return
+    await call_on_open(program.table.hooks)
+    try:
+        for run in runs:
+            await _Replay(program, store, run, result).all_pages()
+    finally:
+        summary = program.summary = summarise(store, runs[-1])
+        known_problems = len(summary.problems)
+        await call_on_close(program.table.hooks, summary)
+    if new_problems := summary.problems[known_problems:]:
+        raise SitecombError(new_problems[0])
 
 
 def _count_items(store: Store) -> int:
@@ -103,7 +121,9 @@ class _Replay:
         self._result = result
         self._handlers = program.handlers(call_here)
         link_filter = LinkFilter(run.job, store.runs.scope_roots(run.id))
-        self._hooks = Hooks(self._plugins(link_filter))
+        program.plan.handlers = self._handlers
+        plugins = StandardPlugins(program.plan, hooks_of(program.table, store.project, call_here))
+        self._hooks = Hooks(plugins.for_replay(store, run, link_filter))
         link_filter.wanters = self._hooks.wants
         self._pipeline = Pipeline(run, self._handlers, link_filter, self._hooks)
         # A changed handler may pass other meta to the pages after it. They are known by their key and handler.
@@ -120,19 +140,6 @@ class _Replay:
             for hook in self._hooks.after_commit:
                 hook(outcomes)
             mail.deliver(self._store, self._program.plan.options.storage)
-
-    def _plugins(self, link_filter: LinkFilter) -> Iterator[Plugin]:
-        """Yield the plug-ins of a crawl that matter without a network."""
-        store = self._store
-        run = self._run
-        has_credentials = run.settings.secret_names or run.settings.has_cookie_file
-        is_logged_in = bool(has_credentials or self._program.table.before_request or logs_in(store))
-        yield ActionGuard(store, run, SimpleNamespace(is_logged_in=is_logged_in))
-        yield Ages(store, run)
-        if run.job.download:
-            yield LinkedFiles(run.job)
-        yield Files(store, run.job)
-        yield AfterResponse(hooks_of(self._program.table, store.project, call_here), retries=0)
 
     async def _replay_page(self, row: Row) -> Outcome | None:
         self._take_new_meta(row)

@@ -1,5 +1,6 @@
-"""Writing the items that handlers have saved to a file."""
+"""Reading the items that handlers have saved, and writing them to a file."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 
@@ -7,8 +8,11 @@ import msgspec
 
 from sitecomb.formats.records import Record, writer_for
 from sitecomb.model.errors import UsageError
+from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.store.files import check_writable, replacing
 from sitecomb.store.store import Store
+
+log = logging.getLogger("sitecomb")
 
 Output = str | os.PathLike[str]
 
@@ -17,6 +21,16 @@ def check_output(path: Output) -> None:
     """Raise UsageError for a name with no known format, or a place that cannot be written."""
     writer_for(path)
     check_writable(path)
+
+
+def read_items(store: Store, run: int | None, dataset: str | None) -> list[Record]:
+    """A dataset's items. With no dataset named, those of the project's only one, or else of the default one."""
+    datasets = store.items.datasets()
+    if dataset is None:
+        dataset = datasets[0] if len(datasets) == 1 else DEFAULT_DATASET
+    if datasets and dataset not in datasets:
+        log.warning("The project %s has no dataset %r: it has %s.", store.project, dataset, ", ".join(datasets))
+    return list(map(msgspec.json.decode, store.items.of(run, dataset)))
 
 
 def write_items(store: Store, run: int | None, dataset: str, path: Output, fields: Sequence[str] | None = None) -> int:

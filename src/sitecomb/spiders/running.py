@@ -9,7 +9,7 @@ from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.run import Trigger
 from sitecomb.model.stats import Progress
-from sitecomb.spiders.files import load_programs, run_loaded, spider_files
+from sitecomb.spiders.files import check_arguments_are_taken, load_programs, run_loaded, spider_files
 from sitecomb.spiders.processes.local_workers import local_workers
 from sitecomb.spiders.program import Program
 from sitecomb.store.projects import check_shared, open_store
@@ -23,10 +23,11 @@ _ROUND_EXPIRY = 3600.0  # a spider that finished longer ago than this is run aga
 
 
 def choose_programs(
-    path: str | os.PathLike[str], options: Options | None, only: str | Iterable[str] = ()
+    path: str | os.PathLike[str], options: Options | None, only: str | Iterable[str] = (), for_replay: bool = False
 ) -> list[Program]:
     """Load the spiders of a file or folder: those whose projects `only` names, or else all."""
-    programs = [program for file in spider_files(path) for program in load_programs(file, options)]
+    files = spider_files(path)
+    programs = [program for file in files for program in load_programs(file, options, for_stored_run=for_replay)]
     if not programs:
         raise UsageError(f"{path} holds no spider: that is a subclass of sitecomb.Spider with a project")
 
@@ -38,7 +39,9 @@ def choose_programs(
     for name in wanted:
         if name not in projects:
             raise UsageError(f"{path} has no spider with the project {name}: choose from {', '.join(projects)}")
-    return [program for program in programs if not wanted or program.project in wanted]
+    chosen = [program for program in programs if not wanted or program.project in wanted]
+    check_arguments_are_taken(chosen, options)
+    return chosen
 
 
 def run_spiders(

@@ -148,6 +148,7 @@ async def retry_failed(
         chosen.state = RunState.UNFINISHED
         chosen.finished_at = None
         store.runs.update(chosen)
+        store.runs.forget_finish(chosen.id)
         count = store.requeue.failed(chosen.id)
         summary = await Crawl(plan, store).run(on_progress) if plan else None
         return count, summary

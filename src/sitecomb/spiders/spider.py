@@ -1,22 +1,32 @@
 """The Spider: a class whose methods are called for ticks, pages and messages."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
-from typing import ClassVar
+from functools import partial
+from typing import Any, ClassVar, Self
 
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.engine.plan import Plan
 from sitecomb.fetch.network import Resolver
+from sitecomb.formats.records import Record
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options, check_number
 from sitecomb.model.request import MESSAGE_HANDLER, Request
 from sitecomb.model.stats import Progress
+from sitecomb.spiders.arguments import Constructor, for_job
 from sitecomb.spiders.handling.context import Context
-from sitecomb.spiders.handling.marks import Function, Marks, Table, check_hook, check_parameters, marks_of
+from sitecomb.spiders.handling.functions import Function, check_parameters
+from sitecomb.spiders.handling.hooks import PARAMETERS, RESERVED, UserHooks, hint_at_unused, is_hook
+from sitecomb.spiders.handling.marks import Marks, Table, marks_of
 from sitecomb.spiders.program import Program, warn_if_incomplete
+from sitecomb.spiders.streaming import stream_items
 from sitecomb.store.projects import folder_name
 from sitecomb.store.summary import Summary
+
+# Keys in a spider's `__dict__`. They are set there directly, since the spider may be a frozen dataclass.
+_ARGUMENTS = "_sitecomb_arguments"
+_PROGRAM = "_sitecomb_program"
 
 
 class Spider:
@@ -32,7 +42,7 @@ class Spider:
                 ctx.save({"title": ctx.page.title})
 
     A subclass needs a `project`, and a way to begin: `start`, a method with `@schedule.cron`, or `on_message(ctx,
-    payload)`. Methods may be plain or async.
+    payload)`. Methods may be plain or async. The arguments of its constructor are part of its job.
 
     Attributes:
         project: The name under which the spider's runs and items are stored.
@@ -46,6 +56,12 @@ class Spider:
     keep_runs: ClassVar[int | None] = None
     resolver: ClassVar[Resolver | None] = None
 
+    def __new__(cls, *positional: Any, **named: Any) -> Self:
+        """Note the constructor's arguments, so that a spider with other arguments never resumes this one's run."""
+        spider = super().__new__(cls)
+        vars(spider)[_ARGUMENTS] = Constructor(cls).encode(positional, named)
+        return spider
+
     def before_request(self, request: Request) -> Awaitable[None] | None:
         """Override this, plain or async, to change `request.headers` before each attempt.
 
@@ -58,6 +74,19 @@ class Spider:
         Raise `RequestError` to fail the request, or with `transient=True` to have it tried again.
         """
 
+    def on_open(self) -> Awaitable[None] | None:
+        """Override this to set up what the methods need. Each process calls it first, also on a resume."""
+
+    def on_close(self, summary: Summary) -> Awaitable[None] | None:
+        """Override this to clean up or report. Each process calls it when it ends its work, also after a stop."""
+
+    def on_error(self, ctx: Context, error: Exception) -> Awaitable[None] | None:
+        """Override this to see each request that has failed for good. Its effects are committed with the failure."""
+
+    def on_item(self, item: Any, dataset: str) -> Any:
+        """Override this to check or change each item before it is stored. Return the item, or raise `Drop`."""
+        return item
+
     async def run(
         self, options: Options | None = None, *, on_progress: Callable[[Progress], None] | None = None
     ) -> Summary:
@@ -65,11 +94,40 @@ class Spider:
 
         `options` override the class's own.
         """
-        return warn_if_incomplete(await program_of(self, options).run(on_progress))
+        return await _run(_program_to_run(self, options), on_progress)
 
-    def run_sync(self, options: Options | None = None) -> Summary:
+    def run_sync(
+        self, options: Options | None = None, *, on_progress: Callable[[Progress], None] | None = None
+    ) -> Summary:
         """Run as `run` does, and block until the end. Where an event loop is running, use `await run()` instead."""
-        return run_blocking(Spider.run(self, options))
+        return run_blocking(Spider.run(self, options, on_progress=on_progress))
+
+    def stream(self, options: Options | None = None, dataset: str | None = None) -> AsyncIterator[Record]:
+        """Run as `run` does, and give each item as a dict once it is stored, as `Crawler.stream` does."""
+        program = _program_to_run(self, options)
+        return stream_items(program, partial(_run, program, None), dataset)
+
+    def items(self, dataset: str | None = None, *, all_runs: bool = False) -> list[Record]:
+        """The last run's stored items as a list of dicts, as `Crawler.items` gives them."""
+        program: Program = vars(self).get(_PROGRAM) or program_of(self)
+        return program.items(dataset, all_runs)
+
+
+def _program_to_run(spider: Spider, options: Options | None) -> Program:
+    if options and options.arguments:
+        raise UsageError(f"this spider has been made already: give its arguments to {type(spider).__name__}()")
+    give_hints(spider)
+    return program_of(spider, options)
+
+
+async def _run(program: Program, on_progress: Callable[[Progress], None] | None) -> Summary:
+    return warn_if_incomplete(await program.run(on_progress))
+
+
+def give_hints(spider: Spider) -> None:
+    """Warn of the spider's methods that look like hooks, and that nothing will call."""
+    table = table_of(spider)
+    hint_at_unused(type(spider).__name__, table.functions, table.hooks, [name for name, _ in table.crons()])
 
 
 def table_of(spider: Spider) -> Table:
@@ -81,20 +139,24 @@ def table_of(spider: Spider) -> Table:
         for name, member in members.items()
         if inspect.isfunction(getattr(member, "__func__", member))
     }
-    before_request = _take_hook(spider, functions, "before_request")
-    after_response = _take_hook(spider, functions, "after_response")
-    table = Table(functions, f"the methods of {type(spider).__name__}", before_request, after_response)
+    hooks = _take_hooks(spider, functions)
+    table = Table(functions, f"the methods of {type(spider).__name__}", hooks)
     for name in functions:  # an override with no decorator keeps the marks of the method that it overrides
         inherited = (marks_of(vars(cls).get(name)) for cls in reversed(classes))
         table.marks[name] = next((marks for marks in inherited if marks != Marks()), Marks())
     return table
 
 
-def _take_hook(spider: Spider, functions: dict[str, Function], name: str) -> list[Function]:
-    """Take a hook out of the spider's methods. A function that is assigned to the instance comes first."""
-    method = functions.pop(name, None)
-    hook = vars(spider).get(name, method)
-    return [hook] if hook else []
+def _take_hooks(spider: Spider, functions: dict[str, Function]) -> UserHooks:
+    """Find the hooks among the spider's methods. A function that is assigned to the instance comes first."""
+    hooks = UserHooks()
+    for name in PARAMETERS:
+        function = vars(spider).get(name, functions.get(name))
+        if function and is_hook(name, function, functions):
+            hooks.of(name).append(function)
+    for name in RESERVED:
+        functions.pop(name, None)
+    return hooks
 
 
 def program_of(spider: Spider, given: Options | None = None) -> Program:
@@ -120,13 +182,12 @@ def program_of(spider: Spider, given: Options | None = None) -> Program:
     for method in {*entries, MESSAGE_HANDLER} & table.functions.keys():
         wanted = ["ctx", "payload"] if method == MESSAGE_HANDLER else ["ctx"]
         check_parameters(f"{name}.{method}", table.functions[method], wanted)
-    for hook in table.before_request:
-        check_hook(f"{name}.before_request", hook, "request")
-    for hook in table.after_response:
-        check_hook(f"{name}.after_response", hook, "ctx")
+    table.hooks.check(name)
 
-    plan = Plan(options=options, resolver=spider.resolver)
-    return Program(project, plan, table, entries, strict=True, keep_runs=spider.keep_runs)
+    plan = Plan(options=options, resolver=spider.resolver, arguments=for_job(vars(spider).get(_ARGUMENTS, {})))
+    program = Program(project, plan, table, entries, strict=True, keep_runs=spider.keep_runs)
+    vars(spider)[_PROGRAM] = program
+    return program
 
 
 def with_overrides(own: Options, given: Options | None) -> Options:

@@ -22,14 +22,24 @@ from sitecomb.model.errors import RequestError, SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import Message, Outcome
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import MESSAGE_HANDLER, Lease, Policy, QueueType, Request, checked_meta, new_call
+from sitecomb.model.request import (
+    MESSAGE_HANDLER,
+    Lease,
+    Policy,
+    QueueType,
+    Request,
+    checked_meta,
+    checked_session,
+    new_call,
+)
 from sitecomb.model.response import Headers, Response
 from sitecomb.model.run import Job, Run, Settings
 from sitecomb.plugins.user_hooks import AfterResponse
 from sitecomb.spiders.crawler import Crawler
 from sitecomb.spiders.handling.context import Context
+from sitecomb.spiders.handling.functions import Function
 from sitecomb.spiders.handling.invoking import Invoker, Work, hooks_of
-from sitecomb.spiders.handling.marks import Function, Table
+from sitecomb.spiders.handling.marks import Table
 from sitecomb.spiders.plugins import StandardPlugins
 from sitecomb.spiders.queue import as_starts
 from sitecomb.spiders.spider import Spider, table_of
@@ -47,6 +57,10 @@ class Tried(Struct):
     requests: list[Request]  # dispatched, downloaded and enqueued; no scope is applied
     files: dict[str, bytes]
     messages: list[tuple[str, Any]]  # each project and payload
+    counts: dict[str, int] = {}
+    dropped: dict[str, int] = {}  # how many items `on_item` dropped for each reason
+    retry_after: float | None = None  # set if it called `ctx.retry`, and 0 if it named no wait
+    finish_reason: str | None = None
 
 
 def try_handler(
@@ -58,6 +72,8 @@ def try_handler(
     status: int = 200,
     content_type: str = "text/html",
     payload: Any = None,
+    session: str | None = None,
+    error: Exception | None = None,
     crawler: Crawler | None = None,
 ) -> Tried:
     """Call a handler on a string of HTML as a crawl would, and return what it did. Nothing is fetched or stored.
@@ -75,22 +91,27 @@ def try_handler(
         status: The response's status. The handler is called whatever it is.
         content_type: The response's media type.
         payload: The message for `on_message`.
-        crawler: The function's crawler, if the function names other handlers or relies on `after_response`.
+        session: The session of the page's request.
+        error: The error for `on_error`, if that is the handler.
+        crawler: The function's crawler, if the function names other handlers or relies on its hooks.
     """
     table = _table_of(handler, crawler)
     name = table.name_of(handler)
-    if html is not None:
-        request = Request(parse_address(url).url, checked_meta(meta), handler=name)
+    if html is not None or error:
+        request = Request(parse_address(url).url, checked_meta(meta), handler=name, session=checked_session(session))
     elif name == MESSAGE_HANDLER:
         request = Message(_PROJECT, _PROJECT, _PROJECT, payload).as_call().request
     else:
         request = new_call(name).request
 
-    pipeline = _pipeline_for(table, name)
+    pipeline = _pipeline_for(table, name, error)
     exchange = pipeline.exchange_for(Lease(0, 0, "", QueueType.BEGUN, 0, request))
+    exchange.has_failed = error is not None
     if html is not None:
         _answer(exchange, html, status, content_type)
     outcome = _run_without_loop(pipeline.process(exchange))
+    if retry := exchange.effects.retry:
+        return Tried([], {}, [], {}, [], retry_after=retry.after or 0)
     if exchange.error:
         raise exchange.error
     if outcome.reason:  # an `after_response` hook has raised RequestError
@@ -128,17 +149,16 @@ def _table_of(handler: Function, crawler: Crawler | None) -> Table:
     if owner is None and "self" in first_parameter:
         raise UsageError(f"give the method of an instance, as in try_handler(News().{name}, html)")
     functions = {name: handler, **(crawler.handlers if crawler else {})}
-    after_response = crawler.table().after_response if crawler else ()
-    return Table(functions, "the handlers of the crawler= given", after_response=after_response)
+    return Table(functions, "the handlers of the crawler= given", crawler.table().hooks if crawler else None)
 
 
-def _pipeline_for(table: Table, name: str) -> Pipeline:
+def _pipeline_for(table: Table, name: str, error: Exception | None) -> Pipeline:
     """Make a pipeline for one handler, with no network, no store and no scope."""
     options = Options(retries=0)
     run = Run(Job.of(options, []), Settings.of(options, []), [], time.time())
-    handlers = {name: Handler(Invoker(table, name, _PROJECT, _call_and_wait), Policy(any_status=True))}
-    hooks = Hooks([AfterResponse(hooks_of(table, _PROJECT, _call_and_wait), retries=0)])
-    return Pipeline(run, handlers, LinkFilter(run.job, []), hooks)
+    invoker = Invoker(table, name, _PROJECT, _call_and_wait, more=[error] if error else [])
+    plugins = [] if error else [AfterResponse(hooks_of(table, _PROJECT, _call_and_wait), retries=0)]
+    return Pipeline(run, {name: Handler(invoker, Policy(any_status=True))}, LinkFilter(run.job, []), Hooks(plugins))
 
 
 def _answer(exchange: Exchange, html: str | bytes, status: int, content_type: str) -> None:
@@ -172,7 +192,10 @@ def _tried(exchange: Exchange) -> Tried:
     outcome = exchange.outcome
     requests = [new.request for new in outcome.new_requests if new.reason in (None, Reason.OUT_OF_SCOPE)]
     messages = [(message.project, message.payload) for message in outcome.messages]
-    tried = Tried([], {}, requests, exchange.effects.files, messages)
+    tried = Tried([], {}, requests, exchange.effects.files, messages, finish_reason=outcome.finish_reason)
+    for count in outcome.counts:
+        totals = tried.dropped if count.is_drop else tried.counts
+        totals[count.name] = totals.get(count.name, 0) + count.amount
     for item in outcome.items:
         fields = msgspec.json.decode(item.json)
         tried.items.append(fields)

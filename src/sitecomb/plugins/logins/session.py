@@ -83,7 +83,7 @@ class Session(Plugin):
         cookies = list(self._jars.unsaved.values())
         self._store.hosts.keep_cookies(self._run, cookies)
         self._frontier.publish(SessionChanged(cookies, self._is_password_new))
-        self._jars.unsaved = {}
+        self._jars.unsaved.clear()
         self._is_password_new = False
 
     def _apply(self, event: SessionChanged) -> None:
@@ -95,6 +95,20 @@ class Session(Plugin):
     def _note_cookie_login(self) -> None:
         """Note a login by the user's cookie file. A spider takes those cookies only once it has named their site."""
         self.is_logged_in |= self._jars.has_login
+
+
+class SessionProxies(Plugin):
+    """Deals the crawl's proxies out to named sessions in turn. The store keeps the order for workers and later runs."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._state = engine.store.state
+        self._proxies = engine.plan.access.proxies
+
+    def admit(self, exchange: Exchange) -> None:
+        """Give a session its proxy before its first request."""
+        session = exchange.request.session
+        if session and not self._proxies.has_pinned(session):
+            self._proxies.pin(session, self._state.session_number(session))
 
 
 class FormLogins(Plugin):

@@ -1,5 +1,6 @@
 """What a handler is given."""
 
+import copy
 import logging
 import os
 from collections.abc import Mapping
@@ -9,29 +10,31 @@ from typing import TYPE_CHECKING, Any, cast
 import msgspec
 from msgspec.structs import replace
 
-from sitecomb.engine.exchange import Exchange, Follow
+from sitecomb.engine.exchange import Draft, Exchange, Follow, Retry
 from sitecomb.formats.directives import refresh_header
 from sitecomb.formats.forms import fill_form
 from sitecomb.formats.page import Page
 from sitecomb.model import limits
-from sitecomb.model.addresses import looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
-from sitecomb.model.outcome import DEFAULT_DATASET, Message, Note, NoteKind
-from sitecomb.model.request import DOWNLOADS_OF, Request, Source, checked_meta, checked_priority
+from sitecomb.model.options import check_number
+from sitecomb.model.outcome import DEFAULT_DATASET, Count, Message, checked_dataset
+from sitecomb.model.request import DOWNLOADS_OF, Source, checked_meta, checked_priority, checked_session
 from sitecomb.model.response import LiveTab, Response
 from sitecomb.model.scope import EnqueueStrategy, Patterns, UrlFilter
-from sitecomb.model.urls import origin_of, resolve, without_tls
-from sitecomb.spiders.handling.items import as_json
-from sitecomb.spiders.handling.marks import Function, Table
+from sitecomb.model.urls import origin_of, without_tls
+from sitecomb.plugins.downloads import default_name
+from sitecomb.spiders.handling.functions import Function
+from sitecomb.spiders.handling.items import as_json, as_label
+from sitecomb.spiders.handling.marks import Table
 from sitecomb.spiders.handling.remote import Remote, on_loop
-from sitecomb.spiders.handling.sending import fill_in
-from sitecomb.store.file_names import name_for_url, safe_name
+from sitecomb.spiders.handling.sending import fill_in, mark_again, new_request
+from sitecomb.store.file_names import safe_name
 from sitecomb.store.projects import folder_name
 
 if TYPE_CHECKING:
     import playwright.async_api
 
-_NOTES_A_PAGE = 5
+_LARGEST_COUNT = 10**15  # sums must fit in 64 bits
 # Two frames, since a page hears of a scroll only when the next is drawn.
 _SCROLL_TO_END = """() => new Promise(done => {
     scrollTo({top: document.scrollingElement.scrollHeight, behavior: "instant"});
@@ -63,11 +66,15 @@ class Context:
     @property
     def url(self) -> str:
         """The page's URL, after any redirects."""
+        if self._exchange.has_failed and not self._is_call:
+            return self.request.url
         return self.response.url
 
     @property
     def response(self) -> Response:
         """The HTTP response, with its status, headers and body."""
+        if self._response is None and not self._is_call:
+            raise UsageError(f"{self.request.url} got no response: in on_error, look at the error first")
         if self._response is None:
             raise UsageError(f"{self.request.handler} is not called for a page: fetch one with ctx.dispatch")
         return self._response
@@ -104,7 +111,7 @@ class Context:
     @property
     def meta(self) -> dict[str, Any]:
         """What was given as `meta` when the request was queued."""
-        return {} if self._response is None else self.request.meta
+        return {} if self._is_call else self.request.meta
 
     @property
     def fetched_at(self) -> datetime:
@@ -141,7 +148,7 @@ class Context:
             meta: Values that the handler finds in `ctx.meta`. They must fit in JSON.
             priority: From 0 to 32, with higher ones fetched first. The default is the handler's priority.
         """
-        name = self.request.handler if handler is None else self._table.name_of(handler)
+        name = self._table.name_of(self.request.handler if handler is None else handler)
         if self.response.is_html:
             follow = Follow(
                 self._all_urls() if selector is None else self.page.urls_in(selector),
@@ -167,6 +174,8 @@ class Context:
         body: bytes | str | None = None,
         meta: dict[str, Any] | None = None,
         priority: int | None = None,
+        session: str | None = None,
+        again: bool = False,
     ) -> None:
         """Queue one request for a handler, on any host. Give at most one of `form`, `json` and `body`.
 
@@ -182,12 +191,19 @@ class Context:
             body: Bytes or text to send as they are.
             meta: Values that the handler finds in `ctx.meta`. They must fit in JSON.
             priority: From 0 to 32, with higher ones fetched first. The default is the handler's priority.
+            session: The name of a visitor that has its own cookies, browser state and proxy. The default is the
+                session of the current request, and "" is the crawl's own.
+            again: Make the request even if the run has made it already, or its `age` is not over.
         """
         name = self._table.name_of(handler)
-        if request := self._request(url, name, self._priority(name, priority)):
+        if request := new_request(self._exchange, url, name, self._priority(name, priority)):
             request.meta = checked_meta(meta)
+            if session is not None:
+                request.session = checked_session(session)
             if method or headers or form is not None or json is not None or body is not None:
                 fill_in(request, method, {**request.headers, **(headers or {})}, form, json, body)
+            if again:
+                mark_again(request, self._exchange)
             self._effects.requests.append(request)
 
     def submit_form(
@@ -197,18 +213,30 @@ class Context:
         selector: str | None = None,
         *,
         meta: dict[str, Any] | None = None,
+        session: str | None = None,
+        again: bool = False,
     ) -> None:
         """Fill in a form of the page with `values`, and queue its submission for `handler`.
 
         The form is the one that `selector` matches, or else the first with a field for each value. Other fields, hidden
         ones too, keep their values. Raises UsageError if the form would send a password to another origin.
+        `meta`, `session` and `again` are as for `dispatch`.
         """
         form = fill_form(self.page, values, selector)
         origin = origin_of(self.url)
         if form.has_password and origin not in (origin_of(form.url), without_tls(origin_of(form.url))):
             raise UsageError(f"the form would send a password to {origin_of(form.url)}: dispatch it, if that is right")
         headers = {"origin": origin, "referer": self.url} if origin_of(form.url) == origin else {}
-        self.dispatch(handler, form.url, method=form.method, form=form.fields, headers=headers, meta=meta)
+        self.dispatch(
+            handler,
+            form.url,
+            method=form.method,
+            form=form.fields,
+            headers=headers,
+            meta=meta,
+            session=session,
+            again=again,
+        )
         self._effects.requests[-1].has_password = form.has_password
 
     def save(self, item: Any, dataset: str = DEFAULT_DATASET, *, key: Any = None) -> None:
@@ -219,7 +247,29 @@ class Context:
         An item with a `key` replaces the earlier item with that key. The key is a field's name, a value, or a tuple of
         these.
         """
-        self._effects.items.append(self._table.items.item_of(item, dataset, key))
+        if self._table.hooks.on_item:  # it is called later, and the handler may go on to change the item
+            self._effects.drafts.append(Draft(copy.deepcopy(item), checked_dataset(dataset), key))
+        else:
+            self._effects.items.append(self._table.items.item_of(item, dataset, key))
+
+    def count(self, name: str, amount: int = 1) -> None:
+        """Add to one of the program's own figures, which the summary has as `counts`."""
+        if not isinstance(amount, int) or abs(amount) > _LARGEST_COUNT:
+            raise UsageError(f"a count grows by a whole number, not by {amount!r:.100}")
+        self._effects.counts.append(Count(as_label(name), int(amount)))
+
+    def retry(self, after: float | None = None) -> None:
+        """Drop all that this handler does, and make its request again. That uses up one of the request's retries.
+
+        `after` is the wait in seconds. The default is that of any other retry.
+        """
+        if self._exchange.has_failed:
+            raise UsageError("this request has failed for good: to make it once more, dispatch it with again=True")
+        self._effects.retry = Retry(None if after is None else check_number("after", after, float, 0))
+
+    def finish(self, reason: str = "finished") -> None:
+        """End the run as finished. Requests that are on their way are still handled, and the rest are skipped."""
+        self._effects.finish_reason = as_label(reason)
 
     def save_file(self, name: str | os.PathLike[str], content: bytes | str) -> str:
         """Write a file in the project's `files` folder, and return the name that it has there."""
@@ -236,12 +286,12 @@ class Context:
 
         The default name comes from the URL. Returns None for a link that is no HTTP URL, such as mailto:.
         """
-        own = self.request.handler
-        request = self._request(url, DOWNLOADS_OF + own, self._priority(own, None))
+        own = self._table.name_of(self.request.handler.removeprefix(DOWNLOADS_OF))
+        request = new_request(self._exchange, url, DOWNLOADS_OF + own, self._priority(own, None))
         if request is None:
             return None
         fill_in(request, None, {**request.headers, **(headers or {})}, None, None, None)
-        request.save_as = name_for_url(request.url) if name is None else safe_name(name)
+        request.save_as = default_name(request) if name is None else safe_name(name)
         self._effects.requests.append(request)
         return request.save_as
 
@@ -263,6 +313,10 @@ class Context:
         refresh = refresh_header(self.response)
         return [*self.page.urls, *refresh.urls] if refresh else list(self.page.urls)
 
+    @property
+    def _is_call(self) -> bool:
+        return self.request.source is Source.CALL
+
     def _live_tab(self) -> LiveTab:
         if self.response.tab is None:
             raise UsageError(
@@ -272,32 +326,3 @@ class Context:
 
     def _priority(self, handler: str, given: int | None) -> int:
         return self._table.marks[handler].policy.priority if given is None else checked_priority(given)
-
-    def _request(self, url: str, handler: str, priority: int) -> Request | None:
-        """Make the request for a URL. A link such as mailto: gives None, so that the page keeps its other links."""
-        if not isinstance(url, str):
-            raise UsageError(f"a URL must be a string, not {url!r}")
-        if self._response is None:
-            return self._request_of_call(url, handler, priority)
-
-        if resolved := self._resolve(url):
-            return Request(resolved, {}, priority, self.request.depth + 1, handler=handler, source=Source.DISPATCH)
-        if len(self._effects.notes) < _NOTES_A_PAGE:
-            message = f"did not request {url[:100]!r}, which is no HTTP URL"
-            self._effects.notes.append(Note(self.url, None, message, NoteKind.BAD_URL))
-        return None
-
-    def _resolve(self, url: str) -> str | None:
-        if self.response.is_html:
-            return next(iter(self.page.resolve([url])), None)
-        return resolve(url, self.url)
-
-    def _request_of_call(self, url: str, handler: str, priority: int) -> Request:
-        """Make a request that a call dispatches. A call has no page, so the URL must be absolute."""
-        address = parse_address(url)
-        if address.scheme_guessed and looks_like_url(url):
-            raise UsageError(f"{url!r} needs its scheme: write it like {address.url}")
-        message = Message.of(self.request)
-        is_spiders_own = not message or message.hosts is None  # no page has had a hand in it
-        source = Source.START if is_spiders_own else Source.DISPATCH
-        return Request(address.url, {}, priority, handler=handler, source=source, headers=dict(address.headers))

@@ -2,21 +2,27 @@
 
 import inspect
 import logging
-from collections.abc import AsyncIterable, Awaitable, Callable, Coroutine, Iterator, Mapping
+from collections.abc import AsyncIterable, Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Protocol
 
-from sitecomb.engine.exchange import Exchange
-from sitecomb.model.errors import UsageError
-from sitecomb.model.outcome import Message
+from sitecomb.engine.exchange import Effects, Exchange
+from sitecomb.model.errors import Drop, UsageError
+from sitecomb.model.outcome import Count, Message
 from sitecomb.model.request import Request
 from sitecomb.plugins.user_hooks import ProgramHooks
 from sitecomb.spiders.handling.context import Context
-from sitecomb.spiders.handling.marks import Function, Table
+from sitecomb.spiders.handling.functions import Function, result_of
+from sitecomb.spiders.handling.items import as_label
+from sitecomb.spiders.handling.marks import Table
 
 log = logging.getLogger("sitecomb")
 
 Work = Coroutine[Any, Any, None]  # what is left to be awaited of an async function
+
+
+class _RetryWantedError(Exception):
+    """Ends a function that has called `ctx.retry`, so that its effects are dropped as after any error."""
 
 
 class Caller(Protocol):
@@ -35,9 +41,13 @@ async def call_here(function: Callable[[], Work | None], afterwards: Callable[[]
 
 
 class Invoker:
-    """The function of one of the engine's handlers. It saves what the user's function returns or yields."""
+    """The function of one of the engine's handlers. It saves what the user's function returns or yields.
 
-    def __init__(self, table: Table, name: str, project: str, caller: Caller) -> None:
+    `more` are arguments to pass after the context.
+    """
+
+    def __init__(self, table: Table, name: str, project: str, caller: Caller, more: Sequence[object] = ()) -> None:
+        self._more = more
         self._table = table
         self._name = name
         self._project = project
@@ -51,28 +61,32 @@ class Invoker:
         """Call the user's function with a new context, and then free the page's tree in the thread that parsed it."""
         context = Context(exchange, self._table, self._project)
         page = exchange.page
-        return self._caller(partial(self._begin, context), page.release if page else None)
+        return self._caller(partial(self._begin, context, exchange.effects), page.release if page else None)
 
-    def _begin(self, context: Context) -> Work | None:
+    def _begin(self, context: Context, effects: Effects) -> Work | None:
         if self._is_async:
-            return self._finish(context, None)
+            return self._finish(context, effects, None)
         result = self._call(context)
         if result is not None and (inspect.isawaitable(result) or inspect.isasyncgen(result)):  # behind a wrapper
-            return self._finish(context, result)
+            return self._finish(context, effects, result)
         self._save(context, result)
-        return None
+        return _conclude(self._table, effects)
 
     def _call(self, context: Context) -> Any:
         message = Message.of(context.request)
-        return self._function(context, message.payload) if message else self._function(context)
+        return self._function(context, message.payload) if message else self._function(context, *self._more)
 
-    async def _finish(self, context: Context, begun: Awaitable[Any] | AsyncIterable[Any] | None) -> None:
+    async def _finish(
+        self, context: Context, effects: Effects, begun: Awaitable[Any] | AsyncIterable[Any] | None
+    ) -> None:
         result = begun or self._call(context)
         if isinstance(result, AsyncIterable):
             async for each in result:
                 self._save_one(context, each)
         else:
             self._save(context, await result)
+        if work := _conclude(self._table, effects):
+            await work
 
     def _save(self, context: Context, result: Any) -> None:
         are_several = isinstance(result, list | Iterator) or type(result) is tuple  # a named tuple is one item
@@ -91,32 +105,60 @@ class Invoker:
 
 
 def hooks_of(table: Table, project: str, caller: Caller) -> ProgramHooks:
-    """A program's `before_request` and `after_response` functions, as their plug-ins call them."""
+    """A program's functions for the hooks of a request, as their plug-ins call them."""
 
-    async def before_request(function: Function, request: Request) -> None:
-        await caller(partial(_begin_hook, function, request))
+    async def with_request(function: Function, request: Request) -> None:
+        await caller(partial(_begin_hook, partial(function, request), lambda: None))
 
-    async def after_response(function: Function, exchange: Exchange) -> None:
-        await caller(partial(_begin_hook, function, Context(exchange, table, project)))
+    async def with_context(function: Function, exchange: Exchange, *more: object) -> None:
+        call = partial(function, Context(exchange, table, project), *more)
+        await caller(partial(_begin_hook, call, partial(_conclude, table, exchange.effects)))
 
     return ProgramHooks(
-        [partial(before_request, function) for function in table.before_request],
-        [partial(after_response, function) for function in table.after_response],
+        [partial(with_request, function) for function in table.hooks.before_request],
+        [partial(with_context, function) for function in table.hooks.after_response],
+        [partial(with_context, function) for function in table.hooks.on_error],
     )
 
 
-def _begin_hook(function: Function, argument: object) -> Work | None:
-    result = function(argument)
+def _begin_hook(call: Callable[[], Any], conclude: Callable[[], Work | None]) -> Work | None:
+    result = call()
     if inspect.isawaitable(result):
-        return _finish_hook(result)
+        return _finish_hook(result, conclude)
     _check_hook_result(result)
-    return None
+    return conclude()
 
 
-async def _finish_hook(begun: Awaitable[Any]) -> None:
+async def _finish_hook(begun: Awaitable[Any], conclude: Callable[[], Work | None]) -> None:
     _check_hook_result(await begun)
+    if work := conclude():
+        await work
 
 
 def _check_hook_result(result: object) -> None:
     if isinstance(result, Mapping):
         raise UsageError("what a hook returns is not used: change request.headers, or call ctx.save")
+
+
+def _conclude(table: Table, effects: Effects) -> Work | None:
+    """Do what waits for a function to return. So `on_item` never sees the items of an attempt that is dropped."""
+    if effects.retry:
+        raise _RetryWantedError
+    return _pass_drafts(table, effects) if effects.drafts else None
+
+
+async def _pass_drafts(table: Table, effects: Effects) -> None:
+    """Pass each saved item through `on_item`, and keep or count what comes of it."""
+    drafts = effects.drafts
+    effects.drafts = []
+    for draft in drafts:
+        item = draft.item
+        try:
+            for function in table.hooks.on_item:
+                item = await result_of(function, item, draft.dataset)
+                if item is None:
+                    raise UsageError("on_item returned None: return the item, or raise Drop(reason)")
+        except Drop as drop:
+            effects.counts.append(Count(as_label(drop.reason), is_drop=True))
+        else:
+            effects.items.append(table.items.item_of(item, draft.dataset, draft.key))

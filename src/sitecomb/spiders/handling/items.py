@@ -13,6 +13,7 @@ from sitecomb.model.outcome import Item, checked_dataset
 log = logging.getLogger("sitecomb")
 
 _MOST_WARNINGS = 100  # fields may be named by data
+_LONGEST_LABEL = 200
 
 
 def as_json(value: Any, what: str) -> bytes:
@@ -21,6 +22,14 @@ def as_json(value: Any, what: str) -> bytes:
         return _encode(value)
     except (TypeError, ValueError, RecursionError) as error:
         raise UsageError(f"cannot {what}: {error}") from None
+
+
+def as_label(text: object) -> str:
+    """A count's name or a reason as it is stored and shown: one short line."""
+    label = " ".join(str(text).split())[:_LONGEST_LABEL].encode(errors="replace").decode()
+    if not label:
+        raise UsageError("a name or a reason cannot be empty")
+    return label
 
 
 class ItemMaker:

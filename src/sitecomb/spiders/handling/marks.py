@@ -1,7 +1,6 @@
 """What the `schedule` decorators leave on a function, and the table of handlers that is made from that."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -9,12 +8,12 @@ from msgspec.structs import replace
 
 from sitecomb.model.errors import UsageError
 from sitecomb.model.request import Policy
+from sitecomb.spiders.handling.functions import Function
+from sitecomb.spiders.handling.hooks import UserHooks
 from sitecomb.spiders.handling.items import ItemMaker
 from sitecomb.spiders.scheduling.cron import Cron
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-Function = Callable[..., Any]
 
 _ATTRIBUTE = "_sitecomb_marks"
 
@@ -52,17 +51,10 @@ def mark(cron: Cron | None = None, dataset: str | None = None, **policy: Any) ->
 class Table:
     """A program's functions by name. Requests are stored under those names."""
 
-    def __init__(
-        self,
-        functions: Mapping[str, Function],
-        owner: str,
-        before_request: Sequence[Function] = (),
-        after_response: Sequence[Function] = (),
-    ) -> None:
+    def __init__(self, functions: Mapping[str, Function], owner: str, hooks: UserHooks | None = None) -> None:
         self.functions = dict(functions)
         self.owner = owner  # whose functions these are, in words for errors
-        self.before_request = before_request
-        self.after_response = after_response
+        self.hooks = hooks or UserHooks()
         self.marks = {name: marks_of(function) for name, function in functions.items()}
         self.items = ItemMaker()
         self._names = {getattr(function, "__func__", function): name for name, function in functions.items()}
@@ -84,19 +76,3 @@ class Table:
     def crons(self) -> list[tuple[str, Cron]]:
         """Each schedule, with the name of its function."""
         return [(name, cron) for name, marks in self.marks.items() for cron in marks.crons]
-
-
-def check_parameters(name: str, function: Function, wanted: Sequence[str]) -> None:
-    """Raise UsageError unless the function can be called with these arguments."""
-    try:
-        inspect.signature(function).bind(*wanted)
-    except TypeError:
-        shown = ["self", *wanted] if inspect.ismethod(function) else wanted
-        raise UsageError(f"{name} must take ({', '.join(shown)})") from None
-
-
-def check_hook(name: str, function: Function, parameter: str) -> None:
-    """Raise UsageError for a hook that could not be called, or whose body would never run."""
-    check_parameters(name, function, [parameter])
-    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-        raise UsageError(f"{name} must not yield")

@@ -1,4 +1,4 @@
-"""The method, headers and body of a request that a handler makes."""
+"""The URL, method, headers and body of a request that a handler makes."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,9 +6,43 @@ from urllib.parse import urlencode
 
 import msgspec
 
+from sitecomb.engine.exchange import Exchange
+from sitecomb.model.addresses import looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import checked_headers
-from sitecomb.model.request import FORM_TYPE, HTTP_METHODS, JSON_TYPE, Request
+from sitecomb.model.outcome import Message, Note, NoteKind
+from sitecomb.model.request import FORM_TYPE, HTTP_METHODS, JSON_TYPE, Request, Source
+from sitecomb.model.urls import resolve
+
+_NOTES_A_PAGE = 5
+
+
+def new_request(exchange: Exchange, url: str, handler: str, priority: int) -> Request | None:
+    """Make a handler's request for a URL. A link such as mailto: gives None, so that the page keeps its other links."""
+    parent = exchange.request
+    if not isinstance(url, str):
+        raise UsageError(f"a URL must be a string, not {url!r}")
+    if parent.source is Source.CALL:
+        return _request_of_call(parent, url, handler, priority)
+
+    if resolved := _resolve(exchange, url):
+        depth = parent.depth + 1
+        return Request(resolved, {}, priority, depth, handler=handler, source=Source.DISPATCH, session=parent.session)
+    notes = exchange.effects.notes
+    if len(notes) < _NOTES_A_PAGE:
+        notes.append(Note(parent.url, None, f"did not request {url[:100]!r}, which is no HTTP URL", NoteKind.BAD_URL))
+    return None
+
+
+def mark_again(request: Request, exchange: Exchange) -> None:
+    """Give a request a key of its own, so that it is not dropped as a repeat.
+
+    The mark names the row that dispatches it. So a replay of that row gives the same key, and queues nothing twice.
+    """
+    times = exchange.effects.times_again
+    times[request.url] = times.get(request.url, 0) + 1
+    request.again = f"{exchange.lease.id}.{times[request.url]}"
+    request.depth = exchange.request.depth  # trying again leads no deeper
 
 
 def fill_in(
@@ -39,6 +73,23 @@ def fill_in(
         request.headers.setdefault("content-type", JSON_TYPE if form is None else FORM_TYPE)
     elif request.method in ("POST", "PUT", "PATCH"):
         request.body = request.body or b""  # so that its length is sent
+
+
+def _resolve(exchange: Exchange, url: str) -> str | None:
+    if exchange.response and exchange.response.is_html and (page := exchange.page):
+        return next(iter(page.resolve([url])), None)
+    return resolve(url, exchange.request.url)
+
+
+def _request_of_call(call: Request, url: str, handler: str, priority: int) -> Request:
+    """Make a request that a call dispatches. A call has no page, so the URL must be absolute."""
+    address = parse_address(url)
+    if address.scheme_guessed and looks_like_url(url):
+        raise UsageError(f"{url!r} needs its scheme: write it like {address.url}")
+    message = Message.of(call)
+    is_spiders_own = not message or message.hosts is None  # no page has had a hand in it
+    source = Source.START if is_spiders_own else Source.DISPATCH
+    return Request(address.url, {}, priority, handler=handler, source=source, headers=dict(address.headers))
 
 
 def _encoded(form: Any, json: Any, body: bytes | str | None) -> bytes | None:

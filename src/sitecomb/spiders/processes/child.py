@@ -8,7 +8,7 @@ from sitecomb.formats.printable import printable
 from sitecomb.model.errors import ProjectBusyError, SitecombError, StoppedError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.processes.supervised_child import serve
-from sitecomb.spiders.files import load_programs, run_loaded
+from sitecomb.spiders.files import check_arguments_are_taken, load_programs, run_loaded
 from sitecomb.spiders.joining import join_crawl
 from sitecomb.spiders.processes.orders import (
     CrawlSite,
@@ -51,11 +51,17 @@ def _dispatch(order: Order, options: Options) -> Report:
 
 
 def _load(path: str, options: Options) -> dict[str, Program]:
-    return {program.project: program for program in load_programs(Path(path), options)}
+    programs = load_programs(Path(path), options)
+    if programs:
+        check_arguments_are_taken(programs, options)
+    return {program.project: program for program in programs}
 
 
 def _describe(programs: dict[str, Program]) -> list[LoadedSpider]:
-    return [LoadedSpider(each.timetable, as_values(each.plan.options)["storage"]) for each in programs.values()]
+    return [
+        LoadedSpider(each.timetable, as_values(each.plan.options)["storage"], each.plan.arguments)
+        for each in programs.values()
+    ]
 
 
 def _run_spider(order: RunSpider, options: Options) -> Report:

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from sitecomb.model.addresses import Address
 from sitecomb.model.options import Options
-from sitecomb.model.run import Trigger
+from sitecomb.model.run import Arguments, Trigger
 from sitecomb.processes.supervised_child import ChildReport
 from sitecomb.spiders.scheduling.timetable import Timetable
 from sitecomb.store.summary import Summary
@@ -62,6 +62,7 @@ class LoadedSpider(Struct):
 
     timetable: Timetable
     storage: str | None
+    arguments: Arguments = ()
 
     @property
     def project(self) -> str:

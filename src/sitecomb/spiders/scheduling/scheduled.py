@@ -71,6 +71,7 @@ class ScheduledSpider:
     def update(self, loaded: LoadedSpider, now: float) -> None:
         """Take the timetable of a spider that has just been loaded, and log when it runs next."""
         self._timetable = loaded.timetable
+        self._arguments = loaded.arguments
         self._not_before = 0.0
         self._next_tick = -math.inf
         self._is_edited = True
@@ -139,8 +140,12 @@ class ScheduledSpider:
         return Trigger() if self._has_mail() or self._has_due_retries() else None
 
     def _last_run(self) -> Run | None:
-        """Return the project's latest run, if it was a spider's."""
-        return next((run for run in self._store.runs.latest(1) if run.job.is_spider), None)
+        """Return the project's latest run, if it was this spider's."""
+        return next(filter(self._is_own, self._store.runs.latest(1)), None)
+
+    def _is_own(self, run: Run) -> bool:
+        """Whether a run is a spider's with the same arguments. No other is resumed or taken over."""
+        return run.job.is_spider and run.job.arguments == self._arguments
 
     def _take_run_request(self) -> bool:
         is_requested = self._store.state.recall(RUN_REQUESTED, bool)
@@ -171,7 +176,7 @@ class ScheduledSpider:
     def _has_due_retries(self) -> bool:
         """Whether a finished run of the spider has delayed requests whose time has come."""
         runs = filter(None, map(self._store.runs.get, self._store.runs.with_delays(due_by=time.time())))
-        return any(run.job.is_spider and run.finished_at for run in runs)
+        return any(self._is_own(run) and run.finished_at for run in runs)
 
     def _start_run(self, trigger: Trigger, now: float) -> None:
         # From the next tick on, the run ends as soon as it holds only retries. That tick may be waiting already.

@@ -18,6 +18,11 @@ class StoredItems:
         sql = f"SELECT json FROM items WHERE {_CHOSEN} ORDER BY run, request, id"
         return (json for (json,) in self._db.stream(sql, *_parameters(run, dataset)))
 
+    def with_requests(self, run: int, datasets: list[str]) -> Iterator[tuple[int, str]]:
+        """A run's items in these datasets, in the order of `of`, each after the id of the request that saved it."""
+        sql = "SELECT request, json FROM items WHERE dataset = ANY(?) AND run = ? ORDER BY request, id"
+        return self._db.stream(sql, datasets, run)
+
     def latest(self, dataset: str, count: int) -> list[str]:
         """A dataset's last few items, the newest first."""
         sql = f"SELECT json FROM items WHERE {_CHOSEN} ORDER BY run DESC, request DESC, id DESC LIMIT ?"

@@ -15,6 +15,7 @@ from hashlib import blake2b
 from msgspec import Struct
 
 from sitecomb.model.outcome import Outcome
+from sitecomb.model.request import first_key
 from sitecomb.store.sql.database import Database, Insert, Values, column
 from sitecomb.store.sql.project_state import ProjectState
 
@@ -71,7 +72,7 @@ def lineage_of_key(dataset: str, key: str) -> int:
 
 def lineage_of_request(handler: str, key: str) -> int:
     """The lineage of the items without a key that this request gives."""
-    return _digest(f"request\n{handler}\n{key}")
+    return _digest(f"request\n{handler}\n{first_key(key)}")
 
 
 def add_items(db: Database, run: int, outcomes: Sequence[Outcome]) -> None:

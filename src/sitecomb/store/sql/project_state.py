@@ -15,6 +15,7 @@ from sitecomb.store.sql.database import Database, Insert, column, first
 T = TypeVar("T")
 
 RUNS_BEGUN = "runs begun"  # the memo that holds the id of the latest run
+_SESSIONS = "sessions"  # the memo that says how many sessions have a number
 FILE_NAME = Insert("file_names", "folded, name", "DO NOTHING")
 _RECEIVE = Insert("inbox", "uid, json", "DO NOTHING")
 _UNREAD = "inbox WHERE json IS NOT NULL"  # a message that has been read keeps only its uid
@@ -95,6 +96,17 @@ class ProjectState:
         """The memo of that name, if there is one."""
         json = first(self._db, "SELECT json FROM memos WHERE name = ?", name)
         return None if json is None else msgspec.json.decode(json, type=kind)
+
+    def session_number(self, session: str) -> int:
+        """A session's place among the project's sessions, from 0. A new session gets the next."""
+        with self._db.transaction():
+            self._db.take_turn(_SESSIONS)
+            number = self.recall(f"session {session}", int)
+            if number is None:
+                number = self.recall(_SESSIONS, int) or 0
+                self.remember(f"session {session}", number)
+                self.remember(_SESSIONS, number + 1)
+        return number
 
     def runs_begun(self) -> int:
         """How many runs the project has begun, which is the id of the latest even if that has been dropped."""

@@ -1,0 +1,128 @@
+"""A spider's arguments: giving typed ones to its constructor, and making them part of its job."""
+
+import hashlib
+import inspect
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import PurePath
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
+
+import msgspec
+
+from sitecomb.model.errors import UsageError
+from sitecomb.model.run import Arguments
+
+Parameter = inspect.Parameter
+
+_DIGEST = "digest:"  # begins a stored value that is no JSON
+_LONGEST_STORED = 1_000
+_MAY_BE_SECRET = re.compile(
+    r"pass|pwd|secret|token|key|auth|cred|cookie|session|bearer|jwt|signature|private|dsn|webhook"
+    r"|(?<![a-z])(?:pw|pin|otp|sid)(?![a-z])"
+    r"|://[^/\s]*@",  # a URL with a login
+    re.IGNORECASE,
+)
+_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_COLLECTIONS = (list, tuple, set, frozenset)
+
+
+class Constructor:
+    """The parameters of a spider's `__init__`."""
+
+    def __init__(self, spider_class: type) -> None:
+        self._name = spider_class.__name__
+        self._init = spider_class.__init__  # type: ignore[misc]
+        has_own = self._init is not object.__init__
+        parameters = list(inspect.signature(self._init).parameters.values())[1:] if has_own else []
+        self._signature = inspect.Signature(parameters)
+        self._takes_any = any(each.kind is Parameter.VAR_KEYWORD for each in parameters)
+        by_name = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+        self._named = {each.name: each for each in parameters if each.kind in by_name}
+
+    def read(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments that the constructor takes, each as the type of its parameter. Raises UsageError."""
+        return {name: self._typed(name, value) for name, value in given.items() if self.takes(name)}
+
+    def takes(self, name: str) -> bool:
+        """Whether the constructor has a parameter for an argument."""
+        return self._takes_any or name in self._named
+
+    def missing(self, given: Iterable[str]) -> list[str]:
+        """The parameters that have neither a default nor an argument."""
+        return [name for name, each in self._named.items() if each.default is Parameter.empty and name not in given]
+
+    def encode(self, positional: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, str]:
+        """A call's arguments as JSON, by name. What is no plain value, such as a connection, is left out."""
+        try:
+            values = dict(self._signature.bind_partial(*positional, **named).arguments)
+        except TypeError as error:
+            raise TypeError(f"{self._name}() {error}") from None
+        for each in self._signature.parameters.values():
+            if each.kind is Parameter.VAR_KEYWORD:
+                values |= values.pop(each.name, {})
+
+        encoded = {}
+        for name, value in values.items():
+            with suppress(TypeError, ValueError, RecursionError):
+                encoded[name] = msgspec.json.encode(value, enc_hook=_path_as_text, order="deterministic").decode()
+        return encoded
+
+    def _typed(self, name: str, value: Any) -> Any:
+        kind = self._type_of(name)
+        try:
+            plain = _from_text(value, kind) if isinstance(value, str) else value
+            return msgspec.convert(plain, kind, strict=False, dec_hook=lambda custom, text: custom(text))
+        except (msgspec.MsgspecError, TypeError, ValueError):
+            shown = kind.__name__ if isinstance(kind, type) else str(kind).replace("typing.", "")
+            raise UsageError(f"the argument {name} of {self._name} must be of the type {shown}") from None
+
+    def _type_of(self, name: str) -> Any:
+        """A parameter's annotation, or else the type of its default."""
+        parameter = self._named.get(name)
+        if parameter is None:
+            return Any
+        if isinstance(parameter.annotation, str):
+            with suppress(NameError):  # the type is imported only for type checkers
+                return eval(parameter.annotation, inspect.unwrap(self._init).__globals__)
+        elif parameter.annotation is not Parameter.empty:
+            return parameter.annotation
+        has_default = parameter.default is not Parameter.empty and parameter.default is not None
+        return type(parameter.default) if has_default else Any
+
+
+def for_job(encoded: Mapping[str, str]) -> Arguments:
+    """Encoded arguments as a job stores them. One that is long, or may be a secret, is stored only as a digest."""
+    return tuple((name, _stored(name, json)) for name, json in sorted(encoded.items()))
+
+
+def stored_values(arguments: Arguments) -> dict[str, Any]:
+    """The values of a job's arguments, less those that are stored as digests."""
+    return {name: msgspec.json.decode(json) for name, json in arguments if not json.startswith(_DIGEST)}
+
+
+def _stored(name: str, json: str) -> str:
+    if len(json) <= _LONGEST_STORED and not _MAY_BE_SECRET.search(f"{name} {json}"):
+        return json
+    # The digest is slow to take, so that a password is hard to guess from it.
+    return _DIGEST + hashlib.scrypt(json.encode(), salt=name.encode(), n=2**14, r=8, p=1, dklen=8).hex()
+
+
+def _from_text(text: str, kind: Any) -> Any:
+    """Read the forms that msgspec does not: a word for a truth value, a list with commas, and JSON."""
+    members = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
+    bases = {get_origin(each) or each for each in members} - {NoneType}
+    if bases == {bool}:
+        return _TRUTHS.get(text.lower(), text)
+    if dict in bases or (text.startswith("[") and not bases.isdisjoint(_COLLECTIONS)):
+        return msgspec.json.decode(text)
+    if bases.issubset(_COLLECTIONS):
+        return [part.strip() for part in text.split(",") if part.strip()]
+    return text
+
+
+def _path_as_text(value: object) -> str:
+    if isinstance(value, PurePath):
+        return str(value)
+    raise TypeError
