@@ -108,7 +108,7 @@ class Proxies:
         self._down_since = min(self._down_since, now)
         is_final = not self._has_worked or now > self._down_since + _LONGEST_OUTAGE
 
-        if self.rotates:
+        if len(self._rotation) > 1:
             problem = f"no proxy can be used, the last being {last!r}"
         else:
             problem = f"cannot use the proxy {last!r}"

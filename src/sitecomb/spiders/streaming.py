@@ -91,7 +91,7 @@ class _Stream(Plugin):
 
     async def around_handler(self, exchange: Exchange, proceed: Stage) -> None:
         """Hold the handler back while the reader is far behind."""
-        while len(self._unread) >= _MOST_UNREAD:  # noqa: ASYNC110 - the reader is on another thread's loop
+        while len(self._unread) >= _MOST_UNREAD:  # the reader is on another thread's loop
             await asyncio.sleep(_READER_POLL)
         await proceed(exchange)
 
