@@ -2,9 +2,14 @@
 
 from collections.abc import Sequence
 
+from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin
 from sitecomb.model.outcome import Outcome
+from sitecomb.model.reasons import Reason
+from sitecomb.model.request import QueueType
+
+_ENDED = "the spider ended the run: "
 
 
 class Finishing(Plugin):
@@ -18,6 +23,11 @@ class Finishing(Plugin):
         self._run = engine.run.id
         self._frontier = engine.frontier
         self._reason: str | None = None
+
+    def admit(self, exchange: Exchange) -> None:
+        """Skip a request that was queued after the finish, by work that had waited for the end."""
+        if self._reason and exchange.lease.queue_type is not QueueType.CALL:
+            exchange.skip(Reason.RUN_FINISHED, _ENDED + self._reason)
 
     def on_start(self) -> None:
         """Go on with a finish that a crash has cut short."""
@@ -36,4 +46,4 @@ class Finishing(Plugin):
     def _skip_rest_if_finished(self) -> None:
         self._reason = self._store.runs.finish_reason(self._run)
         if self._reason:
-            self._frontier.requeue(self._store.requeue.skip_rest, f"the spider ended the run: {self._reason}")
+            self._frontier.requeue(self._store.requeue.skip_rest, _ENDED + self._reason)

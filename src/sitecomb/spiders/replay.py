@@ -123,7 +123,7 @@ class _Replay:
         link_filter = LinkFilter(run.job, store.runs.scope_roots(run.id))
         program.plan.handlers = self._handlers
         plugins = StandardPlugins(program.plan, hooks_of(program.table, store.project, call_here))
-        self._hooks = Hooks(plugins.for_replay(store, run, link_filter))
+        self._hooks = Hooks(plugins.for_replay(store, run))
         link_filter.wanters = self._hooks.wants
         self._pipeline = Pipeline(run, self._handlers, link_filter, self._hooks)
         # A changed handler may pass other meta to the pages after it. They are known by their key and handler.

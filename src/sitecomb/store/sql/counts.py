@@ -18,8 +18,7 @@ def add(db: Database, run: int, outcomes: Sequence[Outcome]) -> None:
     for outcome in outcomes:
         for count in outcome.counts:
             shares[outcome.lease.id, count.name, count.is_drop] += count.amount
-    if shares:
-        db.insert(_COUNT, [(run, *which, amount) for which, amount in shares.items()])
+    db.insert(_COUNT, [(run, *which, amount) for which, amount in shares.items()])
 
 
 def drop(db: Database, run: int, requests: Collection[int]) -> None:
