@@ -305,7 +305,7 @@ def test_a_message_that_a_dead_sender_never_delivered_is_fetched_by_its_receiver
         (lambda ctx: ctx.save({"sku": None}, key="sku"), "no value in 'sku'"),
         (lambda ctx: ctx.save({"sku": 1}, key="SKU"), "is it 'sku'?"),
         (lambda ctx: ctx.dispatch("/a", "page"), "the handler comes first"),
-        (lambda ctx: ctx.page.css("h1::text"), "take its .text or .attrs"),
+        (lambda ctx: ctx.page.css("h1::text"), "are for get() and getall()"),
         (lambda ctx: ctx.save_file("/", "x"), "cannot be a file's name"),
         (lambda ctx: ctx.save_file("a", {}), "bytes or text"),
         (lambda ctx: ctx.send_message("..", 1), "cannot be a project's name"),
