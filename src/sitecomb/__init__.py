@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sitecomb.model.entries import News as News
     from sitecomb.model.entries import SitemapEntry as SitemapEntry
     from sitecomb.model.entries import Video as Video
+    from sitecomb.model.errors import Drop as Drop
     from sitecomb.model.errors import Interrupted as Interrupted
     from sitecomb.model.errors import NotFoundError as NotFoundError
     from sitecomb.model.errors import ProjectBusyError as ProjectBusyError
@@ -105,7 +106,7 @@ _MODULES = {
     "formats.url_list": "parse_url_list",
     "model.entries": "Alternate ChangeFreq Image News SitemapEntry Video",
     "model.errors": (
-        "Interrupted NotFoundError ProjectBusyError ProxyDownError ReplaceRefusedError RequestError ShortageError "
+        "Drop Interrupted NotFoundError ProjectBusyError ProxyDownError ReplaceRefusedError RequestError ShortageError "
         "SitecombError SitemapError SitemapRefusedError StoppedError StoreError UsageError"
     ),
     "model.options": "Options",

@@ -11,7 +11,7 @@ from click.core import ParameterSource
 from sitecomb.cli import terminal
 from sitecomb.model.errors import SitecombError
 from sitecomb.model.option_spec import Flag, Kind, OptionSpec, Topic, specs_of
-from sitecomb.model.options import Options, parse_headers
+from sitecomb.model.options import Options, parse_arguments, parse_headers
 from sitecomb.model.proxies import parse_proxy_list
 from sitecomb.store.files import read_text
 
@@ -82,6 +82,8 @@ def _reading(spec: OptionSpec, flag: Flag) -> dict[str, Any]:
             return {"type": click.Choice(spec.choices, case_sensitive=False), **default}
         case Kind.HEADERS:
             return {"multiple": True, "callback": _calling(parse_headers)}
+        case Kind.ARGUMENTS:
+            return {"multiple": True, "callback": _calling(parse_arguments)}
         case Kind.PROXIES:
             return {"multiple": True, "callback": _add_listed_proxies}
 
@@ -149,7 +151,7 @@ content = declared(Topic.CONTENT)
 resuming = declared(Topic.RESUMING)
 requesting = declared(Topic.IDENTITY, Topic.ACCESS, Topic.FAULTS)
 unstored = together(declared(Topic.ACCESS), declared("browser"))  # a stored run must be given these again
-crawling = together(declared(*Topic), quiet)
+crawling = together(declared(*set(Topic) - {Topic.SPIDER}), quiet)
 spidering = together(declared(*set(Topic) - {Topic.SITEMAPS, Topic.SITEMAP_DATES, Topic.RESUMING}), quiet)
 reporting = together(
     click.option("--all-files", is_flag=True, help="Of a folder: take in the pages that nothing links to."),

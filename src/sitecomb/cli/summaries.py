@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from sitecomb.cli import terminal
@@ -13,6 +14,7 @@ from sitecomb.store.summary import Basis, Summary
 
 _PROBLEMS_SHOWN = 10
 _SHAPES_SHOWN = 50
+_COUNTS_SHOWN = 20
 
 
 def plural(count: int, noun: str) -> str:
@@ -23,6 +25,13 @@ def plural(count: int, noun: str) -> str:
 def list_counts(counts: Mapping[Any, int]) -> str:
     """Counts with their names: `3 added, 1 removed`."""
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+def _list_largest(counts: Mapping[str, int]) -> str:
+    """The first few counts, since a program may name them after its data."""
+    listed = list_counts(dict(islice(counts.items(), _COUNTS_SHOWN)))
+    more = len(counts) - _COUNTS_SHOWN
+    return f"{listed}, and {more:,} more" if more > 0 else listed
 
 
 def name_output(output: str) -> str:
@@ -71,6 +80,12 @@ def describe(summary: Summary) -> list[str]:
         lines.append(f"Downloaded: {plural(summary.downloaded, 'file')}, in {summary.folder}")
     if summary.datasets:
         lines.append("Saved: " + ", ".join(f"{count:,} in {name}" for name, count in summary.datasets.items()))
+    if summary.dropped:
+        lines.append(f"Items dropped: {_list_largest(summary.dropped)}")
+    if summary.counts:
+        lines.append(f"Counted: {_list_largest(summary.counts)}")
+    if summary.finish_reason:
+        lines.append(f"The spider ended the run: {summary.finish_reason}")
     if summary.repeats:
         lines.append(f"Dispatches dropped as repeats: {summary.repeats:,}")
     if summary.skipped:

@@ -170,6 +170,8 @@ class Downloader:
             for hook in self.on_send:
                 hook(request)
         ours = self._named.get(origin_of(request.url), self._harmless_headers)
+        if request.session:  # it has only its own cookies
+            ours = {name: text for name, text in ours.items() if name != "cookie"}
         if page is not None:
             return self._headers_for_page(request, ours, page)
         return ours | request.headers if request.headers else ours
@@ -183,7 +185,7 @@ class Downloader:
             headers["accept-language"] = ours["accept-language"]
 
         # A browser's cookies ignore ports, and the user's must not.
-        is_other_port = self._jars.has_login and not self._jars.trusts(request.url)
+        is_other_port = self._jars.of(request.session).has_login and not self._jars.trusts(request.url)
         is_withheld = is_other_port and domain_of(request.url) == domain_of(page)
         browser_cookies = "" if is_withheld else request.headers.get("cookie", "")
         pairs = [pair.strip() for pair in f"{ours.get('cookie', '')};{browser_cookies}".split(";")]
@@ -197,7 +199,7 @@ class Downloader:
         cookies = reply.headers.get_all("set-cookie")
         if cookies and request.uses_jar:
             as_utf8 = (cookie.encode("latin-1", "replace").decode(errors="replace") for cookie in cookies)
-            self._jars.note(request.url, as_utf8, answers_password=is_login(request))
+            self._jars.of(request.session).note(request.url, as_utf8, answers_password=is_login(request))
 
     def _check_pause(self, host: str, page: str) -> None:
         """Raise if the host is paused.

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 from sitecomb.formats.page import Page
-from sitecomb.model.outcome import Item, Message, Note, Outcome
+from sitecomb.model.outcome import Count, Item, Message, Note, Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import DEFAULT_PRIORITY, Lease, Policy, Request, State
 from sitecomb.model.response import PageRecord, Response
@@ -26,6 +26,20 @@ class Follow(Struct):
     is_chosen: bool = False  # a selector or an include pattern picked the links
 
 
+class Draft(Struct):
+    """What a handler has saved, while it waits for the program's `on_item`."""
+
+    item: Any
+    dataset: str
+    key: Any
+
+
+class Retry(Struct):
+    """A handler's wish for another attempt, after so many seconds or else after the usual wait."""
+
+    after: float | None
+
+
 class Effects(Struct):
     """What a handler has asked for. None of it happens unless the handler returns."""
 
@@ -35,6 +49,11 @@ class Effects(Struct):
     files: dict[str, bytes] = {}
     messages: list[Message] = []
     notes: list[Note] = []
+    times_again: dict[str, int] = {}  # how often each URL is among the requests with `again`
+    drafts: list[Draft] = []
+    counts: list[Count] = []
+    finish_reason: str | None = None
+    retry: Retry | None = None  # if this is set, none of the rest happens
 
 
 class Handler(Struct, frozen=True):
@@ -70,6 +89,7 @@ class Exchange:
         self.error: Exception | None = None  # what the program's own code raised
         self.outcome = Outcome(lease, State.DONE)
         self.has_ended = False  # the outcome is final, and no handler is to be called
+        self.has_failed = False  # the request has failed already, and this exchange only calls `on_error`
 
         self._selectors = selectors
         self._page: Page | None = None

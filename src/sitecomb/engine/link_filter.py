@@ -16,6 +16,8 @@ from sitecomb.model.urls import folder_of, is_too_long, origin_of, target_of
 _NO_FILTER = UrlFilter()
 _MOST_REMEMBERED = 150_000
 
+_KnownLinks = defaultdict[tuple[str, str | None], set[str]]  # by handler and session
+
 
 def scope_root_for(job: Job, start: str) -> str:
     """What a start URL puts in scope: its folder, or its whole site."""
@@ -33,9 +35,9 @@ class LinkFilter:
         self.wanters: Sequence[Callable[[str], bool]] = ()  # the plug-ins' `wants` hooks
         self._job = job
         self._scopes: dict[EnqueueStrategy, Scope] = {}
-        # Each handler's links that are known to be stored. The store drops repeats anyway, so these only save time.
-        self._queued: defaultdict[str, set[str]] = defaultdict(set)
-        self._skipped: defaultdict[str, set[str]] = defaultdict(set)
+        # The links that are known to be stored. The store drops repeats anyway, so these only save time.
+        self._queued: _KnownLinks = defaultdict(set)
+        self._skipped: _KnownLinks = defaultdict(set)
         self._outside: set[str] = set()  # skipped links that are out of the job's scope, as it now stands
 
     def scope(self, strategy: EnqueueStrategy | None = None) -> Scope:
@@ -55,14 +57,15 @@ class LinkFilter:
 
     def new_links(self, page: Request, follow: Follow) -> list[NewRequest]:
         """Judge the links of a page, and return the links that the store may not hold yet."""
-        queued = self._queued[follow.handler]
-        skipped = self._skipped[follow.handler]
+        queued = self._queued[follow.handler, page.session]
+        skipped = self._skipped[follow.handler, page.session]
         outside = set() if follow.strategy else self._outside
         unknown = [url for url in follow.urls if url not in queued and not (url in outside and url in skipped)]
 
         links = []
         for url in unknown:
             request = Request(url, follow.meta, follow.priority, page.depth + 1, None, follow.handler, Source.LINK)
+            request.session = page.session
             link = self.judge(request, follow.strategy, follow.filters)
             if not link.reason or url not in skipped:
                 links.append(link)
@@ -118,14 +121,14 @@ class LinkFilter:
 
     def forget(self, request: Request) -> None:
         """Judge a link again when it is next found, since it has been skipped after it was queued."""
-        self._queued[request.handler].discard(request.url)
+        self._queued[request.handler, request.session].discard(request.url)
 
     def remember(self, outcome: Outcome) -> None:
         """Note the links of an outcome that has been committed."""
         for new in outcome.new_requests:
             if new.request.source is Source.LINK and new.queue_type is not QueueType.CHECK:
                 by_handler = self._skipped if new.reason else self._queued
-                known = by_handler[new.request.handler]
+                known = by_handler[new.request.handler, new.request.session]
                 if len(known) >= _MOST_REMEMBERED:
                     known.clear()
                 known.add(new.request.url)

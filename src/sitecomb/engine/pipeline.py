@@ -122,6 +122,8 @@ class Pipeline:
         outcome = exchange.outcome
         outcome.items = effects.items
         outcome.messages = effects.messages
+        outcome.counts = effects.counts
+        outcome.finish_reason = effects.finish_reason
         outcome.notes += effects.notes
         outcome.new_requests += map(self._link_filter.judge_dispatched, effects.requests)
         exchange.follows = effects.follows + exchange.follows

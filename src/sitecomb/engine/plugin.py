@@ -62,6 +62,9 @@ class Plugin:
     async def on_outcome(self, exchange: Exchange) -> None:
         """Called last, however the exchange went. The hook may still change the outcome."""
 
+    async def on_failure(self, exchange: Exchange) -> None:
+        """Called if the final outcome is a failure, even by a fault in a stage. The hook may add to the outcome."""
+
     def on_start(self) -> None:
         """Called before a worker claims its first request."""
 
@@ -69,7 +72,7 @@ class Plugin:
         """Called before each batch of outcomes is stored, and also when the batch is empty."""
 
     def after_commit(self, outcomes: Sequence[Outcome]) -> None:
-        """Called when a batch has been stored."""
+        """Called when a batch has been stored, with the outcomes whose leases still held."""
 
     def on_heartbeat(self) -> None:
         """Called about four times a second, unless the crawl is paused."""
@@ -121,6 +124,7 @@ class Hooks:
         self.wants = collect(Plugin.wants)
         self.filter_links = collect(Plugin.filter_links)
         self.on_outcome = collect(Plugin.on_outcome)
+        self.on_failure = collect(Plugin.on_failure)
         self.on_start = collect(Plugin.on_start)
         self.before_commit = collect(Plugin.before_commit)
         self.after_commit = collect(Plugin.after_commit)

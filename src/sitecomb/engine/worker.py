@@ -3,11 +3,12 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
 from sitecomb.engine.control import HEARTBEAT, Control
 from sitecomb.engine.downloader import Downloader
+from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.fetching import Fetching
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.link_filter import LinkFilter
@@ -31,6 +32,7 @@ log = logging.getLogger("sitecomb")
 
 _FAILURES_SHOWN = 10
 _GATHERING_TURNS = 8
+_FAULTS = (StoreError, ProxyDownError, ShortageError, UsageError)  # no single request's: they end the work
 
 
 class Worker:
@@ -74,7 +76,7 @@ class Worker:
         self._finished: list[Outcome] = []
         self._batch: list[Outcome] = []  # being compressed, and next to be committed
         self._packing: asyncio.Future[object] | None = None
-        self._fault: SitecombError | None = None  # an error that is no single request's, and ends the work
+        self._fault: SitecombError | None = None
         self._failures = 0
         self._next_heartbeat = 0.0
         self._is_over = False
@@ -114,16 +116,25 @@ class Worker:
         task.add_done_callback(self._tasks.discard)
 
     async def _process(self, lease: Lease) -> None:
+        exchange = self._pipeline.exchange_for(lease)
         try:
-            outcome = await self._pipeline.process(self._pipeline.exchange_for(lease))
-            self._finished.append(outcome)
-        except (StoreError, ProxyDownError, ShortageError, UsageError) as error:
+            await self._guarded(self._pipeline.process, exchange)
+            if exchange.outcome.state is State.FAILED:
+                for hook in self._hooks.on_failure:
+                    await self._guarded(hook, exchange)
+            self._finished.append(exchange.outcome)
+        except _FAULTS as error:
             self._fault = error
-        except asyncio.CancelledError:
-            raise
-        except BaseException as error:  # a page that trips a parser, even into a panic, fails alone
-            self._finished.append(Outcome(lease, State.FAILED, Reason.UNREADABLE, explain(error)))
         self._frontier.changed.set()
+
+    async def _guarded(self, work: Callable[[Exchange], Awaitable[object]], exchange: Exchange) -> None:
+        """Do some work on an exchange. A page that trips a parser, even into a panic, fails alone."""
+        try:
+            await work(exchange)
+        except (*_FAULTS, asyncio.CancelledError):
+            raise
+        except BaseException as error:
+            exchange.end(Outcome(exchange.lease, State.FAILED, Reason.UNREADABLE, explain(error)))
 
     def _heartbeat(self) -> None:
         now = time.monotonic()
@@ -165,13 +176,14 @@ class Worker:
             for outcome in outcomes:
                 outcome.new_requests = self._scope.review(outcome.new_requests)
 
-        for outcome in self._frontier.commit(outcomes):
+        accepted = self._frontier.commit(outcomes)
+        for outcome in accepted:
             self._link_filter.remember(outcome)
             if outcome.lease.queue_type is QueueType.SITEMAP and outcome.state is State.DONE and not outcome.page:
                 self._scope.note_sitemap(outcome.lease.request.url)
             self._log(outcome)
         for hook in self._hooks.after_commit:
-            hook(outcomes)
+            hook(accepted)
 
     async def _wait_for_change(self, seconds: float | None) -> None:
         """Sleep until the frontier changes, for `seconds` or one heartbeat at most."""

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
+from urllib.parse import quote, unquote
 
 import wreq
 
@@ -14,6 +15,7 @@ from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import host_of, hostname_of, origin_of
 
 _Site = tuple[str, str]  # a registered domain, and a port unless it is the default
+_SESSION_MARK = "@"  # begins the slots of a named session, before its name
 _LOGIN_MARK = "; Priority=High"  # ends the stored header of a login's cookie, which is never evicted
 
 
@@ -22,6 +24,8 @@ class CookieJars:
 
     Cookies ignore ports. So the user's cookies have jars of their own, which serve only the origins that the user
     named: a login must not reach another service on the same host.
+
+    A named session has jars of its own, which `of` gives. They begin empty, and are saved and restored with these.
     """
 
     def __init__(self, given: Iterable[Cookie] = ()) -> None:
@@ -29,6 +33,8 @@ class CookieJars:
         self.unsaved: dict[str, SetCookie] = {}
         self.has_login = False
 
+        self._sessions: dict[str, CookieJars] = {}
+        self._slot_prefix = ""
         self._public_jar = wreq.Jar()  # what sites have set
         self._login_jar = wreq.Jar()  # the same, and the user's file of cookies
         self._header_jars: dict[str, wreq.Jar] = {}  # by origin, where the user gave a Cookie header
@@ -40,6 +46,16 @@ class CookieJars:
         self._cleared: list[str] = []
         self._sites: set[_Site] = set()
         self._new_origins: list[str] = []  # named, but not yet among the sites
+
+    def of(self, session: str | None) -> "CookieJars":
+        """The jars of a named session, or else these."""
+        if not session:
+            return self
+        if session not in self._sessions:
+            jars = self._sessions[session] = CookieJars()
+            jars.unsaved = self.unsaved
+            jars._slot_prefix = f"{_SESSION_MARK}{quote(session)} "
+        return self._sessions[session]
 
     def jar(self, url: str, header: str | None) -> wreq.Jar:
         """The jar for a request. `header` is the Cookie header that the user gave for its origin."""
@@ -79,7 +95,7 @@ class CookieJars:
                 self._given_names.remove(cookie.name)
                 self._cleared.append(cookie.name)
 
-            slot = f"{origin_of(url)} {cookie.name} {cookie.domain} {cookie.path}"
+            slot = f"{self._slot_prefix}{origin_of(url)} {cookie.name} {cookie.domain} {cookie.path}"
             known = self.all.get(slot)
             is_login = answers_password or cookie.name in self._login_names
             header = cookie.header + _LOGIN_MARK if is_login else cookie.header
@@ -92,20 +108,23 @@ class CookieJars:
         return new
 
     def restore(self, cookies: Iterable[SetCookie]) -> None:
-        """Put cookies into the jars, without marking them as unsaved."""
+        """Put cookies into their sessions' jars, without marking them as unsaved."""
         for stored in cookies:
-            if stored.is_evicted:
-                self._remove(stored.slot)
-                continue
-            self._put(stored)
-            if cookie := Cookie.set_by(stored.header, stored.url):
-                self._make_room(stored, cookie)
+            self.of(_session_of(stored))._restore(stored)
 
     def take_cleared(self) -> list[str]:
         """The names of the user's cookies that the site has cleared since the last call."""
         cleared = self._cleared
         self._cleared = []
         return cleared
+
+    def _restore(self, stored: SetCookie) -> None:
+        if stored.is_evicted:
+            self._remove(stored.slot)
+            return
+        self._put(stored)
+        if cookie := Cookie.set_by(stored.header, stored.url):
+            self._make_room(stored, cookie)
 
     def _add(self, stored: SetCookie, cookie: Cookie) -> SetCookie:
         self._put(stored)
@@ -167,6 +186,11 @@ class CookieJars:
         while self._new_origins:  # put off until now, since the list of public suffixes is slow to load
             self._sites.add(_site_of(f"{self._new_origins.pop()}/"))
         return self._sites
+
+
+def _session_of(stored: SetCookie) -> str | None:
+    first_word = stored.slot.partition(" ")[0]
+    return unquote(first_word.removeprefix(_SESSION_MARK)) if first_word.startswith(_SESSION_MARK) else None
 
 
 def _site_of(url: str) -> _Site:

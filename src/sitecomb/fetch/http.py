@@ -64,7 +64,7 @@ class HttpFetcher(Locator):
 
     def fetch(self, request: Request, headers: Mapping[str, str]) -> AbstractAsyncContextManager[Reply]:
         """Send one request, through a proxy if there is one for its URL."""
-        proxies = self._proxies.for_url(request.url) if self._has_proxies else None
+        proxies = self._proxies.for_url(request.url, request.session) if self._has_proxies else None
         if proxies:
             return self._send_through(proxies, request, headers)
         return self._send(request, headers, None)
@@ -124,7 +124,7 @@ class HttpFetcher(Locator):
             # A header that was given for the whole crawl is not, so its cookies go into a jar.
             is_for_crawl = "=" in headers.get("cookie", "") and "cookie" not in request.headers
             given = headers.pop("cookie") if is_for_crawl else None
-            arguments["cookie_provider"] = self._cookies.jar(request.url, given)
+            arguments["cookie_provider"] = self._cookies.of(request.session).jar(request.url, given)
         return arguments
 
     @asynccontextmanager

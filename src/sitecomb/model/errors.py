@@ -84,6 +84,14 @@ class SitemapRefusedError(ReplaceRefusedError):
     """A new sitemap is empty, or much poorer than the old one, so the old one was kept. `force=True` replaces it."""
 
 
+class Drop(SitecombError):  # noqa: N818 - it is a verdict, and no fault
+    """Raise this in `on_item` to leave the item out. The summary counts the drops by `reason`."""
+
+    def __init__(self, reason: str = "dropped") -> None:
+        super().__init__(reason)
+        self.reason = str(reason)
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped a crawl. Uncaught, it ends the program with status 130."""
 

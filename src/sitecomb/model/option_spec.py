@@ -23,11 +23,13 @@ class Kind(Enum):
     PATH = auto()
     HEADERS = auto()
     PROXIES = auto()
+    ARGUMENTS = auto()
 
 
 class Topic(IntEnum):
     """The groups in which commands take flags, in the order of `--help`."""
 
+    SPIDER = auto()
     LIMITS = auto()
     SELECTION = auto()
     CONTENT = auto()

@@ -228,6 +228,12 @@ class PlainOptions:
         check=checked_proxies,
         is_secret=True,
     )
+    arguments: Mapping[str, Any] = option(
+        Kind.ARGUMENTS,
+        dict[str, Any](),
+        Flag(Topic.SPIDER, "An argument for the spider's constructor.", "NAME=VALUE", names="-a --argument"),
+        is_secret=True,
+    )
     ca_bundle: Any = option(
         Kind.PATH, None, Flag(Topic.ACCESS, "More certificate authorities to trust, in PEM.", "FILE")
     )

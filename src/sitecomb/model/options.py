@@ -140,6 +140,20 @@ def parse_headers(lines: Iterable[str]) -> dict[str, str]:
     return headers
 
 
+def parse_arguments(lines: Iterable[str]) -> dict[str, str]:
+    """Read a spider's arguments, each as `name=value`. A dash in a name stands for an underscore."""
+    arguments = {}
+    for line in lines:
+        name, equals, value = line.partition("=")
+        name = name.replace("-", "_")
+        if not (equals and name.isidentifier()):
+            raise UsageError("write an argument as -a name=value")
+        if name in arguments:
+            raise UsageError(f"the argument {name} is given twice: for a list, write -a {name}=one,two")
+        arguments[name] = value
+    return arguments
+
+
 def checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
     """The headers with their names in lower case. Raises UsageError for one that cannot be sent."""
     for name, value in headers.items():

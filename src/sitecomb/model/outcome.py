@@ -29,6 +29,14 @@ class Item(Struct):
     key: str | None = None
 
 
+class Count(Struct):
+    """An amount that a request adds to one of the program's own figures, or to the items dropped for a reason."""
+
+    name: str
+    amount: int = 1
+    is_drop: bool = False
+
+
 class StagedFile(Struct):
     """A file that was written aside, as `staged`. It gets its `name` once its request is committed."""
 
@@ -132,6 +140,8 @@ class Outcome(Struct):
     notes: list[Note] = []
     files: list[StagedFile] = []
     messages: list[Message] = []
+    counts: list[Count] = []
+    finish_reason: str | None = None  # set if the handler has ended the run
     fetched: Fetched | None = None
     stale_fallback: int | None = None  # if the page fails for the moment: the id of the request that last got it
 

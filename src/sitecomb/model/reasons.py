@@ -25,6 +25,7 @@ class Reason(StrEnum):
     LOG_OUT = "log-out"
     ACTION = "action"
     HANDED_ON = "handed-on"
+    RUN_FINISHED = "run-finished"
 
     # Failed
     NETWORK = "network"

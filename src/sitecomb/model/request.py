@@ -2,8 +2,9 @@
 
 import hashlib
 from datetime import datetime
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
@@ -26,6 +27,15 @@ DOWNLOADS_OF = "<download>"  # a prefix, before the name of the handler that ask
 
 MESSAGE_HANDLER = "on_message"
 CALLS = "call://-/"  # the prefix of a call's URL. A call runs a spider's method, and fetches nothing
+
+_AGAIN = " #again "  # in a key, before the mark of a request that is made again
+_LONGEST_SESSION = 100
+
+
+class Priority(IntEnum):
+    """The priority of a `Request` that was given none. It equals the default, and `is` tells the two apart."""
+
+    UNSET = DEFAULT_PRIORITY
 
 
 class Source(StrEnum):
@@ -78,7 +88,7 @@ class Request(Struct):
 
         Request("https://example.com/a", meta={"category": "books"}, priority=10)
 
-    A program sets the first three fields, and the crawl fills in the rest.
+    A program sets `url`, `meta`, `priority` and `session`, and the crawl fills in the rest.
 
     Attributes:
         url: The address to fetch.
@@ -89,11 +99,12 @@ class Request(Struct):
         handler: The name of the function that gets the response.
         source: Who asked for the URL, such as "start", "link" or "sitemap".
         redirects: The URLs that redirected here, first hop first.
+        session: The name of the session whose cookies it uses, or None for the crawl's own cookies.
     """
 
     url: str
     meta: dict[str, Any] = {}
-    priority: int = DEFAULT_PRIORITY
+    priority: int = Priority.UNSET
     depth: int = 0
     sitemap_entry: SitemapEntry | None = None
     handler: str = ""
@@ -107,13 +118,16 @@ class Request(Struct):
     body: bytes | None = None
     save_as: str | None = None  # of a download: its file's name
     has_password: bool = False
+    session: str | None = None
+    again: str | None = None  # of a request that is made even if it is a repeat: a mark that no other has in the run
     verify: bool = True  # whether the server's certificate is checked
     uses_jar: bool = True  # a browser's requests bring their own cookies
 
     @property
     def is_plain(self) -> bool:
-        """Whether this is an ordinary GET of a page, with no headers, file name or password of its own."""
-        return self.method == "GET" and not (self.headers or self.save_as or self.has_password)
+        """Whether this is an ordinary GET of a page, with no headers, file name, password, session or mark."""
+        is_special = self.headers or self.save_as or self.has_password or self.session or self.again
+        return self.method == "GET" and not is_special
 
 
 def key_of(request: Request, url: str | None = None) -> str:
@@ -122,8 +136,19 @@ def key_of(request: Request, url: str | None = None) -> str:
     if request.method != "GET":
         key += f" {request.method} {hashlib.sha256(request.body or b'').hexdigest()[:32]}"
     if request.save_as:
-        return f"{key} {request.save_as}"
-    return key + header_mark(request) if request.headers else key
+        key += f" {request.save_as}"
+    elif request.headers:
+        key += header_mark(request)
+    if request.session:
+        key += f" @{quote(request.session)}"
+    if request.again:
+        key += _AGAIN + request.again
+    return key
+
+
+def first_key(key: str) -> str:
+    """The key that a request would have without `again`. It is the same in every run."""
+    return key.partition(_AGAIN)[0]
 
 
 def header_mark(request: Request) -> str:
@@ -196,6 +221,14 @@ def checked_priority(priority: int) -> int:
     if not is_whole_number or not 0 <= priority <= 32:
         raise UsageError(f"priority must be a whole number from 0 to 32, not {priority!r}")
     return priority
+
+
+def checked_session(session: str | None) -> str | None:
+    """Return a session's name, or raise UsageError. The empty name stands for the crawl's own cookies, as None does."""
+    is_name = isinstance(session, str) and session.isprintable() and len(session) <= _LONGEST_SESSION
+    if session is not None and not is_name:
+        raise UsageError(f"a session is named by one line of up to {_LONGEST_SESSION} characters, not {session!r:.120}")
+    return session or None
 
 
 def checked_meta(meta: dict[str, Any] | None) -> dict[str, Any]:

@@ -18,6 +18,9 @@ from sitecomb.model.proxies import DIRECT
 from sitecomb.model.scope import EnqueueStrategy, Scope, UrlFilter
 from sitecomb.model.urls import hostname_of, origin_of, without_tls
 
+# What a spider's constructor was given, sorted by name. Each value is JSON, or a digest if it may be a secret.
+Arguments = tuple[tuple[str, str], ...]
+
 
 class Starts(Struct, frozen=True):
     """The start URLs in brief, since there may be millions."""
@@ -51,6 +54,7 @@ class Job(JobOptions):
     folder: str | None = None  # the folder that the site is read from, in place of the network
     download: UrlFilter = UrlFilter()
     is_spider: bool = False  # a spider starts from calls of its methods, and each run takes over what the last left
+    arguments: Arguments = ()
 
     @classmethod
     def of(cls, options: Options, start_urls: Iterable[str], **from_plan: Any) -> Self:
@@ -215,7 +219,7 @@ class Run(Struct):
         """A value that is equal for runs that set out for the same pages, whatever their limits and filters."""
         job = self.job
         entries = self.trigger.methods if self.trigger else job.handlers
-        return job.start_urls, job.folder, entries
+        return job.start_urls, job.folder, job.arguments, entries
 
     @property
     def limits(self) -> list[str]:

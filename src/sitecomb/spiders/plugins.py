@@ -2,22 +2,27 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
+from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.plugin import Plugin, PluginSet
 from sitecomb.model.errors import needs_extra
+from sitecomb.model.run import Run
 from sitecomb.plugins.actions import ActionGuard
 from sitecomb.plugins.ages import Ages
 from sitecomb.plugins.calls import Calls, Messages
 from sitecomb.plugins.downloads import Files, LinkedFiles
+from sitecomb.plugins.failures import Failures
+from sitecomb.plugins.finishing import Finishing
 from sitecomb.plugins.follow_ups import FollowUps
 from sitecomb.plugins.large_bodies import LargeBodies
 from sitecomb.plugins.link_checks import LinkChecks
 from sitecomb.plugins.logins.control_pages import ControlPages
 from sitecomb.plugins.logins.lost import LoginWatch, recover_from_lost_login
-from sitecomb.plugins.logins.session import FormLogins, Session
+from sitecomb.plugins.logins.session import FormLogins, Session, SessionProxies, logs_in
 from sitecomb.plugins.parallel_parsing import ParallelParser
 from sitecomb.plugins.poison_requests import PoisonRequests
 from sitecomb.plugins.recrawls.plugin import Recrawls
@@ -25,6 +30,7 @@ from sitecomb.plugins.script_only import ScriptOnlyDetector
 from sitecomb.plugins.shapes.plugin import Shapes
 from sitecomb.plugins.shapes.waves import Exhaustive
 from sitecomb.plugins.soft_404s import NotFoundProbe
+from sitecomb.plugins.trying_again import TryingAgain
 from sitecomb.plugins.user_hooks import AfterResponse, BeforeRequest, ProgramHooks
 from sitecomb.store.saved_files import SavedFiles
 from sitecomb.store.store import Store
@@ -34,20 +40,39 @@ if TYPE_CHECKING:
 
 
 class StandardPlugins(PluginSet):
-    """Chooses the plug-ins that a run has a use for. `hooks` are given only for a Crawler or a Spider."""
+    """Chooses the plug-ins that a run has a use for.
 
-    def __init__(self, plan: Plan, hooks: ProgramHooks | None = None) -> None:
+    `hooks` are given only for a Crawler or a Spider, and `stream` only while a program reads its items as they come.
+    """
+
+    def __init__(self, plan: Plan, hooks: ProgramHooks | None = None, stream: Plugin | None = None) -> None:
         super().__init__(plan)
+        self._stream = stream
         self._has_program = hooks is not None
         self._hooks = hooks or ProgramHooks()
         self._browser: Browser | None = None
         self._poison_requests: PoisonRequests | None = None
 
-    def for_worker(self, engine: Engine) -> Iterator[Plugin]:
-        """Yield the plug-ins in the order in which each hook calls them. The first `around_handler` is outermost.
+    def for_worker(self, engine: Engine) -> list[Plugin]:
+        """The plug-ins in the order in which each hook calls them. The first `around_handler` is outermost."""
+        plugins = list(self._for_crawl(engine))
+        if self._hooks.on_error:
+            plugins.append(Failures(engine, self._hooks, plugins))
+        return plugins
+
+    def for_replay(self, store: Store, run: Run) -> Iterator[Plugin]:
+        """Yield the plug-ins of a crawl that matter without a network."""
+        has_credentials = run.settings.secret_names or run.settings.has_cookie_file
+        is_logged_in = bool(has_credentials or self._hooks.before_request or logs_in(store))
+        actions = ActionGuard(store, run, SimpleNamespace(is_logged_in=is_logged_in))
+        yield from self._outer(store, run, actions)
+        yield from self._inner(store, run)
+
+    def _for_crawl(self, engine: Engine) -> Iterator[Plugin]:
+        """Yield the plug-ins of a crawl. Those that a replay needs too go in `_outer` or `_inner`.
 
         Guards come first, so that they end an exchange before anything works on it. `Recrawls` comes before the
-        program's hooks, which must see its conditional headers. Replay has a shorter list, in `replay.py`.
+        program's hooks, which must see its conditional headers.
         """
         plan = engine.plan
         run = engine.run
@@ -56,17 +81,20 @@ class StandardPlugins(PluginSet):
         actions = ActionGuard(engine.store, run, session)
 
         yield session
-        yield actions
+        if self._stream:
+            yield self._stream
+        yield from self._outer(engine.store, run, actions)
         if self._has_program:
             yield FormLogins(engine, session)
+            yield Finishing(engine)
+        if self._has_program and plan.access.proxies.rotates:
+            yield SessionProxies(engine)
         if self._browser:
             from sitecomb.plugins.rendering.renderer import Renderer
 
             yield Renderer(engine, self._browser, actions)
         if self._has_credentials(session):
             yield LoginWatch(engine, session, ControlPages(engine, actions))
-        if any(handler.policy.age for handler in plan.handlers.values()):
-            yield Ages(engine.store, run)
         if engine.store.cluster or plan.is_unattended:
             self._poison_requests = PoisonRequests(engine, self._poison_requests)
             yield self._poison_requests
@@ -74,16 +102,11 @@ class StandardPlugins(PluginSet):
             yield Calls(engine)
         if self._has_program:
             yield Messages(engine)
-        if job.download:
-            yield LinkedFiles(job)
         if run.id > 1:
             yield Recrawls(engine)
-        if job.download or self._has_program:
-            yield Files(engine.store, job, engine.frontier)
         if self._hooks.before_request:
             yield BeforeRequest(engine, session, self._hooks)
-        if self._hooks.after_response:
-            yield AfterResponse(self._hooks, run.settings.retries)
+        yield from self._inner(engine.store, run, engine.frontier)
         if not job.render:
             yield ScriptOnlyDetector()
         yield Exhaustive(engine) if run.settings.exhaustive else Shapes(engine)
@@ -95,6 +118,23 @@ class StandardPlugins(PluginSet):
             yield LinkChecks(engine)
         if not self._has_program and not job.folder:
             yield NotFoundProbe(engine)
+
+    def _outer(self, store: Store, run: Run, actions: ActionGuard) -> Iterator[Plugin]:
+        """Yield the plug-ins that need no network, and come before those that do."""
+        yield actions
+        if self._has_program:
+            yield TryingAgain(run.settings.retries)
+        if any(handler.policy.age for handler in self.plan.handlers.values()):
+            yield Ages(store, run)
+        if run.job.download:
+            yield LinkedFiles(run.job)
+
+    def _inner(self, store: Store, run: Run, frontier: Frontier | None = None) -> Iterator[Plugin]:
+        """Yield the plug-ins that need no network, and come next to the handler."""
+        if run.job.download or self._has_program:
+            yield Files(store, run.job, frontier)
+        if self._hooks.after_response or self._hooks.on_error:  # both are shown the body of an error
+            yield AfterResponse(self._hooks, run.settings.retries)
 
     @asynccontextmanager
     async def opened(self, store: Store) -> AsyncIterator[None]:

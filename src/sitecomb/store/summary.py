@@ -50,6 +50,9 @@ class Summary(Struct):
     lost_logins: list[str] = []  # the hosts that no longer take the cookies or headers that were given
     collapse: Collapse | None = None  # set if the run has lost over half of the last good run's pages
     warnings: list[str] = []  # what looks wrong with the results, though everything could be read
+    counts: dict[str, int] = {}  # the program's own figures, from `ctx.count`
+    dropped: dict[str, int] = {}  # how many items `on_item` has dropped for each reason
+    finish_reason: str | None = None  # what a handler gave to `ctx.finish`
 
     @property
     def items(self) -> int:
@@ -96,6 +99,9 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
         summary.folder = str(store.folder / "files")
     summary.datasets = _count_items(store, run)
     summary.repeats = store.runs.repeats(run.id)
+    summary.counts = store.runs.counts(run.id)
+    summary.dropped = store.runs.counts(run.id, of_drops=True)
+    summary.finish_reason = store.runs.finish_reason(run.id)
 
     summary.problems += summary.sitemap_errors
     if run.state is RunState.UNFINISHED:

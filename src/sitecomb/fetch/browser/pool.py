@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 from typing import Any
 
+from playwright.async_api import Browser as PlaywrightBrowser
 from playwright.async_api import BrowserContext, Error, Playwright, async_playwright
 
 from sitecomb.fetch.browser.cookies import SharedCookies
@@ -19,36 +20,47 @@ from sitecomb.model.reasons import Reason
 
 _PAGES_A_TAB = 50
 _PAGES_A_BROWSER = 2_000
+_PROFILES_A_BROWSER = 100
 _CLOSING_TIME = 5.0
+
+
+class _Profile:
+    """The cookies and the storage of one session, or of the crawl itself. Profiles share nothing."""
+
+    def __init__(self, context: BrowserContext, jars: CookieJars) -> None:
+        self.context = context
+        self.cookies = SharedCookies(context, jars)
 
 
 class _Chromium:
     """One running browser."""
 
-    def __init__(self, context: BrowserContext, jars: CookieJars) -> None:
-        assert context.browser
-        self.context = context
-        self.cookies = SharedCookies(context, jars)
+    def __init__(self, browser: PlaywrightBrowser) -> None:
+        self.browser = browser
+        self.profiles: dict[str | None, _Profile] = {}  # by session
         self.idle_tabs: list[Tab] = []
         self.busy_tabs = 0
         self.pages = 0
         self.is_stuck = False
-        self._browser = context.browser
 
     @property
     def is_spent(self) -> bool:
-        return self.is_stuck or self.pages >= _PAGES_A_BROWSER or not self._browser.is_connected()
+        is_worn = self.pages >= _PAGES_A_BROWSER or len(self.profiles) > _PROFILES_A_BROWSER
+        return self.is_stuck or is_worn or not self.browser.is_connected()
 
-    async def free_tab(self) -> Tab:
-        while self.idle_tabs:
-            tab = self.idle_tabs.pop()
-            if not tab.is_broken.is_set():
+    async def free_tab(self, profile: _Profile) -> Tab:
+        self.idle_tabs = [tab for tab in self.idle_tabs if not tab.is_broken.is_set()]
+        for tab in reversed(self.idle_tabs):
+            if tab.page.context is profile.context:
+                self.idle_tabs.remove(tab)
                 return tab
-        return await Tab.of(await self.context.new_page())
+        if self.idle_tabs:  # another profile's tab makes room
+            await _try_closing(self.idle_tabs.pop(0).page.close())
+        return await Tab.of(await profile.context.new_page())
 
     async def close_if_idle(self) -> None:
         if not self.busy_tabs:
-            await _try_closing(self._browser.close())
+            await _try_closing(self.browser.close())
 
 
 class TabLease:
@@ -73,15 +85,15 @@ class Browser:
         self._current: _Chromium | None = None
 
     @asynccontextmanager
-    async def lend(self) -> AsyncIterator[TabLease]:
-        """Wait for a free tab that has the crawl's cookies, and take it back afterwards."""
+    async def lend(self, session: str | None = None) -> AsyncIterator[TabLease]:
+        """Wait for a free tab that has the cookies of the session or the crawl, and take it back afterwards."""
         async with self._tab_limit:
             chromium = await self.start()
             chromium.pages += 1
             chromium.busy_tabs += 1
             lent = None
             try:
-                lent = await self._prepare(chromium)
+                lent = await self._prepare(chromium, session)
                 yield lent
             finally:
                 chromium.busy_tabs -= 1
@@ -95,33 +107,37 @@ class Browser:
                 self._current = None
                 if spent:
                     await spent.close_if_idle()  # if it is still busy, its last tab closes it
-                self._current = _Chromium(await self._new_context(), self._jars)
+                self._current = _Chromium(await launch(self._playwright, self._options.browser))
             return self._current
 
-    async def _new_context(self) -> BrowserContext:
-        browser = await launch(self._playwright, self._options.browser)
-        state: Any = {"cookies": [], "origins": self._login.origins} if self._login.origins else None
-        try:
-            context = await browser.new_context(
-                user_agent=self._options.user_agent,
-                service_workers="block",
-                accept_downloads=False,
-                storage_state=state,
-            )
-            await context.add_init_script((files(__package__) / "watch.js").read_text("utf-8"))
-        except Error as error:
-            await _try_closing(browser.close())
-            raise RequestError(f"the browser failed: {first_line(error)}", Reason.BROWSER, transient=True) from None
+    async def _profile(self, chromium: _Chromium, session: str | None) -> _Profile:
+        async with self._starting:
+            if session not in chromium.profiles:
+                context = await self._new_context(chromium, [] if session else self._login.origins)
+                chromium.profiles[session] = _Profile(context, self._jars.of(session))
+            return chromium.profiles[session]
+
+    async def _new_context(self, chromium: _Chromium, origins: list[Any]) -> BrowserContext:
+        """Make a context whose local storage holds `origins`, in Playwright's form."""
+        context = await chromium.browser.new_context(
+            user_agent=self._options.user_agent,
+            service_workers="block",
+            accept_downloads=False,
+            storage_state={"cookies": [], "origins": origins} if origins else None,
+        )
+        await context.add_init_script((files(__package__) / "watch.js").read_text("utf-8"))
         return context
 
-    async def _prepare(self, chromium: _Chromium) -> TabLease:
+    async def _prepare(self, chromium: _Chromium, session: str | None) -> TabLease:
         try:
             async with asyncio.timeout(max(self._options.timeout, 30)):
-                await chromium.cookies.give()
-                return TabLease(await chromium.free_tab(), chromium.cookies)
-        except (Error, TimeoutError):
+                profile = await self._profile(chromium, session)
+                await profile.cookies.give()
+                return TabLease(await chromium.free_tab(profile), profile.cookies)
+        except (Error, TimeoutError) as error:
             chromium.is_stuck = True
-            raise RequestError("the browser gave no tab", Reason.BROWSER, transient=True) from None
+            cause = first_line(error) if isinstance(error, Error) else "it timed out"
+            raise RequestError(f"the browser gave no tab: {cause}", Reason.BROWSER, transient=True) from None
 
     async def _take_back(self, chromium: _Chromium, lent: TabLease | None) -> None:
         if lent:

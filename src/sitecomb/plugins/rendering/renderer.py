@@ -166,10 +166,10 @@ class Renderer(Plugin):
         assert response
         assert exchange.record
         timeout = exchange.policy.timeout or self._engine.run.settings.timeout
-        traffic = PageTraffic(response.url, exchange.policy, self._engine, self._actions, self._static_files)
+        traffic = PageTraffic(exchange.request, exchange.policy, self._engine, self._actions, self._static_files)
 
         async with AsyncExitStack() as closing:
-            lent = await closing.enter_async_context(self._browser.lend())
+            lent = await closing.enter_async_context(self._browser.lend(exchange.request.session))
             live = LiveTab(lent, response, exchange.record, timeout)
             try:
                 await asyncio.wait_for(lent.tab.show(response.url, _document(exchange, response), traffic), timeout)

@@ -71,10 +71,11 @@ class StaticFiles:
 class PageTraffic:
     """The `Traffic` of one page's tab."""
 
-    def __init__(self, url: str, policy: Policy, engine: Engine, actions: ActionGuard, files: StaticFiles) -> None:
+    def __init__(self, page: Request, policy: Policy, engine: Engine, actions: ActionGuard, files: StaticFiles) -> None:
         self.missed: list[str] = []  # what the page wanted of its own site, and did not get
         self.is_driven = False  # whether a handler has the tab
-        self._url = url
+        self._url = page.url
+        self._session = page.session
         self._policy = policy
         self._engine = engine
         self._downloader = engine.downloader
@@ -83,6 +84,7 @@ class PageTraffic:
 
     async def navigate(self, request: Request) -> TabResponse:
         """Fetch a document for the tab, subject to the scope, robots.txt and the throttle."""
+        request.session = self._session
         is_reload = request.url == self._url and request.method == "GET" and not self.is_driven
         if not is_reload:
             await self._admit_document(request)
@@ -91,12 +93,14 @@ class PageTraffic:
 
     async def load(self, request: Request, is_static: bool) -> TabResponse:
         """Fetch anything but a document for the tab. `is_static` marks a script or a style, which may be cached."""
+        request.session = self._session
         if refusal := self._actions.of_resource(request, self.is_driven):
             if refusal.detail:
                 self._miss(request, refusal.detail)
             raise RequestError(refusal.reason, refusal.reason)
         if is_static and request.method == "GET":
-            key = f"{request.url} {request.headers.get('origin')} {self._downloader.is_named(self._url)}"
+            visitor = (self._session, self._downloader.is_named(self._url))
+            key = f"{request.url} {request.headers.get('origin')} {visitor}"
             return await self._files.get(key, lambda: self._load(request))
         return await self._load(request)
 

@@ -1,6 +1,7 @@
 """Conversions between values and the columns that hold them. `schema.py` lists the names that differ."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -42,8 +43,23 @@ IN_RUN = "run = ?1 AND id > 0"
 UNREAD = b"?"  # stored in place of a page's links if nothing has read them
 
 decode_entry = msgspec.json.Decoder(SitemapEntry).decode
-_decode_sending = msgspec.json.Decoder(tuple[str, dict[str, str], bytes | None, str | None, bool]).decode
 _SOURCES = {source.value: source for source in Source}
+
+
+class _Sending(msgspec.Struct, array_like=True):
+    """The `sending` column. These fields follow each other in `Request` too."""
+
+    method: str
+    headers: dict[str, str]
+    body: bytes | None
+    save_as: str | None
+    has_password: bool
+    session: str | None = None
+    again: str | None = None
+
+
+_decode_sending = msgspec.json.Decoder(_Sending).decode
+_sending_fields = attrgetter(*_Sending.__struct_fields__)
 
 
 def as_json(value: object) -> str:
@@ -84,7 +100,7 @@ def new_request_columns(new: NewRequest) -> tuple[Any, ...]:
 
 def sending_of(request: Request) -> str:
     """The `sending` column: what a request has beyond a plain GET."""
-    return as_json((request.method, request.headers, request.body, request.save_as, request.has_password))
+    return as_json(_sending_fields(request))
 
 
 def request_from(columns: Sequence[Any]) -> Request:
@@ -102,7 +118,7 @@ def request_from(columns: Sequence[Any]) -> Request:
         duplicate_streak,
         site,
         trail,
-        *(_decode_sending(sending) if sending else ()),
+        *(_sending_fields(_decode_sending(sending)) if sending else ()),
     )
 
 

@@ -6,12 +6,13 @@ from collections.abc import Collection, Sequence
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_QUEUES, State
 from sitecomb.model.response import GIVEN_COOKIE, Reuse
-from sitecomb.store.sql import queue
+from sitecomb.store.sql import counts, queue
 from sitecomb.store.sql.columns import IN_RUN
-from sitecomb.store.sql.database import Database, Values
+from sitecomb.store.sql.database import Database, Values, column
 from sitecomb.store.sql.handover import HELD
 from sitecomb.store.sql.items import StoredItems
 from sitecomb.store.sql.lineages import drop_items
+from sitecomb.store.sql.results import erase_passwords
 from sitecomb.store.sql.runs import lost_logins_memo
 
 _MET_LATER = """EXISTS (
@@ -62,6 +63,23 @@ class Requeuing:
         """Redo the requests with these ids, but skip the `hops` among them. Forget the cookies that sites have set."""
         return self._db.write(_after_lost_login, run, numbers, hops)
 
+    def skip_rest(self, run: int, detail: str) -> int:
+        """Do the opposite, for a run that a handler has ended: skip all that waits, except ticks and messages."""
+        return self._db.write(_skip_rest, run, detail)
+
+
+def _skip_rest(db: Database, run: int, detail: str) -> int:
+    ids = []
+    for state, index in (("queued", "requests_ready"), ("delayed", "requests_delayed")):
+        sql = f"""UPDATE requests SET state = 'skipped', reason = ?2, detail = ?3 WHERE id IN (
+                      SELECT id FROM requests INDEXED BY {index}
+                      WHERE run = ?1 AND state = '{state}' AND lane != 'call' FOR UPDATE SKIP LOCKED
+                  ) RETURNING id"""
+        ids += column(db, sql, run, Reason.RUN_FINISHED, detail)
+    erase_passwords(db, "id = ANY(?)", ids)
+    queue.update_counts(db, run, queued=-len(ids))
+    return len(ids)
+
 
 def _after_lost_login(db: Database, run: int, ids: Collection[int], hops: Collection[int]) -> int:
     queued = _redo(db, run, "id = ANY(?2)", list(ids))
@@ -82,15 +100,15 @@ def _retry(db: Database, run: int, condition: str, new_state: State) -> int:
 def _redo(db: Database, run: int, condition: str, parameter: object) -> int:
     sql = f"""SELECT id, lane, state FROM requests JOIN pages ON request = id
               WHERE {IN_RUN} AND state IN ('done', 'failed') AND {condition}"""
-    rows = db.query(sql, run, parameter)
-    if rows:
-        drop_items(db, run, [request_id for request_id, _, _ in rows], StoredItems(db).datasets())
-    return _reset(db, run, rows, State.QUEUED)
+    return _reset(db, run, db.query(sql, run, parameter), State.QUEUED)
 
 
 def _reset(db: Database, run: int, rows: Sequence[Values], new_state: State) -> int:
     """Take back the results of requests that had ended. Each row is a request's id, queue type and state."""
     ids = [request_id for request_id, _, _ in rows]
+    if ids:
+        drop_items(db, run, ids, StoredItems(db).datasets())
+        counts.drop(db, run, ids)
     sql = """UPDATE requests SET state = ?, due = 1, attempts = 0, reason = NULL, detail = NULL, stand_in = NULL,
              strikes = NULL WHERE id = ANY(?)"""
     db.execute(sql, new_state, ids)

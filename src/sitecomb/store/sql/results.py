@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 from sitecomb.formats.logins import is_login, without_password
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.request import PAGE_QUEUES, NewRequest, QueueType, Source, State
-from sitecomb.store.sql import lineages, queue
+from sitecomb.store.sql import counts, lineages, queue
 from sitecomb.store.sql.columns import PAGE, REQUEST, as_json, pack, request_from, sending_of
 from sitecomb.store.sql.database import Database, Insert
 from sitecomb.store.sql.redirects import RedirectRows, RedirectRules
@@ -41,6 +41,7 @@ _SWEEP = (
             SELECT id FROM requests WHERE {_DROPPED} EXCEPT SELECT stand_in FROM requests WHERE NOT {_DROPPED}
         )""",
     *(f"DELETE FROM {table} WHERE {_DROPPED}" for table in ("anchors", "spellings", "notes", "robots", "cookies")),
+    f"DELETE FROM counts WHERE {_DROPPED}",
     "DELETE FROM pages WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = request)",
     "DELETE FROM attempts WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = request)",
     "DELETE FROM contents WHERE id IN (SELECT id FROM contents EXCEPT SELECT content FROM pages)",
@@ -66,6 +67,8 @@ def commit(db: Database, run: int, outcomes: Sequence[Outcome], rules: RedirectR
         queued += _apply_redirect_rules(db, run, accepted, rules)
 
     _count_outcomes(db, run, accepted, queued, repeats)
+    if reasons := [each.finish_reason for each in accepted if each.finish_reason]:
+        db.execute("UPDATE runs SET finish_reason = coalesce(finish_reason, ?) WHERE id = ?", reasons[0], run)
     return Receipt(accepted, queued)
 
 
@@ -73,6 +76,7 @@ def rewrite(db: Database, run: int, outcomes: Sequence[Outcome], datasets: Colle
     """See `Store.rewrite`."""
     ids = [each.lease.id for each in outcomes]
     lineages.drop_items(db, run, ids, datasets)
+    counts.drop(db, run, ids)
 
     sql = "UPDATE requests SET state = 'done', reason = NULL, detail = NULL WHERE id = ANY(?) AND state != 'done'"
     no_longer_failed = db.execute(sql, ids)
@@ -122,9 +126,11 @@ def _store_pages(db: Database, outcomes: Sequence[Outcome]) -> None:
 
 
 def _store_lasting_results(db: Database, run: int, outcomes: Sequence[Outcome]) -> None:
-    """Store what outlives the run: items, the times of fetches, files and messages."""
+    """Store what a replay gives anew: items, counts, the times of fetches, files and messages."""
     if with_items := [each for each in outcomes if each.items]:
         lineages.add_items(db, run, with_items)
+    if with_counts := [each for each in outcomes if each.counts]:
+        counts.add(db, run, with_counts)
 
     fetched = [(each.lease.request.handler, each.fetched) for each in outcomes if each.fetched]
     db.insert(_FETCHED, [(name, last.key, last.at + db.skew, last.began, last.target) for name, last in fetched])

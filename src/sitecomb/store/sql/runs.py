@@ -11,6 +11,7 @@ from sitecomb.model.outcome import Note, NoteKind
 from sitecomb.model.request import MESSAGE_HANDLER
 from sitecomb.model.run import Run, RunState, Settings
 from sitecomb.model.stats import Progress, Stats
+from sitecomb.store.sql import counts
 from sitecomb.store.sql.columns import as_json
 from sitecomb.store.sql.database import NO_LIMIT, Database, column, first
 from sitecomb.store.sql.project_state import ProjectState
@@ -74,6 +75,19 @@ class StoredRuns:
     def repeats(self, run: int) -> int:
         """How many dispatches were dropped because the run had the same request already."""
         return first(self._db, "SELECT repeats FROM runs WHERE id = ?", run) or 0
+
+    def finish_reason(self, run: int) -> str | None:
+        """Why a handler has ended the run, if one has."""
+        reason: str | None = first(self._db, "SELECT finish_reason FROM runs WHERE id = ?", run)
+        return reason
+
+    def forget_finish(self, run: int) -> None:
+        """Let a run that a handler has ended make requests again."""
+        self._db.execute("UPDATE runs SET finish_reason = NULL WHERE id = ?", run)
+
+    def counts(self, run: int, of_drops: bool = False) -> dict[str, int]:
+        """The program's own figures for a run, or else its dropped items by reason. The largest comes first."""
+        return counts.totals(self._db, run, of_drops)
 
     def stats(self, run: int) -> Stats:
         """A run's latest stats, with its counts as they are now."""

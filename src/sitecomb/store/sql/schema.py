@@ -218,6 +218,15 @@ MIGRATIONS = (
         samples INTEGER NOT NULL,
         is_parameter BOOLEAN NOT NULL
     );
+    ALTER TABLE runs ADD COLUMN finish_reason TEXT;
+    CREATE TABLE counts (
+        run INTEGER NOT NULL,
+        request INTEGER NOT NULL,
+        name TEXT NOT NULL,
+        amount INTEGER NOT NULL,
+        is_drop BOOLEAN NOT NULL
+    );
+    CREATE INDEX counts_of_request ON counts (run, request);
     """,
 )
 
