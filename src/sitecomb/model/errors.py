@@ -5,6 +5,9 @@ from contextlib import contextmanager
 
 from sitecomb.model.reasons import Reason
 
+# The `extra` of a logged error about something that a job has gone on without. A command then exits 1.
+LOSS = {"is_loss": True}
+
 
 class SitecombError(Exception):
     """The base of sitecomb's errors. The message says what happened and what to do next."""
@@ -28,6 +31,10 @@ class StoreError(SitecombError):
 
 class StoreAwayError(StoreError):
     """The database cannot be reached just now, or has declared this worker dead."""
+
+
+class StoreDamagedError(StoreError):
+    """The database has found its own file damaged."""
 
 
 class FolderNotSharedError(StoreError):

@@ -10,6 +10,7 @@ from sitecomb.model.response import PageRecord
 from sitecomb.processes.pool import Pool
 from sitecomb.reports.readers import PageJob, Reader, run_job
 from sitecomb.store.store import Store
+from sitecomb.store.stored_pages import stored_body
 
 T = TypeVar("T")
 
@@ -51,7 +52,9 @@ class Parser:
         record = reading.record
         if not (reading.readers and record and record.content and record.is_html):
             return None
-        html = self._store.pages.body(record.content)
+        html = stored_body(self._store, reading.url, record.content)
+        if html is None:
+            return None
         return PageJob(html, reading.url, record.charset, record.content_type, reading.readers)
 
 

@@ -16,10 +16,16 @@ from sitecomb.model.limits import MIB
 
 _FILE_ENDINGS = (".md", ".txt", ".json", ".jsonl", ".csv", ".parquet")
 _LARGEST_TEXT = 32 * MIB
+_PROCESS = os.urandom(4).hex()  # tells this process from an earlier one with the same id
+# Release 0.1.0 named no process.
+_ASIDE = re.compile(r"\..{1,50}\.(?:(?P<pid>[1-9]\d{0,8})-(?P<process>[0-9a-f]{8}))?[0-9a-f]{8}\.part", re.DOTALL)
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
-    """Raise UsageError now for a path that `replacing` would fail on after a long crawl."""
+    """Raise UsageError now for a path that `replacing` would fail on after a long crawl.
+
+    This also clears what killed processes have left in the path's folder.
+    """
     if path == "-":
         return
     target = _target(path)
@@ -28,7 +34,8 @@ def check_writable(path: str | os.PathLike[str]) -> None:
             raise UsageError(f"cannot write {path}: it is a folder")
         if not target.parent.is_dir():
             raise UsageError(f"cannot write {path}: there is no folder {Path(path).parent}")
-        aside = _aside(target)
+        clear_leftovers(target.parent)
+        aside = aside_for(target)
         aside.touch(exist_ok=False)
         aside.unlink()
     except OSError as error:
@@ -59,7 +66,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         return
 
     target = _target(path)
-    aside = _aside(target)
+    aside = aside_for(target)
     try:
         with aside.open("xb") as out:
             with suppress(FileNotFoundError):
@@ -82,6 +89,21 @@ def finish(out: BinaryIO) -> None:
         out.close()
 
 
+def aside_for(target: Path) -> Path:
+    """A hidden name beside the target, for the file while it is being written. It names the process that writes."""
+    return target.with_name(f".{target.name[:50]}.{os.getpid()}-{_PROCESS}{os.urandom(4).hex()}.part")
+
+
+def clear_leftovers(folder: Path) -> None:
+    """Delete the files from `aside_for` whose processes have ended."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            aside = _ASIDE.fullmatch(entry.name)
+            if aside and _is_abandoned(aside):
+                with suppress(OSError):
+                    Path(entry).unlink()
+
+
 def read_text(path: str) -> str:
     """Read a text file that an option names. It is UTF-8, unless a byte order mark says otherwise."""
     try:
@@ -100,6 +122,13 @@ def _target(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.realpath(Path(path).expanduser()))  # a link stays, and what it points to is replaced
 
 
-def _aside(target: Path) -> Path:
-    """A hidden name beside the target, for the file while it is being written."""
-    return target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
+def _is_abandoned(aside: re.Match[str]) -> bool:
+    if not aside["pid"] or sys.platform == "win32":  # Windows lets nobody delete a file that is being written
+        return True
+    if int(aside["pid"]) == os.getpid():  # in a container, each run may have the same id
+        return aside["process"] != _PROCESS
+    try:
+        os.kill(int(aside["pid"]), 0)  # signal 0 only asks whether the process exists
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False

@@ -129,7 +129,7 @@ def _open_file(root: Path, project: str, create: bool) -> Store | None:
             return None
     except OSError as error:
         raise StoreError(f"cannot use the folder {folder}: {error.strerror}") from error
-    return SqliteStore(project, folder)
+    return SqliteStore(project, folder, may_only_read=not create)
 
 
 def _open_schema(address: ServerAddress, project: str, create: bool) -> Store | None:

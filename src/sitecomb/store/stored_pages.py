@@ -1,29 +1,48 @@
 """Pages as they come back from the store."""
 
+import logging
 from collections.abc import Collection, Iterator
 
 from sitecomb.formats.content import fingerprint
 from sitecomb.formats.page import Page
+from sitecomb.model.errors import LOSS, RequestError
 from sitecomb.model.response import Headers, PageRecord, Response
 from sitecomb.store.store import Store
 
+log = logging.getLogger("sitecomb")
+
+DAMAGED = "its stored body is damaged"
+
+
+def stored_body(store: Store, url: str, content: int) -> bytes | None:
+    """The body that a `PageRecord.content` names. A damaged one is None, and is reported the first time."""
+    if content in store.pages.damaged:
+        return None
+    body = store.pages.body(content)
+    if body is None:
+        log.error("%s: %s, so its content is left out. The next crawl fetches it again.", url, DAMAGED, extra=LOSS)
+    return body
+
 
 def stored_page(store: Store, url: str, record: PageRecord | None) -> Page | None:
-    """The page as it was fetched, if it is HTML."""
+    """The page as it was fetched, if it is HTML and its body is whole."""
     if not record or not record.content:
         return None
     if not record.is_html:
         return None
-    return Page(store.pages.body(record.content), url, record.charset, record.content_type, _is_normal=True)
+    body = stored_body(store, url, record.content)
+    return None if body is None else Page(body, url, record.charset, record.content_type, _is_normal=True)
 
 
 def stored_response(
     store: Store, url: str, record: PageRecord, headers: Headers | None = None, with_body: bool = True
 ) -> Response:
-    """The response as it was fetched. `headers` replace the stored ones."""
+    """The response as it was fetched. `headers` replace the stored ones. Raises RequestError if it is damaged."""
     body = None
     if with_body:
-        body = store.pages.body(record.content) if record.content else b""
+        body = stored_body(store, url, record.content) if record.content else b""
+        if body is None:
+            raise RequestError(DAMAGED)
     media_type = record.content_type or ("text/html" if record.content else None)
     return Response(
         url, record.status, headers or record.read_headers(), body, media_type, record.charset, record.fetched_at
@@ -48,7 +67,9 @@ def fingerprint_of(store: Store, url: str, record: PageRecord) -> int | None:
     if record.fingerprint is not None:
         return record.fingerprint
     page = stored_page(store, url, record)
-    return fingerprint(page.take_tree()) if page else record.size
+    if page:
+        return fingerprint(page.take_tree())
+    return None if record.content in store.pages.damaged else record.size
 
 
 def _read_links(store: Store, number: int) -> list[str]:

@@ -14,6 +14,7 @@ from sitecomb.store.postgres.cluster import LEADER, ROSTER, PostgresCluster
 from sitecomb.store.postgres.database import PostgresDatabase
 from sitecomb.store.postgres.locks import Locks
 from sitecomb.store.postgres.session import Session
+from sitecomb.store.sqlite.store import SqliteStore
 from sitecomb.store.store import Store
 from sitecomb.store.values import Handover
 
@@ -90,10 +91,12 @@ class PostgresStore(Store):
             )
 
 
-def open_project(address: ServerAddress, project: str, folder: Path, create: bool) -> PostgresStore | None:
+def open_project(address: ServerAddress, project: str, folder: Path, create: bool) -> Store | None:
     """Open a project's store. Returns None if there is no such project and `create` is false."""
     session = Session(address, schema.name_of(project))
     try:
+        if not create and (version := schema.unmigratable_version(session, project)):
+            return _upgraded_copy(session, project, version)
         if schema.prepare(session, project, create):
             return PostgresStore(project, folder, session)
     except BaseException:
@@ -101,6 +104,13 @@ def open_project(address: ServerAddress, project: str, folder: Path, create: boo
         raise
     session.close()
     return None
+
+
+def _upgraded_copy(session: Session, project: str, version: int) -> Store:
+    """A temporary copy to read. It is in SQLite, since a read-only server allows not even temporary tables."""
+    db = PostgresDatabase(session)
+    with closing(session), db.snapshot():
+        return SqliteStore.upgraded_copy(project, version, db.stream)
 
 
 def project_names(address: ServerAddress) -> list[str]:

@@ -3,17 +3,18 @@
 import re
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from sitecomb.model.errors import StoreError
+from sitecomb.model.errors import StoreDamagedError, StoreError
 from sitecomb.store.sql import schema
 from sitecomb.store.sql.columns import ENDING, LEASE, TEXT, as_json, ending_assignments
 from sitecomb.store.sql.database import Arguments, Database, Insert, T, Values
 from sitecomb.store.sql.migrations import fill_in
+from sitecomb.store.sqlite import reading
 from sitecomb.store.values import Want
 
 _APPLICATION_ID = 0x53434D42  # "SCMB"
@@ -43,24 +44,38 @@ class SqliteDatabase:
 
     skew = 0.0
     worker = 0
+    _connection: sqlite3.Connection
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, may_only_read: bool = False) -> None:
+        """With `may_only_read`, a file that cannot be written is opened for reading, and each write raises."""
         if sqlite3.sqlite_version_info < (3, 35):
             raise StoreError(f"this Python has SQLite {sqlite3.sqlite_version}, and 3.35 is needed: use a newer Python")
         self._path = path
         self._log_bytes = 0  # roughly how much the log has grown since the last checkpoint
         self._must_shred = False
         self._checkpointer: threading.Thread | None = None
+        self._is_disk_full = False
 
-        with self._explained():
-            self._connection = sqlite3.connect(
-                path or ":memory:", timeout=_BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
-            )
-            try:
-                self._prepare()
-            except BaseException:
-                self._connection.close()
+        try:
+            self._open(path)
+        except StoreError as error:
+            if not (path and may_only_read and reading.is_unwritable(error)):
                 raise
+            with self._explained():
+                self._open_for_reading(path)
+            self._is_disk_full = reading.name_of(error).startswith(reading.DISK_FULL)
+
+    def become_upgraded_copy(self, version: int, read: reading.Read, but: Collection[str] = ()) -> None:
+        """Turn into a temporary, read-only copy of a store in an older format. `but` names tables to leave out."""
+        old = self._connection
+        self._connection = reading.connect("")
+        with closing(old), self.transaction():
+            self._run_scripts(schema.MIGRATIONS[:version])
+            reading.copy_rows(self._connection, read, but)
+            self._upgrade(version)
+            for table in but:
+                self._connection.execute(f"DROP TABLE {table}")
+        self._connection.execute("PRAGMA query_only = ON")
 
     def write(self, work: Callable[[Database, *Arguments], T], *arguments: *Arguments) -> T:
         """Call `work` in a transaction. With one writer there are no deadlocks."""
@@ -195,6 +210,26 @@ class SqliteDatabase:
                 execute(f"PRAGMA busy_timeout = {_BUSY_TIMEOUT * 1000}")
         return not is_busy
 
+    def _open(self, path: Path | None) -> None:
+        with self._explained():
+            self._connection = sqlite3.connect(
+                path or ":memory:", timeout=_BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
+            )
+            try:
+                self._prepare()
+            except BaseException:
+                self._connection.close()
+                raise
+
+    def _open_for_reading(self, path: Path) -> None:
+        uri = reading.reading_uri(path)
+        self._connection = reading.connect(uri)
+        version = self._version()
+        if version < schema.VERSION:
+            # Bodies are most of a store, and no migration changes them. So they are read where they are.
+            self.become_upgraded_copy(version, self._connection.execute, but=["contents"])
+            self._connection.execute("ATTACH ? AS original", [uri])
+
     def _prepare(self) -> None:
         execute = self._connection.execute
         execute("PRAGMA secure_delete = ON")  # or an erased password would stay in the file's free space
@@ -212,13 +247,18 @@ class SqliteDatabase:
         execute("PRAGMA page_size = 8192")
         execute("PRAGMA journal_mode = WAL")
         with self.transaction():
-            version = self._version()  # another process may have been first
-            for script in schema.MIGRATIONS[version:]:
-                for statement in script.split(";"):
-                    execute(_translated(statement))
-            fill_in(self, version)
-            execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-            execute(f"PRAGMA user_version = {schema.VERSION}")
+            self._upgrade(self._version())  # another process may have been first
+
+    def _upgrade(self, version: int) -> None:
+        self._run_scripts(schema.MIGRATIONS[version:])
+        fill_in(self, version)
+        self._connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+        self._connection.execute(f"PRAGMA user_version = {schema.VERSION}")
+
+    def _run_scripts(self, scripts: Iterable[str]) -> None:
+        for script in scripts:
+            for statement in script.split(";"):
+                self._connection.execute(_translated(statement))
 
     def _version(self) -> int:
         version, application, tables = self._connection.execute(
@@ -237,7 +277,13 @@ class SqliteDatabase:
             raise self._explain(error) from error
 
     def _explain(self, error: sqlite3.Error) -> StoreError:
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        name = reading.name_of(error)
+        is_read_only = name.startswith("SQLITE_READONLY")
+        if is_read_only and not self._is_disk_full:
+            return StoreError(f"cannot write to {self._path or 'the store'}: it is read-only")
+        if name.startswith("SQLITE_CORRUPT"):
+            return StoreDamagedError(f"the store {self._path} is damaged ({error}): restore it, or crawl afresh")
+        if is_read_only or name.startswith(reading.DISK_FULL):
             return StoreError(
                 f"cannot write to {self._path}: the disk is full or failing ({error}). "
                 "What was stored is whole: free some space, then start the same crawl again to resume"

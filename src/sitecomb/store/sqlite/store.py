@@ -2,11 +2,13 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 from sitecomb.model.errors import ProjectBusyError
 from sitecomb.store.sql.database import first
 from sitecomb.store.sqlite.database import SqliteDatabase
 from sitecomb.store.sqlite.lock import Lock
+from sitecomb.store.sqlite.reading import Read
 from sitecomb.store.store import Store
 
 FILE_NAME = "store.sqlite3"
@@ -15,11 +17,18 @@ FILE_NAME = "store.sqlite3"
 class SqliteStore(Store):
     """A project in its own folder, or in memory if it has no folder."""
 
-    def __init__(self, project: str, folder: Path | None) -> None:
-        self._file = SqliteDatabase(folder and folder / FILE_NAME)
+    def __init__(self, project: str, folder: Path | None, may_only_read: bool = False) -> None:
+        self._file = SqliteDatabase(folder and folder / FILE_NAME, may_only_read)
         super().__init__(project, folder, self._file)
         self._crawling = Lock(folder and folder / "lock")
         self._scheduling = Lock(folder and folder / "schedule-lock")
+
+    @classmethod
+    def upgraded_copy(cls, project: str, version: int, read: Read) -> Self:
+        """A temporary, read-only store with the rows of another, which has an older format and cannot be migrated."""
+        store = cls(project, None)
+        store._file.become_upgraded_copy(version, read)
+        return store
 
     def lock(self, beside_workers: bool = False) -> None:
         """Take the crawler's lock, or raise ProjectBusyError. A file has no workers."""
