@@ -9,6 +9,7 @@ from typing import NoReturn
 import click
 
 from sitecomb.cli import terminal
+from sitecomb.cli.losses import Losses
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.version import __version__
 
@@ -69,6 +70,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command, and exit: with 0, 1 for a failure, 2 for a wrong argument, or 130 after Ctrl-C."""
     gc.set_threshold(100_000)  # a crawl makes many short-lived objects and hardly any cycles
     terminal.show_log()
+    losses = Losses()
 
     try:
         status = sitecomb.main(arguments, prog_name="sitecomb", standalone_mode=False)
@@ -86,7 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         status = 130
 
     gc.freeze()  # or Python would search all objects for cycles on its way out
-    sys.exit(status or 0)
+    sys.exit(status or losses.status)
 
 
 def _fail(message: str, status: int) -> int:

@@ -81,6 +81,7 @@ class NoteKind(StrEnum):
     BAD_URL = "bad-url"  # a handler dispatched something that is no URL
     LOGIN = "login"
     FALSE_DATES = "false-dates"
+    FALSE_304 = "false-304"
     SHELL = "shell"  # a page that is empty without its scripts
     RENDERING = "rendering"
     MORE_RENDERING = "more-rendering"  # like RENDERING, once enough warnings have been shown

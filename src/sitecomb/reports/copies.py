@@ -53,7 +53,8 @@ def fingerprints(parser: Parser, pages: Iterable[tuple[T, str, PageRecord]]) -> 
     def readings() -> Iterator[tuple[tuple[T, int | None], Reading]]:
         for item, url, record in pages:
             if record.fingerprint is None:
-                yield (item, record.size), Reading(url, record, {"fingerprint": readers.fingerprint})
+                size = None if record.content and record.is_html else record.size  # a damaged body gives no result
+                yield (item, size), Reading(url, record, {"fingerprint": readers.fingerprint})
             else:
                 yield (item, record.fingerprint), Reading(url, record, {})
 

@@ -32,6 +32,8 @@ def write_folder(view: RunView, parser: Parser, path: Output, front_matter: list
         folder = PageFolder(Path(path).expanduser(), llm_files.FRONT_MATTER_START, has_hosts=len(hosts) > 1)
         for values in read_fields(view, parser, rows, names):
             markdown = values.pop("markdown")
+            if markdown is None:  # its body is damaged, and a file from an earlier export is better than none
+                continue
             text = llm_files.with_front_matter(values, markdown)
             folder.write(values["url"], text.encode(errors="replace"))
             count += 1
@@ -52,7 +54,8 @@ def write_llms(view: RunView, parser: Parser, path: Output, in_full: bool, all_p
     count = 0
     with replacing(path) as out:
         out.write(_heading(view, start).encode())
-        for section, pages in groupby(parser.read(readings), lambda page: _section(page[0], base)):
+        undamaged = (page for page in parser.read(readings) if page[1])
+        for section, pages in groupby(undamaged, lambda page: _section(page[0], base)):
             if not in_full:
                 out.write(llm_files.section(section or "Pages").encode())
             for url, results in pages:

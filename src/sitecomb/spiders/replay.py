@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sitecomb.engine.link_filter import LinkFilter
 from sitecomb.engine.pipeline import Pipeline
 from sitecomb.engine.plugin import Hooks
-from sitecomb.model.errors import SitecombError
+from sitecomb.model.errors import RequestError, SitecombError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
@@ -151,7 +151,11 @@ class _Replay:
         if row.state is State.FAILED and self._has_counted_before(request, record, exchange.policy.age):
             return exchange.outcome
 
-        exchange.answer(stored_response(self._store, request.url, record), record)
+        try:
+            exchange.answer(stored_response(self._store, request.url, record), record)
+        except RequestError:  # its body is damaged, which has been reported
+            self._result.failed += 1
+            return None
         outcome = await self._pipeline.process(exchange)
         if outcome.state is not State.DONE:
             self._result.failed += 1

@@ -9,6 +9,7 @@ from urllib.parse import unquote, unquote_plus
 
 from sitecomb.model.urls import host_of, public_form, target_of
 from sitecomb.store.file_names import marked, safe_name
+from sitecomb.store.files import aside_for, clear_leftovers
 
 log = logging.getLogger("sitecomb")
 
@@ -24,10 +25,11 @@ class PageFolder:
 
     def __init__(self, root: Path, mark: bytes, has_hosts: bool) -> None:
         root.mkdir(parents=True, exist_ok=True)
+        clear_leftovers(root)
         self._root = root.resolve()
         self._mark = mark
         self._has_hosts = has_hosts
-        self._aside = self._root / f".{os.getpid()}.part"
+        self._aside = aside_for(self._root / "page")
         self._taken: set[int] = set()  # hashes of the paths written so far, in any letter case
         self._is_usable = lru_cache(1024)(self._make_folder)
 

@@ -1,5 +1,6 @@
 """The hooks of a run that has earlier ones to build on."""
 
+import logging
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
@@ -12,8 +13,12 @@ from sitecomb.model.request import PAGE_QUEUES, EarlierPage, State
 from sitecomb.model.response import PageRecord
 from sitecomb.model.run import Run
 from sitecomb.plugins.downloads import is_download
+from sitecomb.plugins.recrawls.not_modified import NotModifiedCheck
 from sitecomb.plugins.recrawls.revisits import Revisit
 from sitecomb.plugins.recrawls.sitemap_dates import SitemapDates
+from sitecomb.store.stored_pages import DAMAGED
+
+log = logging.getLogger("sitecomb")
 
 _FALLBACKS_IN_A_ROW = 20  # a site that is down is not asked for every page that it once had
 
@@ -25,6 +30,7 @@ class Recrawls(Plugin):
         self._store = engine.store
         self._run = engine.run
         self._dates = SitemapDates(engine)
+        self._not_modified = NotModifiedCheck(engine)
         self._is_same_visitor = lru_cache(1024)(self._compare_visitors)
         self._revisits: WeakKeyDictionary[Exchange, Revisit] = WeakKeyDictionary()
         self._fallbacks = 0
@@ -40,13 +46,15 @@ class Recrawls(Plugin):
             if self._dates.spares(exchange.lease, revisit.earlier):
                 revisit.answer_unasked(exchange)
                 return
-        if conditions := revisit.conditions():
+        conditions = revisit.conditions()
+        if conditions and self._not_modified.allows_conditions(exchange, revisit.earlier.page):
+            revisit.is_conditional = True
             exchange.headers = exchange.request.headers | conditions
             exchange.wanted_statuses = (304,)
 
     async def on_headers(self, exchange: Exchange, reply: Reply) -> None:
         """Answer a 304 from the store."""
-        if reply.status == 304 and (revisit := self._revisits.get(exchange)) and revisit.conditions():
+        if reply.status == 304 and (revisit := self._revisits.get(exchange)) and revisit.is_conditional:
             revisit.answer_not_modified(exchange, reply.headers)
 
     async def after_response(self, exchange: Exchange) -> None:
@@ -89,14 +97,19 @@ class Recrawls(Plugin):
             return
 
         self._fallbacks = 0
-        if revisit and (exchange.policy.links_only or self._dates.is_on):  # a handler's crawl has no use for dates
+        if not revisit:
+            return
+        has_changed = not record.reuse
+        if exchange.policy.links_only or self._dates.is_on:  # a handler's crawl has no use for dates
             page = None if record.reuse else exchange.html_page()
-            has_changed = revisit.carry_date(record, page)
-            self._dates.judge(outcome, has_changed or revisit.differs_in_markup(record))
+            has_changed = revisit.carry_date(record, page) or revisit.differs_in_markup(record)
+            self._dates.judge(outcome, has_changed)
+        if not revisit.is_conditional and record.is_html:
+            self._not_modified.judge(exchange, revisit.conditions(), has_changed)
 
     async def on_idle(self) -> bool:
-        """If the sitemap's dates have proved false, fetch the pages that they spared."""
-        return self._dates.requeue_spared()
+        """If the sitemap's dates or a host's 304s have proved false, fetch the pages that they spared."""
+        return self._dates.requeue_spared() or self._not_modified.requeue_believed()
 
     def _find(self, exchange: Exchange) -> Revisit | None:
         if exchange.lease.queue_type not in PAGE_QUEUES:
@@ -104,8 +117,16 @@ class Recrawls(Plugin):
         earlier = self._store.pages.earlier(self._run.id, exchange.request)
         if earlier is None:
             return None
+        is_comparable = self._is_whole(exchange.request.url, earlier.page) and self._is_comparable(exchange, earlier)
         may_be_rendered = earlier.page.is_html and bool(self._run.job.render or exchange.policy.render)
-        return Revisit(self._store, exchange, earlier, self._is_comparable(exchange, earlier), may_be_rendered)
+        return Revisit(self._store, exchange, earlier, is_comparable, may_be_rendered)
+
+    def _is_whole(self, url: str, record: PageRecord) -> bool:
+        """Whether the stored body can be read. A 304 would pass a damaged one on from run to run."""
+        if record.content and self._store.pages.body(record.content) is None:
+            log.warning("%s: %s, so it is fetched again.", url, DAMAGED)
+            return False
+        return True
 
     def _is_comparable(self, exchange: Exchange, earlier: EarlierPage) -> bool:
         """Whether the earlier answer is what this request would leave behind."""

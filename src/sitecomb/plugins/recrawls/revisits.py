@@ -23,6 +23,7 @@ class Revisit:
         self, store: Store, exchange: Exchange, earlier: EarlierPage, is_comparable: bool, may_be_rendered: bool
     ) -> None:
         self.earlier = earlier
+        self.is_conditional = False  # whether the request has been given its `conditions`
         self._store = store
         self._url = exchange.request.url
         self._needs_body = not exchange.policy.links_only

@@ -83,6 +83,17 @@ def versions(session: Session, like: str = r"sitecomb\_%") -> dict[str, int]:
     return {label.project: label.version for label in found}
 
 
+def unmigratable_version(session: Session, project: str) -> int | None:
+    """The project's version, if that is an older one and this session may not change the schema."""
+    version = _version(session, project)
+    if not 0 < version < schema.VERSION:
+        return None
+    sql = """SELECT current_setting('transaction_read_only')::boolean OR NOT pg_has_role(nspowner, 'USAGE')
+             FROM pg_namespace WHERE nspname = $1"""
+    [(is_read_only,)] = session.run(sql, [session.schema])
+    return version if is_read_only else None
+
+
 def prepare(session: Session, project: str, create: bool) -> bool:
     """Bring the project's schema up to date. Returns whether there is one."""
     version = _version(session, project)

@@ -161,7 +161,7 @@ def pack(outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
         parts.append(UNREAD if outcome.links is None else "\n".join(outcome.links).encode() + b"\n")
         parts.append(outcome.body)
 
-    compressor = zstandard.ZstdCompressor(level=1)
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
     if "multi_compress_to_buffer" in zstandard.backend_features:  # conda's build lacks it
         frames: Any = compressor.multi_compress_to_buffer(parts)
     else:

@@ -1,10 +1,12 @@
 """Reading a run's requests, with their answers."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import zstandard
 
+from sitecomb.model.errors import StoreDamagedError
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import (
@@ -50,7 +52,8 @@ class StoredPages:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._unpack = zstandard.ZstdDecompressor().decompress
+        self._decompress = zstandard.ZstdDecompressor().decompress
+        self.damaged: set[int] = set()  # the contents whose bodies have been found unreadable
 
     def rows(
         self,
@@ -178,22 +181,27 @@ class StoredPages:
     def links(self, rows: Collection[int]) -> Iterator[tuple[int, list[str] | None]]:
         """The id and the links of each of these pages that has a body, or whose stale fallback has one.
 
-        The links are None if the crawl did not read them.
+        The links are None if the crawl did not read them, or if they are damaged.
         """
         sql = """SELECT requests.id, links FROM requests JOIN pages ON request = coalesce(stand_in, requests.id)
                  JOIN contents ON contents.id = content WHERE requests.id = ANY(?)"""
         for number, packed in self._db.stream(sql, list(rows)):
             text = self._unpack(packed)
-            yield number, (None if text == UNREAD else text.decode().split())
+            yield number, (None if text is None or text == UNREAD else text.decode(errors="replace").split())
 
     def locations(self, rows: Collection[int]) -> list[tuple[int, str]]:
         """The id and the target of each of these pages that redirects."""
         sql = "SELECT request, location FROM pages WHERE request = ANY(?) AND location IS NOT NULL"
         return self._db.query(sql, list(rows))
 
-    def body(self, content: int) -> bytes:
-        """The body that a `PageRecord.content` names."""
-        return self._unpack(column(self._db, "SELECT body FROM contents WHERE id = ?", content)[0])
+    def body(self, content: int) -> bytes | None:
+        """The body that a `PageRecord.content` names, or None if it is damaged."""
+        body = None
+        with suppress(StoreDamagedError):
+            body = self._unpack(first(self._db, "SELECT body FROM contents WHERE id = ?", content))
+        if body is None:
+            self.damaged.add(content)
+        return body
 
     def attempts(self, row: int) -> list[Attempt]:
         """Each try at a request, oldest first."""
@@ -204,6 +212,12 @@ class StoredPages:
                  WHERE id = ?1 AND state = 'done' AND location IS NULL AND coalesce(reuse, '') != 'same-date'
                  ORDER BY 1"""
         return [Attempt(*each) for each in self._db.query(sql, row)]
+
+    def _unpack(self, packed: Any) -> bytes | None:
+        try:
+            return self._decompress(packed)
+        except (zstandard.ZstdError, TypeError, MemoryError, OverflowError):  # damage may claim any type or size
+            return None
 
 
 def _index_for(states: Collection[State], queue_type: QueueType | None) -> str:

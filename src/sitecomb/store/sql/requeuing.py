@@ -51,6 +51,11 @@ class Requeuing:
         """Redo the pages that were not fetched because their sitemap dates were unchanged."""
         return self._db.write(_redo, run, "reuse = ?2", Reuse.SAME_DATE)
 
+    def not_modified(self, run: int, hosts: Collection[str], handlers: Collection[str]) -> int:
+        """Redo the pages of these hosts and handlers that were answered with 304."""
+        condition = "reuse = ?2 AND host = ANY(?3) AND handler = ANY(?4)"
+        return self._db.write(lambda db: _redo(db, run, condition, Reuse.NOT_MODIFIED, list(hosts), list(handlers)))
+
     def plain(self, run: int, kinds: Collection[int]) -> int:
         """Redo the pages of these kinds that were not rendered."""
         return self._db.write(_redo, run, "kind = ANY(?2) AND NOT rendered", list(kinds))
@@ -97,10 +102,10 @@ def _retry(db: Database, run: int, condition: str, new_state: State) -> int:
     return _reset(db, run, rows, new_state)
 
 
-def _redo(db: Database, run: int, condition: str, parameter: object) -> int:
+def _redo(db: Database, run: int, condition: str, *parameters: object) -> int:
     sql = f"""SELECT id, lane, state FROM requests JOIN pages ON request = id
               WHERE {IN_RUN} AND state IN ('done', 'failed') AND {condition}"""
-    return _reset(db, run, db.query(sql, run, parameter), State.QUEUED)
+    return _reset(db, run, db.query(sql, run, *parameters), State.QUEUED)
 
 
 def _reset(db: Database, run: int, rows: Sequence[Values], new_state: State) -> int:
