@@ -14,6 +14,7 @@ from sitecomb.store.projects import project_names
 
 _WARNINGS_SHOWN = 20
 _FAILURES_IN_BRIEF = 3
+_TROUBLES_SHOWN = 10
 
 
 @click.command()
@@ -68,6 +69,8 @@ def _headline(status: Status) -> str:
 
 def _describe(status: Status, in_full: bool) -> Iterator[str]:
     yield from _describe_run(status, in_full)
+    for trouble in status.troubles[:_TROUBLES_SHOWN]:
+        yield f"{trouble.condition.capitalize()} since {local_time(trouble.since)}: {trouble.host}: {trouble.cause}"
     for worker in status.workers:
         role = ", which leads" if worker.is_leader else ""
         yield f"Worker {worker.name}{role}: {plural(worker.pages, 'page')}, {worker.rate:,.1f} pages/s"

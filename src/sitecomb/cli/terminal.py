@@ -14,6 +14,7 @@ from contextlib import contextmanager
 import msgspec
 
 from sitecomb.formats.printable import printable
+from sitecomb.model.stats import Progress
 
 _ERASE_LINE = "\r\x1b[K"
 _RATE_WINDOW = 25  # the rate is averaged over this many updates
@@ -64,12 +65,18 @@ class ProgressLine:
         self._samples: deque[tuple[float, int]] = deque(maxlen=_RATE_WINDOW)
         self._last_plain = time.monotonic()
 
-    def show(self, done: int, queued: int, failed: int) -> None:
-        """Show the latest counts, and the recent rate."""
+    def show(self, progress: Progress) -> None:
+        """Show the latest counts, the recent rate, and the host that is in the worst trouble."""
         now = time.monotonic()
-        rate = self._rate(now, done)
+        rate = self._rate(now, progress.done)
         decimals = 0 if rate >= 10 else 1
-        line = f"{done:,} done, {queued:,} queued, {failed:,} failed, {rate:,.{decimals}f} pages/s"
+        line = f"{progress.done:,} done, {progress.queued:,} queued, {progress.failed:,} failed"
+        line += f", {rate:,.{decimals}f} pages/s"
+        if progress.troubles:
+            worst, *others = progress.troubles
+            line += f"; {worst.condition}: {printable(worst.host)}"
+            if others:
+                line += f", and {len(others):,} more in trouble"
 
         if _is_live():
             _write(_ERASE_LINE + line[: shutil.get_terminal_size().columns - 1])

@@ -13,9 +13,9 @@ from sitecomb.model.cluster import Member
 from sitecomb.model.errors import NotFoundError, SitecombError, UsageError
 from sitecomb.model.options import parse_headers
 from sitecomb.model.run import Run, RunState
-from sitecomb.model.stats import Action, Stats
+from sitecomb.model.stats import Action, HostTrouble, Stats
 from sitecomb.reports.browsing import stamp_of
-from sitecomb.reports.status import SpiderStatus, spider_status, workers_on
+from sitecomb.reports.status import SpiderStatus, spider_status, troubles_of, workers_on
 from sitecomb.reports.view import RunView
 from sitecomb.spiders.scheduling.scheduler import Scheduler
 from sitecomb.spiders.site import can_resume, retry_failed
@@ -48,6 +48,7 @@ class Standing(Struct):
     error: str | None = None
     spider: SpiderStatus | None = None
     workers: list[Member] = []
+    troubles: list[HostTrouble] = []
 
     @property
     def is_moving(self) -> bool:
@@ -203,6 +204,7 @@ def _describe_run(standing: Standing, store: Store, run: Run, is_launched: bool)
             standing.actions = _actions_at_rest(run, stats)
         if standing.actions and not standing.spider:
             standing.headers = run.settings.secret_names
+    standing.troubles = troubles_of(store, run, standing.is_moving)
 
 
 def _is_the_busy_run(store: Store, run: Run) -> bool:

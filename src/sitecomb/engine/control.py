@@ -44,6 +44,7 @@ class Control:
     def report(self, frontier: Frontier, is_last: bool = False) -> None:
         """Read the run's progress. Of several workers, one stores the statistics for all."""
         self.progress = self._store.runs.progress(self._run)
+        self.progress.troubles = self._store.health.troubles(self._run)
         if not frontier.is_coordinator:
             return
         sample = Sample(time.time(), self.progress.done, self.progress.failed)

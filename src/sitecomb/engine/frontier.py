@@ -241,7 +241,7 @@ class Frontier:
         if self._sitemaps_out or QueueType.SITEMAP in (*self._due, *self._elsewhere):
             return True
         hosts = (host for host, queues in self._queues if QueueType.SITEMAP in queues)
-        return any(self.throttle.pause_left(host) <= LONGEST_PAUSE for host in hosts)
+        return not all(self.throttle.is_out_of_reach(host, LONGEST_PAUSE) for host in hosts)
 
     def _go_deeper(self) -> bool:
         """Under a depth limit: go to the level that other workers are on, or to the next once all else is done."""
@@ -314,8 +314,8 @@ class Frontier:
         longest = LONGEST_PAUSE
         if self._next_run_at is not None:  # a spider does not keep its next tick waiting for one host's pause
             longest = max(_SHORT_PAUSE, self._next_run_at - time.time())
-        are_all_paused = all(self.throttle.pause_left(host) > longest for host in waiting)
-        return RunState.UNFINISHED if are_all_paused else None
+        is_none_in_reach = all(self.throttle.is_out_of_reach(host, longest) for host in waiting)
+        return RunState.UNFINISHED if is_none_in_reach else None
 
     def _leaves_retries_to_next_run(self) -> bool:
         """Whether a spider's retries are better left to its next run."""

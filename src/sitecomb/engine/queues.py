@@ -64,10 +64,12 @@ class Queues:
     def waits(self, host: str) -> Iterator[float]:
         """Yield the seconds until each of the host's handlers may go.
 
-        A handler that only awaits answers yields none.
+        A handler that only awaits answers yields none, and nor does a host that is down.
         """
         hosts = self._throttle
         handlers = self._handlers
+        if hosts.state(host).is_held:
+            return
         for name in set[str]().union(*self._hosts[host].values()):
             ignores_delay = name in handlers.ignoring_delay
             wait = max(hosts.wait(host, ignores_delay), hosts.taken_for(host))

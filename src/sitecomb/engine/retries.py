@@ -14,6 +14,7 @@ from sitecomb.model.request import Policy, QueueType, State
 from sitecomb.model.response import Headers
 
 ANSWERED = "the server answered"
+FIRST_PATIENCE = 7.0  # seconds of nothing but errors, after which a host that has given no page is given up
 _FIRST_DELAY = 0.5
 _LONGEST_DELAY = 60.0
 _LONGEST_RETRY_AFTER = 24 * 3600.0
@@ -26,7 +27,17 @@ class HostNotReadyError(Exception):
 
 def is_transient(status: int) -> bool:
     """Whether an answer with this status is worth another try."""
-    return status in (408, 429) or 500 <= status < 600
+    return status in (408, 421, 429) or 500 <= status < 600
+
+
+def is_hosts_fault(status: int) -> bool:
+    """Whether an answer with this status may mean that the host is in trouble. A 421 is about one connection."""
+    return is_transient(status) and status != 421
+
+
+def is_no_answer(error: RequestError) -> bool:
+    """Whether the host could not be reached, broke off or took too long."""
+    return error.transient and error.reason in (Reason.NETWORK, Reason.TIMEOUT)
 
 
 def status_error(status: int) -> RequestError:

@@ -6,13 +6,14 @@ import math
 import time
 from collections import OrderedDict
 from collections.abc import Callable
+from functools import cached_property
 
 from msgspec import Struct
 
 from sitecomb.engine.downloader import LONGEST_WAIT, Downloader
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.redirects import redirect_target
-from sitecomb.engine.retries import HostNotReadyError, is_transient, retry_delay, status_error
+from sitecomb.engine.retries import FIRST_PATIENCE, HostNotReadyError, is_transient, retry_delay, status_error
 from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.robots import Robots, is_html
 from sitecomb.model import limits
@@ -37,6 +38,7 @@ class _Origin(Struct):
     robots: Robots | None = None
     error: RequestError | None = None
     failures: int = 0
+    first_try: float = 0  # when the first of those failures began
     expires: float = -math.inf
 
 
@@ -78,6 +80,14 @@ class RobotsCache:
         self._rule_counts: OrderedDict[str, int] = OrderedDict()  # the least recently used first
         self._rules_held = 0
 
+    def for_policy(self, policy: Policy) -> "RobotsCache":
+        """The cache for a handler. A file that was read with no certificate check decides for no request with one."""
+        return self if policy.verify else self._unverified
+
+    @cached_property
+    def _unverified(self) -> "RobotsCache":
+        return RobotsCache(self._downloader, self._settings, self._keeps_crawl_delay, self._stored, verify=False)
+
     async def of(self, url: str) -> Robots:
         """The rules for a URL's origin.
 
@@ -95,7 +105,7 @@ class RobotsCache:
         assert known.error
         if known.error.reason is Reason.PRIVATE_ADDRESS:
             raise RequestError(str(known.error), Reason.PRIVATE_ADDRESS)
-        raise RequestError(f"{UNREADABLE}{known.error}", Reason.ROBOTS_UNREACHABLE)
+        raise RequestError(f"{UNREADABLE}{known.error}", Reason.ROBOTS_UNREACHABLE) from known.error
 
     def look_again(self, url: str, seconds: float) -> None:
         """If the origin's robots.txt could not be read, try it again within `seconds`."""
@@ -125,6 +135,8 @@ class RobotsCache:
         host = host_of(url)
         if self._throttle.pause_left(host):
             raise HostNotReadyError
+        if not known.failures:
+            known.first_try = time.monotonic()
         try:
             robots = await self._read(url)
         except RequestError as error:
@@ -140,8 +152,9 @@ class RobotsCache:
 
     def _note_failure(self, host: str, known: _Origin, error: RequestError) -> None:
         known.failures += 1
-        if error.transient and known.failures <= self._settings.retries:
-            self._throttle.pause(host, retry_delay(known.failures))
+        has_time_left = time.monotonic() < known.first_try + FIRST_PATIENCE  # one time-out usually takes it all
+        if error.transient and has_time_left and known.failures <= self._settings.retries:
+            self._throttle.pause(host, retry_delay(known.failures + 1))  # together, these outlast a short restart
             raise HostNotReadyError from None
         # Rules that were read earlier still hold (RFC 9309, 2.4).
         known.error = error
@@ -171,14 +184,14 @@ class RobotsCache:
         return None
 
 
-def robots_cache(plan: Plan, store: Store, run: Run, downloader: Downloader, verify: bool = True) -> RobotsCache:
+def robots_cache(plan: Plan, store: Store, run: Run, downloader: Downloader) -> RobotsCache:
     """Make a run's cache of robots.txt rules, backed by the store."""
 
     def keeps_crawl_delay(origin: str) -> bool:
         is_folder = plan.folder and origin == origin_of(plan.folder.base)  # a folder needs no delay
         return not run.job.ignore_robots and not is_folder
 
-    return RobotsCache(downloader, run.settings, keeps_crawl_delay, StoredRobots(store, run.id), verify)
+    return RobotsCache(downloader, run.settings, keeps_crawl_delay, StoredRobots(store, run.id))
 
 
 async def _read_file(url: str, reply: Reply) -> bytes:

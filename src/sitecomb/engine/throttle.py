@@ -3,11 +3,13 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property, partial
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from sitecomb.model.backoff import Backoff
 from sitecomb.model.request import Policy
 from sitecomb.model.stats import HostPace
 
@@ -16,8 +18,7 @@ _FIRST_LIMIT = 2
 _HIGHEST_LIMIT = 8
 _QUICK = 0.2  # seconds. An answer within this time always lets the limit grow
 _EARLY_ANSWERS = 5  # the median of this many first answers is the host's usual time
-_FIRST_BACKOFF = 0.1
-_LONGEST_BACKOFF = 5.0
+_RECENT = 30.0  # seconds. A host that has not been asked for this long no longer counts as slowed
 _JITTER = 0.08  # as a fraction of the delay
 _LEAST_JITTER = 0.05  # seconds
 _LEFT_ALONE_SECONDS = 24 * 3600.0
@@ -31,18 +32,20 @@ class HostState(Struct):
     sending: int = 0  # on the wire
     unfinished: int = 0  # claimed, and not yet committed
     crawl_delay: float = 0.0
-    backoff: float = 0.0
+    backoff: Backoff = field(default_factory=Backoff)
     last_start: float = -math.inf
     last_delayed_start: float = -math.inf  # the last start of a request that keeps the run's own delay
     paused_until: float = -math.inf
-    halved_at: float = -math.inf
+    slowed_at: float = -math.inf
+    is_held: bool = False  # it is down, and only probes go to it
+    is_overdue: bool = False  # it has been held for too long to keep the process waiting
     early_times: list[float] = []
     elsewhere: float = 0  # the slots that other workers had when we last looked
     elsewhere_until: float = -math.inf  # when to look again
 
 
 class Throttle:
-    """A request is `claimed`, then `sending`, `answered` or `overloaded`, `sent`, `fetched` and `committed`.
+    """A request is `claimed`, then `sending`, `answered`, `rejected` or `failed`, `ended`, `fetched`, `committed`.
 
     With `ignores_delay`, a request keeps only the delay that its host asks for, and not the run's own.
     """
@@ -64,6 +67,7 @@ class Throttle:
         self._hosts: defaultdict[str, HostState] = defaultdict(partial(HostState, self._floor))
         self._total = total or max(TOTAL_AT_ONCE, self.ceiling)
         self._most_hosts_served = max(1, self._total // self._floor)
+        self._backed_off: set[str] = set()
         self._fetching = 0
         self._unfinished = 0
 
@@ -84,7 +88,7 @@ class Throttle:
     def allowance(self, host: str, ignores_delay: bool = False) -> int:
         """How many requests may be claimed for the host now."""
         state = self._hosts[host]
-        if self.wait(host, ignores_delay):
+        if state.is_held or self.wait(host, ignores_delay):
             return 0
         # With too few slots to go round, a host gets one until it has answered a page, so stalled ones hoard none.
         is_on_trial = len(state.early_times) < 2 and len(self._hosts) > self._most_hosts_served
@@ -99,12 +103,13 @@ class Throttle:
 
     def may_send(self, host: str, ignores_delay: bool) -> bool:
         """Whether a request that has been claimed may go out at once."""
-        return not self.wait(host, ignores_delay) and self._clock() <= self.good_until
+        is_ready = not (self._hosts[host].is_held or self.wait(host, ignores_delay))
+        return is_ready and self._clock() <= self.good_until
 
     def wait(self, host: str, ignores_delay: bool = False) -> float:
         """Seconds until the next request may be sent to the host."""
         state = self._hosts[host]
-        ready_at = max(state.paused_until, state.last_start + max(state.crawl_delay, state.backoff))
+        ready_at = max(state.paused_until, state.last_start + max(state.crawl_delay, state.backoff.delay))
         if not ignores_delay:
             ready_at = max(ready_at, state.last_delayed_start + self._delay)
         return max(0.0, ready_at - self._clock())
@@ -118,6 +123,10 @@ class Throttle:
         """Seconds until the host's pause is over."""
         return max(0.0, self._hosts[host].paused_until - self._clock())
 
+    def is_out_of_reach(self, host: str, seconds: float) -> bool:
+        """Whether the host is paused for longer than this, or has been down for too long."""
+        return self.pause_left(host) > seconds or self._hosts[host].is_overdue
+
     def crawl_delay(self, host: str) -> float:
         """The Crawl-delay that the host's robots.txt asks for."""
         return self._hosts[host].crawl_delay
@@ -125,7 +134,7 @@ class Throttle:
     def delay(self, host: str, ignores_delay: bool = False) -> float:
         """The least time between two requests to the host."""
         state = self._hosts[host]
-        return max(0 if ignores_delay else self._delay, state.crawl_delay, state.backoff)
+        return max(0 if ignores_delay else self._delay, state.crawl_delay, state.backoff.delay)
 
     def waits(self) -> dict[str, float]:
         """The waits that the hosts themselves still ask for."""
@@ -142,6 +151,25 @@ class Throttle:
         hosts = heapq.nlargest(count, asked, key=slowness)
         return [HostPace(host, int(self._hosts[host].limit), self.delay(host), self.pause_left(host)) for host in hosts]
 
+    def slowed(self) -> dict[str, Backoff]:
+        """The hosts that their errors are slowing down, each with its back-off."""
+        recently = self._clock() - _RECENT
+        for host in list(self._backed_off):
+            state = self._hosts[host]
+            if not state.backoff.delay or state.last_start < recently:
+                self._backed_off.remove(host)
+        return {host: self._hosts[host].backoff for host in self._backed_off}
+
+    @contextmanager
+    def extra_slot(self, host: str) -> Iterator[None]:
+        """Count a request that is not in the queue, so that other workers leave room for it."""
+        self.claimed(host, 1)
+        try:
+            yield
+        finally:
+            self.fetched(host)
+            self.committed(host)
+
     def claimed(self, host: str, count: int) -> None:
         """Note that `count` requests have been leased."""
         state = self._hosts[host]
@@ -151,7 +179,7 @@ class Throttle:
         self._unfinished += count
 
     def sending(self, host: str, ignores_delay: bool = False) -> float:
-        """Note that a request goes out. Returns the time, to be passed to `answered` or `overloaded`."""
+        """Note that a request goes out. Returns the time, to be passed on with the result."""
         state = self._hosts[host]
         state.sending += 1
         state.last_start = self._clock()
@@ -164,11 +192,12 @@ class Throttle:
         state = self._hosts[host]
         took = self._clock() - started
         if state.last_start == started:  # the server saw it a little later, and the delay is the server's
-            delay = self.delay(host)
+            delay = max(self._delay, state.crawl_delay)
             state.last_start += min(took, delay, max(_LEAST_JITTER, _JITTER * delay))
             if state.last_delayed_start == started:
                 state.last_delayed_start = state.last_start
-        state.backoff = state.backoff * 0.9 if state.backoff > _FIRST_BACKOFF / 4 else 0.0
+        if started >= state.slowed_at:
+            state.backoff.answered()
 
         knows_usual = len(state.early_times) == _EARLY_ANSWERS
         usual = sorted(state.early_times)[_EARLY_ANSWERS // 2] if knows_usual else 0.0
@@ -179,15 +208,28 @@ class Throttle:
         else:
             state.limit = max(self._floor, state.limit - 1 / state.limit)
 
-    def overloaded(self, host: str, started: float, back_off: bool = False) -> None:
-        """A 429, a 503 or a time-out halves the limit. With `back_off`, requests are spaced out as well."""
+    def rejected(self, host: str, started: float) -> None:
+        """A 429 or a 503 spaces requests out. It halves the limit too, unless the rate has settled."""
         state = self._hosts[host]
-        if started < state.halved_at:  # the request was sent before the last halving, so it is old news
-            return
-        state.halved_at = self._clock()
-        state.limit = max(1.0, state.limit / 2)
-        if back_off:
-            state.backoff = min(_LONGEST_BACKOFF, max(_FIRST_BACKOFF, 2 * state.backoff))
+        if self._slow_down(host, started, halves=not state.backoff.is_settled):
+            state.backoff.rejected()
+
+    def failed(self, host: str, started: float) -> None:
+        """Any other 5xx, a time-out or a broken connection halves the limit, and spaces requests out."""
+        state = self._hosts[host]
+        if self._slow_down(host, started):
+            state.backoff.failed(usual_gap=min(state.early_times, default=0) / state.limit)
+
+    def _slow_down(self, host: str, started: float, halves: bool = True) -> bool:
+        """Note an error. Returns False if its request was sent before the last one was noted, and so is old news."""
+        state = self._hosts[host]
+        if started < state.slowed_at:
+            return False
+        state.slowed_at = self._clock()
+        if halves:
+            state.limit = max(1.0, state.limit / 2)
+        self._backed_off.add(host)
+        return True
 
     def ended(self, host: str) -> None:
         """Note that a request is off the wire."""
@@ -211,6 +253,19 @@ class Throttle:
     def leave_alone(self, host: str) -> None:
         """Send the host nothing more. Its requests stay queued, so the run is left to be resumed."""
         self.pause(host, _LEFT_ALONE_SECONDS)
+
+    def hold(self, host: str, is_overdue: bool = False) -> None:
+        """Let no request be claimed for a host that is down. If it `is_overdue`, the process may end without it."""
+        state = self._hosts[host]
+        state.is_held = True
+        state.is_overdue = is_overdue
+        state.backoff.discount_outage()
+
+    def release(self, host: str) -> None:
+        """Let a host that was held be crawled again."""
+        state = self._hosts[host]
+        state.is_held = False
+        state.is_overdue = False
 
     def set_crawl_delay(self, host: str, seconds: float) -> None:
         """Raise the host's Crawl-delay. The longest holds, since a host's http and https origins may differ."""

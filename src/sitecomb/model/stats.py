@@ -34,12 +34,47 @@ class HostPace(Struct):
     pause: float  # the seconds that are left of a pause
 
 
+class Condition(StrEnum):
+    """What is wrong with a host. The values are stored."""
+
+    SLOWED = "slowed"  # its errors have lowered its rate
+    DOWN = "down"  # pages that it has answered before fail too, so its requests wait
+    BLOCKED = "blocked"  # it turns the crawl away, and is asked no more
+
+
+# What the user can do about a host that has left a run unfinished.
+REMEDIES = {
+    Condition.DOWN: "Its pages stay queued: resume the run when it is back, or use --fresh if it is gone for good",
+    Condition.BLOCKED: (
+        "Its pages stay queued: have the site's owner allow this user agent or address in its firewall or bot "
+        "protection, or renew your login if you gave one, and then resume, perhaps with --delay. "
+        "If the site has really changed since the last run, add --refetch"
+    ),
+}
+
+
+class HostTrouble(Struct):
+    """A `host` that is not healthy: its `condition`, the `cause` in words, and `since` when, in seconds since 1970."""
+
+    host: str
+    condition: Condition
+    cause: str
+    since: float
+
+    def __str__(self) -> str:
+        return f"{self.host} is {self.condition}: {self.cause}"
+
+
 class Progress(Struct):
-    """What `on_progress` is given: the pages `done` and `failed` since the run began, and the requests `queued`."""
+    """What `on_progress` is given: the pages `done` and `failed` since the run began, and the requests `queued`.
+
+    `troubles` are the hosts that are blocked, down or slowed just now, the worst first.
+    """
 
     done: int = 0
     failed: int = 0
     queued: int = 0
+    troubles: list[HostTrouble] = []
 
 
 class Sample(Struct, array_like=True):

@@ -10,6 +10,7 @@ from sitecomb.model.cluster import Member
 from sitecomb.model.outcome import Note
 from sitecomb.model.request import QueueType, Source, State
 from sitecomb.model.run import Run
+from sitecomb.model.stats import Condition, HostTrouble
 from sitecomb.spiders.scheduling.timetable import PAUSED, Trouble, load_timetable, load_trouble
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.store import Store
@@ -50,6 +51,7 @@ class Status(Struct):
     unread_messages: int = 0
     spider: SpiderStatus | None = None
     workers: list[Member] = []
+    troubles: list[HostTrouble] = []
 
 
 def project_status(project: str, *, storage: Storage = None, run: int | None = None) -> Status:
@@ -65,6 +67,7 @@ def project_status(project: str, *, storage: Storage = None, run: int | None = N
         status.summary = summarise(store, chosen)
         status.running = chosen.finished_at is None and store.is_locked()
         status.workers = workers_on(store, chosen.id)
+        status.troubles = troubles_of(store, chosen, status.running)
         status.failures = recent_failures(store, None if status.spider and not run else chosen.id)
         status.warnings = [note for note in store.runs.notes(chosen.id) if note.is_warning]
         status.datasets = {name: store.items.count(None, name) for name in store.items.datasets()}
@@ -74,6 +77,12 @@ def project_status(project: str, *, storage: Storage = None, run: int | None = N
 def workers_on(store: Store, run: int) -> list[Member]:
     """The cluster's workers that are on this run."""
     return [member for member in store.cluster.members() if member.run == run] if store.cluster else []
+
+
+def troubles_of(store: Store, run: Run, is_running: bool) -> list[HostTrouble]:
+    """The hosts that keep a run unfinished, and while it is running also those that are slowed. The worst are first."""
+    troubles = [] if run.finished_at else store.health.troubles(run.id)
+    return [each for each in troubles if is_running or each.condition is not Condition.SLOWED]
 
 
 def recent_failures(store: Store, run: int | None) -> list[Failure]:

@@ -86,10 +86,9 @@ class Slots:
             pace.last_start = max(pace.last_start, ours.last_start + ahead)
         if ours.last_delayed_start != before.last_delayed_start:
             pace.last_delayed_start = max(pace.last_delayed_start, ours.last_delayed_start + ahead)
-        if ours.backoff > before.backoff:
-            pace.backoff = max(pace.backoff, ours.backoff)
-        elif ours.backoff < before.backoff:
-            pace.backoff = min(pace.backoff, ours.backoff)
+        has_slowed_most = ours.backoff.delay > max(before.backoff.delay, pace.backoff.delay)
+        if has_slowed_most or pace.backoff == before.backoff:  # or else another worker has newer news
+            pace.backoff = replace(ours.backoff)
 
         if not pace.limit:
             # By the end of a request, the host's robots.txt has been read.
@@ -106,7 +105,7 @@ class Slots:
         pace = host.pace
         ours.limit = pace.limit or ours.limit
         ours.crawl_delay = pace.crawl_delay
-        ours.backoff = pace.backoff
+        ours.backoff = replace(pace.backoff)
         ours.paused_until = max(ours.paused_until, host.paused_until + behind)
         if self._worker not in host.slots:  # otherwise no other worker has sent a delayed request since
             if pace.last_start:
@@ -117,7 +116,7 @@ class Slots:
         is_for_one_worker = name.startswith(HANDLER_PAUSE) or not pace.limit or self._throttle.delay(name)
         ours.elsewhere = math.inf if others and is_for_one_worker else others
         self._look_later(name)
-        self._last_shared[name] = replace(ours)
+        self._last_shared[name] = replace(ours, backoff=replace(ours.backoff))
 
     def _hold(self, name: str, host: SharedHost) -> None:
         if count := self._state(name).fetching:

@@ -72,6 +72,14 @@ class Requeuing:
         """Do the opposite, for a run that a handler has ended: skip all that waits, except ticks and messages."""
         return self._db.write(_skip_rest, run, detail)
 
+    def from_behind_wall(self, run: int, host: str, numbers: Collection[int]) -> int:
+        """Redo the requests with these ids, and the search for the host's sitemaps, which may have met the wall too."""
+        return self._db.write(_from_behind_wall, run, host, numbers)
+
+    def drop_links_of_wall(self, run: int, numbers: Collection[int]) -> None:
+        """Skip the queued links with these ids, which only a wall has led to. A page's link queues them again."""
+        self._db.write(_drop_links_of_wall, run, numbers)
+
 
 def _skip_rest(db: Database, run: int, detail: str) -> int:
     ids = []
@@ -84,6 +92,30 @@ def _skip_rest(db: Database, run: int, detail: str) -> int:
     erase_passwords(db, "id = ANY(?)", ids)
     queue.update_counts(db, run, queued=-len(ids))
     return len(ids)
+
+
+def _from_behind_wall(db: Database, run: int, host: str, ids: Collection[int]) -> int:
+    db.take_turn("walls")  # each worker does this
+    # Otherwise a handler's `age` would skip them as fresh.
+    db.execute_many(
+        "DELETE FROM fetched WHERE short(key) = short(?) AND handler = ?",
+        db.query("SELECT key, handler FROM requests WHERE id = ANY(?)", list(ids)),
+    )
+    origins = [f"http://{host}", f"https://{host}"]
+    db.execute("UPDATE robots SET verified_at = NULL WHERE run = ? AND origin = ANY(?)", run, origins)
+
+    sql = """SELECT id, lane, state FROM requests INDEXED BY requests_files
+             WHERE run = ? AND lane = 'sitemap' AND host = ?
+             AND (state = 'failed' OR (state = 'skipped' AND attempts > 0) OR (state = 'done' AND source = 'site'))"""
+    sitemaps = _reset(db, run, db.query(sql, run, host), State.QUEUED)
+    return sitemaps + _redo(db, run, "id = ANY(?2)", list(ids))
+
+
+def _drop_links_of_wall(db: Database, run: int, ids: Collection[int]) -> None:
+    sql = """UPDATE requests SET state = 'skipped', reason = ?, detail = ?
+             WHERE id = ANY(?) AND state = 'queued' AND source = 'link' AND listed_in IS NULL AND redirects IS NULL"""
+    skipped = db.execute(sql, Reason.BLOCKED, "only the page that blocked the crawl links to it", list(ids))
+    queue.update_counts(db, run, queued=-skipped)
 
 
 def _after_lost_login(db: Database, run: int, ids: Collection[int], hops: Collection[int]) -> int:

@@ -1,0 +1,112 @@
+"""Telling whether answers are nearly identical, as those of a wall are: a firewall's page in place of every page."""
+
+import re
+from typing import Self
+from urllib.parse import unquote
+
+from msgspec import Struct
+
+from sitecomb.formats.page import Page
+from sitecomb.model.response import Headers, Response
+
+REFUSALS = (401, 403)
+
+# Headers by which a firewall says that its answer is a challenge, each with the values that say so.
+_CHALLENGE_HEADERS = {
+    "cf-mitigated": ("challenge",),
+    "sg-captcha": ("challenge",),
+    "x-amzn-waf-action": ("challenge", "captcha"),
+    "x-vercel-mitigated": ("challenge", "deny"),
+}
+# What walls often call themselves. These words only raise a doubt early, and never settle one.
+_WALL_WORDS = re.compile(
+    rb"just a moment|checking (?:your|if)|one moment|attention required|access denied|request (?:blocked|rejected)"
+    rb"|captcha|(?:not|you) a (?:ro)?bot|(?:are|a) human|human verif"
+    rb"|security check|browser (?:check|verif)|pardon our|ddos"
+)
+_TITLE = re.compile(rb"<title[^>]{0,200}>([^<]{0,200})", re.IGNORECASE)
+_HEAD = 8192  # bytes in which a title is looked for
+_UNTITLED_START = 300
+_LARGEST = 2**20  # no wall has more bytes
+_SIZE_SLACK = 400  # bytes. A wall may repeat the URL and a token
+_WORD = re.compile(r"[\w-]+")
+_DIGIT = re.compile(r"\d")
+_TOKEN = re.compile(r"(?=[\w-]*\d)[\w-]{8,}")  # such as a request's id
+_MOST_ODD_WORDS = 3
+
+
+def challenge_header(headers: Headers) -> str | None:
+    """The header that marks an answer as a firewall's challenge, if it has one."""
+    for name, values in _CHALLENGE_HEADERS.items():
+        for value in headers.get_all(name):
+            if value.strip().lower() in values:
+                return f"{name}: {value.strip().lower()}"
+    return None
+
+
+class Glance(Struct, frozen=True, gc=False):
+    """What a few microseconds tell of an answer that might be a wall's. Only answers that pass this get a `Look`."""
+
+    is_refusal: bool
+    title: bytes = b""
+    size: int = 0
+    sounds_like_wall: bool = False
+
+    @classmethod
+    def of(cls, status: int, response: Response | None) -> Self | None:
+        """The glance at a refusal, or at a page. No other answer can be a wall's."""
+        if status in REFUSALS:
+            return cls(is_refusal=True)
+        body = response.body if response and response.is_html else None
+        if not body or len(body) > _LARGEST or not 200 <= status < 300:
+            return None
+        found = _TITLE.search(body, 0, _HEAD)
+        title = found[1] if found else b""
+        heading = title or body[:_UNTITLED_START]
+        return cls(False, title, len(body), bool(_WALL_WORDS.search(heading.lower())))
+
+    @property
+    def sizes(self) -> range:
+        """The sizes that the same wall may have at other URLs."""
+        slack = _SIZE_SLACK + self.size // 10
+        return range(self.size - slack, self.size + slack)
+
+    def is_like(self, other: "Glance") -> bool:
+        """Whether the two answers may be nearly identical."""
+        has_same_title = self.title == other.title or (self.sounds_like_wall and other.sounds_like_wall)
+        return has_same_title and self.is_refusal == other.is_refusal and other.size in self.sizes
+
+
+class Look(Struct, frozen=True):
+    """What a visitor sees of an answer, less its numbers, its tokens and its own URL. All refusals look the same."""
+
+    is_refusal: bool = False
+    title: str = ""
+    words: frozenset[str] = frozenset()
+    links: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, status: int, response: Response | None) -> Self | None:
+        """The look of a refusal, or of a page. No other answer has one."""
+        if status in REFUSALS:
+            return cls(is_refusal=True)
+        if not (response and response.is_html and 200 <= status < 300):
+            return None
+
+        page = Page.of(response)
+        own_address = page.url.partition("?")[0]
+        echoed = set(_WORD.findall(f"{page.url} {unquote(page.url)}"))
+        addresses = {url.partition("?")[0] for url in page.urls} - {own_address}
+        words = {word for word in _WORD.findall(page.text) if not _DIGIT.search(word)} - echoed
+        links = {_TOKEN.sub("", address) for address in addresses}
+        return cls(False, _TOKEN.sub("", page.title or ""), frozenset(words), frozenset(links))
+
+    def is_like(self, other: "Look | None") -> bool:
+        """Whether the two answers are nearly identical."""
+        if other is None or (self.is_refusal, self.title) != (other.is_refusal, other.title):
+            return False
+        odd_words = max(len(self.words - other.words), len(other.words - self.words))
+        allowed = min(_MOST_ODD_WORDS, len(self.words & other.words) // 4)
+        # A link to the front page is missing on the front page itself.
+        odd_links = {url for url in self.links ^ other.links if url.count("/") > 3 or not url.endswith("/")}
+        return odd_words <= allowed and not odd_links

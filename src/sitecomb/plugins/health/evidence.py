@@ -1,0 +1,163 @@
+"""Weighing whether doubtful answers are a wall's, by what control pages answered before and answer now."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
+from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.parts import Engine
+from sitecomb.engine.retries import HostNotReadyError, is_hosts_fault
+from sitecomb.formats.login_pages import login_field
+from sitecomb.formats.page import Page
+from sitecomb.formats.scripts import needs_scripts
+from sitecomb.formats.walls import Glance, Look, challenge_header
+from sitecomb.model.errors import RequestError
+from sitecomb.model.request import Policy
+from sitecomb.model.response import PageRecord, Response
+from sitecomb.model.urls import host_of, origin_of
+from sitecomb.plugins.control_pages import ControlPages
+from sitecomb.plugins.logins.session import Session
+from sitecomb.store.stored_pages import stored_page, stored_response
+from sitecomb.store.values import Row
+
+_WITNESSES = 2  # control pages that must have changed, since one may be a link that works only once
+_CANDIDATES = 4  # in case some of them fail
+
+
+class Verdict(Enum):
+    """What a check has found."""
+
+    WALL = auto()
+    CONTROL_DIFFERS = auto()
+    HARMLESS = auto()  # that was plain without a request
+    NO_CONTROL = auto()
+    UNKNOWN = auto()  # no control page could be fetched
+
+
+@dataclass
+class Suspect:
+    """An answer that may be a wall's. One that `is_odd` needs no others like it to raise a doubt."""
+
+    url: str
+    policy: Policy
+    record: PageRecord
+    response: Response | None
+    glance: Glance
+    challenge: str | None
+    is_odd: bool
+
+    @cached_property
+    def look(self) -> Look | None:
+        """What a visitor sees of it."""
+        return Look.of(self.record.status, self.response)
+
+    def describe(self) -> str:
+        """What a wall with this answer does, in words."""
+        if self.challenge:
+            return f"it answers with a challenge ({self.challenge})"
+        if self.glance.is_refusal:
+            return f"it answers {self.record.status}, also for pages that it gave before"
+        title = f" ({self.look.title[:80]!r})" if self.look and self.look.title else ""
+        return f"it answers with one page{title}, also in place of pages that it gave before"
+
+
+class Evidence:
+    """Asks control pages, as seldom as it can."""
+
+    def __init__(self, engine: Engine, controls: ControlPages, session: Session) -> None:
+        self._store = engine.store
+        self._trusts_last_run = engine.run.id > 1 and not engine.run.settings.refetch
+        self._controls = controls
+        self._session = session
+        self._usual_looks: dict[str, Look] = {}  # of the hosts whose pages all look the same
+
+    def has_turned(self, exchange: Exchange, glance: Glance) -> bool:
+        """Whether a page that was good in the last run is refused now, or has lost its title and all its links."""
+        before = exchange.earlier
+        if before is None or glance.is_refusal:
+            return before is not None
+        if before.size == glance.size or (before.title or "").encode() == glance.title.strip() != b"":
+            return False
+
+        url = exchange.request.url
+        old = stored_page(self._store, url, before)
+        new = exchange.page
+        if not (old and new):
+            return False
+        old_links = set(old.urls) - {url, f"{origin_of(url)}/"}
+        return bool(old_links) and old_links.isdisjoint(new.urls)
+
+    async def judge(self, suspects: list[Suspect]) -> Verdict:
+        """Judge the last of a streak's latest answers."""
+        suspect = suspects[-1]
+        if self._is_harmless(suspect, suspects[0]):
+            return Verdict.HARMLESS
+        controls = self._controls_for(suspect)
+        if not controls:
+            if suspect.look and not suspect.glance.is_refusal:
+                self._usual_looks[host_of(suspect.url)] = suspect.look
+            return Verdict.NO_CONTROL
+
+        witnesses = 0
+        for row in controls:
+            has_changed = await self._answers_like(row.request.url, suspect)
+            if has_changed is False:
+                return Verdict.CONTROL_DIFFERS
+            witnesses += bool(has_changed)
+            if witnesses == _WITNESSES:
+                break
+        return Verdict.WALL if witnesses else Verdict.UNKNOWN
+
+    def _is_harmless(self, suspect: Suspect, previous: Suspect) -> bool:
+        look = suspect.look
+        if suspect.glance.is_refusal or not (look and suspect.response):
+            return False
+        is_blank = not look.words and b"<script" not in (suspect.response.body or b"")
+        if is_blank or look.is_like(self._usual_looks.get(host_of(suspect.url))):
+            return True
+        if self._session.is_logged_in and login_field(Page.of(suspect.response)) is not None:
+            return True  # a login that has ended has its own watch
+        return not suspect.is_odd and not look.is_like(previous.look)
+
+    def _controls_for(self, suspect: Suspect) -> list[Row]:
+        """Pages that have answered unlike the suspect: in this run, or failing that in the last."""
+        controls = self._unlike(suspect, self._controls.of_this_run(suspect.url))
+        if not controls and self._trusts_last_run:
+            controls = self._unlike(suspect, self._controls.of_last_run(suspect.url))
+        is_plain_page = not (suspect.glance.is_refusal or suspect.glance.sounds_like_wall)
+        return [] if is_plain_page and self._were_shells(controls, suspect) else controls
+
+    def _unlike(self, suspect: Suspect, rows: list[Row]) -> list[Row]:
+        unlike = []
+        for row in rows:
+            is_alike = suspect.look and not suspect.glance.is_refusal and suspect.look.is_like(self._look_of(row))
+            if row.request.url != suspect.url and not is_alike:
+                unlike.append(row)
+            if len(unlike) == _CANDIDATES:
+                break
+        return unlike
+
+    def _were_shells(self, controls: list[Row], suspect: Suspect) -> bool:
+        """Whether the site is an app, which gave one shell for every URL before, and may have a new shell now."""
+        if all(row.page and row.page.rendered for row in controls):  # their shells were not stored
+            return suspect.response is not None and needs_scripts(Page.of(suspect.response))
+        first, *others = map(self._look_of, controls)
+        return bool(first and others and all(map(first.is_like, others)))
+
+    def _look_of(self, row: Row) -> Look | None:
+        assert row.page
+        return Look.of(row.page.status, stored_response(self._store, row.request.url, row.page))
+
+    async def _answers_like(self, url: str, suspect: Suspect) -> bool | None:
+        """Whether a control page now answers as the suspect did. None if it gives no answer to go by."""
+        try:
+            if not await self._controls.is_allowed(url, suspect.policy):
+                return None
+            response = (await self._controls.ask(url, suspect.policy)).response
+        except (RequestError, HostNotReadyError):
+            return None
+        if challenge_header(response.headers):
+            return True
+        if is_hosts_fault(response.status):
+            return None
+        return suspect.look is not None and suspect.look.is_like(Look.of(response.status, response))
