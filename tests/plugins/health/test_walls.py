@@ -1,0 +1,179 @@
+import pytest
+
+from sitecomb import Crawler, Spider, schedule
+from sitecomb.plugins.health.walls import WallWatch
+from tests.support.running import crawl, crawl_summary
+from tests.support.server import Answer, links
+from tests.support.simulation import ORIGIN, WALLS
+
+CHALLENGE = WALLS["challenge"]
+
+
+def shell(name):
+    return f'<title>{name}</title><noscript>{name} needs scripts</noscript><div id="app"></div><script src="a.js">'
+
+
+@pytest.mark.parametrize("after", [10, 39])
+@pytest.mark.parametrize("kind", ["403", "browser check", "challenge with 503"])
+def test_no_answer_of_a_wall_counts_as_a_page(rough, kind, after):
+    rough.add_tree(40).add_fault(WALLS[kind], after)
+    crawled = crawl(rough.url)
+    assert (crawled.summary.state, crawled.summary.failed) == ("unfinished", 0)
+    assert crawled.summary.done == after
+
+
+def test_a_blocked_run_says_what_the_owner_can_do(rough):
+    rough.add_tree(40).add_fault(WALLS["403"], after=10)
+    [problem] = crawl_summary(rough.url).problems
+    assert problem.startswith("rough.test is blocked: it answers 403")
+    assert "allow this user agent" in problem
+
+
+@pytest.mark.parametrize("kind", ["403", "foreign check"])
+def test_a_wall_is_left_within_30_seconds_even_by_a_slow_crawl(rough, kind):
+    wall = rough.add_tree(40).add_fault(WALLS[kind], after=10)
+    crawl_summary(rough.url, delay=5)
+    assert rough.hits[-1].time - wall.began < 30
+
+
+@pytest.mark.parametrize("kind", WALLS)
+def test_a_blocked_run_is_resumed_as_if_there_had_been_no_wall(rough, kind):
+    rough.add_tree(40).add_fault(WALLS[kind], after=10)
+    crawl_summary(rough.url)
+    rough.faults.clear()
+    summary = crawl_summary(rough.url)
+    assert (summary.run, summary.complete, summary.done, summary.ok) == (1, True, 40, 40)
+
+
+def test_links_that_only_a_wall_had_are_not_fetched_later(rough):
+    rough.add_tree(40).add_fault(Answer(links("/", "/p/1", "/why", title="Halt", text="Wer da?")), after=10)
+    crawl_summary(rough.url)
+    rough.faults.clear()
+    crawled = crawl(rough.url)
+    assert len(crawled.paths(state="done")) == 40
+
+
+def test_a_crash_just_after_a_wall_is_noticed_leaves_none_of_its_answers(rough, monkeypatch):
+    rough.add_tree(40).add_fault(WALLS["403"], after=10)
+    with monkeypatch.context() as crash:
+        crash.setattr(WallWatch, "after_commit", lambda self, outcomes: None)
+        assert crawl_summary(rough.url, concurrency=1).done > 10
+    rough.faults.clear()
+    assert crawl_summary(rough.url).ok == 40
+
+
+@pytest.mark.parametrize("kind", WALLS)
+def test_a_wall_from_the_start_of_a_second_run_is_known_by_the_last_run(rough, kind):
+    rough.add_tree(10, with_sitemap=True).routes["/"] = links("/p/1", title="Few links")
+    crawl_summary(rough.url)
+    rough.add_fault(WALLS[kind], after=0)
+    blocked = crawl_summary(rough.url)
+    assert (blocked.state, blocked.done) == ("unfinished", 0)
+
+    rough.faults.clear()
+    assert crawl_summary(rough.url).ok == 10  # some of them only the sitemap lists
+
+
+def test_a_challenge_header_is_a_block_even_with_no_control_page(rough):
+    rough.add_tree(10).add_fault(CHALLENGE, after=0)
+    assert "cf-mitigated: challenge" in crawl_summary(rough.url).problems[0]
+
+
+def test_one_challenged_page_fails_alone(rough):
+    rough.add_tree(20).routes["/p/15"] = CHALLENGE
+    crawled = crawl(rough.url)
+    assert crawled.summary.state == "finished"
+    assert crawled.paths(reason="blocked") == ["/p/15"]
+
+
+def test_a_list_is_finished_without_a_host_that_only_ever_challenges(rough):
+    rough.routes = {"/": "<p>Welcome", "*": CHALLENGE}
+    summary = crawl_summary([rough.url, *(f"http://walled.test/{number}" for number in range(50))])
+    assert (summary.state, summary.ok, summary.failed) == ("finished", 1, 50)
+    assert len(rough.hits) < 25
+
+
+@pytest.mark.parametrize(
+    "answer", [Answer(status=403), Answer(status=401), Answer("<title>Sorry</title><p>No such page")]
+)
+def test_a_members_area_or_a_run_of_soft_404s_is_no_wall_and_costs_few_requests(rough, answer):
+    rough.add_tree(10).add_area("members", 150, answer)
+    summary = crawl_summary(rough.url, discover_sitemaps=False)
+    assert (summary.complete, summary.done) == (True, 160)
+    assert len(rough.hits) < 175
+
+
+def test_a_wall_that_comes_in_the_middle_of_a_members_area_is_noticed(rough):
+    rough.add_tree(2).add_area("members", 150, Answer(status=403))
+    rough.routes["/members/60"] = lambda headers: rough.add_fault(WALLS["403"], after=0).answer
+    assert crawl_summary(rough.url).state == "unfinished"
+
+
+@pytest.mark.parametrize("names", [("App", "App"), ("App", "New app"), ("Just a moment", "Just a moment")])
+def test_an_app_with_one_shell_for_every_url_is_no_wall(rough, names):
+    rough.add_tree(20, with_sitemap=True)
+    for name in names:
+        rough.routes = {"/sitemap.xml": rough.routes["/sitemap.xml"], "*": shell(name)}
+        summary = crawl_summary(rough.url)
+        assert (summary.complete, summary.ok) == (True, 20)
+
+
+def test_a_site_that_was_really_redesigned_is_no_wall(rough):
+    crawl_summary(rough.add_tree(20, with_sitemap=True).url)
+    menu = " ".join(f"menu{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
+    rough.routes = {"/sitemap.xml": rough.routes["/sitemap.xml"], "*": links("/new", title="Shop", text="Not found")}
+    rough.routes["/"] = links("/new", "/other", title="Shop", text=f"{menu} Welcome")
+    assert crawl_summary(rough.url).complete
+
+
+def test_refetch_accepts_a_site_that_has_become_one_page(rough):
+    crawl_summary(rough.add_tree(10).url)
+    rough.routes = {"*": links(title="Closed", text="Thank you for all the years")}
+    assert crawl_summary(rough.url).state == "unfinished"
+    assert crawl_summary(rough.url, refetch=True).complete
+
+
+def test_a_control_page_gets_the_programs_own_headers(rough):
+    rough.routes["/"] = lambda headers: links(*range(10)) if "authorization" in headers else Answer(status=403)
+    rough.routes["*"] = Answer(status=403)
+    crawler = Crawler()
+    crawler.handler(lambda ctx: ctx.enqueue_links())
+    crawler.before_request(lambda request: request.headers.update(authorization="Bearer t"))
+    assert crawler.run_sync(rough.url).state == "finished"
+
+
+def test_a_spider_that_asks_for_403s_gets_them(rough):
+    class Checker(Spider):
+        project = "checker"
+
+        def start(self, ctx):
+            ctx.dispatch(self.page, rough.url)
+
+        @schedule.handle_non_200(403)
+        def page(self, ctx):
+            ctx.save({"status": ctx.response.status})
+            ctx.enqueue_links()
+
+    rough.add_tree(6).add_fault(WALLS["403"], after=1)
+    summary = Checker().run_sync()
+    assert (summary.complete, summary.items) == (True, 6)
+
+
+@pytest.mark.parametrize("kind", ["403", "foreign check"])
+def test_a_wall_leaves_a_spider_no_item_and_no_fresh_page(rough, kind):
+    class Titles(Spider):
+        project = "titles"
+
+        def start(self, ctx):
+            for number in range(1, 20):
+                ctx.dispatch(self.page, f"{ORIGIN}/p/{number}")
+
+        @schedule.age(days=1)
+        def page(self, ctx):
+            ctx.save({"title": ctx.page.title})
+
+    rough.add_tree(20).add_fault(WALLS[kind], after=8)
+    blocked = Titles().run_sync()
+    assert (blocked.items, blocked.failed) == (8, 0)
+    rough.faults.clear()
+    assert Titles().run_sync().items == 19
