@@ -170,7 +170,7 @@ def test_more_rules_than_the_cache_holds_still_let_every_page_go(sites, monkeypa
 def test_a_site_that_is_down_when_its_run_is_resumed_keeps_its_queue(site):
     crawl(site.url, max_pages=1)
     site["/robots.txt"] = Answer(status=503)
-    summary = crawl(site.url, resume=True).summary
+    summary = crawl(site.url, resume=True, max_outage=0).summary
     assert summary.state == "unfinished"
     assert summary.queued == 2
     assert summary.failed == 0

@@ -24,7 +24,7 @@ def throttled(concurrency=None, delay=0.0):
         for _ in range(times):
             started = throttle.sending("h")
             clock.now += took
-            throttle.overloaded("h", started, back_off=True) if overloaded else throttle.answered("h", started)
+            throttle.failed("h", started) if overloaded else throttle.answered("h", started)
             throttle.ended("h")
         clock.now += throttle.wait("h")
         return throttle.allowance("h")
@@ -59,8 +59,8 @@ def test_requests_that_were_sent_together_halve_a_host_once():
     starts = [throttle.sending("h") for _ in range(16)]
     clock.now += 1
     for started in starts:
-        throttle.overloaded("h", started)
-    assert throttle.allowance("h") == 8
+        throttle.rejected("h", started)
+    assert throttle.state("h").limit == 8
     assert throttle.allowance("other") == 16
 
 

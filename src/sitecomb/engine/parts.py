@@ -1,8 +1,10 @@
 """The parts of one worker's engine, which plug-ins may use."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from sitecomb.engine.control import HEARTBEAT
 from sitecomb.engine.downloader import Downloader
 from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.link_filter import LinkFilter
@@ -28,3 +30,14 @@ class Engine:
     link_filter: LinkFilter
     scope: RunScope
     heartbeat: Callable[[], None]  # a slow hook must call this at least four times a second
+
+    async def with_heartbeat(self, work: Awaitable[object]) -> None:
+        """Await work in `on_idle`. A host's delay may be long, and a worker that is silent is taken for dead."""
+        task = asyncio.ensure_future(work)
+        try:
+            while not task.done():
+                await asyncio.wait([task], timeout=HEARTBEAT)
+                self.heartbeat()
+            task.result()
+        finally:
+            task.cancel()

@@ -14,6 +14,7 @@ from sitecomb.model.request import Policy, QueueType, State
 from sitecomb.model.response import Headers
 
 ANSWERED = "the server answered"
+REJECTIONS = (429, 503)  # what a host answers if it gets too many requests
 FIRST_PATIENCE = 7.0  # seconds of nothing but errors, after which a host that has given no page is given up
 _FIRST_DELAY = 0.5
 _LONGEST_DELAY = 60.0

@@ -30,6 +30,7 @@ class Backoff(Struct):
     is_settled: bool = False
     answers: int = 0  # since the last rejection
     waited: float = 0.0  # the sum of the delays that rejections have caused since the last answer
+    spent: float = 0.0  # the sum of the delays since the last rejection
     surprises: int = 0  # rejections that came although the delay had just settled
     repeats: int = 0  # rejections in a row between which the delay has hardly fallen
 
@@ -43,6 +44,8 @@ class Backoff(Struct):
         self.answers += 1
         if not self.delay:
             return
+        if self.is_rationed:
+            self.spent += self.delay
         if self.is_settled:
             self.delay /= _MARGIN ** _margins_used_by(self.answers)
         elif not self.is_rationed:
@@ -61,13 +64,13 @@ class Backoff(Struct):
         """Raise the delay after a failure. Errors come quickly, so it starts at the `usual_gap` between requests."""
         self.delay = min(self._longest, max(_FIRST, usual_gap, 2 * self.delay))
         self.is_settled = False
+        self.spent = 0.0
 
     def rejected(self) -> None:
         """Raise the delay after a 429 or a 503."""
         too_short = self.delay
         if self.rejected_at is None:
-            is_early = self.answers < _CYCLE and not self._is_erratic
-            delay = max(2 * too_short, _FIRST_IF_EARLY if is_early else _FIRST)
+            delay = self._begin_rationing()
         elif not self.answers:
             may_be_chance = self._is_erratic and self.waited < 3 * too_short
             delay = too_short * (_STEP_BACK if may_be_chance else 2)
@@ -81,6 +84,7 @@ class Backoff(Struct):
         self.waited += self.delay
         self.rejected_at = too_short
         self.answers = 0
+        self.spent = 0.0
 
     def discount_outage(self) -> None:
         """The latest errors were an outage, and so say little of the rate that the host allows."""
@@ -107,6 +111,14 @@ class Backoff(Struct):
     @property
     def _is_erratic(self) -> bool:
         return self.surprises >= _ERRATIC
+
+    def _begin_rationing(self) -> float:
+        is_soon = self.answers < 2 * _CYCLE and not self._is_erratic
+        if is_soon and self.spent and not self.delay:
+            # The host allows bursts, so the search has run past its limit. On average it was at the limit, though.
+            self.is_settled = True
+            return self.spent / self.answers * _MARGIN
+        return max(2 * self.delay, _FIRST_IF_EARLY if is_soon else _FIRST)
 
     def _end_search(self, rejected_before_at: float) -> float:
         self.repeats = self.repeats + 1 if self.delay >= rejected_before_at * _SEARCH else 0

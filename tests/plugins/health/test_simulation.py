@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sitecomb import SitemapRefusedError, export_pages, generate_sitemap
+from sitecomb import SitecombError, export_pages, generate_sitemap, project_status
 from tests.support.running import crawl_summary, read_lines
 from tests.support.server import Answer
 from tests.support.simulation import OUTAGES, WALLS, RateLimit, let_pass
@@ -39,7 +39,7 @@ def add_outages(site, chance):
 
 def publish(site):
     """Crawl and write the sitemap, as a nightly job would."""
-    with suppress(SitemapRefusedError):
+    with suppress(SitecombError):
         asyncio.run(generate_sitemap(site.url, "sitemap.xml"))
     return Path("sitemap.xml").read_text()
 
@@ -72,6 +72,7 @@ def test_no_wall_changes_a_sitemap_a_date_or_an_export(rough, seed):
     add_outages(rough, chance)
     rough.add_fault(chance.choice(list(WALLS.values())), after=chance.choice([0, chance.randint(1, 29)]))
     assert publish(rough) == sitemap
+    assert [each.condition for each in project_status("rough.test").troubles] == ["blocked"]
     assert exported() == pages
 
     let_pass(DAY)

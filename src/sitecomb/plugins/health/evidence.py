@@ -21,6 +21,7 @@ from sitecomb.store.stored_pages import stored_page, stored_response
 from sitecomb.store.values import Row
 
 _WITNESSES = 2  # control pages that must have changed, since one may be a link that works only once
+_FEWEST_WORDS = 3  # a wall has something to say, or a script to run
 _CANDIDATES = 4  # in case some of them fail
 
 
@@ -112,7 +113,8 @@ class Evidence:
         look = suspect.look
         if suspect.glance.is_refusal or not (look and suspect.response):
             return False
-        is_blank = not look.words and b"<script" not in (suspect.response.body or b"")
+        says_nothing = len(look.words) < _FEWEST_WORDS and not suspect.glance.sounds_like_wall
+        is_blank = says_nothing and b"<script" not in (suspect.response.body or b"")
         if is_blank or look.is_like(self._usual_looks.get(host_of(suspect.url))):
             return True
         if self._session.is_logged_in and login_field(Page.of(suspect.response)) is not None:
@@ -121,11 +123,13 @@ class Evidence:
 
     def _controls_for(self, suspect: Suspect) -> list[Row]:
         """Pages that have answered unlike the suspect: in this run, or failing that in the last."""
-        controls = self._unlike(suspect, self._controls.of_this_run(suspect.url))
+        rows = self._controls.of_this_run(suspect.url)
+        controls = self._unlike(suspect, rows)
         if not controls and self._trusts_last_run:
-            controls = self._unlike(suspect, self._controls.of_last_run(suspect.url))
-        is_plain_page = not (suspect.glance.is_refusal or suspect.glance.sounds_like_wall)
-        return [] if is_plain_page and self._were_shells(controls, suspect) else controls
+            rows = self._controls.of_last_run(suspect.url)
+            controls = self._unlike(suspect, rows)
+        may_be_shell = not (suspect.glance.is_refusal or suspect.glance.sounds_like_wall)
+        return [] if controls and may_be_shell and self._were_shells(rows, suspect) else controls
 
     def _unlike(self, suspect: Suspect, rows: list[Row]) -> list[Row]:
         unlike = []
@@ -137,11 +141,13 @@ class Evidence:
                 break
         return unlike
 
-    def _were_shells(self, controls: list[Row], suspect: Suspect) -> bool:
+    def _were_shells(self, rows: list[Row], suspect: Suspect) -> bool:
         """Whether the site is an app, which gave one shell for every URL before, and may have a new shell now."""
-        if all(row.page and row.page.rendered for row in controls):  # their shells were not stored
+        if any(row.page and row.page.rendered for row in rows):  # their shells were not stored
             return suspect.response is not None and needs_scripts(Page.of(suspect.response))
-        first, *others = map(self._look_of, controls)
+        looks = (look for look in map(self._look_of, rows) if look and not look.is_like(suspect.look))
+        first = next(looks, None)
+        others = list(looks)
         return bool(first and others and all(map(first.is_like, others)))
 
     def _look_of(self, row: Row) -> Look | None:

@@ -11,6 +11,7 @@ from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin
 from sitecomb.engine.retries import (
     FIRST_PATIENCE,
+    REJECTIONS,
     HostNotReadyError,
     is_hosts_fault,
     is_no_answer,
@@ -92,9 +93,14 @@ class OutageWatch(Plugin):
     def admit(self, exchange: Exchange) -> None:
         """Fail a request to a host that has been given up, unless its handler has its own plans for failures."""
         error = self._hosts[exchange.lease.host].given_up_for
-        policy = exchange.policy
-        if error and not policy.retries_errors and not (policy.any_status and error.reason is Reason.HTTP_STATUS):
-            raise RequestError(f"it was not asked for, since its host had given no page: {error}", error.reason)
+        if error is None or exchange.policy.retries_errors:
+            return
+        detail = f"it was not asked for, since its host had given no page: {error}"
+        has_answered = not is_no_answer(error)
+        if has_answered and exchange.lease.queue_type is QueueType.CHECK:
+            exchange.skip(error.reason, detail)  # the link may well work for people
+        elif not (has_answered and exchange.policy.any_status):
+            raise RequestError(detail, error.reason)
 
     async def after_response(self, exchange: Exchange) -> None:
         """Judge an error that the program would get to see."""
@@ -144,15 +150,17 @@ class OutageWatch(Plugin):
     async def _judge(self, exchange: Exchange, error: RequestError, is_last_try: bool) -> None:
         """Count a failure, find out whose fault it is if there is doubt, and put the request back if the host's."""
         health = self._hosts[exchange.lease.host]
+        was_sent = error.reason is not Reason.ROBOTS_UNREACHABLE
+        may_have_acted = was_sent and exchange.request.method not in ("GET", "HEAD")
+        may_go_back = not (may_have_acted and is_last_try)
+
         if health.condition is None:
             timeout = exchange.policy.timeout or self._engine.plan.options.timeout
             failures = health.failed(exchange.request.url, took=timeout if error.reason is Reason.TIMEOUT else 0)
-            if failures.raise_doubt or is_last_try:
+            is_rejection = exchange.record is not None and exchange.record.status in REJECTIONS
+            if failures.raise_doubt(is_rejection) or (is_last_try and may_go_back):
                 await self._settle_doubt(exchange, error, failures)
-
-        was_sent = error.reason is not Reason.ROBOTS_UNREACHABLE
-        may_have_acted = was_sent and exchange.request.method not in ("GET", "HEAD")
-        if health.condition and not (may_have_acted and is_last_try):
+        if health.condition and may_go_back:
             exchange.put_back()
 
     async def _settle_doubt(self, exchange: Exchange, error: RequestError, failures: Failures) -> None:
@@ -196,7 +204,9 @@ class OutageWatch(Plugin):
             exchange.outcome.state = State.FAILED
             exchange.outcome.due = None
         health = self._hosts[host]
-        if len(failures.urls) >= (_ENOUGH_WITH_NO_ANSWER if is_no_answer(error) else A_FEW) and not health.given_up_for:
+        enough = _ENOUGH_WITH_NO_ANSWER if is_no_answer(error) else A_FEW
+        has_never_answered = is_no_answer(error) and not self._throttle.state(host).early_times
+        if (has_never_answered or len(failures.urls) >= enough) and not health.given_up_for:
             health.give_up(error)
             self._throttle.state(host).backoff.excuse(is_certain=True)  # so that its queue empties at once
             if exchange.lease.queue_type is not QueueType.CHECK:

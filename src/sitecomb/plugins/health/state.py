@@ -20,6 +20,7 @@ _MOST_UNCHECKED = 50  # alike answers between two checks
 _MOST_URLS = 100
 # Seconds.
 _LONGEST_UNCHECKED = 10.0
+_TIME_FOR_THROTTLE = 1.4
 _SHORTEST_PROBE_INTERVAL = 0.5
 _LONGEST_PROBE_INTERVAL = 20.0
 _FRESH_FAILURE = 60.0
@@ -43,9 +44,10 @@ class Failures:
         """Seconds since the first of them began."""
         return self._clock() - self._since
 
-    @property
-    def raise_doubt(self) -> bool:
-        """Whether they are enough to suspect the host."""
+    def raise_doubt(self, are_rejections: bool) -> bool:
+        """Whether they are enough to suspect the host. Rejections first get the time to prove a mere rate limit."""
+        if are_rejections and self.duration < _TIME_FOR_THROTTLE:
+            return False
         return self._unchecked >= A_FEW or self.duration >= FIRST_PATIENCE
 
     def add(self, url: str) -> None:

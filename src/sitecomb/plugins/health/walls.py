@@ -5,7 +5,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sitecomb.engine.control import HEARTBEAT
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin
@@ -85,14 +84,8 @@ class WallWatch(Plugin):
     async def on_idle(self) -> bool:
         """Check the hosts whose last few answers may have been a wall's."""
         doubtful = {host: self._hosts[host].streak for host in self._suspects if self._hosts[host].has_unchecked_streak}
-        checks = asyncio.gather(*(self._check(host, streak) for host, streak in doubtful.items() if streak))
-        try:
-            while not checks.done():
-                await asyncio.wait([checks], timeout=HEARTBEAT)
-                self._engine.heartbeat()
-        finally:
-            checks.cancel()
-        checks.result()
+        checks = [self._check(host, streak) for host, streak in doubtful.items() if streak]
+        await self._engine.with_heartbeat(asyncio.gather(*checks))
         self._suspects.clear()
         self.after_commit(())
         return not self._walls.keys().isdisjoint(doubtful)
