@@ -31,6 +31,7 @@ http {{
     sendfile on; keepalive_requests 100000;
     client_body_temp_path {work}; proxy_temp_path {work}; fastcgi_temp_path {work};
     uwsgi_temp_path {work}; scgi_temp_path {work};
+    {in_http}
     server {{ listen 127.0.0.1:{port} {how}; root {root}; {more} }}
 }}
 """
@@ -41,11 +42,13 @@ def find_nginx():
 
 
 @contextmanager
-def serving(root, log=None, more="", tls=None):
-    """Yields the site's URL. `more` goes into its server block. With the file of a certificate, it speaks HTTP/2."""
+def serving(root, log=None, more="", tls=None, port=0, in_http=""):
+    """Yields the site's URL. With the file of a certificate, it speaks HTTP/2.
+
+    `more` goes into its server block, and `in_http` before that. Port 0 is any free port.
+    """
     more += f"ssl_certificate {tls}; ssl_certificate_key {tls};" if tls else ""
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
+    with socket.create_server(("127.0.0.1", port)) as free:
         port = free.getsockname()[1]
     with tempfile.TemporaryDirectory() as work:
         config = Path(work, "nginx.conf")
@@ -56,6 +59,7 @@ def serving(root, log=None, more="", tls=None):
                 port=port,
                 root=root,
                 more=more,
+                in_http=in_http,
                 log=f"{log} brief" if log else "off",
             )
         )

@@ -15,8 +15,14 @@ from nginx import MANUALS, OTHER_MANUALS, find_nginx
 from postgres import find_postgres
 from timing import BIN, HERE
 
-SUITES = ("crawl", "scale", "sitemaps", "reports", "spiders", "console", "workers", "rendering", "markdown")
-PEERS = ("scrapy==2.20.*", "crawlee[parsel,playwright]==1.11.*", "ultimate-sitemap-parser==1.8.*", "trafilatura==2.*")
+SUITES = ("crawl", "scale", "sitemaps", "reports", "spiders", "console", "workers", "rendering", "markdown", "rough")
+PEERS = (
+    "scrapy==2.20.*",
+    "crawlee[parsel,playwright]==1.11.*",
+    "ultimate-sitemap-parser==1.8.*",
+    "trafilatura==2.*",
+    "scrapling[fetchers]==0.5.*",
+)
 NODE_PEERS = ("crawlee@3.18", "@spider-rs/spider-rs@0.0.157")
 
 

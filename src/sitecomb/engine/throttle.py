@@ -21,6 +21,7 @@ _EARLY_ANSWERS = 5  # the median of this many first answers is the host's usual 
 _RECENT = 30.0  # seconds. A host that has not been asked for this long no longer counts as slowed
 _JITTER = 0.08  # as a fraction of the delay
 _LEAST_JITTER = 0.05  # seconds
+_BACKOFF_JITTER = 0.008  # seconds. More would keep the rate well under a limit
 _LEFT_ALONE_SECONDS = 24 * 3600.0
 
 
@@ -193,7 +194,8 @@ class Throttle:
         took = self._clock() - started
         if state.last_start == started:  # the server saw it a little later, and the delay is the server's
             delay = max(self._delay, state.crawl_delay)
-            state.last_start += min(took, delay, max(_LEAST_JITTER, _JITTER * delay))
+            jitter = min(delay, max(_LEAST_JITTER, _JITTER * delay))
+            state.last_start += min(took, max(jitter, min(state.backoff.delay / 2, _BACKOFF_JITTER)))
             if state.last_delayed_start == started:
                 state.last_delayed_start = state.last_start
         if started >= state.slowed_at:

@@ -12,6 +12,7 @@ _FADE = 0.5  # what each answer leaves of a delay that failures have caused
 _SEARCH = 0.85  # what each answer leaves of a delay while the host's limit is looked for
 _STEP_BACK = 1.2  # undoes a step of the search, with a little to spare
 _MARGIN = 1.08  # how far a settled delay is above a delay that was only just too short
+_MOST_STEP = 1.5  # by which one surprise raises the delay
 _CYCLE = 50  # after so many answers a settled delay is too short again, which shows whether the limit has risen
 _ERRATIC = 3  # after so many surprises, a host is taken to reject at random, and the delay settles no more
 _CONFIRMED = 5  # until so many rejections in a row have come at about the same delay
@@ -28,6 +29,7 @@ class Backoff(Struct):
     last_good: float = 0.0  # the delay before the latest errors
     rejected_at: float | None = None  # the delay at the last rejection, or None if no rejection is behind the delay
     is_settled: bool = False
+    is_proven: bool = False  # whether the last delay that settled has held for long
     answers: int = 0  # since the last rejection
     waited: float = 0.0  # the sum of the delays that rejections have caused since the last answer
     spent: float = 0.0  # the sum of the delays since the last rejection
@@ -102,6 +104,7 @@ class Backoff(Struct):
         self.delay = 0.0
         self.rejected_at = None
         self.is_settled = False
+        self.is_proven = False
 
     @property
     def _longest(self) -> float:
@@ -128,15 +131,16 @@ class Backoff(Struct):
         return self.delay * _STEP_BACK
 
     def _settle_again(self) -> float:
-        if self.answers >= _CYCLE / 2:
-            self.surprises = 0
+        was_proven = self.is_proven
+        self.is_proven = self.answers >= _CYCLE / 2
+        self.surprises = 0 if self.is_proven else self.surprises + 1
+        if self.is_proven or was_proven:  # the limit is near, and two requests may just have arrived close together
             return self.delay * _MARGIN
 
-        self.surprises += 1
         self.repeats = 0
         self.is_settled = not self._is_erratic
         requests_an_answer = (self.answers + 1) / self.answers
-        return self.delay * _MARGIN * min(1.5, requests_an_answer)
+        return self.delay * _MARGIN * min(_MOST_STEP, requests_an_answer)
 
 
 def _margins_used_by(answer: int) -> float:
