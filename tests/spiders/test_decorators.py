@@ -42,7 +42,7 @@ def test_they_stack_in_any_order_with_or_without_brackets():
 
 def test_age_holds_across_runs_and_prunes_and_a_failure_does_not_count(site, monkeypatch):
     site.update(
-        {"/a": "a", "/flaky": [Answer(status=404), "ok"], "/moved": redirect("/b"), "/b": [Answer(status=403), "b"]}
+        {"/a": "a", "/flaky": [Answer(status=404), "ok"], "/moved": redirect("/b"), "/b": [Answer(status=410), "b"]}
     )
     made = spider(*map(site, ["/a", "/flaky", "/moved"]), page=schedule.age(hours=2)(saving()))
     asked = []
@@ -99,7 +99,7 @@ def test_a_methods_retries_outlast_a_site_that_is_down_altogether(site):
 
 
 def test_a_method_that_raises_is_tried_again_only_if_it_asks_for_that(site):
-    site.update({path: ["captcha", "<h1>Price</h1>"] for path in ("/a", "/b")})
+    site.update({path: ["no heading", "<h1>Price</h1>"] for path in ("/a", "/b")})
 
     def page():
         return lambda self, ctx: ctx.save({"path": ctx.url[-2:], "h1": ctx.page.css_first("h1").text})

@@ -88,10 +88,11 @@ class Evidence:
         old_links = set(old.urls) - {url, f"{origin_of(url)}/"}
         return bool(old_links) and old_links.isdisjoint(new.urls)
 
-    async def judge(self, suspects: list[Suspect]) -> Verdict:
-        """Judge the last of a streak's latest answers."""
-        suspect = suspects[-1]
-        if self._is_harmless(suspect, suspects[0]):
+    async def judge(self, suspects: list[Suspect], first_request: int) -> Verdict:
+        """Judge the last of a streak's latest answers. The streak's first answer is only in the store."""
+        *earlier, suspect = suspects
+        previous = earlier[-1].look if earlier else self._look_of(self._store.pages.row(first_request))
+        if self._is_harmless(suspect, previous):
             return Verdict.HARMLESS
         controls = self._controls_for(suspect)
         if not controls:
@@ -109,7 +110,7 @@ class Evidence:
                 break
         return Verdict.WALL if witnesses else Verdict.UNKNOWN
 
-    def _is_harmless(self, suspect: Suspect, previous: Suspect) -> bool:
+    def _is_harmless(self, suspect: Suspect, previous: Look | None) -> bool:
         look = suspect.look
         if suspect.glance.is_refusal or not (look and suspect.response):
             return False
@@ -119,7 +120,7 @@ class Evidence:
             return True
         if self._session.is_logged_in and login_field(Page.of(suspect.response)) is not None:
             return True  # a login that has ended has its own watch
-        return not suspect.is_odd and not look.is_like(previous.look)
+        return not (suspect.is_odd or previous is None or look.is_like(previous))
 
     def _controls_for(self, suspect: Suspect) -> list[Row]:
         """Pages that have answered unlike the suspect: in this run, or failing that in the last."""
@@ -151,8 +152,8 @@ class Evidence:
         return bool(first and others and all(map(first.is_like, others)))
 
     def _look_of(self, row: Row) -> Look | None:
-        assert row.page
-        return Look.of(row.page.status, stored_response(self._store, row.request.url, row.page))
+        page = row.page
+        return Look.of(page.status, stored_response(self._store, row.request.url, page)) if page else None
 
     async def _answers_like(self, url: str, suspect: Suspect) -> bool | None:
         """Whether a control page now answers as the suspect did. None if it gives no answer to go by."""

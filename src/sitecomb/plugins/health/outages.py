@@ -157,8 +157,10 @@ class OutageWatch(Plugin):
         if health.condition is None:
             timeout = exchange.policy.timeout or self._engine.plan.options.timeout
             failures = health.failed(exchange.request.url, took=timeout if error.reason is Reason.TIMEOUT else 0)
-            is_rejection = exchange.record is not None and exchange.record.status in REJECTIONS
-            if failures.raise_doubt(is_rejection) or (is_last_try and may_go_back):
+            status = exchange.record.status if exchange.record else None
+            is_lone_500 = status == 500 and failures.count == 1
+            would_be_lost = is_last_try and may_go_back and not is_lone_500
+            if would_be_lost or failures.raise_doubt(are_rejections=status in REJECTIONS):
                 await self._settle_doubt(exchange, error, failures)
         if health.condition and may_go_back:
             exchange.put_back()

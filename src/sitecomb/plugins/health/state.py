@@ -68,10 +68,11 @@ class Failures:
 class Streak:
     """A host's latest answers, as far as they are alike at a glance."""
 
-    __slots__ = ("checked", "count", "glance", "unchecked_since")
+    __slots__ = ("checked", "count", "first_request", "glance", "unchecked_since")
 
-    def __init__(self, glance: Glance, now: float) -> None:
+    def __init__(self, glance: Glance, request: int, now: float) -> None:
         self.glance = glance
+        self.first_request = request  # its id
         self.count = 1
         self.checked = 0  # how many of them had come when they last proved to be no wall
         self.unchecked_since = now
@@ -150,11 +151,11 @@ class HostHealth:
 
     # Blocked
 
-    def saw(self, glance: Glance | None) -> bool:
+    def saw(self, glance: Glance | None, request: int) -> bool:
         """Note an answer, with None for one that cannot be a wall's. Returns whether the streak raises a doubt."""
         streak = self.streak
         if not (glance and streak and glance.is_like(streak.glance)):
-            self.streak = streak = Streak(glance, self._clock()) if glance else None
+            self.streak = streak = Streak(glance, request, self._clock()) if glance else None
         else:
             streak.count += 1
         if streak is None:

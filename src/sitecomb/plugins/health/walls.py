@@ -103,7 +103,7 @@ class WallWatch(Plugin):
 
         health = self._hosts[host]
         glance = Glance(is_refusal=True) if challenge else Glance.of(record.status, response)
-        is_in_doubt = health.saw(glance)
+        is_in_doubt = health.saw(glance, exchange.lease.id)
         streak = health.streak
         if not (glance and streak):
             return None
@@ -146,7 +146,7 @@ class WallWatch(Plugin):
         async with self._turns[host]:
             if host in self._walls or streak.checked >= seen:
                 return
-            verdict = await self._evidence.judge(suspects)
+            verdict = await self._evidence.judge(suspects, streak.first_request)
 
         suspect = suspects[-1]
         is_needed = self._board.is_only_site(suspect.url) or self._board.has_good_page(suspect.url)
