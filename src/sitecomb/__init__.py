@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from sitecomb.model.response import Response as Response
     from sitecomb.model.scope import EnqueueStrategy as EnqueueStrategy
     from sitecomb.model.shapes import SkippedShape as SkippedShape
+    from sitecomb.model.stats import HostTrouble as HostTrouble
     from sitecomb.model.stats import Progress as Progress
     from sitecomb.reports.audit.findings import Finding as Finding
     from sitecomb.reports.audit.findings import Severity as Severity
@@ -111,7 +112,7 @@ _MODULES = {
     ),
     "model.options": "Options",
     "model.shapes": "SkippedShape",
-    "model.stats": "Progress",
+    "model.stats": "HostTrouble Progress",
     "model.reasons": "Reason",
     "model.request": "Request",
     "model.response": "Headers Response",

@@ -59,8 +59,7 @@ def progress_shower(quiet: bool) -> Callable[[Progress], None] | None:
     """An `on_progress` that draws the progress line, or None under `--quiet`."""
     if quiet:
         return None
-    line = terminal.ProgressLine()
-    return lambda progress: line.show(progress.done, progress.queued, progress.failed)
+    return terminal.ProgressLine().show
 
 
 def headline(summary: Summary) -> str:

@@ -7,7 +7,14 @@ from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 
 from sitecomb.engine.plan import Plan
-from sitecomb.engine.retries import HostNotReadyError, is_transient, retry_after
+from sitecomb.engine.retries import (
+    REJECTIONS,
+    HostNotReadyError,
+    is_hosts_fault,
+    is_no_answer,
+    is_transient,
+    retry_after,
+)
 from sitecomb.engine.throttle import Throttle
 from sitecomb.engine.turns import Turn, Turns
 from sitecomb.fetch.protocol import Fetcher, Reply
@@ -26,7 +33,6 @@ log = logging.getLogger("sitecomb")
 
 LONGEST_WAIT = 60.0  # if a host's pause is longer than this, its request goes back to the queue
 _DEFAULT_POLICY = Policy()
-_OVERLOADED = (429, 503)
 _NOTICEABLE_PAUSE = 5.0
 _PROXY_WAIT = 2.0
 _SHORTAGE_WAIT = 0.5
@@ -103,7 +109,7 @@ class Downloader:
         handler_started = throttle.handlers.sending(request.handler) if policy.interval else None
         try:
             async with asyncio.timeout(timeout) as deadline, self._fetcher.fetch(request, headers) as reply:
-                self._adjust_pace(host, started, reply)
+                self._adjust_pace(host, started, reply, policy)
                 if handler_started:
                     throttle.handlers.answered(request.handler, handler_started)
                 self._keep_cookies(request, reply)
@@ -113,8 +119,12 @@ class Downloader:
                     reply.body = _with_timeout_per_chunk(deadline, timeout, reply.body)
                 yield reply
         except TimeoutError:
-            throttle.overloaded(host, started)
+            throttle.failed(host, started)
             raise _timed_out(timeout) from None
+        except RequestError as error:
+            if is_no_answer(error):
+                throttle.failed(host, started)
+            raise
         except ProxyDownError as error:
             raise self._pause_for_proxy(host, error) from None
         except ShortageError as error:
@@ -137,8 +147,8 @@ class Downloader:
         try:
             self._check_pause(host, page)
             async with asyncio.timeout(timeout), self._fetcher.fetch(request, headers) as reply:
-                if reply.status in _OVERLOADED:
-                    self._adjust_pace(host, started, reply)
+                if reply.status in REJECTIONS:
+                    self._adjust_pace(host, started, reply, _DEFAULT_POLICY)
                     self._check_pause(host, page)
                 yield reply
         except TimeoutError:
@@ -225,13 +235,16 @@ class Downloader:
         self.throttle.pause(host, _SHORTAGE_WAIT)
         return HostNotReadyError()
 
-    def _adjust_pace(self, host: str, started: float, reply: Reply) -> None:
+    def _adjust_pace(self, host: str, started: float, reply: Reply, policy: Policy) -> None:
         status = reply.status
         pause = retry_after(reply.headers) if status >= 400 and is_transient(status) else None
-        if status in _OVERLOADED:
-            self.throttle.overloaded(host, started, back_off=status == 429 and not pause)
-        else:
+        is_expected = status in policy.statuses and status != 429  # its handler has asked for this status
+        if is_expected or not is_hosts_fault(status):
             self.throttle.answered(host, started)
+        elif status in REJECTIONS:
+            self.throttle.rejected(host, started)
+        else:
+            self.throttle.failed(host, started)
 
         if pause:
             if pause - self.throttle.pause_left(host) >= _NOTICEABLE_PAUSE:

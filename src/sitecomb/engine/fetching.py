@@ -12,7 +12,7 @@ from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Hooks
 from sitecomb.engine.redirects import redirect_target, redirected
 from sitecomb.engine.retries import HostNotReadyError, check_status, next_try
-from sitecomb.engine.robots import RobotsCache, robots_cache
+from sitecomb.engine.robots import RobotsCache
 from sitecomb.engine.sitemaps import SitemapFile
 from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.directives import record_of_headers
@@ -42,16 +42,11 @@ class Fetching:
         self._frontier = engine.frontier
         self._scope = engine.scope
         self._robots = engine.robots
-        # A robots.txt that was read with no certificate check must not decide for requests that do check.
-        self._unverified_robots = robots_cache(engine.plan, engine.store, engine.run, engine.downloader, verify=False)
-        # A site that is down just when its run is resumed, or that one worker cannot reach, must not fail all the rest.
-        is_resumed = engine.plan.joins or (engine.run.pages_tried and not engine.plan.run)
-        self._awaited_origins = engine.scope.site_origins() if is_resumed else set()
 
     async def get_permission(self, exchange: Exchange) -> None:
         """Ask robots.txt and the throttle, and then let the plug-ins prepare the request."""
         request = exchange.request
-        cache = self._robots if exchange.policy.verify else self._unverified_robots
+        cache = self._robots.for_policy(exchange.policy)
         if request.source is Source.SITE:
             exchange.end(named_in(exchange.lease, await self._rules_for_discovery(exchange)))
             return
@@ -122,8 +117,11 @@ class Fetching:
         try:
             return await cache.of(exchange.request.url)
         except RequestError as error:
-            if error.reason is Reason.ROBOTS_UNREACHABLE:
-                self._wait_for_site(exchange, cache, error)
+            # A handler that sets its own retries has them for this case too.
+            has_own_retries = error.reason is Reason.ROBOTS_UNREACHABLE and exchange.policy.retries_errors
+            if has_own_retries and (wait := next_try(exchange.policy, exchange.lease.attempts, self._retries)):
+                cache.look_again(exchange.request.url, wait)
+                error.transient = True
             raise
 
     async def _rules_for_discovery(self, exchange: Exchange) -> Robots:
@@ -133,21 +131,6 @@ class Fetching:
             if self._job.ignore_robots:
                 return Robots()
             raise
-
-    def _wait_for_site(self, exchange: Exchange, cache: RobotsCache, error: RequestError) -> None:
-        """Handle a site that is down altogether: make the error transient, or leave the site's requests queued."""
-        lease = exchange.lease
-        policy = exchange.policy
-        # A handler that sets its own retries has them for this case too.
-        if policy.retries_errors and (wait := next_try(policy, lease.attempts, self._retries)):
-            cache.look_again(lease.request.url, wait)
-            error.transient = True
-        elif origin_of(lease.request.url) in self._awaited_origins and not self._job.ignore_robots:
-            if not self._throttle.pause_left(lease.host):
-                then = "Its requests are left to others" if self._engine.plan.joins else "The run is left to be resumed"
-                log.warning("%s: %s. %s.", lease.host, error, then)
-            self._throttle.leave_alone(lease.host)
-            raise HostNotReadyError
 
     def _forbid(self, exchange: Exchange, rules: Robots) -> None:
         request = exchange.request

@@ -31,7 +31,7 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher, plugins: PluginSe
     """The run that a plan is to work on: the one that it names, an unfinished one of the same job, or a new one."""
     if plan.joins and plan.run:
         if store.cluster and not store.cluster.members():
-            plugins.before_resume(store, plan.run.id)
+            _prepare_to_go_on(store, plan.run, plugins)
         return plan.run
     trigger = plan.trigger
     ticks = trigger.ticks if trigger else {}
@@ -45,7 +45,7 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher, plugins: PluginSe
         run = _run_to_resume(store.runs.latest(RECENT_RUNS), job, plan.options.resume)
     if run:
         _resume(store, plan, run, job)
-        plugins.before_resume(store, run.id)
+        _prepare_to_go_on(store, run, plugins)
         return run
     return _begin(store, plan, job, await settle_schemes(plan, fetcher), plugins)
 
@@ -109,6 +109,11 @@ def _resume(store: Store, plan: Plan, run: Run, job: Job) -> None:
     run.finished_at = None
     run.settings = plan.settings
     store.runs.update(run)
+
+
+def _prepare_to_go_on(store: Store, run: Run, plugins: PluginSet) -> None:
+    plugins.before_resume(store, run.id)
+    store.health.forget_all(run.id)
 
 
 def _begin(store: Store, plan: Plan, job: Job, urls: dict[Address, str], plugins: PluginSet) -> Run:

@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from sitecomb.model.backoff import Backoff
+
 LEASE_TIME = 10.0  # a worker that has been silent for so long loses its requests
 GRACE = 2.0  # or for so long, once its connection is gone. It sends nothing after such a silence
 
@@ -27,7 +29,7 @@ class Pace(Struct):
     limit: float = 0  # 0 until it has answered
     ceiling: int = 0  # of the settings under which that limit was found
     crawl_delay: float = 0
-    backoff: float = 0
+    backoff: Backoff = field(default_factory=Backoff, name="back_off")  # older stores have a number as `backoff`
     last_start: float = 0
     last_delayed_start: float = field(default=0, name="last_unhurried")  # as it is stored
 

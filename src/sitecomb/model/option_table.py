@@ -64,6 +64,7 @@ class StoredOptions:
         least=0.001,
     )
     retries: int = option(Kind.COUNT, 3, Flag(Topic.FAULTS, "After a passing fault."), form=FormField(11, "Retries"))
+    max_outage: float = option(Kind.SECONDS, 300.0, Flag(Topic.FAULTS, "How long to wait for a host that is down."))
     user_agent: str = option(
         Kind.TEXT,
         f"sitecomb/{__version__}",

@@ -36,6 +36,7 @@ class Reason(StrEnum):
     TOO_LARGE = "too-large"
     UNREADABLE = "unreadable"
     BAD_REDIRECT = "bad-redirect"
+    BLOCKED = "blocked"
     LOGGED_OUT = "logged-out"
     BROWSER = "browser"
     HANDLER = "handler"

@@ -1,6 +1,5 @@
 """Learning what a site's "not found" page says, where the site seems to send that page with status 200."""
 
-import asyncio
 import secrets
 from collections import Counter
 from contextlib import suppress
@@ -47,7 +46,7 @@ class NotFoundProbe(Plugin):
                 continue
             sample = [row_id for _, row_id in islice(pages, _SAMPLE_OF_A_HOST)]
             if url := self._page_with_common_text(sample):
-                await self._with_heartbeat(asyncio.create_task(self._probe(origin_of(url))))
+                await self._engine.with_heartbeat(self._probe(origin_of(url)))
             self._engine.heartbeat()
         return False
 
@@ -61,16 +60,6 @@ class NotFoundProbe(Plugin):
             if key != NO_CONTENT and counts[key] >= _SEVERAL:
                 return row.request.url
         return None
-
-    async def _with_heartbeat(self, task: asyncio.Task[None]) -> None:
-        """Wait for a task. The host's delay may be long, and a worker that is silent is taken for dead."""
-        try:
-            while not task.done():
-                await asyncio.wait([task], timeout=0.2)
-                self._engine.heartbeat()
-            task.result()
-        finally:
-            task.cancel()
 
     async def _probe(self, origin: str) -> None:
         url = f"{origin}/sitecomb-not-found-{secrets.token_hex(8)}"

@@ -14,13 +14,17 @@ from sitecomb.model.run import Run
 from sitecomb.plugins.actions import ActionGuard
 from sitecomb.plugins.ages import Ages
 from sitecomb.plugins.calls import Calls, Messages
+from sitecomb.plugins.control_pages import ControlPages
 from sitecomb.plugins.downloads import Files, LinkedFiles
 from sitecomb.plugins.failures import Failures
 from sitecomb.plugins.finishing import Finishing
 from sitecomb.plugins.follow_ups import FollowUps
+from sitecomb.plugins.health.board import HealthBoard
+from sitecomb.plugins.health.outages import OutageWatch
+from sitecomb.plugins.health.retraction import recover_from_walls
+from sitecomb.plugins.health.walls import WallWatch
 from sitecomb.plugins.large_bodies import LargeBodies
 from sitecomb.plugins.link_checks import LinkChecks
-from sitecomb.plugins.logins.control_pages import ControlPages
 from sitecomb.plugins.logins.lost import LoginWatch, recover_from_lost_login
 from sitecomb.plugins.logins.session import FormLogins, Session, SessionProxies, logs_in
 from sitecomb.plugins.parallel_parsing import ParallelParser
@@ -79,6 +83,10 @@ class StandardPlugins(PluginSet):
         job = run.job
         session = Session(engine)
         actions = ActionGuard(engine.store, run, session)
+        has_credentials = self._has_credentials(session)
+        before_request = BeforeRequest(engine, session, self._hooks) if self._hooks.before_request else None
+        controls = ControlPages(engine, actions, before_request)
+        board = HealthBoard(engine)
 
         yield session
         if self._stream:
@@ -93,8 +101,12 @@ class StandardPlugins(PluginSet):
             from sitecomb.plugins.rendering.renderer import Renderer
 
             yield Renderer(engine, self._browser, actions)
-        if self._has_credentials(session):
-            yield LoginWatch(engine, session, ControlPages(engine, actions))
+        yield board
+        if not plan.folder:
+            yield WallWatch(engine, board, controls, session)
+        yield OutageWatch(engine, board, controls)
+        if has_credentials:
+            yield LoginWatch(engine, session, controls)
         if engine.store.cluster or plan.is_unattended:
             self._poison_requests = PoisonRequests(engine, self._poison_requests)
             yield self._poison_requests
@@ -104,8 +116,8 @@ class StandardPlugins(PluginSet):
             yield Messages(engine)
         if run.id > 1:
             yield Recrawls(engine)
-        if self._hooks.before_request:
-            yield BeforeRequest(engine, session, self._hooks)
+        if before_request:
+            yield before_request
         yield from self._inner(engine.store, run, engine.frontier)
         if not job.render:
             yield ScriptOnlyDetector()
@@ -156,8 +168,9 @@ class StandardPlugins(PluginSet):
             yield
 
     def before_resume(self, store: Store, run: int) -> None:
-        """Take back what the site may have answered after the run had lost its login."""
+        """Take back what the site may have answered after the run had lost its login, or from behind a wall."""
         recover_from_lost_login(store, run)
+        recover_from_walls(store, run)
 
     def _has_credentials(self, session: Session) -> bool:
         return session.is_logged_in or bool(self.plan.options.cookies)

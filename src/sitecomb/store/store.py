@@ -11,6 +11,7 @@ from sitecomb.store.cluster import Cluster
 from sitecomb.store.sql import handover, queue, results
 from sitecomb.store.sql.comparisons import Comparisons
 from sitecomb.store.sql.database import Database
+from sitecomb.store.sql.health import StoredHealth
 from sitecomb.store.sql.hosts import StoredHosts
 from sitecomb.store.sql.items import StoredItems
 from sitecomb.store.sql.pages import StoredPages
@@ -39,6 +40,7 @@ class Store(ABC):
         self.compare = Comparisons(db)
         self.hosts = StoredHosts(db)
         self.shapes = StoredShapes(db)
+        self.health = StoredHealth(db)
         self.requeue = Requeuing(db)
         self.state = ProjectState(db)
         self._db = db

@@ -12,6 +12,7 @@ from sitecomb.model.request import PAGE_QUEUES, QueueType, Source, State
 from sitecomb.model.response import Reuse
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.shapes import SkippedShape
+from sitecomb.model.stats import REMEDIES, Condition, HostTrouble
 from sitecomb.store.lost_pages import Collapse
 from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
@@ -53,6 +54,7 @@ class Summary(Struct):
     counts: dict[str, int] = {}  # the program's own figures, from `ctx.count`
     dropped: dict[str, int] = {}  # how many items `on_item` has dropped for each reason
     finish_reason: str | None = None  # what a handler gave to `ctx.finish`
+    troubles: list[HostTrouble] = []  # the hosts that an unfinished run has found blocked or down
 
     @property
     def items(self) -> int:
@@ -106,6 +108,7 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     summary.problems += summary.sitemap_errors
     if run.state is RunState.UNFINISHED:
         summary.lost_logins = store.runs.lost_logins(run.id)
+        summary.troubles = [each for each in store.health.troubles(run.id) if each.condition is not Condition.SLOWED]
         summary.problems += _problems_of_unfinished(store, summary)
     elif run.job.is_spider:
         summary.problems += _problems_of_spider(store, run, summary, tallies)
@@ -188,6 +191,8 @@ def _count_items(store: Store, run: Run) -> dict[str, int]:
 
 
 def _problems_of_unfinished(store: Store, summary: Summary) -> Iterator[str]:
+    for trouble in summary.troubles:
+        yield f"{trouble}. {REMEDIES[trouble.condition]}"
     for host in summary.lost_logins:
         yield f"the login to {host} is lost: log in again, and resume with the new cookies or header"
     for host, until in store.hosts.paused(time.time() + _PAUSE_WORTH_REPORTING).items():

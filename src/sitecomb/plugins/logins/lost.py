@@ -17,7 +17,8 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHOSEN_SOURCES, PAGE_QUEUES, Request, Source, State
 from sitecomb.model.response import TEMPORARY_REDIRECTS
 from sitecomb.model.urls import host_of, origin_of
-from sitecomb.plugins.logins.control_pages import ControlPages
+from sitecomb.plugins.control_pages import ControlPages
+from sitecomb.plugins.logins.control_pages import asks_for_login
 from sitecomb.plugins.logins.session import Session
 from sitecomb.store.store import Store
 from sitecomb.store.stored_pages import stored_page
@@ -216,7 +217,7 @@ class LoginWatch(Plugin):
                 if self._throttle.pause_left(host):
                     return
                 is_a_form_itself = login_place(control) in self._forms
-                if not is_a_form_itself and await self._controls.asks_for_login(control, self._forms):
+                if not is_a_form_itself and await asks_for_login(self._controls, control, self._forms):
                     self._declare_lost(host, control)
 
     def _note_form(self, url: str) -> Note:

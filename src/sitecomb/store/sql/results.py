@@ -32,6 +32,7 @@ _ATTEMPT = Insert("attempts", "request, at, status, error")
 _FILE = Insert("files", "staged, name, request")
 _MESSAGE = Insert("outbox", "uid, json")
 
+_TABLES_OF_RUNS = ("anchors", "spellings", "notes", "robots", "cookies", "counts", "troubles")
 _DROPPED = "run NOT IN (SELECT id FROM runs)"
 # These delete what dropped runs left. They use EXCEPT, since PostgreSQL takes quadratic time over a large NOT IN.
 _SWEEP = (
@@ -40,8 +41,7 @@ _SWEEP = (
     f"""DELETE FROM requests WHERE id IN (
             SELECT id FROM requests WHERE {_DROPPED} EXCEPT SELECT stand_in FROM requests WHERE NOT {_DROPPED}
         )""",
-    *(f"DELETE FROM {table} WHERE {_DROPPED}" for table in ("anchors", "spellings", "notes", "robots", "cookies")),
-    f"DELETE FROM counts WHERE {_DROPPED}",
+    *(f"DELETE FROM {table} WHERE {_DROPPED}" for table in _TABLES_OF_RUNS),
     "DELETE FROM pages WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = request)",
     "DELETE FROM attempts WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = request)",
     "DELETE FROM contents WHERE id IN (SELECT id FROM contents EXCEPT SELECT content FROM pages)",

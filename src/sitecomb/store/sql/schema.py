@@ -227,6 +227,16 @@ MIGRATIONS = (
         is_drop BOOLEAN NOT NULL
     );
     CREATE INDEX counts_of_request ON counts (run, request);
+    CREATE TABLE troubles (
+        run INTEGER NOT NULL,
+        host TEXT NOT NULL,
+        condition TEXT NOT NULL,
+        cause TEXT NOT NULL,
+        since REAL NOT NULL,
+        next_probe REAL NOT NULL DEFAULT 0,
+        wall TEXT,
+        PRIMARY KEY (run, host)
+    );
     """,
 )
 
