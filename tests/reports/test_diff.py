@@ -47,7 +47,7 @@ def test_every_kind_of_change_is_found_and_nothing_else(site):
             "/breaks": Answer(status=500),
             "/deleted": Answer(status=410),
             "/redirected": redirect("/target", 301),
-            "/target": page("Target"),
+            "/target": page("/redirected"),
             "/clock": page("/clock") + "<footer>12:01</footer>",
         }
     )
@@ -59,7 +59,7 @@ def test_every_kind_of_change_is_found_and_nothing_else(site):
         ("removed", "/unlinked", 200, None),
         ("moved", "/redirected", "/redirected", "/target"),
         ("moved", "/renamed", "/renamed", "/new-name"),
-        ("content", "/text", None, None),
+        ("content", "/text", "All about /text", "Other words"),
         ("status", "/breaks", 200, 500),
         ("title", "/title", "/title", "Better"),
         ("indexability", "/blocked", "indexable", "blocked (robots.txt: disallowed by line 2: Disallow: /blocked)"),

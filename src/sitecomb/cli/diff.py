@@ -1,11 +1,24 @@
 """`sitecomb diff`: compare two runs."""
 
+import textwrap
+from typing import Any
+
 import click
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import list_counts, name_run, plural
 from sitecomb.reports.diff import Change, ChangeKind, diff_runs, write_diff
 from sitecomb.spiders.results import check_output
+
+_ANY = "any"
+_IN_WORDS = (ChangeKind.CONTENT, ChangeKind.FRAME, ChangeKind.TITLE)
+
+
+def _read_kinds(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> set[ChangeKind]:
+    """The kinds of `--fail-on`, which may be repeated or be a list with commas."""
+    choice = click.Choice([*map(str, ChangeKind), _ANY], case_sensitive=False)
+    names = {choice.convert(name.strip(), parameter, context) for text in given for name in text.split(",")}
+    return {kind for kind in ChangeKind if kind in names or _ANY in names}
 
 
 @click.command()
@@ -17,17 +30,26 @@ from sitecomb.spiders.results import check_output
     "--to", "--run", "new", type=click.IntRange(min=1), metavar="N", help="The later run.  [default: the latest]"
 )
 @click.option("-o", "--output", metavar="FILE", help="A .jsonl, .json or .csv file, or - for JSON Lines.")
+@click.option("--text", is_flag=True, help="Show the whole difference of each page.")
+@click.option(
+    "--fail-on",
+    multiple=True,
+    metavar="KIND",
+    callback=_read_kinds,
+    help=f"Exit with 1 on a change of this kind: {', '.join(ChangeKind)} or {_ANY}.",
+)
+@options.declared("include", "exclude")
+@options.all_pages
+@options.content
 @options.force
 @options.storage
 @options.quiet
-def diff(
-    project: str, old: int | None, new: int | None, output: str | None, force: bool, storage: str | None, quiet: bool
-) -> None:
+def diff(project: str, output: str | None, fail_on: set[ChangeKind], force: bool, quiet: bool, **chosen: Any) -> int:
     """List the pages that were added, removed, moved or changed between two runs."""
     if output is not None:
         check_output(output)
 
-    found = diff_runs(project, old, new, storage=storage)
+    found = diff_runs(project, **chosen)
     with terminal.stopping_at_closed_pipe():
         tell = terminal.say if output else terminal.show
         for doubt in filter(None, (summary.doubt for summary in reversed(found.summaries))):
@@ -42,13 +64,16 @@ def diff(
         terminal.say(f"From {name_run(found.old)} to {name_run(found.new)} of {found.project}: {counts}.")
         if found.uncompared:
             terminal.say(f"Not compared: {plural(found.uncompared, 'page')} that one of the runs did not get to.")
+    return 0 if fail_on.isdisjoint(found.counts) else 1
 
 
 def _describe(change: Change) -> str:
     line = f"{change.change:12}  {change.url}"
+    if change.text:
+        return f"{line}\n{textwrap.indent(change.text, '    ')}"
     if change.change is ChangeKind.MOVED:
         return f"{line} -> {change.after}"
-    if change.change is ChangeKind.TITLE:
+    if change.change in _IN_WORDS:
         return f'{line}  "{change.before or ""}" -> "{change.after or ""}"'
     if change.before and change.after:
         return f"{line}  {change.before} -> {change.after}"

@@ -1,6 +1,6 @@
-"""A page's own content, for comparing pages: without the menus, sidebars and footer that every page repeats.
+"""A page's own content, for finding duplicates: without the menus, sidebars and footer that every page repeats.
 
-A function that takes a document cuts it up. Fingerprints are stored, so a change here makes pages look changed.
+A function that takes a document cuts it up.
 """
 
 import hashlib
@@ -13,19 +13,22 @@ NO_CONTENT = 0  # the fingerprint of a page with no text or image of its own
 
 _FRAME_TAGS = ("nav", "footer", "aside", "script", "style", "template")
 _FRAME_ROLES = frozenset({"navigation", "contentinfo", "complementary", "banner"})
-_PERHAPS_UNSEEN = "[role], [hidden], [style*=none]"
+PERHAPS_HIDDEN = "[hidden], [style*=none]"
+_PERHAPS_UNSEEN = f"[role], {PERHAPS_HIDDEN}"
 _DISPLAY_NONE = re.compile(r"display\s*:\s*none")
 
 # On a page with no <main>, ids and classes tell the frame. A layout's name, such as `has-sidebar`, does not count.
 _FRAME_WORDS = ("footer", "sidebar", "nav", "colophon", "copyright")
-_PERHAPS_FRAME = ", ".join(["header", *(f"[{name}*={word} i]" for name in ("id", "class") for word in _FRAME_WORDS)])
+PERHAPS_NAMED_FRAME = ", ".join(
+    ["header", *(f"[{name}*={word} i]" for name in ("id", "class") for word in _FRAME_WORDS)]
+)
 _FRAME_NAME = re.compile(
     r"(?!(?:has|no|with|without|card|modal|panel|product)[-_])"
     r"(?:.*footer.*|(?:(?:left|right|main|site|primary)[-_]?)?(?:sidebar(?:[-_]?\d)?|nav|navbar|navigation)|colophon|copyright)",
     re.IGNORECASE,
 )
 
-_MEDIA_TAGS = ("img", "source", "video", "audio", "iframe", "embed")
+MEDIA_TAGS = ("img", "source", "video", "audio", "iframe", "embed")
 _MEDIA_SOURCES = ("src", "srcset", "data-src", "data-srcset")
 _FILE = re.compile(
     r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|epub|csv|txt|zip|gz|xz|jpe?g|png|gif|webp|mp[34])$", re.IGNORECASE
@@ -35,7 +38,7 @@ _FILE = re.compile(
 def own_content(document: turbohtml.Document) -> tuple[str, list[str]]:
     """A page's own text, and the addresses of its media and linked files."""
     cut(document.iter_elements(_FRAME_TAGS))
-    media = [element.attr(name) for element in document.iter_elements(_MEDIA_TAGS) for name in _MEDIA_SOURCES]
+    media = [element.attr(name) for element in document.iter_elements(MEDIA_TAGS) for name in _MEDIA_SOURCES]
     hrefs = [link.attr("href") or "" for link in document.iter_elements("a")]
     return document.to_text(), [*filter(None, media), *filter(_FILE.search, hrefs)]
 
@@ -43,8 +46,8 @@ def own_content(document: turbohtml.Document) -> tuple[str, list[str]]:
 def own_images(document: turbohtml.Document) -> list[tuple[str, str]]:
     """The address, as written, and the text of each of a page's own images."""
     cut(document.iter_elements(_FRAME_TAGS))
-    images = filter(_source, document.iter_elements("img"))
-    return [(_source(image), image.attr("alt") or image.attr("title") or "") for image in images]
+    images = filter(media_source, document.iter_elements("img"))
+    return [(media_source(image), image.attr("alt") or image.attr("title") or "") for image in images]
 
 
 def fingerprint(document: turbohtml.Document) -> int:
@@ -54,7 +57,7 @@ def fingerprint(document: turbohtml.Document) -> int:
         return found
 
     bodies = list(document.iter_elements("body"))
-    cut(element for body in bodies for element in body.select(_PERHAPS_FRAME) if is_named_frame(element))
+    cut(element for body in bodies for element in body.select(PERHAPS_NAMED_FRAME) if is_named_frame(element))
     return _digest(bodies)
 
 
@@ -84,8 +87,17 @@ def holds_content(element: turbohtml.Element) -> bool:
 
 def is_unseen(element: turbohtml.Element) -> bool:
     """Whether an element is hidden, or has the ARIA role of a part of the frame."""
-    is_hidden = element.attr("hidden") is not None or _DISPLAY_NONE.search(element.attr("style") or "")
-    return bool(is_hidden) or element.attr("role") in _FRAME_ROLES
+    return is_hidden(element) or element.attr("role") in _FRAME_ROLES
+
+
+def is_hidden(element: turbohtml.Element) -> bool:
+    """Whether an element's own attributes hide it."""
+    return element.attr("hidden") is not None or bool(_DISPLAY_NONE.search(element.attr("style") or ""))
+
+
+def media_source(media: turbohtml.Element) -> str:
+    """The address of an image or other media, as written."""
+    return (media.attr("data-src") or media.attr("src") or "").strip()  # with both, `src` is a placeholder
 
 
 def cut(elements: Iterable[turbohtml.Element]) -> None:
@@ -99,9 +111,9 @@ def _digest(parts: list[turbohtml.Element]) -> int:
     for part in parts:
         cut(part.iter_elements((*_FRAME_TAGS, "noscript")))
         cut(filter(is_unseen, part.select(_PERHAPS_UNSEEN)))
-        for element in list(part.iter_elements((*_MEDIA_TAGS, "time"))):
+        for element in list(part.iter_elements((*MEDIA_TAGS, "time"))):
             if element.tag != "time":
-                source = _source(element).partition("?")[0]  # a query may be a signature, or bust a cache
+                source = media_source(element).partition("?")[0]  # a query may be a signature, or bust a cache
                 if "captcha" not in source:
                     pieces.append(source)
             elif instant := element.attr("datetime"):
@@ -112,7 +124,3 @@ def _digest(parts: list[turbohtml.Element]) -> int:
     if not data:
         return NO_CONTENT
     return int.from_bytes(hashlib.sha256(data).digest()[:8], signed=True)
-
-
-def _source(image: turbohtml.Element) -> str:
-    return (image.attr("data-src") or image.attr("src") or "").strip()  # with both, `src` is a placeholder

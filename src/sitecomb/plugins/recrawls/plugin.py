@@ -1,21 +1,25 @@
 """The hooks of a run that has earlier ones to build on."""
 
 import logging
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
 from sitecomb.engine.exchange import Exchange, Follow
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin, Stage
 from sitecomb.fetch.protocol import Reply
+from sitecomb.formats.content_selectors import ContentSelectors
 from sitecomb.model.errors import RequestError
 from sitecomb.model.request import PAGE_QUEUES, EarlierPage, State
 from sitecomb.model.response import PageRecord
 from sitecomb.model.run import Run
+from sitecomb.plugins.actions import ActionGuard
 from sitecomb.plugins.downloads import is_download
 from sitecomb.plugins.recrawls.not_modified import NotModifiedCheck
 from sitecomb.plugins.recrawls.revisits import Revisit
 from sitecomb.plugins.recrawls.sitemap_dates import SitemapDates
+from sitecomb.plugins.recrawls.verdicts import Verdicts
+from sitecomb.store.profiles import StoredSite
 from sitecomb.store.stored_pages import DAMAGED
 
 log = logging.getLogger("sitecomb")
@@ -26,7 +30,9 @@ _FALLBACKS_IN_A_ROW = 20  # a site that is down is not asked for every page that
 class Recrawls(Plugin):
     """Compares each page with its last answer, which may save a download, a parse, or a second copy in the store."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, actions: ActionGuard) -> None:
+        self._engine = engine
+        self._actions = actions
         self._store = engine.store
         self._run = engine.run
         self._dates = SitemapDates(engine)
@@ -34,6 +40,14 @@ class Recrawls(Plugin):
         self._is_same_visitor = lru_cache(1024)(self._compare_visitors)
         self._revisits: WeakKeyDictionary[Exchange, Revisit] = WeakKeyDictionary()
         self._fallbacks = 0
+        self._selectors = ContentSelectors.of(engine.run.settings)
+        self._done_when_settled = 0
+
+    def on_start(self) -> None:
+        """Take back the false dates of a run that was given up, before this run carries them on."""
+        previous = self._store.runs.get(self._run.id - 1)
+        if previous and not previous.finished_at and not self._engine.plan.joins:
+            Verdicts(self._engine, previous).settle_abandoned()
 
     async def before_request(self, exchange: Exchange) -> None:
         """Answer from the store if the page's sitemap date has not moved, or else ask only for a changed page."""
@@ -102,14 +116,29 @@ class Recrawls(Plugin):
         has_changed = not record.reuse
         if exchange.policy.links_only or self._dates.is_on:  # a handler's crawl has no use for dates
             page = None if record.reuse else exchange.html_page()
-            has_changed = revisit.carry_date(record, page) or revisit.differs_in_markup(record)
+            has_changed = revisit.carry_date(record, page, self._selectors)
+            is_evidence = self._dates.is_sampled(outcome) or (not revisit.is_conditional and revisit.conditions())
+            if has_changed and is_evidence and exchange.response:
+                has_changed = revisit.has_own_change(exchange.response, self._site, self._selectors)
+            has_changed = has_changed or revisit.differs_in_markup(record)
             self._dates.judge(outcome, has_changed)
         if not revisit.is_conditional and record.is_html:
             self._not_modified.judge(exchange, revisit.conditions(), has_changed)
 
     async def on_idle(self) -> bool:
-        """If the sitemap's dates or a host's 304s have proved false, fetch the pages that they spared."""
-        return self._dates.requeue_spared() or self._not_modified.requeue_believed()
+        """Fetch the pages that false sitemap dates or false 304s have spared. Then judge those that seem changed."""
+        if self._dates.requeue_spared() or self._not_modified.requeue_believed():
+            return True
+
+        done = self._store.runs.progress(self._run.id).done
+        if done != self._done_when_settled:
+            await Verdicts(self._engine, self._run).settle(self._actions)
+            self._done_when_settled = done
+        return False
+
+    @cached_property
+    def _site(self) -> StoredSite:
+        return StoredSite(self._store, self._selectors)
 
     def _find(self, exchange: Exchange) -> Revisit | None:
         if exchange.lease.queue_type not in PAGE_QUEUES:

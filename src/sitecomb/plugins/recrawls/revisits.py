@@ -3,14 +3,18 @@
 from msgspec.structs import replace
 
 from sitecomb.engine.exchange import Exchange
-from sitecomb.formats.content import fingerprint
+from sitecomb.formats.changes.differences import Snapshot, own_differences
+from sitecomb.formats.changes.files import is_resized, is_retagged
+from sitecomb.formats.changes.versions import digest, read_version
+from sitecomb.formats.content_selectors import ContentSelectors
 from sitecomb.formats.directives import has_directives
 from sitecomb.formats.lastmod import carry_lastmod, settled_last_modified
 from sitecomb.formats.page import Page
 from sitecomb.model.request import EarlierPage
-from sitecomb.model.response import Headers, PageRecord, Reuse
+from sitecomb.model.response import Headers, PageRecord, Response, Reuse
+from sitecomb.store.profiles import StoredSite
 from sitecomb.store.store import Store
-from sitecomb.store.stored_pages import fingerprint_of, links_of, stored_page, stored_response
+from sitecomb.store.stored_pages import links_of, stored_page, stored_response
 
 _OF_THE_BODY = frozenset({"content-length", "content-encoding", "content-type", "transfer-encoding"})
 _PERSONAL = ("cookie", "authorization", "accept-language", "*")
@@ -87,22 +91,39 @@ class Revisit:
         self._page = self._page or stored_page(self._store, self._url, self.earlier.page)
         return self._page
 
-    def carry_date(self, record: PageRecord, page: Page | None) -> bool:
-        """Carry the page's lastmod on. Returns whether its main content has changed."""
-        has_changed = False
-        if not record.content and not record.reuse:
-            before = fingerprint_of(self._store, self._url, self.earlier.page)
-            if page:  # an empty answer is a hiccup, and no new version of the page
-                record.fingerprint = fingerprint(page.take_tree()) if record.size else before
-            now = record.fingerprint if page else record.size
-            has_changed = None not in (before, now) and before != now
-        carry_lastmod(self.earlier.page, record, has_changed)
-        return has_changed
+    def carry_date(self, record: PageRecord, page: Page | None, selectors: ContentSelectors) -> bool:
+        """Carry the page's lastmod on. Returns whether it seems changed, which `Verdicts` may later deny."""
+        before = self.earlier.page
+        if record.content or record.reuse:
+            seems_changed = False
+        elif page is None:
+            seems_changed = is_resized(before, record) or is_retagged(before, record)
+        else:
+            old_digest = self._earlier_digest(selectors)
+            # An empty answer is a hiccup, and no new version of the page.
+            record.fingerprint = digest(page, selectors) if record.size else old_digest
+            seems_changed = record.fingerprint != old_digest
+
+        carry_lastmod(before, record, seems_changed)
+        return seems_changed
+
+    def has_own_change(self, response: Response, site: StoredSite, selectors: ContentSelectors) -> bool:
+        """Whether a page that seems changed is so, by all that is known of the site in the middle of a run."""
+        if not (response.is_html and self.earlier.page.is_html and self.earlier.page.content):
+            return True
+        new = Snapshot(read_version(Page.of(response), selectors), response.fetched_at)
+        return bool(own_differences(site.snapshot(self._url, self.earlier.page), new, site.profile))
 
     def differs_in_markup(self, record: PageRecord) -> bool:
         """Whether its title, its canonical link or its `noindex` has changed."""
         before = self.earlier.page
         return (before.title, before.noindex, before.canonical) != (record.title, record.noindex, record.canonical)
+
+    def _earlier_digest(self, selectors: ContentSelectors) -> int | None:
+        if self.earlier.page.fingerprint is not None:
+            return self.earlier.page.fingerprint
+        page = stored_page(self._store, self._url, self.earlier.page)
+        return digest(page, selectors) if page else None
 
     def _confirmed(self, now: PageRecord, how: Reuse) -> PageRecord:
         before = self.earlier.page

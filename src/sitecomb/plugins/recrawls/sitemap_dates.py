@@ -41,9 +41,13 @@ class SitemapDates:
             return False
         return True
 
+    def is_sampled(self, outcome: Outcome) -> bool:
+        """Whether the page was fetched only to test the dates."""
+        return outcome.lease.id in self._sampled
+
     def judge(self, outcome: Outcome, has_changed: bool) -> None:
         """Judge the dates by a page that has answered. They are false if a sampled page has changed."""
-        is_evidence = has_changed and outcome.lease.id in self._sampled and outcome.state is State.DONE
+        is_evidence = has_changed and self.is_sampled(outcome) and outcome.state is State.DONE
         if is_evidence and not self._are_false:
             self._are_false = True
             self._frontier.publish(DatesProvedFalse())

@@ -6,6 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from sitecomb.model.response import PageRecord
+from sitecomb.model.urls import public_form
 from sitecomb.reports.copies import declared_original
 from sitecomb.reports.view import TRIED, RunView, is_transient
 from sitecomb.store.values import Row
@@ -14,12 +15,13 @@ _GONE = (404, 410)
 
 
 class ChangeKind(StrEnum):
-    """What changed about a page. A diff lists its changes in this order."""
+    """What changed about a page, or about the site's frame. A diff lists its changes in this order."""
 
     ADDED = "added"
     REMOVED = "removed"
     MOVED = "moved"
     CONTENT = "content"
+    FRAME = "frame"
     STATUS = "status"
     TITLE = "title"
     INDEXABILITY = "indexability"
@@ -29,12 +31,14 @@ class Change(Struct):
     """One difference at one URL.
 
     For a move, `before` and `after` are URLs. For a page that came or went they are its status, if it has one.
+    For `content` and `frame` they are the old and the new words, and `text` may hold the whole difference.
     """
 
     change: ChangeKind
     url: str
     before: str | int | None = None
     after: str | int | None = None
+    text: str | None = None
 
 
 def moved(url: str, destination: str) -> Change:
@@ -78,17 +82,17 @@ def status_change(old_view: RunView, before: Row, new_view: RunView, after: Row)
         return Change(ChangeKind.ADDED, url, was, now)
     if was != now:
         return Change(ChangeKind.STATUS, url, was, now)
-    if old and new and old.location != new.location:
+    if old and new and public_form(old.location or "") != public_form(new.location or ""):
         return Change(ChangeKind.STATUS, url, f"{was} to {old.location}", f"{now} to {new.location}")
     return None
 
 
-def markup_changes(url: str, old: PageRecord, new: PageRecord) -> Iterator[Change]:
+def markup_changes(old_url: str, old: PageRecord, url: str, new: PageRecord) -> Iterator[Change]:
     """What changed in the title and the indexability of a page that answered 200 in both runs."""
     if old.title != new.title:
         yield Change(ChangeKind.TITLE, url, old.title, new.title)
 
-    was = indexability(url, old)
+    was = indexability(old_url, old)
     now = indexability(url, new)
     if was != now:
         yield Change(ChangeKind.INDEXABILITY, url, was, now)

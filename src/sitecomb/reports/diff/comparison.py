@@ -2,17 +2,13 @@
 
 import heapq
 from array import array
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from sitecomb.formats.content import NO_CONTENT
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import QueueType, Source, State
-from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity
-from sitecomb.reports.copies import fingerprints
 from sitecomb.reports.diff.changes import (
     Change,
     ChangeKind,
@@ -22,8 +18,11 @@ from sitecomb.reports.diff.changes import (
     status_change,
     status_of,
 )
+from sitecomb.reports.diff.contents import Contents, Versions
+from sitecomb.reports.diff.moves import with_moves
+from sitecomb.reports.diff.selection import Selection
 from sitecomb.reports.parsing import Parser
-from sitecomb.reports.view import RunView
+from sitecomb.reports.view import RunView, location_of
 from sitecomb.store.stored_pages import stored_links
 from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
@@ -36,26 +35,31 @@ _DENIED = (401, 403)
 class Comparison:
     """The comparison of two runs of one store. `uncompared` counts the pages that one run did not get to."""
 
-    def __init__(self, old: RunView, new: RunView, parser: Parser) -> None:
+    def __init__(self, old: RunView, new: RunView, parser: Parser, contents: Contents, selection: Selection) -> None:
         self._old = old
         self._new = new
         self._store = old.store
         self._parser = parser
+        self._contents = contents
+        self._selection = selection
         self._sees_as_far = {old: _sees_as_far(old, new), new: _sees_as_far(new, old)}
         # For each run, the other run's rows of the pages that it was kept from.
         self._kept_from: dict[RunView, list[int]] = {old: [], new: []}
-        # For each run, its rows of the pages whose bytes may differ, in the same order.
+        # For each run, its rows of the pages whose content may differ, in the same order.
         self._rewritten = {old: array("q"), new: array("q")}
         self.uncompared = 0
 
     def changes(self) -> list[Change]:
         """Every change, by kind and then by URL. Call this once."""
         changes = [change for before, after in self._pairs() for change in self._compare(before, after)]
-        changes += self._content_changes()
-
         changes = self._without_hidden(changes, ChangeKind.REMOVED, self._new, self._old)
         changes = self._without_hidden(changes, ChangeKind.ADDED, self._old, self._new)
-        changes = self._with_moves(_without_redirect_targets(changes))
+
+        changes = with_moves(changes, self._old, self._new, self._parser)
+        for move in [change for change in changes if change.change is ChangeKind.MOVED]:
+            changes += self._compare_moved(move)
+        changes += self._contents.changes(self._rewritten_pages())
+        changes += self._contents.frame_change(self._selection.filters)
 
         kinds = list(ChangeKind)
         return sorted(changes, key=lambda change: (kinds.index(change.change), change.url))
@@ -74,26 +78,30 @@ class Comparison:
                 rows.setdefault(side, row)
             yield rows.get(_OLD), rows.get(_NEW)
 
-    def _compare(self, before: Row | None, after: Row | None) -> Iterator[Change]:
-        was = status_of(before)
-        now = status_of(after)
-        if before and after:
-            if was != now:
-                self._note_obstacles(before, after)
-            if was and now:
-                yield from self._compare_answers(before, after)
-                return
+    def _compare(self, before: Row | None, after: Row | None) -> Iterable[Change]:
+        """The changes at one URL, but for those of its content. Only a URL that has some is asked whether it counts."""
+        if before and after and self._differ_in_where_they_lead(before, after):
+            self._note_obstacles(before, after)
 
-        if before and was == 200:
-            yield from self._only_in_one(before, self._new, after)
-        elif after and now == 200:
-            for change in self._only_in_one(after, self._old, before):
-                yield _reversed(change)
+        if before and after and status_of(before) and status_of(after):
+            changes = list(self._compare_answers(before, after))
+            return changes if changes and self._selection.takes(before, after) else []
+        if before and status_of(before) == 200 and self._selection.takes(before, None):
+            return self._only_in_one(before, self._new, after)
+        if after and status_of(after) == 200 and self._selection.takes(None, after):
+            return map(_reversed, self._only_in_one(after, self._old, before))
+        return []
+
+    def _differ_in_where_they_lead(self, before: Row, after: Row) -> bool:
+        return status_of(before) != status_of(after) or self._is_random_redirect(after)
+
+    def _is_random_redirect(self, row: Row) -> bool:
+        return location_of(row) is not None and self._contents.redirects_at_random(row.request.url)
 
     def _note_obstacles(self, before: Row, after: Row) -> None:
-        if _is_obstacle(self._old, before):
+        if _is_obstacle(self._old, before) or self._is_random_redirect(before):
             self._kept_from[self._old].append(after.id)
-        if _is_obstacle(self._new, after):
+        if _is_obstacle(self._new, after) or self._is_random_redirect(after):
             self._kept_from[self._new].append(before.id)
 
     def _only_in_one(self, row: Row, lacking: RunView, skipped: Row | None) -> Iterator[Change]:
@@ -111,6 +119,8 @@ class Comparison:
             yield Change(ChangeKind.REMOVED, url, 200, None)
 
     def _compare_answers(self, before: Row, after: Row) -> Iterator[Change]:
+        if self._is_random_redirect(before) and self._is_random_redirect(after):
+            return
         if change := status_change(self._old, before, self._new, after):
             yield change
 
@@ -123,27 +133,40 @@ class Comparison:
             yield moved(url, new.refresh)
             return
 
-        if not old.content or old.content != new.content:
-            self._rewritten[self._old].append(before.id)
-            self._rewritten[self._new].append(after.id)
-        yield from markup_changes(url, old, new)
+        may_differ = self._contents.may_differ(old, new)
+        if may_differ and (change := self._selection.soft_404_change(before, after)):
+            yield change
+            return
+        if may_differ and self._selection.takes(before, after):
+            self._note_rewritten(before, after)
+        yield from markup_changes(url, old, url, new)
 
-    def _content_changes(self) -> Iterator[Change]:
-        """Of the pages whose bytes may differ, those whose main content does."""
-        both_versions = fingerprints(self._parser, self._rewritten_pages())
-        for url, old in both_versions:
-            _, new = next(both_versions)
-            if None not in (old, new) and old != new:
-                yield Change(ChangeKind.CONTENT, url)
+    def _compare_moved(self, move: Change) -> Iterator[Change]:
+        """What else has changed about a page that has moved. If its new URL had a page before, it has only merged."""
+        destination = str(move.after)
+        before = self._old.look_up(move.url)
+        after = self._new.final(destination)
+        if not (before and after) or status_of(self._old.look_up(after.request.url)) == 200:
+            return
 
-    def _rewritten_pages(self) -> Iterator[tuple[str, str, PageRecord]]:
-        """The old version of each page, followed by its new version."""
+        old = self._old.record(before)
+        new = self._new.record(after)
+        if old and new and old.status == new.status == 200 and not old.refresh:
+            self._note_rewritten(before, after)
+            yield from markup_changes(move.url, old, after.request.url, new)
+
+    def _note_rewritten(self, before: Row, after: Row) -> None:
+        self._rewritten[self._old].append(before.id)
+        self._rewritten[self._new].append(after.id)
+
+    def _rewritten_pages(self) -> Iterator[Versions]:
         for old_id, new_id in zip(self._rewritten[self._old], self._rewritten[self._new], strict=True):
             before = self._store.pages.row(old_id)
             after = self._store.pages.row(new_id)
-            for record in (self._old.record(before), self._new.record(after)):
-                assert record
-                yield after.request.url, after.request.url, record
+            old = self._old.record(before)
+            new = self._new.record(after)
+            if old and new:
+                yield Versions(before.request.url, old, after.request.url, new)
 
     def _without_hidden(self, changes: list[Change], kind: ChangeKind, view: RunView, other: RunView) -> list[Change]:
         """Leave out the pages that a run lacks only because it was kept from the pages that lead to them."""
@@ -166,50 +189,10 @@ class Comparison:
             level = pages.find(other.run.id, [url for url in new_urls if not view.look_up(url)])
         return seen
 
-    def _with_moves(self, changes: list[Change]) -> list[Change]:
-        """Join a removed page and an added page into a move, if no other page that came or went has their content."""
-        if not {ChangeKind.REMOVED, ChangeKind.ADDED} <= {change.change for change in changes}:
-            return changes
-
-        result = []
-        pages = []
-        for change in changes:
-            if record := self._record_of_added_or_removed(change):
-                pages.append((change, change.url, record))
-            else:
-                result.append(change)
-
-        duplicates: dict[int, list[Change]] = defaultdict(list)
-        for change, fingerprint in fingerprints(self._parser, pages):
-            duplicates[fingerprint or NO_CONTENT].append(change)
-        result += duplicates.pop(NO_CONTENT, [])
-
-        for group in duplicates.values():
-            urls = {change.change: change.url for change in group}
-            if len(group) == len(urls) == 2:
-                result.append(moved(urls[ChangeKind.REMOVED], urls[ChangeKind.ADDED]))
-            else:
-                result += group
-        return result
-
-    def _record_of_added_or_removed(self, change: Change) -> PageRecord | None:
-        """The record of a page that came or went, if its body is stored."""
-        views = {ChangeKind.REMOVED: self._old, ChangeKind.ADDED: self._new}
-        row = views[change.change].look_up(change.url) if change.change in views else None
-        if row and row.page and row.page.content:
-            return row.page
-        return None
-
 
 def _reversed(change: Change) -> Change:
     kind = ChangeKind.ADDED if change.change is ChangeKind.REMOVED else change.change
     return Change(kind, change.url, before=change.after, after=change.before)
-
-
-def _without_redirect_targets(changes: list[Change]) -> list[Change]:
-    """The page that another has moved to is not also an added page."""
-    targets = {identity(str(change.after)) for change in changes if change.change is ChangeKind.MOVED}
-    return [each for each in changes if each.change is not ChangeKind.ADDED or identity(each.url) not in targets]
 
 
 def _is_obstacle(view: RunView, row: Row) -> bool:

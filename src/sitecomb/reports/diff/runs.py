@@ -3,13 +3,17 @@
 from collections import Counter
 
 from msgspec import Struct
-from msgspec.structs import asdict
 
+from sitecomb.formats.content_selectors import ContentSelectors
 from sitecomb.formats.records import writer_for
+from sitecomb.model.css import Selectors
 from sitecomb.model.errors import UsageError
 from sitecomb.model.run import Run
+from sitecomb.model.scope import Patterns, UrlFilter
 from sitecomb.reports.diff.changes import Change, ChangeKind
 from sitecomb.reports.diff.comparison import Comparison
+from sitecomb.reports.diff.contents import Contents
+from sitecomb.reports.diff.selection import Selection
 from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import RunView
 from sitecomb.spiders.results import Output, check_output
@@ -37,21 +41,42 @@ class Diff(Struct):
         return dict(Counter(change.change for change in self.changes))
 
 
-def diff_runs(project: str, old: int | None = None, new: int | None = None, *, storage: Storage = None) -> Diff:
+def diff_runs(
+    project: str,
+    old: int | None = None,
+    new: int | None = None,
+    *,
+    storage: Storage = None,
+    include: Patterns = None,
+    exclude: Patterns = None,
+    all_pages: bool = False,
+    content: Selectors = None,
+    drop: Selectors = None,
+    text: bool = False,
+) -> Diff:
     """Compare two stored runs, as `sitecomb diff` does.
 
     By default `new` is the latest finished run, and `old` the one before it, of the same crawl if there is one.
-    A run that has collapsed is passed over for the last good one.
+    A run that has collapsed is passed over for the last good one. `include` and `exclude` choose URLs, and `all_pages`
+    takes in those that are no real pages. `content` and `drop` replace the new run's selectors. With `text`, each
+    change of content has its whole difference.
     """
+    filters = UrlFilter.of(include, exclude)
     with open_store(storage, project) as store:
         later = choose_run(store, new)
         earlier = choose_run(store, old) if old else _run_before(store, later)
         if earlier.id == later.id:
             raise UsageError(f"run {later.id} cannot be compared with itself")
 
+        old_view = RunView(store, earlier)
+        new_view = RunView(store, later)
+        selection = Selection(old_view, new_view, filters, all_pages)
+        selectors = ContentSelectors.of(later.with_selectors(content, drop).settings)
         with Parser(store) as parser:
-            comparison = Comparison(RunView(store, earlier), RunView(store, later), parser)
+            contents = Contents(old_view, new_view, parser, selectors, with_text=text)
+            comparison = Comparison(old_view, new_view, parser, contents, selection)
             changes = comparison.changes()
+
         summaries = [summarise(store, earlier), summarise(store, later)]
         return Diff(store.project, earlier, later, changes, comparison.uncompared, summaries=summaries)
 
@@ -64,8 +89,12 @@ def write_diff(diff: Diff, path: Output, *, force: bool = False) -> None:
     check_output(path)
     for summary in diff.summaries[-1:]:
         check_replaceable(summary, path, force)
+
+    has_text = any(change.text for change in diff.changes)
+    names = [name for name in Change.__struct_fields__ if has_text or name != "text"]
+    records = ({name: getattr(change, name) for name in names} for change in diff.changes)
     with replacing(path) as out:
-        writer_for(path)(out, map(asdict, diff.changes), lambda: Change.__struct_fields__)
+        writer_for(path)(out, records, lambda: names)
 
 
 def _run_before(store: Store, later: Run) -> Run:

@@ -1,0 +1,1 @@
+"""Whether a page has changed, and in which words."""

@@ -1,0 +1,114 @@
+"""What varies by itself on a site: random lists of links, counters, and tokens in addresses."""
+
+import re
+from collections.abc import Container, Iterator, Sequence
+
+from msgspec import Struct
+
+from sitecomb.formats.frame.passages import Passage, Role
+
+_TOKEN = re.compile(r"(?=[a-z_-]*+\d)[\w-]{8,}", re.IGNORECASE)
+_FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
+_PARAMETER = re.compile(r"(?<=[?&])([^=&#]*)=[^&#]*")
+
+
+class Line(Struct, frozen=True, gc=False):
+    """A passage in its context on one page."""
+
+    passage: Passage
+    place: str  # its slot, its kind and the template's heading above it, which all items of one list share
+    previous_word: str  # the last word before it, which may be the label of a number
+
+    @property
+    def content(self) -> tuple[str, tuple[str, ...]]:
+        """What a reader gets of it."""
+        return self.passage.text, self.passage.targets
+
+
+def lines_of(passages: Sequence[Passage], repeated: Container[int]) -> list[Line]:
+    """Put each passage of a page in its context. `repeated` has the keys of the site's repeated blocks."""
+    lines = []
+    heading = ""
+    previous_word = ""
+    for passage in passages:
+        if passage.is_heading and not passage.is_link:
+            heading = passage.text if passage.key in repeated else ""
+        kind = "link" if passage.is_link else "media" if passage.role is Role.MEDIA else "text"
+        lines.append(Line(passage, f"{passage.slot}\n{kind}\n{heading}", previous_word))
+        previous_word = passage.text.rpartition(" ")[2]
+    return lines
+
+
+class Variations(Struct):
+    """What has been seen to differ when nobody had edited anything."""
+
+    places: set[str] = set()  # whatever is in one of these may be replaced
+    shuffled: set[str] = set()  # the places whose lines come in any order
+    counters: set[str] = set()  # numbers and tokens, each known by its slot and the words around it
+    parameters: set[str] = set()  # of links
+    etags: set[str] = set()  # the families of files that get a new ETag with each request
+    redirects: set[str] = set()  # the identities of URLs that lead to another page each time
+
+    def __len__(self) -> int:
+        return sum(len(getattr(self, name)) for name in self.__struct_fields__)
+
+    def add(self, other: "Variations") -> None:
+        """Take over all that another holds."""
+        for name in self.__struct_fields__:
+            getattr(self, name).update(getattr(other, name))
+
+    def steady(self, lines: Sequence[Line]) -> list[Line]:
+        """The lines without those that are replaced by themselves, and with the shuffled ones sorted."""
+        kept = [line for line in lines if line.place not in self.places]
+        shuffled = [line for line in kept if line.place in self.shuffled]
+        in_order = iter(sorted(shuffled, key=lambda line: line.content))
+        return [next(in_order) if line.place in self.shuffled else line for line in kept]
+
+    def explains_text(self, old: Line, new: Line) -> bool:
+        """Whether two lines' texts differ only in known counters."""
+        counters = differing_counters(old, new)
+        return counters is not None and counters <= self.counters
+
+    def explains_targets(self, old: Line, new: Line) -> bool:
+        """Whether two lines' targets differ only in the values of known parameters."""
+        parameters = differing_parameters(old, new)
+        return parameters is not None and parameters <= self.parameters
+
+
+def differing_counters(old: Line, new: Line) -> set[str] | None:
+    """The numbers and tokens in which two lines' texts differ. None if they differ in other words too."""
+    old_words = old.passage.text.split()
+    new_words = new.passage.text.split()
+    if len(old_words) != len(new_words):
+        return None
+
+    words = [old.previous_word, *old_words, ""]
+    counters = set()
+    for index, (was, now) in enumerate(zip(old_words, new_words, strict=True)):
+        if was == now:
+            continue
+        if shape_of(was) != shape_of(now):
+            return None
+        counters.add(f"{old.passage.slot}\n{shape_of(' '.join(words[index : index + 3]))}")
+    return counters
+
+
+def differing_parameters(old: Line, new: Line) -> set[str] | None:
+    """The parameters in whose values two lines' targets differ. None if they differ in more."""
+    if list(_without_values(old)) != list(_without_values(new)):
+        return None
+    pairs = zip(_parameters(old), _parameters(new), strict=True)
+    return {f"{old.passage.slot}\n{was[1]}" for was, now in pairs if was[0] != now[0]}
+
+
+def shape_of(text: str) -> str:
+    """The text with `#` in place of each number and token."""
+    return _FIGURES.sub("#", _TOKEN.sub("#", text))
+
+
+def _without_values(line: Line) -> Iterator[str]:
+    return (_PARAMETER.sub(r"\1=", target) for target in line.passage.targets)
+
+
+def _parameters(line: Line) -> Iterator[re.Match[str]]:
+    return (match for target in line.passage.targets for match in _PARAMETER.finditer(target))

@@ -1,0 +1,1 @@
+"""A site's frame: what its pages repeat around their own content."""

@@ -1,0 +1,80 @@
+"""What a page's markup alone says of its parts. These are fixed rules, so that what counts as a change stays put."""
+
+from enum import IntEnum
+
+import turbohtml
+from msgspec import Struct
+
+from sitecomb.formats.content import PERHAPS_NAMED_FRAME, holds_content, is_named_frame, names_of
+
+_MAIN = "main, [role=main]"
+_LANDMARKS = "nav, header, footer, aside, [role], a[rel~=next], a[rel~=prev]"
+_TAG_OF_ROLE = {
+    "navigation": "nav",
+    "search": "nav",
+    "banner": "header",
+    "contentinfo": "footer",
+    "complementary": "aside",
+}
+
+
+class Zone(IntEnum):
+    """How likely a part of a page is to be the page's own."""
+
+    OWN = 0  # unless the site repeats it
+    BESIDE = 1  # only if the site has something else there on each page
+    FRAME = 2  # never
+
+
+class Zones(Struct):
+    """The elements at which a zone begins, and the zone of the rest."""
+
+    default: Zone = Zone.OWN
+    marked: dict[turbohtml.Element, Zone] = {}
+
+
+def zones_of(body: turbohtml.Element) -> Zones:
+    """The zones of a page. Its own is `<main>`, or else all that is not named as a part of the frame."""
+    mains = [main for main in body.select(_MAIN) if main.text.strip()]
+    marked = dict.fromkeys(mains, Zone.OWN)
+    frames: set[turbohtml.Node] = set()
+
+    for element in body.select(f"{_LANDMARKS}, {PERHAPS_NAMED_FRAME}"):
+        if element not in marked and (zone := _zone_of(element)) and not _holds_own_content(element):
+            if frames.isdisjoint(element.ancestors):
+                marked[element] = zone
+            if zone is Zone.FRAME:
+                frames.add(element)
+
+    if mains and not any(main.select_one("h1") for main in mains):
+        marked.update(dict.fromkeys(body.iter_elements("h1"), Zone.OWN))
+    return Zones(Zone.BESIDE if mains else Zone.OWN, marked)
+
+
+def _zone_of(element: turbohtml.Element) -> Zone | None:
+    """The zone that an element begins, if it sets anything apart."""
+    kind = _TAG_OF_ROLE.get(element.attr("role") or "", element.tag)
+    if kind == "nav":
+        return Zone.FRAME
+    if kind == "a" and element.attr("rel") in ("next", "prev"):
+        return Zone.FRAME
+
+    is_in_article = element.closest("article, blockquote, figure") is not None
+    if element.closest(_MAIN) is not None:
+        return Zone.BESIDE if kind == "footer" and not is_in_article else None
+    if kind in ("aside", "footer", "header") and is_in_article:
+        return None
+    if kind == "aside":
+        return None if element.closest("section") else Zone.BESIDE
+    if kind == "footer" or element.attr("role") == "banner":
+        return Zone.FRAME
+    if not is_named_frame(element):
+        return None
+    return Zone.BESIDE if any("sidebar" in name.lower() for name in names_of(element)) else Zone.FRAME
+
+
+def _holds_own_content(element: turbohtml.Element) -> bool:
+    """Whether the content lies inside the element, as when a tag was never closed."""
+    if element.tag in ("aside", "footer", "nav"):  # these may list articles, under a heading of any level
+        return element.select_one(_MAIN) is not None
+    return holds_content(element) or element.select_one(_MAIN) is not None

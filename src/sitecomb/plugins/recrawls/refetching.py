@@ -1,0 +1,138 @@
+"""Asking again for a few pages that seem changed. What differs between two answers of one run varies by itself."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec import Struct
+
+from sitecomb.engine.downloader import read_body
+from sitecomb.engine.parts import Engine
+from sitecomb.engine.redirects import redirect_target
+from sitecomb.engine.retries import HostNotReadyError
+from sitecomb.formats.changes.differences import Difference, Snapshot, own_differences
+from sitecomb.formats.changes.files import family_of, is_resized, is_retagged
+from sitecomb.formats.changes.learning import learn_from_refetch, may_vary_by_itself
+from sitecomb.formats.changes.versions import read_version
+from sitecomb.formats.content_selectors import ContentSelectors
+from sitecomb.formats.directives import record_of_headers
+from sitecomb.formats.page import Page
+from sitecomb.model.errors import RequestError
+from sitecomb.model.request import Policy, Request, Source
+from sitecomb.model.response import PageRecord
+from sitecomb.model.urls import identity, public_form
+from sitecomb.plugins.actions import ActionGuard
+from sitecomb.store.profiles import StoredSite
+
+_MOST_REQUESTS = 12  # in a run
+_MOST_FOR_A_PLACE = 3  # a short random list may come out the same once or twice
+_MOST_REDIRECTS = 2
+_PAGES_ONLY = Policy(links_only=True)
+
+
+class Suspect(Struct):
+    """A page that seems changed, with its last answer in an earlier run."""
+
+    id: int
+    request: Request
+    old: PageRecord
+    new: PageRecord
+    earlier_run: int
+
+    @property
+    def is_file(self) -> bool:
+        """Whether either answer is no HTML."""
+        return not (self.old.is_html and self.new.is_html and self.old.content and self.new.content)
+
+
+class Refetching:
+    """Adds to the variations of the site's profile. The new answers are only looked at, and never stored."""
+
+    def __init__(self, engine: Engine, actions: ActionGuard, site: StoredSite, selectors: ContentSelectors) -> None:
+        self._engine = engine
+        self._actions = actions
+        self._site = site
+        self._variations = site.profile.variations
+        self._selectors = selectors
+        self._requests = 0
+        self._asked = Counter[str]()  # by place, or by family of files
+
+    async def try_redirects(self) -> None:
+        """Learn which redirects lead somewhere else each time, as a link to a random page does."""
+        store = self._engine.store
+        for row in map(store.pages.row, store.history.sample_redirected_anew(self._engine.run.id, _MOST_REDIRECTS)):
+            first = public_form((row.page and row.page.location) or "")
+            key = identity(row.request.url)
+            for _ in range(_MOST_FOR_A_PLACE - 1):
+                answer = None if key in self._variations.redirects else await self._fetch(row.request)
+                if answer and answer[0].location and public_form(answer[0].location) != first:
+                    self._variations.redirects.add(key)
+
+    async def try_suspects(self, suspects: list[Suspect]) -> None:
+        """Ask again for those of the suspects whose differences may have needed no editor."""
+        for suspect in suspects:
+            if suspect.is_file:
+                await self._try_file(suspect)
+
+        pages = list(filter(_can_be_cleared, suspects))
+        pages_changed_at = Counter(place for page in pages for place in _places(self._differences(page)))
+        for page in pages:
+            found = self._differences(page)  # again, since each answer may explain more
+            is_shared = any(pages_changed_at[place] > 1 for place in _places(found))
+            if is_shared or any(map(may_vary_by_itself, found)):
+                await self._try_page(page, _places(found))
+
+    async def _try_file(self, suspect: Suspect) -> None:
+        family = family_of(suspect.request.url, suspect.new)
+        if is_resized(suspect.old, suspect.new) or family in self._variations.etags or not self._take_turn([family]):
+            return
+        answer = await self._fetch(suspect.request)
+        if answer and answer[0].status == 200 and is_retagged(suspect.new, answer[0]):
+            self._variations.etags.add(family)
+
+    async def _try_page(self, suspect: Suspect, places: set[str]) -> None:
+        answer = await self._fetch(suspect.request) if self._take_turn(places) else None
+        if answer is None:
+            return
+        record, page = answer
+        if page and record.status == 200 and page.title == suspect.new.title:  # and so no wall or login page
+            first = self._site.snapshot(suspect.request.url, suspect.new)
+            again = Snapshot(read_version(page, self._selectors), record.fetched_at)
+            learn_from_refetch(first, again, self._site.profile)
+
+    def _differences(self, suspect: Suspect) -> list[Difference]:
+        url = suspect.request.url
+        site = self._site
+        return own_differences(site.snapshot(url, suspect.old), site.snapshot(url, suspect.new), site.profile)
+
+    def _take_turn(self, places: Iterable[str]) -> bool:
+        """Count a request for these places, unless each has had its share."""
+        due = [place for place in places if self._asked[place] < _MOST_FOR_A_PLACE]
+        self._asked.update(due)
+        return bool(due)
+
+    async def _fetch(self, request: Request) -> tuple[PageRecord, Page | None] | None:
+        """The answer, and its page if it is HTML. None if it may not be asked for again, or if it fails."""
+        plain = Request(request.url, source=Source.LINK)
+        is_plain = request.method == "GET" and not request.headers
+        may_act = self._actions.of_request(plain) is not None  # a URL that the user named must not act twice
+        if not is_plain or may_act or self._requests >= _MOST_REQUESTS:
+            return None
+
+        self._requests += 1
+        with suppress(RequestError, HostNotReadyError):  # the page then stays changed
+            async with self._engine.downloader.open(plain) as reply:
+                record = record_of_headers(reply.status, reply.headers, 0)
+                record.location = redirect_target(plain.url, reply)
+                response = await read_body(plain, _PAGES_ONLY, reply, record)
+            return record, Page.of(response) if response.is_html else None
+        return None
+
+
+def _can_be_cleared(suspect: Suspect) -> bool:
+    """Whether a plain request might show that the page has not changed."""
+    return not suspect.is_file and not suspect.new.rendered and suspect.old.title == suspect.new.title
+
+
+def _places(found: list[Difference]) -> set[str]:
+    return {line.place for difference in found for line in difference.lines}
