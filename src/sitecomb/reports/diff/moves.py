@@ -5,9 +5,9 @@ from collections import defaultdict
 from sitecomb.formats.content import NO_CONTENT
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity
-from sitecomb.reports.copies import fingerprints
+from sitecomb.reports import readers
 from sitecomb.reports.diff.changes import Change, ChangeKind, moved
-from sitecomb.reports.parsing import Parser
+from sitecomb.reports.parsing import Parser, Reading
 from sitecomb.reports.view import RunView
 
 
@@ -19,16 +19,16 @@ def with_moves(changes: list[Change], old: RunView, new: RunView, parser: Parser
 
     views = {ChangeKind.REMOVED: old, ChangeKind.ADDED: new}
     result = []
-    pages = []
+    readings = []
     for change in changes:
         if record := _stored_record(views.get(change.change), change.url):
-            pages.append((change, change.url, record))
+            readings.append((change, Reading(change.url, record, {"fingerprint": readers.fingerprint})))
         else:
             result.append(change)
 
     duplicates: dict[int, list[Change]] = defaultdict(list)
-    for change, fingerprint in fingerprints(parser, pages):
-        duplicates[fingerprint or NO_CONTENT].append(change)
+    for change, results in parser.read(readings):
+        duplicates[results.get("fingerprint", NO_CONTENT)].append(change)
     result += duplicates.pop(NO_CONTENT, [])
 
     for group in duplicates.values():
