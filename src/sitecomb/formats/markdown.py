@@ -6,7 +6,9 @@ import turbohtml
 from turbohtml import Markdown
 
 from sitecomb.formats.content import cut
-from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
+from sitecomb.formats.content_selectors import ContentSelectors
+from sitecomb.formats.frame.cutting import Frame
+from sitecomb.formats.frame.passages import PageAddress, language_of
 from sitecomb.formats.hrefs import resolve_hrefs
 from sitecomb.formats.main_content import main_content
 from sitecomb.formats.markdown_blocks import (
@@ -45,10 +47,15 @@ _PERMALINK_TEXTS = frozenset({"", "#", "¶", "§", "🔗", "\u200b", "↩", "↩
 _TO_THE_TOP = re.compile(r"(?:back|go|return) to (?:the )?top|↑", re.IGNORECASE)
 
 
-def markdown_of(document: turbohtml.Document, base: str, selectors: ContentSelectors = NO_SELECTORS) -> str:
-    """Convert a page's main content, with its links resolved against `base`. This cuts up the tree."""
+def markdown_of(
+    document: turbohtml.Document, address: PageAddress, selectors: ContentSelectors, frame: Frame | None
+) -> str:
+    """Convert a page's main content, without the site's frame if that is known. This cuts up the tree."""
     repair(document)
-    return write_markdown(main_content(document, selectors), base, document.encoding or "UTF-8")
+    part = main_content(document, selectors)
+    if frame and not selectors.content:  # the user's choice is the last word
+        frame.cut_from(part, address, language_of(document))
+    return write_markdown(part, address.base, address.encoding)
 
 
 def markdown_of_element(element: turbohtml.Element, base: str, encoding: str) -> str:

@@ -35,6 +35,7 @@ from sitecomb.model.response import Response
 from sitecomb.model.urls import resolve
 
 if TYPE_CHECKING:
+    from sitecomb.formats.frame.cutting import Frame
     from sitecomb.formats.xml_tree import XmlTree
 
 _MAX_REFRESH_DELAY = 10  # seconds; a slower refresh is a session's time-out or a slide show, not a redirect
@@ -134,12 +135,14 @@ class Page(Searchable):
         """The main content as Markdown, without the site's menus, sidebars and footer."""
         return self.markdown_with(self.selectors)
 
-    def markdown_with(self, selectors: ContentSelectors) -> str:
-        """`markdown`, with the user's choice of what is content."""
+    def markdown_with(self, selectors: ContentSelectors, frame: "Frame | None" = None) -> str:
+        """`markdown`, with the user's choice of what is content. An export also gives the site's `frame` to cut."""
+        from sitecomb.formats.frame.passages import PageAddress
         from sitecomb.formats.markdown import markdown_of
 
         self.is_searched = True
-        return markdown_of(self._parse(), self.base, selectors)  # a tree of its own, since the conversion cuts it up
+        address = PageAddress(self.url, self.base, self.encoding)
+        return markdown_of(self._parse(), address, selectors, frame)  # a tree of its own, which is cut up
 
     @cached_property
     def encoding(self) -> str:

@@ -11,7 +11,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TypeVar
 
 from msgspec import Struct
 
@@ -20,13 +19,11 @@ from sitecomb.formats.sameness import content_key
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity, public_form, resolve
 from sitecomb.reports import readers
-from sitecomb.reports.parsing import Parser, Reading
+from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import RunView, fault_of, is_transient
 from sitecomb.store.sorter import Sorter
 from sitecomb.store.stored_pages import fingerprint_of
 from sitecomb.store.values import Row
-
-T = TypeVar("T")
 
 _INDEX_NAMES = ("/index.html", "/index.htm", "/index.php")
 _CANONICAL_HOPS = 5
@@ -45,21 +42,6 @@ def declared_original(url: str, record: PageRecord) -> str | None:
     if canonical and identity(canonical) != identity(url) and resolve(canonical):
         return canonical
     return None
-
-
-def fingerprints(parser: Parser, pages: Iterable[tuple[T, str, PageRecord]]) -> Iterator[tuple[T, int | None]]:
-    """The fingerprint of each page, given as an item, a URL and a record. A file that is no page has its size."""
-
-    def readings() -> Iterator[tuple[tuple[T, int | None], Reading]]:
-        for item, url, record in pages:
-            if record.fingerprint is None:
-                size = None if record.content and record.is_html else record.size  # a damaged body gives no result
-                yield (item, size), Reading(url, record, {"fingerprint": readers.fingerprint})
-            else:
-                yield (item, record.fingerprint), Reading(url, record, {})
-
-    for (item, known), results in parser.read(readings()):
-        yield item, results.get("fingerprint", known)
 
 
 class Copies:

@@ -76,8 +76,10 @@ def checked_fields(fields: str | Iterable[str], hint: str = "") -> list[str]:
 
 
 def markdown_reader(view: RunView) -> Reader:
-    """The reader of a page's Markdown, with the run's choice of what is content."""
-    return methodcaller("markdown_with", ContentSelectors.of(view.run.settings))
+    """The reader of a page's Markdown, with the run's choice of what is content, and without the site's frame."""
+    from sitecomb.store.profiles import site_frame
+
+    return methodcaller("markdown_with", ContentSelectors.of(view.run.settings), site_frame(view.store, view.run.id))
 
 
 def read_fields(view: RunView, parser: Parser, rows: Iterable[Row], names: Sequence[str]) -> Iterator[dict[str, Any]]:

@@ -29,7 +29,6 @@ from sitecomb.plugins.logins.lost import LoginWatch, recover_from_lost_login
 from sitecomb.plugins.logins.session import FormLogins, Session, SessionProxies, logs_in
 from sitecomb.plugins.parallel_parsing import ParallelParser
 from sitecomb.plugins.poison_requests import PoisonRequests
-from sitecomb.plugins.recrawls.plugin import Recrawls
 from sitecomb.plugins.script_only import ScriptOnlyDetector
 from sitecomb.plugins.shapes.plugin import Shapes
 from sitecomb.plugins.shapes.waves import Exhaustive
@@ -115,7 +114,9 @@ class StandardPlugins(PluginSet):
         if self._has_program:
             yield Messages(engine)
         if run.id > 1:
-            yield Recrawls(engine)
+            from sitecomb.plugins.recrawls.plugin import Recrawls
+
+            yield Recrawls(engine, actions)
         if before_request:
             yield before_request
         yield from self._inner(engine.store, run, engine.frontier)

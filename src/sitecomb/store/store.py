@@ -12,6 +12,7 @@ from sitecomb.store.sql import handover, queue, results
 from sitecomb.store.sql.comparisons import Comparisons
 from sitecomb.store.sql.database import Database
 from sitecomb.store.sql.health import StoredHealth
+from sitecomb.store.sql.history import PageHistory
 from sitecomb.store.sql.hosts import StoredHosts
 from sitecomb.store.sql.items import StoredItems
 from sitecomb.store.sql.pages import StoredPages
@@ -38,6 +39,7 @@ class Store(ABC):
         self.pages = StoredPages(db)
         self.items = StoredItems(db)
         self.compare = Comparisons(db)
+        self.history = PageHistory(db)
         self.hosts = StoredHosts(db)
         self.shapes = StoredShapes(db)
         self.health = StoredHealth(db)

@@ -64,8 +64,6 @@ def links_of(store: Store, row: int) -> list[str]:
 
 def fingerprint_of(store: Store, url: str, record: PageRecord) -> int | None:
     """The fingerprint of a page's main content. For a file that was not downloaded, its size stands in."""
-    if record.fingerprint is not None:
-        return record.fingerprint
     page = stored_page(store, url, record)
     if page:
         return fingerprint(page.take_tree())
