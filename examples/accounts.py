@@ -10,9 +10,7 @@ from sitecomb import Context, Spider
 
 class Accounts(Spider):
     project = "accounts"
-
-    def __init__(self, url: str) -> None:
-        self.url = url
+    url: str
 
     def start(self, ctx: Context) -> None:
         for user in ("alice", "bob"):

@@ -10,10 +10,8 @@ from sitecomb import Context, Request, Spider, schedule
 
 class Api(Spider):
     project = "api"
-
-    def __init__(self, url: str) -> None:
-        self.url = url
-        self.token = ""
+    url: str
+    token = ""
 
     def before_request(self, request: Request) -> None:
         request.headers["Authorization"] = f"Bearer {self.token}"

@@ -8,9 +8,7 @@ from sitecomb import Context, Spider
 
 class Feed(Spider):
     project = "feed"
-
-    def __init__(self, url: str) -> None:
-        self.url = url
+    url: str
 
     def start(self, ctx: Context) -> None:
         ctx.dispatch(self.feed, self.url)

@@ -1,4 +1,4 @@
-"""A shop's products, through all the pages of its list. A field that a product lacks is None.
+"""A shop's products, through all the pages of its list. A product may lack any field.
 
 sitecomb run examples/shop.py -a url=https://shop.example/tea
 """
@@ -8,9 +8,7 @@ from sitecomb import Context, Spider
 
 class Shop(Spider):
     project = "shop"
-
-    def __init__(self, url: str) -> None:
-        self.url = url
+    url: str
 
     def start(self, ctx: Context) -> None:
         ctx.dispatch(self.listing, self.url)
@@ -20,11 +18,6 @@ class Shop(Spider):
         ctx.enqueue_links("a[rel=next]")
 
     def product(self, ctx: Context) -> None:
-        item = {
-            "url": ctx.url,
-            "name": ctx.page.get("h1::text"),
-            "price": ctx.page.get(".price::text", re=r"[\d.]+"),
-            "stock": ctx.page.get(".stock::text", default="unknown"),
-            "tags": ctx.page.getall(".tags li::text"),
-        }
-        ctx.save(item)
+        price = ctx.page.get(".price::text", re=r"[\d.]+")
+        stock = ctx.page.get(".stock::text", default="unknown")
+        ctx.save({"url": ctx.url, "name": ctx.page.get("h1::text"), "price": price, "stock": stock})

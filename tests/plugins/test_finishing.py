@@ -70,3 +70,16 @@ def test_a_handler_that_raises_finishes_nothing(site):
 
     site["/"] = "ok"
     assert spider(site.url, page=page).run_sync().finish_reason is None
+
+
+def test_a_run_that_finishes_early_has_not_collapsed(site):
+    def page(self, ctx):
+        if ctx.response.text == "known":
+            ctx.finish("no news")
+        elif ctx.url == site.url:
+            for n in range(5):
+                ctx.dispatch(self.page, f"/{n}")
+
+    site.update({"/": ["new", "known"], "*": "ok"})
+    spider(site.url, page=page).run_sync()
+    assert spider(site.url, page=page).run_sync().collapse is None

@@ -121,28 +121,31 @@ def test_sessions_keep_to_different_proxies_until_one_dies(site, proxies):
     assert routes() == {("a", second.source), ("b", second.source)}
 
 
-APP = """<script src="/me.js"></script><script>
-    document.title = [me, localStorage.owner, document.cookie].join("|");
-    localStorage.owner ??= me;
-    document.cookie = `script=${me.slice(5)}`;
-</script>"""
+KEEPS = '<script src="/me.js"></script><script>localStorage[me] = 1; document.cookie = `script=${me}`</script>'
+SHOWS = '<script>document.title = [...Object.keys(localStorage), ...document.cookie.split("; ").sort()]</script>'
 
 
-def test_each_session_has_its_own_browser_state(bank, chromium):
+def test_each_session_has_its_own_browser_state_also_after_a_resume(bank, chromium):
     @schedule.render()
-    def app(self, ctx):
-        show(self, ctx)
-        ctx.dispatch(self.app, "/app2")
+    def keeps(self, ctx):
+        ctx.dispatch(self.pause, "/show")
 
-    bank.update({"/app1": APP, "/app2": APP})
-    bank["/me.js"] = lambda hit: Answer(f"const me = '{hit.headers['cookie'][:8]}'", type="text/javascript")
-    spider(start=entering(bank), page=lambda self, ctx: ctx.dispatch(self.app, "/app1"), app=app).run_sync()
-    assert shown() == [
-        ("alice", "user=ali|user=ali|user=ali; script=ali"),
-        ("alice", "user=ali||user=ali"),
-        ("bob smith", "user=bob|user=bob|user=bob; script=bob"),
-        ("bob smith", "user=bob||user=bob"),
-    ]
+    def pause(self, ctx):
+        if stops:
+            raise stops.pop()
+        ctx.dispatch(self.shows, "/shows")
+
+    stops = [KeyboardInterrupt]
+    bank.update({"/keeps": KEEPS, "/shows": SHOWS})
+    bank["/me.js"] = lambda hit: Answer(
+        f"const me = '{hit.headers['cookie'].partition('user=')[2][:3]}'", type="text/javascript"
+    )
+    methods = {"keeps": keeps, "pause": pause, "shows": schedule.render()(lambda self, ctx: show(self, ctx))}
+    made = spider(start=entering(bank), page=lambda self, ctx: ctx.dispatch(self.keeps, "/keeps"), **methods)
+    with pytest.raises(KeyboardInterrupt):
+        made.run_sync()
+    made.run_sync()
+    assert shown() == [("alice", "ali,script=ali,user=ali"), ("bob smith", "bob,script=bob,user=bob")]
 
 
 def test_try_handler_shows_the_session_of_each_request():

@@ -120,6 +120,22 @@ def test_a_mistake_is_explained(shop, given, message):
     assert message in result.stderr
 
 
+def test_a_spider_with_no_constructor_takes_its_own_attributes():
+    class Shop(Spider):
+        project = "p"
+        since: date
+        pages = 1
+
+        def start(self, ctx):
+            pass
+
+    arguments = Constructor(Shop).read({"since": "2027-01-02", "pages": "3", "project": "q", "start": "now"})
+    assert arguments == {"since": date(2027, 1, 2), "pages": 3}
+    assert Shop(**arguments).pages == 3
+    with pytest.raises(TypeError, match=r"Shop\(\) got an unexpected keyword argument 'page'"):
+        Shop(page=3)
+
+
 class Typed:
     def __init__(
         self,

@@ -18,11 +18,11 @@ def run(example, url):
 def test_the_shop_has_every_page_and_survives_missing_fields(site):
     site["/tea"] = '<a class="product" href="/green">Green</a> <a rel="next" href="?page=2">Next</a>'
     site["/tea?page=2"] = '<a class="product" href="/black">Black</a>'
-    site["/green"] = '<h1>Green</h1><p class="price">€ 4.50</p><p class="stock">3</p><ul class="tags"><li>new</ul>'
+    site["/green"] = '<h1>Green</h1><p class="price">€ 4.50</p><p class="stock">3</p>'
     site["/black"] = "<h1>Black</h1>"
     assert run("shop.py", site("/tea")) == [
-        {"url": site("/green"), "name": "Green", "price": "4.50", "stock": "3", "tags": ["new"]},
-        {"url": site("/black"), "name": "Black", "price": None, "stock": "unknown", "tags": []},
+        {"url": site("/green"), "name": "Green", "price": "4.50", "stock": "3"},
+        {"url": site("/black"), "name": "Black", "price": None, "stock": "unknown"},
     ]
 
 

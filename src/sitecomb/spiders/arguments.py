@@ -3,7 +3,8 @@
 import hashlib
 import inspect
 import re
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import PurePath
 from types import NoneType, UnionType
@@ -29,13 +30,16 @@ _COLLECTIONS = (list, tuple, set, frozenset)
 
 
 class Constructor:
-    """The parameters of a spider's `__init__`."""
+    """The parameters of a spider's `__init__`. A spider that has none takes its own attributes as keywords."""
 
     def __init__(self, spider_class: type) -> None:
+        init = spider_class.__init__  # type: ignore[misc]
+        self.sets_attributes = init is object.__init__
         self._name = spider_class.__name__
-        self._init = spider_class.__init__  # type: ignore[misc]
-        has_own = self._init is not object.__init__
-        parameters = list(inspect.signature(self._init).parameters.values())[1:] if has_own else []
+        module = sys.modules.get(spider_class.__module__)
+        self._globals = getattr(inspect.unwrap(init), "__globals__", vars(module) if module else {})
+
+        parameters = _attributes(spider_class) if self.sets_attributes else _parameters(init)
         self._signature = inspect.Signature(parameters)
         self._takes_any = any(each.kind is Parameter.VAR_KEYWORD for each in parameters)
         by_name = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
@@ -85,7 +89,7 @@ class Constructor:
             return Any
         if isinstance(parameter.annotation, str):
             with suppress(NameError):  # the type is imported only for type checkers
-                return eval(parameter.annotation, inspect.unwrap(self._init).__globals__)
+                return eval(parameter.annotation, self._globals)
         elif parameter.annotation is not Parameter.empty:
             return parameter.annotation
         has_default = parameter.default is not Parameter.empty and parameter.default is not None
@@ -100,6 +104,30 @@ def for_job(encoded: Mapping[str, str]) -> Arguments:
 def stored_values(arguments: Arguments) -> dict[str, Any]:
     """The values of a job's arguments, less those that are stored as digests."""
     return {name: msgspec.json.decode(json) for name, json in arguments if not json.startswith(_DIGEST)}
+
+
+def _parameters(init: Callable[..., None]) -> list[Parameter]:
+    return list(inspect.signature(init).parameters.values())[1:]
+
+
+def _attributes(spider_class: type) -> list[Parameter]:
+    """The plain attributes that a spider declares, as parameters. Those that sitecomb reads are left out."""
+    declared: dict[str, Any] = {}
+    reserved = set()
+    for cls in reversed(spider_class.__mro__[:-1]):
+        annotations = inspect.get_annotations(cls)
+        if cls.__module__.startswith("sitecomb."):
+            reserved |= {*vars(cls), *annotations}
+        for name in (*vars(cls), *annotations):
+            declared[name] = annotations.get(name, declared.get(name, Parameter.empty))
+
+    parameters = []
+    for name, annotation in declared.items():
+        default = inspect.getattr_static(spider_class, name, None)
+        is_code = callable(default) or hasattr(default, "__get__")
+        if not (is_code or name in reserved or name.startswith("_")):
+            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
+    return parameters
 
 
 def _stored(name: str, json: str) -> str:

@@ -60,7 +60,7 @@ def check_arguments_are_taken(programs: Iterable[Program], options: Options | No
     taken = {name for program in programs for name in program.plan.options.arguments}
     for name in options.arguments if options else ():
         if name not in taken:
-            raise UsageError(f"no spider takes the argument {name}: it must be a parameter of the spider's __init__")
+            raise UsageError(f"no spider takes the argument {name}: declare it in __init__, or as an attribute")
 
 
 def run_loaded(coroutine: Coroutine[Any, Any, T]) -> T:

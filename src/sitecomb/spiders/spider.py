@@ -42,7 +42,8 @@ class Spider:
                 ctx.save({"title": ctx.page.title})
 
     A subclass needs a `project`, and a way to begin: `start`, a method with `@schedule.cron`, or `on_message(ctx,
-    payload)`. Methods may be plain or async. The arguments of its constructor are part of its job.
+    payload)`. Methods may be plain or async. The arguments of its constructor are part of its job. With no
+    `__init__`, it takes its own attributes as keywords.
 
     Attributes:
         project: The name under which the spider's runs and items are stored.
@@ -59,7 +60,10 @@ class Spider:
     def __new__(cls, *positional: Any, **named: Any) -> Self:
         """Note the constructor's arguments, so that a spider with other arguments never resumes this one's run."""
         spider = super().__new__(cls)
-        vars(spider)[_ARGUMENTS] = Constructor(cls).encode(positional, named)
+        constructor = Constructor(cls)
+        vars(spider)[_ARGUMENTS] = constructor.encode(positional, named)
+        if constructor.sets_attributes:
+            vars(spider).update(named)
         return spider
 
     def before_request(self, request: Request) -> Awaitable[None] | None:

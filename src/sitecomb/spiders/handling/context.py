@@ -65,8 +65,8 @@ class Context:
 
     @property
     def url(self) -> str:
-        """The page's URL, after any redirects."""
-        if self._exchange.has_failed and not self._is_call:
+        """The page's URL, after any redirects. `on_error` has it even if there is no response."""
+        if self._exchange.has_failed:
             return self.request.url
         return self.response.url
 
