@@ -88,7 +88,8 @@ class _Losses:
         job = self._run.job
         looks_elsewhere = replace(self._earlier.job, filters=job.filters, handlers=job.handlers) != job
         may_be_behind_any = job.is_program and self._skipped  # what a handler would have dispatched is not stored
-        if self._run.state is RunState.LIMITED or looks_elsewhere or may_be_behind_any:
+        is_cut_short = self._run.state is RunState.LIMITED or self._store.runs.finish_reason(self._run.id)
+        if is_cut_short or looks_elsewhere or may_be_behind_any:
             return set(self._unmet)
 
         behind: set[int] = set()

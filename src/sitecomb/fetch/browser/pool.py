@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
-from typing import Any
+from typing import Any, Protocol
 
 from playwright.async_api import Browser as PlaywrightBrowser
 from playwright.async_api import BrowserContext, Error, Playwright, async_playwright
@@ -24,12 +24,32 @@ _PROFILES_A_BROWSER = 100
 _CLOSING_TIME = 5.0
 
 
+class BrowserSession(Protocol):
+    """A named session, and where its local storage is kept. That is a list of origins, in Playwright's form."""
+
+    name: str
+
+    def load(self) -> list[Any]:
+        """The local storage as it was last saved."""
+
+    def save(self, origins: list[Any]) -> None:
+        """Keep the local storage."""
+
+
 class _Profile:
     """The cookies and the storage of one session, or of the crawl itself. Profiles share nothing."""
 
-    def __init__(self, context: BrowserContext, jars: CookieJars) -> None:
+    def __init__(self, context: BrowserContext, jars: CookieJars, origins: list[Any]) -> None:
         self.context = context
         self.cookies = SharedCookies(context, jars)
+        self.origins = origins  # its local storage, as it was last given or saved
+
+    async def save_storage(self, session: BrowserSession) -> None:
+        with suppress(Error, TimeoutError):  # a browser that has failed has failed its page too
+            origins = (await asyncio.wait_for(self.context.storage_state(), _CLOSING_TIME))["origins"]
+            if origins != self.origins:
+                session.save(origins)
+                self.origins = origins
 
 
 class _Chromium:
@@ -45,7 +65,7 @@ class _Chromium:
 
     @property
     def is_spent(self) -> bool:
-        is_worn = self.pages >= _PAGES_A_BROWSER or len(self.profiles) > _PROFILES_A_BROWSER
+        is_worn = self.pages >= _PAGES_A_BROWSER or len(self.browser.contexts) > _PROFILES_A_BROWSER
         return self.is_stuck or is_worn or not self.browser.is_connected()
 
     async def free_tab(self, profile: _Profile) -> Tab:
@@ -66,9 +86,10 @@ class _Chromium:
 class TabLease:
     """A tab that is lent for one page. The borrower sets `is_reusable` if the tab can show another."""
 
-    def __init__(self, tab: Tab, cookies: SharedCookies) -> None:
+    def __init__(self, tab: Tab, profile: _Profile) -> None:
         self.tab = tab
-        self.cookies = cookies
+        self.profile = profile
+        self.cookies = profile.cookies
         self.is_reusable = False
 
 
@@ -85,7 +106,7 @@ class Browser:
         self._current: _Chromium | None = None
 
     @asynccontextmanager
-    async def lend(self, session: str | None = None) -> AsyncIterator[TabLease]:
+    async def lend(self, session: BrowserSession | None = None) -> AsyncIterator[TabLease]:
         """Wait for a free tab that has the cookies of the session or the crawl, and take it back afterwards."""
         async with self._tab_limit:
             chromium = await self.start()
@@ -95,6 +116,8 @@ class Browser:
             try:
                 lent = await self._prepare(chromium, session)
                 yield lent
+                if session:
+                    await lent.profile.save_storage(session)
             finally:
                 chromium.busy_tabs -= 1
                 await self._take_back(chromium, lent)
@@ -110,12 +133,16 @@ class Browser:
                 self._current = _Chromium(await launch(self._playwright, self._options.browser))
             return self._current
 
-    async def _profile(self, chromium: _Chromium, session: str | None) -> _Profile:
+    async def _profile(self, chromium: _Chromium, session: BrowserSession | None) -> _Profile:
+        """The session's profile. It is made anew if another worker has changed the session's storage."""
+        name = session.name if session else None
         async with self._starting:
-            if session not in chromium.profiles:
-                context = await self._new_context(chromium, [] if session else self._login.origins)
-                chromium.profiles[session] = _Profile(context, self._jars.of(session))
-            return chromium.profiles[session]
+            origins = session.load() if session else self._login.origins
+            profile = chromium.profiles.get(name)
+            if profile is None or profile.origins != origins:
+                context = await self._new_context(chromium, origins)
+                profile = chromium.profiles[name] = _Profile(context, self._jars.of(name), origins)
+            return profile
 
     async def _new_context(self, chromium: _Chromium, origins: list[Any]) -> BrowserContext:
         """Make a context whose local storage holds `origins`, in Playwright's form."""
@@ -128,12 +155,12 @@ class Browser:
         await context.add_init_script((files(__package__) / "watch.js").read_text("utf-8"))
         return context
 
-    async def _prepare(self, chromium: _Chromium, session: str | None) -> TabLease:
+    async def _prepare(self, chromium: _Chromium, session: BrowserSession | None) -> TabLease:
         try:
             async with asyncio.timeout(max(self._options.timeout, 30)):
                 profile = await self._profile(chromium, session)
                 await profile.cookies.give()
-                return TabLease(await chromium.free_tab(profile), profile.cookies)
+                return TabLease(await chromium.free_tab(profile), profile)
         except (Error, TimeoutError) as error:
             chromium.is_stuck = True
             cause = first_line(error) if isinstance(error, Error) else "it timed out"

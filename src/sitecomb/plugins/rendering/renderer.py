@@ -23,6 +23,7 @@ from sitecomb.model.request import State
 from sitecomb.model.response import PageRecord, Response
 from sitecomb.plugins.actions import ActionGuard
 from sitecomb.plugins.rendering.kinds import Kind, Kinds
+from sitecomb.plugins.rendering.sessions import StoredSession
 from sitecomb.plugins.rendering.traffic import PageTraffic, StaticFiles
 
 _SETTLING_TIME = 10.0
@@ -169,7 +170,7 @@ class Renderer(Plugin):
         traffic = PageTraffic(exchange.request, exchange.policy, self._engine, self._actions, self._static_files)
 
         async with AsyncExitStack() as closing:
-            lent = await closing.enter_async_context(self._browser.lend(exchange.request.session))
+            lent = await closing.enter_async_context(self._browser.lend(self._session_of(exchange)))
             live = LiveTab(lent, response, exchange.record, timeout)
             try:
                 await asyncio.wait_for(lent.tab.show(response.url, _document(exchange, response), traffic), timeout)
@@ -187,6 +188,10 @@ class Renderer(Plugin):
             self._warnings += 1
             kind = NoteKind.RENDERING if self._warnings <= _MOST_WARNINGS else NoteKind.MORE_RENDERING
             exchange.outcome.notes.append(Note(response.url, None, warning, kind))
+
+    def _session_of(self, exchange: Exchange) -> StoredSession | None:
+        name = exchange.request.session
+        return StoredSession(self._engine.store, self._engine.run.id, name) if name else None
 
     def _warning(self, response: Response, traffic: PageTraffic, is_settled: bool) -> str | None:
         if traffic.missed:
