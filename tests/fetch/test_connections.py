@@ -40,6 +40,15 @@ def test_a_stalled_connection_is_replaced(site):
     assert crawl_tls(site, timeout=1).ok == ["/", "/a"]
 
 
+def test_a_misdirected_request_is_sent_again_on_a_connection_of_its_own(site):
+    def only_first_on_its_connection(hit):
+        is_first = [each.connection for each in site.hits].count(hit.connection) == 1
+        return "end" if is_first else Answer("misdirected", 421)
+
+    site.update({"/": links(*range(12)), "*": only_first_on_its_connection, "/robots.txt": Answer("", 404)})
+    assert len(crawl_tls(site, retries=1).ok) == 13
+
+
 def test_a_server_that_requires_http1_gets_it_at_no_cost_of_a_retry(site):
     site["/"] = ErrorCodes.HTTP_1_1_REQUIRED
     assert crawl_tls(site, retries=0).ok == ["/", "/a"]

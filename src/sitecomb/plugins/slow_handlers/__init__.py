@@ -1,0 +1,1 @@
+"""Naming the handlers that take long, and stopping those that pass their time limit."""
