@@ -74,6 +74,8 @@ def _describe(status: Status, in_full: bool) -> Iterator[str]:
     for worker in status.workers:
         role = ", which leads" if worker.is_leader else ""
         yield f"Worker {worker.name}{role}: {plural(worker.pages, 'page')}, {worker.rate:,.1f} pages/s"
+    for slow in status.slow_handlers:
+        yield f"The handler {slow.handler} has been on {slow.url} for {slow.seconds:,} s"
     if status.spider:
         yield from _describe_spider(status.spider)
     if status.unread_messages:

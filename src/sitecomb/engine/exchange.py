@@ -1,6 +1,7 @@
 """What passes through the pipeline: one attempt at one request, and what its handler does."""
 
-from collections.abc import Awaitable, Callable, Container
+import operator
+from collections.abc import Awaitable, Callable, Container, Coroutine
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +13,8 @@ from sitecomb.model.reasons import Reason
 from sitecomb.model.request import DEFAULT_PRIORITY, Lease, Policy, Request, State
 from sitecomb.model.response import PageRecord, Response
 from sitecomb.model.scope import EnqueueStrategy, UrlFilter
+
+Work = Coroutine[Any, Any, None]  # what is left to be awaited of an async function
 
 
 class Follow(Struct):
@@ -82,6 +85,9 @@ class Exchange:
         self.response: Response | None = None
         self.earlier: PageRecord | None = None  # what the same visitor got in the last run
         self.load_stored_page: Callable[[], Page | None] | None = None  # set if the body was not downloaded again
+
+        # A user's handler is begun through this, in the user's thread.
+        self.run_handler: Callable[[Callable[[], Work | None]], Work | None] = operator.call
 
         # The results.
         self.effects = Effects()

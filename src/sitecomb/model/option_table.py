@@ -63,6 +63,13 @@ class StoredOptions:
         form=FormField(10, "Time-out in seconds"),
         least=0.001,
     )
+    handler_timeout: float | None = option(
+        Kind.SECONDS,
+        None,
+        Flag(Topic.SPIDER, "The time that a handler may take on one page."),
+        least=0.001,
+        default_text="no limit",
+    )
     retries: int = option(Kind.COUNT, 3, Flag(Topic.FAULTS, "After a passing fault."), form=FormField(11, "Retries"))
     max_outage: float = option(Kind.SECONDS, 300.0, Flag(Topic.FAULTS, "How long to wait for a host that is down."))
     user_agent: str = option(

@@ -65,6 +65,14 @@ class HostTrouble(Struct):
         return f"{self.host} is {self.condition}: {self.cause}"
 
 
+class SlowHandler(Struct):
+    """A handler that has been on one URL for long."""
+
+    handler: str
+    url: str
+    seconds: int
+
+
 class Progress(Struct):
     """What `on_progress` is given: the pages `done` and `failed` since the run began, and the requests `queued`.
 

@@ -10,7 +10,8 @@ from sitecomb.model.cluster import Member
 from sitecomb.model.outcome import Note
 from sitecomb.model.request import QueueType, Source, State
 from sitecomb.model.run import Run
-from sitecomb.model.stats import Condition, HostTrouble
+from sitecomb.model.stats import Condition, HostTrouble, SlowHandler
+from sitecomb.plugins.slow_handlers.plugin import slow_handlers
 from sitecomb.spiders.scheduling.timetable import PAUSED, Trouble, load_timetable, load_trouble
 from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_note
 from sitecomb.store.store import Store
@@ -51,6 +52,7 @@ class Status(Struct):
     unread_messages: int = 0
     spider: SpiderStatus | None = None
     workers: list[Member] = []
+    slow_handlers: list[SlowHandler] = []  # those that are running, and have been on one URL for some seconds
     troubles: list[HostTrouble] = []
 
 
@@ -67,6 +69,9 @@ def project_status(project: str, *, storage: Storage = None, run: int | None = N
         status.summary = summarise(store, chosen)
         status.running = chosen.finished_at is None and store.is_locked()
         status.workers = workers_on(store, chosen.id)
+        if status.running:
+            workers = [member.id for member in status.workers] or [0]
+            status.slow_handlers = [slow for worker in workers for slow in slow_handlers(store, worker)]
         status.troubles = troubles_of(store, chosen, status.running)
         status.failures = recent_failures(store, None if status.spider and not run else chosen.id)
         status.warnings = [note for note in store.runs.notes(chosen.id) if note.is_warning]

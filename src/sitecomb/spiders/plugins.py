@@ -14,6 +14,7 @@ from sitecomb.model.run import Run
 from sitecomb.plugins.actions import ActionGuard
 from sitecomb.plugins.ages import Ages
 from sitecomb.plugins.calls import Calls, Messages
+from sitecomb.plugins.clock_steps import ClockSteps
 from sitecomb.plugins.control_pages import ControlPages
 from sitecomb.plugins.downloads import Files, LinkedFiles
 from sitecomb.plugins.failures import Failures
@@ -32,6 +33,7 @@ from sitecomb.plugins.poison_requests import PoisonRequests
 from sitecomb.plugins.script_only import ScriptOnlyDetector
 from sitecomb.plugins.shapes.plugin import Shapes
 from sitecomb.plugins.shapes.waves import Exhaustive
+from sitecomb.plugins.slow_handlers.plugin import SlowHandlers
 from sitecomb.plugins.soft_404s import NotFoundProbe
 from sitecomb.plugins.trying_again import TryingAgain
 from sitecomb.plugins.user_hooks import AfterResponse, BeforeRequest, ProgramHooks
@@ -125,6 +127,9 @@ class StandardPlugins(PluginSet):
         yield Exhaustive(engine) if run.settings.exhaustive else Shapes(engine)
         yield ParallelParser(reads_resources=bool(run.settings.checks or job.download))
         yield LargeBodies()
+        yield ClockSteps(engine)
+        if self._has_program:
+            yield SlowHandlers(engine)
         if plan.follow_ups:
             yield FollowUps(engine)
         if run.settings.checks:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from sitecomb.engine.crawl import Crawl
-from sitecomb.engine.exchange import Exchange, Handler
+from sitecomb.engine.exchange import Exchange, Handler, Work
 from sitecomb.engine.link_filter import LinkFilter
 from sitecomb.engine.pipeline import Pipeline
 from sitecomb.engine.plan import Plan
@@ -38,7 +38,7 @@ from sitecomb.plugins.user_hooks import AfterResponse
 from sitecomb.spiders.crawler import Crawler
 from sitecomb.spiders.handling.context import Context
 from sitecomb.spiders.handling.functions import Function
-from sitecomb.spiders.handling.invoking import Invoker, Work, hooks_of
+from sitecomb.spiders.handling.invoking import Invoker, hooks_of
 from sitecomb.spiders.handling.marks import Table
 from sitecomb.spiders.plugins import StandardPlugins
 from sitecomb.spiders.queue import as_starts

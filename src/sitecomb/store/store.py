@@ -1,5 +1,6 @@
 """One project's store. A store applies decisions and makes none."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -46,6 +47,15 @@ class Store(ABC):
         self.requeue = Requeuing(db)
         self.state = ProjectState(db)
         self._db = db
+
+    @property
+    def worker(self) -> int:
+        """The id of the worker that uses this store, or 0 for a lone process."""
+        return self._db.worker
+
+    def now(self) -> float:
+        """The time by the database's clock, in which due times are stored."""
+        return time.time() + self._db.skew
 
     def add(self, run: int, new_requests: Sequence[NewRequest], scope_roots: Sequence[str] = ()) -> int:
         """Store new requests and scope roots. Returns how many requests were queued.

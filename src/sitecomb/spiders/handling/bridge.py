@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from sitecomb.engine.crawl import Crawl
-from sitecomb.spiders.handling.invoking import Work
+from sitecomb.engine.exchange import Work
 
 Returned = asyncio.Future[BaseException | None]  # the error that the function raised, if any
 

@@ -2,11 +2,11 @@
 
 import inspect
 import logging
-from collections.abc import AsyncIterable, Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Protocol
 
-from sitecomb.engine.exchange import Effects, Exchange
+from sitecomb.engine.exchange import Effects, Exchange, Work
 from sitecomb.model.errors import Drop, UsageError
 from sitecomb.model.outcome import Count, Message
 from sitecomb.model.request import Request
@@ -17,8 +17,6 @@ from sitecomb.spiders.handling.items import as_label
 from sitecomb.spiders.handling.marks import Table
 
 log = logging.getLogger("sitecomb")
-
-Work = Coroutine[Any, Any, None]  # what is left to be awaited of an async function
 
 
 class _RetryWantedError(Exception):
@@ -61,7 +59,8 @@ class Invoker:
         """Call the user's function with a new context, and then free the page's tree in the thread that parsed it."""
         context = Context(exchange, self._table, self._project)
         page = exchange.page
-        return self._caller(partial(self._begin, context, exchange.effects), page.release if page else None)
+        begin = partial(self._begin, context, exchange.effects)
+        return self._caller(partial(exchange.run_handler, begin), page.release if page else None)
 
     def _begin(self, context: Context, effects: Effects) -> Work | None:
         if self._is_async:

@@ -47,6 +47,15 @@ class Requeuing:
         sql = f"UPDATE requests SET due = due - {HELD} WHERE run = ? AND state = 'delayed' AND due > {HELD}"
         return self._db.execute(sql, run)
 
+    def sooner(self, run: int, seconds: float) -> int:
+        """Shorten every wait of the project, in any run, because the clock has been set back."""
+        with self._db.transaction():
+            self._db.execute("UPDATE pauses SET until = until - ?", seconds)
+            self._db.execute("UPDATE troubles SET next_probe = next_probe - ?", seconds)
+            sql = f"""UPDATE requests SET due = due - ?1
+                      WHERE state = 'delayed' AND CASE WHEN due > {HELD} THEN due - {HELD} ELSE due END > ?1"""
+            return self._db.execute(sql, seconds)
+
     def unasked(self, run: int) -> int:
         """Redo the pages that were not fetched because their sitemap dates were unchanged."""
         return self._db.write(_redo, run, "reuse = ?2", Reuse.SAME_DATE)
