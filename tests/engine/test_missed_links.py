@@ -4,7 +4,7 @@ import pytest
 
 from sitecomb import Crawler
 from tests.support.running import crawl, sitecomb
-from tests.support.server import Answer, links
+from tests.support.server import Answer, links, redirect
 
 NOFOLLOW = '<meta name="robots" content="nofollow">'
 
@@ -50,3 +50,9 @@ def test_ignore_nofollow_follows_links_and_still_obeys_robots_txt(site):
 def test_a_nofollow_start_page_gets_a_hint(site):
     site.update({"/": NOFOLLOW + links("/a"), "/a": "<p>"})
     assert "--ignore-nofollow" in sitecomb("crawl", site.url, "-q").stderr
+
+
+@pytest.mark.parametrize("session", ["?PHPSESSID=abc", ";jsessionid=ABC"])
+def test_a_page_that_redirects_to_itself_with_a_session_id_is_fetched(site, session):
+    site["*"] = lambda hit: links("/next") if session in hit.path else redirect(hit.path + session)
+    assert crawl(site.url, discover_sitemaps=False, ignore_robots=True).summary.ok == 2

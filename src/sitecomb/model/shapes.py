@@ -6,6 +6,7 @@ from sitecomb.model.reasons import Reason
 
 # A link that is skipped for its shape has one of these reasons, and the shape's name as its detail.
 SHAPE_REASONS = (Reason.LOW_YIELD, Reason.NO_NEW_TEXT, Reason.REPEATING_PATH, Reason.MERGED)
+_MANY = 50
 
 
 class ShapeTally(Struct):
@@ -23,6 +24,11 @@ class ShapeTally(Struct):
     def has_paid(self) -> bool:
         """Whether any page was real, or led to a real page."""
         return bool(self.real or self.led)
+
+    @property
+    def mostly_pays(self) -> bool:
+        """Whether many pages were fetched, and most of them were real."""
+        return self.real >= _MANY and 2 * self.real > self.fetched
 
     @property
     def is_spent(self) -> bool:

@@ -84,8 +84,9 @@ def test_a_signal_that_the_start_page_shares_counts_for_nothing(head):
     assert_nothing_is_left(site)
 
 
-def test_the_pages_of_an_app_that_all_have_the_same_shell_are_kept():
-    urls = ids("/app?id={}")
+@pytest.mark.parametrize("form", ["/app?id={}", "/?id={}"])
+def test_the_pages_of_an_app_that_all_have_the_same_shell_are_kept(form):
+    urls = ids(form)
     shell = page("App", "", urls) + '<div id="root"></div><script src="/app.js"></script>'
     assert_nothing_is_left(dict.fromkeys(["/", *urls], shell))
 

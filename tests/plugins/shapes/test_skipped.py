@@ -1,5 +1,6 @@
 """Sites with far more URLs than pages."""
 
+import re
 from functools import partial
 from urllib.parse import quote
 
@@ -8,6 +9,7 @@ import pytest
 from tests.support.canned import ORIGIN, crawl_canned
 from tests.support.generated_sites import (
     NOINDEX,
+    WORDS,
     calendar,
     forum,
     matching_products,
@@ -27,6 +29,22 @@ def test_a_shop_gives_all_its_products_for_few_of_its_filtered_lists(shown):
     assert len(crawled.having("/product/")) == 200
     assert len(crawled.asked) <= 600
     assert [each.shape for each in crawled.summary.skipped_shapes] == [f"{ORIGIN}/shop?... (combined filters)"]
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda choices: "f=" + ",".join(choices),
+        lambda choices: "&".join(f"f[{place}]={choice}" for place, choice in enumerate(choices)),
+    ],
+)
+def test_combined_filters_end_however_they_are_written(spell):
+    def site(target):
+        chosen = re.findall(r"(?<=[=,])\w+", target)
+        further = [f"/?{spell([*chosen, word])}" for word in WORDS if word not in chosen]
+        return page(f"Shop: {' '.join(chosen)}", f"{len(target)} results", further)
+
+    assert len(crawl_canned(site).asked) < 200
 
 
 @pytest.mark.parametrize("url", [query_url, path_url])

@@ -1,19 +1,22 @@
 """Whether a fetched page paid, and what that adds to the tallies."""
 
 import zlib
-from collections.abc import Callable
+from functools import lru_cache
 
 from msgspec import Struct
 
 from sitecomb.engine.exchange import Exchange
 from sitecomb.formats.page import Page
+from sitecomb.formats.scripts import script_signs
 from sitecomb.model.response import DOCUMENT_TYPES, PageRecord
 from sitecomb.model.shapes import ShapeTally
-from sitecomb.model.urls import identity
 from sitecomb.plugins.shapes import patience
-from sitecomb.plugins.shapes.novelty import Novelty, Reader, Reading
+from sitecomb.plugins.shapes.fetched import FetchedPages
+from sitecomb.plugins.shapes.memory import Memory
+from sitecomb.plugins.shapes.novelty import Novelty, Reader
 from sitecomb.plugins.shapes.patience import Miss
 from sitecomb.plugins.shapes.patterns import Parts, parts_of
+from sitecomb.plugins.shapes.signals import Signals
 from sitecomb.plugins.shapes.tallies import Tallies
 from sitecomb.plugins.shapes.trails import Kind, Trail
 
@@ -23,132 +26,141 @@ _FEW_WORDS = 20
 _FEW_FILTERS = 3
 
 
-class StartSignals(Struct):
-    """What a start page says of itself. The same signal on any other page counts for nothing."""
+class _Visit(Struct):
+    """A page that has answered."""
 
-    noindex: bool = False
-    nofollow: bool = False
-    has_other_canonical: bool = False
+    exchange: Exchange
+    record: PageRecord
+    trail: Trail
+    url: Parts  # of the link, before any redirect
 
-    @classmethod
-    def of(cls, url: str, record: PageRecord) -> "StartSignals":
-        """The signals of a page."""
-        has_other_canonical = bool(record.canonical) and identity(record.canonical or "") != identity(url)
-        return cls(bool(record.noindex), bool(record.nofollow), has_other_canonical)
-
-    def __or__(self, other: "StartSignals") -> "StartSignals":
-        return StartSignals(
-            self.noindex or other.noindex,
-            self.nofollow or other.nofollow,
-            self.has_other_canonical or other.has_other_canonical,
-        )
+    @property
+    def leads_on(self) -> bool:
+        return any(not link.reason for link in self.exchange.outcome.new_requests)
 
 
 class Judge:
-    """Judges pages, and keeps the tallies of their shapes. `stored_page` gives a page that the run has fetched."""
+    """Judges pages, and keeps the tallies of their shapes."""
 
-    def __init__(self, tallies: Tallies, stored_page: Callable[[str], Page | None]) -> None:
-        self.start = StartSignals()
+    def __init__(self, tallies: Tallies, signals: Signals, fetched: FetchedPages) -> None:
         self._tallies = tallies
-        self._stored_page = stored_page
+        self._signals = signals
+        self._fetched = fetched
         self._reader = Reader()
+        self._seen = Memory()
+        self._read_stored = lru_cache(maxsize=1024)(self._read_from_store)
 
     def judge(self, exchange: Exchange, record: PageRecord, trail: Trail) -> bool:
-        """Tally a page that has answered, and return whether it paid."""
+        """Tally a page that has answered, and return whether it brought anything new."""
         request = exchange.request
-        url = parts_of(request.redirects[0] if request.redirects else request.url)
-        if not url.pairs and trail.kind is Kind.VIEW:  # only noindex counts against a URL with no query
-            miss = Miss.DISOWNED if record.noindex and not self.start.noindex else None
-        else:
-            miss = self._declared_miss(request.url, record)
-            if miss is None and not self._is_trusted(url, trail, request.duplicate_streak):
-                page = exchange.html_page()
-                if page:
-                    return self._judge_content(exchange, page, record, trail)
+        visit = _Visit(exchange, record, trail, parts_of(request.redirects[0] if request.redirects else request.url))
+        if record.location:
+            self._judge_redirect(visit, record.location)
+            return False
 
-        if miss and self._is_noindex_pagination(exchange, record, trail):
-            self._tallies.add(trail.shape, ShapeTally(fetched=1))
-        elif miss:
-            self._charge(miss, url, record, trail)
-        else:
-            self._pay(trail)
-        return miss is None
+        # Only noindex counts against a view that has no query.
+        is_plain_view = trail.kind is Kind.VIEW and not visit.url.pairs
+        miss = None if is_plain_view and not self._signals.is_noindex(record) else self._declared_miss(visit)
+        if miss:
+            self._judge_declared(visit, miss)
+            return False
 
-    def note_redirect(self, url: str, record: PageRecord, trail: Trail) -> None:
-        """Tally a redirect. Its target is judged in its place, unless others of the shape have led there too."""
-        if self._reader.is_first((trail.shape, "redirect", record.location or ""), url):
-            self._tallies.add(trail.shape, ShapeTally(fetched=1))
-        else:
-            self._charge(Miss.DISOWNED, parts_of(url), record, trail)
+        page = None if is_plain_view or self._is_trusted(visit) else exchange.html_page()
+        if page:
+            return self._judge_content(visit, page)
+        self._pay(trail)
+        return True
 
-    def _declared_miss(self, url: str, record: PageRecord) -> Miss | None:
+    def _judge_redirect(self, visit: _Visit, target: str) -> None:
+        """The target is judged in the redirect's place, unless others of the shape have led there too."""
+        if self._seen.is_first((visit.trail.shape, "redirect", target), visit.url.url):
+            self._count(visit.trail)
+        else:
+            self._charge(visit, Miss.DISOWNED)
+
+    def _declared_miss(self, visit: _Visit) -> Miss | None:
+        record = visit.record
         if record.status != 200:
             return Miss.DISOWNED
         if not record.is_html:
             return None if (record.content_type or "").startswith(DOCUMENT_TYPES) else Miss.FILE
+        is_copy = self._signals.is_declared_copy(visit.exchange.request.url, record)
+        return Miss.DISOWNED if is_copy or self._signals.is_noindex(record) else None
 
-        own = StartSignals.of(url, record)
-        if own.noindex and not self.start.noindex:
-            return Miss.DISOWNED
-        return Miss.DISOWNED if own.has_other_canonical and not self.start.has_other_canonical else None
+    def _judge_declared(self, visit: _Visit, miss: Miss) -> None:
+        """Pagination that is noindex costs nothing while it lists further pages, since the next may list a new one."""
+        may_be_pagination = visit.trail.kind is Kind.CHAIN and visit.record.status == 200
+        page = visit.exchange.html_page() if may_be_pagination else None
+        if page and self._lists_more(visit, page):
+            self._count(visit.trail)
+        else:
+            self._charge(visit, miss)
 
-    def _is_noindex_pagination(self, exchange: Exchange, record: PageRecord, trail: Trail) -> bool:
-        """Such a page costs nothing while it lists further pages, since the next may lead to a new one."""
-        page = exchange.html_page() if trail.kind is Kind.CHAIN and record.status == 200 else None
-        return page is not None and self._lists_more(exchange, page, trail)
-
-    def _lists_more(self, exchange: Exchange, page: Page, trail: Trail) -> bool:
-        """Whether the page lists pages that the run had already, and that no other page of its shape has listed."""
-        url = parts_of(page.url)
-        new = {link.request.url for link in exchange.outcome.new_requests}
-        neighbours = (url.pattern, parts_of(trail.source).pattern)
-        known = (parts_of(link) for link in page.urls if link not in new and link.startswith(url.origin))
-        listed = [link.url for link in known if link.pattern not in neighbours and not link.is_dated]
-        return self._reader.lists_more(url.url, trail.shape, listed)
-
-    def _is_trusted(self, url: Parts, trail: Trail, streak: int) -> bool:
+    def _is_trusted(self, visit: _Visit) -> bool:
         """Whether a page is taken to pay without being read, since its shape has paid so often."""
-        tally = self._tallies[trail.shape]
-        if tally.real < _TRUSTED_AFTER or tally.debt or streak or url.is_dated or len(url.variables) > 1:
+        url = visit.url
+        tally = self._tallies[visit.trail.shape]
+        has_doubt = tally.debt or visit.exchange.request.duplicate_streak or url.is_dated or len(url.variables) > 1
+        if has_doubt or tally.real < _TRUSTED_AFTER:
             return False
         return zlib.crc32(url.url.encode()) % _TRUSTED_SAMPLE != 0
 
-    def _judge_content(self, exchange: Exchange, page: Page, record: PageRecord, trail: Trail) -> bool:
-        url = parts_of(page.url)
-        source = self._read_source(trail)
-        is_filtered_list = trail.kind is Kind.FACET and _offers_more_filters(url, page)
+    def _judge_content(self, visit: _Visit, page: Page) -> bool:
+        trail = visit.trail
+        source_digest = self._read_stored(trail.source) if trail.is_echo else None
         reading = self._reader.read(page)
-
         is_slight = reading.new_words < _FEW_WORDS
-        is_first_of_shape = self._reader.is_first((trail.shape,), url.url)
-        may_be_list = trail.kind in (Kind.NAMED, Kind.CHAIN) and (
-            is_first_of_shape or reading.novelty < Novelty.CONTENT
-        )
-        if may_be_list and not url.is_compound and self._lists_more(exchange, page, trail) and not is_first_of_shape:
-            reading.novelty = Novelty.LINKS
-        if is_first_of_shape and is_slight and (trail.is_echo or url.is_dated or trail.kind is Kind.CHAIN):
-            # What is new may be only the wording that all pages of the shape share.
-            self._tallies.add(trail.shape, ShapeTally(fetched=1))
-            record.unpaid_shape = trail.shape
-            return False
-        if reading.novelty >= _least_that_pays(url, trail, bool(exchange.outcome.new_requests)) and not (
-            is_filtered_list and is_slight
-        ):
-            self._pay(trail)
-            return reading.novelty >= Novelty.LINKS
+        is_first_of_shape = self._seen.is_first(trail.shape, visit.url.url)
 
-        if reading.novelty is Novelty.NONE and source and source.digest == reading.digest:
-            miss = Miss.DISOWNED
+        novelty = reading.novelty
+        if novelty < Novelty.LINKS or is_first_of_shape:
+            lists_more = trail.kind in (Kind.NAMED, Kind.CHAIN) and self._lists_more(visit, page)
+            novelty = Novelty.LINKS if lists_more and not is_first_of_shape else novelty
+        if is_slight and trail.kind is Kind.FACET and _offers_more_filters(visit.url, page):
+            novelty = min(novelty, Novelty.LINKS)  # its new words are the filters' names, or a count of results
+
+        may_be_template = is_first_of_shape and is_slight and (trail.kind is not Kind.NAMED or visit.url.is_dated)
+        if may_be_template:  # what is new may be only the wording that all pages of the shape share
+            self._count(trail)
+        elif novelty >= _least_that_pays(visit) or self._is_shell(visit, page, reading.digest):
+            self._pay(trail)
+            return novelty >= Novelty.LINKS
+        elif reading.digest == source_digest:
+            self._charge(visit, Miss.DISOWNED)
         else:
-            miss = Miss.NUMBERED if reading.novelty is Novelty.ECHOES else Miss.STALE
-        self._charge(miss, url, record, trail)
-        record.unpaid_shape = trail.shape
+            self._charge(visit, Miss.NUMBERED if novelty is Novelty.ECHOES else Miss.STALE)
+
+        if trail.kind is not Kind.NAMED or visit.url.is_dated:
+            visit.record.unpaid_shape = trail.shape
         return False
 
-    def _read_source(self, trail: Trail) -> Reading | None:
-        """Read the page that a view is of, which may not have been read, or only by another worker."""
-        source = self._stored_page(trail.source) if trail.is_echo else None
-        return self._reader.read(source) if source else None
+    def _lists_more(self, visit: _Visit, page: Page) -> bool:
+        """Whether the page lists pages that the run had already, and that no other page of its shape has listed."""
+        url = visit.url
+        if url.is_compound:  # its links vary as much as its own URL does
+            return False
+        new = {link.request.url for link in visit.exchange.outcome.new_requests}
+        known = (parts_of(link) for link in page.urls if link not in new and link.startswith(f"{url.origin}/"))
+        neighbours = (url.pattern, parts_of(visit.trail.source).pattern)
+        listed = [
+            (visit.trail.shape, link.url) for link in known if link.pattern not in neighbours and not link.is_dated
+        ]
+        return self._seen.count_first(listed, url.url) >= 2  # just one may be only the way back
+
+    def _is_shell(self, visit: _Visit, page: Page, digest: int) -> bool:
+        """Whether the page is the start page again, for its scripts to fill. What it will show is not known."""
+        start = self._signals.start_url
+        if visit.leads_on or start is None or digest != self._read_stored(start):
+            return False
+        return script_signs(page) is not None
+
+    def _read_from_store(self, url: str) -> int | None:
+        """Read a page that may not have been read, or only by another worker. Returns its digest."""
+        page = self._fetched.page(url)
+        return self._reader.read(page).digest if page else None
+
+    def _count(self, trail: Trail) -> None:
+        self._tallies.add(trail.shape, ShapeTally(fetched=1))
 
     def _pay(self, trail: Trail) -> None:
         self._tallies.add(trail.shape, ShapeTally(fetched=1, real=1))
@@ -156,29 +168,33 @@ class Judge:
             if shape != trail.shape:
                 self._tallies.add(shape, ShapeTally(led=1))
 
-    def _charge(self, miss: Miss, url: Parts, record: PageRecord, trail: Trail) -> None:
-        is_nofollow = trail.is_nofollow or (bool(record.nofollow) and not self.start.nofollow)
-        # Many links from one page are a list of things, and not views of that page.
-        is_first_from_source = self._reader.is_first((trail.shape, trail.source), url.url)
-        is_view = trail.is_echo and trail.kind is not Kind.FACET
-        is_view = is_view and (is_first_from_source or (is_nofollow and trail.kind is Kind.VIEW))
-        is_view = is_view or url.repeats_a_pair
-        cost = patience.cost(miss, url, trail, self._tallies[trail.shape], is_view=is_view, is_nofollow=is_nofollow)
+    def _charge(self, visit: _Visit, miss: Miss) -> None:
+        trail = visit.trail
+        is_nofollow = trail.is_nofollow or self._signals.is_nofollow(visit.record)
+        is_view = visit.url.repeats_a_pair or self._is_view(visit, is_nofollow)
+        tally = self._tallies[trail.shape]
+        cost = patience.cost(miss, visit.url, trail, tally, is_view=is_view, is_nofollow=is_nofollow)
         self._tallies.add(trail.shape, ShapeTally(fetched=1, debt=cost, cost=cost))
 
+    def _is_view(self, visit: _Visit, is_nofollow: bool) -> bool:
+        """Many links from one page may be a list of things. So only the first counts as a view of that page."""
+        trail = visit.trail
+        if not trail.is_echo or trail.kind is Kind.FACET:
+            return False
+        is_first_from_source = self._seen.is_first((trail.shape, trail.source), visit.url.url)
+        return is_first_from_source or (is_nofollow and trail.kind is Kind.VIEW)
 
-def _least_that_pays(url: Parts, trail: Trail, leads_on: bool) -> Novelty:
+
+def _least_that_pays(visit: _Visit) -> Novelty:
     """A page that a link names need only differ from the others. A view or a facet must have content of its own."""
-    if trail.kind in (Kind.VIEW, Kind.FACET) or (url.is_compound and leads_on):
+    kind = visit.trail.kind
+    if kind in (Kind.VIEW, Kind.FACET) or (visit.url.is_compound and visit.leads_on):
         return Novelty.CONTENT
-    if trail.kind is Kind.CHAIN or url.is_dated:
+    if kind is Kind.CHAIN or visit.url.is_dated:
         return Novelty.LINKS
-    if trail.kind is Kind.REPEAT:
-        return Novelty.ECHOES
-    return Novelty.DATES
+    return Novelty.ECHOES if kind is Kind.REPEAT else Novelty.DATES
 
 
 def _offers_more_filters(url: Parts, page: Page) -> bool:
-    own = set(url.pairs)
     further = (parts_of(link) for link in page.urls if link.startswith(f"{url.origin}{url.path}?"))
-    return sum(own < set(link.pairs) for link in further) >= _FEW_FILTERS
+    return sum(url.filters < link.filters for link in further) >= _FEW_FILTERS

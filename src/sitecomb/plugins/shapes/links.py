@@ -1,16 +1,18 @@
 """Deciding which links are fetched in their turn, and which wait for their shape's verdict."""
 
+from collections import Counter
 from collections.abc import Container
 
 from msgspec.structs import replace
 
-from sitecomb.engine.exchange import Exchange
+from sitecomb.engine.exchange import Effects, Exchange
 from sitecomb.engine.parts import Engine
 from sitecomb.formats.page import Page
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import NewRequest, Request
 from sitecomb.model.urls import target_of
 from sitecomb.plugins.shapes.chains import is_endless_path
+from sitecomb.plugins.shapes.fetched import FetchedPages
 from sitecomb.plugins.shapes.parameters import Parameters
 from sitecomb.plugins.shapes.patience import may_go_now
 from sitecomb.plugins.shapes.patterns import parts_of, printable
@@ -23,12 +25,12 @@ _MOST_CHOSEN = 100_000
 class LinkSorter:
     """Looks at a link when it is found, and again when its turn comes. A link that is to wait is stored as skipped."""
 
-    def __init__(self, engine: Engine, tallies: Tallies, parameters: Parameters) -> None:
+    def __init__(self, engine: Engine, tallies: Tallies, parameters: Parameters, fetched: FetchedPages) -> None:
         self._link_filter = engine.link_filter
         self._are_all_included = bool(engine.run.job.filters.include)  # any other link is filtered out already
         self._tallies = tallies
         self._parameters = parameters
-        self._shaper = Shaper(lambda url: bool(engine.store.pages.find(engine.run.id, [url])))
+        self._shaper = Shaper(fetched)
         self._chosen: set[str] = set()  # links that a handler picked, and that may be queued with a trail already
 
     def sort(self, exchange: Exchange, links: list[NewRequest], trail: Trail | None, streak: int) -> None:
@@ -45,17 +47,21 @@ class LinkSorter:
         if not links:
             return
 
-        source = SourcePage(parts_of(url), trail, streak)
+        source = SourcePage(parts_of(url), trail, streak, Counter(parts_of(link.request.url).pattern for link in links))
         nofollow = _nofollow_links(exchange.html_page())
         for link in links:
             if not self._link_filter.is_wanted(link.request.url):
                 exchange.outcome.new_requests += self._sort_link(link, source, link.request.url in nofollow)
 
-    def note_chosen(self, urls: list[str]) -> None:
-        """Remember links that a handler has picked, which are never skipped for their shape."""
+    def note_chosen(self, effects: Effects) -> None:
+        """Remember the links that a handler has picked or dispatched, which are never skipped for their shape."""
         if len(self._chosen) >= _MOST_CHOSEN:
             self._chosen.clear()
-        self._chosen.update(urls)
+        for follow in effects.follows:
+            if follow.is_chosen:
+                self._chosen.update(follow.urls)
+        for request in effects.requests:
+            self._chosen.add(request.url)
 
     def review(self, exchange: Exchange, trail: Trail) -> None:
         """Skip a queued link after all, if its shape has come into doubt since it was found."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 
-_GENERATION = 50_000
+_GENERATION = 100_000
 
 
 class Memory:

@@ -14,6 +14,7 @@ from sitecomb.plugins.shapes.memory import Memory
 from sitecomb.plugins.shapes.patterns import Parts, parts_of, words_of
 
 _MOST_BLOCKS = 2_000
+_STATIC_OR_CAPTCHA = re.compile(r"\.(?!php|asp|cgi|jsp)\w{2,4}$|captcha", re.IGNORECASE)
 _NUMBERED_SPAN = re.compile(r"\b(?:day|week|wk|w|mon|tue|wed|thu|fri|sat|sun)\W{0,2}\d+")
 
 
@@ -45,46 +46,43 @@ class Reader:
     """Compares each page with the pages that this worker has read before."""
 
     def __init__(self) -> None:
-        self._seen = Memory()
+        self._blocks = Memory()
+        self._seen = Memory()  # a few values for each page, which so outlast its many blocks
 
     def read(self, page: Page) -> Reading:
         """Judge a page, and remember it."""
-        parts = parts_of(page.url)
-        url = parts.url
+        url = parts_of(page.url)
         text = _text_of(page)
-        dateless = [undated(block) for block in text.blocks]
-        echoes = _echoes(parts)
-
-        blocks = {_gist(block, echoes, parts.is_dated) for block in dateless} - {""}
-        new_blocks = [each for each in (*blocks, *text.files) if self._seen.is_first((parts.origin, each), url)]
+        echoes = _echoes(url)
         labels = {_label(label, echoes) for label in text.labels} - {""}
-        new_labels = self._seen.count_first(((parts.origin, label) for label in labels), url)
-        digest = hash((parts.origin, *text.blocks, *text.files))
-        differs = self._seen.is_first(digest, url)
-        differs_undated = self._seen.is_first((parts.origin, frozenset(dateless)), url)
+        has_new_labels = self._blocks.count_first(((url.origin, "link", label) for label in labels), url.url) > 0
+        digest = hash((url.origin, *text.blocks, *text.files))
+        if not self._seen.is_first(digest, url.url):
+            return Reading(Novelty.LINKS if has_new_labels else Novelty.NONE, 0, digest)
 
-        if new_blocks:
+        blocks = frozenset(map(undated, text.blocks))
+        new_words = self._count_new_words(url, blocks, echoes)
+        new_words += self._blocks.count_first(((url.origin, file) for file in text.files), url.url)
+        differs_undated = self._seen.is_first((url.origin, blocks), url.url)
+        if new_words:
             novelty = Novelty.CONTENT
-        elif new_labels:
+        elif has_new_labels:
             novelty = Novelty.LINKS
-        elif differs_undated and differs and not parts.is_dated:
-            novelty = Novelty.ECHOES
         else:
-            novelty = Novelty.DATES if differs else Novelty.NONE
-        return Reading(novelty, sum(block.count(" ") + 1 for block in new_blocks), digest)
+            novelty = Novelty.ECHOES if differs_undated and not url.is_dated else Novelty.DATES
+        return Reading(novelty, new_words, digest)
 
-    def lists_more(self, url: str, shape: str, listed: Iterable[str]) -> bool:
-        """Whether a page has links that no other page of its shape has. Just one may be only the way back."""
-        return self._seen.count_first(((shape, link) for link in listed), url) >= 2
-
-    def is_first(self, value: tuple[str, ...], url: str) -> bool:
-        """Remember any other value, and return whether this URL was the first to have it."""
-        return self._seen.is_first(value, url)
+    def _count_new_words(self, url: Parts, blocks: Iterable[str], echoes: Container[str]) -> int:
+        """A block is new if no other page has had it, either as it is or apart from that page's echoes."""
+        unseen = [block for block in blocks if self._blocks.is_first((url.origin, block), url.url)]
+        gists = {_gist(block, echoes, url) for block in unseen} - {""}
+        return sum(gist.count(" ") + 1 for gist in gists if self._blocks.is_first((url.origin, gist), url.url))
 
 
 def _text_of(page: Page) -> _Text:
     title = page.title or ""
     document = page.take_tree()
+    cut(document.iter_elements("noscript"))  # it holds tracking pixels
     _, files = own_content(document)
     links = [link for link in document.iter_elements("a") if link.attr("href")]
     labels = [link.text for link in links[:_MOST_BLOCKS]]
@@ -93,7 +91,13 @@ def _text_of(page: Page) -> _Text:
     blocks = [block.text for body in document.iter_elements("body") for block in blocks_of(body)]
     if len(blocks) > _MOST_BLOCKS:
         blocks[_MOST_BLOCKS:] = [" ".join(blocks[_MOST_BLOCKS:])]
-    return _Text([title, *blocks], labels, [file.partition("?")[0] for file in files])
+    return _Text([title, *blocks], labels, [_lasting_address(file) for file in files])
+
+
+def _lasting_address(file: str) -> str:
+    """A static file's query only signs it or busts a cache, and a captcha's is random. Any other names the file."""
+    path = file.partition("?")[0]
+    return path if _STATIC_OR_CAPTCHA.search(path) else file
 
 
 def _echoes(parts: Parts) -> set[str]:
@@ -103,12 +107,12 @@ def _echoes(parts: Parts) -> set[str]:
     return near | parts.words
 
 
-def _gist(block: str, echoes: Container[str], is_in_calendar: bool) -> str:
-    """A block's words without the echoes. In a calendar, a block of nothing but dates and figures is empty."""
-    if is_in_calendar:
+def _gist(block: str, echoes: Container[str], url: Parts) -> str:
+    """A block's words without the echoes. Where URLs multiply, a block of only dates and figures is empty."""
+    if url.is_dated:
         block = _NUMBERED_SPAN.sub("", block)
     words = [word for word in words_of(block) if word not in echoes]
-    if is_in_calendar and all(map(_may_be_date, words)):
+    if (url.is_dated or url.is_compound) and all(map(_may_be_date, words)):
         return ""
     return " ".join(words)
 

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 
 from sitecomb.formats.content import NO_CONTENT
 from sitecomb.formats.page import Page
 from sitecomb.formats.sameness import content_key
 from sitecomb.model.shapes import ShapeTally
+from sitecomb.plugins.shapes.fetched import FetchedPages
 from sitecomb.plugins.shapes.memory import Memory
 from sitecomb.plugins.shapes.patterns import Pair, Parts, is_paging, printable
 from sitecomb.plugins.shapes.tallies import Tallies
@@ -24,12 +24,12 @@ class Parameters:
     """Compares the pages whose URLs differ in one parameter. One pair that differs shows that the parameter matters.
 
     `view=print` proves nothing about `view=gallery`. So each value has a tally, and the name's own tally counts only
-    the proofs that come with a new value. `stored_page` gives a page that the run has fetched.
+    the proofs that come with a new value.
     """
 
-    def __init__(self, tallies: Tallies, stored_page: Callable[[str], Page | None]) -> None:
+    def __init__(self, tallies: Tallies, fetched: FetchedPages) -> None:
         self._tallies = tallies
-        self._stored_page = stored_page
+        self._fetched = fetched
         self._seen = Memory()
         self._looks: Counter[str] = Counter()
 
@@ -63,7 +63,7 @@ class Parameters:
     def check(self, url: Parts, page: Page) -> None:
         """Test a sample against the page that was fetched in its place."""
         idle = self.idle_in(url)
-        twin = self._stored_page(url.without(idle)) if idle else None
+        twin = self._fetched.page(url.without(idle)) if idle else None
         if twin is None or content_key(twin) != content_key(page):
             for pair in url.pairs:
                 if pair[0] in idle:
@@ -85,7 +85,7 @@ class Parameters:
         first_key = self._seen.first_owner((name, bare, "content"), key)
         if not self._seen.is_first((name, bare), url.url):
             return first_key
-        twin = self._stored_page(bare)
+        twin = self._fetched.page(bare)
         return content_key(twin) if twin else NO_CONTENT
 
     def _note_proof(self, url: Parts, pair: Pair, key: int) -> None:

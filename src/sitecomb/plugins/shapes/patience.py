@@ -21,6 +21,7 @@ _MONTHS = 150  # a calendar's months lead to all its events, so they get most of
 _OTHER_DATES = 35
 _NUMBERED = 1_400  # a chain of pages that differ only in their own number may be real
 
+_SEVERAL = 3
 _DOUBT = 0.05  # from this debt on, a shape's links wait until the other pages are done
 _CLEAR_SIGN = 1 / 8  # a shape whose pages cost this much needs fewer samples
 CARRIED_DEBT = 0.5  # the most that a shape starts the next run with, since the site may have changed
@@ -43,16 +44,18 @@ def cost(miss: Miss, url: Parts, trail: Trail, tally: ShapeTally, *, is_view: bo
         pages = _FILES
     elif is_view and not tally.has_paid:
         pages = _VIEWS // 2 if miss is Miss.DISOWNED else _VIEWS
-    elif url.is_dated and trail.kind is not Kind.FACET and tally.real < 3:
+    elif url.is_dated and trail.kind is not Kind.FACET and tally.real < _SEVERAL:
         pages = _MONTHS if url.is_month else _OTHER_DATES
     elif miss is Miss.NUMBERED and trail.kind is Kind.CHAIN and not trail.is_echo:
         pages = _NUMBERED
+    elif url.is_compound and trail.kind is Kind.REPEAT:
+        pages = _VIEWS
     else:
         pages = _USUAL
 
     if is_nofollow:
         pages //= 2
-    if trail.kind is Kind.VIEW and not url.is_compound:  # such views may be real for only a few of their sources
+    if trail.kind is Kind.VIEW:  # such views may be real for only a few of their sources
         pages *= 1 + min(tally.real, 2)
     return 1 / pages
 
@@ -61,12 +64,12 @@ def may_go_now(url: Parts, trail: Trail, tally: ShapeTally) -> bool:
     """Whether a link is fetched in its turn. Otherwise it waits until the crawl has nothing else to do."""
     if trail.is_released:
         return True
-    if trail.kind is Kind.FACET:
-        return False
 
     is_in_doubt = tally.debt >= _DOUBT
+    if trail.kind is Kind.FACET:
+        return tally.mostly_pays and not is_in_doubt
     if trail.kind is Kind.NAMED:
-        names_real_pages = tally.real > 0 and not url.is_compound
+        names_real_pages = tally.real >= (_SEVERAL if url.is_compound else 1)
         return names_real_pages or url.is_dated or not url.pairs or not is_in_doubt
     if trail.kind is Kind.REPEAT:
         return not is_in_doubt
@@ -77,6 +80,8 @@ def may_go_now(url: Parts, trail: Trail, tally: ShapeTally) -> bool:
 
 def wave_size(tally: ShapeTally, trail: Trail) -> int:
     """How many waiting links to fetch next, for a shape that is not spent. The waves of a new shape double."""
+    if tally.mostly_pays:
+        return min(tally.real, LARGEST_WAVE)
     largest = _LARGEST_WAVE_OF_FACETS if trail.kind is Kind.FACET else LARGEST_WAVE
     pages_left = round((1 - tally.debt) / tally.cost) if tally.cost else largest
     return max(1, min(tally.fetched, pages_left, largest))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Container
 from functools import cached_property, lru_cache
-from itertools import compress
 from urllib.parse import unquote, unquote_plus
 
 from sitecomb.model.urls import identity, origin_of, target_of
@@ -13,6 +12,8 @@ Pair = tuple[str, str]  # a parameter's name and value
 
 _LONGEST_NAME = 400
 _SEPARATOR = re.compile("[&;]")
+_INDEX = re.compile(r"\[\d*\]$")
+_LIST = re.compile("[,|]")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _FIXED_VALUE = re.compile(r"(?:[^\W\d]|[ :-]){0,40}")  # such as `edit`, and not a number, a path or a list
 _ID_IN_PATH = re.compile(r"(?<![^\W_])(?=[a-z]*\d)(?:[0-9a-f]{7,}|[0-9a-z]{20,})(?![^\W_])|\d+", re.IGNORECASE)
@@ -84,6 +85,11 @@ class Parts:
         """The parameters whose values are likely one of many."""
         return [pair for pair in self.pairs if is_variable(pair[1])]
 
+    @cached_property
+    def filters(self) -> frozenset[Pair]:
+        """The parameters as a set of choices, however they are written: `f[0]=a&f[1]=b` and `f=b,a` are the same."""
+        return frozenset((_INDEX.sub("", name), choice) for name, value in self.pairs for choice in _LIST.split(value))
+
     @property
     def is_compound(self) -> bool:
         """Whether the URL has so many variables that its shape can have far more URLs than the site has pages."""
@@ -125,14 +131,7 @@ class Parts:
 
     def without(self, names: Container[str]) -> str:
         """The URL without these parameters."""
-        return self._with([name not in names for name, _ in self.pairs])
-
-    def without_pair(self, pair: Pair) -> str:
-        """The URL without one value of a parameter."""
-        return self._with([each != pair for each in self.pairs])
-
-    def _with(self, are_kept: list[bool]) -> str:
-        kept = list(compress(self._pieces, are_kept))
+        kept = [piece for piece, (name, _) in zip(self._pieces, self.pairs, strict=True) if name not in names]
         separator = ";" if ";" in self.url and "&" not in self.url else "&"
         return f"{self.origin}{self.path}?{separator.join(kept)}" if kept else self.origin + self.path
 

@@ -12,20 +12,20 @@ from msgspec.structs import replace
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin
-from sitecomb.formats.page import Page
 from sitecomb.model.request import PAGE_QUEUES, QueueType, Request, Source, State
 from sitecomb.model.response import PageRecord
 from sitecomb.model.shapes import ShapeTally
 from sitecomb.plugins.shapes.chains import may_begin_chain
-from sitecomb.plugins.shapes.judging import Judge, StartSignals
+from sitecomb.plugins.shapes.fetched import FetchedPages
+from sitecomb.plugins.shapes.judging import Judge
 from sitecomb.plugins.shapes.links import LinkSorter
 from sitecomb.plugins.shapes.parameters import Parameters
 from sitecomb.plugins.shapes.patience import CARRIED_DEBT
 from sitecomb.plugins.shapes.patterns import parts_of
+from sitecomb.plugins.shapes.signals import Signals
 from sitecomb.plugins.shapes.tallies import Tallies
 from sitecomb.plugins.shapes.trails import Kind, Trail, decode_trail, plain_view
 from sitecomb.plugins.shapes.waves import Waves
-from sitecomb.store.stored_pages import stored_page
 
 _PLAIN_VIEWS_KEPT = 2_000
 
@@ -36,25 +36,21 @@ class Shapes(Plugin):
     def __init__(self, engine: Engine) -> None:
         self._store = engine.store
         self._run = engine.run.id
-        self._frontier = engine.frontier
+        fetched = FetchedPages(engine.store, engine.run.id)
         self._tallies = Tallies(engine.store, engine.run.id)
-        self._judge = Judge(self._tallies, self._stored_page)
-        self._parameters = Parameters(self._tallies, self._stored_page)
-        self._sorter = LinkSorter(engine, self._tallies, self._parameters)
+        self._signals = Signals(engine)
+        self._judge = Judge(self._tallies, self._signals, fetched)
+        self._parameters = Parameters(self._tallies, fetched)
+        self._sorter = LinkSorter(engine, self._tallies, self._parameters, fetched)
         self._waves = Waves(engine, self._tallies)
 
-        self._start_memo = f"start signals of run {engine.run.id}"
-        self._has_start = False
         self._has_met_noindex = False
         self._plain_views: deque[Request] = deque(maxlen=_PLAIN_VIEWS_KEPT)  # those that came before any noindex
 
     def on_start(self) -> None:
-        """Take up what earlier runs, and this run before it was stopped, have learnt."""
+        """Take up what earlier runs have learnt."""
         if self._run > 1:
             self._store.shapes.carry_over(self._run, CARRIED_DEBT)
-        if signals := self._store.state.recall(self._start_memo, StartSignals):
-            self._take_start(signals)
-        self._frontier.subscribe(StartSignals, self._take_start)
 
     def admit(self, exchange: Exchange) -> None:
         """Hold back a queued link whose shape has come into doubt."""
@@ -69,20 +65,17 @@ class Shapes(Plugin):
         if record is None or exchange.outcome.state is State.DELAYED or exchange.lease.queue_type not in PAGE_QUEUES:
             return
         record.unpaid_shape = None  # an unchanged page has the record of an earlier run
-        self._note_signals(request, record)
-        for follow in exchange.follows:
-            if follow.is_chosen:
-                self._sorter.note_chosen(follow.urls)
+        self._signals.note(request, record)
+        self._sorter.note_chosen(exchange.effects)
+        if record.noindex and not self._has_met_noindex and self._signals.is_noindex(record):
+            self._note_first_noindex()
 
         trail = self._trail_of(request) if request.trail else None
-        if record.location:
-            if trail:
-                self._judge.note_redirect(request.url, record, trail)
-            return
         if request.trail and not trail:
             self._plain_views.append(request)
 
-        links = [new for new in exchange.outcome.new_requests if new.request.source is Source.LINK and not new.reason]
+        found = () if record.location else exchange.outcome.new_requests  # a redirect's target keeps the trail
+        links = [new for new in found if new.request.source is Source.LINK and not new.reason]
         is_plain = trail is None or (trail.kind is Kind.VIEW and "?" not in request.url)
         if links and is_plain and may_begin_chain(request, [link.request.url for link in links]):
             trail = Trail(request.url, parts_of(request.url).pattern, Kind.NAMED)
@@ -111,7 +104,7 @@ class Shapes(Plugin):
             return 0
 
         url = parts_of(request.url)
-        is_comparable = record.status == 200 and (self._judge.start.noindex or not record.noindex)
+        is_comparable = record.status == 200 and not self._signals.is_noindex(record)
         page = exchange.html_page() if url.pairs and is_comparable else None
         if page and trail.tests_parameter:
             self._parameters.check(url, page)
@@ -129,30 +122,8 @@ class Shapes(Plugin):
         view = self._has_met_noindex and plain_view(parts_of(request.url), parts_of(trail.source))
         return replace(view, is_released=trail.is_released) if view else None
 
-    def _note_signals(self, request: Request, record: PageRecord) -> None:
-        """Keep the signals of a start page, or of the first page if there is none. Notice the first noindex."""
-        if (request.source is Source.START or not self._has_start) and record.status == 200 and record.is_html:
-            signals = self._judge.start | StartSignals.of(request.url, record)
-            if not self._has_start or signals != self._judge.start:
-                self._take_start(signals)
-                self._store.state.remember(self._start_memo, signals)
-                self._frontier.publish(signals)
-
-        if record.noindex and not self._has_met_noindex and not self._judge.start.noindex:
-            self._has_met_noindex = True
-            for trail in filter(None, map(self._trail_of, self._plain_views)):  # these were all indexable
-                self._tallies.add(trail.shape, ShapeTally(fetched=1, real=1))
-
-    def _take_start(self, signals: StartSignals) -> None:
-        self._judge.start |= signals
-        self._has_start = True
-
-    def _stored_page(self, url: str) -> Page | None:
-        """The HTML page that this run got from a URL, after at most one redirect."""
-        for _ in range(2):
-            ids = self._store.pages.find(self._run, [url])
-            record = self._store.pages.row(ids[0]).page if ids else None
-            if record is None or not record.location:
-                return stored_page(self._store, url, record) if record and record.status == 200 else None
-            url = record.location
-        return None
+    def _note_first_noindex(self) -> None:
+        """Begin to tally the views that have no query. Those that came before were all indexable."""
+        self._has_met_noindex = True
+        for trail in filter(None, map(self._trail_of, self._plain_views)):
+            self._tallies.add(trail.shape, ShapeTally(fetched=1, real=1))

@@ -1,18 +1,21 @@
 """Giving a link its shape, from its URL and from the page that it was found on."""
 
-from collections.abc import Callable
+from collections import Counter
 from enum import IntEnum
+from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
 
+from sitecomb.plugins.shapes.fetched import FetchedPages
 from sitecomb.plugins.shapes.memory import Memory
-from sitecomb.plugins.shapes.patterns import Parts, mask, printable, words_of
+from sitecomb.plugins.shapes.patterns import Pair, Parts, mask, parts_of, printable, words_of
 
 ENDLESS_PATHS = "(paths that repeat themselves)"  # ends the name of a shape that is never sampled
 
 _CHAIN_STREAK = 3  # after so many pages in a row with nothing new, any further link is part of a chain
 _MOST_CREDITED = 3
+_SHORTEST_LIST = 4  # so many links of one pattern on a page are a list of things, and not views of that page
 
 
 class Kind(IntEnum):
@@ -51,6 +54,7 @@ class SourcePage(Struct):
     parts: Parts
     trail: Trail | None
     streak: int  # how many pages in a row, up to this one, brought nothing new
+    patterns: Counter[str]  # of its new links
 
     @property
     def via(self) -> tuple[str, ...]:
@@ -61,10 +65,11 @@ class SourcePage(Struct):
 
 
 class Shaper:
-    """Gives links their trails. `is_known` says whether the run has met a URL."""
+    """Gives links their trails."""
 
-    def __init__(self, is_known: Callable[[str], bool]) -> None:
-        self._is_known = is_known
+    def __init__(self, fetched: FetchedPages) -> None:
+        self._fetched = fetched
+        self._offered = lru_cache(maxsize=64)(self._read_offered)
         self._values = Memory()
 
     def trail(self, link: Parts, source: SourcePage, is_nofollow: bool = False) -> Trail:
@@ -77,7 +82,7 @@ class Shaper:
     def _classify(self, link: Parts, source: SourcePage, echoes: set[str], is_nofollow: bool) -> tuple[Kind, str]:
         if self._is_facet(link, source):
             return Kind.FACET, printable(f"{link.origin}{mask(link.path)}?... (combined filters)")
-        if link.is_dated and not (echoes and source.parts.is_dated and len(link.pairs) > len(source.parts.pairs) + 1):
+        if link.is_dated:
             return Kind.CHAIN if source.streak else Kind.NAMED, link.pattern
         if source.streak and link.pattern == source.parts.pattern:
             return Kind.CHAIN, link.pattern
@@ -88,24 +93,32 @@ class Shaper:
 
         shape = link.pattern_without(echoes)
         own = [pair for pair in link.variables if pair[1] not in echoes]
-        place = (link.origin, mask(link.path), *sorted(set(link.pairs).difference(link.variables)))
-        are_new = [self._values.is_first((place, pair), link.url) for pair in own]
-        if len(own) >= 2 and not any(are_new):
+        words = sorted(pair for pair in link.pairs if pair not in link.variables and pair[1] not in echoes)
+        place = (shape.partition("?")[0], *words)
+        has_new_value = self._values.count_first(((place, pair) for pair in own), link.url) > 0
+        if (len(own) >= 2 or link.is_compound) and not has_new_value:
             return Kind.REPEAT, f"{shape} (known values)"
-        names_something = bool(own) and not is_nofollow and (any(are_new) or len(own) >= 2)
+
+        is_one_of_a_list = source.patterns[link.pattern] >= _SHORTEST_LIST
+        names_something = bool(own) and (has_new_value or is_one_of_a_list) and not is_nofollow
         return Kind.VIEW if echoes and not names_something else Kind.NAMED, shape
 
     def _is_facet(self, link: Parts, source: SourcePage) -> bool:
-        """Whether a link adds a filter to a filtered list, where the filters can be applied in any order."""
+        """Whether a link adds a filter to a filtered list, where the page before offered that filter too."""
         page = source.parts
-        added = set(link.pairs).difference(page.pairs)
-        if len(link.pairs) < 2 or len(added) > 1 or link.path != page.path:
+        added = link.filters - page.filters
+        if source.trail is None or link.path != page.path or len(link.filters) < 2 or len(added) > 1:
             return False
-        if source.trail and source.trail.kind is Kind.FACET:
+        if source.trail.kind is Kind.FACET:
             return True
-        if len(link.pairs) != len(page.pairs) + 1 or not added or _turns_the_page(link, page):
+        if not link.filters > page.filters or _turns_the_page(link, page):
             return False
-        return any(self._is_known(link.without_pair(pair)) for pair in page.pairs)
+        return added <= self._offered(source.trail.source, page.origin + page.path, len(page.filters))
+
+    def _read_offered(self, url: str, address: str, most_filters: int) -> set[Pair]:
+        """The filters in a page's links to one address."""
+        links = (parts_of(link) for link in self._fetched.links(url) if link.startswith(f"{address}?"))
+        return {each for link in links if len(link.filters) <= most_filters for each in link.filters}
 
 
 def echoes_in(link: Parts, source: Parts) -> set[str]:
