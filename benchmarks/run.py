@@ -10,12 +10,26 @@ import platform
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from nginx import MANUALS, OTHER_MANUALS, find_nginx
 from postgres import find_postgres
+from suite_requests import PACKAGES
 from timing import BIN, HERE
 
-SUITES = ("crawl", "scale", "sitemaps", "reports", "spiders", "console", "workers", "rendering", "markdown", "rough")
+SUITES = (
+    "crawl",
+    "requests",
+    "scale",
+    "sitemaps",
+    "reports",
+    "spiders",
+    "console",
+    "workers",
+    "rendering",
+    "markdown",
+    "rough",
+)
 PEERS = (
     "scrapy==2.20.*",
     "crawlee[parsel,playwright]==1.11.*",
@@ -26,12 +40,14 @@ PEERS = (
 NODE_PEERS = ("crawlee@3.18", "@spider-rs/spider-rs@0.0.157")
 
 
-def install():
+def install(suites):
     missing = [package for package, root in (MANUALS | OTHER_MANUALS).values() if not root.exists()]
     missing += [name for name in ("wget", "wget2", "chromium", "npm") if not shutil.which(name)]
     missing += [
         name for name, found in {"nginx-light": find_nginx(), "postgresql": find_postgres()}.items() if not found
     ]
+    if "requests" in suites:
+        missing += [name for name in PACKAGES if not Path("/usr/share/doc", name).exists()]
     if missing:
         apt = ["apt-get", "-qq"] if os.geteuid() == 0 else ["sudo", "apt-get", "-qq"]
         subprocess.run([*apt, "update"], check=True)
@@ -49,7 +65,7 @@ def main():
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"there is no suite {unknown.pop()}")
-    install()
+    install(arguments.suites or SUITES)
     print(f"{os.cpu_count()} cores, {platform.machine()}, CPython {platform.python_version()}")
     for suite in arguments.suites or SUITES:
         importlib.import_module(f"suite_{suite}").run(arguments.rounds)
