@@ -113,6 +113,16 @@ def test_a_repeat_is_neither_fresh_nor_too_deep(site):
     assert spider(site.url, page=page, options=Options(max_depth=0)).run_sync().ok == 3
 
 
+def test_a_repeat_goes_ahead_of_the_pages_that_wait(site):
+    def page(self, ctx):
+        if ctx.url == site("/0"):
+            ctx.dispatch(self.page, "/token", again=True)
+
+    site["*"] = "ok"
+    spider(*(site(f"/{n}") for n in range(12)), page=page, options=Options(concurrency=1)).run_sync()
+    assert site.pages()[-1] == "/11"
+
+
 @pytest.mark.parametrize("answer", [Answer("refused", 401), Answer("the same page")])
 def test_a_loop_fails_with_a_reason(site, monkeypatch, caplog, answer):
     @schedule.handle_non_200(401)

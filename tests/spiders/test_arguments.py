@@ -7,7 +7,7 @@ from typing import Literal
 import pytest
 
 from sitecomb import Options, Scheduler, Spider, UsageError, join_crawl, project_status, replay_spiders, run_spiders
-from sitecomb.spiders.arguments import Constructor
+from sitecomb.spiders.arguments import Constructor, for_job, stored_values
 from tests.support.running import sitecomb, wait_until
 from tests.support.spiders import items, write_spider
 from tests.support.workers import standing
@@ -89,6 +89,21 @@ def test_a_secret_is_not_stored_and_must_be_given_again(shop):
     with pytest.raises(UsageError, match="give -a password= again"):
         replay_spiders(shop)
     assert replay_spiders(shop, Options(arguments={"password": "hunter2"}))[0].pages == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "json", "is_stored"),
+    [
+        ("keyword", '"secret garden"', True),
+        ("author", '"turkey"', True),
+        ("apiKey", '"x"', False),
+        ("url", '"https://a.test/?access_token=x"', False),
+        ("url", '"https://me:x@a.test/"', False),
+        ("login", '{"password":"x"}', False),
+    ],
+)
+def test_only_what_may_be_a_secret_is_withheld(name, json, is_stored):
+    assert (name in stored_values(for_job({name: json}))) is is_stored
 
 
 def test_a_worker_takes_the_arguments_of_its_run_and_no_others(shop, database):

@@ -19,12 +19,14 @@ Parameter = inspect.Parameter
 
 _DIGEST = "digest:"  # begins a stored value that is no JSON
 _LONGEST_STORED = 1_000
-_MAY_BE_SECRET = re.compile(
-    r"pass|pwd|secret|token|key|auth|cred|cookie|session|bearer|jwt|signature|private|dsn|webhook"
-    r"|(?<![a-z])(?:pw|pin|otp|sid)(?![a-z])"
-    r"|://[^/\s]*@",  # a URL with a login
+_SECRET_NAME = re.compile(
+    r"passw|passphrase|passcode|secret|token|credential|cookie|session|bearer|authori[sz]|signature|webhook"
+    r"|(?:pass|pwd|keys?|auth|creds|jwt|dsn)(?![a-z])"  # these may end a word, as in "apikey"
+    r"|(?<![a-z])(?:pw|pin|otp|sid|sig)(?![a-z])",
     re.IGNORECASE,
 )
+_INNER_NAME = re.compile(r'([\w-]+)"?[:=]')  # of a dict's field, or of a URL's parameter
+_URL_WITH_LOGIN = re.compile(r"://[^/\s]*@")
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _COLLECTIONS = (list, tuple, set, frozenset)
 
@@ -131,10 +133,15 @@ def _attributes(spider_class: type) -> list[Parameter]:
 
 
 def _stored(name: str, json: str) -> str:
-    if len(json) <= _LONGEST_STORED and not _MAY_BE_SECRET.search(f"{name} {json}"):
+    if len(json) <= _LONGEST_STORED and not _may_be_secret(name, json):
         return json
     # The digest is slow to take, so that a password is hard to guess from it.
     return _DIGEST + hashlib.scrypt(json.encode(), salt=name.encode(), n=2**14, r=8, p=1, dklen=8).hex()
+
+
+def _may_be_secret(name: str, json: str) -> bool:
+    names = [name, *_INNER_NAME.findall(json)]
+    return any(map(_SECRET_NAME.search, names)) or bool(_URL_WITH_LOGIN.search(json))
 
 
 def _from_text(text: str, kind: Any) -> Any:

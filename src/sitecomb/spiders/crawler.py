@@ -91,6 +91,8 @@ class Crawler(Options):
         known = self.handlers.get(name, function)
         if known != function and not redefines(function, known):
             raise UsageError(f"this crawler has a handler named {name} already: requests are stored by that name")
+        if known != function and not is_run_again(function, known):
+            log.warning("The handler %s replaces an earlier one of that name.", name)
         self.handlers[name] = function
         return function
 

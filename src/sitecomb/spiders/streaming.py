@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from sitecomb.engine.exchange import Exchange
-from sitecomb.engine.plugin import Plugin, Stage
+from sitecomb.engine.plugin import Plugin
 from sitecomb.formats.records import Record
 from sitecomb.model.outcome import Outcome
 from sitecomb.store.projects import open_store
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Run = Callable[[], Coroutine[Any, Any, object]]
 
-_MOST_UNREAD = 500  # pages. Handlers wait while so many have items that the reader has not taken
+_MOST_UNREAD = 500  # pages. The crawl waits while so many have items that the reader has not taken
 _READER_POLL = 0.02
 
 _stopping: set[asyncio.Task[Any]] = set()  # the runs whose readers have left, until they have let go of their stores
@@ -50,7 +50,9 @@ class _Stream(Plugin):
         self._program = program
         self._dataset = dataset
         self._unread: deque[tuple[int, list[str]]] = deque()  # each request's id and items
-        self._given: set[int] = set()  # the requests whose items the reader has had
+        self._is_live = False  # the reader has had what was stored before this process began
+        self._is_shared = False  # other workers may save items too
+        self._given: set[int] = set()  # of a shared run: the requests whose items the reader has had
         self._changed = asyncio.Event()
         self._task: asyncio.Task[BaseException | None] | None = None
 
@@ -63,6 +65,7 @@ class _Stream(Plugin):
             await self._changed.wait()
             for item in self._stored():
                 yield item
+            self._is_live = True
             while self._unread or not task.done():
                 if not self._unread:
                     self._changed.clear()
@@ -71,8 +74,9 @@ class _Stream(Plugin):
                     yield item
             if error := task.result():
                 raise error
-            for item in self._stored():
-                yield item
+            if self._is_shared:
+                for item in self._stored():
+                    yield item
         finally:
             self.stop()
             await asyncio.wait([task])
@@ -89,18 +93,18 @@ class _Stream(Plugin):
         """Tell the reader that the run is known."""
         self._wake_reader()
 
-    async def around_handler(self, exchange: Exchange, proceed: Stage) -> None:
-        """Hold the handler back while the reader is far behind."""
-        while len(self._unread) >= _MOST_UNREAD:  # the reader is on another thread's loop
+    async def on_outcome(self, exchange: Exchange) -> None:
+        """Hold a commit back while the reader is far behind, or reads the store and might find its items there too."""
+        while not self._is_live or len(self._unread) >= _MOST_UNREAD:  # the reader is on another thread's loop
             await asyncio.sleep(_READER_POLL)
-        await proceed(exchange)
 
     def after_commit(self, outcomes: Sequence[Outcome]) -> None:
         """Hand over the items that have just been stored."""
         for outcome in outcomes:
             if wanted := [item.json for item in outcome.items if self._dataset in (None, item.dataset)]:
                 self._unread.append((outcome.lease.id, wanted))
-        self._wake_reader()
+        if self._unread:
+            self._wake_reader()
 
     def _wake_reader(self) -> None:
         assert self._task
@@ -109,9 +113,7 @@ class _Stream(Plugin):
     def _take_unread(self) -> Iterator[Record]:
         while self._unread:
             request, items = self._unread.popleft()
-            if request not in self._given:
-                self._given.add(request)
-                yield from map(msgspec.json.decode, items)
+            yield from self._give(request, items)
 
     def _stored(self) -> Iterator[Record]:
         """Yield the run's stored items that the reader has not had."""
@@ -119,11 +121,16 @@ class _Stream(Plugin):
         if program.run_id is None:
             return
         with open_store(program.plan.options.storage, program.project) as store:
+            self._is_shared = store.cluster is not None
             datasets = [self._dataset] if self._dataset else store.items.datasets()
             for request, rows in groupby(store.items.with_requests(program.run_id, datasets), itemgetter(0)):
                 if request not in self._given:
-                    self._given.add(request)
-                    yield from (msgspec.json.decode(json) for _, json in rows)
+                    yield from self._give(request, [json for _, json in rows])
+
+    def _give(self, request: int, items: list[str]) -> Iterator[Record]:
+        if self._is_shared:
+            self._given.add(request)
+        return map(msgspec.json.decode, items)
 
 
 async def _error_of(run: Run) -> BaseException | None:

@@ -193,7 +193,8 @@ class Context:
             priority: From 0 to 32, with higher ones fetched first. The default is the handler's priority.
             session: The name of a visitor that has its own cookies, browser state and proxy. The default is the
                 session of the current request, and "" is the crawl's own.
-            again: Make the request even if the run has made it already, or its `age` is not over.
+            again: Make the request even if the run has made it already, or its `age` is not over. Its default
+                priority is one higher than the handler's.
         """
         name = self._table.name_of(handler)
         if request := new_request(self._exchange, url, name, self._priority(name, priority)):
@@ -203,7 +204,7 @@ class Context:
             if method or headers or form is not None or json is not None or body is not None:
                 fill_in(request, method, {**request.headers, **(headers or {})}, form, json, body)
             if again:
-                mark_again(request, self._exchange)
+                mark_again(request, self._exchange, goes_ahead=priority is None)
             self._effects.requests.append(request)
 
     def submit_form(

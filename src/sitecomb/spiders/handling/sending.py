@@ -11,7 +11,7 @@ from sitecomb.model.addresses import looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import checked_headers
 from sitecomb.model.outcome import Message, Note, NoteKind
-from sitecomb.model.request import FORM_TYPE, HTTP_METHODS, JSON_TYPE, Request, Source
+from sitecomb.model.request import FORM_TYPE, HIGHEST_PRIORITY, HTTP_METHODS, JSON_TYPE, Request, Source
 from sitecomb.model.urls import resolve
 
 _NOTES_A_PAGE = 5
@@ -34,7 +34,7 @@ def new_request(exchange: Exchange, url: str, handler: str, priority: int) -> Re
     return None
 
 
-def mark_again(request: Request, exchange: Exchange) -> None:
+def mark_again(request: Request, exchange: Exchange, goes_ahead: bool) -> None:
     """Give a request a key of its own, so that it is not dropped as a repeat.
 
     The mark names the row that dispatches it. So a replay of that row gives the same key, and queues nothing twice.
@@ -43,6 +43,8 @@ def mark_again(request: Request, exchange: Exchange) -> None:
     times[request.url] = times.get(request.url, 0) + 1
     request.again = f"{exchange.lease.id}.{times[request.url]}"
     request.depth = exchange.request.depth  # trying again leads no deeper
+    if goes_ahead:  # or every queued page would be sent with the old token before the new one is fetched
+        request.priority = min(request.priority + 1, HIGHEST_PRIORITY)
 
 
 def fill_in(
