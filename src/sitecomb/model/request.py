@@ -16,6 +16,7 @@ from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity
 
 DEFAULT_PRIORITY = 8
+HIGHEST_PRIORITY = 32
 HTTP_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 FORM_TYPE = "application/x-www-form-urlencoded"
 JSON_TYPE = "application/json"
@@ -218,8 +219,8 @@ def new_call(handler: str, name: str = "", meta: dict[str, Any] | None = None) -
 def checked_priority(priority: int) -> int:
     """Return a request's priority, or raise UsageError."""
     is_whole_number = isinstance(priority, int) and not isinstance(priority, bool)
-    if not is_whole_number or not 0 <= priority <= 32:
-        raise UsageError(f"priority must be a whole number from 0 to 32, not {priority!r}")
+    if not is_whole_number or not 0 <= priority <= HIGHEST_PRIORITY:
+        raise UsageError(f"priority must be a whole number from 0 to {HIGHEST_PRIORITY}, not {priority!r}")
     return priority
 
 

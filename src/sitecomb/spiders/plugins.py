@@ -61,6 +61,8 @@ class StandardPlugins(PluginSet):
     def for_worker(self, engine: Engine) -> list[Plugin]:
         """The plug-ins in the order in which each hook calls them. The first `around_handler` is outermost."""
         plugins = list(self._for_crawl(engine))
+        if self._stream:
+            plugins.append(self._stream)
         if self._hooks.on_error:
             plugins.append(Failures(engine, self._hooks, plugins))
         return plugins
@@ -90,8 +92,6 @@ class StandardPlugins(PluginSet):
         board = HealthBoard(engine)
 
         yield session
-        if self._stream:
-            yield self._stream
         yield from self._outer(engine.store, run, actions)
         if self._has_program:
             yield FormLogins(engine, session)
