@@ -32,6 +32,11 @@ def writer_for(path: str | os.PathLike[str]) -> Writer:
     return _WRITERS[extension]
 
 
+def is_table(path: str | os.PathLike[str]) -> bool:
+    """Whether a file's format has columns, and so is no place for nested values."""
+    return PurePath(path).suffix.lower() in (".csv", ".parquet")
+
+
 def _write_lines(out: BinaryIO, records: Iterable[Record], columns: Columns) -> int:
     count = 0
     for record in records:

@@ -85,17 +85,21 @@ def export_items(
     One `run` replaces a file as in `export_pages`. All runs together always may, since a bad run takes no item away.
     """
     with open_store(storage, project) as store:
-        datasets = store.items.datasets()
-        if dataset not in datasets:
-            hint = f"it has {', '.join(datasets)}" if datasets else "nothing has been saved in it"
-            raise UsageError(f"the project {store.project} has no dataset {dataset!r}: {hint}")
-
+        check_dataset(store, dataset)
         if isinstance(fields, str):
             fields = filter(None, map(str.strip, fields.split(",")))
         names = None if fields is None else list(dict.fromkeys(fields))
         if run:
             _guard(store, choose_run(store, run), path, force)
         return write_items(store, run, dataset, path, names)
+
+
+def check_dataset(store: Store, dataset: str) -> None:
+    """Raise UsageError unless the project has this dataset."""
+    datasets = store.items.datasets()
+    if dataset not in datasets:
+        hint = f"it has {', '.join(datasets)}" if datasets else "nothing has been saved in it"
+        raise UsageError(f"the project {store.project} has no dataset {dataset!r}: {hint}")
 
 
 def check_pages_output(

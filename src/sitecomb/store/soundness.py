@@ -87,8 +87,7 @@ class Soundness:
 
     def _judge(self, run: Run) -> _Verdict:
         verdict = _Verdict(self._counts(run), self._store.compare.has_answered(run.id))
-        is_only_for_messages = run.trigger and not run.trigger.methods
-        if is_only_for_messages or self._depth >= _MOST_UNJUDGED:
+        if run.is_only_for_messages or self._depth >= _MOST_UNJUDGED:
             return verdict
 
         self._depth += 1

@@ -1,0 +1,1 @@
+"""Watching a program's data from run to run: what has changed, and telling someone."""
