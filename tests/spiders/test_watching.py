@@ -296,7 +296,7 @@ def test_the_price_monitor(site, hook):
 
     assert run(Mate=3, Sencha=4) == run(Mate=3, Sencha=5) == 0
     assert sitecomb("diff", "prices", "--dataset", "prices").stdout == 'changed  Sencha  price: "4" -> "5"\n'
-    sitecomb("diff", "prices", "--dataset", "prices", "-o", "changes.jsonl")
+    assert sitecomb("diff", "prices", "--dataset", "prices", "-o", "changes.jsonl", "--fail-on", "any").returncode == 1
     assert read_lines("changes.jsonl") == posts(hook)[0]["changes"]
 
     assert run() == 1
