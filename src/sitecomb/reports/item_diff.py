@@ -59,7 +59,7 @@ def diff_items(
     """
     with open_store(storage, project) as store:
         check_dataset(store, dataset)
-        if not store.history.has_keys(dataset):
+        if not store.item_history.has_keys(dataset):
             raise UsageError(f'the items of {dataset} have no key: save them as in ctx.save(item, key="sku")')
 
         later = choose_run(store, new)

@@ -52,12 +52,12 @@ class DatasetChecks:
 
     def _runs_with_items(self, dataset: str) -> list[int]:
         """The last few earlier runs that saved to the dataset, latest first."""
-        runs = (run for run in self._earlier_runs if self._store.history.has_items(run, dataset))
+        runs = (run for run in self._earlier_runs if self._store.item_history.has_items(run, dataset))
         return list(islice(runs, _RUNS_COMPARED))
 
     def _is_explained_by_age(self, dataset: str) -> bool:
         """Whether `age` skipped the pages that would have given the missing items."""
-        history = self._store.history
+        history = self._store.item_history
         spared = history.spared_handlers(self._run.id)
         if not spared:
             return False

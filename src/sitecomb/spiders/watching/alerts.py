@@ -77,7 +77,7 @@ def _changes(store: Store, run: Run) -> Iterator[ItemChange]:
     if earlier is None:
         return
     comparison = ItemComparison(store, earlier, run)
-    for dataset in filter(store.history.has_keys, store.items.datasets()):
+    for dataset in filter(store.item_history.has_keys, store.items.datasets()):
         yield from comparison.changes(dataset)
 
 

@@ -61,7 +61,7 @@ class ItemComparison:
     """Compares a project's keyed items as they stood after the run `old`, and after the later run `new`."""
 
     def __init__(self, store: Store, old: Run, new: Run) -> None:
-        self._history = store.history
+        self._history = store.item_history
         self._old = old
         self._new = new
 
