@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from sitecomb.model.errors import NotFoundError as NotFoundError
     from sitecomb.model.errors import ProjectBusyError as ProjectBusyError
     from sitecomb.model.errors import ProxyDownError as ProxyDownError
+    from sitecomb.model.errors import ReplaceRefusedError as ReplaceRefusedError
     from sitecomb.model.errors import RequestError as RequestError
     from sitecomb.model.errors import ShortageError as ShortageError
     from sitecomb.model.errors import SitecombError as SitecombError
@@ -60,6 +61,8 @@ if TYPE_CHECKING:
     from sitecomb.reports.diff import write_diff as write_diff
     from sitecomb.reports.exports import export_items as export_items
     from sitecomb.reports.exports import export_pages as export_pages
+    from sitecomb.reports.item_diff import ItemDiff as ItemDiff
+    from sitecomb.reports.item_diff import diff_items as diff_items
     from sitecomb.reports.real_pages import LeftOut as LeftOut
     from sitecomb.reports.sitemap.draft import SitemapResult as SitemapResult
     from sitecomb.reports.sitemap.entries import SitemapStyle as SitemapStyle
@@ -89,6 +92,7 @@ if TYPE_CHECKING:
     from sitecomb.spiders.steering import steer_spider as steer_spider
     from sitecomb.spiders.trying import fetch_context as fetch_context
     from sitecomb.spiders.trying import try_handler as try_handler
+    from sitecomb.spiders.watching.item_changes import ItemChange as ItemChange
     from sitecomb.store.projects import project_names as project_names
     from sitecomb.store.pruning import prune_project as prune_project
     from sitecomb.store.summary import Summary as Summary
@@ -123,6 +127,7 @@ _MODULES = {
     "reports.audit.site": "Audit audit_site",
     "reports.diff": "Change ChangeKind Diff diff_runs write_diff",
     "reports.exports": "export_items export_pages",
+    "reports.item_diff": "ItemDiff diff_items",
     "reports.real_pages": "LeftOut",
     "reports.sitemap.draft": "SitemapResult",
     "reports.sitemap.site": "generate_sitemap",
@@ -145,6 +150,7 @@ _MODULES = {
     "spiders.starter": "write_starter",
     "spiders.steering": "steer_crawl steer_spider",
     "spiders.trying": "fetch_context try_handler",
+    "spiders.watching.item_changes": "ItemChange",
     "store.projects": "project_names",
     "store.pruning": "prune_project",
 }

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from sitecomb.cli import options, terminal
+from sitecomb.cli.item_diff import diff_dataset
 from sitecomb.cli.summaries import list_counts, name_run, plural
 from sitecomb.reports.diff import Change, ChangeKind, diff_runs, write_diff
 from sitecomb.spiders.results import check_output
@@ -30,6 +31,7 @@ def _read_kinds(context: click.Context, parameter: click.Parameter, given: tuple
     "--to", "--run", "new", type=click.IntRange(min=1), metavar="N", help="The later run.  [default: the latest]"
 )
 @click.option("-o", "--output", metavar="FILE", help="A .jsonl, .json or .csv file, or - for JSON Lines.")
+@click.option("--dataset", metavar="NAME", help="Compare the keyed items that were saved there, in place of pages.")
 @click.option("--text", is_flag=True, help="Show the whole difference of each page.")
 @click.option(
     "--fail-on",
@@ -48,6 +50,8 @@ def diff(project: str, output: str | None, fail_on: set[ChangeKind], force: bool
     """List the pages that were added, removed, moved or changed between two runs."""
     if output is not None:
         check_output(output)
+    if dataset := chosen.pop("dataset"):
+        return diff_dataset(project, dataset, output, fail_on, force, quiet, **chosen)
 
     found = diff_runs(project, **chosen)
     with terminal.stopping_at_closed_pipe():

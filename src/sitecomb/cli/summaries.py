@@ -64,7 +64,8 @@ def progress_shower(quiet: bool) -> Callable[[Progress], None] | None:
 
 def headline(summary: Summary) -> str:
     """Which run a summary is of, and whether the run is finished."""
-    return f"Run {summary.run} of {summary.project}: {summary.state}"
+    state = "failed, with too few items" if summary.shortfalls else summary.state
+    return f"Run {summary.run} of {summary.project}: {state}"
 
 
 def describe(summary: Summary) -> list[str]:

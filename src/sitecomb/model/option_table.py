@@ -6,12 +6,15 @@ commands and the console's form all follow from these declarations. `option_spec
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from sitecomb.model.addresses import parse_address
 from sitecomb.model.css import checked_selectors
 from sitecomb.model.errors import UsageError
 from sitecomb.model.option_spec import Flag, FormField, Kind, Topic, option
+from sitecomb.model.outcome import checked_dataset
 from sitecomb.model.proxies import checked_proxies
 from sitecomb.model.scope import EnqueueStrategy, Patterns, checked_patterns
 from sitecomb.model.version import __version__
@@ -21,6 +24,19 @@ def _checked_render(render: object) -> object:
     if render not in (True, False, "auto"):
         raise UsageError(f'render must be True, False or "auto", not {render!r}')
     return render
+
+
+def _checked_expect(expect: object) -> dict[str, int]:
+    if not isinstance(expect, Mapping) or not all(type(count) is int and count >= 0 for count in expect.values()):
+        raise UsageError(f'expect must give the fewest items of each dataset, as in {{"prices": 1}}, not {expect!r}')
+    return {checked_dataset(name): count for name, count in expect.items()}
+
+
+def _checked_notify(url: Any) -> object:
+    with suppress(UsageError):  # its message would show the URL
+        if url is None or not parse_address(url).scheme_guessed:
+            return url
+    raise UsageError("notify must be a URL that begins with https:// or http://")
 
 
 @dataclass(kw_only=True, init=False, repr=False, eq=False)
@@ -117,6 +133,7 @@ class StoredOptions:
         Flag(Topic.LIMITS, "Fetch every link, even of a shape that brings no new pages."),
         form=FormField(19, "Fetch every link", "Even of a shape that brings no new pages, such as a calendar's."),
     )
+    expect: dict[str, int] = option(Kind.ARGUMENTS, dict[str, int](), check=_checked_expect)
     tabs: int = option(Kind.COUNT, 8, Flag(Topic.BROWSER, "Pages rendered at once."), least=1)
 
 
@@ -240,6 +257,13 @@ class PlainOptions:
         Kind.ARGUMENTS,
         dict[str, Any](),
         Flag(Topic.SPIDER, "An argument for the spider's constructor.", "NAME=VALUE", names="-a --argument"),
+        is_secret=True,
+    )
+    notify: str | None = option(
+        Kind.TEXT,
+        None,
+        Flag(Topic.SPIDER, "Post JSON there when a run fails or keyed items change.", "URL"),
+        check=_checked_notify,
         is_secret=True,
     )
     ca_bundle: Any = option(

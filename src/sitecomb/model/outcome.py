@@ -12,6 +12,7 @@ from sitecomb.model.request import MESSAGE_HANDLER, Lease, NewRequest, Request, 
 from sitecomb.model.response import PageRecord
 
 DEFAULT_DATASET = "default"
+NOTIFY = ""  # the `project` of a message that goes to the URL of the option `notify`. No project has this name
 
 
 def checked_dataset(name: str) -> str:

@@ -22,6 +22,8 @@ FORM_TYPE = "application/x-www-form-urlencoded"
 JSON_TYPE = "application/json"
 
 # The handlers of sitecomb's own requests. No function can have these names.
+SITE_HANDLER = "<site>"
+FOLDER_HANDLER = "<folder>"  # so that a folder's pages are never taken for the live site's
 SITEMAP_HANDLER = "<sitemap>"
 CHECK_HANDLER = "<check>"
 DOWNLOADS_OF = "<download>"  # a prefix, before the name of the handler that asked for the download

@@ -15,6 +15,7 @@ from sitecomb.model.option_spec import specs_of, values_of
 from sitecomb.model.option_table import JobOptions, StoredOptions
 from sitecomb.model.options import Options, harmless_headers
 from sitecomb.model.proxies import DIRECT
+from sitecomb.model.request import FOLDER_HANDLER, SITE_HANDLER
 from sitecomb.model.scope import EnqueueStrategy, Scope, UrlFilter
 from sitecomb.model.urls import hostname_of, origin_of, without_tls
 
@@ -74,8 +75,8 @@ class Job(JobOptions):
 
     @property
     def is_program(self) -> bool:
-        """Whether a user's handlers choose the pages. The built-in crawl's handler has a name like `<site>`."""
-        return not all(name.startswith("<") for name in self.handlers)
+        """Whether a user's handlers choose the pages, and not the built-in crawl."""
+        return self.handlers not in ((SITE_HANDLER,), (FOLDER_HANDLER,))
 
     @property
     def obeys_nofollow(self) -> bool:
@@ -213,6 +214,11 @@ class Run(Struct):
         if self.trigger and self.trigger.tick:
             return self.trigger.tick
         return self.started_at
+
+    @property
+    def is_only_for_messages(self) -> bool:
+        """Whether this is a spider's run that calls no method, and only takes messages or retries."""
+        return self.trigger is not None and not self.trigger.methods
 
     @property
     def task(self) -> tuple[object, ...]:

@@ -30,6 +30,7 @@ from sitecomb.spiders.plugins import StandardPlugins
 from sitecomb.spiders.results import read_items
 from sitecomb.spiders.scheduling.timetable import Timetable, save_timetable
 from sitecomb.spiders.streaming import wait_for_stopped_streams
+from sitecomb.spiders.watching.alerts import note_ending, notifying
 from sitecomb.store import mail
 from sitecomb.store.projects import choose_run, open_store
 from sitecomb.store.pruning import keep_latest
@@ -125,7 +126,8 @@ class Program:
                 save_timetable(store, self.timetable)
             if self.takes_messages:
                 mail.deliver_all(plan.options.storage)
-            summary = await self.work(store, plan, on_progress, connect)
+            async with notifying(store, plan):
+                summary = await self.work(store, plan, on_progress, connect)
             if self.keep_runs:
                 keep_latest(store, self.keep_runs)
         return summary
@@ -150,7 +152,8 @@ class Program:
         self._crawl = crawl
         connect(crawl)
         try:
-            return await crawl.run(on_progress, on_end=self._close)
+            deliver = note_ending if plan.options.notify and not plan.joins else None
+            return await crawl.run(on_progress, deliver, on_end=self._close)
         finally:
             connect(None)
             await bridge.close()

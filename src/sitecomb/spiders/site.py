@@ -14,7 +14,7 @@ from sitecomb.fetch.network import Resolver
 from sitecomb.model.addresses import Address, folder_url, looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
-from sitecomb.model.request import Policy, State
+from sitecomb.model.request import FOLDER_HANDLER, SITE_HANDLER, Policy, State
 from sitecomb.model.run import Check, Run, RunState
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.stats import Progress
@@ -26,9 +26,6 @@ from sitecomb.store.projects import Storage, choose_run, open_store, runs_of_not
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary
 
-# No function can have these names. A folder has its own, so that its pages are never taken for the live site's.
-_SITE_HANDLER = "<site>"
-_FOLDER_HANDLER = "<folder>"
 _FILES_AT_ONCE = 32
 
 
@@ -80,7 +77,7 @@ def _plan_of(urls: str | Iterable[str], options: Options, resolver: Resolver | N
         options=options,
         starts=as_starts(urls),
         sitemaps=[parse_address(url) for url in options.sitemaps],
-        handlers={_SITE_HANDLER: _FOLLOWER},
+        handlers={SITE_HANDLER: _FOLLOWER},
         plugins=StandardPlugins,
         stay_in_folder=options.scope is None and not options.include,
         discover_sitemaps=options.discover_sitemaps is not False,
@@ -94,7 +91,7 @@ def _folder_plan(folder: Folder, options: Options, all_files: bool, resolver: Re
     options = replace(options, scope=EnqueueStrategy.SAME_ORIGIN, concurrency=options.concurrency or _FILES_AT_ONCE)
     plan = _plan_of(folder.base, options, resolver)
     plan.folder = folder
-    plan.handlers = {_FOLDER_HANDLER: _FOLLOWER}
+    plan.handlers = {FOLDER_HANDLER: _FOLLOWER}
     plan.stay_in_folder = True
     plan.all_files = all_files
     if all_files:
@@ -171,13 +168,13 @@ async def resume_crawl(
 
 def can_resume(run: Run) -> bool:
     """Whether it needs no handler of a program."""
-    return run.job.handlers == (_SITE_HANDLER,)
+    return run.job.handlers == (SITE_HANDLER,)
 
 
 def plan_to_resume(run: Run, given: Options, logins: Iterable[Address] = ()) -> Plan:
     """The plan for a stored run of the built-in crawl. `given` and `logins` have what a run never stores."""
     starts = list(map(Start, logins))
-    plan = Plan(options=given, starts=starts, handlers={_SITE_HANDLER: _FOLLOWER}, plugins=StandardPlugins, run=run)
+    plan = Plan(options=given, starts=starts, handlers={SITE_HANDLER: _FOLLOWER}, plugins=StandardPlugins, run=run)
     plan.adopt(run.settings)
     plan.check_can_resume(run.settings)
     return plan

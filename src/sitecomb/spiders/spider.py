@@ -49,12 +49,14 @@ class Spider:
         project: The name under which the spider's runs and items are stored.
         options: The spider's own `Options`, such as `Options(delay=1)`.
         keep_runs: How many runs keep their pages. Older runs keep only their items and files.
+        expect: The fewest items that a run must save in each dataset, such as `{"prices": 1}`.
         resolver: Your own `Resolver` for host names.
     """
 
     project: ClassVar[str]
     options: ClassVar[Options] = Options()
     keep_runs: ClassVar[int | None] = None
+    expect: ClassVar[dict[str, int]] = {}
     resolver: ClassVar[Resolver | None] = None
 
     def __new__(cls, *positional: Any, **named: Any) -> Self:
@@ -169,7 +171,8 @@ def program_of(spider: Spider, given: Options | None = None) -> Program:
     table = table_of(spider)
     if not isinstance(spider.options, Options):
         raise UsageError(f"{name}.options must be an Options, as in options = Options(delay=1)")
-    options = with_overrides(spider.options, given)
+    has_expect = spider.expect and not callable(spider.expect)  # a method may have that name
+    options = with_overrides(replace(spider.options, expect=spider.expect) if has_expect else spider.options, given)
     project = (given and given.project) or getattr(spider, "project", None) or options.project
     if not isinstance(project, str):
         raise UsageError(f'{name} needs a name, as in project = "{name.lower()}"')

@@ -15,6 +15,7 @@ from sitecomb.store.sql.database import Database
 from sitecomb.store.sql.health import StoredHealth
 from sitecomb.store.sql.history import PageHistory
 from sitecomb.store.sql.hosts import StoredHosts
+from sitecomb.store.sql.item_history import ItemHistory
 from sitecomb.store.sql.items import StoredItems
 from sitecomb.store.sql.pages import StoredPages
 from sitecomb.store.sql.project_state import RUNS_BEGUN, ProjectState
@@ -39,6 +40,7 @@ class Store(ABC):
         self.runs = StoredRuns(db)
         self.pages = StoredPages(db)
         self.items = StoredItems(db)
+        self.item_history = ItemHistory(db)
         self.compare = Comparisons(db)
         self.history = PageHistory(db)
         self.hosts = StoredHosts(db)

@@ -13,6 +13,7 @@ from sitecomb.model.response import Reuse
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.shapes import SkippedShape
 from sitecomb.model.stats import REMEDIES, Condition, HostTrouble
+from sitecomb.store.dataset_checks import DatasetChecks
 from sitecomb.store.lost_pages import Collapse
 from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
@@ -50,6 +51,7 @@ class Summary(Struct):
     repeats: int = 0  # dispatches that were dropped, because the run had the same request already
     lost_logins: list[str] = []  # the hosts that no longer take the cookies or headers that were given
     collapse: Collapse | None = None  # set if the run has lost over half of the last good run's pages
+    shortfalls: list[str] = []  # of the problems, those with `expect`
     warnings: list[str] = []  # what looks wrong with the results, though everything could be read
     counts: dict[str, int] = {}  # the program's own figures, from `ctx.count`
     dropped: dict[str, int] = {}  # how many items `on_item` has dropped for each reason
@@ -77,7 +79,9 @@ class Summary(Struct):
         if self.state is RunState.UNFINISHED:
             return f"run {self.run} is unfinished" + "".join(f" ({problem})" for problem in self.problems[:1])
         if self.problems and not self.ok:
-            return f"run {self.run} got no page ({self.problems[-1]})"
+            return f"run {self.run} got no page ({self.problems[0]})"
+        if self.shortfalls:
+            return f"run {self.run} has failed ({self.shortfalls[0]})"
         return _describe_collapse(self.run, self.collapse) if self.collapse else None
 
 
@@ -118,6 +122,11 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     if run.finished_at and (collapse := Soundness(store).collapse(run)):
         summary.collapse = collapse
         summary.warnings.append(_describe_collapse(run.id, collapse))
+    if run.finished_at and run.job.is_program and not run.is_only_for_messages:
+        checks = DatasetChecks(store, run, summary.datasets)
+        summary.shortfalls = list(checks.shortfalls())
+        summary.problems += summary.shortfalls
+        summary.warnings += checks.warnings()
     return summary
 
 

@@ -59,7 +59,9 @@ def _load(path: str, options: Options) -> dict[str, Program]:
 
 def _describe(programs: dict[str, Program]) -> list[LoadedSpider]:
     return [
-        LoadedSpider(each.timetable, as_values(each.plan.options)["storage"], each.plan.arguments)
+        LoadedSpider(
+            each.timetable, as_values(each.plan.options)["storage"], each.plan.arguments, each.plan.options.notify
+        )
         for each in programs.values()
     ]
 

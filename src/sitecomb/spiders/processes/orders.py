@@ -63,6 +63,7 @@ class LoadedSpider(Struct):
     timetable: Timetable
     storage: str | None
     arguments: Arguments = ()
+    notify: str | None = None
 
     @property
     def project(self) -> str:

@@ -22,6 +22,7 @@ from sitecomb.spiders.scheduling.timetable import (
     note_trouble,
     save_timetable,
 )
+from sitecomb.spiders.watching.courier import Courier
 from sitecomb.store import mail
 from sitecomb.store.projects import open_store
 from sitecomb.store.summary import Summary
@@ -56,6 +57,7 @@ class ScheduledSpider:
             self._store = opening.enter_context(open_store(self.storage, self.project, create=True))
             if not self._store.take_schedule():
                 raise ProjectBusyError(f"another scheduler has the project {self.project}")
+            self._courier = Courier(self._store, self.storage, options)
             self.update(loaded, now)
             self._opened = opening.pop_all()
 
@@ -71,6 +73,7 @@ class ScheduledSpider:
     def update(self, loaded: LoadedSpider, now: float) -> None:
         """Take the timetable of a spider that has just been loaded, and log when it runs next."""
         self._timetable = loaded.timetable
+        self._courier.post_to(loaded.notify)
         self._arguments = loaded.arguments
         self._not_before = 0.0
         self._next_tick = -math.inf
@@ -89,6 +92,7 @@ class ScheduledSpider:
     def note_error(self, message: str) -> None:
         """Store why the spider cannot run, for `status` and the console to show."""
         note_trouble(self._store, Trouble(time.time(), message))
+        self._courier.note_error(message)
 
     def back_off(self, cause: str | None) -> None:
         """Start no run for a while that grows with each failure, so that a lasting fault costs little."""
@@ -104,7 +108,10 @@ class ScheduledSpider:
 
         if self.is_running:
             self._warn_if_overrun(now)
-        elif self._is_time_to_check(now):
+            return
+
+        self._courier.step()
+        if self._is_time_to_check(now):
             self._next_check = time.monotonic() + _CHECK_INTERVAL
             self._next_tick = self._timetable.next_after(now) or math.inf
             trigger = self._next_trigger(now)

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
-from sitecomb.model.outcome import Fetched, Message, StagedFile
+from sitecomb.model.outcome import NOTIFY, Fetched, Message, StagedFile
 from sitecomb.model.request import NewRequest
 from sitecomb.store.file_names import folded
 from sitecomb.store.sql import queue
@@ -17,6 +17,8 @@ T = TypeVar("T")
 RUNS_BEGUN = "runs begun"  # the memo that holds the id of the latest run
 _SESSIONS = "sessions"  # the memo that says how many sessions have a number
 FILE_NAME = Insert("file_names", "folded, name", "DO NOTHING")
+_LAST_POSTED = "last posted"  # a memo
+_POST = Insert("outbox", "uid, json", "DO NOTHING")
 _RECEIVE = Insert("inbox", "uid, json", "DO NOTHING")
 _UNREAD = "inbox WHERE json IS NOT NULL"  # a message that has been read keeps only its uid
 _MESSAGES_AT_ONCE = 500
@@ -65,7 +67,21 @@ class ProjectState:
         self._db.execute("DELETE FROM files WHERE staged = ANY(?)", [file.staged for file in files])
 
     def unsent(self) -> list[Message]:
-        """The messages in the outbox, oldest first."""
+        """The messages in the outbox that are for other projects, oldest first."""
+        return [message for message in self._outbox() if message.project != NOTIFY]
+
+    def unsent_notifications(self) -> list[Message]:
+        """The notifications in the outbox, oldest first."""
+        return [message for message in self._outbox() if message.project == NOTIFY]
+
+    def post_once(self, message: Message) -> None:
+        """Put a message in the outbox, unless it is the last one that was put there in this way."""
+        with self._db.transaction():
+            if self.recall(_LAST_POSTED, str) != message.uid:
+                self._db.insert(_POST, [(message.uid, as_json(message))])
+                self.remember(_LAST_POSTED, message.uid)
+
+    def _outbox(self) -> list[Message]:
         return [_decode_message(json) for (json,) in self._db.query("SELECT json FROM outbox ORDER BY id")]
 
     def forget_sent(self, messages: Collection[Message]) -> None:
