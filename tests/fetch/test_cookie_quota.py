@@ -125,3 +125,12 @@ def test_evicted_cookies_leave_the_store(site, request, is_postgres):
     summary = crawl(site.url).summary
     with open_store(None, summary.project) as store:
         assert len(store.hosts.cookies(summary.run)) == 7
+
+
+@pytest.mark.usefixtures("chromium")
+def test_a_browser_loses_evicted_cookies_too(site):
+    chain(site, 10)
+    site["/10"] = "<script>fetch('/data')</script>"
+    crawl(site.url, render=True)
+    [request] = [hit for hit in site.hits if hit.path == "/data"]
+    assert 0 < len(request.headers["cookie"]) <= 6 * 1024

@@ -74,7 +74,7 @@ def test_trust_comes_back_after_a_run_with_no_false_304(site):
     for _ in range(3):
         serve(site, text="new")
         crawl(site.url)
-        counts.append(len(unconditional(site)))
+        counts.append(len(set(unconditional(site))))
     assert [count == 61 for count in counts] == [True, True, False]
 
 

@@ -17,14 +17,16 @@ def site(site, monkeypatch):
 
 
 def serve_large(site, pages, size):
-    whole = memoryview(Answer(bytes(size), type="text/plain", headers={"Connection": "close"}).encode())
+    whole = memoryview(Answer(bytes(size), type="text/plain", headers={"Connection": "close", "ETag": '"1"'}).encode())
 
     async def send(writer):
         for start in range(0, len(whole), 1 << 16):
             writer.write(whole[start : start + (1 << 16)])
             await writer.drain()
 
-    site.update({"/": links(*range(pages)), "*": send})
+    site.update(
+        {"/": links(*range(pages)), "*": lambda hit: Answer(status=304) if "if-none-match" in hit.headers else send}
+    )
 
 
 def crawl_slowly(site, seconds, **options):
@@ -39,8 +41,11 @@ def crawl_slowly(site, seconds, **options):
     return crawler.run_sync(site.url)
 
 
-def test_large_bodies_take_turns_in_memory(site):
+@pytest.mark.parametrize("is_recrawl", [False, True])
+def test_large_bodies_take_turns_in_memory(site, is_recrawl):
     serve_large(site, pages=12, size=8 * MIB)
+    if is_recrawl:
+        crawl_slowly(site, 0)
     tracemalloc.start()
     try:
         assert crawl_slowly(site, 0.05, concurrency=12).ok == 13

@@ -29,8 +29,21 @@ class LargeBodies(Plugin):
         self._held = 0
         self._changed = asyncio.Event()
 
+    async def before_request(self, exchange: Exchange) -> None:
+        """Make room for a large stored body, which a 304 would load for the handler."""
+        size = exchange.earlier.size if exchange.earlier else None
+        if not size or size <= _FREE_BYTES or exchange.policy.links_only:
+            return
+        while self._held > _BUDGET:
+            await self._wait_for_change()
+        self._whole[exchange.lease.id] = size
+        self._held += size
+
     async def on_headers(self, exchange: Exchange, reply: Reply) -> None:
         """Meter a body that is to be read into memory."""
+        if exchange.lease.id in self._whole:  # the stored body is not needed after all
+            self._held -= self._whole.pop(exchange.lease.id)
+            self._changed.set()
         if exchange.lease.queue_type is not QueueType.SITEMAP:
             reply.body = self._metered(exchange.lease.id, reply.body, reply.deadline)
 
@@ -60,9 +73,12 @@ class LargeBodies(Plugin):
         self._reading[lease] = self._reading.get(lease, 0) + size
         self._held += size
         while not self._may_go_on(lease):
-            self._changed.clear()
             with _stopped(deadline):
-                await self._changed.wait()
+                await self._wait_for_change()
+
+    async def _wait_for_change(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()
 
     def _may_go_on(self, lease: int) -> bool:
         if self._held <= _BUDGET:

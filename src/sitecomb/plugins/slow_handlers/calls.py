@@ -6,7 +6,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any
 
@@ -35,11 +35,14 @@ class Alarm:
 
     @contextmanager
     def armed(self, call: "HandlerCall") -> Iterator[None]:
-        """Catch the signal during a call.
+        """Catch the signal during a call, if this thread can get it.
 
         A timer sends it too, while the process is busy. A runaway regular expression holds the GIL, and lets the
         worker's thread run only when it stops for a signal.
         """
+        if not self.can_reach(threading.get_ident()):
+            yield
+            return
         if not self._calls:
             self._before = signal.signal(signal.SIGVTALRM, self._on_signal)
             signal.setitimer(signal.ITIMER_VIRTUAL, _FIRST_NUDGE, _NUDGE_INTERVAL)
@@ -85,13 +88,21 @@ class HandlerCall:
             self._frame = getattr(work, "cr_frame", None)
             return work
 
-        with self._interruptible():
-            work = self._call(begin)
+        try:
+            with self._alarm.armed(self):
+                work = self._call(begin)
+        except _Overdue as error:
+            raise self._too_slow(error) from None
         if work is None:
             return None
         limited = self._await(work)
         weakref.finalize(limited, work.close)  # a stop may drop it before it has begun
         return limited
+
+    def end(self) -> None:
+        """Let go of the handler's frame. It holds the page, and would be part of a cycle that is freed only late."""
+        self._frame = None
+        self._cancel = None
 
     def is_beneath(self, frame: FrameType | None) -> bool:
         """Whether a frame that is executing belongs to this call."""
@@ -135,25 +146,17 @@ class HandlerCall:
                 deadline.reschedule(0)
 
         try:
-            with self._interruptible():
+            with self._alarm.armed(self):
                 async with asyncio.timeout(None) as deadline:
                     self._cancel = lambda: loop.call_soon_threadsafe(expire)
                     self._frame = getattr(work, "cr_frame", None)
                     await work
+        except _Overdue as error:
+            raise self._too_slow(error) from None
         except TimeoutError as error:
             if deadline.expired() and error.__context__:
                 raise self._too_slow(error.__context__) from None
             raise
-
-    @contextmanager
-    def _interruptible(self) -> Iterator[None]:
-        assert self.thread
-        try:
-            with self._alarm.armed(self) if self._alarm.can_reach(self.thread) else nullcontext():
-                yield
-        except _Overdue as error:
-            self._frame = None
-            raise self._too_slow(error) from None
 
     def _too_slow(self, interruption: BaseException) -> TimeoutError:
         """The error for the handler's request. Its traceback shows where the handler was."""

@@ -57,6 +57,7 @@ class SlowHandlers(Plugin):
         try:
             await proceed(exchange)
         finally:
+            call.end()
             del self._calls[call]
             self._named.discard(call)
             self._next_interruption.pop(call, None)
