@@ -33,7 +33,6 @@ from sitecomb.plugins.poison_requests import PoisonRequests
 from sitecomb.plugins.script_only import ScriptOnlyDetector
 from sitecomb.plugins.shapes.plugin import Shapes
 from sitecomb.plugins.shapes.waves import Exhaustive
-from sitecomb.plugins.slow_handlers.plugin import SlowHandlers
 from sitecomb.plugins.soft_404s import NotFoundProbe
 from sitecomb.plugins.trying_again import TryingAgain
 from sitecomb.plugins.user_hooks import AfterResponse, BeforeRequest, ProgramHooks
@@ -129,6 +128,8 @@ class StandardPlugins(PluginSet):
         yield LargeBodies()
         yield ClockSteps(engine)
         if self._has_program:
+            from sitecomb.plugins.slow_handlers.plugin import SlowHandlers
+
             yield SlowHandlers(engine)
         if plan.follow_ups:
             yield FollowUps(engine)

@@ -60,14 +60,15 @@ class NotModifiedCheck:
         if not (response and conditions) or self._proved_in.get(host) == self._run:
             return
         would_be_304 = all(response.headers.get(_VALIDATORS[name]) == value for name, value in conditions.items())
-        if not (would_be_304 and (has_changed or has_directives(response.headers))):
+        has_new_header = has_directives(response.headers)  # or the request could have had no conditions
+        if not (would_be_304 and (has_changed or has_new_header)):
             return
 
         event = NotModifiedProvedFalse(host)
         self._distrust(event)
         self._store.state.remember(_FALSE_304S, self._stored_proofs() | self._proved_in)
         self._frontier.publish(event)
-        what = "it has changed" if has_changed else "it has a new X-Robots-Tag or Link header"
+        what = "it has a new X-Robots-Tag or Link header" if has_new_header else "it has changed"
         message = f"{what}, which a 304 would have hidden: fetching every page of {host}"
         exchange.outcome.notes.append(Note(exchange.request.url, None, message, NoteKind.FALSE_304))
 
