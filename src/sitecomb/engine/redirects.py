@@ -18,6 +18,7 @@ from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request, State, key_of
+from sitecomb.model.routes import route_of
 from sitecomb.model.urls import identity, origin_of, resolve_header, without_tls
 from sitecomb.store.sql.redirects import RedirectRows
 
@@ -31,7 +32,8 @@ def redirect_target(url: str, reply: Reply) -> str | None:
     locations = reply.headers.get_all("location") if reply.status in REDIRECT_STATUSES else None
     if not locations:
         return None
-    return resolve_header(locations[0], url) or ""
+    target = resolve_header(locations[0], url)
+    return target + route_of(url) if target else ""  # a browser takes the route along
 
 
 def redirected(request: Request, status: int, target: str) -> Request:

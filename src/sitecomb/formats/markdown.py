@@ -19,9 +19,10 @@ from sitecomb.formats.markdown_blocks import (
     split_code_in_cells,
 )
 from sitecomb.formats.repairs import repair
-from sitecomb.formats.repairs.nodes import VERBATIM, parent_of
+from sitecomb.formats.repairs.nodes import HEADINGS, VERBATIM, parent_of
 from sitecomb.formats.spacing import separate_pieces
 from sitecomb.formats.tables import square_tables
+from sitecomb.model.routes import route_of
 
 _HTML_OR_LINK = re.compile(r"(?<=<)(?=\S)|(?<=\])(?=[(:\[])")
 
@@ -101,7 +102,7 @@ def _mend_links(part: turbohtml.Element, base: str, encoding: str) -> None:
             _mend_image(element, url)
         elif mark and _is_signpost(element, is_within_page=not start):
             _cut_signpost(element)
-        elif mark and element.closest("h1, h2, h3, h4, h5, h6"):  # a heading that links to itself
+        elif mark and _is_own_heading(element, href):
             element.tag = "span"
         elif url:
             element.attrs["href"] = f"{url}{mark}{fragment.strip()}"
@@ -133,6 +134,12 @@ def _is_signpost(link: turbohtml.Element, is_within_page: bool) -> bool:
             return True
         text = text or f"back to {image.attr('alt')}"  # "top" is enough for an image, but as text it may be a name
     return is_within_page and bool(_TO_THE_TOP.fullmatch(text))
+
+
+def _is_own_heading(link: turbohtml.Element, href: str) -> bool:
+    """Whether a link with a fragment is a heading's link to itself. A route is a page, unless it names the heading."""
+    heading = link.closest(HEADINGS)
+    return heading is not None and (not route_of(href) or href.endswith(f"={heading.attr('id')}"))
 
 
 def _cut_signpost(link: turbohtml.Element) -> None:

@@ -27,11 +27,13 @@ from sitecomb.formats.outline import (
     shown,
 )
 from sitecomb.formats.resources import addresses_in_page
+from sitecomb.formats.route_links import ROUTES_MARK, with_routes
 from sitecomb.formats.selectors import select
 from sitecomb.formats.text import text_of
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.entries import Alternate
 from sitecomb.model.response import Response
+from sitecomb.model.routes import without_route
 from sitecomb.model.urls import resolve
 
 if TYPE_CHECKING:
@@ -86,7 +88,9 @@ class Page(Searchable):
             html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)
 
         self.url = url
+        self._document_url = without_route(url)
         self.source = html
+        self._has_routes = isinstance(html, bytes) and html.endswith(ROUTES_MARK)
         self.charset = charset
         self.selectors = NO_SELECTORS  # for `markdown`. A crawl puts its own here
         self._media_type = media_type
@@ -203,7 +207,7 @@ class Page(Searchable):
         if not outline.refresh or outline.refresh_delay > _MAX_REFRESH_DELAY:
             return None
         url = resolve(outline.refresh)
-        return None if url == self.url else url
+        return None if url == self._document_url else url
 
     @property
     def metas(self) -> list[tuple[str, str]]:
@@ -242,9 +246,12 @@ class Page(Searchable):
             self._last_outline = self._skim.outline
             return self._skim.urls
 
-        outline = self._last_outline = read_outline(self._tree, self.url, ALL_TAGS)
+        outline = self._last_outline = read_outline(self._tree, self._document_url, ALL_TAGS)
         hrefs = [*outline.hrefs, outline.refresh] if outline.refresh else outline.hrefs
-        return list(dict.fromkeys(resolve_hrefs(hrefs, outline.base, self.encoding, outline.bad_hrefs).values()))
+        urls = resolve_hrefs(hrefs, outline.base, self.encoding, outline.bad_hrefs)
+        if self._has_routes:
+            urls = with_routes(hrefs, urls, self._tree)
+        return list(dict.fromkeys(urls.values()))
 
     @property
     def known_urls(self) -> list[str] | None:
@@ -293,8 +300,11 @@ class Page(Searchable):
         return list(dict.fromkeys(self.resolve_each(hrefs).values()))
 
     def resolve_each(self, hrefs: Iterable[str]) -> dict[str, str]:
-        """Map each href that leads to an HTTP URL, cut off after its `#`, to that URL."""
-        return resolve_hrefs(hrefs, self.base, self.encoding)
+        """Map each href that leads to an HTTP URL, cut off after its `#`, to that URL. A route is kept whole."""
+        if not self._has_routes:
+            return resolve_hrefs(hrefs, self.base, self.encoding)
+        hrefs = list(hrefs)
+        return with_routes(hrefs, resolve_hrefs(hrefs, self.base, self.encoding), self._tree)
 
     # For the crawl, which saves time and memory with these
 
@@ -343,13 +353,15 @@ class Page(Searchable):
         """The URL that links are resolved against."""
         if self._last_outline or self._skim:
             return self._outline.base
-        return read_outline(self._tree, self.url, BASE_TAGS).base
+        return read_outline(self._tree, self._document_url, BASE_TAGS).base
 
     @property
     def _outline(self) -> Outline:
         """The outline, which lacks the links unless `urls` has needed them."""
+        if self._last_outline is None and self._skim:
+            self._last_outline = self._skim.outline
         if self._last_outline is None:
-            self._last_outline = self._skim.outline if self._skim else read_outline(self._tree, self.url, METADATA_TAGS)
+            self._last_outline = read_outline(self._tree, self._document_url, METADATA_TAGS)
         return self._last_outline
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from sitecomb.model import limits
 from sitecomb.model.errors import UsageError
+from sitecomb.model.routes import route_of
 from sitecomb.model.urls import host_of, resolve
 
 _SCHEME = re.compile(r"https?://[^/]", re.IGNORECASE)
@@ -31,6 +32,7 @@ class Address(Struct, frozen=True):
     scheme_guessed: bool = False
     # Headers for this URL's origin alone, such as the login from `user:password@`. They are never stored or logged.
     headers: tuple[tuple[str, str], ...] = ()
+    route: str = ""  # such as `#/guide`, which only a crawl that renders adds to `url`
 
 
 def looks_like_url(text: str) -> bool:
@@ -65,7 +67,7 @@ def parse_address(text: str) -> Address:
         raise UsageError(f"{url[:60]}... is longer than the {limits.URL_LENGTH:,} characters a URL may have")
 
     headers = _login_headers(URL(full)) if "@" in full else ()
-    return Address(url, scheme_guessed, headers)
+    return Address(url, scheme_guessed, headers, route_of(full))
 
 
 def folder_url(text: str, file_name: str = "") -> str:

@@ -152,7 +152,8 @@ class Browser:
             accept_downloads=False,
             storage_state={"cookies": [], "origins": origins} if origins else None,
         )
-        await context.add_init_script((files(__package__) / "watch.js").read_text("utf-8"))
+        for script in ("watch.js", "controls.js"):
+            await context.add_init_script((files(__package__) / script).read_text("utf-8"))
         return context
 
     async def _prepare(self, chromium: _Chromium, session: BrowserSession | None) -> TabLease:

@@ -16,6 +16,7 @@ from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import HTTP_METHODS, Request
+from sitecomb.model.routes import without_route
 from sitecomb.model.urls import resolve
 
 # Chromium's resource types.
@@ -31,6 +32,7 @@ _OUR_HEADERS = frozenset(
 _REQUESTS_AT_ONCE = 6
 _MAX_RELOADS = 2
 _POLL_SECONDS = 0.5
+_BUSY_WORKER_SECONDS = 0.05
 _STAY = TabResponse(204, [], b"")  # as the answer to a navigation, it leaves the tab on its page
 
 
@@ -54,6 +56,7 @@ class Tab:
         self._url = ""
         self._traffic: Traffic | None = None
         self._document: TabResponse | None = None  # until the tab has asked for it
+        self._is_controlled = False  # we have scrolled or clicked, so an attempt to leave is no redirect
         self._leads_to = ""  # where a script first tried to go
         self._departures = 0  # attempts to leave the document
         self._reloads = 0
@@ -74,10 +77,13 @@ class Tab:
 
     async def show(self, url: str, document: TabResponse, traffic: Traffic) -> None:
         """Open a document that has been fetched already. `traffic` makes the requests of its scripts."""
+        if "#" in url and self.uses:  # from the same document, a browser would only change the fragment
+            await self._send("Page.navigate", url="about:blank")
         self.uses += 1
-        self._url = url
+        self._url = without_route(url)
         self._traffic = traffic
         self._document = document
+        self._is_controlled = False
         self._leads_to = ""
         self._departures = 0
         self._reloads = 0
@@ -90,8 +96,8 @@ class Tab:
     async def settle(self, seconds: float, wait_for: str | None = None) -> bool:
         """Wait for a selector to match, and then for the page to come to rest. Return whether it did in time."""
         self._requests = 0
-        if wait_for:
-            await self._wait_for(wait_for, seconds)
+        if wait_for and not await self.appears(wait_for, seconds):
+            raise RequestError(f"{wait_for} did not appear in {seconds:g} s", Reason.TIMEOUT, transient=True)
 
         self._answered_at = time.monotonic()
         deadline = self._answered_at + seconds
@@ -101,10 +107,10 @@ class Tab:
                 break
             requests = self._requests
             idle = time.monotonic() - self._answered_at
-            is_quiet = await self._ask(f"settle({patience * 1000}, {idle * 1000}, {self._departures})")
+            is_quiet = await self._ask(f"__sitecomb.settle({patience * 1000}, {idle * 1000}, {self._departures})")
             if self._tasks:
                 await asyncio.wait(self._tasks, timeout=patience)
-            elif is_quiet and self._requests == requests:
+            elif is_quiet and self._requests == requests and not await self._has_busy_worker(deadline):
                 return True
         return False
 
@@ -113,7 +119,7 @@ class Tab:
         if self._fault:
             raise self._fault
         while True:
-            text = await self._ask(f"html({json.dumps(self._url)}, {json.dumps(self._leads_to)})")
+            text = await self._ask(f"__sitecomb.html({json.dumps(self._url)}, {json.dumps(self._leads_to)})")
             if text is not None:
                 break
             await asyncio.sleep(0.05)
@@ -122,29 +128,42 @@ class Tab:
         limits.check_page_size(len(body), "rendered, it")
         return body
 
+    async def control(self, function: str, *arguments: str) -> Any:
+        """Call a function of controls.js, and return its result."""
+        self._is_controlled = True
+        return await self._ask(f"__sitecombControls.{function}(...{json.dumps(arguments)})")
+
     def stop_serving(self) -> None:
         """Answer no more requests of this page, whose scripts may run on until the next page replaces it."""
         self._traffic = None
         for task in self._tasks:
             task.cancel()
 
-    async def _wait_for(self, selector: str, seconds: float) -> None:
+    async def appears(self, selector: str, seconds: float) -> bool:
+        """Wait for a selector to match, and return whether it did in time. A page that tries to leave need not."""
         try:
             await self.page.wait_for_selector(selector, state="attached", timeout=seconds * 1000)
         except WaitedTooLongError:
-            if not self._leads_to:
-                message = f"{selector} did not appear in {seconds:g} s"
-                raise RequestError(message, Reason.TIMEOUT, transient=True) from None
+            return bool(self._leads_to)
         except Error as error:
             raise _browser_error(f"cannot wait for {selector}: {first_line(error)}") from None
+        return True
+
+    async def _has_busy_worker(self, deadline: float) -> bool:
+        """Whether a Web Worker was computing, which keeps it from answering. This waits until it has finished."""
+        if not self.page.workers:
+            return False
+        began = time.monotonic()
+        answers = asyncio.gather(*(worker.evaluate("0") for worker in self.page.workers), return_exceptions=True)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(answers, max(deadline - began, _POLL_SECONDS))
+        return time.monotonic() - began >= _BUSY_WORKER_SECONDS
 
     async def _ask(self, call: str) -> Any:
-        """Call a function of watch.js in the page. Return None if the document was replaced meanwhile."""
+        """Call a function of our scripts in the page. Return None if the document was replaced meanwhile."""
         before = self._documents
         try:
-            answer = await self._send(
-                "Runtime.evaluate", expression=f"__sitecomb.{call}", awaitPromise=True, returnByValue=True
-            )
+            answer = await self._send("Runtime.evaluate", expression=call, awaitPromise=True, returnByValue=True)
         except RequestError as error:
             is_replaced = self._documents != before or "context" in str(error)
             if self.is_broken.is_set() or not is_replaced:
@@ -225,7 +244,7 @@ class Tab:
     async def _navigate(self, traffic: Traffic, request: Request, is_top: bool) -> TabResponse | None:
         """Let a live tab go anywhere, and any other only reload. Note where else a script tries to go."""
         is_reload = is_top and request.url == self._url
-        may_reload = is_reload and self._reloads < _MAX_RELOADS
+        may_reload = is_reload and self._reloads < _MAX_RELOADS and not self._is_controlled
         if self.is_live or may_reload:
             self._reloads += 1
             loaded = await traffic.navigate(request)
@@ -235,7 +254,7 @@ class Tab:
             return loaded
 
         is_leaving = is_top and not is_reload
-        if is_leaving and request.method == "GET":
+        if is_leaving and request.method == "GET" and not self._is_controlled:
             self._leads_to = self._leads_to or request.url
         return None
 

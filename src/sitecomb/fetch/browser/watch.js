@@ -50,6 +50,36 @@
     send.call(this, body);
     if (this.readyState === 1) { requests++; this.addEventListener("loadend", done, { once: true }); }
   };
+
+  // IndexedDB is at work while a database opens, and until a transaction ends.
+  const watchDatabase = (owner, name, endings) => {
+    const call = owner[name];
+    owner[name] = function (...given) {
+      const work = call.apply(this, given);
+      requests++;
+      new Promise(end => endings.forEach(ending => work.addEventListener(ending, end))).then(done);
+      return work;
+    };
+  };
+  watchDatabase(IDBFactory.prototype, "open", ["success", "error"]);
+  watchDatabase(IDBDatabase.prototype, "transaction", ["complete", "abort"]);
+
+  // What a Web Worker does cannot be seen from here. So one that was sent a message is at work until it answers. A new
+  // one is given as long as a timer to speak, and one that has spoken is given a moment to say more.
+  const workers = new Map();  // each with the time until which it is waited for
+  const expect = (worker, time) => workers.has(worker) && workers.set(worker, now() + time);
+  window.Worker = class Worker extends window.Worker {
+    constructor(...given) {
+      super(...given);
+      workers.set(this, now() + LONGEST_TIMER);
+      this.addEventListener("message", () => expect(this, LONGEST_POLL));
+      this.addEventListener("error", () => expect(this, 0));
+    }
+    postMessage(...given) { super.postMessage(...given); expect(this, Infinity); }
+    terminate() { super.terminate(); workers.delete(this); worked = now(); }
+  };
+  const awaitsWorker = () => [...workers.values()].some(until => until > now());
+
   new MutationObserver(() => { changed = now(); })
     .observe(document, { childList: true, characterData: true, subtree: true, attributeFilter: ["href"] });
   window.navigation?.addEventListener("navigate", event => {
@@ -91,7 +121,8 @@
     const began = now();
     const look = () => {
       const isLeaving = departures > heard && now() < departed + LONGEST_TIMER;
-      const isBusy = isLeaving || requests > 0 || timers.size > 0 || document.readyState !== "complete";
+      const isWaiting = requests > 0 || timers.size > 0 || awaitsWorker();
+      const isBusy = isLeaving || isWaiting || document.readyState !== "complete";
       const work = isBusy ? now() : Math.max(worked, began - ago);
       if (now() - Math.max(work, Math.min(changed, work + LONGEST_CHURN)) >= QUIET) resolve(true);
       else if (now() - began >= most) resolve(false);

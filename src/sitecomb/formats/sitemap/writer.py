@@ -22,7 +22,7 @@ _NAMESPACES = {
     "video": "http://www.google.com/schemas/sitemap-video/1.1",
     "news": "http://www.google.com/schemas/sitemap-news/0.9",
 }
-_NOT_IN_URI = re.compile(r"[^-\w.~!$&'()*+,;=:@/?%]|%(?![0-9A-Fa-f]{2})", re.ASCII)
+_NOT_IN_URI = re.compile(r"[^-\w.~!$&'()*+,;=:@/?#%]|%(?![0-9A-Fa-f]{2})", re.ASCII)
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _MARKUP = re.compile("[&<>\"']")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}

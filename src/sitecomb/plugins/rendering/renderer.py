@@ -2,34 +2,33 @@
 
 import asyncio
 import re
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 
 from msgspec import Struct
-from playwright.async_api import Error
 
-from sitecomb.engine.downloader import PageHeldError
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin, Stage
 from sitecomb.engine.retries import schedule_retry
-from sitecomb.fetch.browser.pool import Browser, TabLease
+from sitecomb.fetch.browser.pool import Browser
 from sitecomb.fetch.browser.traffic import TabResponse
-from sitecomb.formats.outline import check_html
 from sitecomb.formats.page import Page
 from sitecomb.model.errors import RequestError
 from sitecomb.model.outcome import Note, NoteKind
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import State
-from sitecomb.model.response import PageRecord, Response
+from sitecomb.model.response import Response
+from sitecomb.model.routes import route_of
 from sitecomb.plugins.actions import ActionGuard
 from sitecomb.plugins.rendering.kinds import Kind, Kinds
+from sitecomb.plugins.rendering.live_tab import LiveTab
 from sitecomb.plugins.rendering.sessions import StoredSession
 from sitecomb.plugins.rendering.traffic import PageTraffic, StaticFiles
+from sitecomb.plugins.rendering.visiting import Visit
 
-_SETTLING_TIME = 10.0
 _FORBIDS_SCRIPTS = re.compile(r"(?:^|[;,])\s*sandbox\b(?![^;,]*allow-scripts)", re.IGNORECASE)
-_HASH_ROUTE = re.compile(rb'href="[^"#]*#[!/]/?\w')
 _MOST_WARNINGS = 10
+_WARNINGS_A_PAGE = 3
 _NOT_FOR_THE_TAB = frozenset({"set-cookie", "content-disposition", "content-type"})
 
 
@@ -37,52 +36,6 @@ class KindNeedsBrowser(Struct):
     """An event: a browser has added to a page of this kind."""
 
     number: int
-
-
-class LiveTab:
-    """A page's tab, while the page settles and while its async handler runs. Its methods are for the worker's loop."""
-
-    def __init__(self, lent: TabLease, response: Response, record: PageRecord, timeout: float) -> None:
-        self.page = lent.tab.page
-        self.loop = asyncio.get_running_loop()
-        self.closing = AsyncExitStack()  # gives the tab back, once it has been handed to a handler
-        self._lent = lent
-        self._response = response
-        self._record = record
-        self._timeout = timeout
-
-    @property
-    def is_broken(self) -> bool:
-        """Whether the tab has crashed or been closed."""
-        return self._lent.tab.is_broken.is_set()
-
-    async def settle(self, wait_for: str | None = None) -> bool:
-        """Wait for the page to come to rest, and make its document the response's body. Returns whether it did."""
-        seconds = self._timeout if wait_for else min(_SETTLING_TIME, self._timeout)
-        try:
-            async with asyncio.timeout(seconds + self._timeout):
-                is_settled = await self._lent.tab.settle(seconds, wait_for)
-                body = await self._lent.tab.html()
-                await self._lent.cookies.take()
-        except PageHeldError as error:
-            raise RequestError(str(error), Reason.HTTP_STATUS, transient=True) from None
-        except (TimeoutError, Error):
-            raise RequestError("its tab hung, or the browser was closed", Reason.BROWSER, transient=True) from None
-
-        check_html(body)
-        self._response.body = body
-        for answer in (self._response, self._record):
-            answer.content_type = "text/html"
-            answer.charset = "utf-8"
-        self._record.size = len(body)
-        self._record.rendered = True
-        return is_settled
-
-    async def close(self) -> None:
-        """Take the cookies that the handler's clicks have got, and give the tab back."""
-        with suppress(Error, TimeoutError):
-            await asyncio.wait_for(self._lent.cookies.take(), _SETTLING_TIME)
-        await self.closing.aclose()
 
 
 class Renderer(Plugin):
@@ -95,7 +48,6 @@ class Renderer(Plugin):
         self._mode = engine.run.job.render
         self._static_files = StaticFiles()
         self._warnings = 0
-        self._has_met_routes = False
         notes = engine.store.runs.notes(engine.run.id)
         self._kinds = Kinds({int(note.message) for note in notes if note.kind is NoteKind.NEEDS_BROWSER})
         engine.frontier.subscribe(KindNeedsBrowser, lambda event: self._kinds.needing_browser.add(event.number))
@@ -110,6 +62,9 @@ class Renderer(Plugin):
             return
         if exchange.policy.render or self._mode is True:
             await self._render(exchange, is_live=exchange.policy.is_async)
+            return
+        if route_of(response.url):
+            await self._render(exchange, is_live=False)
             return
 
         plain = exchange.page
@@ -176,32 +131,39 @@ class Renderer(Plugin):
                 await asyncio.wait_for(lent.tab.show(response.url, _document(exchange, response), traffic), timeout)
             except TimeoutError:
                 raise RequestError("its tab hung", Reason.BROWSER, transient=True) from None
-            is_settled = await live.settle(exchange.policy.wait_for)
-            lent.is_reusable = is_settled and not is_live
+            warnings = await self._visit(live, exchange.policy.wait_for)
+            lent.is_reusable = live.is_settled and not is_live
             lent.tab.is_live = is_live
             if is_live:
                 traffic.is_driven = True
                 live.closing = closing.pop_all()
                 response.tab = live
 
-        if warning := self._warning(response, traffic, is_settled):
+        if traffic.missed:
+            warnings.insert(0, f"it was rendered without {traffic.missed[0]}")
+        if warnings:
             self._warnings += 1
             kind = NoteKind.RENDERING if self._warnings <= _MOST_WARNINGS else NoteKind.MORE_RENDERING
-            exchange.outcome.notes.append(Note(response.url, None, warning, kind))
+            exchange.outcome.notes.append(Note(response.url, None, "; ".join(warnings[:_WARNINGS_A_PAGE]), kind))
 
     def _session_of(self, exchange: Exchange) -> StoredSession | None:
         name = exchange.request.session
         return StoredSession(self._engine.store, self._engine.run.id, name) if name else None
 
-    def _warning(self, response: Response, traffic: PageTraffic, is_settled: bool) -> str | None:
-        if traffic.missed:
-            return f"it was rendered without {traffic.missed[0]}"
-        if not self._has_met_routes and _HASH_ROUTE.search(response.body or b""):
-            self._has_met_routes = True
-            return "it has links like #/page, which are all one URL: a handler can visit them with ctx.tab"
-        if not is_settled:
-            return "it was still busy when its time to settle was over, and was taken as it stood"
-        return None
+    async def _visit(self, live: LiveTab, wait_for: str | None) -> list[str]:
+        """Wait, scroll and click as the job asks, and return the warnings. `wait_for` is the handler's own selector."""
+        job = self._engine.run.job
+        warnings = []
+        if job.wait_for and not wait_for and not await live.appears(job.wait_for):
+            warnings.append(f"{job.wait_for} did not appear in time, and the page was taken as it stood")
+        await live.settle(wait_for)
+
+        visit = Visit(live, self._actions)
+        await visit.see_all(job.click, job.scroll)
+        warnings += visit.warnings
+        if not live.is_settled:
+            warnings.append("it had not settled: it was still busy when its time was over, and was taken as it stood")
+        return warnings
 
 
 def _document(exchange: Exchange, response: Response) -> TabResponse:

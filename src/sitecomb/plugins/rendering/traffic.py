@@ -15,6 +15,7 @@ from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Policy, Request
+from sitecomb.model.routes import without_route
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import target_of
 from sitecomb.plugins.actions import ActionGuard
@@ -74,7 +75,7 @@ class PageTraffic:
     def __init__(self, page: Request, policy: Policy, engine: Engine, actions: ActionGuard, files: StaticFiles) -> None:
         self.missed: list[str] = []  # what the page wanted of its own site, and did not get
         self.is_driven = False  # whether a handler has the tab
-        self._url = page.url
+        self._url = without_route(page.url)
         self._session = page.session
         self._policy = policy
         self._engine = engine
