@@ -6,6 +6,8 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 
+from msgspec.structs import replace
+
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.retries import (
     REJECTIONS,
@@ -26,6 +28,7 @@ from sitecomb.model.options import HARMLESS_HEADERS
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHOSEN_SOURCES, Policy, Request
 from sitecomb.model.response import HTML_TYPES, PageRecord, Response
+from sitecomb.model.routes import without_route
 from sitecomb.model.scope import domain_of
 from sitecomb.model.urls import host_of, origin_of, without_tls
 
@@ -99,6 +102,8 @@ class Downloader:
 
         The time-out covers the whole answer, or for a stream each wait for more of it.
         """
+        if "#" in request.url:
+            request = replace(request, url=without_route(request.url))
         host = host_of(request.url)
         throttle = self.throttle
         timeout = policy.timeout or self._timeout

@@ -95,6 +95,16 @@ class Plan:
         return [*self.start_sitemaps, *(start.address for start in self.starts)] or list(self.sitemaps)
 
     @property
+    def renders(self) -> bool:
+        """Whether the crawl needs a browser, for all pages or for those of some handler."""
+        for_all = self.run.job.render if self.run else self.options.render
+        return bool(for_all) or any(handler.policy.render for handler in self.handlers.values())
+
+    def route_of(self, address: Address) -> str:
+        """The route that is part of a start URL. Without a browser, every route would give the same page."""
+        return address.route if address.route and self.renders else ""
+
+    @property
     def settings(self) -> Settings:
         """The settings that a run of this plan stores."""
         header_names = [name for address in self.addresses for name, _ in address.headers]

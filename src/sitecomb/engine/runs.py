@@ -62,7 +62,7 @@ def _job_of(plan: Plan) -> Job:
     default_handler, *other_handlers = names or [""]
     return Job.of(
         plan.options,
-        [address.url for address in plan.roots],
+        [address.url + plan.route_of(address) for address in plan.roots],
         sitemaps=tuple(sorted({address.url for address in (*plan.start_sitemaps, *plan.sitemaps)})),
         discover_sitemaps=plan.discover_sitemaps and plan.options.max_depth is None,
         stay_in_folder=plan.stay_in_folder,
@@ -168,7 +168,8 @@ def _first_requests(plan: Plan, job: Job, urls: dict[Address, str]) -> Iterator[
         yield from map(new_call, plan.trigger.methods)
     if not plan.on_entries:
         for start in plan.starts:
-            yield start.as_request(urls[start.address], job.handlers[0], Source.START)
+            url = urls[start.address] + plan.route_of(start.address)
+            yield start.as_request(url, job.handlers[0], Source.START)
 
     for address in plan.start_sitemaps:
         yield new_sitemap(urls[address], Source.START)

@@ -132,7 +132,7 @@ def _leading_to(page: Page, elements: Iterable[turbohtml.Element], keys: Contain
     for element, href in links:
         if href is None:
             continue
-        key = identity(urls.get(cut_fragment(href), ""))
+        key = identity(urls.get(href) or urls.get(cut_fragment(href), ""))
         if key in keys and list(shown([element])):
             yield FoundLink(key, label_of(element), place_of(element), "nofollow" in rel_of(element))
 

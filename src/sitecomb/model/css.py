@@ -15,6 +15,11 @@ def checked_selectors(selectors: Selectors) -> tuple[str, ...]:
     return tuple(map(_checked_selector, several))
 
 
+def checked_selector(selector: str | None) -> str | None:
+    """One selector, or None. Raises UsageError for one that is no CSS."""
+    return None if selector is None else _checked_selector(selector)
+
+
 def _checked_selector(selector: str) -> str:
     from turbohtml import Element  # some commands parse no page
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from sitecomb.model.addresses import parse_address
-from sitecomb.model.css import checked_selectors
+from sitecomb.model.css import checked_selector, checked_selectors
 from sitecomb.model.errors import UsageError
 from sitecomb.model.option_spec import Flag, FormField, Kind, Topic, option
 from sitecomb.model.outcome import checked_dataset
@@ -171,6 +171,26 @@ class JobOptions:
             16, "Run scripts where pages need them", "It needs Chromium on the server.", name="render_auto", sets="auto"
         ),
         check=_checked_render,
+        noun="render setting",
+    )
+    wait_for: str | None = option(
+        Kind.TEXT,
+        None,
+        Flag(Topic.RENDERING, "Render, and wait until this selector matches.", "CSS"),
+        check=checked_selector,
+        noun="render setting",
+    )
+    scroll: bool = option(
+        Kind.SWITCH,
+        False,
+        Flag(Topic.RENDERING, "Render, and scroll each page until it loads no more."),
+        noun="render setting",
+    )
+    click: str | Sequence[str] = option(
+        Kind.TEXTS,
+        (),
+        Flag(Topic.RENDERING, "Render, and click what this matches, such as Load more.", "SELECTOR"),
+        check=checked_selectors,
         noun="render setting",
     )
 

@@ -42,6 +42,8 @@ class Options(PlainOptions, JobOptions, StoredOptions):
             raise UsageError("fresh and resume exclude each other: choose one")
         if self.changed_only and self.refetch:
             raise UsageError("changed-only and refetch exclude each other: choose one")
+        if self.wait_for or self.scroll or self.click:
+            self.render = self.render or True
         self._settle_headers()
 
     def _settle_headers(self) -> None:

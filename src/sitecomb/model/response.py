@@ -96,6 +96,9 @@ class LiveTab(Protocol):
     async def settle(self, wait_for: str | None = None) -> bool:
         """Wait for the selector `wait_for` and for the page to come to rest. Returns whether it did in time."""
 
+    async def scroll(self, times: int) -> bool:
+        """Scroll to the end and settle, until that loads no more. Returns whether the end came within `times`."""
+
     async def close(self) -> None:
         """Close the tab."""
 

@@ -44,6 +44,7 @@ class Job(JobOptions):
     """What must be the same for a start to carry on an unfinished run."""
 
     start_urls: Starts
+    click: tuple[str, ...] = field(default=(), kw_only=True)  # so that a stored job is read with a tuple too
     sitemaps: tuple[str, ...] = ()
     discover_sitemaps: bool = False
     scope: EnqueueStrategy = EnqueueStrategy.SAME_HOSTNAME

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plugin import Plugin
-from sitecomb.formats.actions.judging import NO_MARKUP, Suspicion, judge_link, judge_resource
+from sitecomb.formats.actions.judging import NO_MARKUP, Suspicion, judge_control, judge_link, judge_resource
 from sitecomb.formats.actions.markup import LinkMarkup, marked_urls, markup_of_links
 from sitecomb.formats.actions.screening import may_have_signs, may_mark_actions
 from sitecomb.formats.actions.urls import UrlSigns, read_url
@@ -123,6 +123,12 @@ class ActionGuard(Plugin):
         if is_driven and request.method != "GET":
             return None
         return self._judge_url(request.url, not is_driven and self._is_strict(request.url))
+
+    def of_click(self, control: LinkMarkup) -> Refusal | None:
+        """Why a control that `--click` matches is not clicked, or None."""
+        if self._avoids_logout and self._visitor.is_logged_in and is_logout_label(control.label):
+            return _LOGS_OUT
+        return _refusal(judge_control(control)) if self._avoids_actions else None
 
     def _doubtful(self, page: Page, urls: set[str]) -> set[str]:
         """The URLs whose links an anonymous crawl must judge. It may surely follow the others."""

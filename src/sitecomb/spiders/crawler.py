@@ -267,4 +267,6 @@ class Crawler(Options):
         if start.address.scheme_guessed or start.address.headers:
             raise UsageError(f"a URL that is added during a run needs its scheme, and no password: {start.address.url}")
         first_handler = next(iter(self.handlers))
-        return self._prioritised(start).as_request(start.address.url, first_handler, Source.PROGRAM)
+        is_rendered = self.render or marks_of(self.handlers[first_handler]).policy.render
+        url = start.address.url + (start.address.route if is_rendered else "")
+        return self._prioritised(start).as_request(url, first_handler, Source.PROGRAM)

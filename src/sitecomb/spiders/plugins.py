@@ -166,7 +166,7 @@ class StandardPlugins(PluginSet):
             SavedFiles(store).claim_folder()
 
         async with AsyncExitStack() as opened:
-            if self._renders():
+            if plan.renders:
                 with needs_extra("browser", "rendering"):
                     from sitecomb.fetch.browser.pool import open_browser
 
@@ -181,8 +181,3 @@ class StandardPlugins(PluginSet):
 
     def _has_credentials(self, session: Session) -> bool:
         return session.is_logged_in or bool(self.plan.options.cookies)
-
-    def _renders(self) -> bool:
-        plan = self.plan
-        for_all = plan.run.job.render if plan.run else plan.options.render
-        return bool(for_all) or any(handler.policy.render for handler in plan.handlers.values())

@@ -78,6 +78,7 @@ class Program:
 
     def handlers(self, caller: Caller) -> dict[str, Handler]:
         """Wrap the program's functions as the engine's handlers, which `caller` runs."""
+        self.table.renders_all = bool(self.plan.run.job.render if self.plan.run else self.plan.options.render)
         return {
             name: Handler(Invoker(self.table, name, self.project, caller), self._policy(name))
             for name in self.table.functions

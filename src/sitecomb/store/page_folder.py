@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote, unquote_plus
 
+from sitecomb.model.routes import route_as_path
 from sitecomb.model.urls import host_of, public_form, target_of
 from sitecomb.store.file_names import marked, safe_name
 from sitecomb.store.files import aside_for, clear_leftovers
@@ -53,7 +54,7 @@ class PageFolder:
             raise
 
     def _name(self, url: str) -> str:
-        path, _, query = target_of(public_form(url)).partition("?")
+        path, _, query = route_as_path(target_of(public_form(url))).partition("?")
         *folders, last = (unquote(part).replace("/", "%2F") for part in path.split("/"))
         # A folder whose name ends in .md could collide with another page's file.
         folders = [f"{each}_" if each.lower().endswith(".md") else each for each in folders]

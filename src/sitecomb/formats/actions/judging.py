@@ -26,10 +26,8 @@ class Suspicion(Struct, frozen=True):
 
 def judge_link(url: UrlSigns, link: LinkMarkup, is_logged_in: bool) -> Suspicion | None:
     """None for a link that may be followed. Markup only ever adds to what the URL alone gives."""
-    if link.method:
-        return Suspicion(f"it is meant to be sent as {link.method}", is_of_the_url=False)
-    if link.asks_to_confirm:
-        return Suspicion("it asks for confirmation")
+    if suspicion := _judge_marks(link):
+        return suspicion
 
     in_url = strongest(url.verb, url.subject if _is_control(url, link) else NO_VERB)
     in_label = NO_VERB if _is_title(url, link) else verb_in_label(link.label)
@@ -44,6 +42,12 @@ def judge_link(url: UrlSigns, link: LinkMarkup, is_logged_in: bool) -> Suspicion
     if is_record_changed and verb_in_label(link.label):
         return Suspicion(f'its URL has the word "{in_url.word}", and its label is "{link.label}"')
     return None
+
+
+def judge_control(control: LinkMarkup) -> Suspicion | None:
+    """For a button or a link that is to be clicked. What its script will send is not known, so its label is enough."""
+    verb = verb_in_label(control.label)
+    return _judge_marks(control) or (Suspicion(f'it has the word "{verb.word}"') if verb.is_strong else None)
 
 
 def judge_resource(request: Request, is_logged_in: bool) -> Suspicion | None:
@@ -61,6 +65,14 @@ def judge_resource(request: Request, is_logged_in: bool) -> Suspicion | None:
         return Suspicion(f'it has the word "{url.verb.word}"')
     if is_logged_in and is_form and url.token and not url.says_it_reads:
         return Suspicion("it posts a form with a token")
+    return None
+
+
+def _judge_marks(link: LinkMarkup) -> Suspicion | None:
+    if link.method:
+        return Suspicion(f"it is meant to be sent as {link.method}", is_of_the_url=False)
+    if link.asks_to_confirm:
+        return Suspicion("it asks for confirmation")
     return None
 
 

@@ -6,11 +6,14 @@ from collections.abc import Container
 
 import turbohtml
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sitecomb.formats.actions.verbs import verb_in_name
+from sitecomb.formats.hrefs import cut_fragment
 from sitecomb.formats.outline import rel_of, shown
 from sitecomb.formats.page import Page
 from sitecomb.formats.text import text_of
+from sitecomb.model.routes import route_of
 
 _METHOD_ATTRIBUTE = re.compile(r"(?:data|up)-(?:(?:turbo|ajax|http|request|remote|link|form)-)?(?:method|verb)")
 _SENDING_ATTRIBUTE = re.compile(r"(?:data-)?hx-(post|put|patch|delete)")
@@ -42,7 +45,7 @@ def markup_of_links(page: Page, urls: Container[str]) -> dict[str, list[LinkMark
     elements = [(element, element.attr("href")) for element in page.node.iter_elements(("a", "area"))]
     resolved = page.resolve_each(href for _, href in elements if href is not None)
     for element, href in elements:
-        url = None if href is None else resolved.get(href[: href.find("#") + 1] or href)
+        url = None if href is None else resolved.get(href) or resolved.get(cut_fragment(href))
         if href and url and url in urls and any(shown([element])):
             found[url].append(_read(element, href))
     return found
@@ -52,6 +55,15 @@ def marked_urls(page: Page) -> set[str]:
     """The URLs of the page's links that name a method or ask to confirm."""
     links = filter(_is_marked, page.node.iter_elements(("a", "area")))
     return set(page.resolve(link.attr("href") or "" for link in links))
+
+
+def markup_of_control(html: str, posts_form: bool) -> LinkMarkup:
+    """The markup of a button or a link that is about to be clicked."""
+    fragment = turbohtml.parse_fragment(html)
+    control = next(fragment.iter_elements(), fragment)
+    markup = _read(control, "")
+    label = markup.label or control.attr("value") or ""
+    return replace(markup, label=label, method="POST" if posts_form else markup.method)
 
 
 def _is_marked(link: turbohtml.Element) -> bool:
@@ -68,7 +80,7 @@ def _read(link: turbohtml.Element, href: str) -> LinkMarkup:
         method=_method_of(link),
         asks_to_confirm=_has_prompt(link),
         is_nofollow="nofollow" in rel_of(link),
-        has_fragment=bool(href.partition("#")[2]),
+        has_fragment=bool(href.partition("#")[2]) and not route_of(href),
     )
 
 

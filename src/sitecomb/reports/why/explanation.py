@@ -176,7 +176,8 @@ def _outside(view: RunView) -> str:
 
 
 def _spellings(address: Address) -> list[str]:
-    return [address.url, without_tls(address.url)] if address.scheme_guessed else [address.url]
+    urls = [address.url, without_tls(address.url)] if address.scheme_guessed else [address.url]
+    return [url + address.route for url in urls] + urls if address.route else urls
 
 
 def _run_of(store: Store, number: int | None) -> Run:

@@ -20,6 +20,7 @@ from sitecomb.model.options import check_number
 from sitecomb.model.outcome import DEFAULT_DATASET, Count, Message, checked_dataset
 from sitecomb.model.request import DOWNLOADS_OF, Source, checked_meta, checked_priority, checked_session
 from sitecomb.model.response import LiveTab, Response
+from sitecomb.model.routes import route_of, without_route
 from sitecomb.model.scope import EnqueueStrategy, Patterns, UrlFilter
 from sitecomb.model.urls import origin_of, without_tls
 from sitecomb.plugins.downloads import default_name
@@ -35,11 +36,6 @@ if TYPE_CHECKING:
     import playwright.async_api
 
 _LARGEST_COUNT = 10**15  # sums must fit in 64 bits
-# Two frames, since a page hears of a scroll only when the next is drawn.
-_SCROLL_TO_END = """() => new Promise(done => {
-    scrollTo({top: document.scrollingElement.scrollHeight, behavior: "instant"});
-    requestAnimationFrame(() => requestAnimationFrame(done));
-})"""
 
 
 class Context:
@@ -100,13 +96,9 @@ class Context:
         await on_loop(live.settle(wait_for), live.loop)
 
     async def scroll(self, times: int = 20) -> None:
-        """Scroll `tab` to the end and `settle`, until the page stops changing, or at most `times` times."""
-        for _ in range(times):
-            before = self.response.body
-            await self.tab.evaluate(_SCROLL_TO_END)
-            await self.settle()
-            if self.response.body == before:
-                break
+        """Scroll `tab` and its inner scrollers to the end and `settle`, until no more loads or `times` is reached."""
+        live = self._live_tab()
+        await on_loop(live.scroll(times), live.loop)
 
     @property
     def meta(self) -> dict[str, Any]:
@@ -203,6 +195,8 @@ class Context:
                 request.session = checked_session(session)
             if method or headers or form is not None or json is not None or body is not None:
                 fill_in(request, method, {**request.headers, **(headers or {})}, form, json, body)
+            if self._table.is_rendered(name):
+                request.url = without_route(request.url) + route_of(url)
             if again:
                 mark_again(request, self._exchange, goes_ahead=priority is None)
             self._effects.requests.append(request)

@@ -57,6 +57,7 @@ class Table:
         self.hooks = hooks or UserHooks()
         self.marks = {name: marks_of(function) for name, function in functions.items()}
         self.items = ItemMaker()
+        self.renders_all = False  # whether the run has the option `render`
         self._names = {getattr(function, "__func__", function): name for name, function in functions.items()}
 
     def name_of(self, handler: Function | str) -> str:
@@ -72,6 +73,10 @@ class Table:
             shown = getattr(handler, "__name__", repr(handler)[:100])
             raise UsageError(f"{shown} is not one of {self.owner}: {', '.join(self.functions)}")
         return name
+
+    def is_rendered(self, name: str) -> bool:
+        """Whether a handler's pages may be rendered."""
+        return self.renders_all or self.marks[name].policy.render
 
     def crons(self) -> list[tuple[str, Cron]]:
         """Each schedule, with the name of its function."""
