@@ -109,8 +109,9 @@ def test_the_audit_the_tree_and_the_diff(shop, console):
     shop["/lone"] = page("Lone", text="Other words")
     later = console.crawl(shop.url, max_depth=None)
     assert console.json(f"{later}/diff")["changes"] == [
-        {"change": "content", "url": shop("/lone"), "before": None, "after": None}
+        {"change": "content", "url": shop("/lone"), "before": "All about Lone", "after": "Other words", "text": None}
     ]
+    assert "Other words" in console.get(f"{later}/diff").text
     for path in ("", "/pages", "/pages/1", "/audit", "/tree", "/diff", "/downloads", "/why", "/why?url=x"):
         assert console.get(shop.run + path).status == 200
         assert console.get(later + path).status == (404 if path == "/pages/1" else 200)

@@ -1,53 +1,30 @@
 """What a released version stored opens whole, in both stores."""
 
 import hashlib
-import json
 from base64 import b64encode
 from pathlib import Path
 
 import pytest
-import zstandard
 
 from sitecomb import export_items, export_pages, project_status, prune_project
 from sitecomb.store.postgres import schema as postgres_schema
 from sitecomb.store.projects import open_store
 from sitecomb.store.sql import schema
-from tests.support.released import serve_shop, shop
+from tests.support.released import restore, serve_shop, shop
 from tests.support.running import read_lines
 
 ROWS = Path(__file__).with_name("format_1.jsonl")
 
 
-def stored_rows(host):
-    for line in ROWS.read_text().replace("HOST", host).splitlines():
-        table, row = json.loads(line).values()
-        yield (
-            table,
-            {name: zstandard.compress(v["zstd"].encode()) if isinstance(v, dict) else v for name, v in row.items()},
-        )
-
-
 @pytest.fixture(params=["sqlite", "postgresql"])
-def released(request, site, monkeypatch):
+def released(request, site):
     """The project in format 1, which nothing has opened since. Returns its site."""
     if request.param == "postgresql":
         request.getfixturevalue("database")
-    with monkeypatch.context() as first_version:
-        first_version.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:1])
-        first_version.setattr(schema, "VERSION", 1)
-        first_version.setattr(postgres_schema, "_OWN", postgres_schema._OWN[:1])
-        with open_store(None, "shop", create=True) as store:
-            fill(store._db, site.host, is_postgres=request.param == "postgresql")
+    restore("shop", ROWS, site.host)
     serve_shop(site)
     site["/b"] = "changed"
     return site
-
-
-def fill(db, host, is_postgres):
-    for table, row in stored_rows(host):
-        db.execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", *row.values())
-    for table in ("requests", "contents", "items") if is_postgres else ():
-        db.query(f"SELECT setval('{table}_id_seq', (SELECT max(id) FROM {table}))")
 
 
 def texts(dataset, run=None):

@@ -4,8 +4,41 @@
 stopped in the handler of `/c`.
 """
 
+import json
+
+import pytest
+import zstandard
+
 from sitecomb import Spider, schedule
+from sitecomb.store.postgres import schema as postgres_schema
+from sitecomb.store.projects import open_store
+from sitecomb.store.sql import schema
 from tests.support.server import Answer, redirect
+
+
+def restore(project, rows, host):
+    """Make a project in format 1 from a file of its rows, with this host in place of `HOST`."""
+    with pytest.MonkeyPatch.context() as first_version:
+        first_version.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:1])
+        first_version.setattr(schema, "VERSION", 1)
+        first_version.setattr(postgres_schema, "_OWN", postgres_schema._OWN[:1])
+        with open_store(None, project, create=True) as store:
+            db = store._db
+            for table, row in _stored_rows(rows, host):
+                db.execute(
+                    f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", *row.values()
+                )
+            for table in ("requests", "contents", "items") if store.cluster else ():
+                db.query(f"SELECT setval('{table}_id_seq', (SELECT max(id) FROM {table}))")
+
+
+def _stored_rows(rows, host):
+    for line in rows.read_text().replace("HOST", host).splitlines():
+        table, row = json.loads(line).values()
+        yield (
+            table,
+            {name: zstandard.compress(v["zstd"].encode()) if isinstance(v, dict) else v for name, v in row.items()},
+        )
 
 
 def serve_shop(site):

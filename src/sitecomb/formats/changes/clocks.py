@@ -34,32 +34,27 @@ def differ_by_the_clock(old: str, old_time: float, new: str, new_time: float) ->
     if old == new:
         return True
 
-    old_times = _minutes_in(old)
-    new_times = _minutes_in(new)
-    if old_times != new_times:
+    old_times = list(_TIME.finditer(old))
+    new_times = list(_TIME.finditer(new))
+    if [time[0] for time in old_times] != [time[0] for time in new_times]:
         is_one_time = len(old_times) == len(new_times) == 1
-        if not (is_one_time and _keeps_time(old_times[0], old_time, new_times[0], new_time)):
+        if not (is_one_time and _keeps_time(_minutes(old_times[0]), old_time, _minutes(new_times[0]), new_time)):
             return False
 
-    old_rest = _TIME.sub("#", old)
-    new_rest = _TIME.sub("#", new)
-    if old_rest == new_rest:
-        return _shows_a_zone(new_times[0], new_time)  # if only the seconds differ, nothing has tested that yet
-    return _differ_by_the_day(old_rest, old_time, new_rest, new_time)
+    old = _TIME.sub("#", old)
+    new = _TIME.sub("#", new)
+    return old == new or _differ_by_the_day(old, old_time, new, new_time)
 
 
-def _minutes_in(text: str) -> list[int]:
-    return [60 * int(hours) + int(minutes) for hours, minutes in _TIME.findall(text)]
+def _minutes(time: re.Match[str]) -> int:
+    return 60 * int(time[1]) + int(time[2])
 
 
 def _keeps_time(old_shown: int, old_time: float, new_shown: int, new_time: float) -> bool:
     """Whether both times of day are those of their fetches, in one zone."""
-    drift = (new_shown - new_time // 60) - (old_shown - old_time // 60)
-    return _is_near_multiple(drift, _HALF_DAY) and _shows_a_zone(new_shown, new_time)
-
-
-def _shows_a_zone(shown: int, time: float) -> bool:
-    return _is_near_multiple(shown - time // 60, _ZONE_STEP)
+    old_offset = old_shown - old_time // 60
+    new_offset = new_shown - new_time // 60
+    return _is_near_multiple(new_offset - old_offset, _HALF_DAY) and _is_near_multiple(new_offset, _ZONE_STEP)
 
 
 def _is_near_multiple(minutes: float, step: int) -> bool:

@@ -6,6 +6,12 @@ from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import host_of
 
 _DRESSING = re.compile(r'^W/|"|-(?:gzip|br|zstd|deflate)(?="?$)')  # what a proxy adds as it compresses
+_FEEDS = frozenset({"application/rss+xml", "application/atom+xml", "application/feed+json"})
+
+
+def is_feed(record: PageRecord) -> bool:
+    """Whether it is a feed. A feed changes with the pages that it lists, so it has no change of its own."""
+    return record.content_type in _FEEDS
 
 
 def etag_of(record: PageRecord) -> str:

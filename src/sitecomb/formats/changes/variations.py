@@ -17,7 +17,7 @@ class Line(Struct, frozen=True, gc=False):
 
     passage: Passage
     place: str  # its slot, its kind and the template's heading above it, which all items of one list share
-    previous_word: str  # the last word before it, which may be the label of a number
+    previous: str  # the text before it, which may be the label of a number
 
     @property
     def content(self) -> tuple[str, tuple[str, ...]]:
@@ -29,13 +29,13 @@ def lines_of(passages: Sequence[Passage], repeated: Container[int]) -> list[Line
     """Put each passage of a page in its context. `repeated` has the keys of the site's repeated blocks."""
     lines = []
     heading = ""
-    previous_word = ""
+    previous = ""
     for passage in passages:
         if passage.is_heading and not passage.is_link:
             heading = passage.text if passage.key in repeated else ""
         kind = "link" if passage.is_link else "media" if passage.role is Role.MEDIA else "text"
-        lines.append(Line(passage, f"{passage.slot}\n{kind}\n{heading}", previous_word))
-        previous_word = passage.text.rpartition(" ")[2]
+        lines.append(Line(passage, f"{passage.slot}\n{kind}\n{heading}", previous))
+        previous = "" if passage.is_metadata else passage.text
     return lines
 
 
@@ -82,7 +82,7 @@ def differing_counters(old: Line, new: Line) -> set[str] | None:
     if len(old_words) != len(new_words):
         return None
 
-    words = [old.previous_word, *old_words, ""]
+    words = [old.previous.rpartition(" ")[2], *old_words, ""]
     counters = set()
     for index, (was, now) in enumerate(zip(old_words, new_words, strict=True)):
         if was == now:

@@ -8,6 +8,7 @@ from sitecomb.formats.changes.variations import Line
 from sitecomb.formats.frame.passages import Role
 
 _CONTEXT = 4  # words on each side of those that differ
+_FEWEST_WORDS = 1
 _LONGEST_EXCERPT = 200  # characters
 _GAP = "…"
 # In scripts that have no spaces, each character counts as a word.
@@ -21,6 +22,10 @@ def excerpts(found: Sequence[Difference]) -> tuple[str, str]:
     after: list[str] = []
     for difference in found:
         old, new = (_WORD.findall(" ".join(side) + " ") for side in _written(difference))
+        if min(len(old), len(new)) <= _FEWEST_WORDS:  # a table cell, say, has no context of its own
+            lead = _WORD.findall(difference.lines[0].previous + " ")
+            old = lead + old
+            new = lead + new
         for went, came in _with_context(old, new):
             before.append(_quoted(old, went))
             after.append(_quoted(new, came))

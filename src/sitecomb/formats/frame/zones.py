@@ -37,14 +37,13 @@ def zones_of(body: turbohtml.Element) -> Zones:
     """The zones of a page. Its own is `<main>`, or else all that is not named as a part of the frame."""
     mains = [main for main in body.select(_MAIN) if main.text.strip()]
     marked = dict.fromkeys(mains, Zone.OWN)
-    frames: set[turbohtml.Node] = set()
+    settled: set[turbohtml.Element] = set(mains)
 
     for element in body.select(f"{_LANDMARKS}, {PERHAPS_NAMED_FRAME}"):
-        if element not in marked and (zone := _zone_of(element)) and not _holds_own_content(element):
-            if frames.isdisjoint(element.ancestors):
-                marked[element] = zone
+        if element not in settled and (zone := _zone_of(element)) and not _holds_own_content(element):
+            marked[element] = zone
             if zone is Zone.FRAME:
-                frames.add(element)
+                settled.update(element.iter_elements())
 
     if mains and not any(main.select_one("h1") for main in mains):
         marked.update(dict.fromkeys(body.iter_elements("h1"), Zone.OWN))
@@ -59,18 +58,20 @@ def _zone_of(element: turbohtml.Element) -> Zone | None:
     if kind == "a" and element.attr("rel") in ("next", "prev"):
         return Zone.FRAME
 
-    is_in_article = element.closest("article, blockquote, figure") is not None
-    if element.closest(_MAIN) is not None:
-        return Zone.BESIDE if kind == "footer" and not is_in_article else None
-    if kind in ("aside", "footer", "header") and is_in_article:
+    is_landmark = kind in ("aside", "footer", "header")
+    if not (is_landmark or is_named_frame(element)):
         return None
+    if is_landmark and element.closest("article, blockquote, figure"):
+        return None
+    if element.closest(_MAIN):
+        return Zone.BESIDE if kind == "footer" else None
+
     if kind == "aside":
         return None if element.closest("section") else Zone.BESIDE
-    if kind == "footer" or element.attr("role") == "banner":
-        return Zone.FRAME
-    if not is_named_frame(element):
+    if element.tag == "header" and element.closest("section"):
         return None
-    return Zone.BESIDE if any("sidebar" in name.lower() for name in names_of(element)) else Zone.FRAME
+    is_sidebar = not is_landmark and any("sidebar" in name.lower() for name in names_of(element))
+    return Zone.BESIDE if is_sidebar else Zone.FRAME
 
 
 def _holds_own_content(element: turbohtml.Element) -> bool:

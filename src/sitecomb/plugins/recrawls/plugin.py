@@ -13,7 +13,7 @@ from sitecomb.model.errors import RequestError
 from sitecomb.model.request import PAGE_QUEUES, EarlierPage, State
 from sitecomb.model.response import PageRecord
 from sitecomb.model.run import Run
-from sitecomb.plugins.actions import ActionGuard
+from sitecomb.plugins.control_pages import ControlPages
 from sitecomb.plugins.downloads import is_download
 from sitecomb.plugins.recrawls.not_modified import NotModifiedCheck
 from sitecomb.plugins.recrawls.revisits import Revisit
@@ -30,9 +30,9 @@ _FALLBACKS_IN_A_ROW = 20  # a site that is down is not asked for every page that
 class Recrawls(Plugin):
     """Compares each page with its last answer, which may save a download, a parse, or a second copy in the store."""
 
-    def __init__(self, engine: Engine, actions: ActionGuard) -> None:
+    def __init__(self, engine: Engine, controls: ControlPages) -> None:
         self._engine = engine
-        self._actions = actions
+        self._controls = controls
         self._store = engine.store
         self._run = engine.run
         self._dates = SitemapDates(engine)
@@ -132,7 +132,7 @@ class Recrawls(Plugin):
 
         done = self._store.runs.progress(self._run.id).done
         if done != self._done_when_settled:
-            await Verdicts(self._engine, self._run).settle(self._actions)
+            await Verdicts(self._engine, self._run).settle(self._controls)
             self._done_when_settled = done
         return False
 

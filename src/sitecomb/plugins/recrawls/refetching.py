@@ -6,28 +6,25 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from sitecomb.engine.downloader import read_body
 from sitecomb.engine.parts import Engine
-from sitecomb.engine.redirects import redirect_target
 from sitecomb.engine.retries import HostNotReadyError
 from sitecomb.formats.changes.differences import Difference, Snapshot, own_differences
-from sitecomb.formats.changes.files import family_of, is_resized, is_retagged
+from sitecomb.formats.changes.files import family_of, is_feed, is_resized, is_retagged
 from sitecomb.formats.changes.learning import learn_from_refetch, may_vary_by_itself
 from sitecomb.formats.changes.versions import read_version
 from sitecomb.formats.content_selectors import ContentSelectors
 from sitecomb.formats.directives import record_of_headers
 from sitecomb.formats.page import Page
 from sitecomb.model.errors import RequestError
-from sitecomb.model.request import Policy, Request, Source
+from sitecomb.model.request import Request
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity, public_form
-from sitecomb.plugins.actions import ActionGuard
+from sitecomb.plugins.control_pages import ControlAnswer, ControlPages
 from sitecomb.store.profiles import StoredSite
 
 _MOST_REQUESTS = 12  # in a run
 _MOST_FOR_A_PLACE = 3  # a short random list may come out the same once or twice
 _MOST_REDIRECTS = 2
-_PAGES_ONLY = Policy(links_only=True)
 
 
 class Suspect(Struct):
@@ -48,9 +45,9 @@ class Suspect(Struct):
 class Refetching:
     """Adds to the variations of the site's profile. The new answers are only looked at, and never stored."""
 
-    def __init__(self, engine: Engine, actions: ActionGuard, site: StoredSite, selectors: ContentSelectors) -> None:
+    def __init__(self, engine: Engine, controls: ControlPages, site: StoredSite, selectors: ContentSelectors) -> None:
         self._engine = engine
-        self._actions = actions
+        self._controls = controls
         self._site = site
         self._variations = site.profile.variations
         self._selectors = selectors
@@ -65,13 +62,13 @@ class Refetching:
             key = identity(row.request.url)
             for _ in range(_MOST_FOR_A_PLACE - 1):
                 answer = None if key in self._variations.redirects else await self._fetch(row.request)
-                if answer and answer[0].location and public_form(answer[0].location) != first:
+                if answer and answer.target and public_form(answer.target) != first:
                     self._variations.redirects.add(key)
 
     async def try_suspects(self, suspects: list[Suspect]) -> None:
         """Ask again for those of the suspects whose differences may have needed no editor."""
         for suspect in suspects:
-            if suspect.is_file:
+            if suspect.is_file and not is_feed(suspect.new):
                 await self._try_file(suspect)
 
         pages = list(filter(_can_be_cleared, suspects))
@@ -87,17 +84,17 @@ class Refetching:
         if is_resized(suspect.old, suspect.new) or family in self._variations.etags or not self._take_turn([family]):
             return
         answer = await self._fetch(suspect.request)
-        if answer and answer[0].status == 200 and is_retagged(suspect.new, answer[0]):
+        if answer and is_retagged(suspect.new, record_of_headers(answer.response.status, answer.response.headers, 0)):
             self._variations.etags.add(family)
 
     async def _try_page(self, suspect: Suspect, places: set[str]) -> None:
         answer = await self._fetch(suspect.request) if self._take_turn(places) else None
-        if answer is None:
+        if not (answer and answer.response.status == 200 and answer.response.is_html):
             return
-        record, page = answer
-        if page and record.status == 200 and page.title == suspect.new.title:  # and so no wall or login page
+        page = Page.of(answer.response)
+        if page.title == suspect.new.title:  # and so no wall or login page
             first = self._site.snapshot(suspect.request.url, suspect.new)
-            again = Snapshot(read_version(page, self._selectors), record.fetched_at)
+            again = Snapshot(read_version(page, self._selectors), answer.response.fetched_at)
             learn_from_refetch(first, again, self._site.profile)
 
     def _differences(self, suspect: Suspect) -> list[Difference]:
@@ -111,21 +108,15 @@ class Refetching:
         self._asked.update(due)
         return bool(due)
 
-    async def _fetch(self, request: Request) -> tuple[PageRecord, Page | None] | None:
-        """The answer, and its page if it is HTML. None if it may not be asked for again, or if it fails."""
-        plain = Request(request.url, source=Source.LINK)
+    async def _fetch(self, request: Request) -> ControlAnswer | None:
+        """A new answer. None if the request may not be made again, or if it fails."""
         is_plain = request.method == "GET" and not request.headers
-        may_act = self._actions.of_request(plain) is not None  # a URL that the user named must not act twice
-        if not is_plain or may_act or self._requests >= _MOST_REQUESTS:
+        if not (is_plain and self._controls.only_reads(request.url)) or self._requests >= _MOST_REQUESTS:
             return None
 
         self._requests += 1
         with suppress(RequestError, HostNotReadyError):  # the page then stays changed
-            async with self._engine.downloader.open(plain) as reply:
-                record = record_of_headers(reply.status, reply.headers, 0)
-                record.location = redirect_target(plain.url, reply)
-                response = await read_body(plain, _PAGES_ONLY, reply, record)
-            return record, Page.of(response) if response.is_html else None
+            return await self._controls.ask(request.url)
         return None
 
 

@@ -16,7 +16,7 @@ from sitecomb.formats.lastmod import carry_lastmod
 from sitecomb.model.request import EarlierPage, Request
 from sitecomb.model.response import PageRecord
 from sitecomb.model.run import Run
-from sitecomb.plugins.actions import ActionGuard
+from sitecomb.plugins.control_pages import ControlPages
 from sitecomb.plugins.recrawls.refetching import Refetching, Suspect
 from sitecomb.store.profiles import StoredSite
 
@@ -35,11 +35,11 @@ class Verdicts:
         self._selectors = ContentSelectors.of(run.settings)
         self._site = StoredSite(engine.store, self._selectors, engine.heartbeat)
 
-    async def settle(self, actions: ActionGuard) -> None:
+    async def settle(self, controls: ControlPages) -> None:
         """Learn what varies by itself, and take back each date that nothing else has moved."""
         variations = self._site.profile.variations
         known_at_first = len(variations)
-        refetching = Refetching(self._engine, actions, self._site, self._selectors)
+        refetching = Refetching(self._engine, controls, self._site, self._selectors)
         may_ask = not self._run.job.folder
         if may_ask:
             await self._engine.with_heartbeat(refetching.try_redirects())

@@ -47,6 +47,7 @@ class Comparison:
         self._kept_from: dict[RunView, list[int]] = {old: [], new: []}
         # For each run, its rows of the pages whose content may differ, in the same order.
         self._rewritten = {old: array("q"), new: array("q")}
+        self._unlisted: list[str] = []  # new `noindex` pages, which count only if a page has moved there
         self.uncompared = 0
 
     def changes(self) -> list[Change]:
@@ -55,7 +56,7 @@ class Comparison:
         changes = self._without_hidden(changes, ChangeKind.REMOVED, self._new, self._old)
         changes = self._without_hidden(changes, ChangeKind.ADDED, self._old, self._new)
 
-        changes = with_moves(changes, self._old, self._new, self._parser)
+        changes = with_moves(changes, self._unlisted, self._old, self._new, self._parser)
         for move in [change for change in changes if change.change is ChangeKind.MOVED]:
             changes += self._compare_moved(move)
         changes += self._contents.changes(self._rewritten_pages())
@@ -90,6 +91,8 @@ class Comparison:
             return self._only_in_one(before, self._new, after)
         if after and status_of(after) == 200 and self._selection.takes(None, after):
             return map(_reversed, self._only_in_one(after, self._old, before))
+        if after and not before and self._selection.is_noindex(after):
+            self._unlisted.append(after.request.url)
         return []
 
     def _differ_in_where_they_lead(self, before: Row, after: Row) -> bool:

@@ -7,7 +7,7 @@ from itertools import islice
 from msgspec import Struct
 
 from sitecomb.formats.changes.differences import Difference, Snapshot, own_differences
-from sitecomb.formats.changes.files import etag_of, is_resized, is_retagged
+from sitecomb.formats.changes.files import etag_of, is_feed, is_resized, is_retagged
 from sitecomb.formats.changes.learning import learn_from_runs
 from sitecomb.formats.changes.site_wide import frame_differences
 from sitecomb.formats.changes.versions import digest
@@ -146,6 +146,8 @@ class Contents:
             was = stored_body(self._store, page.old_url, old.content)
             now = stored_body(self._store, page.url, new.content)
             has_changed = None not in (was, now) and was != now
+        elif is_feed(new):
+            has_changed = False
         else:
             has_changed = is_resized(old, new) or (page.old_url == page.url and is_retagged(old, new))
 

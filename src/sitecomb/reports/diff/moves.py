@@ -3,41 +3,33 @@
 from collections import defaultdict
 
 from sitecomb.formats.content import NO_CONTENT
-from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity
 from sitecomb.reports import readers
 from sitecomb.reports.diff.changes import Change, ChangeKind, moved
-from sitecomb.reports.parsing import Parser, Reading
+from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import RunView
 
 
-def with_moves(changes: list[Change], old: RunView, new: RunView, parser: Parser) -> list[Change]:
-    """Join a removed page and an added page into a move, if no other page that came or went has their content."""
+def with_moves(changes: list[Change], unlisted: list[str], old: RunView, new: RunView, parser: Parser) -> list[Change]:
+    """Join a removed page and an added page into a move, if no other page that came or went has their content.
+
+    A page may also have moved to one of the `unlisted` URLs, which are new and are no change in themselves.
+    """
     changes = _without_redirect_targets(changes)
-    if not {ChangeKind.REMOVED, ChangeKind.ADDED} <= {change.change for change in changes}:
+    removed = [change.url for change in changes if change.change is ChangeKind.REMOVED]
+    added = [change.url for change in changes if change.change is ChangeKind.ADDED]
+    if not (removed and (added or unlisted)):
         return changes
 
-    views = {ChangeKind.REMOVED: old, ChangeKind.ADDED: new}
-    result = []
-    readings = []
-    for change in changes:
-        if record := _stored_record(views.get(change.change), change.url):
-            readings.append((change, Reading(change.url, record, {"fingerprint": readers.fingerprint})))
-        else:
-            result.append(change)
-
-    duplicates: dict[int, list[Change]] = defaultdict(list)
-    for change, results in parser.read(readings):
-        duplicates[results.get("fingerprint", NO_CONTENT)].append(change)
-    result += duplicates.pop(NO_CONTENT, [])
-
-    for group in duplicates.values():
-        urls = {change.change: change.url for change in group}
-        if len(group) == len(urls) == 2:
-            result.append(moved(urls[ChangeKind.REMOVED], urls[ChangeKind.ADDED]))
-        else:
-            result += group
-    return result
+    sources = _by_fingerprint(removed, old, parser)
+    destinations = _by_fingerprint(unlisted, new, parser) | _by_fingerprint(added, new, parser)
+    moves = [
+        moved(urls[0], destinations[fingerprint][0])
+        for fingerprint, urls in sources.items()
+        if len(urls) == len(destinations.get(fingerprint, ())) == 1
+    ]
+    joined = {url for move in moves for url in (move.before, move.after)}
+    return [change for change in changes if change.url not in joined] + moves
 
 
 def _without_redirect_targets(changes: list[Change]) -> list[Change]:
@@ -46,7 +38,12 @@ def _without_redirect_targets(changes: list[Change]) -> list[Change]:
     return [each for each in changes if each.change is not ChangeKind.ADDED or identity(each.url) not in targets]
 
 
-def _stored_record(view: RunView | None, url: str) -> PageRecord | None:
-    """The run's record of a page, if its body is stored."""
-    row = view.look_up(url) if view else None
-    return row.page if row and row.page and row.page.content else None
+def _by_fingerprint(urls: list[str], view: RunView, parser: Parser) -> dict[int, list[str]]:
+    """The URLs of the run's pages that have content, grouped by it."""
+    wanted = {"fingerprint": readers.fingerprint}
+    readings = ((url, view.reading(row, wanted)) for url in urls if (row := view.look_up(url)))
+    groups = defaultdict(list)
+    for url, results in parser.read(readings):
+        groups[results.get("fingerprint", NO_CONTENT)].append(url)
+    groups.pop(NO_CONTENT, None)
+    return groups

@@ -27,6 +27,11 @@ class Selection:
         are_real = [not pages.objection(row) for row, view, pages in sides if row and is_ok(view.record(row))]
         return any(are_real) or not are_real
 
+    def is_noindex(self, after: Row) -> bool:
+        """Whether only its `noindex` keeps a page of the new run from counting."""
+        objection = None if self.filters.objection(after.request.url) else self._real_pages[-1].objection(after)
+        return objection is not None and objection.reason is LeftOut.NOINDEX
+
     def soft_404_change(self, before: Row, after: Row) -> Change | None:
         """The change of a page that answered 200 in both runs, and in one of them only to say "not found"."""
         was_missing, is_missing = map(_is_soft_404, self._real_pages, (before, after))
