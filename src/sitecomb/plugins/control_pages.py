@@ -51,7 +51,7 @@ class ControlPages:
         urls = self._store.pages.answered(self._run, site, 1, newest_first=False)
         for folder in (folder_of(url), site):
             urls += self._store.pages.answered(self._run, folder, _RECENT)
-        return list(filter(self._only_reads, dict.fromkeys(urls)))
+        return list(filter(self.only_reads, dict.fromkeys(urls)))
 
     def of_this_run(self, url: str) -> list[Row]:
         """Good pages of this run, the nearest to the URL first. The front page is last, since a cache may serve it."""
@@ -85,7 +85,7 @@ class ControlPages:
 
     async def may_follow(self, url: str, target: str) -> bool:
         """Whether a redirect stays on its origin, and leads where a crawl may go."""
-        if origin_of(target) != origin_of(url) or not self._only_reads(target):
+        if origin_of(target) != origin_of(url) or not self.only_reads(target):
             return False
         with suppress(RequestError, HostNotReadyError):
             return await self.is_allowed(target)
@@ -94,9 +94,9 @@ class ControlPages:
     def _good_pages(self, run: int, folders: list[str]) -> list[Row]:
         numbers = [each for folder in folders for each in self._store.health.good_pages(run, folder, _SAMPLE)]
         rows = map(self._store.pages.row, dict.fromkeys(numbers))
-        return [row for row in rows if self._only_reads(row.request.url)]
+        return [row for row in rows if self.only_reads(row.request.url)]
 
-    def _only_reads(self, url: str) -> bool:
+    def only_reads(self, url: str) -> bool:
         """Whether the URL is safe to ask for again. A URL that the user named may act, and must not act twice."""
         return self._actions.of_request(Request(url, source=Source.LINK)) is None
 

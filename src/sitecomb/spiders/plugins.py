@@ -117,7 +117,7 @@ class StandardPlugins(PluginSet):
         if run.id > 1:
             from sitecomb.plugins.recrawls.plugin import Recrawls
 
-            yield Recrawls(engine, actions)
+            yield Recrawls(engine, controls)
         if before_request:
             yield before_request
         yield from self._inner(engine.store, run, engine.frontier)
