@@ -30,4 +30,7 @@ def test_an_edit_that_the_release_overlooked_is_found_at_once(blog):
     blog.site["/p2"] = blog.post(2).replace("5 mg", "50 mg")
     blog.crawl()
     assert blog.changes() == [("content", "/p2", "Take 5 mg of this", "Take 50 mg of this")]
-    assert blog.changes(old=1, new=2) == [("content", "/p1", "", "Now in blue.")]
+
+
+def test_a_change_between_the_releases_own_runs_gets_its_words(blog):
+    assert blog.changes() == [("content", "/p1", "…soil prune frost frost.", "…soil prune frost frost. Now in blue.")]
