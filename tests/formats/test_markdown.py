@@ -78,6 +78,33 @@ def test_a_power_is_not_read_as_more_digits():
     assert text("10<sup>3</sup> on the 2<sup>nd</sup>") == "10^3 on the 2nd"
 
 
+@pytest.mark.parametrize(
+    ("html", "written"),
+    [
+        ("<b>Price:&nbsp;</b>5", "**Price:**\xa05"),
+        ("<b>Price:</b>5", "Price:5"),
+        ("<i><b>Hot&nbsp;</b></i>", "***Hot***"),
+        ("<p>a<p>&nbsp;<p>&nbsp; b", "a\n\nb"),
+        ("<code>&lt;em>&amp;#160;&lt;/em></code> &lt;em>a&lt;/em>", "`<em>&#160;</em>` \\<em>a\\</em>"),
+        ("<pre>a\n\n\n\nb</pre>", "```\na\n\n\n\nb\n```"),
+    ],
+)
+def test_markdown_has_no_html_but_what_the_page_shows_as_text(html, written):
+    assert markdown(html) == written
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        "<img alt=Tea src=blank.gif data-lazy-src=tea.jpg>",
+        "<img alt=Tea src=data:, srcset='tea.jpg 1x, large.jpg 2x'>",
+        "<picture><source srcset=tea.jpg><img alt=Tea></picture>",
+    ],
+)
+def test_a_lazy_image_has_its_real_address(image):
+    assert markdown(f"<p>Green {image}") == "Green ![Tea](http://example.test/tea.jpg)"
+
+
 PIECES = """
     <div> </div> <p> <ul><li> </ul> <dl><dt> <dd> </dl> <table><tr><td> <td> <tr> </table> <pre> </pre> <code> <br>
     1 2 Why? <span> </span> <td~class=gutter> <span~class=linenos> <span~class=lang>sh <div~class=note>

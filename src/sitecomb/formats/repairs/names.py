@@ -60,6 +60,9 @@ CALLOUT_BOXES = (
 )  # these need a kind
 CALLOUT_TITLE = re.compile(r"title|heading|header|label", re.IGNORECASE)
 
+# Where an image's address may be. A page that loads images lazily has a placeholder in `src`.
+IMAGE_ATTRIBUTES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "data-lazy-srcset", "srcset")
+
 # Comments
 COMMENTS = "li article, article article, [class*=comment i], [id*=comment i], [itemprop~=comment]"
 AUTHORS = "time, cite, [rel~=author], [itemprop~=author], [class*=author i]"
