@@ -1,9 +1,13 @@
+import asyncio
 import errno
 import resource
 
 import pytest
 
-from sitecomb import ShortageError
+from sitecomb import Options, ShortageError
+from sitecomb.engine.plan import Plan, Start
+from sitecomb.model.addresses import parse_address
+from sitecomb.model.request import Request
 from tests.support.running import Names, crawl, sitecomb
 from tests.support.server import Answer, links
 
@@ -44,6 +48,28 @@ def test_many_hosts_stay_within_the_limit_on_open_files(sites):
     urls = [server.url for server in servers]
     result = sitecomb("crawl", *urls, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
     assert "210 ok" in result.stderr
+
+
+def test_a_socket_that_cannot_be_opened_is_no_fault_of_the_site(site):
+    plan = Plan(options=Options(), starts=[Start(parse_address(site.url))])
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+
+    async def fetch(fetcher):
+        async with fetcher.fetch(Request(site.url), {}):
+            pass
+
+    async def fetch_with_no_descriptor():
+        with plan.open_fetcher() as fetcher:
+            await fetch(fetcher)  # the library opens some files of its own on first use
+            fetcher.close()
+            resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+            try:
+                await fetch(fetcher)
+            finally:
+                resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+    with pytest.raises(ShortageError):
+        asyncio.run(fetch_with_no_descriptor())
 
 
 def test_a_local_shortage_costs_no_attempt(site, monkeypatch):

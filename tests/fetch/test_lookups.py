@@ -58,6 +58,15 @@ def test_a_host_that_moves_is_followed(site, monkeypatch, keep, left_behind):
         assert crawl(f"http://example.test:{site.port}/", names).ok == ["/", "/a"]
 
 
+def test_a_404_soon_brings_a_new_look_up(site, monkeypatch):
+    monkeypatch.setattr("sitecomb.fetch.lookups._KEEP_IN_SLIGHT_DOUBT", 0)
+    names = Names()
+    site["/robots.txt"] = lambda hit: names.addresses.update({"example.test": "127.0.0.2"})
+    with closing(Site("127.0.0.2", port=site.port)) as new_home:
+        new_home["/"] = "end"
+        assert crawl(f"http://example.test:{site.port}/", names).ok == ["/"]
+
+
 def test_a_host_keeps_its_addresses_while_the_name_service_is_away(site, monkeypatch):
     monkeypatch.setattr("sitecomb.fetch.lookups._KEEP", 0)
     names = Flaky()

@@ -88,7 +88,7 @@ class HttpFetcher(Locator):
             async with client.library.request(_METHODS[request.method], request.url, **arguments) as response:
                 has_answered = True
                 status = response.status.as_int()
-                if status >= _MISDIRECTED:
+                if status >= 400:
                     self._note_error_status(request, status, route, client)
                 received = Headers([(str(name, "latin-1"), str(value, "latin-1")) for name, value in response.headers])
                 body = _read_body(response, received)
@@ -177,8 +177,8 @@ class HttpFetcher(Locator):
                 self._misdirected.clear()
             self._misdirected.add(request.url)
             self._distrust(route, client)
-        elif status >= 500:  # a host that has moved may leave a front server behind
-            self._lookups.doubt(hostname_of(request.url))
+        else:  # a host that has moved may leave a server behind, which no longer knows it
+            self._lookups.doubt(hostname_of(request.url), is_slight=status < 500)
 
     def _distrust(self, route: Route, client: Client) -> None:
         """Give the route's next request a new connection, and new addresses if its host has moved."""

@@ -19,6 +19,7 @@ IpAddress = IPv4Address | IPv6Address
 
 _KEEP = 60.0
 _KEEP_IN_DOUBT = 0.25
+_KEEP_IN_SLIGHT_DOUBT = 5.0
 _WAIT_FOR_RENEWAL = 2.0  # then the old addresses serve until the new ones come
 _LONGEST_LOOKUP = 120.0
 _MOST_NAMES = 10_000
@@ -85,10 +86,11 @@ class Lookups:
             return lookup.result()
         return self._keep(hostname, Answer(error=TimeoutError(f"timed out after {timeout:g} s")))
 
-    def doubt(self, hostname: str) -> None:
+    def doubt(self, hostname: str, is_slight: bool = False) -> None:
         """Look a name up again soon, because a request has failed and its host may have moved."""
         if known := self._answers.get(hostname):
-            soon = known.given_at + _KEEP_IN_DOUBT if known.addresses else 0.0
+            keep = _KEEP_IN_SLIGHT_DOUBT if is_slight else _KEEP_IN_DOUBT
+            soon = known.given_at + keep if known.addresses else 0.0
             known.expires = min(known.expires, soon)
 
     async def _look_up(self, hostname: str) -> Answer:
