@@ -85,6 +85,15 @@ def test_its_own_error_is_stored_and_its_effects_are_dropped(site, caplog):
     assert "the server answered 404\non_error failed too: UsageError: this request has failed for good" in caplog.text
 
 
+def test_it_is_called_for_a_handler_that_hangs_and_has_the_same_time_limit(site, caplog):
+    async def hang(self, ctx, *error):
+        await asyncio.Event().wait()
+
+    site["/"] = "ok"
+    assert spider(site.url, page=hang, on_error=hang, options=Options(handler_timeout=0.1)).run_sync().failed == 1
+    assert "on_error failed too" in caplog.text
+
+
 def test_a_retry_of_the_failures_takes_its_items_and_counts_back(site):
     crawler = Crawler(project="p", retries=0)
     crawler.handler(lambda ctx: ctx.save({"url": ctx.url}))

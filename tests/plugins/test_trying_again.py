@@ -113,6 +113,18 @@ def test_a_repeat_is_neither_fresh_nor_too_deep(site):
     assert spider(site.url, page=page, options=Options(max_depth=0)).run_sync().ok == 3
 
 
+def test_a_refused_page_whose_token_could_not_be_renewed_is_not_fresh(site):
+    @schedule.age(days=1)
+    @schedule.handle_non_200(401)
+    def page(self, ctx):
+        ctx.dispatch(self.page, "/no-token", again=True)
+
+    site["/"] = Answer(status=401)
+    for _ in range(2):
+        spider(site.url, page=page).run_sync()
+    assert site.pages().count("/") == 2
+
+
 def test_a_repeat_goes_ahead_of_the_pages_that_wait(site):
     def page(self, ctx):
         if ctx.url == site("/0"):

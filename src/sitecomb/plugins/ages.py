@@ -37,7 +37,10 @@ class Ages(Plugin):
         outcome = exchange.outcome
         record = outcome.page
         is_success = outcome.state is State.DONE and not outcome.reason
-        if exchange.policy.age and is_success and record and not is_transient(record.status):
+        if not (exchange.policy.age and is_success and record):
+            return
+        awaits_repeat = record.status >= 400 and exchange.effects.times_again  # such as a 401 that renews a token
+        if not (awaits_repeat or is_transient(record.status)):
             is_redirect = record.location and outcome.new_requests
             target = first_key(key_of(outcome.new_requests[0].request)) if is_redirect else None
             outcome.fetched = Fetched(first_key(key_of(exchange.request)), record.fetched_at, self._began, target)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
@@ -19,11 +18,12 @@ from sitecomb.plugins.actions import ActionGuard
 from sitecomb.plugins.calls import Calls, Messages
 from sitecomb.plugins.downloads import Files
 from sitecomb.plugins.poison_requests import MOST_CRASHES, PoisonRequests
+from sitecomb.plugins.slow_handlers.plugin import SlowHandlers
 from sitecomb.plugins.trying_again import TryingAgain
 from sitecomb.plugins.user_hooks import ProgramHooks
 
 # The plug-ins that guard a program's code, or carry out what it asks for. The others judge an answer.
-_FOR_EFFECTS = (ActionGuard, TryingAgain, PoisonRequests, Calls, Messages, Files)
+_FOR_EFFECTS = (ActionGuard, TryingAgain, PoisonRequests, Calls, Messages, Files, SlowHandlers)
 _ANY_ANSWER = Policy(any_status=True)
 
 
@@ -34,23 +34,29 @@ class Failures(Plugin):
         self._engine = engine
         self._on_error = hooks.on_error
         self._hooks = Hooks(plugin for plugin in plugins if isinstance(plugin, _FOR_EFFECTS))
-        self._errors: WeakKeyDictionary[Exchange, RequestError] = WeakKeyDictionary()
+        self._errors: dict[Exchange, RequestError] = {}
 
     def on_error(self, exchange: Exchange, error: RequestError) -> None:
         """Keep the error, which may be of a class that the program has defined."""
-        self._errors[exchange] = error.with_traceback(None)  # its frames would keep the exchange alive
+        self._errors[exchange] = error
+
+    async def on_outcome(self, exchange: Exchange) -> None:
+        """Forget an error that has not failed its request."""
+        if exchange.outcome.state is not State.FAILED:
+            self._errors.pop(exchange, None)
 
     async def on_failure(self, exchange: Exchange) -> None:
         """Show the program the failure."""
+        error = self._error_of(exchange)
         has_killed_on_error = (exchange.lease.crash_count or 0) > MOST_CRASHES
-        if has_killed_on_error or exchange.request.source is Source.SITE:
+        if has_killed_on_error or exchange.request.source is Source.SITE:  # a search for sitemaps is not the program's
             return
 
         second = Exchange(exchange.lease, _ANY_ANSWER)
         second.has_failed = True
         second.response = _answer_to_show(exchange)
         second.record = exchange.record and replace(exchange.record)
-        handlers = {exchange.request.handler: Handler(partial(self._call_hooks, self._error_of(exchange)))}
+        handlers = {exchange.request.handler: Handler(partial(self._call_hooks, error))}
         pipeline = Pipeline(self._engine.run, handlers, self._engine.link_filter, self._hooks)
         result = await pipeline.process(second)
 

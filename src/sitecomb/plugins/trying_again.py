@@ -50,11 +50,12 @@ class TryingAgain(Plugin):
 
     def _watch_for_loop(self, exchange: Exchange) -> None:
         request = exchange.request
-        dispatched = exchange.effects.requests
-        is_in_repeat = bool(request.again) or any(each.again for each in dispatched)
+        is_in_repeat = request.again or exchange.effects.times_again
+        if not (is_in_repeat or self._rounds):
+            return
         if _has_answered(exchange) and (not is_in_repeat or self._is_new_result(exchange)):
             self._rounds.clear()
-        if not (is_in_repeat and dispatched):
+        if not (is_in_repeat and exchange.effects.requests):
             return
 
         # Headers are left out, since a loop often sends a new token each time.

@@ -111,7 +111,8 @@ def hooks_of(table: Table, project: str, caller: Caller) -> ProgramHooks:
 
     async def with_context(function: Function, exchange: Exchange, *more: object) -> None:
         call = partial(function, Context(exchange, table, project), *more)
-        await caller(partial(_begin_hook, call, partial(_conclude, table, exchange.effects)))
+        begin = partial(_begin_hook, call, partial(_conclude, table, exchange.effects))
+        await caller(partial(exchange.run_handler, begin))
 
     return ProgramHooks(
         [partial(with_request, function) for function in table.hooks.before_request],
