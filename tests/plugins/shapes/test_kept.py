@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from tests.support.canned import crawl_canned
-from tests.support.generated_sites import NOINDEX, calendar, page, path_url, prose, query_url, shop, split
+from tests.support.generated_sites import NOINDEX, WORDS, calendar, page, path_url, prose, query_url, shop, split
 
 MANY = 160  # more than any shape but a numbered chain may go without paying
 
@@ -62,6 +62,25 @@ def test_pagination_is_kept_when_its_items_are_all_found_elsewhere(head):
     for number in range(MANY):
         links = [f"/list?page={number + 1}", *posts[2 * number : 2 * number + 2]]
         site[f"/list?page={number}"] = page("List", "", links, head)
+    assert_nothing_is_left(site)
+
+
+@pytest.mark.parametrize(("form", "title"), [("/n/{}", ""), ("/n/{}", "Node {}"), ("/n?id={}", "Node {}")])
+def test_a_wide_tree_of_pages_with_next_to_no_text_is_kept(form, title):
+    site = {"/": page("Home", prose("home"), [form.format(1)])}
+    for number in range(1, 512):
+        children = [form.format(2 * number + step) for step in (0, 1)] if number < 256 else []
+        site[form.format(number)] = page(title.format(number), links=children)
+    assert_nothing_is_left(site)
+
+
+@pytest.mark.parametrize("view", ["?colour=red", "?seite_nr=2"])
+def test_a_page_that_only_one_of_many_filtered_lists_leads_to_is_found(view):
+    posts = [f"/post/{number}" for number in range(120)]
+    lists = [f"/list/{number}" for number in range(60)]
+    site = listing(posts + lists, [page("Post", prose(post)) for post in posts] + [page("", "", [view])] * 60)
+    site |= {each + view: page("List", "", posts[2 * n : 2 * n + 2], NOINDEX) for n, each in enumerate(lists)}
+    site |= {f"/list/47{view}": page("List", "", ["/rare"], NOINDEX), "/rare": page("Rare", prose("rare"))}
     assert_nothing_is_left(site)
 
 
@@ -138,6 +157,14 @@ def test_a_parameter_that_matters_on_only_some_pages_is_kept():
     site = listing(pages, [page("Page", prose(each), [f"{each}?lang=de"]) for each in pages])
     for number, each in enumerate(pages):
         site[f"{each}?lang=de"] = page("Page", prose(number if number >= 40 else each), [f"{each}?lang=de"])
+    assert_nothing_is_left(site)
+
+
+def test_pages_that_differ_by_a_setting_that_links_pass_on_are_kept():
+    site = {"/": page("Home", prose("home"), [f"/docs/?version={number}" for number in range(12)])}
+    for number in range(12):
+        urls = [f"/docs/{word}?version={number}" for word in ("", *WORDS)]
+        site |= {url: page("Manual", prose(url), urls) for url in urls}
     assert_nothing_is_left(site)
 
 

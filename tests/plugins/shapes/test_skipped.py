@@ -1,6 +1,7 @@
 """Sites with far more URLs than pages."""
 
 import re
+from datetime import date, timedelta
 from functools import partial
 from urllib.parse import quote
 
@@ -19,6 +20,7 @@ from tests.support.generated_sites import (
     query_url,
     random_products,
     shop,
+    split,
     wiki,
 )
 
@@ -54,6 +56,18 @@ def test_an_empty_calendar_ends(url):
     assert len(crawled.asked) <= 500
 
 
+def test_a_calendar_whose_urls_only_count_ends():
+    def site(target):
+        query = split(target)[1]
+        first = date(2027, 1, 1) + timedelta(28 * int(query.get("m", 0)))
+        if "n" in query:
+            return page(first + timedelta(int(query["n"])), "Nothing is planned.")
+        days = [f"/c?m={query.get('m', 0)}&n={day}" for day in range(28)]
+        return page(f"From {first}", "", [f"/c?m={int(query.get('m', 0)) + 1}", *days])
+
+    assert len(crawl_canned(site).asked) < 500
+
+
 @pytest.mark.parametrize("session", ["PHPSESSID", "sid", "visit"])
 def test_a_fresh_session_id_makes_no_new_page(session):
     crawled = crawl_canned(partial(forum, session=session))
@@ -85,6 +99,17 @@ def test_a_view_of_each_page_is_only_sampled(form, head):
     crawled = crawl_canned(partial(wiki, view=form, head=head))
     [skipped] = crawled.summary.skipped_shapes
     assert skipped.count >= 60
+
+
+def test_a_setting_that_every_link_passes_on_does_not_multiply_the_site():
+    def site(target):
+        path, query = split(target)
+        version = query.get("version", 0)
+        pages = [f"/docs/{word}?version={version}" for word in WORDS]
+        versions = [f"/?version={number}" for number in range(50)] if path == "/" else []
+        return page(path, prose(path), pages + versions)
+
+    assert len(crawl_canned(site).having("/docs/")) < 200  # of 850
 
 
 def test_sort_orders_are_only_sampled():

@@ -1,6 +1,7 @@
 """Whether a fetched page paid, and what that adds to the tallies."""
 
 import zlib
+from collections.abc import Set
 from functools import lru_cache
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from sitecomb.plugins.shapes import patience
 from sitecomb.plugins.shapes.fetched import FetchedPages
 from sitecomb.plugins.shapes.memory import Memory
 from sitecomb.plugins.shapes.novelty import Novelty, Reader
-from sitecomb.plugins.shapes.patience import Miss
+from sitecomb.plugins.shapes.patience import Miss, Unpaid
 from sitecomb.plugins.shapes.patterns import Parts, parts_of
 from sitecomb.plugins.shapes.signals import Signals
 from sitecomb.plugins.shapes.tallies import Tallies
@@ -89,7 +90,8 @@ class Judge:
 
     def _judge_declared(self, visit: _Visit, miss: Miss) -> None:
         """Pagination that is noindex costs nothing while it lists further pages, since the next may list a new one."""
-        may_be_pagination = visit.trail.kind is Kind.CHAIN and visit.record.status == 200
+        is_in_a_series = visit.trail.kind is Kind.CHAIN or (visit.trail.kind is Kind.NAMED and visit.url.paging)
+        may_be_pagination = is_in_a_series and visit.record.status == 200
         page = visit.exchange.html_page() if may_be_pagination else None
         if page and self._lists_more(visit, page):
             self._count(visit.trail)
@@ -122,8 +124,12 @@ class Judge:
         may_be_template = is_first_of_shape and is_slight and (trail.kind is not Kind.NAMED or visit.url.is_dated)
         if may_be_template:  # what is new may be only the wording that all pages of the shape share
             self._count(trail)
+        elif novelty is Novelty.DATES and novelty >= _least_that_pays(visit):
+            self._tallies.add(trail.shape, ShapeTally(fetched=1, led=1))  # it clears the debt, and proves no more
+            return False
         elif novelty >= _least_that_pays(visit) or self._is_shell(visit, page, reading.digest):
-            self._pay(trail)
+            # "Day 3 of month 7" must not vouch for month 7, or such a calendar would never end.
+            self._pay(trail, is_find=novelty >= Novelty.LINKS or not trail.is_echo)
             return novelty >= Novelty.LINKS
         elif reading.digest == source_digest:
             self._charge(visit, Miss.DISOWNED)
@@ -134,13 +140,13 @@ class Judge:
             visit.record.unpaid_shape = trail.shape
         return False
 
-    def _lists_more(self, visit: _Visit, page: Page) -> bool:
+    def _lists_more(self, visit: _Visit, page: Page, besides: Set[str] = frozenset()) -> bool:
         """Whether the page lists pages that the run had already, and that no other page of its shape has listed."""
         url = visit.url
         if url.is_compound:  # its links vary as much as its own URL does
             return False
-        new = {link.request.url for link in visit.exchange.outcome.new_requests}
-        known = (parts_of(link) for link in page.urls if link not in new and link.startswith(f"{url.origin}/"))
+        unlisted = besides | {link.request.url for link in visit.exchange.outcome.new_requests}
+        known = (parts_of(link) for link in page.urls if link not in unlisted and link.startswith(f"{url.origin}/"))
         neighbours = (url.pattern, parts_of(visit.trail.source).pattern)
         listed = [
             (visit.trail.shape, link.url) for link in known if link.pattern not in neighbours and not link.is_dated
@@ -162,37 +168,53 @@ class Judge:
     def _count(self, trail: Trail) -> None:
         self._tallies.add(trail.shape, ShapeTally(fetched=1))
 
-    def _pay(self, trail: Trail) -> None:
+    def _pay(self, trail: Trail, is_find: bool = True) -> None:
+        """Tally a real page. If it is a find, the shapes that led to it have paid too."""
         self._tallies.add(trail.shape, ShapeTally(fetched=1, real=1))
-        for shape in trail.via:
+        for shape in trail.via if is_find else ():
             if shape != trail.shape:
                 self._tallies.add(shape, ShapeTally(led=1))
 
     def _charge(self, visit: _Visit, miss: Miss) -> None:
         trail = visit.trail
         is_nofollow = trail.is_nofollow or self._signals.is_nofollow(visit.record)
-        is_view = visit.url.repeats_a_pair or self._is_view(visit, is_nofollow)
-        tally = self._tallies[trail.shape]
-        cost = patience.cost(miss, visit.url, trail, tally, is_view=is_view, is_nofollow=is_nofollow)
+        page = Unpaid(
+            miss=miss,
+            url=visit.url,
+            trail=trail,
+            is_view=visit.url.repeats_a_pair or self._is_view(visit, is_nofollow),
+            is_nofollow=is_nofollow,
+            leads_on=visit.leads_on,
+            streak=visit.exchange.request.duplicate_streak + 1,
+        )
+        cost = patience.cost(page, self._tallies[trail.shape])
         self._tallies.add(trail.shape, ShapeTally(fetched=1, debt=cost, cost=cost))
 
     def _is_view(self, visit: _Visit, is_nofollow: bool) -> bool:
-        """Many links from one page may be a list of things. So only the first counts as a view of that page."""
+        """Whether the page only shows its source in another way."""
         trail = visit.trail
         if not trail.is_echo or trail.kind is Kind.FACET:
             return False
-        is_first_from_source = self._seen.is_first((trail.shape, trail.source), visit.url.url)
-        return is_first_from_source or (is_nofollow and trail.kind is Kind.VIEW)
+        if is_nofollow and trail.kind is Kind.VIEW:
+            return True
+        if not self._seen.is_first((trail.shape, trail.source), visit.url.url):  # its source may list such things
+            return False
+
+        # A filter may bring up pages that its source does not list, and sooner or later one that nothing else does.
+        page = visit.exchange.html_page() if visit.url.pairs and not is_nofollow else None
+        return page is None or not self._lists_more(visit, page, besides=set(self._fetched.links(trail.source)))
 
 
 def _least_that_pays(visit: _Visit) -> Novelty:
     """A page that a link names need only differ from the others. A view or a facet must have content of its own."""
     kind = visit.trail.kind
-    if kind in (Kind.VIEW, Kind.FACET) or (visit.url.is_compound and visit.leads_on):
+    may_multiply = visit.leads_on and (kind is Kind.REPEAT or visit.url.is_compound)
+    if kind in (Kind.VIEW, Kind.FACET) or may_multiply:
         return Novelty.CONTENT
-    if kind is Kind.CHAIN or visit.url.is_dated:
+    if visit.url.is_dated or (kind is Kind.CHAIN and visit.leads_on):
         return Novelty.LINKS
-    return Novelty.ECHOES if kind is Kind.REPEAT else Novelty.DATES
+    is_part_of_stale_page = visit.trail.is_echo and visit.trail.via
+    return Novelty.DATES if kind is Kind.NAMED and not is_part_of_stale_page else Novelty.ECHOES
 
 
 def _offers_more_filters(url: Parts, page: Page) -> bool:

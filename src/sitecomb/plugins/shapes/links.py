@@ -124,7 +124,8 @@ def _end_path(link: NewRequest, source: str) -> None:
 def _mark_plain_views(source: str, links: list[NewRequest]) -> None:
     """Note the source of each link with no query that holds the source's name. Its shape is worked out on demand."""
     name = target_of(source).removesuffix("/").rpartition("/")[2].rpartition("=")[2]
-    views = [link.request for link in links if name in link.request.url and "?" not in link.request.url]
+    holding = (link.request for link in links if name in link.request.url and "?" not in link.request.url)
+    views = [request for request in holding if f"{name}/" in f"{request.url}/"]
     if name and views:
         trail = Trail(source).encode()
         for view in views:

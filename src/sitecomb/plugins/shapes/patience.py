@@ -9,6 +9,8 @@ from collections import defaultdict
 from enum import Enum, auto
 from itertools import chain, zip_longest
 
+from msgspec import Struct
+
 from sitecomb.model.request import Request
 from sitecomb.model.shapes import ShapeTally
 from sitecomb.plugins.shapes.patterns import Parts, parts_of
@@ -19,7 +21,11 @@ _VIEWS = 24  # each of another page. Halved if the pages say that they are no pa
 _FILES = 12  # archives, feeds and the like, which are no pages and may be costly to make
 _MONTHS = 150  # a calendar's months lead to all its events, so they get most of its share
 _OTHER_DATES = 35
-_NUMBERED = 1_400  # a chain of pages that differ only in their own number may be real
+
+# A wide tree of bare pages may be a real site, so in these chains a page costs the length of its streak. A straight
+# chain then ends after about 300 pages, or 1,400 if each shows its own number, and a tree may be far larger.
+_PLAIN_STEPS = 50_000
+_NUMBERED_STEPS = 1_000_000
 
 _SEVERAL = 3
 _DOUBT = 0.05  # from this debt on, a shape's links wait until the other pages are done
@@ -38,24 +44,42 @@ class Miss(Enum):
     NUMBERED = auto()  # nothing in it is new but what it repeats of its URL
 
 
-def cost(miss: Miss, url: Parts, trail: Trail, tally: ShapeTally, *, is_view: bool, is_nofollow: bool) -> float:
-    """What a page adds to its shape's debt. `is_view` says that it is the shape's first view of its source."""
-    if miss is Miss.FILE:
+class Unpaid(Struct, kw_only=True):
+    """A page that did not pay."""
+
+    miss: Miss
+    url: Parts
+    trail: Trail
+    is_view: bool  # it only shows its source in another way
+    is_nofollow: bool
+    leads_on: bool  # it has links that are new to the run
+    streak: int  # how many pages in a row, up to this one, brought nothing new
+
+
+def cost(page: Unpaid, tally: ShapeTally) -> float:
+    """What a page adds to its shape's debt."""
+    url = page.url
+    kind = page.trail.kind
+    may_be_archive = kind is Kind.CHAIN and not url.is_dated and not page.is_view
+    if may_be_archive and page.miss is Miss.NUMBERED:
+        return page.streak / _NUMBERED_STEPS
+    if may_be_archive and not url.pairs:
+        return page.streak / _PLAIN_STEPS if page.leads_on else 0
+
+    if page.miss is Miss.FILE:
         pages = _FILES
-    elif is_view and not tally.has_paid:
-        pages = _VIEWS // 2 if miss is Miss.DISOWNED else _VIEWS
-    elif url.is_dated and trail.kind is not Kind.FACET and tally.real < _SEVERAL:
+    elif page.is_view and not tally.has_paid:
+        pages = _VIEWS // 2 if page.miss is Miss.DISOWNED else _VIEWS
+    elif url.is_dated and kind is not Kind.FACET and tally.real < _SEVERAL:
         pages = _MONTHS if url.is_month else _OTHER_DATES
-    elif miss is Miss.NUMBERED and trail.kind is Kind.CHAIN and not trail.is_echo:
-        pages = _NUMBERED
-    elif url.is_compound and trail.kind is Kind.REPEAT:
+    elif url.is_compound and kind is Kind.REPEAT:
         pages = _VIEWS
     else:
         pages = _USUAL
 
-    if is_nofollow:
+    if page.is_nofollow:
         pages //= 2
-    if trail.kind is Kind.VIEW:  # such views may be real for only a few of their sources
+    if kind is Kind.VIEW:  # such views may be real for only a few of their sources
         pages *= 1 + min(tally.real, 2)
     return 1 / pages
 
@@ -65,17 +89,21 @@ def may_go_now(url: Parts, trail: Trail, tally: ShapeTally) -> bool:
     if trail.is_released:
         return True
 
-    is_in_doubt = tally.debt >= _DOUBT
-    if trail.kind is Kind.FACET:
-        return tally.mostly_pays and not is_in_doubt
-    if trail.kind is Kind.NAMED:
-        names_real_pages = tally.real >= (_SEVERAL if url.is_compound else 1)
-        return names_real_pages or url.is_dated or not url.pairs or not is_in_doubt
-    if trail.kind is Kind.REPEAT:
-        return not is_in_doubt
-    if trail.kind is Kind.VIEW and not url.pairs:
-        return bool(tally.real) or not is_in_doubt
-    return tally.has_paid and not is_in_doubt
+    is_trusted = tally.debt < _DOUBT
+    match trail.kind:
+        case Kind.NAMED:
+            names_real_pages = tally.real >= (_SEVERAL if url.is_compound else 1)
+            return is_trusted or names_real_pages or url.is_dated or not url.pairs
+        case Kind.VIEW if not url.pairs:
+            return is_trusted or tally.real > 0
+        case Kind.CHAIN if not url.is_dated:
+            return is_trusted if url.pairs else not tally.is_spent
+        case Kind.REPEAT:
+            return is_trusted
+        case Kind.FACET:
+            return is_trusted and tally.mostly_pays
+        case _:
+            return is_trusted and tally.has_paid
 
 
 def wave_size(tally: ShapeTally, trail: Trail) -> int:

@@ -14,7 +14,7 @@ _LONGEST_NAME = 400
 _SEPARATOR = re.compile("[&;]")
 _INDEX = re.compile(r"\[\d*\]$")
 _LIST = re.compile("[,|]")
-_WORD = re.compile(r"[^\W\d_]+|\d+")
+_WORD = re.compile(r"\b[0-9a-f]{12,}\b|[^\W\d_]+|\d+")
 _FIXED_VALUE = re.compile(r"(?:[^\W\d]|[ :-]){0,40}")  # such as `edit`, and not a number, a path or a list
 _ID_IN_PATH = re.compile(r"(?<![^\W_])(?=[a-z]*\d)(?:[0-9a-f]{7,}|[0-9a-z]{20,})(?![^\W_])|\d+", re.IGNORECASE)
 _SCRIPT = re.compile(r"(?:index|default)\.\w+|.*\.(?:php|cgi|pl|aspx?|jsp|cfm|do)", re.IGNORECASE)
@@ -103,7 +103,7 @@ class Parts:
     @cached_property
     def paging(self) -> list[Pair]:
         """The parameters that have one of the usual names for a page of a list, and a number or a cursor."""
-        return [pair for pair in self.variables if is_paging(pair[0])]
+        return [pair for pair in self.variables if is_paging(pair[0]) or (pair[0] == "p" and pair[1].isdigit())]
 
     @cached_property
     def is_dated(self) -> bool:
@@ -111,9 +111,11 @@ class Parts:
         values = " ".join(value for _, value in self.pairs)
         if _DATE.search(values):
             return True
+        if any(name.lower() in _CALENDAR_WORDS for name, _ in self.variables):
+            return True
         is_in_calendar = not _CALENDAR_WORDS.isdisjoint(self.words)
         has_year = any(re.fullmatch(YEAR, word) for word in self.words)
-        if is_in_calendar and has_year and re.search(r"\d", values):
+        if is_in_calendar and has_year and self.variables:
             return True
 
         ends_in_date = all(word.isdigit() or word in _DATE_WORDS for word in words_of(self.last_segment))
@@ -143,7 +145,7 @@ def parts_of(url: str) -> Parts:
 
 
 def words_of(text: str) -> list[str]:
-    """The runs of letters and the runs of digits in a text, in lower case."""
+    """The hashes, the runs of letters and the runs of digits in a text, in lower case."""
     return _WORD.findall(text.lower())
 
 

@@ -23,7 +23,7 @@ class Kind(IntEnum):
 
     NAMED = 0  # it names something of its own: `/item?id=7`, `/list?page=2`
     VIEW = 1  # it shows the same subject in another way: `/roses?action=edit`, `/roses/print`
-    REPEAT = 2  # it puts values together that its shape has had before
+    REPEAT = 2  # it puts values together that the crawl has met before
     FACET = 3  # it combines filters that are also offered on their own
     CHAIN = 4  # it goes on from a page that brought nothing new
 
@@ -87,9 +87,13 @@ class Shaper:
         if source.streak and link.pattern == source.parts.pattern:
             return Kind.CHAIN, link.pattern
         if source.streak >= _CHAIN_STREAK and not (echoes and link.pairs):
-            return Kind.CHAIN, _long_chain(link)
-        if _turns_the_page(link, source.parts):
+            return Kind.CHAIN, printable(f"{_top_folders(link, 1)}** (long chains)")
+        if _turns_the_page(link, source.parts) or _may_be_second_page(link, source.parts):
             return Kind.NAMED, link.pattern
+
+        if self._carries_its_values_to_a_known_path(link, source.parts):
+            query = link.pattern.partition("?")[2]
+            return Kind.REPEAT, printable(f"{_top_folders(link, 2)}**?{query} (known values)")
 
         shape = link.pattern_without(echoes)
         own = [pair for pair in link.variables if pair[1] not in echoes]
@@ -102,6 +106,12 @@ class Shaper:
         is_one_of_a_list = source.patterns[link.pattern] >= _SHORTEST_LIST
         names_something = bool(own) and (has_new_value or is_one_of_a_list) and not is_nofollow
         return Kind.VIEW if echoes and not names_something else Kind.NAMED, shape
+
+    def _carries_its_values_to_a_known_path(self, link: Parts, page: Parts) -> bool:
+        """Whether a link only passes on a setting such as `?version=7`, to a path that has been met with another."""
+        is_new_path = self._values.is_first((link.origin, link.path, *(name for name, _ in link.pairs)), link.url)
+        passes_on = bool(link.variables) and set(link.variables) <= set(page.variables)
+        return passes_on and link.path != page.path and not is_new_path
 
     def _is_facet(self, link: Parts, source: SourcePage) -> bool:
         """Whether a link adds a filter to a filtered list, where the page before offered that filter too."""
@@ -154,9 +164,15 @@ def _turns_the_page(link: Parts, source: Parts) -> bool:
     return any(pair not in source.pairs for pair in link.paging)
 
 
-def _long_chain(link: Parts) -> str:
-    folder = mask(link.segments[0]) + "/" if len(link.segments) > 1 else ""
-    return printable(f"{link.origin}/{folder}** (long chains)")
+def _may_be_second_page(link: Parts, source: Parts) -> bool:
+    """Whatever a site calls the parameter, the link to a list's second page adds it with the value 2."""
+    added = link.filters - source.filters
+    return link.path == source.path and [value for _, value in added] == ["2"]
+
+
+def _top_folders(link: Parts, most: int) -> str:
+    folders = link.segments[:-1][:most]
+    return f"{link.origin}/{''.join(f'{mask(folder)}/' for folder in folders)}"
 
 
 def _spaced(text: str) -> str:
