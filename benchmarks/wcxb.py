@@ -1,0 +1,67 @@
+"""The labelled pages of WCXB, and that benchmark's measure: the words that an extract shares with the expected text.
+
+WCXB, the Web Content Extraction Benchmark, is by Murrough Foley and licensed under CC BY 4.0. The file that is read
+here is JSON Lines under Zstandard, with the `type`, `url`, `html` and expected `text` of one page on each line.
+"""
+
+import json
+import re
+from collections import Counter, defaultdict
+from statistics import mean
+from typing import NamedTuple
+
+import zstandard
+
+_ADDRESS = r"\((?:<[^>]*>|(?:\\.|[^()\\]|\([^()]*\))*)\)"
+_IMAGE = re.compile(r"!\[(?:\\.|[^\]\\])*\]" + _ADDRESS)
+_LINK_END = re.compile(r"\]" + _ADDRESS)
+
+
+class LabelledPage(NamedTuple):
+    type: str
+    url: str
+    html: str
+    text: str
+
+
+class Score(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+
+
+def read_pages(path):
+    with zstandard.open(path, "rt", encoding="utf-8", newline="\n") as lines:
+        for row in map(json.loads, lines):
+            yield LabelledPage(*(row[name] for name in LabelledPage._fields))
+
+
+def words_of(text):
+    return re.findall(r"\w+", text.lower())
+
+
+def score(markdown, expected):
+    """Images and the addresses of links are not text."""
+    text = _LINK_END.sub("] ", _IMAGE.sub(" ", markdown)).replace("&#160;", " ").replace("\\_", "_")
+    got = Counter(words_of(text))
+    wanted = Counter(words_of(expected))
+    if not got and not wanted:
+        return Score(1, 1, 1)
+
+    shared = (got & wanted).total()
+    if not shared:
+        return Score(0, 0, 0)
+    return Score(shared / got.total(), shared / wanted.total(), 2 * shared / (got.total() + wanted.total()))
+
+
+def print_scores(typed_scores):
+    """Print the means for each type of page, and for all. `typed_scores` has a type and a `Score` for each page."""
+    by_type = defaultdict(list)
+    for kind, each in sorted(typed_scores):
+        by_type[kind].append(each)
+    by_type["all"] = [each for _, each in typed_scores]
+
+    print(f"  {'':14}{'pages':>6}{'F1':>8}{'precision':>11}{'recall':>8}")
+    for kind, scores in by_type.items():
+        precision, recall, f1 = map(mean, zip(*scores, strict=True))
+        print(f"  {kind:14}{len(scores):6,}{f1:8.3f}{precision:11.3f}{recall:8.3f}")

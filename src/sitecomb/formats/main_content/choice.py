@@ -1,0 +1,52 @@
+"""From the model's chances to the boxes that stay."""
+
+import turbohtml
+
+from sitecomb.formats.main_content.boxes import Box, Layout, with_outer_boxes
+from sitecomb.formats.main_content.guards import Guards
+
+_STRICTNESS = 0.55  # 0.5 is best in theory. The guards keep so much more that a little more does better
+
+
+def choose(layout: Layout, chances: dict[Box, float]) -> set[Box]:
+    """The boxes that are likely to be content, and those that belong with them."""
+    return Guards(layout, chances, _likely(layout, chances)).complete()
+
+
+def choose_cautiously(layout: Layout, chances: dict[Box, float], clutter: set[turbohtml.Element]) -> set[Box]:
+    """All boxes but for lists of links before or beside the text, and for this clutter if the model agrees."""
+    likely = _likely(layout, chances)
+    trusted = with_outer_boxes([*likely, *(box for box in layout.filled if box.has_code or box.is_table)])
+
+    title = layout.title or next((box for box in layout.filled if box.own.headings), layout.root)
+    starts = [title.own_start, *(box.own_start for box in likely if not box.own.is_mostly_links)]
+    start = min(starts)
+    last = max(starts)
+    holder = next(box for box in reversed(layout.boxes) if box.start <= start and last < box.end)
+
+    def is_menu(box: Box) -> bool:
+        if not box.total.is_mostly_links or box.total.headings:
+            return False
+        is_slight = 2 * box.total.size < holder.total.size  # more links than that may be an index
+        return box.end <= start or (box.start >= holder.end and is_slight and box not in trusted)
+
+    left_out = layout.inside(lambda box: is_menu(box) or (box.element in clutter and box not in trusted))
+    return set(layout.filled) - left_out or likely
+
+
+def _likely(layout: Layout, chances: dict[Box, float]) -> set[Box]:
+    """The title, and the boxes that give the best F1 that the chances let one expect.
+
+    A box raises the expected F1 if its chance is over half of that F1. So the less sure the model, the more stays.
+    """
+    ranked = sorted(chances, key=chances.__getitem__, reverse=True)
+    content = sum(chance * box.own.size for box, chance in chances.items())
+    found = 0.0
+    taken = 0
+    best_f1 = 0.0
+    for box in ranked:
+        found += chances[box] * box.own.size
+        taken += box.own.size
+        best_f1 = max(best_f1, 2 * found / (taken + content))
+    likely = {box for box in ranked if chances[box] >= _STRICTNESS * best_f1}
+    return likely | {ranked[0], layout.title or ranked[0]}
