@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sitecomb import Crawler, explain_url, export_pages
+from sitecomb import Crawler, diff_runs, explain_url, export_pages
 from tests.support.reports import canonical, listed, make_audit, make_sitemap, page
 from tests.support.running import crawl, crawl_summary, sitecomb
 from tests.support.server import Answer, robots
@@ -100,6 +100,18 @@ def test_an_audit_of_all_pages_counts_the_copies(messy):
 def test_a_host_is_probed_once_even_if_its_run_is_resumed(messy):
     crawl_summary(messy.url, resume=True)
     assert len(probes(messy)) == 1
+
+
+def test_the_last_soft_404_is_still_known_in_a_later_run(messy):
+    messy["/"] = page("Home", "/post", DEAD[0])
+    crawl_summary(messy.url)
+    assert in_folder(messy) == ["/", "/post"]
+
+
+def test_a_page_that_becomes_a_soft_404_is_removed(messy):
+    del messy.routes["/mirror"]
+    crawl_summary(messy.url)
+    assert [(each.change, each.url) for each in diff_runs(messy.host).changes] == [("removed", messy("/mirror"))]
 
 
 def test_soft_404s_are_found_on_postgresql(database, messy):

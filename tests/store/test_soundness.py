@@ -8,6 +8,7 @@ import pytest
 
 from sitecomb import (
     Crawler,
+    Options,
     ReplaceRefusedError,
     diff_runs,
     export_items,
@@ -37,7 +38,7 @@ def healthy(site):
 
 @pytest.fixture
 def collapsed(healthy):
-    healthy["/"] = page("Checking your browser")
+    healthy["/"] = page("Under construction")
     crawl_summary(healthy.url)
     return healthy
 
@@ -113,8 +114,10 @@ def test_a_second_collapse_is_measured_by_the_last_good_run_which_prune_keeps(co
     assert prune_project(collapsed.host).kept == [1, 3]
 
 
-def test_a_collapse_is_found_on_postgresql(database, collapsed):
-    assert prune_project(collapsed.host).kept == [1, 2]
+def test_a_collapse_is_found_on_postgresql(database, healthy):
+    healthy.update(dict.fromkeys(LEAVES, page("Back soon")) | {LEAVES[0]: None})
+    crawl_summary(healthy.url)
+    assert prune_project(healthy.host).kept == [1, 2]
 
 
 def test_runs_with_no_stored_verdict_are_judged_when_they_are_read(collapsed):
@@ -162,6 +165,17 @@ def test_pages_that_all_redirect_to_one_notice_are_lost(healthy):
     assert crawl_summary(healthy.url, fresh=True).doubt
 
 
+@pytest.mark.parametrize("notice", [page("Back soon"), "<script>check()</script>", "Closed"])
+def test_pages_that_all_answer_200_with_one_notice_are_lost(healthy, notice):
+    healthy.update(dict.fromkeys(LEAVES, notice))
+    assert crawl_summary(healthy.url).collapse.lost == 8
+
+
+def test_pages_that_have_only_lost_their_titles_are_not_lost(healthy):
+    healthy.update({path: page("Site", text=f"Number {path[-1]}") for path in LEAVES})
+    assert crawl_summary(healthy.url).collapse is None
+
+
 def test_copies_that_are_no_longer_linked_are_not_lost(site):
     copies = [f"/a?visit={number}" for number in range(4)]
     site.update({"/": page("Home", "/a", *copies), **dict.fromkeys(["/a", *copies], page("A"))})
@@ -198,6 +212,18 @@ def test_keep_runs_keeps_the_last_good_run(healthy):
     made.run_sync()
     with open_store(None, "p") as store:
         assert [run.id for run in store.runs.latest()] == [1, 3]
+
+
+def test_a_run_that_the_next_one_took_over_is_not_good(healthy):
+    made = spider(healthy.url, page=following, keep_runs=1)
+    made.run_sync()
+    healthy["/hub"] = Answer(status=429, headers={"Retry-After": "86400"})
+    made.run_sync()
+    made.run_sync(Options(max_depth=5))  # another job, which takes over as a tick does
+    with pytest.raises(ReplaceRefusedError, match="run 2 was unfinished"):
+        export_pages("p", old_file("pages.csv"))
+    with open_store(None, "p") as store:
+        assert store.runs.get(1)
 
 
 def test_what_age_skips_is_not_lost(healthy):

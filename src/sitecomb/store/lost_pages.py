@@ -5,15 +5,17 @@ from dataclasses import replace
 
 from msgspec import Struct
 
+from sitecomb.formats.sameness import message_key
 from sitecomb.model.request import State
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.urls import identity, public_form
 from sitecomb.store.store import Store
-from sitecomb.store.stored_pages import fingerprint_of, stored_links
+from sitecomb.store.stored_pages import fingerprint_of, stored_links, stored_page
 from sitecomb.store.values import Row
 
 _BATCH = 1_000
 _TWINS_COMPARED = 20
+_SAMPLE_OF_NOTICES = 3
 
 
 class Collapse(Struct):
@@ -29,6 +31,7 @@ def find_collapse(store: Store, earlier: Run, run: Run) -> Collapse | None:
     """What a run has lost, if that is over half of the earlier run's pages."""
     total = store.compare.count_answered(earlier.id)
     missing = store.compare.unanswered_since(earlier.id, run.id)
+    missing += _replaced_by_a_notice(store, earlier, run, least=total // 2 + 1 - len(missing))
     if 2 * len(missing) <= total:  # nearly every run ends here
         return None
 
@@ -41,6 +44,22 @@ def find_collapse(store: Store, earlier: Run, run: Run) -> Collapse | None:
     return Collapse(earlier.id, count, total, store.pages.row(lost[0]).request.url)
 
 
+def _replaced_by_a_notice(store: Store, earlier: Run, run: Run, least: int) -> list[int]:
+    """The earlier run's pages that now all say the same, such as "back soon". Fewer than `least` are not looked for."""
+    title, count = store.compare.commonest_title(run.id)
+    retitled = store.compare.retitled(earlier.id, run.id, title) if count >= least else []
+    if len(retitled) < _SAMPLE_OF_NOTICES:
+        return []
+
+    # A faulty template may also give every page one title, and their content is then still their own.
+    keys = set()
+    for row_id in retitled[:: len(retitled) // _SAMPLE_OF_NOTICES]:
+        later = store.pages.row(store.compare.same_request(row_id, run.id) or row_id)
+        page = stored_page(store, later.request.url, later.page)
+        keys.add(message_key(page) if page else None)
+    return retitled if len(keys) == 1 else []
+
+
 class _Losses:
     """Sorts the earlier run's pages that the run has not got, by what became of each. It holds them as ids."""
 
@@ -49,7 +68,7 @@ class _Losses:
         self._pages = store.pages
         self._earlier = earlier
         self._run = run
-        self._dead: list[int] = []  # requested, with no success
+        self._dead: list[int] = []  # requested, with no success or with only a notice
         self._skipped: list[int] = []  # skipped, or still queued
         self._unmet: set[int] = set()  # nothing led the run to them
         self._has_redirects = False

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from sitecomb.model.outcome import Note, NoteKind
+from sitecomb.model.reasons import Reason
 from sitecomb.model.run import Run
 from sitecomb.store.lost_pages import Collapse, find_collapse
 from sitecomb.store.projects import RECENT_RUNS
@@ -42,7 +43,15 @@ class Soundness:
     def is_good(self, run: Run) -> bool:
         """Whether later runs may be compared with this one."""
         verdict = self._verdict(run)
-        return verdict.has_pages and (verdict.is_accepted or not verdict.collapse)
+        if verdict.collapse and not verdict.is_accepted:
+            return False
+        return verdict.has_pages and not self.was_abandoned(run)
+
+    def was_abandoned(self, run: Run) -> bool:
+        """Whether a spider's run never came to its end, and was only marked as finished when the next took over."""
+        if not run.job.is_spider or self._stored(run):
+            return False
+        return any(tally.reason is Reason.HANDED_ON for tally in self._store.pages.tallies(run.id))
 
     def last_good_run(self, run: Run) -> Run | None:
         """The last good run of the same task before this one. A run with further limits is only the second choice."""

@@ -10,6 +10,12 @@ _ANSWERED = f"""
     requests AS old INDEXED BY requests_in_order JOIN pages ON request = id
     WHERE {IN_RUN} AND lane IN ('new', 'begun') AND state = 'done' AND status BETWEEN 200 AND 299
 """
+# The same request as `old`, if it answered with success in run ?2.
+_ANSWERED_LATER = """
+    SELECT 1 FROM requests AS new INDEXED BY requests_known JOIN pages AS answer ON answer.request = new.id
+    WHERE short(new.key) = short(old.key) AND new.run = ?2 AND new.handler = old.handler
+    AND new.state = 'done' AND answer.status BETWEEN 200 AND 299
+"""
 
 
 class Comparisons:
@@ -32,13 +38,20 @@ class Comparisons:
 
     def unanswered_since(self, earlier: int, later: int) -> list[int]:
         """The ids of the pages that answered with success in one run, and not in another."""
-        sql = f"""SELECT id FROM {_ANSWERED} AND NOT EXISTS (
-                      SELECT 1 FROM requests AS new INDEXED BY requests_known
-                      JOIN pages AS answer ON answer.request = new.id
-                      WHERE short(new.key) = short(old.key) AND new.run = ?2 AND new.handler = old.handler
-                      AND new.state = 'done' AND answer.status BETWEEN 200 AND 299
-                  ) ORDER BY id"""
+        sql = f"SELECT id FROM {_ANSWERED} AND NOT EXISTS ({_ANSWERED_LATER}) ORDER BY id"
         return column(self._db, sql, earlier, later)
+
+    def commonest_title(self, run: int) -> tuple[str, int]:
+        """The title that most of a run's pages have, and how many have it. No title counts as an empty one."""
+        sql = f"SELECT coalesce(title, ''), count(*) FROM {_ANSWERED} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1"
+        title, count = next(iter(self._db.query(sql, run)), ("", 0))
+        return title, count
+
+    def retitled(self, earlier: int, later: int, title: str) -> list[int]:
+        """The ids of one run's pages that had another title, and answered with this one in the later run."""
+        sql = f"""SELECT id FROM {_ANSWERED} AND coalesce(title, '') != ?3
+                  AND EXISTS ({_ANSWERED_LATER} AND coalesce(answer.title, '') = ?3) ORDER BY id"""
+        return column(self._db, sql, earlier, later, title)
 
     def same_request(self, row: int, run: int) -> int | None:
         """The id that a request has in another run, if that run has met it."""
