@@ -51,6 +51,7 @@ class Summary(Struct):
     repeats: int = 0  # dispatches that were dropped, because the run had the same request already
     lost_logins: list[str] = []  # the hosts that no longer take the cookies or headers that were given
     collapse: Collapse | None = None  # set if the run has lost over half of the last good run's pages
+    was_abandoned: bool = False  # it was unfinished when the spider's next run took over its requests
     shortfalls: list[str] = []  # of the problems, those with `expect`
     warnings: list[str] = []  # what looks wrong with the results, though everything could be read
     counts: dict[str, int] = {}  # the program's own figures, from `ctx.count`
@@ -78,6 +79,8 @@ class Summary(Struct):
         """Why the run is not sound, and so must not replace the output of a good one. None if it is sound."""
         if self.state is RunState.UNFINISHED:
             return f"run {self.run} is unfinished" + "".join(f" ({problem})" for problem in self.problems[:1])
+        if self.was_abandoned:
+            return f"run {self.run} was unfinished when the next run took over"
         if self.problems and not self.ok:
             return f"run {self.run} got no page ({self.problems[0]})"
         if self.shortfalls:
@@ -119,6 +122,7 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     else:
         summary.problems += _problems_of_crawl(store, run, summary, pages_expected)
 
+    summary.was_abandoned = Reason.HANDED_ON in summary.skipped and Soundness(store).was_abandoned(run)
     if run.finished_at and (collapse := Soundness(store).collapse(run)):
         summary.collapse = collapse
         summary.warnings.append(_describe_collapse(run.id, collapse))
