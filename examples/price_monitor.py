@@ -1,27 +1,22 @@
-"""Watch a shop's prices every hour, and post each change.
+"""A shop's prices every hour. Each change is posted, and so is a run that finds no price.
 
-sitecomb schedule price_monitor.py -a shop=https://shop.example/ --notify https://chat.example/hooks/secret
+sitecomb schedule examples/price_monitor.py -a url=https://shop.example/ --notify https://chat.example/hooks/secret
 sitecomb diff prices --dataset prices
 """
 
-from sitecomb import Spider, schedule
+from sitecomb import Context, Spider, schedule
 
 
 class Prices(Spider):
-    """A run that finds no price fails, so a broken selector is posted too."""
-
     project = "prices"
     expect = {"prices": 1}
-
-    def __init__(self, shop):
-        self.shop = shop
+    url: str
 
     @schedule.cron("0 * * * *")
-    def start(self, ctx):
-        ctx.dispatch(self.listing, self.shop)
+    def start(self, ctx: Context) -> None:
+        ctx.dispatch(self.listing, self.url)
 
-    def listing(self, ctx):
+    def listing(self, ctx: Context) -> None:
         for product in ctx.page.css(".product"):
             ctx.save({"name": product.get("h2::text"), "price": product.get(".price::text")}, "prices", key="name")
-        for href in ctx.page.getall("a.next::attr(href)"):
-            ctx.dispatch(self.listing, href)
+        ctx.enqueue_links("a.next")

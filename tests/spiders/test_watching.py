@@ -292,7 +292,7 @@ def test_the_price_monitor(site, hook):
         products = [f"<div class=product><h2>{name}</h2><p class=price>{price}</div>" for name, price in prices.items()]
         site.update({"/": "".join(products[:1]) + "<a class=next href=/2>Next</a>", "/2": "".join(products[1:])})
         example = ROOT / "examples/price_monitor.py"
-        return sitecomb("run", example, "-a", f"shop={site.url}", "--notify", hook(SECRET)).returncode
+        return sitecomb("run", example, "-a", f"url={site.url}", "--notify", hook(SECRET)).returncode
 
     assert run(Mate=3, Sencha=4) == run(Mate=3, Sencha=5) == 0
     assert sitecomb("diff", "prices", "--dataset", "prices").stdout == 'changed  Sencha  price: "4" -> "5"\n'
