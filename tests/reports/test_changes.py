@@ -112,6 +112,16 @@ def test_a_block_that_all_pages_shared_is_the_own_of_the_page_that_changes_it(bl
     assert blog.changes() == [("content", "/p3", "In stock", "Sold out")]
 
 
+def test_so_is_one_of_two_states_that_many_pages_share(blog):
+    for sold_out in ({0, 1}, {0, 1, 2, 3}, {0, 1, 2, 3, 4}):
+        for number in range(6):
+            blog.tail = f"<p class=stock>{'Sold out' if number in sold_out else 'In stock'}</p>"
+            blog.site[f"/p{number}"] = blog.post(number)
+        blog.crawl()
+    assert blog.changes(old=1, new=2) == [("content", path, "In stock", "Sold out") for path in ("/p2", "/p3")]
+    assert blog.changes() == [("content", "/p4", "In stock", "Sold out")]
+
+
 def test_a_warning_amid_the_text_changes_every_page_that_has_it(blog):
     for word in ("gloves", "goggles"):
         blog.extra = dict.fromkeys(range(6), f"<p>Wear {word}.</p>")
@@ -134,10 +144,21 @@ def test_random_related_posts_hide_no_edit_and_make_none(site, style):
     draw = random.Random(1)
     blog.tail = lambda: related(style, draw, blog.posts)
     for target in ("/p0", "/p2"):
-        blog.extra[1] = f"<ul><li><a href={target}>The manual</a></li></ul>"
+        blog.extra = {1: f"<ul><li><a href={target}>Manual</a></li></ul>", 2: f"<p><a href={target}>Manual</a></p>"}
         blog.crawl(exclude="re:n=")
-    assert [change[:2] for change in blog.changes()] == [("content", "/p1")]
-    assert blog.dated() == ["/p1"]
+    assert [change[:2] for change in blog.changes()] == [("content", "/p1"), ("content", "/p2")]
+    assert blog.dated() == ["/p1", "/p2"]
+
+
+def test_nor_do_they_hide_a_new_entry_in_a_list_of_the_same_markup(site):
+    blog = Blog(site, posts=8)
+    draw = random.Random(1)
+    blog.tail = lambda: related("bare", draw, blog.posts)
+    for newest in (6, 7):
+        entries = "".join(f"<li><a href=/p{number}>{WORDS[number]}</a></li>" for number in range(newest + 1))
+        site["/"] = f"<main><h1>Home</h1><ul>{entries}</ul></main>"
+        blog.crawl()
+    assert [change[:2] for change in blog.changes()] == [("content", "/")]
 
 
 def test_only_a_few_pages_are_asked_for_again_and_only_once(site):
@@ -185,6 +206,13 @@ def test_a_counter_hides_no_price_beside_it(blog, markup):
         blog.extra[4] = lambda price=price: f"{markup.format(next(counter))}<p>Costs {price} now</p>"
         blog.crawl(exclude="re:t=")
     assert blog.changes() == [("content", "/p4", "Costs 10 now", "Costs 25 now")]
+
+
+def test_a_count_of_views_and_a_nonce_need_not_move_between_two_requests(blog):
+    for run in (1, 2):
+        blog.extra[1] = f"<p>{run}00 views</p><p>Now <a href='/p0?_wpnonce={run}'>buy</a> it at once</p>"
+        blog.crawl(exclude="re:nonce")
+    assert (blog.changes(), blog.dated()) == ([], [])
 
 
 def test_todays_date_and_an_age_are_no_changes(blog, monkeypatch):

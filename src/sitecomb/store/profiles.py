@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from sitecomb.formats.changes.differences import Snapshot
+from sitecomb.formats.changes.differences import Snapshot, own_differences
 from sitecomb.formats.changes.profile import FEWEST_PAGES, Profile
 from sitecomb.formats.changes.versions import Version, read_version
 from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
@@ -15,7 +15,7 @@ from sitecomb.model.limits import KIB
 from sitecomb.model.response import PageRecord
 from sitecomb.store.sql.history import Sample
 from sitecomb.store.store import Store
-from sitecomb.store.stored_pages import stored_body
+from sitecomb.store.stored_pages import stored_body, stored_page
 
 _MEMO = "site profile"
 _SAMPLE = 100  # pages of a run
@@ -46,6 +46,21 @@ class StoredSite:
     def snapshot(self, url: str, record: PageRecord) -> Snapshot:
         """A stored HTML page, as the selectors choose it."""
         return Snapshot(self._version(url, record, self._selectors), record.fetched_at)
+
+    def has_changed(self, url: str, old: PageRecord, new: PageRecord) -> bool:
+        """Whether two stored answers of a page differ in its own content."""
+        snapshots = []
+        for record in (old, new):
+            page = stored_page(self._store, url, record)
+            if page is None:
+                return False
+            snapshots.append(Snapshot(read_version(page, self._selectors, with_frame=False), record.fetched_at))
+
+        self._on_read()
+        if not own_differences(snapshots[0], snapshots[1], self.profile):
+            return False
+        # Only the frame can show that a new template has moved text into it, or out of it.
+        return bool(own_differences(self.snapshot(url, old), self.snapshot(url, new), self.profile))
 
     def sample(self, run: int) -> list[int]:
         """The ids of the pages that stand for a run."""

@@ -58,10 +58,12 @@ def differences(old: Snapshot, new: Snapshot, profile: Profile) -> list[Differen
             return True
         return differ_by_the_clock(was.passage.text, old.time, now.passage.text, new.time)
 
+    old_steady = profile.variations.steady(old_lines, new_lines)
+    new_steady = profile.variations.steady(new_lines, old_lines)
     found = []
     for zone in Zone:
-        before = _Side(old.version, old_lines, zone, profile)
-        after = _Side(new.version, new_lines, zone, profile)
+        before = _Side(old.version, old_steady, zone, profile)
+        after = _Side(new.version, new_steady, zone, profile)
         for went, came in unequal_runs(before.contents, after.contents):
             if len(went) == len(came):
                 pairs = zip(went, came, strict=True)
@@ -103,7 +105,7 @@ class _Side:
     """The steady lines of one zone of one version."""
 
     def __init__(self, version: Version, lines: list[Line], zone: Zone, profile: Profile) -> None:
-        self.lines = profile.variations.steady([line for line in lines if line.passage.zone is zone])
+        self.lines = [line for line in lines if line.passage.zone is zone]
         self.contents = [line.content for line in self.lines]
         self._zone = zone
         self._profile = profile

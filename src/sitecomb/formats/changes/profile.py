@@ -1,6 +1,6 @@
 """What is known of a site's pages as a whole, and how it is learnt from a sample of them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 
 from msgspec import Struct, field
@@ -12,6 +12,7 @@ from sitecomb.formats.frame.zones import Zone
 
 FEWEST_PAGES = 3  # on fewer, a repeated block may be chance
 _SMALLEST_TEMPLATE = 0.05  # of the sample
+_COMMON_ALTERNATIVE = 0.1  # of the pages that have its slot
 _MOST_KEYS = 20_000  # in each set. Beyond that, only the latest run's are kept
 
 
@@ -36,9 +37,10 @@ class Profile(Struct):
         self.most_pages = max(self.most_pages, page_count)
 
         census = _Census(sample)
-        repeated = census.repeated()
+        alternatives = census.alternatives()
+        repeated = census.repeated() - alternatives
         self.frame = _joined(self.frame, repeated - census.with_rivals() - self.recurring)
-        self.repeated = _joined(self.repeated, repeated)
+        self.repeated = _joined(self.repeated - alternatives, repeated)
         self.recurring = _joined(self.recurring, census.recurring())
         self.particular |= census.particular()
 
@@ -82,9 +84,16 @@ class _Census:
 
     def with_rivals(self) -> set[int]:
         """The blocks whose slot holds something else on some pages, as "In stock" has "Sold out"."""
-        keys_in_slot = Counter(self._slot_of.values())
-        contested = {slot for slot, count in keys_in_slot.items() if count > 1} - self._crowded_slots
-        return {key for key, slot in self._slot_of.items() if slot in contested}
+        return self._contested_among(self._slot_of)
+
+    def alternatives(self) -> set[int]:
+        """The blocks whose slot holds something else on many pages. To go from one to another is a change."""
+
+        def is_common(key: int) -> bool:
+            pages_with_slot = len(self._pages_with_slot[self._slot_of[key]])
+            return len(self._pages_with_key[key]) >= max(2, _COMMON_ALTERNATIVE * pages_with_slot)
+
+        return self._contested_among(filter(is_common, self._slot_of))
 
     def particular(self) -> set[str]:
         """The slots beside the content in which most pages have a block that no other page has."""
@@ -97,6 +106,14 @@ class _Census:
             for slot in self._slots_beside
             if len(pages_with_own[slot]) >= max(FEWEST_PAGES, len(self._pages_with_slot[slot]) / 2)
         }
+
+    def _contested_among(self, keys: Iterable[int]) -> set[int]:
+        """Those of the blocks that share a slot with another of them, where no page has two."""
+        keys_in_slot = defaultdict(list)
+        for key in keys:
+            keys_in_slot[self._slot_of[key]].append(key)
+        contested = (keys for slot, keys in keys_in_slot.items() if len(keys) > 1 and slot not in self._crowded_slots)
+        return {key for keys in contested for key in keys}
 
     def _add(self, version: Version) -> None:
         page = len(self._outlines)

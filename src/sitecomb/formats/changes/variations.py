@@ -1,6 +1,7 @@
 """What varies by itself on a site: random lists of links, counters, and tokens in addresses."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 
 from msgspec import Struct
@@ -10,6 +11,11 @@ from sitecomb.formats.frame.passages import Passage, Role
 _TOKEN = re.compile(r"(?=[a-z_-]*+\d)[\w-]{8,}", re.IGNORECASE)
 _FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
 _PARAMETER = re.compile(r"(?<=[?&])([^=&#]*)=[^&#]*")
+# These may hold still for an hour or a session, so that asking again would not show them.
+_COUNT_OF_VISITS = re.compile(
+    r"\n.*(?:#k? (?:views|visits|visitors|hits|online)\b|\b(?:views|visits|visitors|hits): #)", re.IGNORECASE
+)
+_CREDENTIAL = re.compile(r"\n(?:.*(?:nonce|token|csrf|xsrf|signature|expires)|sig|x-amz-.*)$", re.IGNORECASE)
 
 
 class Line(Struct, frozen=True, gc=False):
@@ -17,6 +23,7 @@ class Line(Struct, frozen=True, gc=False):
 
     passage: Passage
     place: str  # its slot, its kind and the template's heading above it, which all items of one list share
+    is_vague: bool  # whether its place has neither a name nor a heading
     previous: str  # the text before it, which may be the label of a number
 
     @property
@@ -27,16 +34,25 @@ class Line(Struct, frozen=True, gc=False):
 
 def lines_of(passages: Sequence[Passage], repeated: Container[int]) -> list[Line]:
     """Put each passage of a page in its context. `repeated` has the keys of the site's repeated blocks."""
+    places = list(_places_of(passages, repeated))
+    sizes = Counter(places)
     lines = []
-    heading = ""
     previous = ""
+    for passage, place in zip(passages, places, strict=True):
+        is_vague = place.endswith("\n") and "." not in passage.slot
+        # With no heading and no name, only its length tells a list of related posts from the list on the home page.
+        lines.append(Line(passage, f"{place}{sizes[place]}" if is_vague else place, is_vague, previous))
+        previous = "" if passage.is_metadata else passage.text
+    return lines
+
+
+def _places_of(passages: Sequence[Passage], repeated: Container[int]) -> Iterator[str]:
+    heading = ""
     for passage in passages:
         if passage.is_heading and not passage.is_link:
             heading = passage.text if passage.key in repeated else ""
         kind = "link" if passage.is_link else "media" if passage.role is Role.MEDIA else "text"
-        lines.append(Line(passage, f"{passage.slot}\n{kind}\n{heading}", previous))
-        previous = "" if passage.is_metadata else passage.text
-    return lines
+        yield f"{passage.slot}\n{kind}\n{heading}"
 
 
 class Variations(Struct):
@@ -57,22 +73,44 @@ class Variations(Struct):
         for name in self.__struct_fields__:
             getattr(self, name).update(getattr(other, name))
 
-    def steady(self, lines: Sequence[Line]) -> list[Line]:
-        """The lines without those that are replaced by themselves, and with the shuffled ones sorted."""
-        kept = [line for line in lines if line.place not in self.places]
+    def steady(self, lines: Sequence[Line], others: Sequence[Line]) -> list[Line]:
+        """The lines without those that are replaced by themselves, and with the shuffled ones sorted.
+
+        `others` are the lines of the other version. A link that has kept its text and changed its target was edited,
+        if its place is too vague to say otherwise.
+        """
+        if not (self.places or self.shuffled):
+            return list(lines)
+        retargeted = _retargeted(lines, others)
+        kept = [line for line in lines if line.place not in self.places or line.passage.text in retargeted]
         shuffled = [line for line in kept if line.place in self.shuffled]
         in_order = iter(sorted(shuffled, key=lambda line: line.content))
         return [next(in_order) if line.place in self.shuffled else line for line in kept]
 
     def explains_text(self, old: Line, new: Line) -> bool:
-        """Whether two lines' texts differ only in known counters."""
+        """Whether two lines' texts differ only in counters."""
         counters = differing_counters(old, new)
-        return counters is not None and counters <= self.counters
+        return counters is not None and all(map(_COUNT_OF_VISITS.search, counters - self.counters))
 
     def explains_targets(self, old: Line, new: Line) -> bool:
-        """Whether two lines' targets differ only in the values of known parameters."""
+        """Whether two lines' targets differ only in parameters that vary."""
         parameters = differing_parameters(old, new)
-        return parameters is not None and parameters <= self.parameters
+        return parameters is not None and all(map(_CREDENTIAL.search, parameters - self.parameters))
+
+
+def _retargeted(lines: Sequence[Line], others: Sequence[Line]) -> set[str]:
+    """The texts that one link in a vague place has on each side, with other targets."""
+    targets, other_targets = map(_targets_by_text, (lines, others))
+    single = [text for text in targets if len(targets[text]) == len(other_targets.get(text, ())) == 1]
+    return {text for text in single if targets[text] != other_targets[text]}
+
+
+def _targets_by_text(lines: Sequence[Line]) -> dict[str, set[tuple[str, ...]]]:
+    found = defaultdict(set)
+    for line in lines:
+        if line.is_vague and line.passage.is_link and line.passage.text:
+            found[line.passage.text].add(line.passage.targets)
+    return found
 
 
 def differing_counters(old: Line, new: Line) -> set[str] | None:

@@ -27,13 +27,15 @@ class Version(Struct):
     is_lost: bool = False  # its stored body is damaged, so nothing can be said of it
 
 
-def read_version(page: Page, selectors: ContentSelectors = NO_SELECTORS) -> Version:
-    """The page's title, its description and all its blocks, each in its zone."""
+def read_version(page: Page, selectors: ContentSelectors = NO_SELECTORS, with_frame: bool = True) -> Version:
+    """The page's title, its description and its blocks, each in its zone. Menus are often most of the work."""
     address = PageAddress(page.url, page.base, page.encoding)
     metadata = _metadata(page)
     document = page.take_tree()
     language = language_of(document)
     root, zones, is_chosen = _prepare(document, selectors)
+    if not with_frame:
+        _cut_frame(zones)
 
     links = list(heading_links(root))
     cut(element for element, _ in links)
@@ -47,7 +49,7 @@ def digest(page: Page, selectors: ContentSelectors = NO_SELECTORS) -> int:
     """A quick hash of all that may be the page's own. Equal digests prove no change, and unequal ones prove nothing."""
     pieces = [*selectors.content, *selectors.drop, page.title or "", page.description or ""]
     root, zones, _ = _prepare(page.take_tree(), selectors)
-    cut(element for element, zone in zones.marked.items() if zone is Zone.FRAME and not element.select_one("h1"))
+    _cut_frame(zones)
     cut(link for element, zone in zones.marked.items() if zone is Zone.BESIDE for link in element.iter_elements("a"))
 
     pieces += [link.attr("href") or "" for link in root.iter_elements("a")]
@@ -76,6 +78,11 @@ def _prepare(document: turbohtml.Document, selectors: ContentSelectors) -> tuple
     if chosen is not None:
         return root, Zones(), True
     return root, zones_of(root), False
+
+
+def _cut_frame(zones: Zones) -> None:
+    frame = (element for element, zone in zones.marked.items() if zone is Zone.FRAME)
+    cut(element for element in frame if next(element.iter_elements("h1"), None) is None)
 
 
 def _may_be_folded(element: turbohtml.Element) -> bool:

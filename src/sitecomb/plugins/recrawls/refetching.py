@@ -1,5 +1,8 @@
 """Asking again for a few pages that seem changed. What differs between two answers of one run varies by itself."""
 
+import asyncio
+import re
+import time
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -25,6 +28,8 @@ from sitecomb.store.profiles import StoredSite
 _MOST_REQUESTS = 12  # in a run
 _MOST_FOR_A_PLACE = 3  # a short random list may come out the same once or twice
 _MOST_REDIRECTS = 2
+_SECONDS = re.compile(r"\d:\d\d:\d\d|\b\d{10}\b")
+_TICK = 1.1  # seconds, after which a clock that shows them must have moved
 
 
 class Suspect(Struct):
@@ -77,7 +82,7 @@ class Refetching:
             found = self._differences(page)  # again, since each answer may explain more
             is_shared = any(pages_changed_at[place] > 1 for place in _places(found))
             if is_shared or any(map(may_vary_by_itself, found)):
-                await self._try_page(page, _places(found))
+                await self._try_page(page, found)
 
     async def _try_file(self, suspect: Suspect) -> None:
         family = family_of(suspect.request.url, suspect.new)
@@ -87,8 +92,13 @@ class Refetching:
         if answer and is_retagged(suspect.new, record_of_headers(answer.response.status, answer.response.headers, 0)):
             self._variations.etags.add(family)
 
-    async def _try_page(self, suspect: Suspect, places: set[str]) -> None:
-        answer = await self._fetch(suspect.request) if self._take_turn(places) else None
+    async def _try_page(self, suspect: Suspect, found: list[Difference]) -> None:
+        if not self._take_turn(_places(found)):
+            return
+        if any(_SECONDS.search(line.passage.text) for difference in found for line in difference.new):
+            await asyncio.sleep(min(_TICK, suspect.new.fetched_at + _TICK - time.time()))
+
+        answer = await self._fetch(suspect.request)
         if not (answer and answer.response.status == 200 and answer.response.is_html):
             return
         page = Page.of(answer.response)

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Iterator
 
 from sitecomb.engine.parts import Engine
-from sitecomb.formats.changes.differences import Snapshot, own_differences
+from sitecomb.formats.changes.differences import Snapshot
 from sitecomb.formats.changes.files import family_of, is_resized, is_retagged
 from sitecomb.formats.changes.learning import FEWEST_REDRAWN, learn_from_runs
 from sitecomb.formats.content_selectors import ContentSelectors
@@ -101,10 +101,9 @@ class Verdicts:
         return sum(map(_is_only_retagged, self._suspects())) >= max(_FEWEST_IN_AN_UPLOAD, files / 2)
 
     def _has_changed(self, suspect: Suspect) -> bool:
-        profile = self._site.profile
         if not suspect.is_file:
-            return bool(own_differences(*self._snapshots(suspect), profile))
-        has_steady_etag = family_of(suspect.request.url, suspect.new) not in profile.variations.etags
+            return self._site.has_changed(suspect.request.url, suspect.old, suspect.new)
+        has_steady_etag = family_of(suspect.request.url, suspect.new) not in self._site.profile.variations.etags
         return has_steady_etag or not _is_only_retagged(suspect)
 
     def _snapshots(self, suspect: Suspect) -> tuple[Snapshot, Snapshot]:
