@@ -13,7 +13,7 @@ from sitecomb import Headers, Reply, RequestError
 from sitecomb.model.reasons import Reason
 from sitecomb.model.urls import target_of
 from sitecomb.spiders.handling.bridge import Bridge
-from tests.support.server import Answer, links, urlset
+from tests.support.server import Answer, links, redirect, urlset
 
 ORIGIN = "http://rough.test"
 _TURN = 1e-5  # the seconds that one turn of the event loop takes
@@ -86,11 +86,17 @@ def foreign_check(path):
     return Answer(links(title="Einen Augenblick", text=f"Bitte warten Sie kurz, bevor {path} angezeigt wird."))
 
 
+def detour(path):
+    """A wall that sends every page to its own."""
+    return browser_check(path) if path.startswith("/check") else redirect(f"/check?from={path}")
+
+
 WALLS = {
     "401": Answer("who are you?", 401),
     "403": Answer("forbidden", 403),
     "browser check": browser_check,
     "foreign check": foreign_check,
+    "detour": detour,
     "challenge": Answer("<p>wait", 403, {"cf-mitigated": "challenge"}),
     "challenge with 503": Answer("<p>wait", 503, {"cf-mitigated": "challenge"}),
 }

@@ -46,6 +46,11 @@ def status_error(status: int) -> RequestError:
     return RequestError(f"{ANSWERED} {status}", Reason.HTTP_STATUS, is_transient(status))
 
 
+def challenge_error(header: str) -> RequestError:
+    """The error for an answer that this header marks as a firewall's challenge."""
+    return RequestError(f"it answers with a challenge ({header})", Reason.BLOCKED)
+
+
 def check_status(exchange: Exchange, status: int, retries: int) -> None:
     """Raise RequestError if an answer with this status is to be tried again, or fails its request."""
     policy = exchange.policy

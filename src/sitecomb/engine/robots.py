@@ -13,9 +13,17 @@ from msgspec import Struct
 from sitecomb.engine.downloader import LONGEST_WAIT, Downloader
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.redirects import redirect_target
-from sitecomb.engine.retries import FIRST_PATIENCE, HostNotReadyError, is_transient, retry_delay, status_error
+from sitecomb.engine.retries import (
+    FIRST_PATIENCE,
+    HostNotReadyError,
+    challenge_error,
+    is_transient,
+    retry_delay,
+    status_error,
+)
 from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.robots import Robots, is_html
+from sitecomb.formats.walls import challenge_header
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
 from sitecomb.model.reasons import Reason
@@ -176,7 +184,8 @@ class RobotsCache:
                 raise RequestError(f"it is on {host_of(url)}, which has asked for a pause")
             async with self._downloader.open(Request(url), self._policy) as reply:
                 if is_transient(reply.status):
-                    raise status_error(reply.status)
+                    challenge = challenge_header(reply.headers)
+                    raise challenge_error(challenge) if challenge else status_error(reply.status)
                 target = redirect_target(url, reply)
                 if not target:
                     return await _read_file(url, reply) if reply.status < 300 else None

@@ -213,8 +213,8 @@ class Throttle:
     def rejected(self, host: str, started: float) -> None:
         """A 429 or a 503 spaces requests out. It halves the limit too, unless the rate has settled."""
         state = self._hosts[host]
-        if self._slow_down(host, started, halves=not state.backoff.is_settled):
-            state.backoff.rejected()
+        if self._slow_down(host, started, halves=not state.backoff.ration.is_settled):
+            state.backoff.ration.rejected()
 
     def failed(self, host: str, started: float) -> None:
         """Any other 5xx, a time-out or a broken connection halves the limit, and spaces requests out."""

@@ -6,10 +6,12 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from sitecomb.formats.logins import login_place
 from sitecomb.formats.page import Page
-from sitecomb.model.response import Headers, Response
+from sitecomb.model.response import TEMPORARY_REDIRECTS, Headers, Response
+from sitecomb.model.urls import resolve_header
 
-REFUSALS = (401, 403)
+REFUSALS = (401, 403, 406, 418, 451, 999)
 
 # Headers by which a firewall says that its answer is a challenge, each with the values that say so.
 _CHALLENGE_HEADERS = {
@@ -51,19 +53,28 @@ class Glance(Struct, frozen=True, gc=False):
     title: bytes = b""
     size: int = 0
     sounds_like_wall: bool = False
+    detour: str | None = None  # where a temporary redirect leads
 
     @classmethod
-    def of(cls, status: int, response: Response | None) -> Self | None:
-        """The glance at a refusal, or at a page. No other answer can be a wall's."""
+    def of(cls, response: Response) -> Self | None:
+        """The glance at a refusal, a temporary redirect or a page. No other answer can be a wall's."""
+        status = response.status
         if status in REFUSALS:
             return cls(is_refusal=True)
-        body = response.body if response and response.is_html else None
+        if status in TEMPORARY_REDIRECTS:
+            return cls(False, detour=detour) if (detour := _detour_of(response)) else None
+        body = response.body if response.is_html else None
         if not body or len(body) > _LARGEST or not 200 <= status < 300:
             return None
         found = _TITLE.search(body, 0, _HEAD)
         title = found[1] if found else b""
         heading = title or body[:_UNTITLED_START]
         return cls(False, title, len(body), bool(_WALL_WORDS.search(heading.lower())))
+
+    @property
+    def is_page(self) -> bool:
+        """Whether the answer is neither a refusal nor a redirect."""
+        return not (self.is_refusal or self.detour)
 
     @property
     def sizes(self) -> range:
@@ -74,23 +85,27 @@ class Glance(Struct, frozen=True, gc=False):
     def is_like(self, other: "Glance") -> bool:
         """Whether the two answers may be nearly identical."""
         has_same_title = self.title == other.title or (self.sounds_like_wall and other.sounds_like_wall)
-        return has_same_title and self.is_refusal == other.is_refusal and other.size in self.sizes
+        is_same_kind = self.is_refusal == other.is_refusal and self.detour == other.detour
+        return has_same_title and is_same_kind and other.size in self.sizes
 
 
 class Look(Struct, frozen=True):
     """What a visitor sees of an answer, less its numbers, its tokens and its own URL. All refusals look the same."""
 
     is_refusal: bool = False
-    title: str = ""
+    title: str = ""  # or where it redirects
     words: frozenset[str] = frozenset()
     links: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, status: int, response: Response | None) -> Self | None:
-        """The look of a refusal, or of a page. No other answer has one."""
+    def of(cls, response: Response) -> Self | None:
+        """The look of a refusal, a temporary redirect or a page. No other answer has one."""
+        status = response.status
         if status in REFUSALS:
             return cls(is_refusal=True)
-        if not (response and response.is_html and 200 <= status < 300):
+        if status in TEMPORARY_REDIRECTS:
+            return cls(title=detour) if (detour := _detour_of(response)) else None
+        if not (response.is_html and 200 <= status < 300):
             return None
 
         page = Page.of(response)
@@ -110,3 +125,12 @@ class Look(Struct, frozen=True):
         # A link to the front page is missing on the front page itself.
         odd_links = {url for url in self.links ^ other.links if url.count("/") > 3 or not url.endswith("/")}
         return odd_words <= allowed and not odd_links
+
+
+def _detour_of(response: Response) -> str | None:
+    """Where a redirect leads, less its tokens and the way back."""
+    target = resolve_header(response.headers.get("location", ""), response.url)
+    if not target:
+        return None
+    address, _, query = login_place(target).partition("?")
+    return f"{address}?{_TOKEN.sub('', query)}".removesuffix("?")

@@ -25,7 +25,7 @@ def test_an_outage_costs_no_page_even_with_no_retries(rough):
     assert crawl_summary(rough.url, retries=0).ok == 60
 
 
-@pytest.mark.parametrize("kind", [REFUSED, "502", "503"])
+@pytest.mark.parametrize("kind", [REFUSED, SILENT, "502", "503"])
 def test_a_failing_host_gets_few_requests_and_is_soon_back_at_speed(rough, kind):
     rough.latency = 0.25
     outage = rough.add_tree(520).add_fault(OUTAGES[kind], after=100, seconds=15)
@@ -159,3 +159,9 @@ def test_an_audit_does_not_wait_for_an_outside_host(rough):
     asyncio.run(audit_site(rough.url, Options(discover_sitemaps=False), external=True))
     assert time.monotonic() - began < 15
     assert project_status("rough.test").run.state == "finished"
+
+
+def test_a_page_that_brings_its_host_down_fails_in_the_end(rough):
+    rough.add_tree(20).routes["/p/10"] = lambda headers: rough.add_fault(REFUSED, after=0, seconds=10).answer
+    summary = crawl_summary(rough.url)
+    assert (summary.state, summary.ok, summary.failed) == ("finished", 19, 1)

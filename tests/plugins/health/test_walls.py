@@ -3,7 +3,7 @@ import pytest
 from sitecomb import Crawler, Spider, schedule
 from sitecomb.plugins.health.walls import WallWatch
 from tests.support.running import crawl, crawl_summary
-from tests.support.server import Answer, links
+from tests.support.server import Answer, links, redirect
 from tests.support.simulation import ORIGIN, WALLS
 
 CHALLENGE = WALLS["challenge"]
@@ -74,9 +74,10 @@ def test_a_wall_from_the_start_of_a_second_run_is_known_by_the_last_run(rough, k
     assert crawl_summary(rough.url).ok == 10  # some of them only the sitemap lists
 
 
-def test_a_challenge_header_is_a_block_even_with_no_control_page(rough):
-    rough.add_tree(10).add_fault(CHALLENGE, after=0)
-    assert "cf-mitigated: challenge" in crawl_summary(rough.url).problems[0]
+@pytest.mark.parametrize("kind", ["challenge", "challenge with 503"])
+def test_a_challenge_header_is_a_block_even_with_no_control_page(rough, kind):
+    rough.add_tree(10).add_fault(WALLS[kind], after=0)
+    assert "is blocked: it answers with a challenge (cf-mitigated: challenge)" in crawl_summary(rough.url).problems[0]
 
 
 def test_one_challenged_page_fails_alone(rough):
@@ -177,3 +178,21 @@ def test_a_wall_leaves_a_spider_no_item_and_no_fresh_page(rough, kind):
     assert (blocked.items, blocked.failed) == (8, 0)
     rough.faults.clear()
     assert Titles().run_sync().items == 19
+
+
+def test_a_members_area_that_redirects_to_its_login_is_no_wall(rough):
+    rough.add_tree(10).add_area("members", 30, redirect("/login"))
+    rough.routes["/login"] = "<p>Who are you?"
+    assert crawl_summary(rough.url).complete
+
+
+def test_a_cookie_check_that_every_page_leads_to_is_no_wall(rough):
+    def check(path):
+        if path.startswith("/check"):
+            has_cookie.append(True)
+            return redirect(path.partition("?to=")[2])
+        return Answer(rough.routes.get(path, "")) if has_cookie else redirect(f"/check?to={path}")
+
+    has_cookie = []
+    rough.add_tree(60).add_fault(check, after=30)
+    assert crawl_summary(rough.url).ok == 60

@@ -88,7 +88,7 @@ class Slots:
             pace.last_delayed_start = max(pace.last_delayed_start, ours.last_delayed_start + ahead)
         has_slowed_most = ours.backoff.delay > max(before.backoff.delay, pace.backoff.delay)
         if has_slowed_most or pace.backoff == before.backoff:  # or else another worker has newer news
-            pace.backoff = replace(ours.backoff)
+            pace.backoff = ours.backoff.copy()
 
         if not pace.limit:
             # By the end of a request, the host's robots.txt has been read.
@@ -105,7 +105,7 @@ class Slots:
         pace = host.pace
         ours.limit = pace.limit or ours.limit
         ours.crawl_delay = pace.crawl_delay
-        ours.backoff = replace(pace.backoff)
+        ours.backoff = pace.backoff.copy()
         ours.paused_until = max(ours.paused_until, host.paused_until + behind)
         if self._worker not in host.slots:  # otherwise no other worker has sent a delayed request since
             if pace.last_start:
@@ -116,7 +116,7 @@ class Slots:
         is_for_one_worker = name.startswith(HANDLER_PAUSE) or not pace.limit or self._throttle.delay(name)
         ours.elsewhere = math.inf if others and is_for_one_worker else others
         self._look_later(name)
-        self._last_shared[name] = replace(ours, backoff=replace(ours.backoff))
+        self._last_shared[name] = replace(ours, backoff=ours.backoff.copy())
 
     def _hold(self, name: str, host: SharedHost) -> None:
         if count := self._state(name).fetching:

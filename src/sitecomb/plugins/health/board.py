@@ -48,7 +48,7 @@ class HealthBoard(Plugin):
         """Store which hosts have been slowed or have recovered."""
         slowed = {host: backoff for host, backoff in self._throttle.slowed().items() if not self.hosts[host].condition}
         for host in slowed.keys() - self._slowed:
-            cause = "it rejects requests" if slowed[host].is_rationed else "its requests fail"
+            cause = "it rejects requests" if slowed[host].ration.delay else "its requests fail"
             self.record(host, Condition.SLOWED, cause)
         self._forget_slowed(self._slowed - slowed.keys())
         self._slowed = set(slowed)

@@ -6,14 +6,15 @@ from functools import cached_property
 
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parts import Engine
-from sitecomb.engine.retries import HostNotReadyError, is_hosts_fault
+from sitecomb.engine.retries import HostNotReadyError, challenge_error, is_hosts_fault
 from sitecomb.formats.login_pages import login_field
 from sitecomb.formats.page import Page
 from sitecomb.formats.scripts import needs_scripts
 from sitecomb.formats.walls import Glance, Look, challenge_header
+from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
 from sitecomb.model.request import Policy
-from sitecomb.model.response import PageRecord, Response
+from sitecomb.model.response import Response
 from sitecomb.model.urls import host_of, origin_of
 from sitecomb.plugins.control_pages import ControlPages
 from sitecomb.plugins.logins.session import Session
@@ -39,25 +40,30 @@ class Verdict(Enum):
 class Suspect:
     """An answer that may be a wall's. One that `is_odd` needs no others like it to raise a doubt."""
 
-    url: str
+    response: Response
     policy: Policy
-    record: PageRecord
-    response: Response | None
     glance: Glance
     challenge: str | None
     is_odd: bool
 
+    @property
+    def url(self) -> str:
+        """The URL that gave it."""
+        return self.response.url
+
     @cached_property
     def look(self) -> Look | None:
         """What a visitor sees of it."""
-        return Look.of(self.record.status, self.response)
+        return Look.of(self.response)
 
     def describe(self) -> str:
         """What a wall with this answer does, in words."""
         if self.challenge:
-            return f"it answers with a challenge ({self.challenge})"
+            return str(challenge_error(self.challenge))
         if self.glance.is_refusal:
-            return f"it answers {self.record.status}, also for pages that it gave before"
+            return f"it answers {self.response.status}, also for pages that it gave before"
+        if self.glance.detour:
+            return f"it redirects to {self.glance.detour}, also from pages that it gave before"
         title = f" ({self.look.title[:80]!r})" if self.look and self.look.title else ""
         return f"it answers with one page{title}, also in place of pages that it gave before"
 
@@ -73,9 +79,9 @@ class Evidence:
         self._usual_looks: dict[str, Look] = {}  # of the hosts whose pages all look the same
 
     def has_turned(self, exchange: Exchange, glance: Glance) -> bool:
-        """Whether a page that was good in the last run is refused now, or has lost its title and all its links."""
+        """Whether a page that was good in the last run is turned away now, or has lost its title and all its links."""
         before = exchange.earlier
-        if before is None or glance.is_refusal:
+        if before is None or not glance.is_page:
             return before is not None
         if before.size == glance.size or (before.title or "").encode() == glance.title.strip() != b"":
             return False
@@ -96,7 +102,7 @@ class Evidence:
             return Verdict.HARMLESS
         controls = self._controls_for(suspect)
         if not controls:
-            if suspect.look and not suspect.glance.is_refusal:
+            if suspect.look and suspect.glance.is_page:
                 self._usual_looks[host_of(suspect.url)] = suspect.look
             return Verdict.NO_CONTROL
 
@@ -112,7 +118,7 @@ class Evidence:
 
     def _is_harmless(self, suspect: Suspect, previous: Look | None) -> bool:
         look = suspect.look
-        if suspect.glance.is_refusal or not (look and suspect.response):
+        if not (look and suspect.glance.is_page):
             return False
         says_nothing = len(look.words) < _FEWEST_WORDS and not suspect.glance.sounds_like_wall
         is_blank = says_nothing and b"<script" not in (suspect.response.body or b"")
@@ -129,13 +135,13 @@ class Evidence:
         if not controls and self._trusts_last_run:
             rows = self._controls.of_last_run(suspect.url)
             controls = self._unlike(suspect, rows)
-        may_be_shell = not (suspect.glance.is_refusal or suspect.glance.sounds_like_wall)
+        may_be_shell = suspect.glance.is_page and not suspect.glance.sounds_like_wall
         return [] if controls and may_be_shell and self._were_shells(rows, suspect) else controls
 
     def _unlike(self, suspect: Suspect, rows: list[Row]) -> list[Row]:
         unlike = []
         for row in rows:
-            is_alike = suspect.look and not suspect.glance.is_refusal and suspect.look.is_like(self._look_of(row))
+            is_alike = suspect.look and suspect.glance.is_page and suspect.look.is_like(self._look_of(row))
             if row.request.url != suspect.url and not is_alike:
                 unlike.append(row)
             if len(unlike) == _CANDIDATES:
@@ -145,7 +151,7 @@ class Evidence:
     def _were_shells(self, rows: list[Row], suspect: Suspect) -> bool:
         """Whether the site is an app, which gave one shell for every URL before, and may have a new shell now."""
         if any(row.page and row.page.rendered for row in rows):  # their shells were not stored
-            return suspect.response is not None and needs_scripts(Page.of(suspect.response))
+            return needs_scripts(Page.of(suspect.response))
         looks = (look for look in map(self._look_of, rows) if look and not look.is_like(suspect.look))
         first = next(looks, None)
         others = list(looks)
@@ -153,18 +159,30 @@ class Evidence:
 
     def _look_of(self, row: Row) -> Look | None:
         page = row.page
-        return Look.of(page.status, stored_response(self._store, row.request.url, page)) if page else None
+        return Look.of(stored_response(self._store, row.request.url, page)) if page else None
 
     async def _answers_like(self, url: str, suspect: Suspect) -> bool | None:
         """Whether a control page now answers as the suspect did. None if it gives no answer to go by."""
         try:
             if not await self._controls.is_allowed(url, suspect.policy):
                 return None
-            response = (await self._controls.ask(url, suspect.policy)).response
+            answer = await self._controls.ask(url, suspect.policy)
+            response = answer.response
+            if challenge_header(response.headers):
+                return True
+            if is_hosts_fault(response.status):
+                return None
+            is_alike = suspect.look is not None and suspect.look.is_like(Look.of(response))
+            return is_alike and not await self._leads_back(url, answer.target, suspect.policy)
         except (RequestError, HostNotReadyError):
             return None
-        if challenge_header(response.headers):
-            return True
-        if is_hosts_fault(response.status):
-            return None
-        return suspect.look is not None and suspect.look.is_like(Look.of(response.status, response))
+
+    async def _leads_back(self, start: str, target: str | None, policy: Policy) -> bool:
+        """Whether redirects return to where they began, as those of a cookie check do."""
+        for _ in range(limits.REDIRECT_HOPS):
+            if not target or not await self._controls.may_follow(start, target):
+                return False
+            if target.partition("?")[0] == start.partition("?")[0]:
+                return True
+            target = (await self._controls.ask(target, policy)).target
+        return False

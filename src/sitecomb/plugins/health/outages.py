@@ -1,9 +1,8 @@
-"""Noticing that a host is down, keeping its requests for it, and finding when it is back."""
+"""Noticing that a host is down, and keeping its requests for it."""
 
-import asyncio
 import logging
 import time
-from collections import deque
+from collections import Counter
 from functools import cached_property
 
 from sitecomb.engine.exchange import Exchange
@@ -20,75 +19,38 @@ from sitecomb.engine.retries import (
 )
 from sitecomb.model.errors import RequestError
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Policy, QueueType, State
+from sitecomb.model.request import QueueType, State
 from sitecomb.model.stats import Condition
 from sitecomb.model.urls import origin_of
-from sitecomb.plugins.control_pages import ControlPages
 from sitecomb.plugins.health.board import HealthBoard
+from sitecomb.plugins.health.probes import Probes
 from sitecomb.plugins.health.state import A_FEW, Failures
 
 log = logging.getLogger("sitecomb")
 
-_CONTROLS = 3  # they take turns while they fail, so that one page that has broken is no outage
 # How many URLs must fail before a host that has given no page is given up. A 500 is usually one page's fault.
 _ENOUGH_WITH_NO_ANSWER = 2
 _ENOUGH_WITH_500 = 20
 _SHORTEST_WAIT_BEFORE_TICK = 5.0
-
-
-class Probe:
-    """Asks whether one origin answers. Calls that overlap share a request."""
-
-    def __init__(self, engine: Engine, controls: ControlPages, urls: list[str], policy: Policy) -> None:
-        self.urls = deque(urls)
-        self.timeout = policy.timeout or engine.plan.options.timeout
-        self._robots = engine.robots.for_policy(policy)
-        self._controls = controls
-        self._policy = policy
-        self._turn = asyncio.Lock()
-        self._answered_at = -1.0  # when the last request that was answered began
-        self._failed_at = -1.0  # when the last request that failed ended
-
-    async def is_answered(self) -> bool:
-        """Whether the origin answers now. Raises HostNotReadyError if it may not be asked."""
-        called_at = time.monotonic()
-        async with self._turn:
-            if max(self._answered_at, self._failed_at) > called_at:
-                return self._answered_at > self._failed_at
-            began = time.monotonic()
-            if await self._ask(self.urls[0]):
-                self._answered_at = began
-                return True
-            self._failed_at = time.monotonic()
-            self.urls.rotate(-1)
-            return False
-
-    async def _ask(self, url: str) -> bool:
-        self._robots.look_again(url, 0)
-        try:
-            if not await self._controls.is_allowed(url, self._policy):
-                url = _robots_of(url)
-            answer = await self._controls.ask(url, self._policy)
-        except RequestError as error:
-            return not (is_no_answer(error) or error.reason is Reason.ROBOTS_UNREACHABLE)
-        return not is_hosts_fault(answer.response.status)
+_MOST_RETURNS = 3  # of one request to the queue. After that its attempts count again
+_MOST_RETURNS_IF_REJECTED = 8
 
 
 class OutageWatch(Plugin):
     """A failure is its page's own, unless a page that has answered before fails too. Then the host is down."""
 
-    def __init__(self, engine: Engine, board: HealthBoard, controls: ControlPages) -> None:
+    def __init__(self, engine: Engine, board: HealthBoard, probes: Probes) -> None:
         self._engine = engine
         self._run = engine.run
         self._stored = engine.store.health
         self._throttle = engine.throttle
         self._board = board
         self._hosts = board.hosts
-        self._controls = controls
+        self._probes = probes
         self._errors: dict[Exchange, RequestError] = {}  # from `on_error` to `on_outcome`, which can wait
-        self._probes: dict[tuple[str, bool], Probe] = {}  # by origin, and whether certificates are checked
-        self._down: dict[str, Probe] = {}
-        self._probing: dict[str, asyncio.Task[None]] = {}
+        self._returns: Counter[int] = Counter()  # how often each request has been put back
+        self._rejected: set[int] = set()  # the requests that have been rejected, and not answered since
+        self._rationing: set[str] = set()  # the hosts that have answered a request which they had rejected
 
     def admit(self, exchange: Exchange) -> None:
         """Fail a request to a host that has been given up, unless its handler has its own plans for failures."""
@@ -120,23 +82,9 @@ class OutageWatch(Plugin):
             await self._judge(exchange, error, is_last_try=exchange.outcome.state is not State.DELAYED)
         elif (record := exchange.record) and (record.status < 400 or not is_hosts_fault(record.status)):
             self._hosts[exchange.lease.host].answered()
-
-    def on_heartbeat(self) -> None:
-        """Probe the hosts that are down, one request at a time among all workers."""
-        for host in [host for host, task in self._probing.items() if task.done()]:
-            self._probing.pop(host).result()  # this raises what is no fault of the host
-        for host, probe in self._down.items():
-            health = self._hosts[host]
-            self._throttle.hold(host, health.is_overdue)
-            is_due = health.is_probe_due and host not in self._probing and not self._throttle.wait(host)
-            if is_due and self._stored.take_probe(self._run.id, host, time.time(), probe.timeout):
-                self._probing[host] = asyncio.create_task(self._probe(host, probe))
-
-    async def close(self) -> None:
-        """Stop probing."""
-        for task in self._probing.values():
-            task.cancel()
-        await asyncio.gather(*self._probing.values(), return_exceptions=True)
+            if exchange.lease.id in self._rejected:
+                self._rejected.remove(exchange.lease.id)
+                self._rationing.add(exchange.lease.host)
 
     def _may_be_hosts_fault(self, exchange: Exchange, error: RequestError) -> bool:
         if error.reason is Reason.ROBOTS_UNREACHABLE:
@@ -152,17 +100,26 @@ class OutageWatch(Plugin):
         health = self._hosts[exchange.lease.host]
         was_sent = error.reason is not Reason.ROBOTS_UNREACHABLE
         may_have_acted = was_sent and exchange.request.method not in ("GET", "HEAD")
-        may_go_back = not (may_have_acted and is_last_try)
+        if _is_rejected(exchange):
+            self._rejected.add(exchange.lease.id)
 
         if health.condition is None:
             timeout = exchange.policy.timeout or self._engine.plan.options.timeout
             failures = health.failed(exchange.request.url, took=timeout if error.reason is Reason.TIMEOUT else 0)
-            status = exchange.record.status if exchange.record else None
-            is_lone_500 = status == 500 and failures.count == 1
-            would_be_lost = is_last_try and may_go_back and not is_lone_500
-            if would_be_lost or failures.raise_doubt(are_rejections=status in REJECTIONS):
+            is_lone_500 = _status_of(exchange) == 500 and failures.count == 1
+            would_be_lost = is_last_try and not (may_have_acted or is_lone_500)
+            if would_be_lost or failures.raise_doubt(are_rejections=_is_rejected(exchange)):
                 await self._settle_doubt(exchange, error, failures)
-        if health.condition and may_go_back:
+
+        is_rationed = is_last_try and _is_rejected(exchange) and exchange.lease.host in self._rationing
+        if (health.condition or is_rationed) and not (may_have_acted and is_last_try):
+            self._put_back(exchange, was_sent)
+
+    def _put_back(self, exchange: Exchange, was_sent: bool) -> None:
+        """Return a request to the queue, but not for ever: it may be what brings its host down."""
+        request = exchange.lease.id
+        self._returns[request] += was_sent
+        if self._returns[request] <= (_MOST_RETURNS_IF_REJECTED if _is_rejected(exchange) else _MOST_RETURNS):
             exchange.put_back()
 
     async def _settle_doubt(self, exchange: Exchange, error: RequestError, failures: Failures) -> None:
@@ -179,7 +136,7 @@ class OutageWatch(Plugin):
                 self._judge_newcomer(exchange, error, failures)
             return
 
-        probe = self._probe_for(exchange)
+        probe = self._probes.near(url, exchange.policy)
         try:
             is_up = not is_evident and await probe.is_answered()
         except HostNotReadyError:  # it has asked for a long pause, which says enough if it keeps doing so
@@ -187,16 +144,18 @@ class OutageWatch(Plugin):
                 return
             is_up = False
         if is_up:
-            self._blame_pages(exchange.lease.host, failures, is_certain=failures.times_cleared > 0)
+            # A rate limit may let one control page through, but would not then reject slower requests again.
+            is_no_limit = failures.times_cleared > 0 and _is_rejected(exchange)
+            self._blame_pages(exchange.lease.host, failures, rejections_too=is_no_limit)
         else:
-            self._go_down(exchange, error, probe, patience)
+            self._probes.wait_for(probe, error, patience)
 
     def _judge_newcomer(self, exchange: Exchange, error: RequestError, failures: Failures) -> None:
         """Give up on a host that has given no page, once it has failed for a while at several URLs."""
         host = exchange.lease.host
-        status = exchange.record.status if exchange.record else None
+        status = _status_of(exchange)
         if status == 500 and len(failures.urls) < _ENOUGH_WITH_500:
-            self._blame_pages(host, failures, is_certain=False)
+            self._blame_pages(host, failures, rejections_too=False)
             return
         has_had_its_time = status == 500 or failures.duration >= FIRST_PATIENCE
         if not has_had_its_time or self._throttle.pause_left(host) or exchange.policy.retries_errors:
@@ -210,13 +169,13 @@ class OutageWatch(Plugin):
         has_never_answered = is_no_answer(error) and not self._throttle.state(host).early_times
         if (has_never_answered or len(failures.urls) >= enough) and not health.given_up_for:
             health.give_up(error)
-            self._throttle.state(host).backoff.excuse(is_certain=True)  # so that its queue empties at once
+            self._throttle.state(host).backoff.excuse(rejections_too=True)  # so that its queue empties at once
             if exchange.lease.queue_type is not QueueType.CHECK:
                 log.warning("%s has given no page, and is given up: %s.", host, error)
 
-    def _blame_pages(self, host: str, failures: Failures, is_certain: bool) -> None:
+    def _blame_pages(self, host: str, failures: Failures, rejections_too: bool) -> None:
         failures.clear()
-        self._throttle.state(host).backoff.excuse(is_certain)
+        self._throttle.state(host).backoff.excuse(rejections_too)
 
     def _patience(self) -> float:
         """Seconds for which a host is waited for. A spider does not keep its next tick waiting."""
@@ -244,47 +203,6 @@ class OutageWatch(Plugin):
         troubles = self._stored.troubles(self._run.id - 1) if self._run.job.is_spider else []
         return {each.host for each in troubles if each.condition is not Condition.SLOWED}
 
-    def _probe_for(self, exchange: Exchange) -> Probe:
-        url = exchange.request.url
-        key = (origin_of(url), exchange.policy.verify)
-        if key not in self._probes:
-            rows = self._controls.of_this_run(url) or self._controls.of_last_run(url)
-            known = [row.request.url for row in rows]
-            urls = [each for each in known if each != url] or known or [_robots_of(url)]
-            self._probes[key] = Probe(self._engine, self._controls, urls[:_CONTROLS], exchange.policy)
-        return self._probes[key]
-
-    def _go_down(self, exchange: Exchange, error: RequestError, probe: Probe, patience: float) -> None:
-        host = exchange.lease.host
-        health = self._hosts[host]
-        if health.condition:  # another request has found it out meanwhile
-            return
-        failures = health.failures or health.failed(exchange.request.url)
-        lasted = self._board.record(host, Condition.DOWN, str(error), failures.duration)
-        health.go_down(patience - max(0, lasted - failures.duration))  # other workers may have waited already
-        self._down[host] = probe
-        self._throttle.hold(host, health.is_overdue)
-        log.warning("%s is down: %s. Its requests stay queued.", host, error)
-
-    async def _probe(self, host: str, probe: Probe) -> None:
-        health = self._hosts[host]
-        try:
-            is_back = await probe.is_answered()
-        except HostNotReadyError:
-            is_back = False
-        if not is_back:
-            interval = health.probe_failed(probe.urls[-1])
-            self._stored.put_off_probe(self._run.id, host, time.time() + interval)
-            return
-
-        del self._down[host]
-        if health.condition is Condition.DOWN:
-            health.come_back()
-            self._stored.forget(self._run.id, host, Condition.DOWN)
-            log.warning("%s is back.", host)
-        self._throttle.release(host)
-        self._engine.frontier.changed.set()
-
 
 def _is_unwanted_fault(exchange: Exchange, status: int) -> bool:
     """Whether a status may be the host's fault, and is nothing that the request's handler or an audit expects."""
@@ -292,6 +210,9 @@ def _is_unwanted_fault(exchange: Exchange, status: int) -> bool:
     return is_hosts_fault(status) and status not in exchange.policy.statuses and not is_rationed_check
 
 
-def _robots_of(url: str) -> str:
-    """The one URL of a site that may always be asked for."""
-    return f"{origin_of(url)}/robots.txt"
+def _status_of(exchange: Exchange) -> int | None:
+    return exchange.record.status if exchange.record else None
+
+
+def _is_rejected(exchange: Exchange) -> bool:
+    return _status_of(exchange) in REJECTIONS

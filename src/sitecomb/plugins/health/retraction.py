@@ -8,7 +8,8 @@ from msgspec import Struct
 from sitecomb.formats.logins import is_erased
 from sitecomb.formats.walls import REFUSALS, Glance, Look, challenge_header
 from sitecomb.model.request import State
-from sitecomb.model.response import PageRecord, Response
+from sitecomb.model.response import TEMPORARY_REDIRECTS, Response
+from sitecomb.store.sql.columns import as_json
 from sitecomb.store.store import Store
 from sitecomb.store.stored_pages import stored_links, stored_response
 
@@ -18,19 +19,19 @@ _PAGES_AT_ONCE = 500
 class Wall(Struct):
     """How a blocked host answers. It is stored with the run, so that a crash leaves none of its answers behind."""
 
-    status: int
-    glance: Glance | None
-    look: Look | None  # None for a challenge that is known only by its header
-    links: list[str] = []
+    status: int = 503
+    glance: Glance | None = None
+    look: Look | None = None  # None for a challenge that is known only by its header
+    links: set[str] = set()  # of the answers that have been taken back
 
-    def gave(self, record: PageRecord, response: Response | None) -> bool:
+    def gave(self, response: Response) -> bool:
         """Whether an answer is this wall's."""
-        if challenge_header(record.read_headers()):
+        if challenge_header(response.headers):
             return True
-        glance = Glance.of(record.status, response)
+        glance = Glance.of(response)
         if not (self.look and self.glance and glance and glance.is_like(self.glance)):
             return False
-        return self.look.is_like(Look.of(record.status, response))
+        return self.look.is_like(Look.of(response))
 
 
 def stored_walls(store: Store, run: int) -> dict[str, Wall]:
@@ -38,29 +39,45 @@ def stored_walls(store: Store, run: int) -> dict[str, Wall]:
     return {host: msgspec.json.decode(json, type=Wall) for host, json in store.health.walls(run).items()}
 
 
-def answers_of(store: Store, run: int, host: str, wall: Wall) -> list[int]:
-    """The ids of the requests whose stored answers are the wall's. A password that was erased cannot be sent again."""
-    is_page = wall.glance is not None and not wall.glance.is_refusal
-    sizes = wall.glance.sizes if wall.glance and is_page else None
-    statuses = REFUSALS if wall.status in REFUSALS else [wall.status]
+def take_back(run: int, store: Store, host: str) -> int:
+    """Queue again the requests that a host's wall has answered. Returns how many."""
+    wall = stored_walls(store, run).get(host)
+    if wall is None:  # the run has been resumed meanwhile
+        return 0
+    walled = _answered_by(wall, store, run, host)
+    hops = []
+    if wall.status in TEMPORARY_REDIRECTS:
+        urls = set(walled.values())
+        hops = [row.id for row in store.pages.rows(run) if not urls.isdisjoint(row.request.redirects)]
 
-    numbers = []
-    for row in map(store.pages.row, store.health.answers_like(run, host, statuses, sizes)):
-        assert row.page
-        response = stored_response(store, row.request.url, row.page, with_body=is_page)
-        if wall.gave(row.page, response) and not is_erased(row.request):
-            numbers.append(row.id)
-    return numbers
+    wall.links.update(link for _, links in stored_links(store, [*walled, *hops]) for link in links)
+    store.health.update_wall(run, host, as_json(wall))
+    return store.requeue.from_behind_wall(run, host, walled.keys(), hops)
 
 
 def recover_from_walls(store: Store, run: int) -> None:
     """Before a run goes on, take back what a crash has left of its walls, and the links that only they have led to."""
-    for host, wall in stored_walls(store, run).items():
-        store.requeue.from_behind_wall(run, host, answers_of(store, run, host, wall))
+    for host in stored_walls(store, run):
+        take_back(run, store, host)
+    for wall in stored_walls(store, run).values():
         store.requeue.drop_links_of_wall(run, store.pages.find(run, _linked_by_no_page(store, run, wall.links)))
 
 
-def _linked_by_no_page(store: Store, run: int, urls: list[str]) -> set[str]:
+def _answered_by(wall: Wall, store: Store, run: int, host: str) -> dict[int, str]:
+    """The URL of each request whose stored answer is the wall's, by its id."""
+    sizes = wall.glance.sizes if wall.glance and wall.glance.is_page else None
+    statuses = REFUSALS if wall.status in REFUSALS else [wall.status]
+
+    walled = {}
+    for row in map(store.pages.row, store.health.answers_like(run, host, statuses, sizes)):
+        assert row.page
+        response = stored_response(store, row.request.url, row.page, with_body=sizes is not None)
+        if wall.gave(response) and not is_erased(row.request):  # an erased password cannot be sent again
+            walled[row.id] = row.request.url
+    return walled
+
+
+def _linked_by_no_page(store: Store, run: int, urls: set[str]) -> set[str]:
     unlinked = set(urls)
     pages = iter([row.id for row in store.pages.rows(run, [State.DONE])] if unlinked else [])
     while unlinked and (numbers := list(islice(pages, _PAGES_AT_ONCE))):

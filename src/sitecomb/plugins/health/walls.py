@@ -5,21 +5,23 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin
-from sitecomb.engine.retries import is_hosts_fault
-from sitecomb.formats.page import Page
+from sitecomb.engine.retries import challenge_error, is_hosts_fault
 from sitecomb.formats.walls import Glance, challenge_header
 from sitecomb.model.errors import RequestError
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import QueueType
+from sitecomb.model.response import Response
 from sitecomb.model.stats import Condition
 from sitecomb.plugins.control_pages import ControlPages
 from sitecomb.plugins.health.board import HealthBoard
 from sitecomb.plugins.health.evidence import Evidence, Suspect, Verdict
-from sitecomb.plugins.health.retraction import Wall, answers_of, stored_walls
+from sitecomb.plugins.health.retraction import Wall, stored_walls, take_back
 from sitecomb.plugins.health.state import A_FEW, Streak
 from sitecomb.plugins.logins.session import Session
 from sitecomb.store.sql.columns import as_json
@@ -53,38 +55,40 @@ class WallWatch(Plugin):
             raise RequestError(problem, Reason.BLOCKED, transient=True)
 
     def on_error(self, exchange: Exchange, error: RequestError) -> None:
-        """Keep an answer whose status has failed its request."""
+        """Keep an answer whose status has failed its request. A challenge for robots.txt bars all its site."""
         if error.reason is Reason.HTTP_STATUS and exchange.response is None and exchange.record:
             self._refused.add(exchange)
+        cause = error.__cause__
+        is_robots_challenged = isinstance(cause, RequestError) and cause.reason is Reason.BLOCKED
+        if is_robots_challenged and self._is_needed(exchange.request.url):
+            self._block(exchange.lease.host, Wall(), str(cause))
+            exchange.put_back()
 
     async def on_outcome(self, exchange: Exchange) -> None:
         """Judge an answer whose body was not read."""
         if exchange in self._refused:
             self._refused.remove(exchange)
             await self._judge(exchange)
-        elif exchange.lease.queue_type is QueueType.CHECK and exchange.record:
+        elif (record := exchange.record) and (record.location or exchange.lease.queue_type is QueueType.CHECK):
             await self._judge(exchange)
 
-    def on_start(self) -> None:
-        """Leave alone the hosts that have blocked other workers."""
+    def on_heartbeat(self) -> None:
+        """Leave alone the hosts that have blocked other workers. The first heartbeat comes before the first claim."""
         if self._store.cluster:
             for host, wall in stored_walls(self._store, self._run).items():
                 self._leave(host, wall)
             self.after_commit(())
 
-    on_heartbeat = on_start
-
     def after_commit(self, outcomes: Sequence[Outcome]) -> None:
         """Take back a wall's answers, once all that this worker had of its host is stored."""
         for host in [host for host in self._unswept if not self._engine.throttle.state(host).unfinished]:
             self._unswept.remove(host)
-            numbers = answers_of(self._store, self._run, host, self._walls[host])
-            self._engine.frontier.requeue(self._store.requeue.from_behind_wall, host, numbers)
+            self._engine.frontier.requeue(take_back, self._store, host)
 
     async def on_idle(self) -> bool:
         """Check the hosts whose last few answers may have been a wall's."""
-        doubtful = {host: self._hosts[host].streak for host in self._suspects if self._hosts[host].has_unchecked_streak}
-        checks = [self._check(host, streak) for host, streak in doubtful.items() if streak]
+        doubtful = [host for host in self._suspects if self._hosts[host].has_unchecked_streak]
+        checks = [self._check(host, streak) for host in doubtful if (streak := self._hosts[host].streak)]
         await self._engine.with_heartbeat(asyncio.gather(*checks))
         self._suspects.clear()
         self.after_commit(())
@@ -96,36 +100,42 @@ class WallWatch(Plugin):
         if record is None or self._is_left_to_program(exchange, record.status):
             return None
         host = exchange.lease.host
-        response = exchange.response
-        challenge = challenge_header(response.headers if response else record.read_headers())
+        response = exchange.response or Response(exchange.request.url, record.status, record.read_headers(), None)
+        challenge = challenge_header(response.headers)
         if exchange.lease.queue_type is QueueType.SITEMAP or (is_hosts_fault(record.status) and not challenge):
             return None
 
         health = self._hosts[host]
-        glance = Glance(is_refusal=True) if challenge else Glance.of(record.status, response)
+        if exchange.request.redirects and health.streak and health.streak.glance.detour:
+            return None  # it is where that streak leads
+        glance = Glance(is_refusal=True) if challenge else Glance.of(response)
         is_in_doubt = health.saw(glance, exchange.lease.id)
         streak = health.streak
+        if streak is None or streak.count == 1:
+            self._suspects.pop(host, None)
         if not (glance and streak):
             return None
         is_odd = bool(challenge) or glance.sounds_like_wall or self._evidence.has_turned(exchange, glance)
         if not (is_odd or glance.is_refusal or streak.count > 1 or self._walls):
             return None  # as most answers do
 
-        suspect = Suspect(exchange.request.url, exchange.policy, record, response, glance, challenge, is_odd)
-        earlier_suspects = self._suspects.get(host, [])[-1:] if streak.count > 1 else []
-        self._suspects[host] = [*earlier_suspects, suspect]
+        kept = replace(response, body=response.body if glance.is_page else None, tab=None)
+        suspect = Suspect(kept, exchange.policy, glance, challenge, is_odd)
+        self._suspects[host] = [*self._suspects.get(host, [])[-1:], suspect]
         if is_in_doubt or (is_odd and not health.was_just_cleared):
             await self._check(host, streak)
 
-        if host in self._walls and self._walls[host].gave(record, response):
+        if host in self._walls and self._walls[host].gave(response):
             exchange.put_back()
             return None
         return self._problem_of_lone_page(exchange, suspect, streak)
 
     def _is_left_to_program(self, exchange: Exchange, status: int) -> bool:
-        """Whether a handler has asked for this error, or may answer it by logging in again."""
-        if status < 400:
+        """Whether a handler has asked for this status, or it may be about a login that something else looks after."""
+        if status < 300:
             return False
+        if status < 400:
+            return self._session.is_logged_in or status in exchange.policy.statuses
         is_shown_to_program = exchange.policy.any_status or status in exchange.wanted_statuses
         return status in exchange.policy.statuses or (is_shown_to_program and self._session.can_log_in_again)
 
@@ -134,10 +144,10 @@ class WallWatch(Plugin):
             is_replaced = suspect.glance.sounds_like_wall and self._evidence.has_turned(exchange, suspect.glance)
             return "a firewall's page has taken its place" if is_replaced else None
 
-        problem = f"it is answered with a challenge ({suspect.challenge})"
+        error = challenge_error(suspect.challenge)
         if streak.count >= A_FEW and not self._board.has_good_page(suspect.url):
-            self._hosts[exchange.lease.host].give_up(RequestError(problem, Reason.BLOCKED))
-        return problem
+            self._hosts[exchange.lease.host].give_up(error)
+        return str(error)
 
     async def _check(self, host: str, streak: Streak) -> None:
         """Find out whether a streak is a wall's, unless another request has done so meanwhile."""
@@ -149,18 +159,20 @@ class WallWatch(Plugin):
             verdict = await self._evidence.judge(suspects, streak.first_request)
 
         suspect = suspects[-1]
-        is_needed = self._board.is_only_site(suspect.url) or self._board.has_good_page(suspect.url)
-        if verdict is Verdict.WALL or (verdict is Verdict.NO_CONTROL and suspect.challenge and is_needed):
-            self._block(host, suspect)
+        is_only_challenged = verdict is Verdict.NO_CONTROL and suspect.challenge
+        if verdict is Verdict.WALL or (is_only_challenged and self._is_needed(suspect.url)):
+            wall = Wall(suspect.response.status, Glance.of(suspect.response), suspect.look)
+            self._block(host, wall, suspect.describe())
         elif verdict is not Verdict.UNKNOWN:
             self._hosts[host].clear_streak(streak, by_control=verdict is Verdict.CONTROL_DIFFERS)
 
-    def _block(self, host: str, suspect: Suspect) -> None:
-        response = suspect.response
-        status = suspect.record.status
-        links = Page.of(response).urls if response and response.is_html and status == 200 else []
-        wall = Wall(status, Glance.of(status, response), suspect.look, links)
-        cause = suspect.describe()
+    def _is_needed(self, url: str) -> bool:
+        """Whether the run should wait for a URL's site. A list is finished without a host that it could never read."""
+        return self._board.is_only_site(url) or self._board.has_good_page(url)
+
+    def _block(self, host: str, wall: Wall, cause: str) -> None:
+        if host in self._walls:
+            return
         self._board.record(host, Condition.BLOCKED, cause, wall=as_json(wall))
         self._leave(host, wall)
         log.warning("%s blocks the crawl, and is left alone: %s.", host, cause)

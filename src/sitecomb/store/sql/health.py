@@ -53,6 +53,10 @@ class StoredHealth:
         """Each blocked host, with the `wall` that `keep` was given."""
         return dict(self._db.query("SELECT host, wall FROM troubles WHERE run = ? AND wall IS NOT NULL", run))
 
+    def update_wall(self, run: int, host: str, wall: str) -> None:
+        """Replace what `walls` gives for a host."""
+        self._db.execute("UPDATE troubles SET wall = ? WHERE run = ? AND host = ?", wall, run, host)
+
     def take_probe(self, run: int, host: str, now: float, seconds: float) -> bool:
         """Take the turn to probe a host, and keep other workers from it for `seconds`. False if another has it."""
         now += self._db.skew

@@ -81,13 +81,17 @@ class Requeuing:
         """Do the opposite, for a run that a handler has ended: skip all that waits, except ticks and messages."""
         return self._db.write(_skip_rest, run, detail)
 
-    def from_behind_wall(self, run: int, host: str, numbers: Collection[int]) -> int:
-        """Redo the requests with these ids, and the search for the host's sitemaps, which may have met the wall too."""
-        return self._db.write(_from_behind_wall, run, host, numbers)
+    def from_behind_wall(self, run: int, host: str, numbers: Collection[int], hops: Collection[int]) -> int:
+        """Redo the requests with these ids, and skip the `hops` that they were redirected to.
+
+        The search for the host's sitemaps is made again too, since it may have met the wall.
+        """
+        return self._db.write(_from_behind_wall, run, host, numbers, hops)
 
     def drop_links_of_wall(self, run: int, numbers: Collection[int]) -> None:
         """Skip the queued links with these ids, which only a wall has led to. A page's link queues them again."""
-        self._db.write(_drop_links_of_wall, run, numbers)
+        is_only_a_link = "source = 'link' AND listed_in IS NULL AND redirects IS NULL"
+        self._db.write(_skip_for_wall, run, numbers, is_only_a_link)
 
 
 def _skip_rest(db: Database, run: int, detail: str) -> int:
@@ -103,7 +107,7 @@ def _skip_rest(db: Database, run: int, detail: str) -> int:
     return len(ids)
 
 
-def _from_behind_wall(db: Database, run: int, host: str, ids: Collection[int]) -> int:
+def _from_behind_wall(db: Database, run: int, host: str, ids: Collection[int], hops: Collection[int]) -> int:
     db.take_turn("walls")  # each worker does this
     # Otherwise a handler's `age` would skip them as fresh.
     db.execute_many(
@@ -117,14 +121,17 @@ def _from_behind_wall(db: Database, run: int, host: str, ids: Collection[int]) -
              WHERE run = ? AND lane = 'sitemap' AND host = ?
              AND (state = 'failed' OR (state = 'skipped' AND attempts > 0) OR (state = 'done' AND source = 'site'))"""
     sitemaps = _reset(db, run, db.query(sql, run, host), State.QUEUED)
-    return sitemaps + _redo(db, run, "id = ANY(?2)", list(ids))
+    queued = sitemaps + _redo(db, run, "id = ANY(?2)", [*ids, *hops])
+    return queued - _skip_for_wall(db, run, hops, "TRUE")
 
 
-def _drop_links_of_wall(db: Database, run: int, ids: Collection[int]) -> None:
-    sql = """UPDATE requests SET state = 'skipped', reason = ?, detail = ?
-             WHERE id = ANY(?) AND state = 'queued' AND source = 'link' AND listed_in IS NULL AND redirects IS NULL"""
-    skipped = db.execute(sql, Reason.BLOCKED, "only the page that blocked the crawl links to it", list(ids))
+def _skip_for_wall(db: Database, run: int, ids: Collection[int], condition: str) -> int:
+    sql = f"UPDATE requests SET state = 'skipped', reason = ?, detail = ? WHERE id = ANY(?) AND {condition}"
+    values = (Reason.BLOCKED, "only the wall that blocked the crawl has led to it", list(ids))
+    db.execute(f"{sql} AND state = 'skipped'", *values)  # these may be waiting for their shape's turn
+    skipped = db.execute(f"{sql} AND state IN ('queued', 'delayed')", *values)
     queue.update_counts(db, run, queued=-skipped)
+    return skipped
 
 
 def _after_lost_login(db: Database, run: int, ids: Collection[int], hops: Collection[int]) -> int:
