@@ -105,17 +105,14 @@ class Ration(Struct):
     def _settle(self) -> float:
         self.repeats = self.repeats + 1 if self.delay >= self.too_short * _SEARCH else 0
         if self.repeats >= _CONFIRMED:
-            self.surprises = min(self.surprises, _ERRATIC - 1)
+            self.surprises = 0
         self.is_settled = not self._is_erratic
         return self.delay * _STEP_BACK
 
     def _settle_again(self) -> float:
         was_proven = self.is_proven
         self.is_proven = self.answers >= _CYCLE / 2
-        if self.is_proven:
-            self.surprises = 0
-        elif self.answers > 1 or self.surprises == _ERRATIC - 1:  # at first, one in two is plainly a limit
-            self.surprises += 1
+        self.surprises = 0 if self.is_proven else self.surprises + 1
         if self.is_proven or was_proven:  # the limit is near, and two requests may just have arrived close together
             return self.delay * _MARGIN
 
