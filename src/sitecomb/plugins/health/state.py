@@ -173,7 +173,7 @@ class HostHealth:
         streak = self.streak
         if streak is None or streak.checked == streak.count or self.condition:
             return False
-        return streak.glance.is_refusal or streak.count > 1
+        return streak.glance.is_refusal or (streak.glance.is_page and streak.count > 1)
 
     @property
     def was_just_cleared(self) -> bool:
