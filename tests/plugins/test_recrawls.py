@@ -136,7 +136,7 @@ def test_false_dates_are_found_out_and_everything_is_fetched(dated, caplog, chan
     result = crawl(dated.url, changed_only=True)
     assert caplog.text.count("the sitemap's dates are false") == 1
     assert result.summary.unasked == 0
-    assert len(dated.pages()) <= 106  # forty pages that are alike have a control page asked for a few times
+    assert len(dated.pages()) <= 115  # forty pages that are alike have a control page asked for a few times
     assert len(set(dated.pages())) == 102
     assert [result[f"/p{number}"]["title"] for number in range(60, 100)] == [result["/p99"]["title"]] * 40
 

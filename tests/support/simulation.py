@@ -4,6 +4,7 @@ import asyncio
 import math
 import random
 import selectors
+import threading
 import time
 from collections.abc import Callable
 from contextlib import asynccontextmanager, nullcontext
@@ -45,6 +46,11 @@ class _Loop(asyncio.SelectorEventLoop):
         return done
 
 
+def _new_loop():
+    """Only the worker's thread moves the clock."""
+    return asyncio.new_event_loop() if threading.current_thread() is threading.main_thread() else _Loop()
+
+
 def simulate(monkeypatch, site):
     """Make this process's crawls fetch from the site, in virtual time."""
     call = Bridge.call
@@ -60,7 +66,7 @@ def simulate(monkeypatch, site):
     monkeypatch.setattr(Bridge, "call", call_in_no_time)
     monkeypatch.setattr(time, "monotonic", lambda: VirtualTime.now)
     monkeypatch.setattr(time, "time", lambda: _EPOCH + VirtualTime.now)
-    monkeypatch.setattr("sitecomb.engine.crawl.new_event_loop", _Loop)
+    monkeypatch.setattr("sitecomb.engine.crawl.new_event_loop", _new_loop)
     monkeypatch.setattr("sitecomb.engine.plan.Plan.open_fetcher", lambda plan: nullcontext(site))
     monkeypatch.setattr("sitecomb.engine.retries.random", random.Random(0))
     return site

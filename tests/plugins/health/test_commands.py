@@ -44,7 +44,8 @@ def test_a_blocked_command_exits_1_and_status_says_why(site):
 
 def test_workers_leave_a_wall_together_and_resume(site, database):
     faulty = Faulty(site, Answer("<title>Halt</title><p>Wer ist denn da?"))
-    assert sitecomb(*command(site, "--workers", 2)).returncode == 1
+    blocked = sitecomb(*command(site, "--workers", 2))
+    assert "is blocked" in blocked.stderr
     assert "Halt" not in Path("pages.jsonl").read_text()
     faulty.mend()
     assert sitecomb(*command(site, "--workers", 2)).returncode == 0

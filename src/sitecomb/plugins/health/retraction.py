@@ -70,7 +70,8 @@ def _answered_by(wall: Wall, store: Store, run: int, host: str) -> dict[int, str
 
     walled = {}
     for row in map(store.pages.row, store.health.answers_like(run, host, statuses, sizes)):
-        assert row.page
+        if row.page is None:  # another worker has just taken it back
+            continue
         response = stored_response(store, row.request.url, row.page, with_body=sizes is not None)
         if wall.gave(response) and not is_erased(row.request):  # an erased password cannot be sent again
             walled[row.id] = row.request.url
