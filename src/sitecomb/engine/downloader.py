@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sitecomb.engine.plan import Plan
@@ -46,6 +48,19 @@ class PageHeldError(Exception):
     """A host has asked for a pause while a page was loading from it. That counts as an attempt, since it may recur."""
 
 
+class Unanswered(Struct, eq=False):
+    """A request that has been sent, until its answer begins."""
+
+    host: str
+    request: Request
+    deadline: asyncio.Timeout
+
+    def cut_off(self) -> None:
+        """Time the request out now, unless it may be changing something."""
+        if self.request.method == "GET" and not self.deadline.expired():
+            self.deadline.reschedule(asyncio.get_running_loop().time())
+
+
 class Downloader:
     """Sends requests at the throttle's pace, with the headers and cookies that their origins may get.
 
@@ -63,6 +78,7 @@ class Downloader:
     ) -> None:
         self.throttle = throttle
         self.on_send: Sequence[Callable[[Request], None]] = ()  # the plug-ins' hooks
+        self.unanswered: set[Unanswered] = set()
         self._fetcher = fetcher
         self._turns = Turns(fetcher, throttle.ceiling)
         self._on_pause = on_pause
@@ -112,8 +128,12 @@ class Downloader:
 
         started = throttle.sending(host, policy.ignores_delay)
         handler_started = throttle.handlers.sending(request.handler) if policy.interval else None
+        deadline = asyncio.timeout(timeout)
+        sent = Unanswered(host, request, deadline)
+        self.unanswered.add(sent)
         try:
-            async with asyncio.timeout(timeout) as deadline, self._fetcher.fetch(request, headers) as reply:
+            async with deadline, self._fetcher.fetch(request, headers) as reply:
+                self.unanswered.remove(sent)
                 self._adjust_pace(host, started, reply, policy)
                 if handler_started:
                     throttle.handlers.answered(request.handler, handler_started)
@@ -125,7 +145,7 @@ class Downloader:
                 yield reply
         except TimeoutError:
             throttle.failed(host, started)
-            raise _timed_out(timeout) from None
+            raise _timed_out(min(timeout, math.ceil(time.monotonic() - started))) from None
         except RequestError as error:
             if is_no_answer(error):
                 throttle.failed(host, started)
@@ -135,6 +155,7 @@ class Downloader:
         except ShortageError as error:
             raise self._pause_for_shortage(host, error) from None
         finally:
+            self.unanswered.discard(sent)
             self._turns.end(turn)
             throttle.ended(host)
             if handler_started:

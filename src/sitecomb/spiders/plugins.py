@@ -20,10 +20,8 @@ from sitecomb.plugins.downloads import Files, LinkedFiles
 from sitecomb.plugins.failures import Failures
 from sitecomb.plugins.finishing import Finishing
 from sitecomb.plugins.follow_ups import FollowUps
-from sitecomb.plugins.health.board import HealthBoard
-from sitecomb.plugins.health.outages import OutageWatch
+from sitecomb.plugins.health.plugins import health_plugins
 from sitecomb.plugins.health.retraction import recover_from_walls
-from sitecomb.plugins.health.walls import WallWatch
 from sitecomb.plugins.large_bodies import LargeBodies
 from sitecomb.plugins.link_checks import LinkChecks
 from sitecomb.plugins.logins.lost import LoginWatch, recover_from_lost_login
@@ -88,7 +86,6 @@ class StandardPlugins(PluginSet):
         has_credentials = self._has_credentials(session)
         before_request = BeforeRequest(engine, session, self._hooks) if self._hooks.before_request else None
         controls = ControlPages(engine, actions, before_request)
-        board = HealthBoard(engine)
 
         yield session
         yield from self._outer(engine.store, run, actions)
@@ -101,10 +98,7 @@ class StandardPlugins(PluginSet):
             from sitecomb.plugins.rendering.renderer import Renderer
 
             yield Renderer(engine, self._browser, actions)
-        yield board
-        if not plan.folder:
-            yield WallWatch(engine, board, controls, session)
-        yield OutageWatch(engine, board, controls)
+        yield from health_plugins(engine, controls, session)
         if has_credentials:
             yield LoginWatch(engine, session, controls)
         if engine.store.cluster or plan.is_unattended:
