@@ -1,14 +1,12 @@
 """`sitecomb audit`: report a site's faults."""
 
-from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any
 
 import click
 
 from sitecomb.cli import options, terminal
-from sitecomb.cli.summaries import conclude, describe_left, introduce, plural, progress_shower
+from sitecomb.cli.summaries import conclude, describe_left, introduce, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.errors import ReplaceRefusedError
 from sitecomb.model.options import Options
@@ -36,7 +34,10 @@ _ROOM = 15  # for so many errors and warnings in all, if there are several codes
     show_default=True,
     help="Exit with 1 on a finding this severe.",
 )
-@click.option("--ignore", multiple=True, metavar="CODE", help="Switch off the rule with this code, or a group.")
+@click.option("--baseline", metavar="FILE", help="Fail only on findings that this earlier audit's JSON does not have.")
+@click.option(
+    "--ignore", multiple=True, metavar="CODE[:PATTERN]", help="Switch off a rule or a group, or only at some URLs."
+)
 @click.option("--only", multiple=True, metavar="CODE", help="Apply only this rule or group, such as links.")
 @click.option("--check", "checks", multiple=True, metavar="FILE.py", help="Add the @page_check functions of this file.")
 @options.force
@@ -97,7 +98,7 @@ def _say_where_the_rest_is(found: Audit, outputs: tuple[str, ...]) -> None:
 
 def _describe(found: Audit) -> list[str]:
     """A summary for one screen: some examples of each error and warning, and a line for each kind of notice."""
-    groups = [(found.rules[code], list(each)) for code, each in groupby(found.findings, lambda finding: finding.code)]
+    groups = found.groups(found.new_findings)
     serious = [(rule, findings) for rule, findings in groups if rule.severity is not Severity.NOTICE]
     shown = max(1, min(_MOST_SHOWN, _ROOM // (len(serious) or 1)))
 
@@ -110,9 +111,7 @@ def _describe(found: Audit) -> list[str]:
     lines.append("")
     lines += [f"Not judged: {what}." for what in found.unjudged]
 
-    counts = Counter(finding.severity for finding in found.findings)
-    totals = ", ".join(plural(counts[level], level) for level in Severity) if counts else "No findings"
-    lines.append(f"{totals} in {plural(found.overview.total, 'URL')}.")
+    lines.append(found.totals)
     return lines
 
 

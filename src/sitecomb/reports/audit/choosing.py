@@ -2,9 +2,11 @@
 
 import os
 import runpy
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from sitecomb.model.errors import UsageError
+from sitecomb.model.scope import UrlFilter
 from sitecomb.reports.audit.check import AuditCheck, AuditContext
 from sitecomb.reports.audit.checks import CHECKS, GROUPS, RULES
 from sitecomb.reports.audit.checks.markup import UserCheck
@@ -26,9 +28,14 @@ class Choice:
             if known.setdefault(each.rule.code, each.rule) is not each.rule:
                 raise UsageError(f"there is a check {each.rule.code} already: give your function another name")
 
-        self.ignored = _codes(ignore, known)
+        entries = ignore.split() if isinstance(ignore, str) else list(ignore)
+        with_patterns = [entry for entry in entries if ":" in entry]
+        switched_off = _codes([entry for entry in entries if ":" not in entry], known)
         wanted = _codes(only, known) or known
-        self.rules = {code: rule for code, rule in known.items() if code in wanted and code not in self.ignored}
+
+        self.ignored = switched_off + with_patterns
+        self.ignored_urls = _ignored_urls(with_patterns, known)
+        self.rules = {code: rule for code, rule in known.items() if code in wanted and code not in switched_off}
 
     def checks(self, audit: AuditContext) -> Iterator[AuditCheck]:
         """Make the checks that have a rule switched on."""
@@ -54,6 +61,16 @@ def _user_rules(given: UserRule) -> list[PageRule]:
     if not rules:
         raise UsageError(f"{given} has no check: put @page_check() above a function that takes a page")
     return rules
+
+
+def _ignored_urls(entries: list[str], known: Mapping[str, Rule]) -> dict[str, UrlFilter]:
+    """A filter for each code that entries such as `broken-link:/old/**` name. `*` names every code."""
+    patterns = defaultdict(list)
+    for entry in entries:
+        names, _, pattern = entry.partition(":")
+        for code in known if names == "*" else _codes(names, known):
+            patterns[code].append(pattern.strip())
+    return {code: UrlFilter.of((), each) for code, each in patterns.items()}
 
 
 def _codes(given: Codes, known: Mapping[str, Rule]) -> list[str]:

@@ -66,6 +66,7 @@ class Finding(Struct):
     remedy: str
     pages: list[Mention] = []  # the pages that link to `url`, or that share its fault
     where: str = ""  # the pages in words, such as "in the footer of 10,137 pages"
+    is_new: bool = True  # False if the audit's baseline has it
 
 
 _Key = tuple[str, str, str]  # a finding's code, URL and detail
@@ -155,6 +156,14 @@ def narrowed(findings: Iterable[Finding], rules: Mapping[str, Rule], filters: Ur
         elif pages := [page for page in finding.pages if not filters.objection(page.url)]:
             where = _where(len({page.url for page in pages}), None)
             yield replace(finding, url=pages[0].url, detail=pages[0].text or finding.detail, pages=pages, where=where)
+
+
+def without(findings: list[Finding], rules: Mapping[str, Rule], ignored: Mapping[str, UrlFilter]) -> list[Finding]:
+    """The findings less those at the URLs that `ignored` excludes for their code."""
+    kept = [finding for finding in findings if finding.code not in ignored]
+    for code, filters in ignored.items():
+        kept += narrowed((finding for finding in findings if finding.code == code), rules, filters)
+    return kept
 
 
 def _where(count: int, places: Counter[str] | None) -> str:

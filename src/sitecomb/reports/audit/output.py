@@ -6,7 +6,6 @@ from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterator
 from importlib.resources import files
-from itertools import groupby
 from pathlib import PurePath
 from typing import BinaryIO
 
@@ -81,11 +80,10 @@ def _write_html(audit: Audit, out: BinaryIO) -> None:
     environment.filters["number"] = "{:,}".format
 
     script = _template("report.js")
-    by_code = groupby(audit.findings, lambda finding: finding.code)
     severities = Counter(finding.severity for finding in audit.findings)
     page = environment.from_string(_template("report.html")).stream(
         audit=audit,
-        groups=[(code, audit.rules[code], list(findings)) for code, findings in by_code],
+        groups=audit.groups(audit.findings),
         totals={severity: severities[severity] for severity in Severity},
         tree=_tree(audit),
         style=_template("report.css"),

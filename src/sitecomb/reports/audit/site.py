@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
+from itertools import groupby
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -11,9 +13,10 @@ from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.run import Check, Run
 from sitecomb.model.scope import UrlFilter
+from sitecomb.reports.audit.baseline import Baseline, mark_new, read_baseline
 from sitecomb.reports.audit.check import AuditContext
 from sitecomb.reports.audit.choosing import Choice, Codes, UserRule
-from sitecomb.reports.audit.findings import Finding, Rule, Severity, in_order, narrowed
+from sitecomb.reports.audit.findings import Finding, Rule, Severity, in_order, narrowed, without
 from sitecomb.reports.audit.overview import Overview
 from sitecomb.reports.audit.passes import run_checks
 from sitecomb.reports.link_graph import LinkGraph
@@ -37,6 +40,7 @@ class Audit(Struct):
     overview: Overview
     unchecked: dict[str, int] = {}  # how many of the site's URLs were linked and not requested, by the cause
     rules: dict[str, Rule] = {}  # the rules that were applied, by code
+    has_baseline: bool = False
 
     def __repr__(self) -> str:
         """Short, since `asyncio.run` works out the repr of what it returns."""
@@ -56,12 +60,36 @@ class Audit(Struct):
         causes = ", ".join(f"{count:,} {cause}" for cause, count in self.unchecked.items())
         return f"{total:,} {'link' if total == 1 else 'links'} went unchecked: {causes}."
 
+    @property
+    def new_findings(self) -> list[Finding]:
+        """The findings that the baseline does not have. With no baseline, that is all of them."""
+        return [finding for finding in self.findings if finding.is_new]
+
+    @property
+    def totals(self) -> str:
+        """How many findings each severity has, in a sentence. With a baseline, it counts the new ones."""
+        counts = Counter(finding.severity for finding in self.new_findings)
+        new = "new " if self.has_baseline else ""
+        amounts = ", ".join(_plural(counts[level], f"{new}{level}") for level in Severity)
+        sentence = f"{amounts if counts else f'No {new}findings'} in {_plural(self.overview.total, 'URL')}."
+        known = len(self.findings) - counts.total()
+        return f"{sentence} The baseline has {_plural(known, 'other finding')}." if known else sentence
+
+    def groups(self, findings: Iterable[Finding]) -> list[tuple[Rule, list[Finding]]]:
+        """Some of the audit's findings, in their order, grouped by their rule."""
+        return [(self.rules[code], list(each)) for code, each in groupby(findings, attrgetter("code"))]
+
+    def compare_with(self, baseline: Baseline) -> None:
+        """Take an earlier audit's findings, or its .json or .jsonl file, as the baseline."""
+        mark_new(self.findings, read_baseline(baseline), self.rules)
+        self.has_baseline = True
+
     def fails(self, on: Severity | str = Severity.ERROR) -> bool:
-        """Whether any finding is that severe, or worse. With `"never"`, no finding is."""
+        """Whether any new finding is that severe, or worse. With `"never"`, no finding is."""
         if on == "never":
             return False
         threshold = Severity(on)
-        return any(finding.severity.reaches(threshold) for finding in self.findings)
+        return any(finding.severity.reaches(threshold) for finding in self.new_findings)
 
 
 async def audit_site(
@@ -76,6 +104,7 @@ async def audit_site(
     ignore: Codes = (),
     only: Codes = (),
     checks: Iterable[UserRule] = (),
+    baseline: Baseline | None = None,
     force: bool = False,
     crawl: bool = True,
     run: int | None = None,
@@ -88,10 +117,14 @@ async def audit_site(
     `resources` the images, scripts and styles on other hosts. `all_pages` judges `noindex` pages, copies and
     soft 404s too. With `crawl=False` or a `run`, the audit is of a stored run.
 
-    `ignore` and `only` choose rules by their codes or groups. `checks` are your own rules: functions as `page_check`
-    takes them, or files that hold some. `force` accepts a collapsed run, so that later runs are compared with it.
+    `ignore` and `only` choose rules by their codes or groups. `ignore=["broken-link:/old/**"]` drops a rule's findings
+    at some URLs only. `checks` are your own rules: functions as `page_check` takes them, or files that hold some.
+
+    `baseline` is as `Audit.compare_with` takes it. `force` accepts a collapsed run, so that later runs are compared
+    with it.
     """
     choice = Choice(only, ignore, checks)
+    earlier = None if baseline is None else read_baseline(baseline)
     checks_own = not choice.rules.keys().isdisjoint(_NEED_OWN_CHECKS)
     is_wanted = {Check.OWN: checks_own, Check.EXTERNAL: external, Check.RESOURCES: resources}
     requested = tuple(check for check in is_wanted if is_wanted[check])
@@ -109,6 +142,7 @@ async def audit_site(
         _check_has_pages(basis, findings)
         if filters != chosen.job.filters:  # filters that are given after the crawl narrow the report
             findings = list(narrowed(findings, choice.rules, filters))
+        findings = without(findings, choice.rules, choice.ignored_urls)
         if len(findings) > 1:
             findings = in_order(findings, choice.rules, LinkGraph(view).score)
 
@@ -123,7 +157,10 @@ async def audit_site(
             audit.unjudged.append("the pages behind the nofollow start page, which --ignore-nofollow takes in")
         return Audit(basis, findings, audit.unjudged, choice.ignored, overview, dict(audit.unchecked), choice.rules)
 
-    return await answer_from(plan, answer, crawl, run, on_progress, force)
+    found = await answer_from(plan, answer, crawl, run, on_progress, force)
+    if earlier is not None:
+        found.compare_with(earlier)
+    return found
 
 
 def _check_requested(run: Run, checks: Iterable[Check]) -> None:
@@ -137,3 +174,7 @@ def _check_has_pages(basis: Basis, findings: list[Finding]) -> None:
     if not basis.summary.ok and all(finding.code != "site-blocked" for finding in findings):
         problems = "; ".join(basis.summary.problems) or "no page is stored yet"
         raise SitecombError(f"there is nothing to audit: {problems}")
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
