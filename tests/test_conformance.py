@@ -89,9 +89,8 @@ def schema(*names):
 
 def test_written_sitemaps_are_valid_and_another_parser_reads_the_same_urls(site):
     hrefs = ["/é", "/a b", "/s?x=1&amp;y=[2]|%", "/it's", "/en", "/doc.pdf"]
-    site["*"] = Answer(
-        page("Page", text='<img src="/ü [1].png" alt="A &amp; 😀\x0b">'), headers={"Last-Modified": MARCH}
-    )
+    image = '<img src="/ü [1].png" alt="A &amp; 😀\x0b">'
+    site["*"] = lambda hit: Answer(page(hit.path, text=image), headers={"Last-Modified": MARCH})
     site["/"] = page("Home", *hrefs, head='<meta name="last-modified" content="2024-06-01">')
     site["/en"] = page("En", head=hreflang(en_GB="/en", **{"x-default": "/", "no good": "/"}))
     site.update(

@@ -123,6 +123,10 @@ class Settings(StoredOptions):
     all_files: bool = False  # take in every page of a folder, whether or not anything links to it
     until: float | None = None  # when a spider's next run is due
 
+    # Declared again, so that they are read back from the store as tuples.
+    content: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+
     @classmethod
     def of(cls, options: Options, other_header_names: Iterable[str] = (), **from_plan: Any) -> Self:
         """What a run stores of these options. `from_plan` are the fields that options do not decide."""
