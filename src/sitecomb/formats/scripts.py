@@ -4,7 +4,6 @@ import re
 
 import turbohtml
 
-from sitecomb.formats.main_content import main_content
 from sitecomb.formats.page import Page
 
 _SCRIPT_TYPES = frozenset({"", "module", "text/javascript", "application/javascript"})  # that a browser runs
@@ -33,6 +32,8 @@ def script_signs(page: Page) -> tuple[str, ...] | None:
 
 def words_of(page: Page) -> list[str]:
     """The words of a page's main content."""
+    from sitecomb.formats.main_content import main_content  # slow to import, and most crawls never get here
+
     return _WORD.findall(main_content(page.take_tree()).to_text())
 
 
