@@ -116,6 +116,12 @@ class Look(Struct, frozen=True):
         links = {_TOKEN.sub("", address) for address in addresses}
         return cls(False, _TOKEN.sub("", page.title or ""), frozenset(words), frozenset(links))
 
+    def is_akin_to(self, other: "Look | None") -> bool:
+        """Whether one page may be the other after an edit, as the sorted views of a list are when the list changes."""
+        if other is None or _DIGIT.sub("", self.title) != _DIGIT.sub("", other.title):
+            return False
+        return 2 * len(self.words & other.words) >= max(len(self.words), len(other.words))
+
     def is_like(self, other: "Look | None") -> bool:
         """Whether the two answers are nearly identical."""
         if other is None or (self.is_refusal, self.title) != (other.is_refusal, other.title):

@@ -31,7 +31,7 @@ class ControlAnswer(Struct):
 
 
 class ControlPages:
-    """Asks again for pages that have answered a plain GET. The new answers are only looked at, and never stored.
+    """Asks again for pages that have answered a GET. The new answers are only looked at, and never stored.
 
     `sets_headers` is the plug-in by which a program adds its own headers, without which a control may be refused.
     """
@@ -64,14 +64,16 @@ class ControlPages:
         run = self._store.health.last_good_run(self._run, site)
         return self._good_pages(run, [site]) if run else []
 
-    async def ask(self, url: str, like: Policy = _DEFAULT_POLICY) -> ControlAnswer:
-        """Fetch a URL, with the time-out and the certificate check of a handler's policy.
+    async def ask(self, page: Request, like: Policy = _DEFAULT_POLICY) -> ControlAnswer:
+        """Fetch a page with its own headers and session, and the time-out and certificate check of a policy.
 
         Raises RequestError or HostNotReadyError.
         """
         policy = Policy(links_only=True, timeout=like.timeout, verify=like.verify)
+        url = page.url
+        request = Request(url, headers=page.headers, session=page.session)
         with self._throttle.extra_slot(host_of(url)):
-            request = Request(url, headers=await self._headers_for(url, policy))
+            request.headers = await self._headers_for(request, policy)
             async with self._downloader.open(request, policy) as reply:
                 record = record_of_headers(reply.status, reply.headers, 0)
                 return ControlAnswer(await read_body(request, policy, reply, record), redirect_target(url, reply))
@@ -94,16 +96,16 @@ class ControlPages:
     def _good_pages(self, run: int, folders: list[str]) -> list[Row]:
         numbers = [each for folder in folders for each in self._store.health.good_pages(run, folder, _SAMPLE)]
         rows = map(self._store.pages.row, dict.fromkeys(numbers))
-        return [row for row in rows if self.only_reads(row.request.url)]
+        return [row for row in rows if self.only_reads(row.request.url) and not row.request.has_password]
 
     def only_reads(self, url: str) -> bool:
         """Whether the URL is safe to ask for again. A URL that the user named may act, and must not act twice."""
         return self._actions.of_request(Request(url, source=Source.LINK)) is None
 
-    async def _headers_for(self, url: str, policy: Policy) -> dict[str, str]:
+    async def _headers_for(self, request: Request, policy: Policy) -> dict[str, str]:
         if self._sets_headers is None:
-            return {}
-        exchange = Exchange(Lease(0, 0, host_of(url), QueueType.BEGUN, 0, Request(url)), policy)
+            return request.headers
+        exchange = Exchange(Lease(0, 0, host_of(request.url), QueueType.BEGUN, 0, request), policy)
         await self._sets_headers.before_request(exchange)
         if exchange.has_ended:  # the program's hook has raised an error
             raise HostNotReadyError

@@ -196,3 +196,27 @@ def test_a_cookie_check_that_every_page_leads_to_is_no_wall(rough):
     has_cookie = []
     rough.add_tree(60).add_fault(check, after=30)
     assert crawl_summary(rough.url).ok == 60
+
+
+def test_the_views_of_a_list_that_changes_during_the_crawl_are_no_wall(rough):
+    def listing(headers):
+        fruit = "apples pears plums" if len(rough.hits) < 15 else "figs dates limes lemons quinces"
+        return links(title="Fruit", text=f"Here is all that we have in the shop this week: {fruit}")
+
+    rough.routes = {"*": listing}
+    assert crawl_summary([f"{ORIGIN}/list/{number}" for number in range(30)], discover_sitemaps=False).complete
+
+
+def test_a_wall_is_noticed_when_every_request_has_a_session_and_headers(rough):
+    class Visitor(Spider):
+        project = "visitor"
+
+        def start(self, ctx):
+            for number in range(1, 20):
+                ctx.dispatch(self.page, f"{ORIGIN}/p/{number}", session="a", headers={"accept": "text/html"})
+
+        def page(self, ctx):
+            pass
+
+    rough.add_tree(20).add_fault(WALLS["403"], after=8)
+    assert [each.condition for each in Visitor().run_sync().troubles] == ["blocked"]

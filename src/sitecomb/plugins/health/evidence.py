@@ -13,7 +13,7 @@ from sitecomb.formats.scripts import needs_scripts
 from sitecomb.formats.walls import Glance, Look, challenge_header
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
-from sitecomb.model.request import Policy
+from sitecomb.model.request import Policy, Request
 from sitecomb.model.response import Response
 from sitecomb.model.urls import host_of, origin_of
 from sitecomb.plugins.control_pages import ControlPages
@@ -108,7 +108,7 @@ class Evidence:
 
         witnesses = 0
         for row in controls:
-            has_changed = await self._answers_like(row.request.url, suspect)
+            has_changed = await self._answers_like(row.request, suspect)
             if has_changed is False:
                 return Verdict.CONTROL_DIFFERS
             witnesses += bool(has_changed)
@@ -141,8 +141,8 @@ class Evidence:
     def _unlike(self, suspect: Suspect, rows: list[Row]) -> list[Row]:
         unlike = []
         for row in rows:
-            is_alike = suspect.look and suspect.glance.is_page and suspect.look.is_like(self._look_of(row))
-            if row.request.url != suspect.url and not is_alike:
+            is_akin = suspect.look and suspect.glance.is_page and suspect.look.is_akin_to(self._look_of(row))
+            if row.request.url != suspect.url and not is_akin:
                 unlike.append(row)
             if len(unlike) == _CANDIDATES:
                 break
@@ -161,28 +161,28 @@ class Evidence:
         page = row.page
         return Look.of(stored_response(self._store, row.request.url, page)) if page else None
 
-    async def _answers_like(self, url: str, suspect: Suspect) -> bool | None:
+    async def _answers_like(self, page: Request, suspect: Suspect) -> bool | None:
         """Whether a control page now answers as the suspect did. None if it gives no answer to go by."""
         try:
-            if not await self._controls.is_allowed(url, suspect.policy):
+            if not await self._controls.is_allowed(page.url, suspect.policy):
                 return None
-            answer = await self._controls.ask(url, suspect.policy)
+            answer = await self._controls.ask(page, suspect.policy)
             response = answer.response
             if challenge_header(response.headers):
                 return True
             if is_hosts_fault(response.status):
                 return None
             is_alike = suspect.look is not None and suspect.look.is_like(Look.of(response))
-            return is_alike and not await self._leads_back(url, answer.target, suspect.policy)
+            return is_alike and not await self._leads_back(page, answer.target, suspect.policy)
         except (RequestError, HostNotReadyError):
             return None
 
-    async def _leads_back(self, start: str, target: str | None, policy: Policy) -> bool:
+    async def _leads_back(self, start: Request, target: str | None, policy: Policy) -> bool:
         """Whether redirects return to where they began, as those of a cookie check do."""
         for _ in range(limits.REDIRECT_HOPS):
-            if not target or not await self._controls.may_follow(start, target):
+            if not target or not await self._controls.may_follow(start.url, target):
                 return False
-            if target.partition("?")[0] == start.partition("?")[0]:
+            if target.partition("?")[0] == start.url.partition("?")[0]:
                 return True
-            target = (await self._controls.ask(target, policy)).target
+            target = (await self._controls.ask(Request(target, session=start.session), policy)).target
         return False

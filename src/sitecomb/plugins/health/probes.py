@@ -11,7 +11,7 @@ from sitecomb.engine.retries import HostNotReadyError, is_hosts_fault, is_no_ans
 from sitecomb.formats.walls import challenge_header
 from sitecomb.model.errors import RequestError
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import Policy
+from sitecomb.model.request import Policy, Request
 from sitecomb.model.stats import Condition
 from sitecomb.model.urls import host_of, origin_of
 from sitecomb.plugins.control_pages import ControlPages
@@ -26,9 +26,9 @@ _CONTROLS = 3  # they take turns while they fail, so that one page that has brok
 class Probe:
     """Asks whether one origin answers. Calls that overlap share a request."""
 
-    def __init__(self, engine: Engine, controls: ControlPages, urls: list[str], policy: Policy) -> None:
-        self.urls = deque(urls)
-        self.host = host_of(urls[0])
+    def __init__(self, engine: Engine, controls: ControlPages, pages: list[Request], policy: Policy) -> None:
+        self.pages = deque(pages)
+        self.host = host_of(pages[0].url)
         self.timeout = policy.timeout or engine.plan.options.timeout
         self._robots = engine.robots.for_policy(policy)
         self._controls = controls
@@ -44,19 +44,19 @@ class Probe:
             if max(self._answered_at, self._failed_at) > called_at:
                 return self._answered_at > self._failed_at
             began = time.monotonic()
-            if await self._ask(self.urls[0]):
+            if await self._ask(self.pages[0]):
                 self._answered_at = began
                 return True
             self._failed_at = time.monotonic()
-            self.urls.rotate(-1)
+            self.pages.rotate(-1)
             return False
 
-    async def _ask(self, url: str) -> bool:
-        self._robots.look_again(url, 0)
+    async def _ask(self, page: Request) -> bool:
+        self._robots.look_again(page.url, 0)
         try:
-            if not await self._controls.is_allowed(url, self._policy):
-                url = _robots_of(url)
-            answer = await self._controls.ask(url, self._policy)
+            if not await self._controls.is_allowed(page.url, self._policy):
+                page = _robots_of(page.url)
+            answer = await self._controls.ask(page, self._policy)
         except RequestError as error:
             return not (is_no_answer(error) or error.reason is Reason.ROBOTS_UNREACHABLE)
         is_challenged = challenge_header(answer.response.headers) is not None  # a wall has its own watch
@@ -83,9 +83,9 @@ class Probes(Plugin):
         key = (origin_of(url), policy.verify, policy.timeout)
         if key not in self._probes:
             rows = self._controls.of_this_run(url) or self._controls.of_last_run(url)
-            known = [row.request.url for row in rows]
-            urls = [each for each in known if each != url] or known or [_robots_of(url)]
-            self._probes[key] = Probe(self._engine, self._controls, urls[:_CONTROLS], policy)
+            known = [row.request for row in rows]
+            pages = [each for each in known if each.url != url] or known or [_robots_of(url)]
+            self._probes[key] = Probe(self._engine, self._controls, pages[:_CONTROLS], policy)
         return self._probes[key]
 
     def wait_for(self, probe: Probe, error: RequestError, patience: float) -> None:
@@ -94,7 +94,7 @@ class Probes(Plugin):
         health = self._hosts[host]
         if health.condition:  # another request has found it out meanwhile
             return
-        failures = health.failures or health.failed(probe.urls[-1])
+        failures = health.failures or health.failed(probe.pages[-1].url)
         lasted = self._board.record(host, Condition.DOWN, str(error), failures.duration)
         health.go_down(patience - max(0, lasted - failures.duration))  # other workers may have waited already
         self._down[host] = probe
@@ -122,7 +122,7 @@ class Probes(Plugin):
         except HostNotReadyError:
             is_back = False
         if not is_back:
-            interval = health.probe_failed(probe.urls[-1])
+            interval = health.probe_failed(probe.pages[-1].url)
             self._stored.put_off_probe(self._run.id, host, time.time() + interval)
             return
 
@@ -135,6 +135,6 @@ class Probes(Plugin):
         self._engine.frontier.changed.set()
 
 
-def _robots_of(url: str) -> str:
-    """The one URL of a site that may always be asked for."""
-    return f"{origin_of(url)}/robots.txt"
+def _robots_of(url: str) -> Request:
+    """The one request to a site that may always be made."""
+    return Request(f"{origin_of(url)}/robots.txt")

@@ -131,13 +131,14 @@ class WallWatch(Plugin):
         return self._problem_of_lone_page(exchange, suspect, streak)
 
     def _is_left_to_program(self, exchange: Exchange, status: int) -> bool:
-        """Whether a handler has asked for this status, or it may be about a login that something else looks after."""
+        """Whether a handler has asked for this status, or it may be about a login that is looked after elsewhere."""
         if status < 300:
             return False
         if status < 400:
             return self._session.is_logged_in or status in exchange.policy.statuses
         is_shown_to_program = exchange.policy.any_status or status in exchange.wanted_statuses
-        return status in exchange.policy.statuses or (is_shown_to_program and self._session.can_log_in_again)
+        can_recover = self._session.can_log_in_again or exchange.request.session is not None
+        return status in exchange.policy.statuses or (is_shown_to_program and can_recover)
 
     def _problem_of_lone_page(self, exchange: Exchange, suspect: Suspect, streak: Streak) -> str | None:
         if not suspect.challenge:

@@ -9,7 +9,8 @@ from sitecomb.store.sql.database import Database, column, first
 _BENEATH = """requests INDEXED BY requests_known JOIN pages ON request = id
               WHERE short(key) >= ?2 AND short(key) < ?3"""
 _IS_GOOD = "state = 'done' AND lane IN ('new', 'begun') AND status BETWEEN 200 AND 299"
-_IS_REPEATABLE = "sending IS NULL AND status = 200 AND content IS NOT NULL"
+_IS_GET = """(sending IS NULL OR substr(sending, 1, 6) = '["GET"')"""
+_IS_REPEATABLE = f"{_IS_GET} AND status = 200 AND content IS NOT NULL"
 _SEVERITY = f"CASE condition WHEN '{Condition.BLOCKED}' THEN 0 WHEN '{Condition.DOWN}' THEN 1 ELSE 2 END"
 
 
@@ -77,7 +78,7 @@ class StoredHealth:
         return bool(self._db.query(sql, run, folder, _end_of(folder)))
 
     def good_pages(self, run: int, folder: str, count: int) -> list[int]:
-        """The ids of the first pages by URL beneath a folder that have answered a plain GET with 200 in the run."""
+        """The ids of the first pages by URL beneath a folder that have answered a GET with 200 in the run."""
         sql = f"""SELECT id FROM {_BENEATH} AND run + 0 = ?1 AND {_IS_GOOD} AND {_IS_REPEATABLE}
                   ORDER BY short(key) LIMIT ?4"""
         return column(self._db, sql, run, folder, _end_of(folder), count)
