@@ -8,6 +8,7 @@ from sitecomb.formats.logins import is_login_url, login_place
 from sitecomb.formats.page import Page
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
+from sitecomb.model.request import Request
 from sitecomb.plugins.control_pages import ControlPages
 
 
@@ -15,7 +16,7 @@ async def asks_for_login(controls: ControlPages, url: str, forms: set[str]) -> b
     """Whether the URL now leads to a login page. `forms` are the places of the known login pages."""
     with suppress(RequestError, HostNotReadyError):  # a site that is failing says nothing of the login
         for hop in range(limits.REDIRECT_HOPS):
-            answer = await controls.ask(url)
+            answer = await controls.ask(Request(url))
             page = Page.of(answer.response) if answer.response.is_html and not answer.target else None
             target = page.refresh if page else answer.target
             if not target:

@@ -126,7 +126,7 @@ class Refetching:
 
         self._requests += 1
         with suppress(RequestError, HostNotReadyError):  # the page then stays changed
-            return await self._controls.ask(request.url)
+            return await self._controls.ask(request)
         return None
 
 
