@@ -62,7 +62,7 @@ def test_a_title_that_is_a_formula_stays_text_in_a_spreadsheet(site):
         (["--include", "re:("], "not a regular expression"),
         (["--fields", "url,titel"], "no field 'titel'"),
         (["--fresh", "--resume"], "exclude each other"),
-        (["-o", "out.xls"], ".jsonl, .json, .csv or .parquet"),
+        (["-o", "out.xls"], ".jsonl, .json, .csv, .xlsx or .parquet"),
         (["-o", "absent/out.csv"], "no folder absent"),
         (["--storage", "mysql://me:secret@db.test/x"], "must be a folder"),
         (["--project", ".."], "cannot be a project's name"),

@@ -192,8 +192,9 @@ def _add_answers(api: Api, runs: Runs, answers: Answers) -> None:
 def _add_downloads(api: Api, runs: Runs, downloads: Downloads) -> None:
     @api.router.get(RUN + "/files/{name}", response_class=FileResponse, operation_id="download")
     def download(project: str, run: Number, name: str, fields: str | None = None, old: AnyRun = None) -> FileResponse:
-        """`pages` or `diff` with `.csv`, `.json`, `.jsonl` or `.parquet`; `sitemap.xml`, `.xml.gz` or `.txt`;
-        `audit.html`, `.csv` or `.json`; or `markdown.zip`, `llms.txt` or `llms-full.txt`.
+        """`pages`, `links` or `diff` with `.csv`, `.xlsx`, `.json`, `.jsonl` or `.parquet`;
+        `sitemap.xml`, `.xml.gz` or `.txt`; `audit.html`, `.csv`, `.xlsx` or `.json`;
+        or `markdown.zip`, `llms.txt` or `llms-full.txt`.
         """
         return downloads.of_run(project, run, name, fields, old)
 

@@ -19,15 +19,16 @@ from sitecomb.model.errors import NotFoundError
 from sitecomb.model.options import Options
 from sitecomb.reports.audit.output import write_audit
 from sitecomb.reports.diff import diff_runs, write_diff
-from sitecomb.reports.exports import export_items, export_pages
+from sitecomb.reports.exports import export_items, export_links, export_pages
 from sitecomb.reports.sitemap.site import generate_sitemap
 from sitecomb.store.projects import Storage
 
-TABLES = ("csv", "json", "jsonl", "parquet")
+TABLES = ("csv", "xlsx", "json", "jsonl", "parquet")
 FILES = {
     "pages": TABLES,
+    "links": TABLES,
     "sitemap": ("xml", "xml.gz", "txt"),
-    "audit": ("html", "csv", "json"),
+    "audit": ("html", "csv", "xlsx", "json"),
     "diff": TABLES,
     "markdown": ("zip",),
     "llms": ("txt",),
@@ -53,6 +54,7 @@ class Downloads:
         export = partial(export_pages, project, storage=self._storage, run=run, fields=fields or None)
         writers: dict[str, Callable[[Path], object]] = {
             "pages": export,
+            "links": partial(export_links, project, storage=self._storage, run=run, fields=fields or None),
             "llms": export,
             "llms-full": export,
             "markdown": lambda path: export(path.with_suffix(""), format="markdown"),

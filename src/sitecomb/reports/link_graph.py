@@ -31,6 +31,20 @@ class LinkGraph:
         node = self._node(url)
         return 0 if node is None else self._scores[node]
 
+    def percent_of_best(self, url: str) -> float | None:
+        """The URL's PageRank, to four digits, where the site's highest is 100. None if it was not requested."""
+        score = self.score(url)
+        return float(f"{100 * score / self._best_score:.4g}") if score else None
+
+    def inlinks(self, url: str) -> int | None:
+        """How many other pages link or redirect to the URL. None if it was not requested."""
+        node = self._node(url)
+        return None if node is None else len(self._sources[node])
+
+    @cached_property
+    def _best_score(self) -> float:
+        return max(self._scores)
+
     def _node(self, url: str) -> int | None:
         node = self._nodes.get(hash(url))
         return self._respelt(url) if node is None else node
