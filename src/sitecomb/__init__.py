@@ -60,6 +60,7 @@ if TYPE_CHECKING:
     from sitecomb.reports.diff import diff_runs as diff_runs
     from sitecomb.reports.diff import write_diff as write_diff
     from sitecomb.reports.exports import export_items as export_items
+    from sitecomb.reports.exports import export_links as export_links
     from sitecomb.reports.exports import export_pages as export_pages
     from sitecomb.reports.item_diff import ItemDiff as ItemDiff
     from sitecomb.reports.item_diff import diff_items as diff_items
@@ -126,7 +127,7 @@ _MODULES = {
     "reports.audit.page_rules.declaring": "page_check",
     "reports.audit.site": "Audit audit_site",
     "reports.diff": "Change ChangeKind Diff diff_runs write_diff",
-    "reports.exports": "export_items export_pages",
+    "reports.exports": "export_items export_links export_pages",
     "reports.item_diff": "ItemDiff diff_items",
     "reports.real_pages": "LeftOut",
     "reports.sitemap.draft": "SitemapResult",

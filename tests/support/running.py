@@ -25,6 +25,19 @@ status = subprocess.call(sys.argv[1:])
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
 sys.exit(status)
 """
+_COSTLY_FIELDS = [
+    "text",
+    "markdown",
+    "h1",
+    "word_count",
+    "inlinks",
+    "outlinks",
+    "link_score",
+    "indexable",
+    "indexable_reason",
+    "final_url",
+    "redirects",
+]
 
 
 class Names(Resolver):
@@ -74,9 +87,9 @@ def crawl_summary(urls, resolver=None, **options):
 
 
 def crawl(urls, resolver=None, **options):
-    """The built-in crawl, with every field of every URL that it met."""
+    """The built-in crawl, with the quick fields of every URL that it met."""
     summary = crawl_summary(urls, resolver, **options)
-    fields = [name for name in FIELDS if name not in ("text", "markdown")]
+    fields = [name for name in FIELDS if name not in _COSTLY_FIELDS]
     Path("all.jsonl").unlink(missing_ok=True)  # a run that is not sound replaces nothing
     export_pages(summary.project, "all.jsonl", run=summary.run, fields=fields, queued=True, skipped=True)
     first = urls if isinstance(urls, str) else (urls or options["sitemaps"])[0]

@@ -22,7 +22,7 @@ _ROOM = 15  # for so many errors and warnings in all, if there are several codes
 @click.command()
 @click.argument("site", metavar="URL_OR_FOLDER")
 @click.option(
-    "-o", "--output", "outputs", multiple=True, metavar="FILE", help="A .html, .json, .jsonl or .csv file, or -."
+    "-o", "--output", "outputs", multiple=True, metavar="FILE", help="A .html, .json, .jsonl, .csv or .xlsx, or -."
 )
 @click.option("--base-url", metavar="URL", help="Where the folder is published.")
 @click.option("--external", is_flag=True, help="Check links to other sites too.")

@@ -1,5 +1,6 @@
 """`sitecomb crawl`: crawl a site, and write its pages."""
 
+import shlex
 import time
 from typing import Any, BinaryIO
 
@@ -12,7 +13,6 @@ from sitecomb.model.errors import ReplaceRefusedError
 from sitecomb.model.options import Options
 from sitecomb.model.run import Run, RunState
 from sitecomb.reports.exports import check_pages_output, write_pages
-from sitecomb.reports.fields import checked_fields
 from sitecomb.spiders.site import crawl_site
 from sitecomb.store.outputs import accept_run, check_replaceable
 from sitecomb.store.store import Store
@@ -24,6 +24,7 @@ from sitecomb.store.summary import Summary
 @click.option("-o", "--output", metavar="FILE", help=f"{options.OUTPUTS}, or - for standard output.")
 @click.option("--from", "lists", type=click.File("rb"), multiple=True, help="Start URLs from a text or CSV file, or -.")
 @options.fields
+@options.extract
 @options.format
 @options.all_pages
 @options.force
@@ -34,6 +35,7 @@ def crawl(
     lists: tuple[BinaryIO, ...],
     output: str | None,
     fields: str | None,
+    extract: tuple[str, ...],
     format: str | None,
     all_pages: bool,
     force: bool,
@@ -42,10 +44,7 @@ def crawl(
     **chosen: Any,
 ) -> int:
     """Crawl a site from its links and sitemaps. Run it again to resume after a stop or a crash."""
-    if fields is not None:
-        checked_fields(fields)
-    if output is not None or format:
-        check_pages_output(output or "-", fields, format)
+    check_pages_output(output or "-", fields, format, extract=extract)
     for file in lists:
         urls += _read_urls(file)
 
@@ -65,7 +64,7 @@ def crawl(
             kept.append(output)
             return
         with terminal.stopping_at_closed_pipe():
-            count = write_pages(store, run, output, fields, format=format, all_pages=all_pages)
+            count = write_pages(store, run, output, fields, format=format, all_pages=all_pages, extract=extract)
             written.append(f"Wrote {plural(count, 'record')} to {name_output(output)}.")
 
     summary = run_blocking(
@@ -76,7 +75,8 @@ def crawl(
     if not quiet:
         terminal.say(f"{headline(summary)} after {time.monotonic() - started:.1f} s", *describe(summary), *written)
         if not output:
-            terminal.say(f"To write a file: sitecomb export {project} -o pages.csv")
+            columns = "".join(f" --extract {shlex.quote(each)}" for each in extract)
+            terminal.say(f"To write a file: sitecomb export {project} -o pages.csv{columns}")
     status = conclude(summary)
     if kept:
         hint = "" if summary.state is RunState.UNFINISHED else " If the run is right, add --force."

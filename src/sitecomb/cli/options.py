@@ -17,7 +17,7 @@ from sitecomb.store.files import read_text
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-OUTPUTS = "A .jsonl, .json, .csv or .parquet file, llms.txt, llms-full.txt, or a folder/ for Markdown"
+OUTPUTS = "A .jsonl, .json, .csv, .xlsx or .parquet file, llms.txt, llms-full.txt, or a folder/ for Markdown"
 
 _LISTED_PROXIES = "sitecomb.proxies"  # a key in click's `context.meta`
 
@@ -139,6 +139,9 @@ workers = click.option("--workers", type=int, metavar="N", help="Work in this ma
 run = click.option("--run", type=click.IntRange(min=1), metavar="N", help="The number of another run.")
 quiet = click.option("-q", "--quiet", is_flag=True, callback=_calling(_be_quiet), help="Print only what went wrong.")
 fields = click.option("--fields", metavar="A,B", help="The fields to write, such as url,title,text,markdown,links.")
+extract = click.option(
+    "--extract", multiple=True, metavar="NAME=SELECTOR", help="Add a column, as in price='.price::text'."
+)
 force = click.option("--force", is_flag=True, help="Replace the output even if the run has lost most of its pages.")
 all_pages = click.option("--all-pages", is_flag=True, help="Take in noindex pages, copies and soft 404s too.")
 format = click.option(

@@ -1,4 +1,4 @@
-"""Writing records as JSON Lines, JSON or CSV."""
+"""Writing records as JSON Lines, JSON, CSV, Excel or Parquet."""
 
 import csv
 import io
@@ -27,14 +27,26 @@ def writer_for(path: str | os.PathLike[str]) -> Writer:
         with needs_extra("parquet", "Parquet"):
             from sitecomb.formats.parquet import write_parquet
         return write_parquet
+    if extension == ".xlsx":
+        from sitecomb.formats.xlsx import write_xlsx  # slow to import
+
+        return write_xlsx
     if extension not in _WRITERS:
-        raise UsageError(f"cannot tell a format from the name {path}: end it in .jsonl, .json, .csv or .parquet")
+        raise UsageError(f"cannot tell a format from the name {path}: end it in .jsonl, .json, .csv, .xlsx or .parquet")
     return _WRITERS[extension]
 
 
 def is_table(path: str | os.PathLike[str]) -> bool:
     """Whether a file's format has columns, and so is no place for nested values."""
-    return PurePath(path).suffix.lower() in (".csv", ".parquet")
+    return PurePath(path).suffix.lower() in (".csv", ".xlsx", ".parquet")
+
+
+def as_text(value: Any) -> str:
+    """A value as the text of a cell. A list or a mapping becomes JSON."""
+    if type(value) is str:
+        return value
+    plain = msgspec.to_builtins(value)
+    return plain if isinstance(plain, str) else msgspec.json.encode(plain).decode()
 
 
 def _write_lines(out: BinaryIO, records: Iterable[Record], columns: Columns) -> int:
@@ -74,10 +86,8 @@ def _write_csv(out: BinaryIO, records: Iterable[Record], columns: Columns) -> in
 def _cell(value: Any) -> Any:
     if value is None or type(value) in (int, float):
         return value
-    if not isinstance(value, str):
-        plain = msgspec.to_builtins(value)
-        value = plain if isinstance(plain, str) else msgspec.json.encode(plain).decode()
-    return f"'{value}" if _FORMULA.match(value) else value
+    text = as_text(value)
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 _WRITERS: dict[str, Writer] = {

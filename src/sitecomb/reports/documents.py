@@ -10,7 +10,7 @@ from sitecomb.formats import llm_files
 from sitecomb.model.errors import StoreError
 from sitecomb.model.request import State
 from sitecomb.model.urls import folder_of, host_of, identity, public_form
-from sitecomb.reports.fields import markdown_reader, read_fields
+from sitecomb.reports.fields import FIELDS, Field, markdown_reader, read_fields
 from sitecomb.reports.parsing import Parser, Reading
 from sitecomb.reports.real_pages import RealPages
 from sitecomb.reports.view import RunView
@@ -20,17 +20,18 @@ from sitecomb.store.page_folder import PageFolder
 from sitecomb.store.values import Row
 
 
-def write_folder(view: RunView, parser: Parser, path: Output, front_matter: list[str], all_pages: bool) -> int:
+def write_folder(view: RunView, parser: Parser, path: Output, front_matter: dict[str, Field], all_pages: bool) -> int:
     """Write a Markdown file for each real page, with these fields at its top. Returns the count."""
     real_pages = RealPages(view, all_pages)
     rows = (row for row in _html_rows(view) if not real_pages.objection(row))
     hosts = {host_of(row.request.url) for row in _html_rows(view)}
-    names = list(dict.fromkeys(["url", *front_matter, "markdown"]))  # the URL first, which marks a file as ours
+    # The URL comes first, which marks a file as ours.
+    fields = {"url": FIELDS["url"], **front_matter, "markdown": FIELDS["markdown"]}
 
     count = 0
     try:
         folder = PageFolder(Path(path).expanduser(), llm_files.FRONT_MATTER_START, has_hosts=len(hosts) > 1)
-        for values in read_fields(view, parser, rows, names):
+        for values in read_fields(view, parser, rows, fields):
             markdown = values.pop("markdown")
             if markdown is None:  # its body is damaged, and a file from an earlier export is better than none
                 continue

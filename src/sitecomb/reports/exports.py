@@ -1,4 +1,4 @@
-"""The pages and items of a project, as files."""
+"""The pages, links and items of a project, as files."""
 
 import logging
 import os
@@ -13,7 +13,8 @@ from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.request import State
 from sitecomb.model.run import Run
 from sitecomb.reports.documents import write_folder, write_llms
-from sitecomb.reports.fields import checked_fields, read_fields
+from sitecomb.reports.extraction import Extract
+from sitecomb.reports.fields import checked_names, choose_fields, read_fields
 from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import TRIED, WAITING, RunView
 from sitecomb.spiders.results import Output, check_output, write_items
@@ -42,6 +43,7 @@ def export_pages(
     storage: Storage = None,
     run: int | None = None,
     fields: str | Iterable[str] | None = None,
+    extract: Extract = None,
     queued: bool = False,
     skipped: bool = False,
     format: str | None = None,
@@ -56,6 +58,7 @@ def export_pages(
     The names llms.txt and llms-full.txt choose those conventions. These three hold only the real pages,
     unless `all_pages` brings back the `noindex` pages, the copies and the soft 404s.
     `content` and `drop` are CSS selectors that decide what the Markdown holds, in place of those of the crawl.
+    `extract` adds a column for each selector, as in `{"price": ".price::text"}`.
 
     Raises ReplaceRefusedError if `path` exists and the run is unfinished, or has collapsed and `force` is not given.
     """
@@ -64,10 +67,31 @@ def export_pages(
         if isinstance(fields, str):
             datasets = store.items.datasets()
             if datasets:
-                checked_fields(fields, f". For what handlers saved, add --dataset {datasets[0]}")
-        check_pages_output(path, fields, format, has_more=queued or skipped)
+                choose_fields(fields, extract, f". For what handlers saved, add --dataset {datasets[0]}")
+        check_pages_output(path, fields, format, has_more=queued or skipped, extract=extract)
         _guard(store, chosen, path, force)
-        return write_pages(store, chosen, path, fields, queued, skipped, format, all_pages), chosen
+        return write_pages(store, chosen, path, fields, queued, skipped, format, all_pages, extract), chosen
+
+
+def export_links(
+    project: str,
+    path: Output,
+    *,
+    storage: Storage = None,
+    run: int | None = None,
+    fields: str | Iterable[str] | None = None,
+    force: bool = False,
+) -> tuple[int, Run]:
+    """Write each link of a run's pages, as `export_pages` writes the pages. Returns the count and the run."""
+    from sitecomb.reports.link_list import LINK_FIELDS, read_links  # slow to import, and a crawl needs this module
+
+    names = checked_names(LINK_FIELDS if fields is None else fields, LINK_FIELDS)
+    check_output(path)
+    with open_store(storage, project) as store:
+        chosen = choose_run(store, run)
+        _guard(store, chosen, path, force)
+        with Parser(store) as parser, replacing(path) as out:
+            return writer_for(path)(out, read_links(RunView(store, chosen), parser, names), lambda: names), chosen
 
 
 def export_items(
@@ -103,7 +127,11 @@ def check_dataset(store: Store, dataset: str) -> None:
 
 
 def check_pages_output(
-    path: Output, fields: str | Iterable[str] | None, format: str | None, has_more: bool = False
+    path: Output,
+    fields: str | Iterable[str] | None,
+    format: str | None,
+    has_more: bool = False,
+    extract: Extract = None,
 ) -> None:
     """Raise UsageError now for what `write_pages` would refuse after a long crawl.
 
@@ -111,12 +139,14 @@ def check_pages_output(
     """
     if format is not None and format.lower() not in FORMATS:
         raise UsageError(f"there is no format {format!r}: it is markdown, or else the file's extension says")
-    if isinstance(fields, str):
-        checked_fields(fields)
+    if fields is None:
+        choose_fields(_default_fields(path, format, has_more), extract)
+    elif isinstance(fields, str):
+        choose_fields(fields, extract)
 
     refusal = f"{path} holds the pages that were fetched, in a form of its own: leave out the other options"
     if _is_llms(path):
-        if has_more or fields:
+        if has_more or fields or extract:
             raise UsageError(refusal)
         check_writable(path)
     elif _is_folder(path, format):
@@ -136,9 +166,12 @@ def write_pages(
     skipped: bool = False,
     format: str | None = None,
     all_pages: bool = False,
+    extract: Extract = None,
 ) -> int:
     """Write the pages of a run to an output that has passed `check_pages_output`. Returns the count."""
-    has_more = queued or skipped
+    if fields is None:
+        fields = _default_fields(path, format, has_more=queued or skipped)
+    chosen = choose_fields(fields, extract)
     view = RunView(store, run)
 
     with Parser(store) as parser:
@@ -146,14 +179,17 @@ def write_pages(
             in_full = Path(path).name.lower() == _LLMS_FULL
             return write_llms(view, parser, path, in_full, all_pages)
         if _is_folder(path, format):
-            return write_folder(view, parser, path, checked_fields(fields or _FRONT_MATTER), all_pages)
+            return write_folder(view, parser, path, chosen, all_pages)
 
-        if fields is None:
-            fields = (*DEFAULT_FIELDS, "state", "reason") if has_more else DEFAULT_FIELDS
-        names = checked_fields(fields)
-        records = read_fields(view, parser, _rows(store, run, queued, skipped), names)
+        records = read_fields(view, parser, _rows(store, run, queued, skipped), chosen)
         with replacing(path) as out:
-            return writer_for(path)(out, records, lambda: names)
+            return writer_for(path)(out, records, lambda: list(chosen))
+
+
+def _default_fields(path: Output, format: str | None, has_more: bool) -> tuple[str, ...]:
+    if _is_folder(path, format):
+        return _FRONT_MATTER
+    return (*DEFAULT_FIELDS, "state", "reason") if has_more else DEFAULT_FIELDS
 
 
 def _guard(store: Store, run: Run, path: Output, force: bool) -> None:

@@ -41,6 +41,11 @@ def metas(page: Page) -> list[tuple[str, str]]:
     return page.metas
 
 
+def matches(page: Page, selector: str) -> list[str]:
+    """The strings that a user's selector finds, trimmed and without the blank ones."""
+    return [text for match in page.getall(selector) if (text := match.strip())]
+
+
 def fingerprint(page: Page) -> int:
     """The fingerprint of the main content. It uses up the parsed tree, so run it after other readers."""
     return content.fingerprint(page.take_tree())

@@ -14,7 +14,7 @@ import webencodings
 from sitecomb.model.errors import StoreError, UsageError
 from sitecomb.model.limits import MIB
 
-_FILE_ENDINGS = (".md", ".txt", ".json", ".jsonl", ".csv", ".parquet")
+_FILE_ENDINGS = (".md", ".txt", ".json", ".jsonl", ".csv", ".xlsx", ".parquet")
 _LARGEST_TEXT = 32 * MIB
 _PROCESS = os.urandom(4).hex()  # tells this process from an earlier one with the same id
 # Release 0.1.0 named no process.

@@ -5,7 +5,8 @@ from enum import IntEnum
 import turbohtml
 from msgspec import Struct
 
-from sitecomb.formats.content import PERHAPS_NAMED_FRAME, holds_content, is_named_frame, names_of
+from sitecomb.formats.blocks import outermost
+from sitecomb.formats.content import PERHAPS_NAMED_FRAME, cut, holds_content, is_named_frame, names_of
 
 _MAIN = "main, [role=main]"
 _LANDMARKS = "nav, header, footer, aside, [role], a[rel~=next], a[rel~=prev]"
@@ -31,6 +32,12 @@ class Zones(Struct):
 
     default: Zone = Zone.OWN
     marked: dict[turbohtml.Element, Zone] = {}
+
+    def own_parts(self, body: turbohtml.Element) -> list[turbohtml.Element]:
+        """The elements that hold the page's own zone. The other zones are cut out of them."""
+        own = [element for element, zone in self.marked.items() if zone is Zone.OWN]
+        cut(element for element, zone in self.marked.items() if zone is not Zone.OWN)
+        return [body] if self.default is Zone.OWN else outermost(own)
 
 
 def zones_of(body: turbohtml.Element) -> Zones:

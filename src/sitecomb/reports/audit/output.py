@@ -12,7 +12,7 @@ from typing import BinaryIO
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from sitecomb.formats.records import Record, writer_for
+from sitecomb.formats.records import Record, is_table, writer_for
 from sitecomb.model.errors import UsageError
 from sitecomb.model.urls import origin_of, target_of
 from sitecomb.model.version import __version__
@@ -40,15 +40,15 @@ class _Branch(Struct):
 
 def check_audit_output(path: Output) -> None:
     """Raise UsageError now for what `write_audit` would refuse after a long crawl."""
-    if path != "-" and PurePath(path).suffix.lower() not in (*_HTML, ".json", ".jsonl", ".ndjson", ".csv"):
-        raise UsageError(f"cannot tell a format from the name {path}: end it in .html, .json, .jsonl or .csv")
+    if path != "-" and PurePath(path).suffix.lower() not in (*_HTML, ".json", ".jsonl", ".ndjson", ".csv", ".xlsx"):
+        raise UsageError(f"cannot tell a format from the name {path}: end it in .html, .json, .jsonl, .csv or .xlsx")
     check_writable(path)
 
 
 def write_audit(audit: Audit, path: Output, *, force: bool = False) -> None:
-    """Write an audit as .html, .json, .jsonl or .csv, by the extension of `path`.
+    """Write an audit as .html, .json, .jsonl, .csv or .xlsx, by the extension of `path`.
 
-    CSV has a row for each page of each finding. Raises ReplaceRefusedError if `path` exists and the run is
+    A table has a row for each page of each finding. Raises ReplaceRefusedError if `path` exists and the run is
     unfinished, or has collapsed and `force` is not given.
     """
     check_audit_output(path)
@@ -58,7 +58,7 @@ def write_audit(audit: Audit, path: Output, *, force: bool = False) -> None:
         if extension in _HTML:
             _write_html(audit, out)
         else:
-            records = _csv_rows(audit) if extension == ".csv" else map(asdict, audit.findings)
+            records = _csv_rows(audit) if is_table(path) else map(asdict, audit.findings)
             writer_for(path)(out, records, lambda: _COLUMNS)
 
 
