@@ -14,7 +14,7 @@ class ShapeTally(Struct):
 
     fetched: int = 0
     real: int = 0  # pages that paid by their own content
-    led: int = 0  # real pages that were found through the shape's pages
+    led: int = 0  # lesser payments, such as a real page that was found through one of its pages
     debt: float = 0  # what the pages since the last payment have cost. At 1, the shape is only sampled
     cost: float = 0  # what the latest of those pages cost
     samples: int = 0  # since the last payment

@@ -5,8 +5,15 @@ from datetime import date, timedelta
 
 import pytest
 
+from sitecomb.plugins.shapes import patience
 from tests.support.running import crawl, crawl_summary
 from tests.support.server import links, urlset
+
+
+@pytest.fixture(autouse=True)
+def short_numbered_chains(monkeypatch):
+    """A chain of pages that show their own number then ends after 170 pages, and not 1,400."""
+    monkeypatch.setattr(patience, "_NUMBERED_STEPS", 15_000)
 
 
 def number(hit):
@@ -60,7 +67,7 @@ def forking(hit):
 
 
 @pytest.mark.parametrize(
-    ("page", "most"), [(blank, 400), (counted, 1500), (dated, 600), (month_grid, 6000), (forking, 25_000)]
+    ("page", "most"), [(blank, 150), (counted, 200), (dated, 150), (month_grid, 400), (forking, 200)]
 )
 def test_pages_that_lead_onward_with_no_new_text_end(site, page, most):
     serve(site, "/c?n=0", page)
@@ -73,8 +80,8 @@ def test_pages_that_lead_onward_with_no_new_text_end(site, page, most):
 
 WORDS = ["red", "green", "blue", "old", "new", "tall", "short", "warm", "cold", "kind"]
 # Each archive is longer than a trap that it could be taken for is allowed to get: `blank`, or `counted`.
-PAST_BLANK = 500
-PAST_COUNTED = 1600
+PAST_BLANK = 150
+PAST_COUNTED = 200
 MARKUPS = [
     '<img src="/{}.jpg">',
     '<img data-src="/{}">',

@@ -35,6 +35,12 @@ def test_the_commands_name_a_skipped_shape_with_its_count_and_an_example(site):
     assert left in Path("report.html").read_text()
 
 
+def test_the_console_names_a_skipped_shape(site, console):
+    serve(site)
+    summary = crawl_summary(site.url)
+    assert site(SHAPE) in console.get(f"/projects/{summary.project}/runs/1").text
+
+
 def test_what_a_sitemap_lists_is_never_skipped(site):
     serve(site)
     views = [f"{path}?action=edit" for path in crawl(site.url).ok if path.startswith("/wiki") and "?" not in path]

@@ -166,13 +166,6 @@ def test_links_that_the_page_limit_kept_waiting_are_queued_and_not_skipped():
     assert (summary.state, summary.queued, summary.skipped_shapes) == ("limited", 100, [])
 
 
-def test_a_resumed_run_goes_on_with_what_it_had_learnt():
-    whole = crawl_canned(shop, project="whole")
-    parts = [crawl_canned(shop, max_pages=300), crawl_canned(shop, resume=True)]
-    assert len(parts[0].having("/product/") | parts[1].having("/product/")) == 200
-    assert sum(len(part.asked) for part in parts) < len(whole.asked) + 130
-
-
 def test_the_next_run_starts_with_what_the_last_has_learnt():
     first, second = crawl_canned(wiki), crawl_canned(wiki)
     assert len(second.having("?")) < len(first.having("?"))

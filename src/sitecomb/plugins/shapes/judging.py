@@ -124,13 +124,12 @@ class Judge:
         may_be_template = is_first_of_shape and is_slight and (trail.kind is not Kind.NAMED or visit.url.is_dated)
         if may_be_template:  # what is new may be only the wording that all pages of the shape share
             self._count(trail)
-        elif novelty is Novelty.DATES and novelty >= _least_that_pays(visit):
-            self._tallies.add(trail.shape, ShapeTally(fetched=1, led=1))  # it clears the debt, and proves no more
-            return False
-        elif novelty >= _least_that_pays(visit) or self._is_shell(visit, page, reading.digest):
-            # "Day 3 of month 7" must not vouch for month 7, or such a calendar would never end.
-            self._pay(trail, is_find=novelty >= Novelty.LINKS or not trail.is_echo)
+        elif novelty >= _least_that_pays(visit):
+            self._pay_for(novelty, visit)
             return novelty >= Novelty.LINKS
+        elif self._is_shell(visit, page, reading.digest):
+            self._pay(trail)
+            return False
         elif reading.digest == source_digest:
             self._charge(visit, Miss.DISOWNED)
         else:
@@ -167,6 +166,16 @@ class Judge:
 
     def _count(self, trail: Trail) -> None:
         self._tallies.add(trail.shape, ShapeTally(fetched=1))
+
+    def _pay_for(self, novelty: Novelty, visit: _Visit) -> None:
+        """The less is new in a page, the less it proves."""
+        trail = visit.trail
+        may_multiply = visit.url.is_compound or trail.kind is Kind.REPEAT
+        if novelty is Novelty.DATES or (may_multiply and novelty < Novelty.CONTENT):
+            self._tallies.add(trail.shape, ShapeTally(fetched=1, led=1))  # this only clears the debt
+        else:
+            # "Day 3 of month 7" must not vouch for month 7, or such a calendar would never end.
+            self._pay(trail, is_find=novelty >= Novelty.LINKS or not trail.is_echo)
 
     def _pay(self, trail: Trail, is_find: bool = True) -> None:
         """Tally a real page. If it is a find, the shapes that led to it have paid too."""

@@ -92,7 +92,7 @@ def may_go_now(url: Parts, trail: Trail, tally: ShapeTally) -> bool:
     is_trusted = tally.debt < _DOUBT
     match trail.kind:
         case Kind.NAMED:
-            names_real_pages = tally.real >= (_SEVERAL if url.is_compound else 1)
+            names_real_pages = tally.real > (tally.fetched // 10 if url.is_compound else 0)
             return is_trusted or names_real_pages or url.is_dated or not url.pairs
         case Kind.VIEW if not url.pairs:
             return is_trusted or tally.real > 0

@@ -14,6 +14,7 @@ from sitecomb.plugins.shapes.patterns import Pair, Parts, mask, parts_of, printa
 ENDLESS_PATHS = "(paths that repeat themselves)"  # ends the name of a shape that is never sampled
 
 _CHAIN_STREAK = 3  # after so many pages in a row with nothing new, any further link is part of a chain
+_MOST_SUBJECTS = 12
 _MOST_CREDITED = 3
 _SHORTEST_LIST = 4  # so many links of one pattern on a page are a list of things, and not views of that page
 
@@ -136,7 +137,7 @@ def echoes_in(link: Parts, source: Parts) -> set[str]:
     if link.pattern == source.pattern and len(link.pairs) <= len(source.pairs) and not _holds_url(link, source):
         return set()
 
-    subjects = [_spaced(subject) for subject in source.subjects]
+    subjects = [_spaced(subject) for subject in source.subjects[:_MOST_SUBJECTS]]
     values = [value for _, value in link.pairs]
     echoes = {each for each in (*link.segments, *values) if any(_repeats(each, subject) for subject in subjects)}
     if _holds_url(link, source):
@@ -175,6 +176,7 @@ def _top_folders(link: Parts, most: int) -> str:
     return f"{link.origin}/{''.join(f'{mask(folder)}/' for folder in folders)}"
 
 
+@lru_cache(maxsize=4096)
 def _spaced(text: str) -> str:
     return f" {' '.join(words_of(text))} "
 

@@ -4,6 +4,7 @@ from sitecomb.formats.dates import local_time
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.request import State
 from sitecomb.model.response import Reuse
+from sitecomb.model.shapes import SHAPE_REASONS
 from sitecomb.reports.why.explanation import Explanation
 from sitecomb.reports.why.routes import Step, Way
 
@@ -53,6 +54,8 @@ def _outcome(found: Explanation) -> str:
     if found.state is State.QUEUED:
         when = "before the page limit ended the run" if found.run.finished_at else "yet"
         return f"queued, and not fetched {when}"
+    if found.reason in SHAPE_REASONS and not found.shape and not found.run.finished_at:
+        return f"waiting until the other pages are done, since its shape is in doubt: {found.detail}"
     if found.state is not State.DONE:
         return f"{found.state}, as {cause}"
 

@@ -6,6 +6,7 @@ from msgspec.structs import astuple, replace
 
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Request
+from sitecomb.model.run import Run, RunState
 from sitecomb.model.shapes import SHAPE_REASONS, ShapeTally, SkippedShape
 from sitecomb.store.sql.columns import REQUEST, request_from
 from sitecomb.store.sql.database import Database
@@ -59,11 +60,14 @@ class StoredShapes:
         self._db.execute("DELETE FROM shapes WHERE run < ? AND (paid + led > 0 OR fetched < 2)", run)
         self._db.execute(_CARRY_OVER, run, most_debt)
 
-    def skipped(self, run: int) -> list[SkippedShape]:
-        """Each shape of which the run has skipped links, the largest first."""
+    def skipped(self, run: Run) -> list[SkippedShape]:
+        """Each shape that the run has left, the largest first. The links of a shape that is in doubt only wait."""
         sql = f"SELECT detail, min(reason), count(*), min(url) FROM {_SKIPPED} GROUP BY 1 ORDER BY 3 DESC, 1"
-        rows = self._db.query(sql, run)
-        return [SkippedShape(name, Reason(reason), count, example) for name, reason, count, example in rows]
+        rows = self._db.query(sql, run.id)
+        shapes = [SkippedShape(name, Reason(reason), count, example) for name, reason, count, example in rows]
+        if run.state is not RunState.UNFINISHED:
+            return shapes
+        return [each for each in shapes if each.reason is Reason.REPEATING_PATH or self.tally(each.shape).is_spent]
 
     def skipped_counts(self, run: int) -> dict[str, int]:
         """How many links of each shape the run has skipped. This reads only an index."""
