@@ -151,7 +151,7 @@ class RunView:
     @cached_property
     def skipped_shapes(self) -> dict[str, SkippedShape]:
         """The shapes of URL that the run left unfetched, by name."""
-        return {each.shape: each for each in self.store.shapes.skipped(self.run.id)}
+        return {each.shape: each for each in self.store.shapes.skipped(self.run)}
 
     def _look_up(self, url: str) -> Row | None:
         """The page's row. If the URL was not fetched as a page, the row of its link check."""

@@ -102,7 +102,7 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     summary = Summary(store.project, run.id, run.state)
     tallies = store.pages.tallies(run.id)
     _count_pages(summary, tallies)
-    summary.skipped_shapes = store.shapes.skipped(run.id)
+    summary.skipped_shapes = store.shapes.skipped(run)
     _count_sitemaps(store, run, summary, pages_expected)
     if store.folder and summary.downloaded:
         summary.folder = str(store.folder / "files")
