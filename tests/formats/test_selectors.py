@@ -54,6 +54,7 @@ def test_getall_gives_what_parsel_gives(selector, found):
         (":scope > i::text", ["£4.50"]),
         ("ul a::text", []),
         ("@id", ["a"]),
+        ("i[1]", ["<i>£4.50</i>"]),
         ("./a/text()", ["One"]),
         ("string()", ["One£4.50"]),
         ("following-sibling::li", ['<li class="product">Two</li>']),

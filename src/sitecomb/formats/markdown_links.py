@@ -4,7 +4,7 @@ import re
 
 import turbohtml
 
-from sitecomb.formats.hrefs import resolve_hrefs
+from sitecomb.formats.hrefs import cut_fragment, resolve_hrefs
 from sitecomb.formats.repairs import names
 from sitecomb.formats.repairs.nodes import HEADINGS, parent_of
 from sitecomb.model.routes import route_of
@@ -15,38 +15,40 @@ _TO_THE_TOP = re.compile(r"(?:back|go|return) to (?:the )?top|↑", re.IGNORECAS
 
 def mend_links(part: turbohtml.Element, base: str, encoding: str) -> None:
     """Make links and images absolute, and drop their titles. One that cannot be followed becomes text."""
-    elements = list(part.iter_elements(("a", "img")))
-    hrefs = [_address_of(element) for element in elements]
-    urls = resolve_hrefs(filter(None, hrefs), base, encoding)
+    images = [(image, address_of(image)) for image in part.iter_elements("img")]
+    links = [(link, link.attr("href") or "") for link in part.iter_elements("a")]
+    urls = resolve_hrefs([address for _, address in images + links if address], base, encoding)
+    for element in part.select("[title]"):
+        del element.attrs["title"]
 
-    for element, href in zip(elements, hrefs, strict=True):
-        if element.attr("title") is not None:
-            del element.attrs["title"]
-
-        start, mark, fragment = href.partition("#")
-        url = urls.get(start + mark)
-        if element.tag == "img":
-            _mend_image(element, url)
-        elif mark and _is_signpost(element, is_within_page=not start):
-            _cut_signpost(element)
-        elif mark and _is_own_heading(element, href):
-            element.tag = "span"
-        elif url:
-            element.attrs["href"] = f"{url}{mark}{fragment.strip()}"
-        elif start.startswith(("mailto:", "tel:")):
-            element.attrs["href"] = start
-        else:
-            element.tag = "span"
+    for link, href in links:
+        url = _url_with_fragment(link, href, urls) if "#" in href else urls.get(href)
+        if url:
+            link.attrs["href"] = url
+        elif not href.startswith(("mailto:", "tel:")):
+            link.tag = "span"
+    for image, source in images:
+        _mend_image(image, urls.get(cut_fragment(source)))
     _put_links_around_code(part)
 
 
-def _address_of(element: turbohtml.Element) -> str:
-    if element.tag == "a":
-        return element.attr("href") or ""
+def _url_with_fragment(link: turbohtml.Element, href: str, urls: dict[str, str]) -> str | None:
+    """Where a link with a fragment leads, or None if it leads only to its own heading. A signpost is cut."""
+    start, _, fragment = href.partition("#")
+    if _is_signpost(link, is_within_page=not start):
+        _cut_signpost(link)
+        return None
+    url = urls.get(f"{start}#")
+    if url is None or _is_own_heading(link, href):
+        return None
+    return f"{url}#{fragment.strip()}"
 
-    picture = parent_of(element)
+
+def address_of(image: turbohtml.Element) -> str:
+    """Where an image is, as the page wrote it, or an empty string if it has only a placeholder."""
+    picture = parent_of(image)
     sources = picture.iter_elements("source") if picture is not None and picture.tag == "picture" else ()
-    for holder in (element, *sources):
+    for holder in (image, *sources):
         for name in names.IMAGE_ATTRIBUTES:
             value = (holder.attr(name) or "").strip()
             if value and not value.startswith("data:"):  # which is a placeholder

@@ -3,25 +3,43 @@
 import re
 import unicodedata
 
-# Code and escaped characters are matched only so that they are passed over.
+_FENCED = re.compile(r"(```(`*+).*?```\2)", re.DOTALL)
+# Inline code and escaped characters are matched only so that they are passed over.
 _LITERAL = r"(?P<literal>\\.|(?P<ticks>`++).*?(?:(?<!`)(?P=ticks)(?!`)|\Z))"
-_SPACE_ENTITY = re.compile(r"&#(?:160|8239|819[2-9]|820[0-2]|12288);[ \xa0]*+")
-_SPACES_AND_BREAKS = re.compile(rf"(?:\\\n[ >]*+|{_SPACE_ENTITY.pattern})++|{_LITERAL}", re.DOTALL)
-_EMPHASIS_TAG = re.compile(rf"{_LITERAL}|<(?P<closing>/?)(?P<tag>strong|em|del)>", re.DOTALL)
-_BLANK_LINES = re.compile(rf"{_LITERAL}|\n(?: *\n){{2,}}", re.DOTALL)
+_SPACE_ENTITIES = re.compile(rf"{_LITERAL}|(?:&#(?:160|8239|819[2-9]|820[0-2]|12288);[ \xa0]*+)++")
+_EMPHASIS_TAG = re.compile(rf"{_LITERAL}|<(?P<closing>/?)(?P<tag>strong|em|del)>")
 _ANY_MARK = re.compile(r"\\.|\*\*|\*|~~")
 _MARKS = {"strong": "**", "em": "*", "del": "~~"}
+
+# These begin with plain characters, which makes the search through a whole page quick.
+_ANY_TAG = re.compile("</?(?:strong|em|del)>")
+_LINE_BREAKS = re.compile(r"\\(?<!\\\\)\n[ >]*+(?:\\\n[ >]*+)*+")
+_BLANK_LINES = re.compile(r"\n\n\n+")
 
 
 def tidy(markdown: str) -> str:
     """Write emphasis as marks and not as tags, and remove the entities of spaces and spare blank lines."""
-    if "&#" in markdown:
-        markdown = _SPACES_AND_BREAKS.sub(_plain_space, markdown)
-    if any(f"</{tag}>" in markdown for tag in _MARKS):
-        markdown = _without_tags(markdown)
-    if "\n\n\n" in markdown:
-        markdown = _BLANK_LINES.sub(lambda match: match["literal"] or "\n\n", markdown)
-    return markdown.strip()
+    pieces = _FENCED.split(markdown)  # prose, a code block and the extra ticks of its fence, in turns
+    del pieces[2::3]
+    pieces[::2] = map(_tidy_prose, pieces[::2])
+    return "".join(pieces).strip()
+
+
+def _tidy_prose(prose: str) -> str:
+    if "&#" in prose:
+        lines = prose.split("\n")
+        prose = "\n".join([_SPACE_ENTITIES.sub(_plain_space, line) if "&#" in line else line for line in lines])
+    if _ANY_TAG.search(prose):
+        lines = prose.split("\n")
+        prose = "\n".join([_without_tags(line) if "<" in line else line for line in lines])
+    prose = _LINE_BREAKS.sub(_unless_last, prose)
+    return _BLANK_LINES.sub("\n\n", prose)
+
+
+def _unless_last(breaks: re.Match[str]) -> str:
+    """A line break with nothing after it would be read as a backslash."""
+    is_last = breaks.string[breaks.end() : breaks.end() + 1] in ("", "\n")
+    return breaks[0].replace("\\", "") if is_last else breaks[0]
 
 
 def _plain_space(match: re.Match[str]) -> str:
@@ -29,10 +47,7 @@ def _plain_space(match: re.Match[str]) -> str:
         return match[0]
     before = match.string[match.start() - 1 : match.start()]
     after = match.string[match.end() : match.end() + 1]
-    if after in ("", "\n"):  # a line break with nothing after it would be read as a backslash
-        return ""
-    breaks = _SPACE_ENTITY.sub("", match[0])
-    return breaks or (" " if before.strip() and after.strip() else "")
+    return " " if before.strip() and after.strip() else ""
 
 
 def _without_tags(markdown: str) -> str:
@@ -62,7 +77,7 @@ def _emphasise(text: str, mark: str, before: str, after: str) -> str:
     """Put marks around a text, inside its spaces. Where a reader would not take them for marks, leave them out."""
     words = text.strip()
     has_mark = mark in _ANY_MARK.findall(words)
-    if not words or has_mark or "\n" in text:
+    if not words or has_mark:
         return text
     leading, _, trailing = text.partition(words)
     if _can_flank(words[0], leading or before) and _can_flank(words[-1], trailing or after):

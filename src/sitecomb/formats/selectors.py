@@ -17,10 +17,14 @@ Result = turbohtml.Node | str | float | bool
 
 _LITERAL = re.compile(r"""\\.|"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'""")
 _INNERMOST_BRACKETS = re.compile(r"\[[^][()]*\]|\([^][()]*\)")
-# What no CSS selector has: a slash or an @, an axis, a dot with no class name, or a function or bracket at the start.
+# What no CSS selector has.
 _XPATH_SIGN = re.compile(
-    r"[/@]|^\s*(?:\.\.?\s*(?:$|\[)|[\w-]*\(|(?:ancestor|descendant|following|preceding|parent|child|self)[\w-]*::"
-    r"(?!text\s*$|attr\())"
+    r"""[/@]
+    | \[\s*(?:\d+\s*\]|[\w-]+\()  # a position or a function in brackets
+    | ^\s*\.\.?\s*(?:$|\[)  # a dot with no class name
+    | ^\s*[\w-]*\(
+    | ^\s*(?:ancestor|descendant|following|preceding|parent|child|self)[\w-]*::(?!text\s*$|attr\()""",
+    re.VERBOSE,
 )
 _UNQUOTED_VALUE = re.compile(r"\[\s*[\w-]+\s*[~|^$*]?=[^]@]*\]")  # as in a[href^=/shop], which is faulty CSS
 _PSEUDO_ELEMENT = re.compile(r"""::(?:text|attr\(\s*["']?(?P<attribute>(?:[\w.:-]|\\.)+)["']?\s*\))\s*$""")

@@ -9,7 +9,7 @@ import turbohtml
 from sitecomb.formats.repairs.nodes import parent_of
 
 _SET_APART = frozenset({"time", "label", "button"})  # these are never a part of a word
-_PIECES = _SET_APART | {"a", "span", "small", "cite"}
+_PIECES = _SET_APART | {"span", "small", "cite"}
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uff00-\uffef]")  # Thai to CJK
 _GAPS = frozenset(" \t\n\xa0([<=")  # the usual characters after which no space is needed
 _ENDS_A_PHRASE = ".,:;!?)%"
@@ -17,8 +17,8 @@ _ENDS_A_PHRASE = ".,:;!?)%"
 
 def separate_pieces(part: turbohtml.Node) -> None:
     """Put a space between neighbours that would run into one word. A word that markup only styles stays whole."""
-    # This loop runs for every link and span, so it rules most of them out before it calls anything of ours.
-    for piece in list(part.iter_elements(_PIECES)):
+    # This loop runs for every span, so it rules most of them out before it calls anything of ours.
+    for piece in [*part.iter_elements(_PIECES), *part.select("a + a")]:
         before = piece.previous_sibling
         if before is not None and before.text[-1:] not in _GAPS:
             _separate(_nearest(piece.previous_siblings), piece)

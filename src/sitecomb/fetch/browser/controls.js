@@ -33,6 +33,8 @@
   const seen = new WeakSet();
   let chosen = null;
   const isUsable = element => element.isConnected && element.checkVisibility() && !element.matches(":disabled");
+  // Following it would show another page under this one's URL.
+  const isRoute = element => /^#(?:!\/?[^/]|\/.)/.test(element.closest("a")?.hash || "");
   const state = () => ({
     size: document.getElementsByTagName("*").length,
     label: chosen.textContent.replace(/\d+/g, ""),  // "12 more" is the same label as "2 more"
@@ -42,7 +44,7 @@
 
   // Chooses the next match that has not had its turn. Gives the markup of the control that a click on it would work.
   const choose = selector => {
-    chosen = findAll(selector).find(element => !seen.has(element) && isUsable(element));
+    chosen = findAll(selector).find(element => !seen.has(element) && isUsable(element) && !isRoute(element));
     if (!chosen) return null;
     seen.add(chosen);
     const control = chosen.closest("a, button") || chosen;

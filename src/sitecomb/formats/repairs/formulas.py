@@ -1,6 +1,7 @@
 """Formulas, however a page gives them, as `$TeX$` in a line or `$$TeX$$` on a line of its own."""
 
 import re
+from itertools import islice
 
 import turbohtml
 
@@ -9,6 +10,7 @@ from sitecomb.formats.repairs.mathml import tex_of
 from sitecomb.formats.repairs.nodes import VERBATIM, class_of, element_before, find, parent_of, verbatim
 
 _WRAPPER_LEVELS = 3  # between a <math> and the element that also holds its picture
+_MOST_BESIDE = 8  # nodes; an element with more is no wrapper
 _COMMENT = re.compile(r"(?<!\\)%.*\n")
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style (.*)\}")  # MediaWiki puts one around every formula
 
@@ -60,18 +62,19 @@ def _wrapper_with_picture(math: turbohtml.Element, tex: str) -> turbohtml.Elemen
         if wrapper is None:
             return None
 
-        has_picture = False
-        for node in wrapper:
-            if isinstance(node, turbohtml.Element) and node != inner:
-                if node.attr("aria-hidden") != "true" and node.attr("alt") != tex:
-                    return None
-                has_picture = True
-            elif isinstance(node, turbohtml.Text) and node.data.strip():
-                return None
-        if has_picture:
+        beside = [*islice(inner.previous_siblings, _MOST_BESIDE), *islice(inner.next_siblings, _MOST_BESIDE)]
+        pictures = [node for node in beside if isinstance(node, turbohtml.Element)]
+        has_words = any(isinstance(node, turbohtml.Text) and node.data.strip() for node in beside)
+        if has_words or len(beside) >= _MOST_BESIDE or not all(_is_picture(each, tex) for each in pictures):
+            return None
+        if pictures:
             return wrapper
         inner = wrapper
     return None
+
+
+def _is_picture(element: turbohtml.Element, tex: str) -> bool:
+    return element.attr("aria-hidden") == "true" or element.attr("alt") == tex
 
 
 def _replace_marked(root: turbohtml.Node, pattern: re.Pattern[str]) -> None:

@@ -42,6 +42,8 @@ def _fallback_of(placeholder: turbohtml.Element) -> list[turbohtml.Node]:
             depth += (node.data in _REACT_OPENINGS) - (node.data == _REACT_CLOSING)
             if depth < 0 or node.data == placeholder.attr("id"):
                 return nodes
+        elif depth == 0 and isinstance(node, turbohtml.Element) and node.matches("template[id*='B:']"):
+            break  # the next placeholder, so no comment closes this one
         nodes.append(node)
 
     following = element_after(placeholder)
