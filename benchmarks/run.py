@@ -24,6 +24,7 @@ SUITES = (
     "sitemaps",
     "reports",
     "spiders",
+    "selectors",
     "console",
     "workers",
     "rendering",
