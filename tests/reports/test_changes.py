@@ -95,6 +95,25 @@ def test_a_new_footer_is_one_change_and_moves_no_date(blog, holder):
     assert blog.dated() == []
 
 
+@pytest.mark.parametrize(("old", "new"), [("© 2026", "© 2027"), ("Acme", "Acme Ltd")])
+def test_so_is_a_footer_that_also_has_something_of_each_page(blog, old, new):
+    for text in (old, new):
+        for number in range(6):
+            footer = f"<footer>{text} | <a href=/p{number}.txt>Source</a></footer>"
+            blog.site[f"/p{number}"] = blog.post(number) + footer
+        blog.crawl()
+    assert blog.changes() == [("frame", "/", f"{old} | Source", f"{new} | Source")]
+
+
+def test_a_pages_source_and_the_feed_do_not_repeat_its_change(blog):
+    for word in ("Red", "Blue"):
+        blog.extra[1] = f"<p>{word}</p><a href=/sources/p1.rst.txt>Source</a> <a href=/feed>Feed</a>"
+        blog.site["/sources/p1.rst.txt"] = Answer(word, type="text/plain")
+        blog.site["/feed"] = Answer(f"<rss>{word}</rss>", type="application/rss+xml")
+        blog.crawl()
+    assert [change[:2] for change in blog.changes()] == [("content", "/p1")]
+
+
 def test_an_edit_beside_a_new_footer_is_still_found(blog):
     blog.crawl()
     blog.footer = "We have moved."
@@ -170,7 +189,7 @@ def test_only_a_few_pages_are_asked_for_again_and_only_once(site):
         site.hits.clear()
         blog.crawl()
         requests.append(len(site.pages()))
-    assert requests[0] == requests[2] < requests[1] <= requests[0] + 3
+    assert requests[0] == requests[2] < requests[1] <= requests[0] + 6
 
 
 def test_related_posts_that_a_cache_holds_still_are_no_change_either(site):
@@ -206,6 +225,25 @@ def test_a_counter_hides_no_price_beside_it(blog, markup):
         blog.extra[4] = lambda price=price: f"{markup.format(next(counter))}<p>Costs {price} now</p>"
         blog.crawl(exclude="re:t=")
     assert blog.changes() == [("content", "/p4", "Costs 10 now", "Costs 25 now")]
+
+
+def test_an_edit_made_during_the_crawl_is_not_taken_for_a_counter(blog):
+    versions = []
+    for price in (10, 25, 30):
+        blog.extra[1] = f"<p>Costs {price} now</p>"
+        versions.append(blog.post(1))
+    blog.site["/p1"] = versions
+    for _ in range(3):
+        blog.crawl()
+    assert blog.changes() == [("content", "/p1", "Costs 25 now", "Costs 30 now")]
+
+
+def test_a_clock_in_seconds_is_given_time_to_move(blog):
+    blog.extra[1] = "<p>Served at 1700000000</p>"
+    blog.crawl()
+    blog.extra[1] = lambda: f"<p>Served at {int(time.time())}</p>"
+    blog.crawl()
+    assert (blog.changes(), blog.dated()) == ([], [])
 
 
 def test_a_count_of_views_and_a_nonce_need_not_move_between_two_requests(blog):

@@ -78,6 +78,21 @@ def test_a_new_post_changes_no_other_pages_markdown(site):
     assert {path: after[path] for path in before} == before
 
 
+def test_nor_does_its_entry_in_a_list_of_the_latest_posts(blog):
+    pages = []
+    for blog.posts in (6, 7):
+        for number in range(blog.posts):
+            entries = [
+                f"<li{' class=current' if each == number else ''}><a href=/p{each}>{WORDS[each]}</a></li>"
+                for each in range(blog.posts - 3, blog.posts)
+            ]
+            blog.tail = f"<div class=q><h3>Latest</h3><ul>{''.join(entries)}</ul></div>"
+            blog.site[f"/p{number}"] = blog.post(number)
+        pages.append(markdown(blog))
+    assert pages[0].items() < pages[1].items()
+    assert [change[:2] for change in blog.changes()] == [("added", "/p6"), ("frame", "/")]
+
+
 def test_a_short_first_run_does_not_bind_the_whole_site(blog):
     assert FOOTER in markdown(blog, max_pages=2)["/"]
     assert FOOTER not in markdown(blog)["/p1"]

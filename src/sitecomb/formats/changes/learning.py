@@ -12,7 +12,7 @@ FEWEST_REDRAWN = 5  # pages, before a list that is new on most of them counts as
 
 
 def learn_from_refetch(first: Snapshot, again: Snapshot, profile: Profile) -> None:
-    """Add to the profile's variations all that differs between two fetches in one run, as far as it can be told apart.
+    """Add to the profile's variations all that differs between two fetches in a row, as far as it can be told apart.
 
     A place is never learnt if it also holds text that stayed, since edits of such text would then be missed.
     """

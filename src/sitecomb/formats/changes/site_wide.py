@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from sitecomb.formats.changes.differences import Difference, Snapshot, differences
+from sitecomb.formats.changes.differences import Difference, Snapshot, differences, unequal_runs
 from sitecomb.formats.changes.profile import FEWEST_PAGES, Profile
 from sitecomb.formats.changes.variations import Line, shape_of
 from sitecomb.formats.frame.passages import Passage
@@ -20,7 +20,7 @@ def frame_differences(pairs: Sequence[tuple[Snapshot, Snapshot]], profile: Profi
     old_site = _Site([old for old, _ in pairs])
     new_site = _Site([new for _, new in pairs])
     found = [each for old, new in pairs for each in differences(old, new, profile) if not each.is_own]
-    agreeing = Counter(map(_exactly, found))
+    agreeing = Counter(map(_edit_of, found))
 
     edits = []
     shown: set[object] = set()
@@ -28,12 +28,12 @@ def frame_differences(pairs: Sequence[tuple[Snapshot, Snapshot]], profile: Profi
         slot = difference.lines[0].passage.slot
         pages = max(old_site.pages_with_slot[slot], new_site.pages_with_slot[slot])
         fewest = max(2, min(FEWEST_PAGES, len(pairs)), _NEARLY_ALL * pages)
-        if agreeing[_exactly(difference)] < fewest:
+        if agreeing[_edit_of(difference)] < fewest:
             went = [line for line in difference.old if old_site.alone_has(line, new_site)]
             came = [line for line in difference.new if new_site.alone_has(line, old_site)]
             difference = Difference(went, came, is_own=False)
 
-        blocks = {_roughly(line.passage) for line in difference.lines}
+        blocks = {shape_of(line.passage.text) for line in difference.lines}
         if not blocks <= shown:
             shown |= blocks
             edits.append(difference)
@@ -48,21 +48,32 @@ class _Site:
         self._pages_with_block = Counter[tuple[str, ...]]()
         self._fewest = min(FEWEST_PAGES, len(snapshots))
         for snapshot in snapshots:
-            self.pages_with_slot.update({passage.slot for passage in snapshot.version.passages})
-            self._pages_with_block.update(set(map(_roughly, snapshot.version.passages)))
+            passages = snapshot.version.passages
+            self.pages_with_slot.update({passage.slot for passage in passages})
+            self._pages_with_block.update({form for passage in passages for form in _forms_of(passage)})
 
     def alone_has(self, line: Line, other: "_Site") -> bool:
         """Whether the line is on most pages that have its slot, and on no page of the other run."""
-        block = _roughly(line.passage)
         if line.passage.is_link and self._fewest == 1:  # on a lone page, a menu changes as pages come and go
             return False
         fewest = max(self._fewest, self.pages_with_slot[line.passage.slot] / 2)
-        return self._pages_with_block[block] >= fewest and not other._pages_with_block[block]
+        forms = _forms_of(line.passage)
+        return any(self._pages_with_block[form] >= fewest and not other._pages_with_block[form] for form in forms)
 
 
-def _exactly(difference: Difference) -> tuple[object, ...]:
-    return tuple(line.content for line in difference.old), tuple(line.content for line in difference.new)
+def _edit_of(difference: Difference) -> tuple[tuple[str, ...], ...]:
+    """The words and targets that went and came, without those around them, which may be each page's own."""
+    old, new = (
+        [word for line in lines for word in (*line.passage.text.split(), *line.passage.targets)]
+        for lines in (difference.old, difference.new)
+    )
+    runs = list(unequal_runs(old, new))
+    went = tuple(old[index] for indexes, _ in runs for index in indexes)
+    came = tuple(new[index] for _, indexes in runs for index in indexes)
+    return went, came
 
 
-def _roughly(passage: Passage) -> tuple[str, ...]:
-    return shape_of(passage.text), *passage.targets
+def _forms_of(passage: Passage) -> tuple[tuple[str, ...], ...]:
+    """A block whatever its numbers, with its targets and without them. A footer may link to each page's source."""
+    shape = shape_of(passage.text)
+    return (shape,), (shape, *passage.targets)

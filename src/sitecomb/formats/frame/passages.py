@@ -1,6 +1,7 @@
 """A page's blocks as plain values, which can be compared with those of other pages and of other runs."""
 
 import re
+import sys
 from enum import IntEnum
 from hashlib import blake2b
 from urllib.parse import unquote
@@ -20,7 +21,8 @@ _WIDGET_TAGS = ("button", "select", "textarea", "svg")
 _NOTABLE_TAGS = (*_LINKING_TAGS, *_WIDGET_TAGS)
 _OBJECT = "\ufffc"  # stands beside an image for a moment, since a block with no text would be passed over
 _NAMED_BY_ID = frozenset({"div", "ul", "aside", "form"})  # the ids of sections and headings are one page's
-_STEADY_NAME = re.compile(r"(?<!\S)[^\s\d]+\d?(?!\S)")  # not `post-172`
+# Not a name such as `post-172` or `is-active`, which the same element lacks on the next page.
+_STEADY_NAME = re.compile(r"(?<!\S)(?!\S*(?:current|active|selected)|(?:first|last|odd|even)\b)[^\s\d]+\d?(?!\S)")
 _FILE_PARAMETER = re.compile(r"[^?&]+\.(?:jpe?g|png|gif|webp|avif|svg|mp[34])(?=&|$)", re.IGNORECASE)
 
 
@@ -127,7 +129,7 @@ class _Reader:
     def read(self, block: Block) -> Passage:
         """The passage of one of the tree's blocks."""
         context = self._context_of(block.element)
-        slot = " ".join((self._language, *context.steps))
+        slot = sys.intern(" ".join((self._language, *context.steps)))
         text = _one_line(block.text) if _OBJECT in block.text else block.text
         role = context.role if text else Role.MEDIA
 
@@ -159,7 +161,8 @@ class _Reader:
             if element.tag in _WIDGET_TAGS or is_hidden(element) or label.startswith(self._origin):
                 text = text.replace(label, "", 1) or text
             elif element in targets and not self._names_own_page(targets[element]):
-                shared_targets.append(targets[element])
+                is_listing_itself = targets[element] == "#" and "#" not in _address_in(element)  # as a menu does
+                shared_targets.append(self._own_url if is_listing_itself else targets[element])
         return [text.replace(" ", ""), *shared_targets]
 
     def _acts_on_page(self, link: turbohtml.Element, target: str) -> bool:

@@ -1,5 +1,6 @@
 """What a page's markup alone says of its parts. These are fixed rules, so that what counts as a change stays put."""
 
+import re
 from enum import IntEnum
 
 import turbohtml
@@ -9,7 +10,8 @@ from sitecomb.formats.blocks import outermost
 from sitecomb.formats.content import PERHAPS_NAMED_FRAME, cut, holds_content, is_named_frame, names_of
 
 _MAIN = "main, [role=main]"
-_LANDMARKS = "nav, header, footer, aside, [role], a[rel~=next], a[rel~=prev]"
+_LANDMARKS = "nav, header, footer, aside, [role], a[rel~=next], a[rel~=prev], [class*=readcrumb]"
+_MENU_NAME = re.compile(r"(?<!\S)(?:breadcrumbs?|nav(?:header|menu|links))(?!\S)", re.IGNORECASE)
 _TAG_OF_ROLE = {
     "navigation": "nav",
     "search": "nav",
@@ -60,7 +62,7 @@ def zones_of(body: turbohtml.Element) -> Zones:
 def _zone_of(element: turbohtml.Element) -> Zone | None:
     """The zone that an element begins, if it sets anything apart."""
     kind = _TAG_OF_ROLE.get(element.attr("role") or "", element.tag)
-    if kind == "nav":
+    if kind == "nav" or _MENU_NAME.search(element.attr("class") or ""):
         return Zone.FRAME
     if kind == "a" and element.attr("rel") in ("next", "prev"):
         return Zone.FRAME

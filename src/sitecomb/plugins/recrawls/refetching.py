@@ -1,4 +1,7 @@
-"""Asking again for a few pages that seem changed. What differs between two answers of one run varies by itself."""
+"""Asking again for a few pages that seem changed, to learn what varies by itself.
+
+Somebody may have edited a page since the crawl fetched it. So only two answers in a row are learnt from.
+"""
 
 import asyncio
 import re
@@ -25,9 +28,10 @@ from sitecomb.model.urls import identity, public_form
 from sitecomb.plugins.control_pages import ControlAnswer, ControlPages
 from sitecomb.store.profiles import StoredSite
 
-_MOST_REQUESTS = 12  # in a run
+_MOST_REQUESTS = 16  # in a run
 _MOST_FOR_A_PLACE = 3  # a short random list may come out the same once or twice
 _MOST_REDIRECTS = 2
+_FOR_A_REDIRECT = 3  # requests
 _SECONDS = re.compile(r"\d:\d\d:\d\d|\b\d{10}\b")
 _TICK = 1.1  # seconds, after which a clock that shows them must have moved
 
@@ -63,11 +67,13 @@ class Refetching:
         """Learn which redirects lead somewhere else each time, as a link to a random page does."""
         store = self._engine.store
         for row in map(store.pages.row, store.history.sample_redirected_anew(self._engine.run.id, _MOST_REDIRECTS)):
-            first = public_form((row.page and row.page.location) or "")
             key = identity(row.request.url)
-            for _ in range(_MOST_FOR_A_PLACE - 1):
+            targets = set()
+            for _ in range(_FOR_A_REDIRECT):
                 answer = None if key in self._variations.redirects else await self._fetch(row.request)
-                if answer and answer.target and public_form(answer.target) != first:
+                if answer and answer.target:
+                    targets.add(public_form(answer.target))
+                if len(targets) > 1:
                     self._variations.redirects.add(key)
 
     async def try_suspects(self, suspects: list[Suspect]) -> None:
@@ -88,24 +94,40 @@ class Refetching:
         family = family_of(suspect.request.url, suspect.new)
         if is_resized(suspect.old, suspect.new) or family in self._variations.etags or not self._take_turn([family]):
             return
-        answer = await self._fetch(suspect.request)
-        if answer and is_retagged(suspect.new, record_of_headers(answer.response.status, answer.response.headers, 0)):
-            self._variations.etags.add(family)
+        first = await self._fetch_record(suspect)
+        if first and is_retagged(suspect.new, first):
+            second = await self._fetch_record(suspect)
+            if second and is_retagged(first, second):
+                self._variations.etags.add(family)
 
     async def _try_page(self, suspect: Suspect, found: list[Difference]) -> None:
         if not self._take_turn(_places(found)):
             return
-        if any(_SECONDS.search(line.passage.text) for difference in found for line in difference.new):
-            await asyncio.sleep(min(_TICK, suspect.new.fetched_at + _TICK - time.time()))
+        profile = self._site.profile
+        shows_seconds = any(_SECONDS.search(line.passage.text) for difference in found for line in difference.new)
+        pause = _TICK if shows_seconds else 0
 
+        stored = self._site.snapshot(suspect.request.url, suspect.new)
+        await asyncio.sleep(min(pause, stored.time + pause - time.time()))
+        first = await self._fetch_page(suspect)
+        if first and own_differences(stored, first, profile):
+            await asyncio.sleep(pause)
+            if second := await self._fetch_page(suspect):
+                learn_from_refetch(first, second, profile)
+
+    async def _fetch_record(self, suspect: Suspect) -> PageRecord | None:
+        answer = await self._fetch(suspect.request)
+        return record_of_headers(answer.response.status, answer.response.headers, 0) if answer else None
+
+    async def _fetch_page(self, suspect: Suspect) -> Snapshot | None:
+        """The page as it is now. None if it has another title, as a wall or a login page has."""
         answer = await self._fetch(suspect.request)
         if not (answer and answer.response.status == 200 and answer.response.is_html):
-            return
+            return None
         page = Page.of(answer.response)
-        if page.title == suspect.new.title:  # and so no wall or login page
-            first = self._site.snapshot(suspect.request.url, suspect.new)
-            again = Snapshot(read_version(page, self._selectors), answer.response.fetched_at)
-            learn_from_refetch(first, again, self._site.profile)
+        if page.title != suspect.new.title:
+            return None
+        return Snapshot(read_version(page, self._selectors), answer.response.fetched_at)
 
     def _differences(self, suspect: Suspect) -> list[Difference]:
         url = suspect.request.url
@@ -120,7 +142,8 @@ class Refetching:
 
     async def _fetch(self, request: Request) -> ControlAnswer | None:
         """A new answer. None if the request may not be made again, or if it fails."""
-        is_plain = request.method == "GET" and not request.headers
+        handler = self._engine.plan.handlers.get(request.handler)
+        is_plain = handler and handler.policy.links_only and not request.headers  # a program's request may act
         if not (is_plain and self._controls.only_reads(request.url)) or self._requests >= _MOST_REQUESTS:
             return None
 

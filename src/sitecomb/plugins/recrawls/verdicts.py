@@ -49,7 +49,7 @@ class Verdicts:
             is_first_round = known is None
             known = len(variations)
             if may_ask:
-                await self._engine.with_heartbeat(refetching.try_suspects(suspects))
+                await self._engine.with_heartbeat(refetching.try_suspects(self._worth_asking(suspects)))
             if is_first_round or known != len(variations):
                 self._learn_from_runs(suspects)
                 self._site.keep()  # first, so that `diff` agrees with the dates whenever the process is killed
@@ -73,6 +73,14 @@ class Verdicts:
             self._site.learn(max(earlier_runs))
             self._site.learn(self._run.id)
         return suspects
+
+    def _worth_asking(self, suspects: list[Suspect]) -> list[Suspect]:
+        """Not the `noindex` pages, such as a wiki's logs, unless those are what the site consists of."""
+        indexable = [suspect for suspect in suspects if not suspect.new.noindex]
+        if indexable:
+            return indexable
+        records = (self._store.pages.row(row_id).page for row_id in self._site.sample(self._run.id))
+        return suspects if any(record and record.noindex for record in records) else []
 
     def _learn_from_runs(self, suspects: list[Suspect]) -> None:
         if sum(not each.is_file and self._has_changed(each) for each in suspects) >= FEWEST_REDRAWN:

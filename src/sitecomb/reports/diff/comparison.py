@@ -59,7 +59,7 @@ class Comparison:
         changes = with_moves(changes, self._unlisted, self._old, self._new, self._parser)
         for move in [change for change in changes if change.change is ChangeKind.MOVED]:
             changes += self._compare_moved(move)
-        changes += self._contents.changes(self._rewritten_pages())
+        changes += self._selection.without_sources(list(self._contents.changes(self._rewritten_pages())))
         changes += self._contents.frame_change(self._selection.filters)
 
         kinds = list(ChangeKind)

@@ -1,11 +1,14 @@
 """Which URLs a diff speaks of: the real pages of either run, as far as the user's patterns let them pass."""
 
 from sitecomb.model.scope import UrlFilter
+from sitecomb.model.urls import identity
 from sitecomb.reports.diff.changes import Change, ChangeKind
 from sitecomb.reports.real_pages import LeftOut, RealPages
 from sitecomb.reports.view import RunView, is_ok
+from sitecomb.store.stored_pages import links_of
 from sitecomb.store.values import Row
 
+_SOURCE_ENDINGS = (".txt", ".md", ".rst")
 _SOFT_404 = "soft 404"
 
 
@@ -14,6 +17,7 @@ class Selection:
 
     def __init__(self, old: RunView, new: RunView, filters: UrlFilter, all_pages: bool) -> None:
         self.filters = filters
+        self._takes_all = all_pages
         self._views = (old, new)
         self._real_pages = (RealPages(old, all_pages), RealPages(new, all_pages))
 
@@ -40,6 +44,27 @@ class Selection:
         if was_missing and not is_missing:
             return Change(ChangeKind.ADDED, after.request.url, _SOFT_404, 200)
         return None
+
+    def without_sources(self, changes: list[Change]) -> list[Change]:
+        """Leave out a changed text file that a changed page of its name links to. It is that page's source."""
+        view = self._views[-1]
+        files = {identity(each.url) for each in changes if each.url.endswith(_SOURCE_ENDINGS)}
+        names = set(map(_name_of, files))
+        if self._takes_all or not files:
+            return changes
+
+        sources = set()
+        for change in changes:
+            name = _name_of(change.url)
+            if name in names and (row := view.look_up(change.url)):
+                sources |= {identity(url) for url in links_of(view.store, row.id) if _name_of(url) == name}
+        sources &= files
+        return [change for change in changes if identity(change.url) not in sources]
+
+
+def _name_of(url: str) -> str:
+    """The last name in the path, without its extensions: `install` for `/install/` and for `/install.rst.txt`."""
+    return url.partition("?")[0].rstrip("/").rpartition("/")[2].partition(".")[0]
 
 
 def _is_soft_404(pages: RealPages, row: Row) -> bool:

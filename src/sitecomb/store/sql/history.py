@@ -45,7 +45,7 @@ class PageHistory:
         return array("q", (row_id for (row_id,) in rows))
 
     def sample_seeming_changed(self, run: int, count: int) -> list[int]:
-        """Some of `seeming_changed`, without the pages that ask not to be indexed."""
+        """Some of `seeming_changed`, with the `noindex` pages only if there are no others."""
         sql = f"SELECT id, url FROM {_DONE} AND {_SEEMS_CHANGED}"
         indexable = _sample(self._db.stream(f"{sql} AND NOT noindex", run), count)
         return indexable.ids or _sample(self._db.stream(sql, run), count).ids
