@@ -1,0 +1,99 @@
+"""A page's Markdown, cut at its headings, with the anchor that the page itself gives each."""
+
+import os
+import re
+from collections.abc import Iterator
+
+import turbohtml
+from msgspec import Struct
+
+from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
+from sitecomb.formats.frame.cutting import Frame
+from sitecomb.formats.frame.passages import PageAddress
+from sitecomb.formats.main_content.boxes import HEADING_LEVELS
+from sitecomb.formats.markdown import own_part, reshape, write_reshaped
+from sitecomb.formats.page import Page
+from sitecomb.formats.repairs.nodes import element_before, line_of, parent_of
+
+_MARK = f"section{os.urandom(8).hex()}x"  # no page can hold it
+_MARKED_LINE = re.compile(rf"^.*?{_MARK}(\d+).*", re.MULTILINE)
+_NESTING = "li, blockquote, table, a, pre, h1, h2, h3, h4, h5, h6"  # a heading inside these begins no section
+_MOST_WRAPPERS = 3
+
+
+class Section(Struct, gc=False):
+    """A heading and what follows it, up to the next heading. What comes before the first has no `headings`."""
+
+    headings: tuple[str, ...]  # the path, from the outermost heading to the section's own
+    anchor: str | None
+    markdown: str
+
+
+def sections_of(page: Page, selectors: ContentSelectors = NO_SELECTORS, frame: Frame | None = None) -> list[Section]:
+    """The sections of the page's Markdown. It uses up the parsed tree, so run it after other readers."""
+    address = PageAddress(page.url, page.base, page.encoding)
+    document = page.take_tree()
+    anchors = _anchors(document)  # first, since the elements that bear them may be cut as clutter
+    part = own_part(document, address, selectors, frame)
+    reshape(part, address.base, address.encoding)
+
+    # The writer does not say where it has put a heading, so a paragraph with a mark goes before each.
+    headings = list(filter(_begins_section, part.iter_elements(HEADING_LEVELS)))
+    for number, heading in enumerate(headings):
+        heading.insert_before(turbohtml.Element("p", children=[turbohtml.Text(f"{_MARK}{number}")]))
+    before_headings, *rest = _MARKED_LINE.split(write_reshaped(part))
+
+    sections = [Section((), None, before_headings.strip())]
+    path: dict[str, str] = {}  # by tag, from h1 down
+    for digits, text in zip(rest[::2], rest[1::2], strict=True):
+        heading = headings[int(digits)]
+        path = {tag: title for tag, title in path.items() if tag < heading.tag}
+        path[heading.tag] = line_of(heading)
+        sections.append(Section(tuple(path.values()), anchors.get(heading), text.strip()))
+    return [section for section in sections if section.markdown]
+
+
+def _begins_section(heading: turbohtml.Element) -> bool:
+    parent = parent_of(heading)
+    return parent is not None and parent.closest(_NESTING) is None and bool(heading.text.strip())
+
+
+def _anchors(document: turbohtml.Document) -> dict[turbohtml.Element, str]:
+    """The name that leads to each heading. A name that is given twice leads only to the first."""
+    headings: dict[str, turbohtml.Element] = {}
+    for heading in document.iter_elements(HEADING_LEVELS):
+        name = heading.attr("id") or next(filter(None, map(_name_of, _bearers(heading))), None)
+        if name:
+            headings.setdefault(name, heading)
+    return {heading: name for name, heading in headings.items()}
+
+
+def _bearers(heading: turbohtml.Element) -> Iterator[turbohtml.Element]:
+    """Where a heading's anchor may be: inside it, on a section that it begins, or on an empty element before it."""
+    yield from heading.iter_elements(("a", "span"))
+
+    inner = heading
+    for _ in range(_MOST_WRAPPERS):
+        outer = parent_of(inner)
+        if outer is None:
+            return
+        begins_outer = outer.tag not in ("main", "body", "html") and all(map(_is_empty, inner.previous_siblings))
+        if begins_outer:
+            yield outer
+
+        before = element_before(inner)
+        if before is not None and _is_empty(before):
+            yield from before.iter_elements(("a", "span"), include_self=True)
+        if not begins_outer:
+            return
+        inner = outer
+
+
+def _is_empty(node: turbohtml.Node) -> bool:
+    if isinstance(node, turbohtml.Element):
+        return node.tag not in HEADING_LEVELS and next(node.stripped_strings, None) is None
+    return not isinstance(node, turbohtml.Text) or node.data.isspace()
+
+
+def _name_of(element: turbohtml.Element) -> str | None:
+    return element.attr("id") or (element.attr("name") if element.tag == "a" else None)
