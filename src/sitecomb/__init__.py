@@ -76,6 +76,7 @@ if TYPE_CHECKING:
     from sitecomb.spiders.crawler import Crawler as Crawler
     from sitecomb.spiders.handling.context import Context as Context
     from sitecomb.spiders.joining import join_crawl as join_crawl
+    from sitecomb.spiders.one_page import get_page as get_page
     from sitecomb.spiders.queue import RequestQueue as RequestQueue
     from sitecomb.spiders.replay import replay_spiders as replay_spiders
     from sitecomb.spiders.robots import check_robots as check_robots
@@ -140,6 +141,7 @@ _MODULES = {
     "spiders.crawler": "Crawler",
     "spiders.joining": "join_crawl",
     "spiders.sitemaps.loader": "RequestManagerTandem SitemapRequestLoader",
+    "spiders.one_page": "get_page",
     "spiders.queue": "RequestQueue",
     "spiders.robots": "check_robots",
     "spiders.site": "crawl_site resume_crawl retry_failed",

@@ -15,6 +15,7 @@ from sitecomb.model.version import __version__
 
 COMMANDS = (
     "crawl",
+    "get",
     "urls",
     "robots",
     "sitemap",

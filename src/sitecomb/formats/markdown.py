@@ -48,11 +48,18 @@ def markdown_of(
     document: turbohtml.Document, address: PageAddress, selectors: ContentSelectors, frame: Frame | None
 ) -> str:
     """Convert a page's main content, without the site's frame if that is known. This cuts up the tree."""
+    return write_markdown(own_part(document, address, selectors, frame), address.base, address.encoding)
+
+
+def own_part(
+    document: turbohtml.Document, address: PageAddress, selectors: ContentSelectors, frame: Frame | None
+) -> turbohtml.Element:
+    """The part of a page that its Markdown holds. This cuts up the tree."""
     repair(document)
     part = main_content(document, selectors)
     if frame and not selectors.content:  # the user's choice is the last word
         frame.cut_from(part, address, language_of(document))
-    return write_markdown(part, address.base, address.encoding)
+    return part
 
 
 def markdown_of_element(element: turbohtml.Element, base: str, encoding: str) -> str:
@@ -65,6 +72,12 @@ def markdown_of_element(element: turbohtml.Element, base: str, encoding: str) ->
 
 def write_markdown(part: turbohtml.Element, base: str, encoding: str) -> str:
     """Write a part of a repaired tree, with its links resolved against `base`. This cuts it up."""
+    reshape(part, base, encoding)
+    return write_reshaped(part)
+
+
+def reshape(part: turbohtml.Element, base: str, encoding: str) -> None:
+    """Make a part of a repaired tree into what Markdown can express."""
     shape_code(part)
     separate_pieces(part)
     mend_links(part, base, encoding)
@@ -74,4 +87,8 @@ def write_markdown(part: turbohtml.Element, base: str, encoding: str) -> str:
     shape_definitions(part)
     square_tables(part)
     split_code_in_cells(part)
+
+
+def write_reshaped(part: turbohtml.Element) -> str:
+    """Write a part that has been through `reshape`."""
     return tidy(part.to_markdown(_STYLE))

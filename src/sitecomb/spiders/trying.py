@@ -9,16 +9,14 @@ from typing import Any, cast
 import msgspec
 from msgspec import Struct
 
-from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.exchange import Exchange, Handler, Work
 from sitecomb.engine.link_filter import LinkFilter
 from sitecomb.engine.pipeline import Pipeline
-from sitecomb.engine.plan import Plan
 from sitecomb.engine.plugin import Hooks
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.directives import record_of_headers
 from sitecomb.model.addresses import parse_address
-from sitecomb.model.errors import RequestError, SitecombError, UsageError
+from sitecomb.model.errors import RequestError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.outcome import Message, Outcome
 from sitecomb.model.reasons import Reason
@@ -40,11 +38,8 @@ from sitecomb.spiders.handling.context import Context
 from sitecomb.spiders.handling.functions import Function
 from sitecomb.spiders.handling.invoking import Invoker, hooks_of
 from sitecomb.spiders.handling.marks import Table
-from sitecomb.spiders.plugins import StandardPlugins
-from sitecomb.spiders.queue import as_starts
+from sitecomb.spiders.one_page import fetch_exchange
 from sitecomb.spiders.spider import Spider, table_of
-from sitecomb.store.projects import open_scratch_store
-from sitecomb.store.summary import summarise
 
 _PROJECT = "test"
 
@@ -121,23 +116,8 @@ def try_handler(
 
 async def fetch_context(url: str, options: Options | None = None, *, resolver: Resolver | None = None) -> Context:
     """What `sitecomb shell` opens: the context that a handler would get for a URL, whatever its status."""
-    contexts = []
-
-    async def keep(exchange: Exchange) -> None:
-        contexts.append(Context(exchange, Table({"shell": keep}, "the shell's handlers"), "shell"))
-
-    plan = Plan(
-        options=options or Options(),
-        starts=as_starts(url),
-        handlers={"shell": Handler(keep, Policy(any_status=True))},
-        plugins=StandardPlugins,
-        resolver=resolver,
-    )
-    with open_scratch_store() as store:
-        problems = summarise(store, await Crawl(plan, store).drive()).problems
-    if not contexts:
-        raise SitecombError("; ".join(problems))
-    return contexts[0]
+    exchange = await fetch_exchange(url, options or Options(), resolver)
+    return Context(exchange, Table({}, "the shell's handlers"), "shell")
 
 
 def _table_of(handler: Function, crawler: Crawler | None) -> Table:
