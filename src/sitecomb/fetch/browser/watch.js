@@ -64,15 +64,15 @@
   watchDatabase(IDBFactory.prototype, "open", ["success", "error"]);
   watchDatabase(IDBDatabase.prototype, "transaction", ["complete", "abort"]);
 
-  // What a Web Worker does cannot be seen from here. So one that was sent a message is at work until it answers. A new
-  // one is given as long as a timer to speak, and one that has spoken is given a moment to say more.
+  // What a Web Worker does cannot be seen from here. So one that was sent a message is at work until it answers. Any
+  // other may have set a timer, and is waited for as long as one.
   const workers = new Map();  // each with the time until which it is waited for
   const expect = (worker, time) => workers.has(worker) && workers.set(worker, now() + time);
   window.Worker = class Worker extends window.Worker {
     constructor(...given) {
       super(...given);
       workers.set(this, now() + LONGEST_TIMER);
-      this.addEventListener("message", () => expect(this, LONGEST_POLL));
+      this.addEventListener("message", () => expect(this, LONGEST_TIMER));
       this.addEventListener("error", () => expect(this, 0));
     }
     postMessage(...given) { super.postMessage(...given); expect(this, Infinity); }
