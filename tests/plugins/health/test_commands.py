@@ -1,11 +1,15 @@
 """Real sockets and real time: the commands, workers and the console."""
 
+import asyncio
 import time
 from pathlib import Path
 
 import pytest
 
 from benchmarks.nginx import find_nginx, serving
+from sitecomb import HostTrouble, Options, Progress, crawl_site
+from sitecomb.cli import terminal
+from sitecomb.model.stats import Condition
 from tests.support.running import crawl_summary, read_lines, sitecomb, wait_until
 from tests.support.server import Answer, links
 from tests.support.workers import tree
@@ -40,6 +44,22 @@ def test_a_blocked_command_exits_1_and_status_says_why(site):
     assert result.returncode == 1
     assert f"sitecomb: {site.host} is blocked: it answers 403" in result.stderr
     assert "Blocked since" in sitecomb("status").stdout
+
+
+def test_the_progress_line_names_the_host_in_the_worst_trouble(capsys, monkeypatch):
+    monkeypatch.setattr(terminal, "_PLAIN_INTERVAL", 0)
+    troubles = [HostTrouble("a.test", Condition.DOWN, "", 0), HostTrouble("b.test", Condition.SLOWED, "", 0)]
+    terminal.ProgressLine().show(Progress(1, 0, 2, troubles))
+    assert capsys.readouterr().err.endswith("; down: a.test, and 1 more in trouble\n")
+
+
+def test_a_host_that_is_down_holds_up_no_other(sites):
+    down = Faulty(sites(), Answer(status=502)).site
+    other = sites("127.0.0.2")
+    tree(other, 30, delay=0.05)
+    summary = crawl_summary([down.url, other.url], max_outage=0)
+    assert [trouble.host for trouble in summary.troubles] == [down.host]
+    assert len(other.pages()) == 30
 
 
 def test_workers_leave_a_wall_together_and_resume(site, database):
@@ -82,7 +102,10 @@ def test_the_consoles_resume_waits_for_a_site_that_is_down(site, console):
 def test_nginxs_rate_limit_costs_no_page_and_few_requests(tmp_path):
     (tmp_path / "index.html").write_text(links(*(f"page.html?{number}" for number in range(149))))
     (tmp_path / "page.html").write_text("<p>")
+    seen = []
     zone = "limit_req_zone $server_port zone=all:1m rate=50r/s;"
     with serving(tmp_path, tmp_path / "log", "limit_req zone=all burst=5 nodelay;", in_http=zone) as url:
-        assert crawl_summary(url, exhaustive=True).ok == 150
+        summary = asyncio.run(crawl_site(url, Options(exhaustive=True), on_progress=seen.append))
+    assert summary.ok == 150
+    assert "slowed" in {trouble.condition for progress in seen for trouble in progress.troubles}
     assert (tmp_path / "log").read_text().count(" 503\n") < 30

@@ -151,16 +151,23 @@ class HostHealth:
 
     # Blocked
 
-    def saw(self, glance: Glance | None, request: int) -> bool:
-        """Note an answer, with None for one that cannot be a wall's. Returns whether the streak raises a doubt."""
-        streak = self.streak
-        if not (glance and streak and glance.is_like(streak.glance)):
-            self.streak = streak = Streak(glance, request, self._clock()) if glance else None
+    def saw(self, glance: Glance | None, request: int) -> int:
+        """Note an answer, with None for one that cannot be a wall's. Returns how many in a row are alike."""
+        if glance is None:
+            self.streak = None
+            return 0
+        if self.streak and glance.is_like(self.streak.glance):
+            self.streak.count += 1
         else:
-            streak.count += 1
+            self.streak = Streak(glance, request, self._clock())
+        return self.streak.count
+
+    @property
+    def doubts_streak(self) -> bool:
+        """Whether enough alike answers have come to ask for a control page."""
+        streak = self.streak
         if streak is None:
             return False
-
         # The longer a streak has proved harmless, the less often it is checked.
         enough = min(_MOST_UNCHECKED, max(self._first_doubt, streak.checked))
         if streak.count == 1:

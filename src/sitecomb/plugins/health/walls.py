@@ -16,7 +16,7 @@ from sitecomb.model.errors import RequestError
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import QueueType
-from sitecomb.model.response import Response
+from sitecomb.model.response import PageRecord, Response
 from sitecomb.model.stats import Condition
 from sitecomb.plugins.control_pages import ControlPages
 from sitecomb.plugins.health.board import HealthBoard
@@ -45,19 +45,27 @@ class WallWatch(Plugin):
         self._evidence = Evidence(engine, controls, session)
         self._suspects: dict[str, list[Suspect]] = {}  # the last two answers of each host's streak
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._refused: set[Exchange] = set()  # from `on_error` to `on_outcome`, which can wait
+        self._refused: dict[Exchange, PageRecord] = {}  # from `on_error` to `on_outcome`, which can wait
         self._walls: dict[str, Wall] = {}
         self._unswept: set[str] = set()  # blocked hosts whose stored answers are still to be taken back
 
     async def after_response(self, exchange: Exchange) -> None:
         """Judge an answer before the program sees it. One page that is challenged alone is tried again."""
-        if problem := await self._judge(exchange):
-            raise RequestError(problem, Reason.BLOCKED, transient=True)
+        suspect = self._see(exchange, exchange.response) if exchange.response else None
+        if suspect is None:
+            return
+        await self._judge(exchange, suspect)
+        if exchange.has_ended:
+            return
+        if suspect.challenge:
+            raise RequestError(str(challenge_error(suspect.challenge)), Reason.BLOCKED, transient=True)
+        if suspect.glance.sounds_like_wall and self._evidence.has_turned(exchange, suspect.glance):
+            raise RequestError("a firewall's page has taken its place", Reason.BLOCKED, transient=True)
 
     def on_error(self, exchange: Exchange, error: RequestError) -> None:
         """Keep an answer whose status has failed its request. A challenge for robots.txt bars all its site."""
         if error.reason is Reason.HTTP_STATUS and exchange.response is None and exchange.record:
-            self._refused.add(exchange)
+            self._refused[exchange] = exchange.record
         cause = error.__cause__
         is_robots_challenged = isinstance(cause, RequestError) and cause.reason is Reason.BLOCKED
         if is_robots_challenged and self._is_needed(exchange.request.url):
@@ -65,12 +73,18 @@ class WallWatch(Plugin):
             exchange.put_back()
 
     async def on_outcome(self, exchange: Exchange) -> None:
-        """Judge an answer whose body was not read."""
-        if exchange in self._refused:
-            self._refused.remove(exchange)
-            await self._judge(exchange)
-        elif (record := exchange.record) and (record.location or exchange.lease.queue_type is QueueType.CHECK):
-            await self._judge(exchange)
+        """Judge an answer whose body was not read: a refusal, a redirect or a link check."""
+        if exchange.response is not None:
+            return
+        refusal = self._refused.pop(exchange, None)
+        record = refusal or exchange.record
+        queue_type = exchange.lease.queue_type
+        if record is None or queue_type is QueueType.SITEMAP:
+            return
+        if refusal or record.location or queue_type is QueueType.CHECK:
+            response = Response(exchange.request.url, record.status, record.read_headers(), None)
+            if suspect := self._see(exchange, response):
+                await self._judge(exchange, suspect)
 
     def on_heartbeat(self) -> None:
         """Leave alone the hosts that have blocked other workers. The first heartbeat comes before the first claim."""
@@ -94,61 +108,54 @@ class WallWatch(Plugin):
         self.after_commit(())
         return not self._walls.keys().isdisjoint(doubtful)
 
-    async def _judge(self, exchange: Exchange) -> str | None:
-        """Put the request back if its answer is a wall's. Returns what is wrong if it alone is behind a wall."""
-        record = exchange.record
-        if record is None or self._is_left_to_program(exchange, record.status):
+    def _see(self, exchange: Exchange, response: Response) -> Suspect | None:
+        """Add an answer to its host's streak. Returns it as a suspect if it may be a wall's, as few answers may."""
+        status = response.status
+        challenge = challenge_header(response.headers)
+        if status >= 300 and (self._is_left_to_program(exchange, status) or (is_hosts_fault(status) and not challenge)):
             return None
         host = exchange.lease.host
-        response = exchange.response or Response(exchange.request.url, record.status, record.read_headers(), None)
-        challenge = challenge_header(response.headers)
-        if exchange.lease.queue_type is QueueType.SITEMAP or (is_hosts_fault(record.status) and not challenge):
-            return None
-
         health = self._hosts[host]
         if exchange.request.redirects and health.streak and health.streak.glance.detour:
             return None  # it is where that streak leads
+
         glance = Glance(is_refusal=True) if challenge else Glance.of(response)
-        is_in_doubt = health.saw(glance, exchange.lease.id)
-        streak = health.streak
-        if streak is None or streak.count == 1:
+        count = health.saw(glance, exchange.lease.id)
+        if count <= 1 and self._suspects:
             self._suspects.pop(host, None)
-        if not (glance and streak):
+        if glance is None:
             return None
-        is_odd = bool(challenge) or glance.sounds_like_wall or self._evidence.has_turned(exchange, glance)
-        if not (is_odd or glance.is_refusal or streak.count > 1 or self._walls):
-            return None  # as most answers do
+        has_turned = exchange.earlier is not None and self._evidence.has_turned(exchange, glance)
+        is_odd = bool(challenge) or glance.sounds_like_wall or has_turned
+        if not (is_odd or glance.is_refusal or count > 1 or self._walls):
+            return None
 
         kept = replace(response, body=response.body if glance.is_page else None, tab=None)
         suspect = Suspect(kept, exchange.policy, glance, challenge, is_odd)
         self._suspects[host] = [*self._suspects.get(host, [])[-1:], suspect]
-        if is_in_doubt or (is_odd and not health.was_just_cleared):
+        return suspect
+
+    async def _judge(self, exchange: Exchange, suspect: Suspect) -> None:
+        """Check the host if there is doubt, and put the request back if its answer is a wall's."""
+        host = exchange.lease.host
+        health = self._hosts[host]
+        streak = health.streak
+        assert streak
+        if health.doubts_streak or (suspect.is_odd and not health.was_just_cleared):
             await self._check(host, streak)
 
-        if host in self._walls and self._walls[host].gave(response):
+        if host in self._walls and self._walls[host].gave(suspect.response):
             exchange.put_back()
-            return None
-        return self._problem_of_lone_page(exchange, suspect, streak)
+        elif suspect.challenge and streak.count >= A_FEW and not self._board.has_good_page(suspect.url):
+            health.give_up(challenge_error(suspect.challenge))
 
     def _is_left_to_program(self, exchange: Exchange, status: int) -> bool:
         """Whether a handler has asked for this status, or it may be about a login that is looked after elsewhere."""
-        if status < 300:
-            return False
         if status < 400:
             return self._session.is_logged_in or status in exchange.policy.statuses
         is_shown_to_program = exchange.policy.any_status or status in exchange.wanted_statuses
         can_recover = self._session.can_log_in_again or exchange.request.session is not None
         return status in exchange.policy.statuses or (is_shown_to_program and can_recover)
-
-    def _problem_of_lone_page(self, exchange: Exchange, suspect: Suspect, streak: Streak) -> str | None:
-        if not suspect.challenge:
-            is_replaced = suspect.glance.sounds_like_wall and self._evidence.has_turned(exchange, suspect.glance)
-            return "a firewall's page has taken its place" if is_replaced else None
-
-        error = challenge_error(suspect.challenge)
-        if streak.count >= A_FEW and not self._board.has_good_page(suspect.url):
-            self._hosts[exchange.lease.host].give_up(error)
-        return str(error)
 
     async def _check(self, host: str, streak: Streak) -> None:
         """Find out whether a streak is a wall's, unless another request has done so meanwhile."""
