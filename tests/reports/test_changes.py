@@ -105,6 +105,22 @@ def test_so_is_a_footer_that_also_has_something_of_each_page(blog, old, new):
     assert blog.changes() == [("frame", "/", f"{old} | Source", f"{new} | Source")]
 
 
+def test_a_main_heading_that_names_the_site_is_frame(blog):
+    for name in ("Garden", "Gardens"):
+        for number in range(6):
+            header = f"<header><h1>{name}</h1><p>All about {name}</p></header>"
+            blog.site[f"/p{number}"] = f"{header}<h2>{WORDS[number]}</h2><p>{prose(number)}</p>"
+        blog.crawl()
+    assert ([change[0] for change in blog.changes()], blog.dated()) == (["frame"], [])
+
+
+def test_a_trail_of_links_above_the_heading_is_not_the_pages_own(blog):
+    for section in ("Plants", "Flowers"):
+        blog.site["/p1"] = blog.post(1).replace("<h1>", f"<p><a href=/>Home</a> > <a href=/p0>{section}</a></p><h1>")
+        blog.crawl()
+    assert (blog.changes(), blog.dated()) == ([], [])
+
+
 def test_a_pages_source_and_the_feed_do_not_repeat_its_change(blog):
     for word in ("Red", "Blue"):
         blog.extra[1] = f"<p>{word}</p><a href=/sources/p1.rst.txt>Source</a> <a href=/feed>Feed</a>"

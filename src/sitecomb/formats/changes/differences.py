@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import cached_property
 from typing import TypeVar
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from sitecomb.formats.changes.clocks import differ_by_the_clock
 from sitecomb.formats.changes.profile import Profile
 from sitecomb.formats.changes.variations import Line, lines_of
 from sitecomb.formats.changes.versions import Version
-from sitecomb.formats.frame.edges import frame_among
+from sitecomb.formats.frame.edges import frame_among, site_names_among
 from sitecomb.formats.frame.zones import Zone
 
 T = TypeVar("T")
@@ -110,7 +111,6 @@ class _Side:
         self._zone = zone
         self._profile = profile
         self._is_chosen = version.is_chosen
-        self._frame: set[int] | None = None
 
     def has_own(self, indexes: Sequence[int]) -> bool:
         """Whether any of these lines is the page's own."""
@@ -119,17 +119,29 @@ class _Side:
         if self._is_chosen:
             return bool(indexes)
 
-        repeated = self._profile.repeated
-        passages = {index: self.lines[index].passage for index in indexes}
-        if self._zone is Zone.BESIDE:
-            if any(passage.is_link for passage in passages.values()):  # the text is then that of teasers
-                return False
-            return any(each.slot in self._profile.particular and each.key not in repeated for each in passages.values())
+        if self._zone is Zone.OWN:
+            return any(index not in self._frame for index in indexes)
 
-        if self._frame is None:
-            self._frame = frame_among([line.passage for line in self.lines], repeated)
-        is_menu = {index for index, passage in passages.items() if passage.is_link and passage.key in repeated}
-        return bool(passages.keys() - self._frame - is_menu)
+        profile = self._profile
+        passages = [self.lines[index].passage for index in indexes]
+        if any(passage.is_link for passage in passages):  # the text is then that of teasers
+            return False
+        return any(each.slot in profile.particular and each.key not in profile.repeated for each in passages)
+
+    @cached_property
+    def _frame(self) -> set[int]:
+        """The indexes of the frame, with the site's name, all repeated links, and a trail above the heading."""
+        repeated = self._profile.repeated
+        passages = [line.passage for line in self.lines]
+        links = [index for index, passage in enumerate(passages) if passage.is_link]
+        frame = frame_among(passages, repeated) | site_names_among(passages, repeated)
+        frame.update(index for index in links if passages[index].key in repeated)
+
+        own = [index for index, each in enumerate(passages) if index not in frame and not each.is_metadata]
+        top = next((index for index in own if passages[index].is_heading or not passages[index].is_link), None)
+        if top is not None and passages[top].is_heading:
+            frame.update(index for index in links if index < top and len(passages[index].targets) > 1)
+        return frame
 
 
 def _difference(before: _Side, went: Sequence[int], after: _Side, came: Sequence[int]) -> Difference:

@@ -14,7 +14,7 @@ _NEVER_FRAME = (Role.DATA, Role.MAIN_HEADING)
 def frame_among(passages: Sequence[Passage], repeated: Container[int]) -> set[int]:
     """The indexes of the passages that are frame, given the keys of those that the site repeats."""
     candidates = {index for index, each in enumerate(passages) if each.key in repeated and _may_be_frame(each)}
-    anchors = _anchors(passages, candidates) if candidates else []
+    anchors = _anchors(passages, candidates | site_names_among(passages, repeated)) if candidates else []
     if not anchors:
         return candidates
 
@@ -34,17 +34,22 @@ def frame_among(passages: Sequence[Passage], repeated: Container[int]) -> set[in
     return frame - _labels(passages, frame)
 
 
+def site_names_among(passages: Sequence[Passage], repeated: Container[int]) -> set[int]:
+    """The indexes of the main headings that name the site, and not the page."""
+    return {index for index, each in enumerate(passages) if each.role is Role.MAIN_HEADING and each.key in repeated}
+
+
 def _may_be_frame(passage: Passage) -> bool:
     is_price_tag = len(passage.text) <= _LONGEST_PRICE_TAG and _PRICE.search(passage.text)
     return passage.role not in _NEVER_FRAME and not is_price_tag
 
 
-def _anchors(passages: Sequence[Passage], candidates: set[int]) -> list[int]:
+def _anchors(passages: Sequence[Passage], shared: set[int]) -> list[int]:
     """The passages between which all is content. Links count only on a page that is mostly links.
 
     Elsewhere they are tags, categories or neighbours, which templates put among the frame.
     """
-    own = [index for index, each in enumerate(passages) if index not in candidates and not each.is_metadata]
+    own = [index for index, each in enumerate(passages) if index not in shared and not each.is_metadata]
     prose = [index for index in own if not passages[index].is_link or passages[index].role in _NEVER_FRAME]
     prose_length = sum(len(passages[index].text) for index in prose)
     own_length = sum(len(passages[index].text) for index in own)

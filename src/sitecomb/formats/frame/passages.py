@@ -238,7 +238,10 @@ def _role_of(element: turbohtml.Element, inherited: Role) -> Role:
 
 
 def _is_layout(table: turbohtml.Element) -> bool:
-    return table.attr("role") == "presentation" or next(table.iter_elements(("h1", "table")), None) is not None
+    """Whether a table only arranges the page, or is a box of one column inside such a table."""
+    if table.attr("role") == "presentation" or next(table.iter_elements(("h1", "table")), None) is not None:
+        return True
+    return table.closest("td") is not None and table.select_one("th, td + td") is None
 
 
 def _step_of(element: turbohtml.Element) -> str:
