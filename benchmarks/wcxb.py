@@ -2,15 +2,20 @@
 
 WCXB, the Web Content Extraction Benchmark, is by Murrough Foley and licensed under CC BY 4.0. The file that is read
 here is JSON Lines under Zstandard, with the `type`, `url`, `html` and expected `text` of one page on each line.
+It is not in the repository: put it beside this file, or name it in the variable WCXB.
 """
 
 import json
+import os
 import re
 from collections import Counter, defaultdict
+from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
 import zstandard
+
+PAGES = Path(os.environ.get("WCXB") or Path(__file__).with_name("wcxb-dev.jsonl.zst"))
 
 _ADDRESS = r"\((?:<[^>]*>|(?:\\.|[^()\\]|\([^()]*\))*)\)"
 _IMAGE = re.compile(r"!\[(?:\\.|[^\]\\])*\]" + _ADDRESS)
@@ -31,6 +36,8 @@ class Score(NamedTuple):
 
 
 def read_pages(path):
+    if not Path(path).exists():
+        raise SystemExit(f"There is no {path}. Set WCXB to the file of labelled pages that wcxb.py describes.")
     with zstandard.open(path, "rt", encoding="utf-8", newline="\n") as lines:
         for row in map(json.loads, lines):
             yield LabelledPage(*(row[name] for name in LabelledPage._fields))

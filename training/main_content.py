@@ -1,7 +1,7 @@
 """Train the model that finds a page's main content, or cross-validate it. `docs/main-content.md` has the method.
 
 pip install lightgbm scikit-learn
-python -m training.main_content wcxb-dev.jsonl.zst [--cross-validate]
+WCXB=wcxb-dev.jsonl.zst python -m training.main_content [--cross-validate]
 """
 
 import argparse
@@ -24,6 +24,7 @@ from sitecomb.formats.main_content.features import Features, Lexicon, name_weigh
 from sitecomb.formats.main_content.forest import Split
 from sitecomb.formats.main_content.landmarks import marked_content
 from sitecomb.formats.main_content.model import MODEL_FILE, SCORE_SCALE, Model, Weights
+from sitecomb.formats.main_content.trimmings import cut_trimmings
 from sitecomb.formats.markdown import write_markdown
 from sitecomb.formats.repairs import repair
 from sitecomb.model.urls import resolve
@@ -34,11 +35,11 @@ FOLDS = 5
 LEAST_SITES = {"names": 8, "openings": 15}  # that must use a word, so that no site is learned by heart
 LEAST_WEIGHT = 0.02  # of a word that is worth its place in the file
 LEAST_FOUND = 0.5  # of the expected text. A page with less was labelled from what its scripts showed
-TREES = 160
+TREES = 200
 BOOSTING = {
     "objective": "cross_entropy",
     "num_leaves": 12,
-    "learning_rate": 0.12,
+    "learning_rate": 0.11,
     "feature_fraction": 0.3,
     "min_sum_hessian_in_leaf": 20,
     "lambda_l2": 50,
@@ -59,7 +60,9 @@ class Example:
         self.page = page
         self.site = SUFFIXES.privatesuffix(host) or host
         self.fold = zlib.crc32(self.site.encode()) % FOLDS
-        self.layout = Layout(marked_content(repaired(page)))
+        part = marked_content(repaired(page))
+        cut_trimmings(part)
+        self.layout = Layout(part)
 
         expected = Expected(page.text)
         labels = [expected.label(box) for box in self.layout.filled]
@@ -114,7 +117,7 @@ class WordTable:
         regression = LogisticRegression(C=0.03, solver="liblinear", tol=0.01, random_state=0)
         regression.fit(self._matrix[rows][:, columns], self._is_content[rows], self._weights[rows] ** 0.7)
         weights = zip(columns, regression.coef_[0].tolist(), strict=True)
-        return {self._words[column]: round(weight, 2) for column, weight in weights if abs(weight) >= LEAST_WEIGHT}
+        return {self._words[column]: round(100 * weight) for column, weight in weights if abs(weight) >= LEAST_WEIGHT}
 
 
 class Trainer:
@@ -170,11 +173,10 @@ def cross_validate(trainer, examples, folds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pages", help="the labelled pages, as benchmarks/wcxb.py describes them")
     parser.add_argument("--cross-validate", action="store_true", help="print scores, and leave the model as it is")
     arguments = parser.parse_args()
 
-    examples = [Example(page) for page in wcxb.read_pages(arguments.pages)]
+    examples = [Example(page) for page in wcxb.read_pages(wcxb.PAGES)]
     trainer = Trainer(examples)
     folds = frozenset(range(FOLDS))
     if arguments.cross_validate:

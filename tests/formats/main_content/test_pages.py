@@ -55,7 +55,7 @@ ARTICLE = f"""<div class=head><h1>Bridge opens</h1></div><div class=story>{parag
     <div class=scroll><table><tr><th>Part<th>Cost<tr><td>Deck<td>12</table></div>
     <div class="admonition warning"><p>Mind the gap.</p></div>
     <figure><img src=b.png><figcaption>The deck</figcaption></figure>
-    <h2>See also</h2><ul><li><a href=/tunnel>The tunnel</a></ul></div>"""
+    <h2>See also</h2><ul><li><a href=/tunnel>The tunnel</a></ul></div><div class=footnotes><p>A source.</p></div>"""
 PRODUCT = f"""<div class=product><h1>Kettle</h1><div class=buy><span class=price>$25.00</span></div>
     <div class=stock>In stock</div><div class=description>{paragraphs(0, 2)}</div>
     <div class=faq><button aria-expanded=false aria-controls=a>Is it loud?</button><div id=a hidden>No.</div></div>
@@ -72,7 +72,7 @@ KINDS = {
         ARTICLE,
         ["# Bridge opens", prose(4), "Not yet.", "## Costs", "make bridge", "| Deck | 12 |", "Mind the gap."],
     ),
-    "article's end": (ARTICLE, ["The deck", "## See also", "[The tunnel]"]),
+    "article's end": (ARTICLE, ["The deck", "## See also", "[The tunnel]", "A source."]),
     "product": (PRODUCT, ["# Kettle", "$25.00", "In stock", prose(1), "Is it loud?", "No."]),
     "thread": (THREAD, POSTS),
     "replies": (REPLIES, ["Which one?", *POSTS]),
@@ -104,6 +104,32 @@ def test_a_plain_page_loses_only_its_menus_and_what_is_named_as_clutter():
     html = f"""<div><a href=/>Home</a> <a href=/about>About</a></div><div><h1>T</h1><p>{prose(0)}</p><div>Short</div>
         <div class=share><a href=/f>Share this</a></div></div><div><a href=/terms>Terms</a></div>"""
     assert markdown(html) == f"# T\n\n{prose(0)}\n\nShort"
+
+
+def test_a_plain_page_keeps_its_comments_with_their_authors():
+    comment = "<li class=comment><div class=meta><a href=/ann>Ann</a> <a href=#c>May 1</a></div><div>Good.</div>"
+    html = f"<main><article><h1>T</h1>{paragraphs(0, 4)}</article><ol>{comment}</ol><form id=respond>Reply</form>"
+    assert markdown(html).endswith("(https://h.test/#c)\n\n   Good.")
+
+
+def test_a_manual_is_plain_although_it_has_the_metadata_of_a_publisher(monkeypatch):
+    monkeypatch.delattr(main_content, "shipped_model")
+    assert "Last" in markdown(dressed("<main><h1>T <a href=#t>#</a></h1><div>Last</div></main>"))
+
+
+@pytest.mark.parametrize(
+    ("scrap", "is_kept"),
+    [
+        ("<span class=sr-only>Scrap</span>", False),
+        ("<label>Scrap</label>", False),
+        ("<img src='data:,' alt=Scrap>", False),
+        ("<label>Scrap for $5</label>", True),
+        ("<img src='data:,' data-src=a.png alt=Scrap>", True),
+        ("<table><tr><th>A<tr><td><span class=sr-only>Scrap</span></table>", True),
+    ],
+)
+def test_a_publishers_page_loses_the_scraps_of_its_interface(scrap, is_kept):
+    assert ("Scrap" in markdown(dressed(ARTICLE.replace("<p>Not yet.</p>", scrap)))) == is_kept
 
 
 def test_an_index_keeps_its_links():

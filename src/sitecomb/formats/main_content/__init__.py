@@ -2,6 +2,7 @@
 
 `landmarks` cuts what the page itself marks as its frame. On a plain page, such as a manual's, that is all. Any other
 is split into `boxes`, the `model` gives each a chance of being content, and `choice` decides which of them stay.
+Only on a large, cluttered page does the model have its way, and even there `guards` overrule it.
 """
 
 from itertools import islice
@@ -14,10 +15,13 @@ from sitecomb.formats.main_content.choice import choose, choose_cautiously
 from sitecomb.formats.main_content.landmarks import cut_non_text, marked_content
 from sitecomb.formats.main_content.model import Model, shipped_model
 from sitecomb.formats.main_content.names import named_clutter
+from sitecomb.formats.main_content.trimmings import cut_trimmings
 
-# A page that is made to be shared comes from a publisher or a shop, and has their clutter.
-_SHARING_TAGS = "meta[property^='og:'], meta[name^='og:'], meta[name^='twitter:']"
+# A page that describes itself to social networks and search engines comes from a publisher or a shop.
+_PUBLISHERS_METADATA = ("meta:is([property^='og:'], [name^='og:'], [name^='twitter:'])", "script[type$='ld+json']")
+_PERMALINKS = "h1 > a[href^='#'], h2 > a[href^='#']"  # a manual has these, with or without that metadata
 _SMALL_PAGE = 150  # elements. The model has seen hardly any page that is smaller
+_MUCH_CLUTTER = 3  # containers that are named as clutter
 
 
 def main_content(
@@ -31,19 +35,24 @@ def main_content(
         cut_non_text(chosen)
         return chosen
 
-    is_plain = document.select_one(_SHARING_TAGS) is None or _is_small(document)
+    is_small = _is_small(document)
+    is_published = any(map(document.select_one, _PUBLISHERS_METADATA)) and not document.select_one(_PERMALINKS)
     part = marked_content(document)
-    clutter = named_clutter(part) if is_plain else set()
-    if is_plain and not clutter and (part.tag != "body" or _begins_with_heading(part)):
-        return part
+
+    is_cluttered = is_published and not is_small
+    if not is_cluttered:
+        clutter = named_clutter(part)
+        if not clutter and (part.tag != "body" or _begins_with_heading(part)):
+            return part
+        is_cluttered = len(clutter) >= _MUCH_CLUTTER and not is_small
+    if is_cluttered:
+        cut_trimmings(part)
 
     layout = Layout(part)
-    if len(layout.filled) < 2:
-        return part
-
-    chances = (model or shipped_model()).chances(layout)
-    kept = choose_cautiously(layout, chances, clutter) if is_plain else choose(layout, chances)
-    _cut_all_but(kept, layout)
+    if len(layout.filled) > 1:
+        chances = (model or shipped_model()).chances(layout)
+        kept = choose(layout, chances) if is_cluttered else choose_cautiously(layout, chances, clutter)
+        _cut_all_but(kept, layout)
     return part
 
 

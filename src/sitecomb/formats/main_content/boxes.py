@@ -1,7 +1,6 @@
 """A page as nested boxes, each of which is kept or cut. The paragraphs and headings of one box share its fate."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 
 import turbohtml
 from msgspec import Struct
@@ -52,8 +51,7 @@ class Amount(Struct, gc=False):
 _NOTHING = Amount()
 
 
-@dataclass(slots=True, eq=False)
-class Box:
+class Box(Struct, eq=False, gc=False):
     """An element with text in it, such as a `<div>`, a list or a table."""
 
     element: turbohtml.Element
@@ -86,11 +84,12 @@ class Layout:
         self.root = Box(part, None, names_in(part), 0, 0, False, False, [], _NOTHING, _NOTHING)
         self.boxes = [self.root]  # each before those inside it
         self.filled: list[Box] = []  # those with blocks of their own, in the order of their first blocks
-        self.title: Box | None = None  # the one with the first <h1>
+        self._first_with: dict[str, Box] = {}  # by the tag of a block
         self._box_around = {part: self.root}
 
         for block in blocks_of(part, self._tables):
             self._add(block)
+        self.title = self._first_with.get("h1") or self._first_with.get("h2")
         for box in reversed(self.boxes):
             if box.blocks:
                 box.total = box.total.plus(box.own)
@@ -106,17 +105,16 @@ class Layout:
         return found
 
     def _add(self, block: Block) -> None:
-        box = self._box_of(block)
+        box = self._box_around.get(block.element) or self._box_of(block)
         if not box.blocks:
             box.own_start = self._position
             self.filled.append(box)
         tag = block.element.tag
+        self._first_with.setdefault(tag, box)
         if tag == "pre":
             box.has_code = True
-        elif tag == "h1" and self.title is None:
-            self.title = box
 
-        amount = self._measure(block, box.is_link)
+        amount = self._measure(block, tag, box.is_link)
         box.blocks.append(block)
         box.own = box.own.plus(amount)
         self._position += amount.size
@@ -147,7 +145,7 @@ class Layout:
         self.boxes.append(box)
         return box
 
-    def _measure(self, block: Block, is_link: bool) -> Amount:
+    def _measure(self, block: Block, tag: str, is_link: bool) -> Amount:
         text = block.text
         size = _size_of(text)
         linked = size if is_link else min(size, _linked_size(block))
@@ -161,7 +159,7 @@ class Layout:
             sentences=size if text.endswith(_SENTENCE_ENDS) else 0,
             repeated=size if is_repeat else 0,
             blocks=1,
-            headings=int(block.element.tag in HEADING_LEVELS),
+            headings=int(tag in HEADING_LEVELS),
         )
 
 
@@ -194,7 +192,7 @@ def _is_data_table(table: turbohtml.Element) -> bool:
 
 def _linked_size(block: Block) -> int:
     text = ""
-    for node in block.nodes:
+    for node in block.loose or (block.element,):
         for link in node.iter_elements("a", include_self=True):
             if link.attr("href") is not None:
                 text += link.text

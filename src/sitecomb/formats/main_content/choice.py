@@ -5,12 +5,15 @@ import turbohtml
 from sitecomb.formats.main_content.boxes import Box, Layout, with_outer_boxes
 from sitecomb.formats.main_content.guards import Guards
 
-_STRICTNESS = 0.55  # 0.5 is best in theory. The guards keep so much more that a little more does better
+_STRICTNESS = 0.62  # 0.5 is best in theory. The guards keep so much more that a little more does better
 
 
 def choose(layout: Layout, chances: dict[Box, float]) -> set[Box]:
     """The boxes that are likely to be content, and those that belong with them."""
-    return Guards(layout, chances, _likely(layout, chances)).complete()
+    likely = _likely(layout, chances)
+    start = layout.title.own_start if layout.title else 0
+    menus = {box for box in likely if box.own_start < start and box.own.is_mostly_links}
+    return Guards(layout, likely - menus).complete()
 
 
 def choose_cautiously(layout: Layout, chances: dict[Box, float], clutter: set[turbohtml.Element]) -> set[Box]:
@@ -18,17 +21,19 @@ def choose_cautiously(layout: Layout, chances: dict[Box, float], clutter: set[tu
     likely = _likely(layout, chances)
     trusted = with_outer_boxes([*likely, *(box for box in layout.filled if box.has_code or box.is_table)])
 
-    title = layout.title or next((box for box in layout.filled if box.own.headings), layout.root)
+    title = layout.title or layout.root
     starts = [title.own_start, *(box.own_start for box in likely if not box.own.is_mostly_links)]
     start = min(starts)
     last = max(starts)
     holder = next(box for box in reversed(layout.boxes) if box.start <= start and last < box.end)
+    around_text = with_outer_boxes([holder])
 
     def is_menu(box: Box) -> bool:
-        if not box.total.is_mostly_links or box.total.headings:
+        if not box.total.is_mostly_links or box.total.headings or box.total.sentences:
             return False
         is_slight = 2 * box.total.size < holder.total.size  # more links than that may be an index
-        return box.end <= start or (box.start >= holder.end and is_slight and box not in trusted)
+        is_beside = box.start >= holder.end and box.parent in around_text  # not a line of a comment, for one
+        return box.end <= start or (is_beside and is_slight and box not in trusted)
 
     left_out = layout.inside(lambda box: is_menu(box) or (box.element in clutter and box not in trusted))
     return set(layout.filled) - left_out or likely

@@ -14,16 +14,17 @@ from sitecomb.formats.main_content.boxes import HEADING_LEVELS, Box, Layout, out
 _NAME_GROUPS = (names.CLUTTER, names.DOUBTFUL, names.COMMENTS, names.REVIEWS, names.OVERLAYS, names.FOLDS)
 _GROUPED_NAMES = frozenset().union(*_NAME_GROUPS)
 _TOKEN = re.compile(r"[^\W\d]+|\d|[^\w\s]")
-_OPENING_LENGTH = 60  # characters
+_ELLIPSES = ("...", "…", "…]", "...]")  # which end a teaser
+_OPENING_LENGTH = 40  # characters
 _PROSE_CREDITS = (1, 0.6, 0.36)  # what a box, its parent and its grandparent get for its prose
 _FAR = -1e6  # the distance from a title that the page lacks
 
 
 class Lexicon(Struct):
-    """How strongly words speak for content, or against it if they are negative."""
+    """How strongly words speak for content, or against it if they are negative. Whole numbers add up in any order."""
 
-    names: dict[str, float]  # the words in classes and ids
-    openings: dict[str, float]  # the first words of a box's text
+    names: dict[str, int]  # the words in classes and ids
+    openings: dict[str, int]  # the first words of a box's text
 
 
 def opening_of(box: Box) -> set[str]:
@@ -58,7 +59,6 @@ class Features:
 
     def __init__(self, layout: Layout, lexicon: Lexicon) -> None:
         self._layout = layout
-        self._lexicon = lexicon
         self._root = layout.root
         self._size = layout.root.total.size
         self._prose = layout.root.total.prose + 1
@@ -76,6 +76,7 @@ class Features:
 
         self._openings = {box: _score(opening_of(box), lexicon.openings) for box in layout.filled}
         self._mean_openings = self._average_openings()
+        self._name_scores = {each: _score(each, lexicon.names) for each in {box.names for box in layout.boxes}}
         self._lineages: dict[Box, _Lineage] = {}
         for box in layout.boxes:
             self._lineages[box] = self._lineage_of(box)
@@ -83,12 +84,15 @@ class Features:
 
     def rows(self) -> Iterator[tuple[float, ...]]:
         """Yield the features of each box in `layout.filled`."""
-        page = (self._size, self._credits[self._core] / self._prose)
+        linked = self._root.total.linked
+        page = (self._size, linked / self._size, self._prose / self._size, self._credits[self._core] / self._prose)
         prose_before = 0
         headings_before = 0
-        last_heading = 0.0
-        for box in self._layout.filled:
-            level = HEADING_LEVELS.get(box.blocks[0].element.tag, 7)
+        last_heading = 0
+        filled = self._layout.filled
+        for before, box, after in zip([filled[0], *filled[:-1]], filled, [*filled[1:], filled[-1]], strict=True):
+            tag = box.blocks[0].element.tag
+            level = HEADING_LEVELS.get(tag, 7)
             if level <= 4:
                 headings_before += 1
                 last_heading = self._openings[box]
@@ -97,9 +101,15 @@ class Features:
             yield (
                 *page,
                 level,
+                tag == "p",
+                tag == "li",
                 headings_before,
                 last_heading,
                 prose_before / self._prose,
+                before.own.size,
+                before.own.linked / before.own.size,
+                after.own.size,
+                after.own.linked / after.own.size,
                 *self._text_features(box),
                 *self._name_features(lineage),
                 *self._place_features(box, lineage),
@@ -114,6 +124,8 @@ class Features:
         return (
             own.size,
             own.blocks,
+            own.size / own.blocks,
+            box.blocks[-1].text.endswith(_ELLIPSES),
             own.linked / own.size,
             own.sentences / own.size,
             own.repeated / own.size,
@@ -183,7 +195,7 @@ class Features:
 
     def _average_openings(self) -> dict[Box, float]:
         """For each box, the mean score of the openings in it."""
-        sums = dict.fromkeys(self._layout.boxes, 0.0) | self._openings
+        sums = dict.fromkeys(self._layout.boxes, 0) | self._openings
         counts = dict.fromkeys(self._layout.boxes, 0) | dict.fromkeys(self._openings, 1)
         for box in reversed(self._layout.boxes):
             if box.parent:
@@ -192,7 +204,7 @@ class Features:
         return {box: total / counts[box] for box, total in sums.items()}
 
     def _lineage_of(self, box: Box) -> _Lineage:
-        score = _score(box.names, self._lexicon.names)
+        score = self._name_scores[box.names]
         weighted = score * name_weight(box, self._size)
         credit = self._credits[box]
         is_core = box is self._core
@@ -227,8 +239,8 @@ class Features:
         return tuple(map(max, outer, own))
 
 
-def _score(words: frozenset[str] | set[str], weights: dict[str, float]) -> float:
-    return round(sum(map(weights.get, words, repeat(0.0))), 3)  # a set's order must not show in the last digit
+def _score(words: frozenset[str] | set[str], weights: dict[str, int]) -> int:
+    return sum(map(weights.get, words, repeat(0)))
 
 
 def _larger_boxes(layout: Layout) -> dict[Box, Box]:

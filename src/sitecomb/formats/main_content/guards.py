@@ -13,16 +13,14 @@ _SUSPECT_NAMES = names.CLUTTER | names.DOUBTFUL | names.COMMENTS | names.REVIEWS
 _RUNNING_TAGS = frozenset({"<ul", "<ol", "<table", "<figure", "<section"})
 _PRICE = re.compile(r"[$€£¥￥฿₹₩]\s?\d|\d\s?(?:[€円元원]|บาท|kr\b|zł)")
 _SHORT_LINE = 100  # bytes
-_LEAST_CHANCE = 0.1  # of a short line between kept boxes
 _OPENING_POST = 600  # bytes of prose. Replies to less than this are a thread, and not comments on an article
 
 
 class Guards:
     """Completes the model's choice of boxes on one page."""
 
-    def __init__(self, layout: Layout, chances: dict[Box, float], likely: set[Box]) -> None:
+    def __init__(self, layout: Layout, likely: set[Box]) -> None:
         self._layout = layout
-        self._chances = chances
         self._kept = set(likely)
 
         # A name counts against a box only if the model found nothing in it, since wrappers have such names too.
@@ -37,8 +35,8 @@ class Guards:
         self._keep_running_text()
         self._keep_code_and_tables()
         self._keep_price()
-        self._keep_lines_between()
-        self._keep_callouts_and_folds()
+        self._keep_short_lines()
+        self._keep_notes_and_folds()
         self._keep_headings()
         return self._kept
 
@@ -61,9 +59,9 @@ class Guards:
         running: set[Box] = set()
         for box in self._layout.boxes:
             parent = box.parent
-            if parent is None or box in self._suspect or _RUNNING_TAGS.isdisjoint(box.names):
+            if box in self._suspect or _RUNNING_TAGS.isdisjoint(box.names):
                 continue
-            if parent in running or (parent in self._kept and parent.own.prose):
+            if parent in running or self._is_kept_prose(parent):
                 running.add(box)
         self._keep(running)
 
@@ -82,17 +80,18 @@ class Guards:
                 self._kept.add(box)
                 return
 
-    def _keep_lines_between(self) -> None:
+    def _keep_short_lines(self) -> None:
+        """A line such as "In stock" stays if it lies among what is kept."""
         start = min(box.own_start for box in self._kept)
         end = max(box.own_start for box in self._kept)
         for box in self._layout.filled:
-            is_short_line = box.own.size < _SHORT_LINE and _is_text(box) and self._chances[box] > _LEAST_CHANCE
-            if is_short_line and start < box.own_start < end and box not in self._suspect:
+            is_among_text = start < box.own_start < end or self._is_kept_prose(box.parent)
+            if is_among_text and box.own.size < _SHORT_LINE and _is_text(box) and box not in self._suspect:
                 self._kept.add(box)
 
-    def _keep_callouts_and_folds(self) -> None:
+    def _keep_notes_and_folds(self) -> None:
         start = min(box.own_start for box in self._kept)
-        marked = self._layout.inside(lambda box: box.start >= start and _is_callout_or_fold(box))
+        marked = self._layout.inside(lambda box: box.start >= start and _is_note_or_fold(box))
         self._keep(box for box in marked - self._suspect if not box.own.is_mostly_links)
 
     def _keep_headings(self) -> None:
@@ -103,6 +102,9 @@ class Guards:
 
     def _keep(self, boxes: Iterable[Box]) -> None:
         self._kept.update([box for box in boxes if box.blocks])
+
+    def _is_kept_prose(self, box: Box | None) -> bool:
+        return box is not None and box in self._kept and box.own.prose > 0
 
     def _is_named(self, box: Box, words: frozenset[str]) -> bool:
         return not words.isdisjoint(box.names) and box not in self._trusted
@@ -121,5 +123,7 @@ def _is_heading(box: Box) -> bool:
     return is_question or box.own.headings == box.own.blocks
 
 
-def _is_callout_or_fold(box: Box) -> bool:
+def _is_note_or_fold(box: Box) -> bool:
+    if not names.FOOTNOTES.isdisjoint(box.names):
+        return True
     return box.element.attr(CALLOUT) is not None or box.element.attr("data-unfolded") is not None

@@ -5,23 +5,26 @@ from functools import lru_cache
 
 import turbohtml
 
+from sitecomb.formats.blocks import outermost
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
 CLUTTER = _words(
-    "ad ads advert advertisement breadcrumb breadcrumbs cta newsletter pager pagination popup promo recommendations "
+    "ad ads advert advertisement breadcrumb breadcrumbs cta newsletter pagination popup promo recommendations "
     "recommended related respond share sharing signup social sponsored subscribe trending"
 )
 # These mostly name clutter, but a recipe has cookies, a restaurant a menu, and a function a signature.
 DOUBTFUL = _words(
-    "author banner bio byline cookie facets filter filters footer menu meta modal nav popular "
+    "author banner bio byline cookie facets filter filters footer menu meta modal nav pager popular "
     "sidebar signature tags toc"
 )
 COMMENTS = _words("comment commentlist comments replies reply")
 REVIEWS = _words("rating ratings review reviews testimonial testimonials")
 OVERLAYS = _words("dialog drawer dropdown hidden modal overlay popup sr tooltip")
+FOOTNOTES = _words("endnote endnotes footnote footnotes")
 FOLDS = _words("accordion description details faq faqs features specs tab tabs")
 
 _CONTAINERS = ("div", "section", "aside", "ul", "ol", "form")
@@ -32,15 +35,14 @@ _LONGEST_LABEL = 150  # characters. Some frameworks give an element dozens of cl
 def names_in(element: turbohtml.Element) -> frozenset[str]:
     """The words that name an element, in lower case. Its tag is one of them, written as `<div`."""
     attr = element.attr
-    classes = attr("class") or ""
-    label = f"{attr('id') or ''} {attr('role') or ''} {attr('itemprop') or ''} {attr('data-testid') or ''} {classes}"
-    return _names(element.tag, label)
+    return _names(element.tag, attr("id"), attr("role"), attr("itemprop"), attr("data-testid"), attr("class"))
 
 
 def named_clutter(part: turbohtml.Element) -> set[turbohtml.Element]:
-    """The containers whose class or id leaves little doubt that they are clutter."""
+    """The outermost containers whose class or id leaves little doubt that they are clutter."""
     containers = part.iter_elements(_CONTAINERS)
-    return {each for each in containers if _is_clutter_label(each.tag, each.attr("class"), each.attr("id"))}
+    named = [each for each in containers if _is_clutter_label(each.tag, each.attr("class"), each.attr("id"))]
+    return set(outermost(named))
 
 
 @lru_cache(4096)
@@ -57,8 +59,8 @@ def _is_clutter_label(tag: str, classes: str | None, element_id: str | None) -> 
 
 
 @lru_cache(4096)
-def _names(tag: str, label: str) -> frozenset[str]:
-    return frozenset([f"<{tag}", *_words_in(label)])
+def _names(tag: str, *labels: str | None) -> frozenset[str]:
+    return frozenset([f"<{tag}", *_words_in(" ".join(filter(None, labels)))])
 
 
 def _words_in(label: str) -> list[str]:
