@@ -29,6 +29,7 @@ SUITES = (
     "workers",
     "rendering",
     "markdown",
+    "content",
     "rough",
 )
 PEERS = (
