@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from sitecomb.model.stats import Progress as Progress
     from sitecomb.reports.audit.findings import Finding as Finding
     from sitecomb.reports.audit.findings import Severity as Severity
+    from sitecomb.reports.audit.migration import audit_migration as audit_migration
     from sitecomb.reports.audit.output import write_audit as write_audit
     from sitecomb.reports.audit.page_rules.declaring import page_check as page_check
     from sitecomb.reports.audit.site import Audit as Audit
@@ -124,6 +125,7 @@ _MODULES = {
     "model.response": "Headers Response",
     "model.scope": "EnqueueStrategy",
     "reports.audit.findings": "Finding Severity",
+    "reports.audit.migration": "audit_migration",
     "reports.audit.output": "write_audit",
     "reports.audit.page_rules.declaring": "page_check",
     "reports.audit.site": "Audit audit_site",

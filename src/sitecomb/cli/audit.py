@@ -8,7 +8,7 @@ import click
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import conclude, describe_left, introduce, progress_shower
 from sitecomb.engine.crawl import run_blocking
-from sitecomb.model.errors import ReplaceRefusedError
+from sitecomb.model.errors import ReplaceRefusedError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.run import RunState
 from sitecomb.reports.audit.findings import Finding, Rule, Severity
@@ -17,13 +17,15 @@ from sitecomb.reports.audit.site import Audit, audit_site
 
 _MOST_SHOWN = 5  # errors or warnings of each code
 _ROOM = 15  # for so many errors and warnings in all, if there are several codes
+_OF_A_WHOLE_SITE = ("external", "resources", "checks", "all_files", "all_pages")
 
 
 @click.command()
-@click.argument("site", metavar="URL_OR_FOLDER")
+@click.argument("site", metavar="URL_OR_FOLDER", required=False)
 @click.option(
     "-o", "--output", "outputs", multiple=True, metavar="FILE", help="A .html, .json, .jsonl, .csv or .xlsx, or -."
 )
+@click.option("--from", "moves", metavar="FILE", help="Check this list of old URLs and their targets, and no more.")
 @click.option("--base-url", metavar="URL", help="Where the folder is published.")
 @click.option("--external", is_flag=True, help="Check links to other sites too.")
 @click.option("--resources", is_flag=True, help="Check images, scripts and styles on other hosts too.")
@@ -42,13 +44,15 @@ _ROOM = 15  # for so many errors and warnings in all, if there are several codes
 @click.option("--check", "checks", multiple=True, metavar="FILE.py", help="Add the @page_check functions of this file.")
 @options.force
 @options.reporting
-def audit(site: str, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chosen: Any) -> int:
+def audit(
+    site: str | None, moves: str | None, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chosen: Any
+) -> int:
     """Crawl a site, or read its folder, and report its faults."""
     for output in outputs:
         check_audit_output(output)
 
     crawling = options.take(Options, chosen)
-    found = run_blocking(audit_site(site, crawling, on_progress=progress_shower(quiet), **chosen))
+    found = run_blocking(_find(site, moves, crawling, on_progress=progress_shower(quiet), **chosen))
     is_failure = found.fails(fail_on)
     print_findings = terminal.say if "-" in outputs else terminal.show
     with terminal.stopping_at_closed_pipe():
@@ -74,6 +78,20 @@ def audit(site: str, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chos
     if quiet and not is_failure:  # otherwise the findings have said it
         terminal.say(*describe_left(summary))
     return 1 if is_failure or kept else 0
+
+
+async def _find(site: str | None, moves: str | None, crawling: Options, **chosen: Any) -> Audit:
+    """The audit of a list of moves, or else of the site."""
+    if moves:
+        from sitecomb.reports.audit.migration import audit_migration
+
+        misplaced = [name for name in _OF_A_WHOLE_SITE if chosen.pop(name)]
+        if misplaced:
+            raise UsageError("--external, --resources, --check, --all-files and --all-pages do not go with --from")
+        return await audit_migration(moves, crawling, site=site, **chosen)
+    if not site:
+        raise UsageError("name a URL or a folder to audit, or a list of old URLs with --from")
+    return await audit_site(site, crawling, **chosen)
 
 
 def _write_outputs(found: Audit, outputs: tuple[str, ...], force: bool) -> list[str]:

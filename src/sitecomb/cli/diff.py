@@ -8,6 +8,7 @@ import click
 from sitecomb.cli import options, terminal
 from sitecomb.cli.item_diff import diff_dataset
 from sitecomb.cli.summaries import list_counts, name_run, plural
+from sitecomb.model.errors import UsageError
 from sitecomb.reports.diff import Change, ChangeKind, diff_runs, write_diff
 from sitecomb.spiders.results import check_output
 
@@ -30,6 +31,7 @@ def _read_kinds(context: click.Context, parameter: click.Parameter, given: tuple
 @click.option(
     "--to", "--run", "new", type=click.IntRange(min=1), metavar="N", help="The later run.  [default: the latest]"
 )
+@click.option("--against", metavar="PROJECT", help="Compare by path with this project, such as production.")
 @click.option("-o", "--output", metavar="FILE", help="A .jsonl, .json or .csv file, or - for JSON Lines.")
 @click.option("--dataset", metavar="NAME", help="Compare the keyed items that were saved there, in place of pages.")
 @click.option("--text", is_flag=True, help="Show the whole difference of each page.")
@@ -50,10 +52,13 @@ def diff(project: str, output: str | None, fail_on: set[ChangeKind], force: bool
     """List the pages that were added, removed, moved or changed between two runs."""
     if output is not None:
         check_output(output)
+    against = chosen.pop("against")
     if dataset := chosen.pop("dataset"):
+        if against:
+            raise UsageError("--against compares pages, and not a --dataset")
         return diff_dataset(project, dataset, output, fail_on, force, quiet, **chosen)
 
-    found = diff_runs(project, **chosen)
+    found = diff_runs(project, against=against, **chosen)
     with terminal.stopping_at_closed_pipe():
         tell = terminal.say if output else terminal.show
         for doubt in filter(None, (summary.doubt for summary in reversed(found.summaries))):
@@ -64,10 +69,18 @@ def diff(project: str, output: str | None, fail_on: set[ChangeKind], force: bool
             terminal.show("\n".join(map(_describe, found.changes)))
 
     if not quiet:
-        counts = list_counts(found.counts) or "no changes"
-        terminal.say(f"From {name_run(found.old)} to {name_run(found.new)} of {found.project}: {counts}.")
+        counts = list_counts(found.counts) or ("too few pages to tell" if found.is_inconclusive else "no changes")
+        if found.sites:
+            old_site, new_site = found.sites
+            runs = f"{old_site} ({name_run(found.old)}) to {new_site} ({name_run(found.new)}), by path"
+        else:
+            runs = f"{name_run(found.old)} to {name_run(found.new)} of {found.project}"
+        terminal.say(f"From {runs}: {counts}.", *(f"Note: {note}." for note in found.notes))
         if found.uncompared:
             terminal.say(f"Not compared: {plural(found.uncompared, 'page')} that one of the runs did not get to.")
+    if fail_on and found.is_inconclusive:
+        terminal.say("sitecomb: most pages could not be compared, so --fail-on cannot pass")
+        return 1
     return 0 if fail_on.isdisjoint(found.counts) else 1
 
 

@@ -21,6 +21,7 @@ class Reading(Struct, gc=False):
     url: str
     record: PageRecord | None
     readers: Mapping[str, Reader]
+    store: Store | None = None  # that holds the page, if it is not the parser's own
 
 
 class Parser:
@@ -52,7 +53,7 @@ class Parser:
         record = reading.record
         if not (reading.readers and record and record.content and record.is_html):
             return None
-        html = stored_body(self._store, reading.url, record.content)
+        html = stored_body(reading.store or self._store, reading.url, record.content)
         if html is None:
             return None
         return PageJob(html, reading.url, record.charset, record.content_type, reading.readers)

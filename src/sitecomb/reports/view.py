@@ -65,7 +65,7 @@ class RunView:
 
     def reading(self, row: Row, readers: Mapping[str, Reader]) -> Reading:
         """What a `Parser` needs to run these readers on the stored page."""
-        return Reading(row.request.url, self.record(row), readers)
+        return Reading(row.request.url, self.record(row), readers, self.store)
 
     def route(self, row: Row) -> list[Row]:
         """The row, and each row that its redirects lead to. A loop ends with the row that it comes back to."""

@@ -21,9 +21,9 @@ UserRule = PageRule | PageFunction | str | os.PathLike[str]
 class Choice:
     """The rules that are switched on. Raises UsageError for a code that no rule has."""
 
-    def __init__(self, only: Codes, ignore: Codes, own: Iterable[UserRule]) -> None:
+    def __init__(self, only: Codes, ignore: Codes, own: Iterable[UserRule], more: Mapping[str, Rule] = {}) -> None:
         self._own = [rule for each in own for rule in _user_rules(each)]
-        known = dict(RULES)
+        known = {**RULES, **more}
         for each in self._own:
             if known.setdefault(each.rule.code, each.rule) is not each.rule:
                 raise UsageError(f"there is a check {each.rule.code} already: give your function another name")

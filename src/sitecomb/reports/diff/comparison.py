@@ -33,12 +33,11 @@ _DENIED = (401, 403)
 
 
 class Comparison:
-    """The comparison of two runs of one store. `uncompared` counts the pages that one run did not get to."""
+    """The comparison of two runs of one site. `uncompared` counts the pages that one run did not get to."""
 
     def __init__(self, old: RunView, new: RunView, parser: Parser, contents: Contents, selection: Selection) -> None:
         self._old = old
         self._new = new
-        self._store = old.store
         self._parser = parser
         self._contents = contents
         self._selection = selection
@@ -69,7 +68,7 @@ class Comparison:
         """The first row that each run has for each URL."""
 
         def keyed(side: int, view: RunView) -> Iterator[tuple[str, int, int, Row]]:
-            for row in self._store.pages.rows(view.run.id, by_url=True):
+            for row in view.store.pages.rows(view.run.id, by_url=True):
                 yield identity(row.request.url), side, row.id, row
 
         merged = heapq.merge(keyed(_OLD, self._old), keyed(_NEW, self._new))
@@ -164,8 +163,8 @@ class Comparison:
 
     def _rewritten_pages(self) -> Iterator[Versions]:
         for old_id, new_id in zip(self._rewritten[self._old], self._rewritten[self._new], strict=True):
-            before = self._store.pages.row(old_id)
-            after = self._store.pages.row(new_id)
+            before = self._old.store.pages.row(old_id)
+            after = self._new.store.pages.row(new_id)
             old = self._old.record(before)
             new = self._new.record(after)
             if old and new:
@@ -181,11 +180,11 @@ class Comparison:
 
     def _behind_obstacles(self, view: RunView, other: RunView) -> set[str]:
         """The identities of the URLs that the other run reached through pages that this run was kept from."""
-        pages = self._store.pages
+        pages = other.store.pages
         seen: set[str] = set()
         level = self._kept_from[view]
         while level:
-            linked = {identity(url) for _, links in stored_links(self._store, level) for url in links}
+            linked = {identity(url) for _, links in stored_links(other.store, level) for url in links}
             redirected_to = {identity(url) for _, url in pages.locations(level)}
             new_urls = (linked | redirected_to) - seen
             seen |= new_urls

@@ -82,7 +82,7 @@ class Contents:
         """One change, at the start URL, for all that has been edited in the frame of the pages that pass the filter."""
         wanted = (page for page in self._sample() if not filters.objection(page.url))
         pages = list(islice(wanted, _PAGES_FOR_THE_FRAME))
-        if all(page.old.content == page.new.content for page in pages):
+        if all(map(self._has_same_body, pages)):
             return
 
         self._learn()
@@ -91,6 +91,9 @@ class Contents:
         url = self._new.route(starts[0])[-1].request.url if starts else pages[0].url
         yield from self._described(ChangeKind.FRAME, url, found)
 
+    def _has_same_body(self, page: Versions) -> bool:
+        return page.old.content == page.new.content
+
     def _with_other_digests(self, pages: Iterable[Versions]) -> Iterator[Versions]:
         """Leave out the HTML pages whose digests are equal. The pool works those out, far quicker than a comparison."""
         readers = {"digest": partial(digest, selectors=self._selectors)}
@@ -98,7 +101,7 @@ class Contents:
         def readings() -> Iterator[tuple[Versions, Reading]]:
             for page in pages:
                 is_judged = self._trusts_dates and page.new.since is not None  # so they are known to differ
-                yield page, Reading(page.old_url, page.old, {} if is_judged else readers)
+                yield page, Reading(page.old_url, page.old, {} if is_judged else readers, self._old.store)
                 yield page, Reading(page.url, page.new, {} if is_judged else readers)
 
         results = self._parser.read(readings())
@@ -143,7 +146,7 @@ class Contents:
         old = page.old
         new = page.new
         if old.content and new.content:
-            was = stored_body(self._store, page.old_url, old.content)
+            was = stored_body(self._old.store, page.old_url, old.content)
             now = stored_body(self._store, page.url, new.content)
             has_changed = None not in (was, now) and was != now
         elif is_feed(new):

@@ -1,6 +1,7 @@
 """A diff from start to end: the choice of runs, the result, and its file."""
 
 from collections import Counter
+from contextlib import ExitStack
 
 from msgspec import Struct
 
@@ -10,10 +11,12 @@ from sitecomb.model.css import Selectors
 from sitecomb.model.errors import UsageError
 from sitecomb.model.run import Run
 from sitecomb.model.scope import Patterns, UrlFilter
+from sitecomb.reports.diff.across_sites import TwinComparison, TwinContents
 from sitecomb.reports.diff.changes import Change, ChangeKind
 from sitecomb.reports.diff.comparison import Comparison
 from sitecomb.reports.diff.contents import Contents
 from sitecomb.reports.diff.selection import Selection
+from sitecomb.reports.diff.twins import are_two_sites, as_twins
 from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import RunView
 from sitecomb.spiders.results import Output, check_output
@@ -34,6 +37,9 @@ class Diff(Struct):
     changes: list[Change] = []
     uncompared: int = 0  # pages that one of the runs did not get to
     summaries: list[Summary] = []  # of the old run and the new one. The `doubt` of each says if it is not sound
+    sites: tuple[str, str] | None = None  # the old and the new site's URL, if two sites were compared by path
+    notes: list[str] = []  # what could not be compared between two sites
+    is_inconclusive: bool = False  # most pages of two sites could not be compared
 
     @property
     def counts(self) -> dict[ChangeKind, int]:
@@ -46,6 +52,7 @@ def diff_runs(
     old: int | None = None,
     new: int | None = None,
     *,
+    against: str | None = None,
     storage: Storage = None,
     include: Patterns = None,
     exclude: Patterns = None,
@@ -60,25 +67,43 @@ def diff_runs(
     A run that has collapsed is passed over for the last good one. `include` and `exclude` choose URLs, and `all_pages`
     takes in those that are no real pages. `content` and `drop` replace the new run's selectors. With `text`, each
     change of content has its whole difference.
+
+    `against` names another project, such as production, whose latest run or whose run `old` is then the old one.
+    The runs of two sites are compared by path, also within one project.
     """
     filters = UrlFilter.of(include, exclude)
-    with open_store(storage, project) as store:
+    with ExitStack() as stack:
+        store = stack.enter_context(open_store(storage, project))
+        old_store = stack.enter_context(open_store(storage, against)) if against else store
         later = choose_run(store, new)
-        earlier = choose_run(store, old) if old else _run_before(store, later)
-        if earlier.id == later.id:
+        earlier = choose_run(old_store, old) if old or against else _run_before(store, later)
+        if (old_store.project, earlier.id) == (store.project, later.id):
             raise UsageError(f"run {later.id} cannot be compared with itself")
 
-        old_view = RunView(store, earlier)
+        old_view = RunView(old_store, earlier)
         new_view = RunView(store, later)
-        selection = Selection(old_view, new_view, filters, all_pages)
         selectors = ContentSelectors.of(later.with_selectors(content, drop).settings)
-        with Parser(store) as parser:
-            contents = Contents(old_view, new_view, parser, selectors, with_text=text)
-            comparison = Comparison(old_view, new_view, parser, contents, selection)
-            changes = comparison.changes()
+        parser = stack.enter_context(Parser(store))
+        diff = Diff(store.project, earlier, later, summaries=[summarise(old_store, earlier), summarise(store, later)])
+        if against or are_two_sites(old_view, new_view):
+            twins = as_twins(old_view, new_view)
+            contents: Contents = TwinContents(*twins, parser, selectors, with_text=text)
+            _compare_sites(diff, TwinComparison(*twins, parser, contents, Selection(*twins, filters, all_pages)))
+            return diff
 
-        summaries = [summarise(store, earlier), summarise(store, later)]
-        return Diff(store.project, earlier, later, changes, comparison.uncompared, summaries=summaries)
+        contents = Contents(old_view, new_view, parser, selectors, with_text=text)
+        comparison = Comparison(old_view, new_view, parser, contents, Selection(old_view, new_view, filters, all_pages))
+        diff.changes = comparison.changes()
+        diff.uncompared = comparison.uncompared
+        return diff
+
+
+def _compare_sites(diff: Diff, comparison: TwinComparison) -> None:
+    diff.changes = comparison.changes()
+    diff.uncompared = comparison.uncompared
+    diff.sites = comparison.sites
+    diff.notes = comparison.notes
+    diff.is_inconclusive = comparison.is_inconclusive
 
 
 def write_diff(diff: Diff, path: Output, *, force: bool = False) -> None:
