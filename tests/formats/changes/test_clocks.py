@@ -12,6 +12,9 @@ SECOND = datetime(2027, 1, 4, 9, 41, tzinfo=UTC).timestamp()
     ("old", "new"),
     [
         ("Posted just now by Ann", "Posted about 3 days ago by Ann"),
+        ("right now", "yesterday"),
+        ("Ann3 sec agoFix the build", "Ann2 min agoFix the build"),
+        ("And so on. " * 20 + "1 hour ago", "And so on. " * 20 + "4 days ago"),
         ("vor 5 Minuten", "vor einem Tag"),
         ("It is 8:07 pm", "It is 9:41 am"),
         ("In Delhi it is 01:37", "In Delhi it is 15:11"),

@@ -7,12 +7,14 @@ _LONGEST_DATELINE = 160  # characters. In a longer text, "five years ago" is the
 _UNIT = r"(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|mo|months?|y|yrs?|years?)"
 _AGE = re.compile(
     rf"""(?ix)
-      \b(?:(?:about|over|almost|less\ than)\ )?(?:(?:\d+\ ?|an?\ |one\ |a\ few\ ){_UNIT},?\ (?:and\ )?){{1,3}}ago\b
-    | \b(?:just\ now|moments\ ago|(?:today|yesterday)(?=,?\ (?:at\ )?\d\d?:\d\d))
+      (?:\b(?:about|over|almost|less\ than)\ )?
+      (?:(?:(?<!\d)\d++\ ?|\b(?:an?|one|a\ few)\ ){_UNIT},?\ (?:and\ )?){{1,3}}ago
+    | \b(?:just\ now|right\ now|moments\ ago|a\ moment\ ago|(?:today|yesterday)(?=,?\ (?:at\ )?\d\d?:\d\d))
+    | ^(?:now|today|yesterday|last\ (?:week|month|year))$
     | \bvor\ (?:\d+|eine[mr])\ (?:sekunde|minute|stunde|tag|woche|monat|jahr)\w*
     | \bil\ y\ a\ (?:\d+|une?)\ (?:seconde|minute|heure|jour|semaine|mois|an)s?\b
     | \b(?:hace|há)\ (?:\d+|u[nm]a?)\ (?:segundo|minuto|hora|d[ií]a|semana|m[eê]s|a[nñ]o)\w*
-    | \d+\ ?(?:秒|分钟?|時間|小时|日|天|週間|周|か月|个月|年)前
+    | (?<!\d)\d++\ ?(?:秒|分钟?|時間|小时|日|天|週間|周|か月|个月|年)前
     """
 )
 _TIME = re.compile(r"(?<![\d+:-])(\d\d?):(\d\d)(?::\d\d(?:\.\d+)?)?(?:\s?[ap]\.?m\b\.?)?", re.IGNORECASE)
@@ -27,12 +29,10 @@ _SLACK = 1  # minutes, for a server's clock and a slow answer
 
 def differ_by_the_clock(old: str, old_time: float, new: str, new_time: float) -> bool:
     """Whether two texts differ only in an age such as "5 minutes ago", or in the moment at which each was fetched."""
-    if max(len(old), len(new)) > _LONGEST_DATELINE:
-        return False
-    old = _AGE.sub("#", old)
-    new = _AGE.sub("#", new)
-    if old == new:
-        return True
+    old = _without_ages(old)
+    new = _without_ages(new)
+    if old == new or max(len(old), len(new)) > _LONGEST_DATELINE:
+        return old == new
 
     old_times = list(_TIME.finditer(old))
     new_times = list(_TIME.finditer(new))
@@ -44,6 +44,13 @@ def differ_by_the_clock(old: str, old_time: float, new: str, new_time: float) ->
     old = _TIME.sub("#", old)
     new = _TIME.sub("#", new)
     return old == new or _differ_by_the_day(old, old_time, new, new_time)
+
+
+def _without_ages(text: str) -> str:
+    """The text with `#` for each age. In a long text, only an age at its very start or end counts."""
+    if len(text) <= _LONGEST_DATELINE:
+        return _AGE.sub("#", text)
+    return _AGE.sub(lambda age: "#" if age.start() == 0 or age.end() == len(text) else age[0], text)
 
 
 def _minutes(time: re.Match[str]) -> int:
