@@ -1,24 +1,15 @@
-"""Pages as Markdown files, and as llms.txt and llms-full.txt (llmstxt.org).
+"""Pages as llms.txt and llms-full.txt (llmstxt.org).
 
 Titles and descriptions come from the site, so they are escaped and cannot add markup.
 """
 
-import json
 import re
-from collections.abc import Mapping
-
-FRONT_MATTER_START = b'---\nurl: "http'
+from collections.abc import Iterable
 
 _MARKUP = re.compile(r"[\\`*\[\]<>]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|^[#+=~-]")
-_NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_SEPARATOR = re.compile(r"\s+(?:[-|/\xb7\xab\xbb\u2013\u2014\u2022\u2039\u203a]|::?|--)\s+|\uff5c")
+_FEWEST_TITLES = 2
 _LONGEST_LINE = 300
-
-
-def with_front_matter(record: Mapping[str, object], markdown: str) -> str:
-    """A page's Markdown file. The values of its YAML front matter are written as JSON, which is valid YAML."""
-    lines = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in record.items() if value is not None]
-    head = _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", "\n".join(lines))
-    return f"---\n{head}\n---\n\n{markdown}\n"
 
 
 def heading(title: str, description: str | None) -> str:
@@ -47,3 +38,30 @@ def full_entry(url: str, title: str | None, markdown: str) -> str:
 def as_text(text: str) -> str:
     """Text on one line of limited length, with what Markdown would take for markup escaped."""
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split())[:_LONGEST_LINE])
+
+
+def shared_suffix(titles: Iterable[str]) -> str:
+    """The ending that all titles have, such as " | Example Docs", with its separator. It is empty if there is none.
+
+    A title that is only the site's name, which the ending holds, need not have it.
+    """
+    suffixes: list[str] | None = None  # the longest first
+    bare: set[str] = set()
+    count = 0
+    for title in titles:
+        own = [title[found.start() :] for found in _SEPARATOR.finditer(title)]
+        if own:
+            suffixes = own if suffixes is None else [each for each in suffixes if each in own]
+            count += 1
+        else:
+            bare.add(title)
+        if suffixes == [] or len(bare) > 1:
+            return ""
+
+    fitting = (each for each in suffixes or () if all(title in each for title in bare))
+    return next(fitting, "") if count >= _FEWEST_TITLES else ""
+
+
+def name_in(suffix: str) -> str:
+    """The site's name in a `shared_suffix`."""
+    return _SEPARATOR.sub("", suffix, count=1)
