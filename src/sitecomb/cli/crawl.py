@@ -9,10 +9,11 @@ import click
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import conclude, describe, headline, name_output, name_project, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
-from sitecomb.model.errors import ReplaceRefusedError
+from sitecomb.model.errors import ReplaceRefusedError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.run import Run, RunState
 from sitecomb.reports.exports import check_pages_output, write_pages
+from sitecomb.reports.feeds import Feed
 from sitecomb.spiders.site import crawl_site
 from sitecomb.store.outputs import accept_run, check_replaceable
 from sitecomb.store.store import Store
@@ -27,6 +28,7 @@ from sitecomb.store.summary import Summary
 @options.extract
 @options.format
 @options.all_pages
+@options.feeding
 @options.force
 @options.crawling
 @options.workers
@@ -44,7 +46,10 @@ def crawl(
     **chosen: Any,
 ) -> int:
     """Crawl a site from its links and sitemaps. Run it again to resume after a stop or a crash."""
-    check_pages_output(output or "-", fields, format, extract=extract)
+    feed = options.take(Feed, chosen)
+    if feed.chunks and output is None:
+        raise UsageError("--chunks needs a file to write: add -o chunks.jsonl")
+    check_pages_output(output or "-", fields, format, extract=extract, feed=feed)
     for file in lists:
         urls += _read_urls(file)
 
@@ -64,7 +69,9 @@ def crawl(
             kept.append(output)
             return
         with terminal.stopping_at_closed_pipe():
-            count = write_pages(store, run, output, fields, format=format, all_pages=all_pages, extract=extract)
+            count = write_pages(
+                store, run, output, fields, format=format, all_pages=all_pages, extract=extract, feed=feed
+            )
             written.append(f"Wrote {plural(count, 'record')} to {name_output(output)}.")
 
     summary = run_blocking(

@@ -1,11 +1,14 @@
 """`sitecomb export`: write a stored run's pages or links, or a dataset, to a file."""
 
+from typing import Any
+
 import click
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import name_output, name_run, plural
 from sitecomb.model.errors import UsageError
 from sitecomb.reports.exports import export_items, export_links, export_pages
+from sitecomb.reports.feeds import Feed
 
 
 @click.command()
@@ -16,6 +19,8 @@ from sitecomb.reports.exports import export_items, export_links, export_pages
 @options.format
 @options.all_pages
 @options.content
+@options.feeding
+@click.option("--since-run", type=int, metavar="N", help="Write only what has changed or gone since this run.")
 @click.option("--queued", is_flag=True, help="Add the URLs that are still queued.")
 @click.option("--skipped", is_flag=True, help="Add the URLs that were skipped, each with its reason.")
 @click.option("--links", is_flag=True, help="Write every link of the pages, in place of the pages.")
@@ -41,6 +46,7 @@ def export(
     run: int | None,
     storage: str | None,
     quiet: bool,
+    **feed: Any,
 ) -> None:
     """Write the pages of a project's latest finished run to a file."""
     if dataset and links:
@@ -50,6 +56,8 @@ def export(
             "--extract, --format, --all-pages, --content, --drop, --queued and --skipped are for pages, "
             f"not for {'--links' if links else 'a --dataset'}"
         )
+    if (dataset or links) and Feed(**feed) != Feed():
+        raise UsageError("--chunks, --since-run, --relative-links and --base-url are for pages alone")
 
     with terminal.stopping_at_closed_pipe():
         if dataset:
@@ -73,6 +81,7 @@ def export(
                 content=content,
                 drop=drop,
                 force=force,
+                **feed,
             )
             what = f"{plural(count, 'record')} of {name_run(exported_run)}"
             if exported_run.job.is_spider and not quiet:

@@ -147,6 +147,12 @@ all_pages = click.option("--all-pages", is_flag=True, help="Take in noindex page
 format = click.option(
     "--format", type=click.Choice(["markdown"], case_sensitive=False), help="A file for each page, in the folder of -o."
 )
+feeding = together(
+    click.option("--chunks", is_flag=True, help="Write the pages' Markdown in chunks, cut at headings."),
+    click.option("--chunk-size", type=int, metavar="N", help="The most characters in a chunk.  [default: 2000]"),
+    click.option("--relative-links", is_flag=True, help="In a folder, make links between pages lead to their files."),
+    click.option("--base-url", metavar="URL", help="Where the site is published, for the links of llms.txt."),
+)
 
 # The options of a crawl, in the sets that commands take.
 storage = declared(Topic.STORAGE)

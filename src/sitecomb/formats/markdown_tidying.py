@@ -5,9 +5,9 @@ import unicodedata
 
 _FENCED = re.compile(r"(```(`*+).*?```\2)", re.DOTALL)
 # Inline code and escaped characters are matched only so that they are passed over.
-_LITERAL = r"(?P<literal>\\.|(?P<ticks>`++).*?(?:(?<!`)(?P=ticks)(?!`)|\Z))"
-_SPACE_ENTITIES = re.compile(rf"{_LITERAL}|(?:&#(?:160|8239|819[2-9]|820[0-2]|12288);[ \xa0]*+)++")
-_EMPHASIS_TAG = re.compile(rf"{_LITERAL}|<(?P<closing>/?)(?P<tag>strong|em|del)>")
+LITERAL = r"(?P<literal>\\.|(?P<ticks>`++).*?(?:(?<!`)(?P=ticks)(?!`)|\Z))"
+_SPACE_ENTITIES = re.compile(rf"{LITERAL}|(?:&#(?:160|8239|819[2-9]|820[0-2]|12288);[ \xa0]*+)++")
+_EMPHASIS_TAG = re.compile(rf"{LITERAL}|<(?P<closing>/?)(?P<tag>strong|em|del)>")
 _ANY_MARK = re.compile(r"\\.|\*\*|\*|~~")
 _MARKS = {"strong": "**", "em": "*", "del": "~~"}
 

@@ -6,14 +6,16 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
+from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 from sitecomb.formats.records import writer_for
 from sitecomb.model.css import Selectors
 from sitecomb.model.errors import UsageError
 from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.request import State
 from sitecomb.model.run import Run
-from sitecomb.reports.documents import write_folder, write_llms
+from sitecomb.reports.editions import Edition
 from sitecomb.reports.extraction import Extract
+from sitecomb.reports.feeds import Feed, write_feed
 from sitecomb.reports.fields import checked_names, choose_fields, read_fields
 from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import TRIED, WAITING, RunView
@@ -31,7 +33,8 @@ log = logging.getLogger("sitecomb")
 DEFAULT_FIELDS = ("url", "status", "content_type", "title", "depth", "location", "error")
 FORMATS = ("markdown",)
 
-_FRONT_MATTER = ("url", "title", "description", "language", "lastmod", "fetched_at")
+_FRONT_MATTER = ("url", "title", "description", "language", "lastmod")
+_NO_FEED = Feed()
 _LLMS = "llms.txt"
 _LLMS_FULL = "llms-full.txt"
 
@@ -50,6 +53,11 @@ def export_pages(
     all_pages: bool = False,
     content: Selectors = None,
     drop: Selectors = None,
+    chunks: bool = False,
+    chunk_size: int | None = None,
+    since_run: int | None = None,
+    relative_links: bool = False,
+    base_url: str | None = None,
     force: bool = False,
 ) -> tuple[int, Run]:
     """Write each page of a run, by default the latest finished. Returns the count and the run.
@@ -60,17 +68,26 @@ def export_pages(
     `content` and `drop` are CSS selectors that decide what the Markdown holds, in place of those of the crawl.
     `extract` adds a column for each selector, as in `{"price": ".price::text"}`.
 
+    `chunks` writes the real pages in parts of at most `chunk_size` characters. `since_run` writes only the chunks or
+    pages that have changed since that run, and a record with `deleted` for each that has gone. `relative_links` is
+    for a folder, and `base_url` for llms.txt.
+
     Raises ReplaceRefusedError if `path` exists and the run is unfinished, or has collapsed and `force` is not given.
     """
+    feed = Feed(
+        chunks=chunks, chunk_size=chunk_size, since_run=since_run, relative_links=relative_links, base_url=base_url
+    )
     with open_store(storage, project) as store:
         chosen = choose_run(store, run).with_selectors(content, drop)
         if isinstance(fields, str):
             datasets = store.items.datasets()
             if datasets:
                 choose_fields(fields, extract, f". For what handlers saved, add --dataset {datasets[0]}")
-        check_pages_output(path, fields, format, has_more=queued or skipped, extract=extract)
+        check_pages_output(path, fields, format, has_more=queued or skipped, extract=extract, feed=feed)
         _guard(store, chosen, path, force)
-        return write_pages(store, chosen, path, fields, queued, skipped, format, all_pages, extract), chosen
+        given = ContentSelectors(content, drop)
+        count = write_pages(store, chosen, path, fields, queued, skipped, format, all_pages, extract, feed, given)
+        return count, chosen
 
 
 def export_links(
@@ -132,6 +149,7 @@ def check_pages_output(
     format: str | None,
     has_more: bool = False,
     extract: Extract = None,
+    feed: Feed = _NO_FEED,
 ) -> None:
     """Raise UsageError now for what `write_pages` would refuse after a long crawl.
 
@@ -139,6 +157,7 @@ def check_pages_output(
     """
     if format is not None and format.lower() not in FORMATS:
         raise UsageError(f"there is no format {format!r}: it is markdown, or else the file's extension says")
+    feed.check_fits(_is_llms(path), _is_folder(path, format), bool(fields or extract), has_more)
     if fields is None:
         choose_fields(_default_fields(path, format, has_more), extract)
     elif isinstance(fields, str):
@@ -167,19 +186,31 @@ def write_pages(
     format: str | None = None,
     all_pages: bool = False,
     extract: Extract = None,
+    feed: Feed = _NO_FEED,
+    given: ContentSelectors = NO_SELECTORS,
 ) -> int:
-    """Write the pages of a run to an output that has passed `check_pages_output`. Returns the count."""
+    """Write the pages of a run to an output that has passed `check_pages_output`. Returns the count.
+
+    `given` are the selectors that the user gave to the export, and that `run` has already.
+    """
     if fields is None:
         fields = _default_fields(path, format, has_more=queued or skipped)
     chosen = choose_fields(fields, extract)
     view = RunView(store, run)
 
     with Parser(store) as parser:
+        edition = Edition(view, parser, all_pages, published=_is_llms(path), given=given)
         if _is_llms(path):
+            from sitecomb.reports.documents import write_llms  # slow to import, as the mirror is
+
             in_full = Path(path).name.lower() == _LLMS_FULL
-            return write_llms(view, parser, path, in_full, all_pages)
+            return write_llms(edition, path, in_full, all_pages, feed.base_url)
         if _is_folder(path, format):
-            return write_folder(view, parser, path, chosen, all_pages)
+            from sitecomb.reports.mirror import write_folder
+
+            return write_folder(edition, path, chosen, feed.relative_links)
+        if feed.has_records:
+            return write_feed(edition, path, feed, chosen)
 
         records = read_fields(view, parser, _rows(store, run, queued, skipped), chosen)
         with replacing(path) as out:

@@ -1,72 +1,84 @@
 """A folder with a file for each page, under safe and distinct names."""
 
-import logging
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote, unquote_plus
 
+from sitecomb.formats.page_files import START, PageFile, parse_page_file
 from sitecomb.model.routes import route_as_path
-from sitecomb.model.urls import host_of, public_form, target_of
-from sitecomb.store.file_names import marked, safe_name
+from sitecomb.model.urls import host_of, public_form, resolve, target_of
+from sitecomb.store.file_names import folded, marked, safe_name
 from sitecomb.store.files import aside_for, clear_leftovers
-
-log = logging.getLogger("sitecomb")
 
 _PAGE_ENDING = re.compile(r"\.(?:x?html?|php|aspx?|jsp|md)$", re.IGNORECASE)
 _WORD = re.compile(r"[^\x00-\x2d/:-@\[-^`{-\x7f]+")  # no ASCII control, space or punctuation but "." and "_"
 
 
 class PageFolder:
-    """Writes pages as files, and raises OSError if it cannot.
+    """Reads, writes and removes files by their paths in the folder, and raises OSError if it cannot."""
 
-    A file that does not begin with `mark` is somebody else's, and is never replaced.
-    """
-
-    def __init__(self, root: Path, mark: bytes, has_hosts: bool) -> None:
+    def __init__(self, root: Path) -> None:
         root.mkdir(parents=True, exist_ok=True)
         clear_leftovers(root)
         self._root = root.resolve()
-        self._mark = mark
-        self._has_hosts = has_hosts
         self._aside = aside_for(self._root / "page")
-        self._taken: set[int] = set()  # hashes of the paths written so far, in any letter case
         self._is_usable = lru_cache(1024)(self._make_folder)
 
-    def write(self, url: str, data: bytes) -> None:
-        """Write a page whole or not at all. It does not wait for the disk, since there may be a million pages."""
-        folder, _, name = self._name(url).rpartition("/")
+    def names_for(self, url: str, has_hosts: bool) -> tuple[str, ...]:
+        """The names that a page's new file may have, the best first. This makes their folder."""
+        folder, slash, name = _name(url, has_hosts).rpartition("/")
         if not self._is_usable(folder):
-            folder = ""
-            name = marked(name, url)
+            return (marked(name, url),)
+        return f"{folder}{slash}{name}", f"{folder}{slash}{marked(name, url)}"
 
-        target = f"{self._root}/{folder}/{name}"
-        if hash(target.casefold()) in self._taken or not self._is_ours(target):
-            target = f"{self._root}/{folder}/{marked(name, url)}"
-        self._taken.add(hash(target.casefold()))
+    def files(self) -> Iterator[tuple[str, PageFile]]:
+        """Each page's file. One that somebody has copied or moved to another name is theirs."""
+        for folder, folders, names in os.walk(self._root):
+            folders[:] = [each for each in folders if not each.startswith(".")]
+            within = Path(folder).relative_to(self._root)
+            for name in ((within / each).as_posix() for each in sorted(names, key=len) if each.endswith(".md")):
+                file = self.read(name)
+                if file and (file.is_as_stamped(folded(name)) or _may_be_named(file.url, name)):
+                    yield name, file
 
+    def has(self, name: str) -> bool:
+        """Whether anything has this name."""
+        return os.path.lexists(f"{self._root}/{name}")
+
+    def read(self, name: str) -> PageFile | None:
+        """The file, unless there is none, or it is a link, or does not begin as a page's file does."""
+        path = self._root / name
+        if path.is_symlink() or not path.is_file():
+            return None
+        with suppress(PermissionError), path.open("rb") as file:
+            if file.read(len(START)) == START:
+                return parse_page_file(START + file.read())
+        return None
+
+    def write(self, name: str, data: bytes) -> None:
+        """Write a file whole or not at all. It does not wait for the disk, since there may be a million pages."""
         try:
             self._aside.write_bytes(data)
-            os.replace(self._aside, target)  # noqa: PTH105 - a Path for each file would cost as much as writing it
+            os.replace(self._aside, f"{self._root}/{name}")  # noqa: PTH105 - a Path would cost as much as the writing
         except BaseException:
             self._aside.unlink(missing_ok=True)
             raise
 
-    def _name(self, url: str) -> str:
-        path, _, query = route_as_path(target_of(public_form(url))).partition("?")
-        *folders, last = (unquote(part).replace("/", "%2F") for part in path.split("/"))
-        # A folder whose name ends in .md could collide with another page's file.
-        folders = [f"{each}_" if each.lower().endswith(".md") else each for each in folders]
-        stem = _PAGE_ENDING.sub("", last) or "index"
-        name = "-".join([stem, *_WORD.findall(unquote_plus(query))]) + ".md"
-        host = host_of(url).replace(":", "_") if self._has_hosts else ""
-        return safe_name("/".join([host, *folders, name]))
+    def remove(self, name: str) -> None:
+        """Remove a file, and the folders that it leaves empty."""
+        (self._root / name).unlink()
+        with suppress(OSError):
+            for folder in Path(name).parents[:-1]:
+                (self._root / folder).rmdir()
 
     def _make_folder(self, folder: str) -> bool:
-        """Returns False if a file is in the folder's way, or a link leads out of the root."""
+        """Returns False if a file or a link is in the folder's way."""
         path = self._root / folder
-        if not path.resolve().is_relative_to(self._root):
+        if path.resolve() != path:
             return False
         try:
             path.mkdir(parents=True, exist_ok=True)
@@ -74,13 +86,22 @@ class PageFolder:
             return False
         return True
 
-    def _is_ours(self, target: str) -> bool:
-        if not os.path.lexists(target):
-            return True
-        path = Path(target)
-        if path.is_file():
-            with path.open("rb") as file:
-                if file.read(len(self._mark)) == self._mark:
-                    return True
-        log.warning("Left %s as it was, since sitecomb did not write it.", path)
+
+def _name(url: str, has_hosts: bool) -> str:
+    path, _, query = route_as_path(target_of(public_form(url))).partition("?")
+    *folders, last = (unquote(part).replace("/", "%2F") for part in path.split("/"))
+    # A folder whose name ends in .md could collide with another page's file.
+    folders = [f"{each}_" if each.lower().endswith(".md") else each for each in folders]
+    stem = _PAGE_ENDING.sub("", last) or "index"
+    name = "-".join([stem, *_WORD.findall(unquote_plus(query))]) + ".md"
+    host = host_of(url).replace(":", "_") if has_hosts else ""
+    return safe_name("/".join([host, *folders, name]))
+
+
+def _may_be_named(url: str, name: str) -> bool:
+    """Whether an export could have given this name to a URL's file."""
+    if not resolve(url):
         return False
+    if name.endswith(marked("", url) + ".md"):
+        return True
+    return folded(name) in (folded(_name(url, has_hosts)) for has_hosts in (False, True))

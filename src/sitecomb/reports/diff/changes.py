@@ -11,7 +11,7 @@ from sitecomb.reports.copies import declared_original
 from sitecomb.reports.view import TRIED, RunView, is_transient
 from sitecomb.store.values import Row
 
-_GONE = (404, 410)
+GONE = (404, 410)
 
 
 class ChangeKind(StrEnum):
@@ -76,9 +76,9 @@ def status_change(old_view: RunView, before: Row, new_view: RunView, after: Row)
     redirects_now = new and new.location and not after.reason
     if was == 200 and redirects_now and not new_view.is_down(after):
         return moved(url, new_view.route(after)[-1].request.url)
-    if was == 200 and now in _GONE:
+    if was == 200 and now in GONE:
         return Change(ChangeKind.REMOVED, url, was, now)
-    if was in _GONE and now == 200:
+    if was in GONE and now == 200:
         return Change(ChangeKind.ADDED, url, was, now)
     if was != now:
         return Change(ChangeKind.STATUS, url, was, now)

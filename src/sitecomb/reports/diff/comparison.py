@@ -64,6 +64,13 @@ class Comparison:
         kinds = list(ChangeKind)
         return sorted(changes, key=lambda change: (kinds.index(change.change), change.url))
 
+    def removed(self) -> set[str]:
+        """The identities of the pages that have been removed, with no look at any content. Call this once."""
+        changes = (change for before, after in self._pairs() for change in self._compare(before, after))
+        removals = [change for change in changes if change.change is ChangeKind.REMOVED]
+        removals = self._without_hidden(removals, ChangeKind.REMOVED, self._new, self._old)
+        return {identity(change.url) for change in removals}
+
     def _pairs(self) -> Iterator[tuple[Row | None, Row | None]]:
         """The first row that each run has for each URL."""
 
@@ -101,9 +108,9 @@ class Comparison:
         return location_of(row) is not None and self._contents.redirects_at_random(row.request.url)
 
     def _note_obstacles(self, before: Row, after: Row) -> None:
-        if _is_obstacle(self._old, before) or self._is_random_redirect(before):
+        if is_obstacle(self._old, before) or self._is_random_redirect(before):
             self._kept_from[self._old].append(after.id)
-        if _is_obstacle(self._new, after) or self._is_random_redirect(after):
+        if is_obstacle(self._new, after) or self._is_random_redirect(after):
             self._kept_from[self._new].append(before.id)
 
     def _only_in_one(self, row: Row, lacking: RunView, skipped: Row | None) -> Iterator[Change]:
@@ -197,7 +204,7 @@ def _reversed(change: Change) -> Change:
     return Change(kind, change.url, before=change.after, after=change.before)
 
 
-def _is_obstacle(view: RunView, row: Row) -> bool:
+def is_obstacle(view: RunView, row: Row) -> bool:
     """Whether the run could not see this page's links."""
     if status_of(row) in (None, *_DENIED) or view.is_down(row):
         return True
