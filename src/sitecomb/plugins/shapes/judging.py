@@ -102,8 +102,8 @@ class Judge:
         """Whether a page is taken to pay without being read, since its shape has paid so often."""
         url = visit.url
         tally = self._tallies[visit.trail.shape]
-        has_doubt = tally.debt or visit.exchange.request.duplicate_streak or url.is_dated or len(url.variables) > 1
-        if has_doubt or tally.real < _TRUSTED_AFTER:
+        may_be_copy = visit.trail.kind is Kind.REPEAT or url.is_dated or len(url.variables) > 1
+        if may_be_copy or tally.debt or visit.exchange.request.duplicate_streak or tally.real < _TRUSTED_AFTER:
             return False
         return zlib.crc32(url.url.encode()) % _TRUSTED_SAMPLE != 0
 
@@ -135,7 +135,8 @@ class Judge:
         else:
             self._charge(visit, Miss.NUMBERED if novelty is Novelty.ECHOES else Miss.STALE)
 
-        if trail.kind is not Kind.NAMED or visit.url.is_dated:
+        may_be_real = trail.kind is Kind.NAMED or (trail.kind is Kind.CHAIN and novelty >= Novelty.ECHOES)
+        if visit.url.is_dated or not may_be_real:
             visit.record.unpaid_shape = trail.shape
         return False
 

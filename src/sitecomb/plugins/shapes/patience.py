@@ -79,7 +79,7 @@ def cost(page: Unpaid, tally: ShapeTally) -> float:
 
     if page.is_nofollow:
         pages //= 2
-    if kind is Kind.VIEW:  # such views may be real for only a few of their sources
+    if kind is Kind.VIEW and len(url.variables) <= 1:  # such views may be real for only a few of their sources
         pages *= 1 + min(tally.real, 2)
     return 1 / pages
 

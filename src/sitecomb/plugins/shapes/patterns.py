@@ -108,10 +108,9 @@ class Parts:
     @cached_property
     def is_dated(self) -> bool:
         """Whether the URL names a span of time. `/2025/03/` does, but `/2025/03/roses/` names a post."""
-        values = " ".join(value for _, value in self.pairs)
-        if _DATE.search(values):
-            return True
-        if any(name.lower() in _CALENDAR_WORDS for name, _ in self.variables):
+        if self.paging:
+            return False
+        if any(name.lower() in _CALENDAR_WORDS or _DATE.search(value) for name, value in self.variables):
             return True
         is_in_calendar = not _CALENDAR_WORDS.isdisjoint(self.words)
         has_year = any(re.fullmatch(YEAR, word) for word in self.words)

@@ -14,6 +14,7 @@ from sitecomb.plugins.shapes.patterns import Pair, Parts, mask, parts_of, printa
 ENDLESS_PATHS = "(paths that repeat themselves)"  # ends the name of a shape that is never sampled
 
 _CHAIN_STREAK = 3  # after so many pages in a row with nothing new, any further link is part of a chain
+_LONG_ID = 20
 _MOST_SUBJECTS = 12
 _MOST_CREDITED = 3
 _SHORTEST_LIST = 4  # so many links of one pattern on a page are a list of things, and not views of that page
@@ -92,7 +93,7 @@ class Shaper:
         if _turns_the_page(link, source.parts) or _may_be_second_page(link, source.parts):
             return Kind.NAMED, link.pattern
 
-        if self._carries_its_values_to_a_known_path(link, source.parts):
+        if self._brings_known_values_to_a_known_path(link, source.parts):
             query = link.pattern.partition("?")[2]
             return Kind.REPEAT, printable(f"{_top_folders(link, 2)}**?{query} (known values)")
 
@@ -108,11 +109,17 @@ class Shaper:
         names_something = bool(own) and (has_new_value or is_one_of_a_list) and not is_nofollow
         return Kind.VIEW if echoes and not names_something else Kind.NAMED, shape
 
-    def _carries_its_values_to_a_known_path(self, link: Parts, page: Parts) -> bool:
-        """Whether a link only passes on a setting such as `?version=7`, to a path that has been met with another."""
+    def _brings_known_values_to_a_known_path(self, link: Parts, page: Parts) -> bool:
+        """Whether a link only passes on a setting such as `?version=7`, to a path that has been met with another.
+
+        A short id means something else on each path, so it counts only if the source has it too. A long one does not.
+        """
         is_new_path = self._values.is_first((link.origin, link.path, *(name for name, _ in link.pairs)), link.url)
-        passes_on = bool(link.variables) and set(link.variables) <= set(page.variables)
-        return passes_on and link.path != page.path and not is_new_path
+        long_ids = [pair for pair in link.variables if len(pair[1]) >= _LONG_ID]
+        known = [pair for pair in long_ids if not self._values.is_first((link.origin, pair), link.path)]
+        has_only_known = bool(link.variables) and set(link.variables) <= {*page.variables, *known}
+        is_view = link.path == page.path and not known
+        return has_only_known and not is_view and not is_new_path
 
     def _is_facet(self, link: Parts, source: SourcePage) -> bool:
         """Whether a link adds a filter to a filtered list, where the page before offered that filter too."""
