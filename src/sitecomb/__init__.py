@@ -65,7 +65,9 @@ if TYPE_CHECKING:
     from sitecomb.reports.exports import export_pages as export_pages
     from sitecomb.reports.item_diff import ItemDiff as ItemDiff
     from sitecomb.reports.item_diff import diff_items as diff_items
+    from sitecomb.reports.project_file import ProjectFile as ProjectFile
     from sitecomb.reports.real_pages import LeftOut as LeftOut
+    from sitecomb.reports.scheduled_audit import ScheduledAudit as ScheduledAudit
     from sitecomb.reports.sitemap.draft import SitemapResult as SitemapResult
     from sitecomb.reports.sitemap.entries import SitemapStyle as SitemapStyle
     from sitecomb.reports.sitemap.files import write_sitemap as write_sitemap
@@ -132,7 +134,9 @@ _MODULES = {
     "reports.diff": "Change ChangeKind Diff diff_runs write_diff",
     "reports.exports": "export_items export_links export_pages",
     "reports.item_diff": "ItemDiff diff_items",
+    "reports.project_file": "ProjectFile",
     "reports.real_pages": "LeftOut",
+    "reports.scheduled_audit": "ScheduledAudit",
     "reports.sitemap.draft": "SitemapResult",
     "reports.sitemap.site": "generate_sitemap",
     "reports.sitemap.entries": "SitemapStyle",

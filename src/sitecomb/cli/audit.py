@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from sitecomb.cli import options, terminal
+from sitecomb.cli.project_file import configured
 from sitecomb.cli.summaries import conclude, describe_left, introduce, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.errors import ReplaceRefusedError, UsageError
@@ -44,6 +45,7 @@ _OF_A_WHOLE_SITE = ("external", "resources", "checks", "all_files", "all_pages")
 @click.option("--check", "checks", multiple=True, metavar="FILE.py", help="Add the @page_check functions of this file.")
 @options.force
 @options.reporting
+@configured
 def audit(
     site: str | None, moves: str | None, outputs: tuple[str, ...], fail_on: str, quiet: bool, **chosen: Any
 ) -> int:
@@ -89,8 +91,7 @@ async def _find(site: str | None, moves: str | None, crawling: Options, **chosen
         if misplaced:
             raise UsageError("--external, --resources, --check, --all-files and --all-pages do not go with --from")
         return await audit_migration(moves, crawling, site=site, **chosen)
-    if not site:
-        raise UsageError("name a URL or a folder to audit, or a list of old URLs with --from")
+    assert site  # `configured` has seen to that
     return await audit_site(site, crawling, **chosen)
 
 

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 import click
 
 from sitecomb.cli import options, terminal
+from sitecomb.cli.project_file import configured
 from sitecomb.cli.summaries import conclude, describe, headline, name_output, name_project, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.errors import ReplaceRefusedError, UsageError
@@ -32,6 +33,7 @@ from sitecomb.store.summary import Summary
 @options.force
 @options.crawling
 @options.workers
+@configured
 def crawl(
     urls: tuple[str, ...],
     lists: tuple[BinaryIO, ...],

@@ -9,6 +9,7 @@ import click
 from click.core import ParameterSource
 
 from sitecomb.cli import terminal
+from sitecomb.cli.project_file import with_storage
 from sitecomb.model.errors import SitecombError
 from sitecomb.model.option_spec import Flag, Kind, OptionSpec, Topic, specs_of
 from sitecomb.model.options import Options, parse_arguments, parse_headers
@@ -155,7 +156,7 @@ feeding = together(
 )
 
 # The options of a crawl, in the sets that commands take.
-storage = declared(Topic.STORAGE)
+storage = together(declared(Topic.STORAGE), with_storage)
 content = declared(Topic.CONTENT)
 resuming = declared(Topic.RESUMING)
 requesting = declared(Topic.IDENTITY, Topic.ACCESS, Topic.FAULTS)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from sitecomb.cli import options, terminal
+from sitecomb.cli.project_file import configured
 from sitecomb.cli.summaries import conclude, introduce, list_counts, plural, progress_shower
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model import limits
@@ -23,7 +24,7 @@ def _by_pattern(context: click.Context, parameter: click.Parameter, given: tuple
 
 
 @click.command()
-@click.argument("site", metavar="URL_OR_FOLDER")
+@click.argument("site", metavar="URL_OR_FOLDER", required=False)
 @click.option(
     "-o", "--output", default="sitemap.xml", metavar="FILE", show_default=True, help="A .xml, .xml.gz or .txt file."
 )
@@ -47,6 +48,7 @@ def _by_pattern(context: click.Context, parameter: click.Parameter, given: tuple
 @click.option("--part-size", type=int, default=limits.SITEMAP_FILE_URLS, metavar="N", help="The most URLs in one file.")
 @click.option("--force", is_flag=True, help="Write it even if it is empty, or most pages are lost.")
 @options.reporting
+@configured
 def sitemap(site: str, output: str, quiet: bool, **chosen: Any) -> int:
     """Crawl a site, or read its folder, and write its sitemap."""
     style = options.take(SitemapStyle, chosen)

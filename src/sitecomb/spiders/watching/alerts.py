@@ -46,8 +46,8 @@ def note_ending(store: Store, run: Run, summary: Summary) -> None:
     news = ["failed"] if problems else []
     news += [f"{count:,} {kind}" for kind, count in counts.items()]
     lines = [f"{store.project}, run {run.id}: {', '.join(news)}"]
-    lines += _first_few([*problems, *(f"warning: {warning}" for warning in summary.warnings)])
-    lines += _first_few([f"{change.dataset}: {change}" for change in changes[:_MOST_LINES]], len(changes))
+    lines += first_few([*problems, *(f"warning: {warning}" for warning in summary.warnings)])
+    lines += first_few([f"{change.dataset}: {change}" for change in changes[:_MOST_LINES]], len(changes))
 
     details = {
         "event": "failed" if problems else "changed",
@@ -65,7 +65,7 @@ def note_error(store: Store, error: str) -> None:
     last_finished = max((run.finished_at or 0 for run in store.runs.latest(2)), default=0)
     details: dict[str, object] = {"event": "failed", "run": None, "problems": [error]}
     details |= {"warnings": [], "counts": {}, "changes": []}
-    queue_notification(store, f"after {last_finished:.3f}", [f"{store.project}: failed", *_first_few([error])], details)
+    queue_notification(store, f"after {last_finished:.3f}", [f"{store.project}: failed", *first_few([error])], details)
 
 
 def _changes(store: Store, run: Run) -> Iterator[ItemChange]:
@@ -81,7 +81,8 @@ def _changes(store: Store, run: Run) -> Iterator[ItemChange]:
         yield from comparison.changes(dataset)
 
 
-def _first_few(lines: list[str], total: int | None = None) -> list[str]:
+def first_few(lines: list[str], total: int | None = None) -> list[str]:
+    """As many of the lines as a chat will take, and a count of the rest of the `total`."""
     shown = [line[:_LONGEST_LINE] for line in lines[:_MOST_LINES]]
     more = (total or len(lines)) - len(shown)
     return [*shown, f"and {more:,} more"] if more else shown

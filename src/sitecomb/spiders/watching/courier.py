@@ -38,7 +38,11 @@ class Courier:
         """Queue a notification that the spider cannot run."""
         if self._options.notify:
             note_error(self._store, error)
-            self._next_look = 0.0
+            self.hurry()
+
+    def hurry(self) -> None:
+        """Look at the outbox in the next step, since something has been put there."""
+        self._next_look = 0.0
 
     def step(self) -> None:
         """Begin to send what waits, if it is time for a try."""
