@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from sitecomb import UsageError, write_audit
-from tests.support.reports import make_audit, page, write_files
+from tests.support.reports import make_audit, page, read_xml, write_files
 from tests.support.running import sitecomb
+from tests.support.server import urlset
 
 BASE = "https://h.test/"
 RULES = "links title-missing title-duplicate mixed-content"
@@ -87,3 +88,40 @@ def test_findings_are_ignored_by_code_and_pattern(entry):
 def test_an_ignored_pattern_takes_its_pages_from_a_shared_fault():
     [finding] = audit_of(untitled("abc"), ignore="title-missing:/a.html").findings
     assert [each.url for each in finding.pages] == [f"{BASE}b.html", f"{BASE}c.html"]
+
+
+def test_a_folders_findings_name_their_files_and_lines():
+    lines = ["<title>A</title>", "<link rel=stylesheet href=s.css>", "<a href=gone>g</a>", "<a href=./#no>n</a>"]
+    lines += ["<img src=gone.png>", "<a href=hhttp://h/>h</a>", "<script src=http://x.test/a.js></script>"]
+    write_files("public", {"s.css": "p {}\nb { background: url(lost.png) }"})
+    assert {finding.url: finding.place for finding in audit_of({"a.html": "\n".join(lines)}).findings} == {
+        f"{BASE}gone": "public/a.html:3",
+        f"{BASE}#no": "public/a.html:4",
+        f"{BASE}gone.png": "public/a.html:5",
+        "hhttp://h/": "public/a.html:6",
+        f"{BASE}a.html": "public/a.html:7",
+        f"{BASE}lost.png": "public/s.css:2",
+    }
+
+
+def test_a_sitemaps_dead_entry_names_its_line_in_the_sitemap():
+    write_files(
+        "public", {"index.html": page("Home"), "sitemap.xml": urlset(BASE, f"{BASE}a").replace("<url>", "\n<url>")}
+    )
+    [finding] = make_audit("public", base_url=BASE, only="sitemap-dead").findings
+    assert finding.place == "public/sitemap.xml:3"
+
+
+@pytest.mark.parametrize(("fail_on", "failed"), [("error", 1), ("warning", 2), ("never", 0)])
+def test_junit_fails_the_findings_that_fail_the_audit(fail_on, failed):
+    audit = audit_of({"a.html": page("", text="<a href=gone>\x01\uffff]]>&lt;</a>")})
+    write_audit(audit, "junit.xml", fail_on=fail_on)
+    root = read_xml("junit.xml")
+    assert int(root.get("failures")) == len(root.findall(".//failure")) == failed
+    assert root.find("testsuite[@name='broken-link']/testcase").get("file") == "public/a.html"
+
+
+def test_markdown_shows_crawled_text_as_text():
+    title = "@all | &lt;img src=x> [a](//h)"
+    write_audit(audit_of({name: page(title, text=name) for name in ("a.html", "b.html")}), "summary.md")
+    assert r"\@all \| \<img src=x\> \[a\](//h)" in Path("summary.md").read_text()

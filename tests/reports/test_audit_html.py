@@ -1,13 +1,21 @@
 """The HTML report, in a real browser."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.support.reports import page
+from sitecomb import write_audit
+from sitecomb.reports.audit import html_report
+from tests.support.reports import make_audit, page
 from tests.support.running import sitecomb
 
 MARKUP = "</script></td><img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
+
+
+def write_report(url):
+    with ThreadPoolExecutor() as thread:  # the browser has this thread's event loop
+        write_audit(thread.submit(make_audit, url, only="links").result(), "report.html")
 
 
 def test_the_report_loads_nothing_shows_crawled_text_as_text_and_filters(site, tab):
@@ -42,3 +50,26 @@ def test_the_report_loads_nothing_shows_crawled_text_as_text_and_filters(site, t
     expect(tab.locator("#tree a:visible")).to_have_count(122)
     assert requests == [address]
     assert complaints == []
+
+
+def test_the_filter_finds_pages_that_are_not_drawn_and_addresses_in_any_spelling(site, tab):
+    paths = [*(f"/a{number}" for number in range(40)), "/z-caf%C3%A9"]
+    site.update({path: page(path, "/gone") for path in paths} | {"/": page("Home", *paths)})
+    write_report(site.url)
+    tab.goto(Path("report.html").resolve().as_uri())
+
+    for typed in ("Z-CAFÉ", "caf%c3%a9", site("/z-caf%C3%A9")):
+        tab.get_by_label("Filter the findings").fill(typed)
+        expect(tab.locator("#findings output")).to_have_text("1 match")
+        expect(tab.locator(".found li")).to_have_text(["/z-café to /gone"])
+    tab.get_by_label("Filter the pages").fill("café")
+    expect(tab.locator("#pages tbody a:visible")).to_have_text(["/z-café"])
+
+
+def test_the_filter_says_what_it_cannot_search(site, tab, monkeypatch):
+    monkeypatch.setattr(html_report, "_MOST_FINDINGS", 1)
+    site["/"] = page("Home", "/gone-1", "/gone-2")
+    write_report(site.url)
+    tab.goto(Path("report.html").resolve().as_uri())
+    tab.get_by_label("Filter the findings").fill("gone-2")
+    expect(tab.locator("#findings output")).to_contain_text("0 matches. Not searched: 1 more")

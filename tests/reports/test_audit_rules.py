@@ -1,6 +1,7 @@
 """Each rule on a site that is sound but for one planted fault, and how findings are merged, ordered and chosen."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,11 @@ PLANTED_IN_A_PAGE = [
     ("noindex-hidden", sound("a", head="<meta name=robots content='unavailable_after: 25 Jun 2010 15:00:00 PST'>")),
     ("link-to-non-canonical", sound("a", head=canonical("b.html"))),
     ("link-to-http", sound("a", links=["http://h.test/b.html"])),
+    ("link-invalid", sound("a", links=["hhttps://h.test/"])),
+    ("link-unknown-scheme", sound("a", links=["ourapp://open"])),
+    ("description-duplicate", A.replace("About a", "About b")),
+    ("content-thin", re.sub(r" a[2-7]\d", "", A)),
+    ("content-near-duplicate", re.sub(r"\ba(?=\d)", "b", A)),
     ("page-heavy", sound("a", body=f"<!--{'x' * 2_100_000}-->")),
 ]
 SOUND_PAGES = [
@@ -144,7 +150,7 @@ def test_a_slow_page_is_a_notice(site, monkeypatch):
 
 def test_every_rule_is_planted_in_some_test():
     planted = {*dict(PLANTED_IN_A_PAGE), *dict(PLANTED_IN_A_SITE), *faulty.CODES}
-    with_tests_of_their_own = {"page-slow", "soft-404", "no-sitemap", "kind-not-in-sitemap"}
+    with_tests_of_their_own = {"page-slow", "certificate-expiring", "soft-404", "no-sitemap", "kind-not-in-sitemap"}
     assert set(RULES) - planted == with_tests_of_their_own
 
 

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from usp.tree import sitemap_from_str
 
 from sitecomb import Alternate, ChangeFreq, Image, News, SitemapEntry, UsageError, Video, parse_sitemap, write_sitemap
-from tests.support.reports import make_sitemap, page
+from tests.support.reports import hreflang, make_sitemap, page
 from tests.support.server import Answer
 from tests.test_conformance import SUITES, schema
 
 H = "https://example.test"
 NOON = datetime(2024, 5, 6, 12, tzinfo=UTC)
-IMAGE = Image(f"{H}/a.png", "Title", "A <caption>", "Cork, Ireland", f"{H}/terms?a&b#images")
+IMAGE = Image(f"{H}/a.png")
 VIDEO = Video("Q&A", "It's <good>", f"{H}/t.png", f"{H}/v.mp4", f"{H}/play?a&b", 60, NOON, NOON, ("a, b", "é"))
 NEWS = News("Fish & chips", "The Times", "en", NOON, ("fish", "chips"), ("Blog", "OpEd"))
 FULL = SitemapEntry(
@@ -47,7 +47,7 @@ terms = texts.filter(lambda text: "," not in text)
 urls = st.sampled_from(["/", "/a", "/%C3%A9", "/s?a=1&b=2", "/it's"]).map(lambda target: H + target)
 zones = st.integers(-48, 56).map(lambda quarters: timezone(timedelta(minutes=15 * quarters)))
 dates = st.builds(datetime.fromtimestamp, st.integers(0, 2**32), zones)
-images = st.builds(Image, urls, maybe(texts), maybe(texts), maybe(texts), maybe(texts | urls))
+images = st.builds(Image, urls)
 videos = st.builds(
     Video,
     title=maybe(texts),
@@ -104,8 +104,7 @@ def test_another_parser_reads_the_news_and_the_images():
     assert theirs.news_story.title == NEWS.title
     assert theirs.news_story.publish_date == NOON
     assert theirs.news_story.keywords == list(NEWS.keywords)
-    assert theirs.images[0].caption == IMAGE.caption
-    assert theirs.images[0].license == IMAGE.license
+    assert theirs.images[0].loc == IMAGE.url
 
 
 def test_each_part_declares_only_the_namespaces_that_it_uses():
@@ -149,6 +148,7 @@ def test_a_crawl_warns_that_a_text_sitemap_has_no_images(site, caplog):
         ({"news": replace(NEWS, publication_date=None)}, "needs a publication_date"),
         ({"news": replace(NEWS, language="en-GB")}, "the language of news"),
         ({"news": replace(NEWS, genres=["Gossip"])}, "the genres of news"),
+        ({"images": [Image(IMAGE.url, caption="A caption")]}, "which Google no longer reads"),
         ({"images": [IMAGE] * 1001}, "images past the 1,000"),
         ({"alternates": [Alternate("no good", H)]}, "not a language tag"),
     ],
@@ -233,3 +233,17 @@ def test_a_kept_entry_loses_what_would_make_the_sitemap_invalid(site, failing, c
     make_sitemap(site.url, retries=0)
     assert read()[-1] == SitemapEntry(failing, videos=(VIDEO,))
     assert "left out of kept entries" in caplog.text
+
+
+@pytest.mark.parametrize("code", ["en-UK", "jp", "english"])
+def test_a_wrong_hreflang_is_reported_and_not_written(site, caplog, code):
+    site.update({"/": page("Home", head=hreflang(**{code: "/a", "de": "/", "fr": "/a"})), "/a": page("A")})
+    make_sitemap(site.url)
+    assert f'"{code}"' not in Path("sitemap.xml").read_text()
+    assert f"The hreflang '{code}' was left out" in caplog.text
+
+
+@pytest.mark.parametrize(("folder", "is_warned"), [("maps/", True), ("blog/", False), ("", False)])
+def test_a_sitemap_in_a_folder_below_its_urls_is_reported(caplog, folder, is_warned):
+    write_sitemap(["https://h.test/blog/a", "https://h.test/blog/b"], "s.xml", base_url=f"https://h.test/{folder}")
+    assert ("counts only for the URLs in that folder" in caplog.text) == is_warned

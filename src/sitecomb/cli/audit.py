@@ -24,7 +24,12 @@ _OF_A_WHOLE_SITE = ("external", "resources", "checks", "all_files", "all_pages")
 @click.command()
 @click.argument("site", metavar="URL_OR_FOLDER", required=False)
 @click.option(
-    "-o", "--output", "outputs", multiple=True, metavar="FILE", help="A .html, .json, .jsonl, .csv or .xlsx, or -."
+    "-o",
+    "--output",
+    "outputs",
+    multiple=True,
+    metavar="FILE",
+    help="A .html, .json, .jsonl, .csv, .xlsx, .xml (JUnit) or .md file, or -.",
 )
 @click.option("--from", "moves", metavar="FILE", help="Check this list of old URLs and their targets, and no more.")
 @click.option("--base-url", metavar="URL", help="Where the folder is published.")
@@ -65,7 +70,7 @@ def audit(
     if not quiet:
         terminal.say(*introduce(found.basis))
 
-    kept = _write_outputs(found, outputs, chosen["force"])
+    kept = _write_outputs(found, outputs, chosen["force"], fail_on)
 
     if is_failure or not quiet:
         with terminal.stopping_at_closed_pipe():
@@ -95,13 +100,13 @@ async def _find(site: str | None, moves: str | None, crawling: Options, **chosen
     return await audit_site(site, crawling, **chosen)
 
 
-def _write_outputs(found: Audit, outputs: tuple[str, ...], force: bool) -> list[str]:
+def _write_outputs(found: Audit, outputs: tuple[str, ...], force: bool, fail_on: str) -> list[str]:
     """Write each output, and return those that were kept as they were."""
     kept = []
     for output in sorted(outputs, key=lambda output: output == "-"):  # files first, in case the pipe closes
         try:
             with terminal.stopping_at_closed_pipe():
-                write_audit(found, output, force=force)
+                write_audit(found, output, force=force, fail_on=fail_on)
         except ReplaceRefusedError as error:
             terminal.say(f"sitecomb: {error}")
             kept.append(output)
@@ -140,13 +145,15 @@ def _describe_group(rule: Rule, findings: list[Finding], shown: int) -> Iterator
         yield f"  {finding.url}: {finding.detail}"
         if finding.pages:
             yield f"    {_describe_pages(rule, finding)}"
+        elif finding.file:
+            yield f"    in {finding.place}"
     if len(findings) > shown:
         yield f"  and {len(findings) - shown:,} more"
 
 
 def _describe_notices(rule: Rule, findings: list[Finding]) -> str:
     first = findings[0]
-    where = f" ({first.where})" if first.where else ""
+    where = f" ({first.where})" if first.where and not first.detail[0].isdigit() else ""
     return f"NOTICE {rule.code} ({len(findings):,}): {first.url}: {first.detail}{where}"
 
 
@@ -154,7 +161,7 @@ def _describe_pages(rule: Rule, finding: Finding) -> str:
     """How many pages a finding concerns, and one of them."""
     page = next((page for page in finding.pages if page.url != finding.url), finding.pages[0])
     if rule.is_of_pages:
-        return f"{finding.where}, such as {page.url}"
+        return f"{finding.where}, such as {page.place}"
 
-    example = f'{page.url} as "{page.text}"' if page.text else page.url
+    example = f'{page.place} as "{page.text}"' if page.text else page.place
     return f"{finding.where}, such as {example}" if finding.where else f"on {example}"

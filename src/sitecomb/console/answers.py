@@ -33,6 +33,7 @@ class AuditPart(Struct):
     unjudged: list[str]
     code: str | None  # the code that the findings have
     findings: list[Finding]  # each with its first few pages
+    caveat: str | None = None  # how many links went unchecked
 
 
 class DiffPart(Struct):
@@ -114,7 +115,7 @@ class Answers:
         findings = by_code.get(chosen, [])[start : start + count]
         shortened = [replace(each, pages=each.pages[:_PAGES_PER_FINDING]) for each in findings]
         counts = {name: len(group) for name, group in by_code.items()}
-        return AuditPart(counts, audit.unjudged, chosen or None, shortened)
+        return AuditPart(counts, audit.unjudged, chosen or None, shortened, audit.caveat)
 
     def diff(
         self, project: str, run: int, old: int | None = None, kind: str = "", start: int = 0, count: int = 100

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import turbohtml
 from msgspec import Struct
 
+from sitecomb.formats.bad_hrefs import href_fault
 from sitecomb.formats.hrefs import cut_fragment
 from sitecomb.formats.outline import href_of, rel_of, shown
 from sitecomb.formats.page import Page
@@ -30,6 +31,12 @@ _PLACES = {
     "menu": "nav, [role=navigation]",
 }
 _CONTENT = "main, article, [role=main]"
+_FRAME = ", ".join([*_PLACES.values(), "noscript"])
+_MOUNT_POINTS = "main, article, div[id], section[id], app-root, redoc, rapi-doc, elements-api"
+_MOST_MOUNT_POINTS = 50
+_WAITING = re.compile(r"|.{0,40}(?:load|wait|javascript).{0,60}", re.IGNORECASE | re.DOTALL)
+_LEAST_OWN_TEXT = 100  # characters
+_ID_IN_SCRIPT = re.compile(r"""\bid[\\"'\s]{0,3}[=:,][\\\s]{0,3}["'`]?([\w.:-]+)""")
 _LAST_SEGMENT = re.compile(r"[^/]/([\w.-]+)/?$", re.ASCII)
 _MAX_SEGMENTS = 8  # to search for; with more, resolving every link is quicker
 _LONGEST_TEXT = 200
@@ -57,6 +64,18 @@ def links_to(page: Page, urls: Collection[str]) -> list[FoundLink]:
             return found
 
     return list(_leading_to(page, page.node.iter_elements(_NAVIGATION_TAGS), keys))
+
+
+def bad_links(page: Page) -> list[tuple[FoundLink, str]]:
+    """Each link that a browser cannot follow, and why. A target is the href, on one line."""
+    found = []
+    for element in shown(page.node.iter_elements(_NAVIGATION_TAGS)):
+        href = href_of(element)
+        fault = href_fault(href, page.base) if href else None
+        if href and fault and not element.matches(_SCRIPTED):
+            target = " ".join(href.split())[:_LONGEST_TEXT]
+            found.append((FoundLink(target, label_of(element), place_of(element)), fault))
+    return found
 
 
 def links_to_places(page: Page, places: Mapping[str, set[str]]) -> Iterator[FoundLink]:
@@ -99,6 +118,26 @@ def missing_places(fragments: set[str], places: set[str]) -> set[str]:
         for fragment in unknown
         if not _NEEDS_NO_TARGET.match(fragment) and places.isdisjoint(_spellings(fragment))
     }
+
+
+def made_by_scripts(page: Page, fragments: set[str]) -> set[str]:
+    """Those of a page's missing places that its scripts may well make."""
+    if is_filled_by_scripts(page):
+        return fragments
+    code = " ".join(script.text for script in page.node.select("script"))
+    ids = set(_ID_IN_SCRIPT.findall(code))
+    return {fragment for fragment in fragments if unquote(fragment) in ids}
+
+
+def is_filled_by_scripts(page: Page) -> bool:
+    """Whether the page has a script, a place for it to fill, and next to no text of its own."""
+    document = page.node
+    if not document.select_one("script:not([type*=json])"):
+        return False
+    places = [element for element in document.select(_MOUNT_POINTS) if not element.closest(_FRAME)]
+    is_waiting = any(_WAITING.fullmatch(element.text.strip()) for element in places[:_MOST_MOUNT_POINTS])
+    texts = (element.text for element in document.select("p, li, td, pre") if not element.closest(_FRAME))
+    return is_waiting and sum(map(len, texts)) < _LEAST_OWN_TEXT
 
 
 def place_of(element: turbohtml.Element) -> str:

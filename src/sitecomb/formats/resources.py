@@ -50,13 +50,19 @@ _LONGEST_LABEL = 200
 def addresses_in_page(document: turbohtml.Document) -> dict[str, str]:
     """The addresses that a page loads, as it wrote them, each with its alt text or its tag."""
     labels: dict[str, str] = {}
+    for element, address in loads_in_page(document):
+        labels.setdefault(address, (element.attr("alt") or f"<{element.tag}>")[:_LONGEST_LABEL])
+    return labels
+
+
+def loads_in_page(document: turbohtml.Document) -> Iterator[tuple[turbohtml.Element, str]]:
+    """Each element that loads a file, with the address as it wrote it."""
     loaders = [(element, _loaded_by(element)) for element in document.iter_elements(_TAGS)]
     loaders += [(element, _loaded_by_style(element)) for element in document.select(_STYLED)]
     for element, addresses in loaders:
         for address in addresses:
             if address and not _NAMES_NO_FILE.match(address) and any(shown([element])):
-                labels.setdefault(address, (element.attr("alt") or f"<{element.tag}>")[:_LONGEST_LABEL])
-    return labels
+                yield element, address
 
 
 def addresses_in_css(css: str) -> Iterator[str]:

@@ -29,7 +29,7 @@ class Sorter:
         if isinstance(error, Error):
             raise StoreError(f"cannot use the folder for temporary files ({error}): set TMPDIR to another") from error
 
-    def add(self, *record: str | int | None) -> None:
+    def add(self, *record: str | bytes | int | None) -> None:
         """Add one record."""
         self._pending.append(record)
         if len(self._pending) >= _BATCH:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sitecomb.formats.sitemap.writer import LONGEST_TEXT, MOST_IMAGES, language_tag
-from sitecomb.model.entries import News, SitemapEntry, Video
+from sitecomb.model.entries import Image, News, SitemapEntry, Video
 
 _LONGEST_VIDEO_TITLE = 100
 _LONGEST_DURATION = 28_800
@@ -17,6 +17,8 @@ def losses(entry: SitemapEntry) -> Iterator[str]:
     """What the writer leaves out of this entry."""
     if not all(language_tag(alternate.hreflang) for alternate in entry.alternates):
         yield "left out an alternate whose hreflang is not a language tag, such as en-GB"
+    if any(image != Image(image.url) for image in entry.images):
+        yield "left out an image's title, caption, place and licence, which Google no longer reads"
     if len(entry.images) > MOST_IMAGES:
         yield f"left out the images past the {MOST_IMAGES:,} that an entry may have"
     if any(text and len(text) > LONGEST_TEXT for text in _texts(entry)):
@@ -60,8 +62,6 @@ def _missing(what: str, value: Video | News, required: tuple[str, ...]) -> Itera
 
 
 def _texts(entry: SitemapEntry) -> Iterator[str | None]:
-    for image in entry.images:
-        yield from (image.title, image.caption, image.geo_location, image.license)
     for video in entry.videos:
         yield from (video.title, video.description, *video.tags)
     if news := entry.news:

@@ -54,6 +54,13 @@ class Mention(Struct, frozen=True, order=True, gc=False):
 
     url: str
     text: str = ""
+    file: str | None = None  # for a folder
+    line: int | None = None
+
+    @property
+    def place(self) -> str:
+        """The file and line if they are known, and else the URL."""
+        return _place(self.file, self.line) or self.url
 
 
 class Finding(Struct):
@@ -67,6 +74,17 @@ class Finding(Struct):
     pages: list[Mention] = []  # the pages that link to `url`, or that share its fault
     where: str = ""  # the pages in words, such as "in the footer of 10,137 pages"
     is_new: bool = True  # False if the audit's baseline has it
+    file: str | None = None  # for a folder: the first file in which to mend it
+    line: int | None = None
+
+    @property
+    def place(self) -> str:
+        """The file and line, as in `public/a.html:12`. It is empty if they are not known."""
+        return _place(self.file, self.line)
+
+    def fails(self, on: Severity | str) -> bool:
+        """Whether the finding is new, and that severe or worse. With `"never"`, no finding is."""
+        return on != "never" and self.is_new and self.severity.reaches(Severity(on))
 
 
 _Key = tuple[str, str, str]  # a finding's code, URL and detail
@@ -164,6 +182,10 @@ def without(findings: list[Finding], rules: Mapping[str, Rule], ignored: Mapping
     for code, filters in ignored.items():
         kept += narrowed((finding for finding in findings if finding.code == code), rules, filters)
     return kept
+
+
+def _place(file: str | None, line: int | None) -> str:
+    return f"{file}:{line}" if file and line else file or ""
 
 
 def _where(count: int, places: Counter[str] | None) -> str:

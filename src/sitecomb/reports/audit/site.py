@@ -17,6 +17,7 @@ from sitecomb.reports.audit.baseline import Baseline, mark_new, read_baseline
 from sitecomb.reports.audit.check import AuditContext
 from sitecomb.reports.audit.choosing import Choice, Codes, UserRule
 from sitecomb.reports.audit.findings import Finding, Rule, Severity, in_order, narrowed, without
+from sitecomb.reports.audit.locating import LineFinder
 from sitecomb.reports.audit.overview import Overview
 from sitecomb.reports.audit.passes import run_checks
 from sitecomb.reports.link_graph import LinkGraph
@@ -86,10 +87,8 @@ class Audit(Struct):
 
     def fails(self, on: Severity | str = Severity.ERROR) -> bool:
         """Whether any new finding is that severe, or worse. With `"never"`, no finding is."""
-        if on == "never":
-            return False
-        threshold = Severity(on)
-        return any(finding.severity.reaches(threshold) for finding in self.new_findings)
+        threshold = on if on == "never" else Severity(on)
+        return any(finding.fails(threshold) for finding in self.findings)
 
 
 async def audit_site(
@@ -138,11 +137,14 @@ async def audit_site(
             audit = AuditContext(view, choice.rules, stack, all_pages)
             overview = run_checks(audit, choice.checks(audit))
 
-        findings = audit.findings.finish(choice.rules)
-        _check_has_pages(basis, findings)
-        if filters != chosen.job.filters:  # filters that are given after the crawl narrow the report
-            findings = list(narrowed(findings, choice.rules, filters))
-        findings = without(findings, choice.rules, choice.ignored_urls)
+            findings = audit.findings.finish(choice.rules)
+            _check_has_pages(basis, findings)
+            if filters != chosen.job.filters:  # filters that are given after the crawl narrow the report
+                findings = list(narrowed(findings, choice.rules, filters))
+            findings = without(findings, choice.rules, choice.ignored_urls)
+            if plan.folder:
+                LineFinder(audit, plan.folder).locate(findings)
+
         if len(findings) > 1:
             findings = in_order(findings, choice.rules, LinkGraph(view).score)
 
@@ -152,7 +154,9 @@ async def audit_site(
         files = unreached_files(store, chosen, plan.folder) if plan.folder else []
         if files:
             audit.unjudged.append(f"HTML files that nothing leads to, such as {files[0]}, which --all-files takes in")
-        audit.unjudged += [f"{shape}, which --exhaustive fetches" for shape in basis.summary.skipped_shapes]
+        if shapes := basis.summary.skipped_shapes:
+            others = f", and {_plural(len(shapes) - 1, 'other shape')}" if len(shapes) > 1 else ""
+            audit.unjudged.append(f"{shapes[0]}{others}, which --exhaustive fetches")
         if basis.summary.is_stopped_by_nofollow:
             audit.unjudged.append("the pages behind the nofollow start page, which --ignore-nofollow takes in")
         return Audit(basis, findings, audit.unjudged, choice.ignored, overview, dict(audit.unchecked), choice.rules)

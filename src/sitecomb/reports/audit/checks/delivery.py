@@ -1,6 +1,9 @@
-"""Pages and images that are deep, slow or heavy."""
+"""Pages that are deep, slow or heavy, and certificates that are about to expire."""
+
+from datetime import UTC, datetime, timedelta
 
 from sitecomb.model.limits import KIB, MIB
+from sitecomb.model.outcome import NoteKind
 from sitecomb.model.response import PageRecord
 from sitecomb.reports.audit.check import AuditCheck
 from sitecomb.reports.audit.findings import Rule, Severity
@@ -11,6 +14,7 @@ _MOST_CLICKS = 5
 _SLOWEST_ANSWER = 1.8  # seconds; Google's Core Web Vitals call a later first byte poor
 _LARGEST_HTML = 2 * MIB  # Googlebot reads no more of a page
 _SMALLEST_WORTH_COMPRESSING = 8 * KIB
+_LEAST_TIME_TO_RENEW = timedelta(days=14)  # automatic renewal comes earlier, so by then it has failed
 
 
 class DeliveryCheck(AuditCheck):
@@ -69,3 +73,25 @@ class DeliveryCheck(AuditCheck):
         is_worth_compressing = (record.size or 0) > _SMALLEST_WORTH_COMPRESSING and self.is_on(self.UNCOMPRESSED)
         if is_worth_compressing and record.read_headers().get("content-encoding", "identity") == "identity":
             self.report_page(self.UNCOMPRESSED, url, "it is sent without compression")
+
+
+class CertificateCheck(AuditCheck):
+    """Judges the dates that the crawl noted of the site's certificates."""
+
+    EXPIRING = Rule(
+        code="certificate-expiring",
+        severity=Severity.WARNING,
+        title="Certificates that are about to expire",
+        reason="Browsers then show a warning in place of every page.",
+        remedy="Renew the certificate, or mend its automatic renewal.",
+    )
+
+    def finish(self) -> None:
+        """Report each certificate that had little time left when the run began."""
+        began = datetime.fromtimestamp(self.view.run.started_at, UTC)
+        notes = self.view.store.runs.notes(self.view.run.id)
+        latest = {note.url: note.message for note in notes if note.kind is NoteKind.CERTIFICATE}
+        for url, date in latest.items():
+            expiry = datetime.fromisoformat(date)
+            if expiry - began < _LEAST_TIME_TO_RENEW:
+                self.report(self.EXPIRING, url, f"its certificate expires on {expiry:%Y-%m-%d} at {expiry:%H:%M} UTC")

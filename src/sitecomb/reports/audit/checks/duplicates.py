@@ -1,19 +1,20 @@
-"""Indexable pages that share a title or their main content."""
+"""Indexable pages that share a title, a description or their main content."""
 
 from typing import NamedTuple
 
 from sitecomb.formats.content import NO_CONTENT
 from sitecomb.model.urls import identity
-from sitecomb.reports import readers
 from sitecomb.reports.audit.check import AuditCheck, AuditContext, AuditedPage
 from sitecomb.reports.audit.checks.pages import translated_pages, translations_of
 from sitecomb.reports.audit.findings import Mention, Rule, Severity
+from sitecomb.reports.audit.text_readers import Identity, identity_of
 from sitecomb.reports.readers import Reader
 
-# A sorter's key is one of these letters, followed by the title or the fingerprint.
+# A sorter's key is one of these letters, followed by the title, the description or the fingerprint.
 _TITLE = "t"
+_DESCRIPTION = "d"
 _CONTENT = "c"
-_LONGEST_TITLE = 200
+_LONGEST_SHOWN = 200
 
 
 class _Member(NamedTuple):
@@ -26,7 +27,7 @@ class _Member(NamedTuple):
 
 
 class DuplicateCheck(AuditCheck):
-    """Pages with one title, and pages with one fingerprint, meet in a sorter."""
+    """Pages with one title, one description or one fingerprint meet in a sorter."""
 
     SAME_TITLE = Rule(
         code="title-duplicate",
@@ -34,6 +35,14 @@ class DuplicateCheck(AuditCheck):
         title="Duplicate titles",
         reason="Searchers cannot tell the pages apart.",
         remedy="Give each page a title of its own.",
+        is_of_pages=True,
+    )
+    SAME_DESCRIPTION = Rule(
+        code="description-duplicate",
+        severity=Severity.NOTICE,
+        title="Duplicate descriptions",
+        reason="Google seldom shows a description that several pages have.",
+        remedy="Give each page a description of its own, or none.",
         is_of_pages=True,
     )
     SAME_CONTENT = Rule(
@@ -51,15 +60,18 @@ class DuplicateCheck(AuditCheck):
 
     def reader_for(self, page: AuditedPage) -> Reader | None:
         """Read only indexable pages, since search engines never have to choose between the others."""
-        return readers.fingerprint if page.is_judged else None
+        return identity_of if page.is_judged else None
 
-    def see_page(self, page: AuditedPage, result: int) -> None:
-        """Put the page into the sorter by its title, and by its fingerprint."""
+    def see_page(self, page: AuditedPage, result: Identity) -> None:
+        """Put the page into the sorter by each thing that it should not share."""
         is_translated = bool(translations_of(self.view, page.row))
-        if page.record.title:
-            self._sorter.add(_TITLE + page.record.title, page.url, result, is_translated)
-        if result != NO_CONTENT:
-            self._sorter.add(f"{_CONTENT}{result}", page.url, result, is_translated)
+        member = (page.url, result.fingerprint, is_translated)
+        if page.record.title and self.is_on(self.SAME_TITLE):
+            self._sorter.add(_TITLE + page.record.title, *member)
+        if result.description and self.is_on(self.SAME_DESCRIPTION):
+            self._sorter.add(_DESCRIPTION + result.description, *member)
+        if result.fingerprint != NO_CONTENT and self.is_on(self.SAME_CONTENT):
+            self._sorter.add(f"{_CONTENT}{result.fingerprint}", *member)
 
     def finish(self) -> None:
         """Report each group of several pages."""
@@ -68,17 +80,20 @@ class DuplicateCheck(AuditCheck):
             if len(records) < 2:
                 continue
             members = [_Member(*record) for record in records]
+            text = key[1:][:_LONGEST_SHOWN]
             if key.startswith(_TITLE):
-                self._see_same_title(key.removeprefix(_TITLE), members)
+                self._see_same_text(self.SAME_TITLE, members, f"pages are titled “{text}”")
+            elif key.startswith(_DESCRIPTION):
+                self._see_same_text(self.SAME_DESCRIPTION, members, f"pages are described as “{text}”")
             else:
                 self._see_same_content(members)
 
-    def _see_same_title(self, title: str, members: list[_Member]) -> None:
+    def _see_same_text(self, rule: Rule, members: list[_Member], predicate: str) -> None:
         fingerprints = {member.fingerprint for member in members}
         if len(fingerprints) == 1 and NO_CONTENT not in fingerprints:
             return  # they are reported once, as duplicate content
         urls = self._without_translations(members)
-        self._report_group(self.SAME_TITLE, urls, f"pages are titled “{title[:_LONGEST_TITLE]}”")
+        self._report_group(rule, urls, predicate)
 
     def _see_same_content(self, members: list[_Member]) -> None:
         urls = self._without_translations(members)

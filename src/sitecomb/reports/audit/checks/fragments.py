@@ -54,6 +54,7 @@ class FragmentCheck(AuditCheck):
         """Compare the links to each page with its places, and report the broken links with their texts."""
         for key, records in self._sorter.groups():
             self._compare(key, records)
+        self._drop_scripted_places()
 
         for page_url, results in self.audit.parser.read(self._pages_with_broken_links()):
             for link in results.get("links", ()):
@@ -81,6 +82,27 @@ class FragmentCheck(AuditCheck):
     def _note_missing(self, row_id: int, key: str, missing: set[str]) -> None:
         if missing:
             self._missing[row_id].setdefault(key, set()).update(missing)
+
+    def _drop_scripted_places(self) -> None:
+        """Take back the places that a browser may find once the page's scripts have run."""
+        by_page: dict[str, set[str]] = defaultdict(set)
+        for missing in self._missing.values():
+            for key, names in missing.items():
+                by_page[key] |= names
+
+        results = self.audit.parser.read(self._unrendered(by_page))
+        scripted = {key: result["places"] for key, result in results if result.get("places")}
+        for missing in self._missing.values():
+            for key in missing.keys() & scripted.keys():
+                missing[key] -= scripted[key]
+        if scripted:
+            self.audit.unjudged.append(f"#fragments that scripts may make, as in {min(scripted)}, which --render runs")
+
+    def _unrendered(self, names_by_page: dict[str, set[str]]) -> Iterator[tuple[str, Reading]]:
+        for key, names in names_by_page.items():
+            row = self.view.final(key)
+            if row and row.page and not row.page.rendered:
+                yield key, self.view.reading(row, {"places": partial(references.made_by_scripts, fragments=names)})
 
     def _places_after_redirects(self, url: str) -> set[str] | None:
         """A browser takes the fragment along, unless a redirect gives one of its own."""

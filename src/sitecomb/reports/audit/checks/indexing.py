@@ -56,6 +56,9 @@ class SiteIndexingCheck(AuditCheck):
 
     def finish(self) -> None:
         """Judge each start page, and the robots.txt of its site."""
+        job = self.view.run.job
+        if job.ignore_robots and not job.discover_sitemaps and self.is_on(self.BLOCKED):
+            self.audit.unjudged.append("robots.txt, since the crawl neither obeyed it nor looked in it for sitemaps")
         for start in self.view.starts:
             url = start.request.url
             record = self.view.record(start)

@@ -3,7 +3,9 @@
 from msgspec import Struct
 
 from sitecomb.engine.robots import UNREADABLE
+from sitecomb.fetch.certificates import NO_INTERMEDIATE
 from sitecomb.formats.references import FoundLink
+from sitecomb.formats.walls import challenge_header
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHECK_HANDLER, QueueType, Source, State
 from sitecomb.model.run import Check
@@ -16,7 +18,9 @@ from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
 
 # Other sites give robots these statuses, and show people the page.
-_TURNED_AWAY = (400, 401, 403, 405, 406, 429, 451, 999)
+_TURNED_AWAY = (400, 401, 402, 403, 405, 406, 412, 418, 429, 451, 503, 999)
+# The crawl gave up on such a page, and a browser may not.
+_OUR_OWN_FAILURES = (Reason.BLOCKED, Reason.TOO_LARGE, Reason.BROWSER, Reason.KILLS_WORKER, Reason.LOGGED_OUT)
 # A check that was skipped for one of these was never meant to be made.
 _NOT_ASKED = (Reason.OUT_OF_SCOPE, Reason.NOT_A_PAGE)
 
@@ -130,12 +134,16 @@ def judge_route(audit: AuditContext, row: Row, if_broken: Rule) -> Fault | None:
 
 def _doubt(audit: AuditContext, row: Row) -> str | None:
     """Why a link check has not shown whether its URL works."""
-    if has_unanswered_lookup(row):
+    if has_unanswered_lookup(row) or row.reason in _OUR_OWN_FAILURES:
         return (cause(row) or "").removeprefix(UNREADABLE)
+    if row.page and row.page.status >= 400 and (header := challenge_header(row.page.read_headers())):
+        return f"a firewall answered with a challenge ({header})"
     if row.request.handler != CHECK_HANDLER or row.reason in _NOT_ASKED:
         return None
     if row.state in WAITING:
         return "its host asks for too long a wait between requests"
+    if NO_INTERMEDIATE in (row.detail or "") and not audit.owns(row.request.url):
+        return f"{NO_INTERMEDIATE}, which most browsers fetch themselves"
 
     status = row.page.status if row.page else None
     is_turned_away = status in _TURNED_AWAY and not audit.view.scope.admits(row.request.url)

@@ -1,6 +1,43 @@
 "use strict";
 // Filters the tables, and shows their rows a page at a time. It never makes markup from text.
 const PAGE = 50;
+const MOST_FOUND = 5;
+const HOME = document.body.dataset.home.toLowerCase();
+
+// An address matches whether it is typed with its escapes or without them.
+function fold(text) {
+  const decoded = text.replace(/(%[0-9a-f]{2})+/gi, (escapes) => {
+    try { return decodeURIComponent(escapes); } catch { return escapes; }
+  });
+  return decoded.normalize().toLowerCase();
+}
+
+// The site's own addresses are shown without their origin.
+function wordsOf(typed) {
+  const words = fold(typed).split(/\s+/).filter(Boolean);
+  return words.map((word) => (word.startsWith(`${HOME}/`) ? word.slice(HOME.length) : word));
+}
+
+const texts = new Map();
+function textOf(row, group) {
+  if (!texts.has(row)) {
+    const drawn = [...row.querySelectorAll("td, li")].map((part) => part.textContent);
+    const undrawn = [row.querySelector("a")?.href, row.dataset.pages, group.element.dataset.words];
+    texts.set(row, fold([...drawn, ...undrawn].join(" ")));
+  }
+  return texts.get(row);
+}
+
+// Names the pages that made a row match, if they are folded away or not drawn.
+function showFound(row, words) {
+  const list = row.querySelector(".found");
+  if (!list) return;
+  const folded = [...row.querySelectorAll(":scope details li")].map((item) => item.textContent);
+  const pages = words.length ? [...folded, ...(row.dataset.pages ?? "").split("\n")] : [];
+  const found = pages.filter((page) => words.some((word) => fold(page).includes(word))).slice(0, MOST_FOUND);
+  list.replaceChildren(...found.map((page) => Object.assign(document.createElement("li"), { textContent: page })));
+}
+
 for (const section of document.querySelectorAll("[data-filtered]")) {
   const filters = section.querySelector(".filters");
   if (!filters) continue;
@@ -12,16 +49,8 @@ for (const section of document.querySelectorAll("[data-filtered]")) {
     more.onclick = () => { group.shown += 10 * PAGE; apply(); };
     return group;
   });
-  const texts = new Map();
-  const textOf = (row, group) => {
-    if (!texts.has(row)) {
-      const parts = [...row.cells].map((cell) => cell.textContent);
-      texts.set(row, [...parts, row.querySelector("a").href, group.element.dataset.words ?? ""].join(" ").toLowerCase());
-    }
-    return texts.get(row);
-  };
   const apply = (isNewFilter) => {
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const words = wordsOf(search.value);
     let total = 0;
     for (const group of groups) {
       if (isNewFilter) group.shown = PAGE;
@@ -30,6 +59,7 @@ for (const section of document.querySelectorAll("[data-filtered]")) {
         const fits = (!choice.value || row.dataset.kind === choice.value) && words.every((word) => textOf(row, group).includes(word));
         count += fits;
         row.hidden = !fits || count > group.shown;
+        if (!row.hidden) showFound(row, words);
       }
       total += count;
       group.element.hidden = !count;
@@ -37,7 +67,9 @@ for (const section of document.querySelectorAll("[data-filtered]")) {
       group.more.hidden = count <= group.shown;
       group.more.textContent = `Show more (${(count - group.shown).toLocaleString("en")} left)`;
     }
-    output.value = words.length || choice.value ? `${total.toLocaleString("en")} ${total === 1 ? "match" : "matches"}` : "";
+    const matches = `${total.toLocaleString("en")} ${total === 1 ? "match" : "matches"}`;
+    const { unsearched } = section.dataset;
+    output.value = words.length || choice.value ? matches + (unsearched ? `. Not searched: ${unsearched}` : "") : "";
   };
   filters.oninput = () => apply(true);
   filters.hidden = false;

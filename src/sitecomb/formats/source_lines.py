@@ -1,0 +1,63 @@
+"""Finding the line of a page's source on which an address or an element stands."""
+
+from collections.abc import Iterator, Sequence
+
+import turbohtml
+from msgspec import Struct
+
+from sitecomb.formats.hrefs import cut_fragment
+from sitecomb.formats.outline import LINK_TAGS, href_of, shown
+from sitecomb.formats.page import Page
+from sitecomb.formats.resources import loads_in_page
+from sitecomb.model.urls import identity
+
+
+class Clue(Struct, frozen=True, gc=False):
+    """What to look for: the first element that names `address`, or else the first that matches `selector`."""
+
+    address: str = ""
+    selector: str = ""
+
+
+def lines_of(page: Page, clues: Sequence[Clue]) -> list[int]:
+    """The line that each clue leads to. What a page lacks is on line 1."""
+    document = turbohtml.parse(page.source, encoding=page.charset, positions=True)
+    wanted = {clue.address for clue in clues} - {""}
+    by_address = _lines_of_addresses(page, document, wanted) if wanted else {}
+
+    def line_of(clue: Clue) -> int:
+        if clue.address in by_address:
+            return by_address[clue.address]
+        element = document.select_one(clue.selector) if clue.selector else None
+        return (element.source_line if element else None) or 1
+
+    return list(map(line_of, clues))
+
+
+def _lines_of_addresses(page: Page, document: turbohtml.Document, wanted: set[str]) -> dict[str, int]:
+    """An address is a URL, with or without a fragment, or an href that leads to none."""
+    spellings = {identity(address): address for address in wanted} | {address: address for address in wanted}
+    named = list(_named_addresses(document))
+    urls = page.resolve_each(written for _, written in named)
+
+    lines: dict[str, int] = {}
+    for element, written in named:
+        url = urls.get(written) or urls.get(cut_fragment(written))
+        fragment = written.partition("#")[2].rstrip()
+        names = (identity(url), f"{identity(url)}#{fragment}") if url else (" ".join(written.split()),)
+        for name in names:
+            if name in spellings and any(shown([element])):
+                lines.setdefault(spellings[name], _line_within(element, written))
+    return lines
+
+
+def _named_addresses(document: turbohtml.Document) -> Iterator[tuple[turbohtml.Element, str]]:
+    for element in document.iter_elements((*LINK_TAGS, "form")):
+        if written := href_of(element) or element.attr("action"):
+            yield element, written
+    yield from loads_in_page(document)
+
+
+def _line_within(element: turbohtml.Element, written: str) -> int:
+    lines_before = element.text.partition(written)[0].count("\n") if element.tag == "style" else 0
+    return (element.source_line or 1) + lines_before
