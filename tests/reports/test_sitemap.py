@@ -30,14 +30,14 @@ def test_addresses_are_escaped_once_for_a_uri_and_once_for_xml(site):
     assert "/s?x=1&amp;y=2<" in Path("sitemap.xml").read_text()
 
 
-def test_image_titles_keep_emoji_and_lose_control_characters(site):
+def test_a_pages_own_images_are_listed_by_address_alone(site):
     images = (
         '<img src="/i.png?a=1&amp;b=2" alt="A &amp;\x0b 😀\x01"><img src="data:,x"><img src=x.gif data-src=/late.jpg>'
     )
     site["/"] = page("Home", text=images) + '<footer><img src="/logo.png"></footer>'
     make_sitemap(site.url, images=True)
     found = [[field.text for field in image] for image in read_xml("sitemap.xml").iter(f"{IMAGE}image")]
-    assert found == [[site("/i.png?a=1&b=2"), "A & 😀"], [site("/late.jpg")]]
+    assert found == [[site("/i.png?a=1&b=2")], [site("/late.jpg")]]
     make_sitemap(site.url, crawl=False)
     assert "image" not in Path("sitemap.xml").read_text()
 

@@ -12,7 +12,8 @@ from tests.support.server import Answer
 
 NS = "{http://www.sitemaps.org/schemas/sitemap/0.9}"
 # The notices that pages as bare as `page` makes them would all give.
-ADVICE = [*(code for code, each in PAGE_RULES.items() if each.rule.severity == "notice"), "detours", "delivery"]
+ADVICE = [code for code, each in PAGE_RULES.items() if each.rule.severity == "notice"]
+ADVICE += ["detours", "delivery", "content-thin"]
 MARCH = "Tue, 05 Mar 2024 23:30:00 GMT"
 
 

@@ -14,6 +14,8 @@ from sitecomb.model.scope import EnqueueStrategy, Scope, UrlFilter
 from sitecomb.model.urls import folder_of, is_too_long, origin_of, target_of
 
 _NO_FILTER = UrlFilter()
+# Cloudflare puts these links into pages: masked e-mail addresses, which its script restores, and bait for robots.
+_CDN_PATHS = ("/cdn-cgi/l/", "/cdn-cgi/content?")
 _MOST_REMEMBERED = 150_000
 
 _KnownLinks = defaultdict[tuple[str, str | None], set[str]]  # by handler and session
@@ -115,9 +117,11 @@ class LinkFilter:
         return not UrlFilter(exclude=self._job.filters.exclude).objection(url)
 
     def is_site_file(self, request: Request) -> bool:
-        """Whether a page's link is to robots.txt, or to a sitemap that the run reads anyway."""
-        url = request.url
-        return request.source is Source.LINK and (url in self.sitemaps or target_of(url) == "/robots.txt")
+        """Whether a page's link is to robots.txt, to a sitemap that the run reads anyway, or to a CDN's own address."""
+        if request.source is not Source.LINK:
+            return False
+        target = target_of(request.url)
+        return request.url in self.sitemaps or target == "/robots.txt" or target.startswith(_CDN_PATHS)
 
     def forget(self, request: Request) -> None:
         """Judge a link again when it is next found, since it has been skipped after it was queued."""

@@ -1,9 +1,14 @@
-"""Why a server's certificate was refused. The HTTP library does not say, so a second handshake finds out."""
+"""When a server's certificate expires, and why one was refused.
+
+The HTTP library does not say why, so a second handshake finds out.
+"""
 
 import asyncio
+import re
 import ssl
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from urllib.parse import urlsplit
 
@@ -11,8 +16,13 @@ from sitecomb.fetch.lookups import IpAddress
 
 _TIMEOUT = 3.0
 _MOST_REMEMBERED = 1_000
+# A certificate's Validity in DER: two times, each with a year of two or of four digits (RFC 5280, 4.1.2.5).
+_TIME = rb"(?:\x17\x0d|\x18\x0f)(\d{12}|\d{14})Z"
+_VALIDITY = re.compile(rb"\x30[\x1e\x20\x22]" + _TIME + _TIME)
+
+NO_INTERMEDIATE = "an intermediate certificate is missing"
 _NO_ISSUER = (
-    "an intermediate certificate is missing. The server must send its full chain, even if browsers manage without. "
+    f"{NO_INTERMEDIATE}. The server must send its full chain, even if browsers manage without. "
     "If the authority is a private one, give its certificate with --ca-bundle"
 )
 _UNKNOWN_AUTHORITY = "no known authority has signed it. To trust its own authority, give that with --ca-bundle"
@@ -27,6 +37,16 @@ _CAUSES = {  # by OpenSSL's code
     62: "it is for another host",
     64: "it is for another host",
 }
+
+
+def expiry_of(certificate: bytes) -> datetime | None:
+    """When a certificate in DER expires."""
+    validity = _VALIDITY.search(certificate)
+    if not validity:
+        return None
+    digits = validity[2].decode()
+    year = "%y" if len(digits) == len("YYMMDDhhmmss") else "%Y"
+    return datetime.strptime(digits, f"{year}%m%d%H%M%S").replace(tzinfo=UTC)
 
 
 class CertificateFaults:

@@ -106,6 +106,7 @@ class Clients:
             **proxying,
             tls_verify=self._authorities if route.verify else False,
             tls_verify_hostname=route.verify,
+            tls_info=True,
             redirect=wreq.redirect.Policy.none(),
             headers=_DEFAULT_HEADERS,
             orig_headers=["Host", "User-Agent", "Accept", "Accept-Encoding", "Authorization", "Cookie"],

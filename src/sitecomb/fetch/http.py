@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
 from typing import Any
 
 import wreq
@@ -92,8 +93,9 @@ class HttpFetcher(Locator):
                     self._note_error_status(request, status, route, client)
                 received = Headers([(str(name, "latin-1"), str(value, "latin-1")) for name, value in response.headers])
                 body = _read_body(response, received)
+                certificate = partial(_certificate_of, response) if request.url.startswith("https:") else None
                 try:
-                    yield Reply(status, received, body)
+                    yield Reply(status, received, body, certificate=certificate)
                 finally:
                     await body.aclose()
             return
@@ -199,6 +201,11 @@ class HttpFetcher(Locator):
         if ours.reason is Reason.CERTIFICATE and can_ask_again:
             cause = await self._certificate_faults.cause(route.origin, client.addresses[0])
         return RequestError(f"{UNTRUSTED}: {cause}", Reason.CERTIFICATE) if cause else ours
+
+
+def _certificate_of(response: wreq.Response) -> bytes:
+    tls = response.tls_info
+    return bytes((tls and tls.peer_certificate()) or b"")
 
 
 async def _read_body(response: wreq.Response, headers: Headers) -> AsyncGenerator[bytes, None]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
@@ -22,6 +22,7 @@ class Reply(Struct):
     headers: Headers
     body: AsyncIterator[bytes]
     deadline: asyncio.Timeout | None = None  # the request's time-out, which the engine fills in
+    certificate: Callable[[], bytes] | None = None  # gives the server's certificate in DER, if the answer came by TLS
 
 
 class Fetcher(Protocol):

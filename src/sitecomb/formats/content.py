@@ -52,13 +52,18 @@ def own_images(document: turbohtml.Document) -> list[tuple[str, str]]:
 
 def fingerprint(document: turbohtml.Document) -> int:
     """A hash of the main content's text and media. Markup, spacing, scripts and the frame do not change it."""
-    mains = list(document.iter_elements("main")) or document.select("[role=main]")
-    if found := _digest(mains):
-        return found
+    return fingerprint_and_parts(document)[0]
 
-    bodies = list(document.iter_elements("body"))
+
+def fingerprint_and_parts(document: turbohtml.Document) -> tuple[int, list[turbohtml.Element]]:
+    """The fingerprint, and the elements that it was taken of, with the frame cut out of them."""
+    mains = document.select("main") or document.select("[role=main]")
+    if found := _digest(mains):
+        return found, mains
+
+    bodies = document.select("body")
     cut(element for body in bodies for element in body.select(PERHAPS_NAMED_FRAME) if is_named_frame(element))
-    return _digest(bodies)
+    return _digest(bodies), bodies
 
 
 def distinctions(document: turbohtml.Document) -> tuple[str, ...]:

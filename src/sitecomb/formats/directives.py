@@ -48,6 +48,28 @@ def note_markup(record: PageRecord, page: Page, agent: str) -> None:
     _note_directives(record, page.metas, agent)
 
 
+def may_read_otherwise(record: PageRecord, url: str, body: bytes) -> bool:
+    """Whether a stored page's directives need reading again: one may have expired, or an older release read them."""
+    if record.canonical and record.canonical != url:
+        return True
+    head = body[: body.find(b"</head>")].lower()
+    return b"unavailable_after" in head or (not record.noindex and (b"noindex" in head or b"googlebot" in head))
+
+
+def have_same_directives(one: PageRecord, other: PageRecord, body: bytes) -> bool:
+    """Whether two answers with one body tell robots the same. One that can expire says other things at other times."""
+    said = [record.read_headers().get_all(name) for record in (one, other) for name in ("x-robots-tag", "link")]
+    can_expire = b"unavailable_after" in body.lower() or "unavailable_after" in other.headers.lower()
+    return said[:2] == said[2:] and not can_expire
+
+
+def note_markup_again(record: PageRecord, page: Page, agent: str) -> None:
+    """Replace what a record says of the canonical link and the directives of a page's markup."""
+    record.canonical = page.canonical
+    record.noindex = record.nofollow = False
+    _note_directives(record, page.metas, agent)
+
+
 def hidden_noindex(metas: Iterable[tuple[str, str]], headers: Headers) -> str | None:
     """The directive that keeps a page from being indexed, unless a plain `noindex` for every robot does."""
     hidden = None

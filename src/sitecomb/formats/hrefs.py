@@ -9,7 +9,8 @@ from urllib.parse import quote
 
 import webencodings
 
-from sitecomb.model.urls import folder_of, is_broken, origin_of, resolve
+from sitecomb.formats.bad_hrefs import href_fault
+from sitecomb.model.urls import folder_of, origin_of, resolve
 
 # Stands in for the name of a page in its folder. It is also the cached result of an href that depends on the page.
 _ANY_PAGE = "~any~page~"
@@ -28,7 +29,7 @@ def resolve_hrefs(
 ) -> dict[str, str]:
     """Map each href that leads to an HTTP URL, cut off after its `#`, to that URL.
 
-    The hrefs that are no URL of any scheme are added to `bad_hrefs`.
+    The hrefs that a browser cannot follow are added to `bad_hrefs`.
     """
     cache = _FolderCache.of(folder_of(base))
     # These two lines run for every link of a crawl, so they call no function of ours. The first has `cut_fragment`.
@@ -43,7 +44,7 @@ def resolve_hrefs(
             del urls[href]
 
     if bad_hrefs is not None and len(urls) < len(distinct):
-        bad_hrefs += sorted(href for href in distinct.keys() - urls.keys() if is_broken(href, base))
+        bad_hrefs += sorted(href for href in distinct.keys() - urls.keys() if href_fault(href, base))
     return urls
 
 

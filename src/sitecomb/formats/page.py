@@ -310,7 +310,7 @@ class Page(Searchable):
 
     @property
     def bad_hrefs(self) -> list[str]:
-        """The hrefs that `urls` could not resolve. There are none until something has asked for `urls`."""
+        """The hrefs that a browser cannot follow. There are none until something has asked for `urls`."""
         return self._outline.bad_hrefs
 
     def skim(self, with_resources: bool = False) -> Skim:

@@ -91,11 +91,13 @@ class NoteKind(StrEnum):
     NOT_FOUND_PAGE = "not-found-page"  # the note's message is what the site answers for a missing page, as JSON
     VERDICT = "verdict"  # the note's message says whether the run has collapsed, as JSON
     # These cost a crawl nothing, and only an audit reports them.
+    CERTIFICATE = "certificate"  # the note's message is when the certificate expires
     INVALID = "invalid"
     OVERSIZE = "oversize"
 
 
 _NO_WARNINGS = (
+    NoteKind.CERTIFICATE,
     NoteKind.INVALID,
     NoteKind.OVERSIZE,
     NoteKind.MORE_RENDERING,

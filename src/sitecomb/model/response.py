@@ -185,7 +185,7 @@ class PageRecord(Struct, gc=False):
     rendered: bool = False
     kind: int | None = None  # under automatic rendering: the number of the kind of a page that has scripts
     file: str | None = None  # the name that a download was saved under
-    bad_hrefs: str | None = None  # the hrefs that cannot be resolved, one a line
+    bad_hrefs: str | None = None  # the hrefs that a browser cannot follow, one a line
     unpaid_shape: str | None = None  # the shape of the page's URL, if the page was judged and brought nothing new
 
     @property

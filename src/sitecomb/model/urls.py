@@ -40,17 +40,6 @@ def resolve(href: str, base: str | None = None) -> str | None:
     return url.partition("#")[0]
 
 
-def is_broken(href: str, base: str) -> bool:
-    """Whether `href` cannot be resolved at all, as `http://[name` cannot. A `mailto:` link is not broken."""
-    if href.startswith(("mailto:", "javascript:")):  # the usual hrefs that are not HTTP need no parsing
-        return False
-    try:
-        join_url(base, href)
-    except ValueError:
-        return True
-    return False
-
-
 def resolve_header(value: str, base: str) -> str | None:
     """`resolve` for a header's value."""
     return resolve(escape_header(value), base)

@@ -14,6 +14,7 @@ from sitecomb.model.run import Run
 from sitecomb.plugins.actions import ActionGuard
 from sitecomb.plugins.ages import Ages
 from sitecomb.plugins.calls import Calls, Messages
+from sitecomb.plugins.certificate_dates import CertificateDates
 from sitecomb.plugins.clock_steps import ClockSteps
 from sitecomb.plugins.control_pages import ControlPages
 from sitecomb.plugins.downloads import Files, LinkedFiles
@@ -108,6 +109,8 @@ class StandardPlugins(PluginSet):
             yield Calls(engine)
         if self._has_program:
             yield Messages(engine)
+        if not self._has_program and not job.folder:
+            yield CertificateDates(engine)  # before `Recrawls` answers a 304
         if run.id > 1:
             from sitecomb.plugins.recrawls.plugin import Recrawls
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from urllib.parse import quote
 
+from sitecomb.formats.languages import hreflang_fault
 from sitecomb.formats.sitemap.strict import NAMESPACE, SIGNATURE
 from sitecomb.model.entries import Image, News, SitemapEntry, Video
 from sitecomb.model.urls import origin_of, target_of
@@ -26,7 +27,6 @@ _NOT_IN_URI = re.compile(r"[^-\w.~!$&'()*+,;=:@/?#%]|%(?![0-9A-Fa-f]{2})", re.AS
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _MARKUP = re.compile("[&<>\"']")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
-_LANGUAGE = re.compile(r"[a-zA-Z]{1,8}(?:-[a-zA-Z0-9]{1,8})*")
 
 
 def as_uri(url: str) -> str:
@@ -92,23 +92,17 @@ def written_date(date: datetime) -> str:
 
 
 def language_tag(hreflang: str) -> str | None:
-    """An hreflang as it is written, or None if it is no language tag."""
+    """An hreflang as it is written, or None if search engines would ignore it."""
     tag = hreflang.replace("_", "-")
-    return tag if _LANGUAGE.fullmatch(tag) else None
+    return None if hreflang_fault(tag) else tag
 
 
 # Each schema prescribes the order of its fields.
 
 
 def _image(image: Image) -> str:
-    return _element(
-        "image:image",
-        _url_field("image:loc", image.url),
-        _text_field("image:caption", image.caption),
-        _text_field("image:geo_location", image.geo_location),
-        _text_field("image:title", image.title),
-        _text_field("image:license", image.license),  # meant as a URL, but real sitemaps name licences too
-    )
+    """Google has dropped the tags for an image's caption, place, title and licence."""
+    return _element("image:image", _url_field("image:loc", image.url))
 
 
 def _video(video: Video) -> str:

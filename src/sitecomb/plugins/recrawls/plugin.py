@@ -9,6 +9,8 @@ from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin, Stage
 from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.content_selectors import ContentSelectors
+from sitecomb.formats.directives import may_read_otherwise
+from sitecomb.formats.robots import product_token
 from sitecomb.model.errors import RequestError
 from sitecomb.model.request import PAGE_QUEUES, EarlierPage, State
 from sitecomb.model.response import PageRecord
@@ -35,6 +37,7 @@ class Recrawls(Plugin):
         self._controls = controls
         self._store = engine.store
         self._run = engine.run
+        self._agent = product_token(engine.run.settings.user_agent)
         self._dates = SitemapDates(engine)
         self._not_modified = NotModifiedCheck(engine)
         self._is_same_visitor = lru_cache(1024)(self._compare_visitors)
@@ -79,7 +82,10 @@ class Recrawls(Plugin):
     async def around_handler(self, exchange: Exchange, proceed: Stage) -> None:
         """A handler that only follows links is not called for an unchanged page, whose links are stored."""
         revisit = self._revisits.get(exchange)
-        if revisit and exchange.record and exchange.record.reuse and exchange.policy.links_only:
+        is_reused = revisit and exchange.record and exchange.record.reuse
+        if revisit and exchange.record and is_reused:
+            revisit.update_directives(exchange.record, self._agent)
+        if revisit and is_reused and exchange.policy.links_only:
             exchange.follows.append(Follow(revisit.links(), exchange.request.handler))
         else:
             await proceed(exchange)
@@ -120,7 +126,7 @@ class Recrawls(Plugin):
             is_evidence = self._dates.is_sampled(outcome) or (not revisit.is_conditional and revisit.conditions())
             if has_changed and is_evidence and exchange.response:
                 has_changed = revisit.has_own_change(exchange.response, self._site, self._selectors)
-            has_changed = has_changed or revisit.differs_in_markup(record)
+            has_changed = has_changed or (not record.reuse and revisit.differs_in_markup(record))
             self._dates.judge(outcome, has_changed)
         if not revisit.is_conditional and record.is_html:
             self._not_modified.judge(exchange, revisit.conditions(), has_changed)
@@ -146,16 +152,20 @@ class Recrawls(Plugin):
         earlier = self._store.pages.earlier(self._run.id, exchange.request)
         if earlier is None:
             return None
-        is_comparable = self._is_whole(exchange.request.url, earlier.page) and self._is_comparable(exchange, earlier)
+        url = exchange.request.url
+        body = self._stored_body(url, earlier.page)
+        is_comparable = body is not None and self._is_comparable(exchange, earlier)
         may_be_rendered = earlier.page.is_html and bool(self._run.job.render or exchange.policy.render)
-        return Revisit(self._store, exchange, earlier, is_comparable, may_be_rendered)
+        revisit = Revisit(self._store, exchange, earlier, is_comparable, may_be_rendered)
+        revisit.may_read_otherwise = may_read_otherwise(earlier.page, url, body or b"")
+        return revisit
 
-    def _is_whole(self, url: str, record: PageRecord) -> bool:
-        """Whether the stored body can be read. A 304 would pass a damaged one on from run to run."""
-        if record.content and self._store.pages.body(record.content) is None:
+    def _stored_body(self, url: str, record: PageRecord) -> bytes | None:
+        """The stored body, or None if it cannot be read. A 304 would pass a damaged one on from run to run."""
+        body = self._store.pages.body(record.content) if record.content else b""
+        if body is None:
             log.warning("%s: %s, so it is fetched again.", url, DAMAGED)
-            return False
-        return True
+        return body
 
     def _is_comparable(self, exchange: Exchange, earlier: EarlierPage) -> bool:
         """Whether the earlier answer is what this request would leave behind."""

@@ -7,7 +7,7 @@ from sitecomb.formats.changes.differences import Snapshot, own_differences
 from sitecomb.formats.changes.files import is_resized, is_retagged
 from sitecomb.formats.changes.versions import digest, read_version
 from sitecomb.formats.content_selectors import ContentSelectors
-from sitecomb.formats.directives import has_directives
+from sitecomb.formats.directives import has_directives, note_markup_again
 from sitecomb.formats.lastmod import carry_lastmod, settled_last_modified
 from sitecomb.formats.page import Page
 from sitecomb.model.request import EarlierPage
@@ -28,6 +28,7 @@ class Revisit:
     ) -> None:
         self.earlier = earlier
         self.is_conditional = False  # whether the request has been given its `conditions`
+        self.may_read_otherwise = False  # whether the stored page's directives are to be read again
         self._store = store
         self._url = exchange.request.url
         self._needs_body = not exchange.policy.links_only
@@ -90,6 +91,11 @@ class Revisit:
         """The earlier answer, if it is HTML."""
         self._page = self._page or stored_page(self._store, self._url, self.earlier.page)
         return self._page
+
+    def update_directives(self, record: PageRecord, agent: str) -> None:
+        """Give a reused record today's reading of its page. The pipeline then adds what its headers say."""
+        if self.may_read_otherwise and (page := self.page()):
+            note_markup_again(record, page, agent)
 
     def carry_date(self, record: PageRecord, page: Page | None, selectors: ContentSelectors) -> bool:
         """Carry the page's lastmod on. Returns whether it seems changed, which `Verdicts` may later deny."""

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
+from sitecomb.formats.directives import have_same_directives
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import QueueType, Source, State
+from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity
 from sitecomb.reports.diff.changes import (
     Change,
@@ -148,7 +150,15 @@ class Comparison:
             return
         if may_differ and self._selection.takes(before, after):
             self._note_rewritten(before, after)
-        yield from markup_changes(url, old, url, new)
+        changes = list(markup_changes(url, old, url, new))
+        if changes and not self._says_the_same(old, new):
+            yield from changes
+
+    def _says_the_same(self, old: PageRecord, new: PageRecord) -> bool:
+        """Whether two records differ only because two releases read one answer differently."""
+        if not new.content or new.content != old.content or self._old.store is not self._new.store:
+            return False
+        return have_same_directives(old, new, self._new.store.pages.body(new.content) or b"")
 
     def _compare_moved(self, move: Change) -> Iterator[Change]:
         """What else has changed about a page that has moved. If its new URL had a page before, it has only merged."""

@@ -1,12 +1,14 @@
 """What a sitemap says of each page that belongs in it."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
 from sitecomb.formats.content import own_images
+from sitecomb.formats.languages import hreflang_fault
 from sitecomb.formats.lastmod import instant, lastmod_of
-from sitecomb.formats.sitemap.writer import LONGEST_URL, as_uri
+from sitecomb.formats.sitemap.writer import LONGEST_URL, as_uri, language_tag
 from sitecomb.model.entries import Alternate, Image, SitemapEntry
 from sitecomb.model.errors import UsageError
 from sitecomb.model.response import PageRecord
@@ -17,7 +19,10 @@ from sitecomb.reports.sitemap.hints import Hint, checked_frequency, checked_prio
 from sitecomb.reports.view import RunView
 from sitecomb.store.values import Row
 
+log = logging.getLogger("sitecomb")
+
 LASTMOD_CHOICES = ("known", "fetched", "none")
+_MOST_WARNINGS = 10
 
 # A translation that is left out for one of these reasons may be sound: this run cannot tell.
 _UNKNOWN = (LeftOut.OTHER_SITE, LeftOut.NOT_FETCHED, LeftOut.FILTERED, LeftOut.FAILED, LeftOut.DOCUMENT)
@@ -53,6 +58,7 @@ class EntryMaker:
         self._view = view
         self._eligibility = eligibility
         self._style = style
+        self._wrong_codes: set[str] = set()
 
     def entry(self, row: Row, record: PageRecord) -> SitemapEntry:
         """The entry for a page that belongs in the sitemap."""
@@ -78,7 +84,9 @@ class EntryMaker:
         """The translations that work, at their final addresses, with the page itself among them."""
         working = []
         for alternate in record.read_alternates():
-            if final_url := self._final_url(alternate.url):
+            if not language_tag(alternate.hreflang):
+                self._warn_of_code(alternate.hreflang, url)
+            elif final_url := self._final_url(alternate.url):
                 working.append(Alternate(alternate.hreflang, final_url))
 
         urls = {alternate.url for alternate in working}
@@ -91,6 +99,11 @@ class EntryMaker:
         for alternate in working:
             by_language.setdefault(alternate.hreflang.lower(), alternate)
         return tuple(by_language[language] for language in sorted(by_language))
+
+    def _warn_of_code(self, code: str, url: str) -> None:
+        if code not in self._wrong_codes and len(self._wrong_codes) < _MOST_WARNINGS:
+            self._wrong_codes.add(code)
+            log.warning("The hreflang %r was left out: %s (first at %s).", code[:40], hreflang_fault(code), url)
 
     def _named_by(self, translations: list[Alternate], url: str) -> list[Alternate]:
         """The page as its translations name it, since they may know its language."""

@@ -1,6 +1,7 @@
 """A sitemap on disk: one file, or parts and an index. Nothing is replaced until all is written."""
 
 import gzip
+import logging
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -22,6 +23,8 @@ from sitecomb.reports.sitemap.given import checked_entries
 from sitecomb.spiders.results import Output
 from sitecomb.spiders.sitemaps.local import LocalSitemaps, parts_named_by
 from sitecomb.store.files import check_writable, finish, replacing
+
+log = logging.getLogger("sitecomb")
 
 _NAME = re.compile(r"(.*?)(\.(?:xml|txt)(?:\.gz)?)", re.IGNORECASE | re.DOTALL)
 _ROOM = limits.SITEMAP_FILE_BYTES - len(writer.opening() + writer.CLOSING)  # for the entries of one file
@@ -73,7 +76,7 @@ class SitemapFiles:
         superseded = [self.path.with_name(name) for name in self._old_parts()]
         try:
             with tempfile.TemporaryFile() as spool:
-                parts = self._spool(entries, spool)
+                parts = self._spool(_warning_if_above(entries, base), spool)
                 written = self._publish(spool, parts, base)
             for path in {*superseded, self._index} - {*written}:
                 path.unlink(missing_ok=True)
@@ -137,6 +140,23 @@ class SitemapFiles:
         ours = re.compile(rf"{re.escape(self._stem)}-\d+{re.escape(self._ending)}")
         names = (unquote(url.rpartition("/")[2]) for url in parts_named_by(self._index))
         return [name for name in names if ours.fullmatch(name)]
+
+
+def _warning_if_above(entries: Iterable[SitemapEntry], base: str) -> Iterator[SitemapEntry]:
+    """Pass the entries on, and warn of the first that is on the sitemap's own site and outside its folder."""
+    rest = iter(entries)
+    root = f"{origin_of(base)}/"
+    folder = writer.as_uri(base)
+    for entry in rest if base != root else ():
+        yield entry
+        if entry.url.startswith(root) and not entry.url.startswith(folder):
+            log.warning(
+                "A sitemap in %s counts only for the URLs in that folder, and %s is outside it: "
+                "publish the sitemap in %s, or name it in robots.txt.",
+                *(base, entry.url, root),
+            )
+            break
+    yield from rest
 
 
 def _write(renames: ExitStack, path: Path, pieces: Iterable[bytes]) -> None:
