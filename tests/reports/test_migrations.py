@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sitecomb import Options, audit_migration, diff_runs
+from sitecomb import Options, audit_migration, diff_runs, write_audit
 from tests.support.reports import canonical, page
 from tests.support.running import Names, crawl_summary, sitecomb
 from tests.support.server import redirect, robots
@@ -36,6 +36,12 @@ def test_each_fault_of_a_move_has_its_code(sites):
         "/hidden": "target-noindex",
     }
     assert not new.times("/unlisted")
+
+
+def test_a_list_whose_every_redirect_is_lost_still_replaces_its_report(site):
+    Path("report.json").write_text("[]")
+    write_audit(asyncio.run(audit_migration({site("/old"): site("/new")}, resolver=Names())), "report.json")
+    assert "old-url-broken" in Path("report.json").read_text()
 
 
 def test_credentials_stay_away_from_the_host_of_a_target(sites):

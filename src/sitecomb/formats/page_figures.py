@@ -11,7 +11,7 @@ from sitecomb.formats.references import label_of
 from sitecomb.formats.text import text_of
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, in which each character counts as a word
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_][^\s{_UNSPACED}]*")
+_WORD = rf"[{_UNSPACED}]|[^\W_][^\s{_UNSPACED}]*"  # slow to compile, so that waits for its first use
 _PERMALINK_SIGNS = ("¶", "#", "§", "🔗")
 
 
@@ -34,4 +34,4 @@ def word_count(page: Page) -> int:
     cut(body.iter_elements("noscript"))
 
     parts = zones_of(body).own_parts(body)
-    return sum(len(_WORD.findall(text_of(part))) for part in parts)
+    return sum(len(re.findall(_WORD, text_of(part))) for part in parts)
