@@ -6,12 +6,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from sitecomb.fetch.network import Resolver
 from sitecomb.formats.redirect_map import Move, parse_redirect_map
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
-from sitecomb.model.run import Run
+from sitecomb.model.reasons import Reason
+from sitecomb.model.run import Run, RunState
 from sitecomb.model.scope import EnqueueStrategy
 from sitecomb.model.urls import host_of
 from sitecomb.reports.audit.baseline import Baseline, read_baseline
@@ -69,7 +72,7 @@ async def audit_migration(
             judge.see(move)
         findings = without(judge.findings.finish(rules), rules, choice.ignored_urls)
         findings = in_order(findings, rules, lambda url: 0)
-        return Audit(basis, findings, [], choice.ignored, _overview(store, chosen), rules=rules)
+        return Audit(_for_a_list(basis), findings, [], choice.ignored, _overview(store, chosen), rules=rules)
 
     found = await answer_from(plan, answer, crawl, run, on_progress, force)
     if earlier is not None:
@@ -109,6 +112,16 @@ def _read_file(path: str, site: str | None) -> list[Move]:
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     return parse_redirect_map(data, path, site)
+
+
+def _for_a_list(basis: Basis) -> Basis:
+    """Lost pages are what this audit reports, so they cast no doubt on its run. Links were never to be followed."""
+    summary = basis.summary
+    if summary.state is not RunState.UNFINISHED:
+        summary = structs.replace(summary, problems=[], collapse=None)
+    skipped = {reason: count for reason, count in summary.skipped.items() if reason is not Reason.TOO_DEEP}
+    limits = [limit for limit in basis.limits if not limit.startswith("--max-depth")]
+    return structs.replace(basis, summary=structs.replace(summary, skipped=skipped), limits=limits)
 
 
 def _overview(store: Store, run: Run) -> Overview:

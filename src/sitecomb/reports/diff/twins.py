@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
+from sitecomb.model.errors import UsageError
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import folder_of, host_of, origin_of
 from sitecomb.reports.view import TRIED, RunView
@@ -94,6 +95,8 @@ def _home(view: RunView) -> str:
     """Where the first start URL leads. A run with no start URL began at a sitemap, or in a program."""
     if view.starts:
         return view.route(view.starts[0])[-1].request.url
+    if not view.run.origins:
+        raise UsageError(f"run {view.run.id} of {view.store.project} has fetched no page")
     return f"{view.run.origins[0]}/"
 
 
