@@ -124,7 +124,15 @@ def _add_tabs(router: APIRouter, runs: Runs, answers: Answers) -> None:
 
     @router.get(RUN + "/pages")
     def pages(request: Request, project: str, run: Number, query: Search) -> Response:
-        return tab(request, "pages", project, run, found=lambda: answers.pages(project, run, query), query=query)
+        found = partial(answers.pages, project, run, query)
+        is_narrowed = query.status or query.depth or query.type or query.start
+        in_text = partial(answers.search, project, run, query.q) if query.q.strip() and not is_narrowed else False
+        return tab(request, "pages", project, run, found=found, in_text=in_text, query=query)
+
+    @router.get(RUN + "/search")
+    def search(request: Request, project: str, run: Number, query: Search) -> Response:
+        in_text = partial(answers.search, project, run, query.q, query.start, query.count)
+        return tab(request, "search", project, run, in_text=in_text, query=query)
 
     @router.get(RUN + "/pages/{number}")
     def page(request: Request, project: str, run: Number, number: Number) -> Response:
