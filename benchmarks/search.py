@@ -1,6 +1,7 @@
 """Time searches of a large index: `python -m benchmarks.search FOLDER [PAGES]`.
 
-The pages are generated straight into the index, with words by Zipf's law. Every tenth is Chinese. A second call reuses them.
+The pages are generated straight into the index, with words by Zipf's law. Every tenth is Chinese.
+A second call reuses them.
 """
 
 import random
