@@ -68,6 +68,9 @@ if TYPE_CHECKING:
     from sitecomb.reports.project_file import ProjectFile as ProjectFile
     from sitecomb.reports.real_pages import LeftOut as LeftOut
     from sitecomb.reports.scheduled_audit import ScheduledAudit as ScheduledAudit
+    from sitecomb.reports.search import Hit as Hit
+    from sitecomb.reports.search import SearchResult as SearchResult
+    from sitecomb.reports.search import search_project as search_project
     from sitecomb.reports.sitemap.draft import SitemapResult as SitemapResult
     from sitecomb.reports.sitemap.entries import SitemapStyle as SitemapStyle
     from sitecomb.reports.sitemap.files import write_sitemap as write_sitemap
@@ -137,6 +140,7 @@ _MODULES = {
     "reports.project_file": "ProjectFile",
     "reports.real_pages": "LeftOut",
     "reports.scheduled_audit": "ScheduledAudit",
+    "reports.search": "Hit SearchResult search_project",
     "reports.sitemap.draft": "SitemapResult",
     "reports.sitemap.site": "generate_sitemap",
     "reports.sitemap.entries": "SitemapStyle",

@@ -22,6 +22,7 @@ COMMANDS = (
     "audit",
     "diff",
     "why",
+    "search",
     "new",
     "shell",
     "run",

@@ -17,10 +17,12 @@ from sitecomb.reports.audit.findings import Finding
 from sitecomb.reports.audit.site import Audit, audit_site
 from sitecomb.reports.diff import Change, diff_runs
 from sitecomb.reports.page_view import FoundLinks, PageView, links_found, view_page
+from sitecomb.reports.search import SearchResult, search_index, updated_index
 from sitecomb.reports.status import Failure, recent_failures
 from sitecomb.reports.why.explanation import Explanation, explain_url
 from sitecomb.store.page_index import Listed, PageIndex
 from sitecomb.store.sql.items import StoredItems
+from sitecomb.store.text_index import TextIndex
 
 _ITEMS_PREVIEWED = 20
 _PAGES_PER_FINDING = 10
@@ -85,6 +87,19 @@ class Answers:
     def pages(self, project: str, run: int, query: browsing.PageQuery) -> browsing.PageList:
         """The pages that match a search."""
         return browsing.search_pages(self._index(project, run), query)
+
+    def search(self, project: str, run: int, words: str, start: int = 0, count: int = 10) -> SearchResult:
+        """The pages whose text holds the words."""
+
+        def work() -> TextIndex:
+            with self._runs.viewing(project, run) as view:
+                return updated_index(view.store, view.run)
+
+        index = self._runs.answer("text", project, run, work)
+        if not index.stamp(run):  # the index has been deleted, or has made room for other runs
+            self._runs.forget("text", project, run)
+            index = self._runs.answer("text", project, run, work)
+        return search_index(index, run, words, start, count)
 
     def inbound(self, project: str, run: int, number: int) -> list[Listed]:
         """The first pages that link or redirect to a page."""

@@ -15,6 +15,7 @@ from sitecomb.console.runs import RunLine, Runs, SpiderAction, Standing
 from sitecomb.model.stats import Action
 from sitecomb.reports.browsing import Folder, PageList, PageQuery
 from sitecomb.reports.page_view import FoundLinks, PageView
+from sitecomb.reports.search import SearchResult
 from sitecomb.reports.status import Failure
 from sitecomb.reports.why.explanation import Explanation
 from sitecomb.store.page_index import Listed, Sort
@@ -150,6 +151,11 @@ def _add_answers(api: Api, runs: Runs, answers: Answers) -> None:
     @api.route("GET", RUN + "/pages")
     def list_pages(project: str, run: Number, query: Search) -> PageList:
         return answers.pages(project, run, query)
+
+    @api.route("GET", RUN + "/search")
+    def search_text(project: str, run: Number, q: str, start: Start = 0, count: Count = 10) -> SearchResult:
+        """The pages whose text holds all the words, best first. Quotes make a phrase."""
+        return answers.search(project, run, q, start, count)
 
     @api.route("GET", RUN + "/pages/{page}")
     def get_page(project: str, run: Number, page: Number) -> PageView:

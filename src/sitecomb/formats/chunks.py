@@ -44,7 +44,7 @@ def chunks_of(url: str, title: str | None, sections: Iterable[Section], size: in
     chunks = []
     seen = Counter[str]()
     for section in sections:
-        place = _with_anchor(url, section.anchor)
+        place = with_anchor(url, section.anchor)
         for text in split_markdown(section.markdown, size):
             digest = _digest(text)
             seen[digest] += 1  # a page may say the same thing twice
@@ -53,7 +53,8 @@ def chunks_of(url: str, title: str | None, sections: Iterable[Section], size: in
     return chunks
 
 
-def _with_anchor(url: str, anchor: str | None) -> str:
+def with_anchor(url: str, anchor: str | None) -> str:
+    """The URL of a place on a page."""
     if not anchor or "#" in url:  # each application has its own way to name a place on a route
         return url
     return f"{url}#{quote(anchor, _SAFE_IN_FRAGMENT, errors='replace')}"

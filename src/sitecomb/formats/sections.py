@@ -29,8 +29,10 @@ class Section(Struct, gc=False):
     markdown: str
 
 
-def sections_of(page: Page, selectors: ContentSelectors = NO_SELECTORS, frame: Frame | None = None) -> list[Section]:
-    """The sections of the page's Markdown. It uses up the parsed tree, so run it after other readers."""
+def sections_of(
+    page: Page, selectors: ContentSelectors = NO_SELECTORS, frame: Frame | None = None, as_text: bool = False
+) -> list[Section]:
+    """The sections of the page's Markdown, `as_text` with no markup. It uses up the parsed tree, so run it last."""
     address = PageAddress(page.url, page.base, page.encoding)
     document = page.take_tree()
     anchors = _anchors(document)  # first, since the elements that bear them may be cut as clutter
@@ -41,7 +43,7 @@ def sections_of(page: Page, selectors: ContentSelectors = NO_SELECTORS, frame: F
     headings = list(filter(_begins_section, part.iter_elements(HEADING_LEVELS)))
     for number, heading in enumerate(headings):
         heading.insert_before(turbohtml.Element("p", children=[turbohtml.Text(f"{_MARK}{number}")]))
-    before_headings, *rest = _MARKED_LINE.split(write_reshaped(part))
+    before_headings, *rest = _MARKED_LINE.split(part.to_text() if as_text else write_reshaped(part))
 
     sections = [Section((), None, before_headings.strip())]
     path: dict[str, str] = {}  # by tag, from h1 down
