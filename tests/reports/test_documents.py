@@ -67,6 +67,7 @@ def test_markdown_is_the_main_content_with_its_structure_and_absolute_links(hold
             "Text",
         ),
         ("<a href=#top>top</a>", "[top](https://h.test/a/#top)"),
+        ('<h2 style="white-space:pre-wrap">A</h2><p style="white-space: pre-wrap;">Text', "## A\n\nText"),
         ("<frameset><frame src=a></frameset>", ""),
     ],
 )

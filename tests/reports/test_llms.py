@@ -35,6 +35,7 @@ def test_a_suffix_is_what_every_title_ends_in(titles, suffix):
         ("tag/x", ["# Tag: x", *(f"- {entry}, 3 May 2024" for entry in ENTRIES)], True),
         ("page/2", ["# Blog", *(f"## {entry}\n\n{PROSE}" for entry in ENTRIES)], True),
         ("2024/05/", ["# May 2024", f"## {ENTRIES[0]}", PROSE], True),
+        ("category/x/", ["# X", f"## {ENTRIES[0]}", PROSE], True),
         ("2024/", ["# Our year", PROSE, *ENTRIES], False),
         ("guide", ["# Guide", PROSE, *(f"## {entry}" for entry in ENTRIES)], False),
         ("guide", ["# Guide", *(f"- {entry}: {PROSE}" for entry in ENTRIES)], False),

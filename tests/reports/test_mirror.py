@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from sitecomb import export_pages
+from sitecomb import ReplaceRefusedError, export_pages
 from tests.support.manual import NAMES, Manual, chapter
 from tests.support.running import sitecomb, wait_until
 from tests.support.server import Answer, redirect
@@ -62,6 +62,7 @@ def test_a_crawl_that_writes_the_folder_removes_files_too(manual, site):
         ({"/": Answer("<a href=/a>a</a><a href=/b>b</a><a href=/c>c</a>"), "/a": Answer(status=403)}, {"max_depth": 1}),
         ({"/a": Answer(status=500), "/b": Answer(status=403)}, {}),
         ({"/a": Answer(status=404)}, {"max_pages": 3}),
+        ({"/a": Answer(status=404)}, {"max_depth": 1}),
         ({}, {"exclude": "/a"}),
     ],
 )
@@ -72,6 +73,15 @@ def test_nothing_is_removed_for_a_failure_or_after_a_limit(manual, site, routes,
     manual.crawl(**options)
     export_pages("p", "docs/", force=True)
     assert len(stamps()) == 1 + len(NAMES)
+
+
+def test_a_collapsed_run_removes_files_only_by_force(manual):
+    manual.link_to("a")
+    manual.crawl()
+    with pytest.raises(ReplaceRefusedError):
+        export_pages("p", "docs/")
+    assert len(stamps()) == 1 + len(NAMES)
+    assert touched(force=True) == [f"{name}.md" for name in NAMES[1:]]
 
 
 def test_another_crawls_files_stay(manual, site):

@@ -11,6 +11,7 @@ from sitecomb.formats.tables import flatten
 LINE_BREAK = "<br>"  # the only one that a table's cell can hold
 
 _KINDS = frozenset(names.CALLOUT_KINDS.values())
+_WRAPPED_PROSE = ":is([style*=pre-wrap], [style*=pre-line], [style*=break-spaces]):not([style*=mono i])"
 _LONGEST_TITLE = 120
 _STRONG_ALREADY = ("strong", "b", "h1", "h2", "h3", "h4", "h5", "h6", "p", "pre")
 
@@ -89,6 +90,10 @@ def shape_code(part: turbohtml.Element) -> None:
         language = block.attr(LANGUAGE)
         block.attrs["class"] = f"language-{language}" if language else ""
         block.set_text(code_of(block))
+
+    # The writer takes wrapped prose for code, and some site builders give this style to every paragraph.
+    for prose in part.select(_WRAPPED_PROSE):
+        del prose.attrs["style"]
 
 
 def split_code_in_cells(part: turbohtml.Element) -> None:

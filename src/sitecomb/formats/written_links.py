@@ -15,8 +15,12 @@ _LINK = re.compile(rf"\[(?:\\.|[^\[\]\\])*+\]\(({_ADDRESS})\)")
 _HEADING = re.compile(r"[ >*-]*(#{1,6}) ")
 _LETTER = re.compile(r"[^\W\d_]")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
-_ARCHIVE = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){0,2}(?:/page/\d+)?/?(?:index\.html?)?$|[?&]m=\d{4,8}$")
-_FEWEST_ENTRIES = 3  # of a list, unless its URL is a date's
+_ARCHIVE = re.compile(
+    r"/(?:19|20)\d\d(?:/\d\d?){0,2}/?(?:index\.html?)?$"
+    r"|/(?:archives?|authors?|category|categories|tags?|page/\d+)(?:/|$)"
+    r"|[?&](?:m|author|cat|tag|paged)="
+)
+_FEWEST_ENTRIES = 3  # of a list, unless its URL is an archive's
 _LETTERS_OF_A_CAPTION = 30  # such as a date and an author
 _LETTERS_OF_A_LIST = 30  # beyond its headings, entries and captions
 

@@ -18,7 +18,7 @@ from sitecomb.formats.page_files import PageFile, page_file
 from sitecomb.formats.written_links import with_links
 from sitecomb.model.errors import StoreError
 from sitecomb.model.routes import route_of
-from sitecomb.model.run import Job, RunState
+from sitecomb.model.run import Job
 from sitecomb.model.urls import host_of, public_form
 from sitecomb.reports.editions import Edition, has_document
 from sitecomb.reports.fields import FIELDS, Field, read_fields
@@ -79,7 +79,8 @@ class _Mirror:
                 count += 1
 
         if self._counts.keys() - {"written"}:
-            log.info("Files in %s: %s.", self._path, ", ".join(f"{n:,} {what}" for what, n in self._counts.items()))
+            tallies = (f"{number:,} {fate}" for fate, number in self._counts.items())
+            log.info("Files in %s: %s.", self._path, ", ".join(tallies))
         return count
 
     def _sweep(self) -> None:
@@ -89,14 +90,14 @@ class _Mirror:
                 self._index.claim(file.url, name)
             elif not self._has_gone(file):
                 self._index.claim(file.url, name)
-                self._counts["kept, though the run lacks the page"] += 1
+                self._counts["kept for pages that the run did not get"] += 1
             elif self._may_replace(name, file):
                 self._folder.remove(name)
                 self._counts["removed"] += 1
 
     def _has_gone(self, file: PageFile) -> bool:
         edition = self._edition
-        if edition.view.run.state is not RunState.FINISHED:
+        if not edition.view.went_to_the_end:
             return False
 
         last = next((each for each in edition.earlier if _has_page(each, file.url)), None)
@@ -118,7 +119,10 @@ class _Mirror:
         old = self._folder.read(name)
         if old and old.says_the_same(file):
             self._counts["unchanged"] += 1
-        elif self._may_replace(name, old) if old else not self._folder.has(name):
+            return
+
+        is_free = self._may_replace(name, old) if old else not self._folder.has(name)
+        if is_free:
             self._folder.write(name, file.encode(folded(name), self._crawl))
             self._counts["written"] += 1
 

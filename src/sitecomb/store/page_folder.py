@@ -37,13 +37,10 @@ class PageFolder:
 
     def files(self) -> Iterator[tuple[str, PageFile]]:
         """Each page's file. One that somebody has copied or moved to another name is theirs."""
-        for folder, folders, names in os.walk(self._root):
-            folders[:] = [each for each in folders if not each.startswith(".")]
-            within = Path(folder).relative_to(self._root)
-            for name in ((within / each).as_posix() for each in sorted(names, key=len) if each.endswith(".md")):
-                file = self.read(name)
-                if file and (file.is_as_stamped(folded(name)) or _may_be_named(file.url, name)):
-                    yield name, file
+        for name in self._markdown_names(""):
+            file = self.read(name)
+            if file and (file.is_as_stamped(folded(name)) or _may_be_named(file.url, name)):
+                yield name, file
 
     def has(self, name: str) -> bool:
         """Whether anything has this name."""
@@ -74,6 +71,15 @@ class PageFolder:
         with suppress(OSError):
             for folder in Path(name).parents[:-1]:
                 (self._root / folder).rmdir()
+
+    def _markdown_names(self, folder: str) -> Iterator[str]:
+        """The .md files beneath a folder, one at a time, where `os.walk` would list a million at once."""
+        with suppress(PermissionError), os.scandir(self._root / folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+                    yield from self._markdown_names(f"{folder}{entry.name}/")
+                elif entry.name.endswith(".md"):
+                    yield folder + entry.name
 
     def _make_folder(self, folder: str) -> bool:
         """Returns False if a file or a link is in the folder's way."""
