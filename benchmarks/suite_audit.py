@@ -40,7 +40,8 @@ def beside_lychee(manual, root, rounds):
     for name, result in results.items():
         figures = f"{result.seconds:8.2f} s{result.megabytes:6.0f} MB{theirs.seconds / result.seconds:6.2f} x lychee"
         print(f"  {name:24}{figures}{len(result.found):6,} broken")
-    missed = sorted(theirs.found - results["sitecomb, links"].found)
+    found = results["sitecomb, links"].found  # a missing page is one finding, whatever fragments its links have
+    missed = sorted(url for url in theirs.found if found.isdisjoint([url, url.partition("#")[0]]))
     print(f"  Only lychee names {len(missed):,}: {' '.join(missed[:10])}")
 
 
