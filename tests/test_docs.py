@@ -13,7 +13,7 @@ from sitecomb.cli.main import COMMANDS
 from sitecomb.cli.main import sitecomb as group
 from sitecomb.reports.audit import choosing
 from sitecomb.reports.audit.checks import RULES
-from sitecomb.reports.fields import FIELDS
+from sitecomb.reports.exports.fields import FIELDS
 from sitecomb.spiders.plugins import StandardPlugins
 from tests.support.fork_server import COMMAND
 from tests.support.reports import make_audit

@@ -25,7 +25,7 @@ from sitecomb.formats.main_content.forest import Split
 from sitecomb.formats.main_content.landmarks import marked_content
 from sitecomb.formats.main_content.model import MODEL_FILE, SCORE_SCALE, Model, Weights
 from sitecomb.formats.main_content.trimmings import cut_trimmings
-from sitecomb.formats.markdown import write_markdown
+from sitecomb.formats.markdown.writing import write_markdown
 from sitecomb.formats.repairs import repair
 from sitecomb.model.urls import resolve
 from training.labels import Expected

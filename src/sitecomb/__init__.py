@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sitecomb.formats.robots import Robots as Robots
     from sitecomb.formats.robots import Verdict as Verdict
     from sitecomb.formats.sitemap.reader import parse_sitemap as parse_sitemap
-    from sitecomb.formats.url_list import parse_url_list as parse_url_list
+    from sitecomb.formats.user_files.url_list import parse_url_list as parse_url_list
     from sitecomb.model.entries import Alternate as Alternate
     from sitecomb.model.entries import ChangeFreq as ChangeFreq
     from sitecomb.model.entries import Image as Image
@@ -60,9 +60,9 @@ if TYPE_CHECKING:
     from sitecomb.reports.diff import Diff as Diff
     from sitecomb.reports.diff import diff_runs as diff_runs
     from sitecomb.reports.diff import write_diff as write_diff
-    from sitecomb.reports.exports import export_items as export_items
-    from sitecomb.reports.exports import export_links as export_links
-    from sitecomb.reports.exports import export_pages as export_pages
+    from sitecomb.reports.exports.exporting import export_items as export_items
+    from sitecomb.reports.exports.exporting import export_links as export_links
+    from sitecomb.reports.exports.exporting import export_pages as export_pages
     from sitecomb.reports.item_diff import ItemDiff as ItemDiff
     from sitecomb.reports.item_diff import diff_items as diff_items
     from sitecomb.reports.project_file import ProjectFile as ProjectFile
@@ -116,7 +116,7 @@ _MODULES = {
     "formats.page": "Link Page",
     "formats.robots": "Robots Verdict",
     "formats.sitemap.reader": "parse_sitemap",
-    "formats.url_list": "parse_url_list",
+    "formats.user_files.url_list": "parse_url_list",
     "model.entries": "Alternate ChangeFreq Image News SitemapEntry Video",
     "model.errors": (
         "Drop Interrupted NotFoundError ProjectBusyError ProxyDownError ReplaceRefusedError RequestError ShortageError "
@@ -135,7 +135,7 @@ _MODULES = {
     "reports.audit.page_rules.declaring": "page_check",
     "reports.audit.site": "Audit audit_site",
     "reports.diff": "Change ChangeKind Diff diff_runs write_diff",
-    "reports.exports": "export_items export_links export_pages",
+    "reports.exports.exporting": "export_items export_links export_pages",
     "reports.item_diff": "ItemDiff diff_items",
     "reports.project_file": "ProjectFile",
     "reports.real_pages": "LeftOut",

@@ -173,7 +173,7 @@ def test_parquet_loses_no_column_and_no_value(monkeypatch):
         {"n": None, "price": 2.5, "mixed": "two", "tags": [], "big": None, "late": '{"a":[true]}', "empty": None},
     ]
     assert "it has default" in sitecomb("export", "p", "--dataset", "other").stderr
-    monkeypatch.setitem(sys.modules, "sitecomb.formats.parquet", None)
+    monkeypatch.setitem(sys.modules, "sitecomb.formats.records.parquet", None)
     with pytest.raises(UsageError, match=r"pip install 'sitecomb\[parquet\]'"):
         export_items("p", "out.parquet")
 

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from sitecomb import Page
-from sitecomb.formats.chunks import page_chunks
+from sitecomb.formats.markdown.chunks import page_chunks
 
 URL = "https://h.test/a"
 SEEDS = range(40)

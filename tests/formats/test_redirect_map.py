@@ -3,7 +3,7 @@
 import pytest
 
 from sitecomb import UsageError
-from sitecomb.formats.redirect_map import Move, parse_redirect_map
+from sitecomb.formats.user_files.redirect_map import Move, parse_redirect_map
 
 A, B = "https://h.test/a", "https://h.test/b"
 

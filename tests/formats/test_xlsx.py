@@ -5,7 +5,7 @@ import io
 import openpyxl
 import pytest
 
-from sitecomb.formats import xlsx
+from sitecomb.formats.records import xlsx
 
 
 def sheets(values):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import trustme
 
-from sitecomb.formats.bad_hrefs import UNKNOWN_SCHEME, href_fault
+from sitecomb.formats.links.bad_hrefs import UNKNOWN_SCHEME, href_fault
 from tests.support.reports import make_audit, page, tagged, write_files
 from tests.support.server import Answer, robots
 

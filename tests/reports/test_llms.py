@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from sitecomb import export_pages
-from sitecomb.formats.llm_files import shared_suffix
-from sitecomb.formats.written_links import is_only_a_list
+from sitecomb.formats.markdown.llm_files import shared_suffix
+from sitecomb.formats.markdown.written_links import is_only_a_list
 from tests.support.manual import Manual, chapter
 from tests.support.running import crawl_summary, sitecomb
 

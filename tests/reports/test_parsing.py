@@ -10,7 +10,7 @@ import pytest
 from sitecomb import export_pages
 from sitecomb.processes.pool import Pool
 from sitecomb.reports.audit.checks import CHECKS, RULES
-from sitecomb.reports.fields import FIELDS, Field
+from sitecomb.reports.exports.fields import FIELDS, Field
 from tests.support import faulty
 from tests.support.reports import make_audit, page
 from tests.support.running import crawl, read_lines

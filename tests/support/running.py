@@ -13,7 +13,7 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from sitecomb import Options, Resolver, Summary, crawl_site, export_pages
-from sitecomb.reports.fields import FIELDS
+from sitecomb.reports.exports.fields import FIELDS
 from tests.support.fork_server import COMMAND, spawn
 
 ROOT = Path(__file__).parents[2]

@@ -13,8 +13,8 @@ from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.errors import ReplaceRefusedError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.run import Run, RunState
-from sitecomb.reports.exports import check_pages_output, write_pages
-from sitecomb.reports.feeds import Feed
+from sitecomb.reports.exports.exporting import check_pages_output, write_pages
+from sitecomb.reports.exports.feeds import Feed
 from sitecomb.spiders.site import crawl_site
 from sitecomb.store.outputs import accept_run, check_replaceable
 from sitecomb.store.store import Store
@@ -101,7 +101,7 @@ def crawl(
 
 
 def _read_urls(file: BinaryIO) -> tuple[str, ...]:
-    from sitecomb.formats.url_list import parse_url_list  # slow to import, and most crawls have no list
+    from sitecomb.formats.user_files.url_list import parse_url_list  # slow to import, and most crawls have no list
 
     name = "standard input" if file.name == "<stdin>" else file.name
     return tuple(parse_url_list(file.read(), name))

@@ -7,8 +7,8 @@ import click
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import name_output, name_run, plural
 from sitecomb.model.errors import UsageError
-from sitecomb.reports.exports import export_items, export_links, export_pages
-from sitecomb.reports.feeds import Feed
+from sitecomb.reports.exports.exporting import export_items, export_links, export_pages
+from sitecomb.reports.exports.feeds import Feed
 
 
 @click.command()

@@ -11,7 +11,7 @@ import click
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import plural
-from sitecomb.formats.records import writer_for
+from sitecomb.formats.records.writing import writer_for
 from sitecomb.model.addresses import Address, looks_like_url
 from sitecomb.model.entries import SitemapEntry
 from sitecomb.model.errors import ReplaceRefusedError, UsageError

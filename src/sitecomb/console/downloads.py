@@ -19,7 +19,7 @@ from sitecomb.model.errors import NotFoundError
 from sitecomb.model.options import Options
 from sitecomb.reports.audit.output import write_audit
 from sitecomb.reports.diff import diff_runs, write_diff
-from sitecomb.reports.exports import export_items, export_links, export_pages
+from sitecomb.reports.exports.exporting import export_items, export_links, export_pages
 from sitecomb.reports.sitemap.site import generate_sitemap
 from sitecomb.store.projects import Storage
 

@@ -120,7 +120,7 @@ class Element(Searchable):
     @property
     def markdown(self) -> str:
         """All of the element as Markdown. In XML, an element's text is read as HTML, as a feed's descriptions are."""
-        from sitecomb.formats.markdown import markdown_of_element
+        from sitecomb.formats.markdown.writing import markdown_of_element
 
         page = self._page
         if page.xml:

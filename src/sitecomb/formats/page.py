@@ -12,7 +12,9 @@ from msgspec.structs import replace
 
 from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 from sitecomb.formats.elements import Searchable
-from sitecomb.formats.hrefs import cut_fragment, resolve_hrefs
+from sitecomb.formats.links.hrefs import cut_fragment, resolve_hrefs
+from sitecomb.formats.links.resources import addresses_in_page
+from sitecomb.formats.links.routes import ROUTES_MARK, with_routes
 from sitecomb.formats.modified import modified_date
 from sitecomb.formats.outline import (
     ALL_TAGS,
@@ -26,8 +28,6 @@ from sitecomb.formats.outline import (
     rel_of,
     shown,
 )
-from sitecomb.formats.resources import addresses_in_page
-from sitecomb.formats.route_links import ROUTES_MARK, with_routes
 from sitecomb.formats.selectors import select
 from sitecomb.formats.text import text_of
 from sitecomb.model.addresses import parse_address
@@ -142,7 +142,7 @@ class Page(Searchable):
     def markdown_with(self, selectors: ContentSelectors, frame: "Frame | None" = None) -> str:
         """`markdown`, with the user's choice of what is content. An export also gives the site's `frame` to cut."""
         from sitecomb.formats.frame.passages import PageAddress
-        from sitecomb.formats.markdown import markdown_of
+        from sitecomb.formats.markdown.writing import markdown_of
 
         self.is_searched = True
         address = PageAddress(self.url, self.base, self.encoding)

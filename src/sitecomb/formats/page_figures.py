@@ -5,9 +5,9 @@ import re
 
 from sitecomb.formats.content import PERHAPS_HIDDEN, cut, is_hidden
 from sitecomb.formats.frame.zones import zones_of
+from sitecomb.formats.links.references import label_of
 from sitecomb.formats.outline import shown
 from sitecomb.formats.page import Page
-from sitecomb.formats.references import label_of
 from sitecomb.formats.text import text_of
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, in which each character counts as a word

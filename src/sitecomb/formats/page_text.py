@@ -4,9 +4,9 @@ import re
 
 import turbohtml
 
+from sitecomb.formats.markdown.spacing import separate_pieces
 from sitecomb.formats.repairs import repair
 from sitecomb.formats.repairs.code import code_of
-from sitecomb.formats.spacing import separate_pieces
 
 _EXPONENT = re.compile(r"[-+\N{MINUS SIGN}]?\d")
 

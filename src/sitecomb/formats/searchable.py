@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from sitecomb.formats.content_selectors import ContentSelectors
 from sitecomb.formats.frame.cutting import Frame
+from sitecomb.formats.markdown.sections import sections_of
 from sitecomb.formats.page import Page
 from sitecomb.formats.search_words import fold, tidy
-from sitecomb.formats.sections import sections_of
 
 
 class Part(Struct, array_like=True, gc=False):

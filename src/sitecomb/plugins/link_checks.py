@@ -9,8 +9,8 @@ from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin
 from sitecomb.fetch.protocol import Reply
-from sitecomb.formats.hrefs import resolve_hrefs
-from sitecomb.formats.resources import addresses_in_css
+from sitecomb.formats.links.hrefs import resolve_hrefs
+from sitecomb.formats.links.resources import addresses_in_css
 from sitecomb.model.errors import RequestError
 from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason

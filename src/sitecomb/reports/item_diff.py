@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from sitecomb.formats.records import Record, is_table, writer_for
+from sitecomb.formats.records.writing import Record, is_table, writer_for
 from sitecomb.model.errors import UsageError
 from sitecomb.model.run import Run
-from sitecomb.reports.exports import check_dataset
+from sitecomb.reports.exports.exporting import check_dataset
 from sitecomb.spiders.results import Output, check_output
 from sitecomb.spiders.watching.item_changes import ItemChange, ItemComparison, runs_before
 from sitecomb.store.files import replacing

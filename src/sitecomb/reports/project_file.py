@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sitecomb.formats.project_keys import AUDIT_KEYS, CRAWL_KEYS, KEYS, VARIABLE, checked_keys
+from sitecomb.formats.user_files.project_keys import AUDIT_KEYS, CRAWL_KEYS, KEYS, VARIABLE, checked_keys
 from sitecomb.model.addresses import looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options

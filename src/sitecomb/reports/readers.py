@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from sitecomb.formats import content, references
+from sitecomb.formats import content
+from sitecomb.formats.links import references
 from sitecomb.formats.page import Page
 from sitecomb.model.urls import identity
 

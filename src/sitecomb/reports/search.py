@@ -6,15 +6,15 @@ from functools import partial
 
 from msgspec import Struct
 
-from sitecomb.formats.chunks import with_anchor
 from sitecomb.formats.content_selectors import ContentSelectors
+from sitecomb.formats.markdown.chunks import with_anchor
 from sitecomb.formats.search_words import Finder, terms_of
 from sitecomb.formats.searchable import Part, searchable
 from sitecomb.model.errors import StoreDamagedError, UsageError
 from sitecomb.model.run import Run
 from sitecomb.model.urls import public_form
 from sitecomb.reports.browsing import stamp_of
-from sitecomb.reports.editions import Edition
+from sitecomb.reports.exports.editions import Edition
 from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import RunView
 from sitecomb.store.profiles import site_frame

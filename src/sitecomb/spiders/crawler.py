@@ -12,7 +12,7 @@ from sitecomb.engine.crawl import Crawl, run_blocking
 from sitecomb.engine.plan import Plan, Start
 from sitecomb.fetch.network import Resolver
 from sitecomb.fetch.protocol import Fetcher
-from sitecomb.formats.records import Record
+from sitecomb.formats.records.writing import Record
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options

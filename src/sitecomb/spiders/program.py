@@ -15,7 +15,7 @@ from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.exchange import Handler
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.plugin import Plugin
-from sitecomb.formats.records import Record
+from sitecomb.formats.records.writing import Record
 from sitecomb.model.errors import StoreError, UsageError
 from sitecomb.model.request import DOWNLOADS_OF, MESSAGE_HANDLER, Policy
 from sitecomb.model.run import Run, RunState, Trigger

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from sitecomb.formats.records import Record, writer_for
+from sitecomb.formats.records.writing import Record, writer_for
 from sitecomb.model.errors import UsageError
 from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.store.files import check_writable, replacing

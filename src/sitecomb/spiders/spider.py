@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.engine.plan import Plan
 from sitecomb.fetch.network import Resolver
-from sitecomb.formats.records import Record
+from sitecomb.formats.records.writing import Record
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options, check_number
 from sitecomb.model.request import MESSAGE_HANDLER, Request

@@ -12,7 +12,7 @@ import msgspec
 
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plugin import Plugin
-from sitecomb.formats.records import Record
+from sitecomb.formats.records.writing import Record
 from sitecomb.model.outcome import Outcome
 from sitecomb.store.projects import open_store
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote, unquote_plus
 
-from sitecomb.formats.page_files import START, PageFile, parse_page_file
+from sitecomb.formats.markdown.page_files import START, PageFile, parse_page_file
 from sitecomb.model.routes import route_as_path
 from sitecomb.model.urls import host_of, public_form, resolve, target_of
 from sitecomb.store.file_names import folded, marked, safe_name

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sitecomb.formats.actions.verbs import verb_in_name
-from sitecomb.formats.hrefs import cut_fragment
+from sitecomb.formats.links.hrefs import cut_fragment
 from sitecomb.formats.outline import rel_of, shown
 from sitecomb.formats.page import Page
 from sitecomb.formats.text import text_of

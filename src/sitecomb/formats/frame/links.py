@@ -8,10 +8,10 @@ from sitecomb.formats.frame.cutting import Frame, heading_links
 from sitecomb.formats.frame.edges import frame_among
 from sitecomb.formats.frame.passages import PageAddress, Passage, language_of, read_passages
 from sitecomb.formats.frame.zones import zones_of
-from sitecomb.formats.hrefs import cut_fragment
+from sitecomb.formats.links.hrefs import cut_fragment
+from sitecomb.formats.links.references import label_of, place_of
 from sitecomb.formats.outline import LINK_TAGS, href_of, rel_of, shown
 from sitecomb.formats.page import Page
-from sitecomb.formats.references import label_of, place_of
 
 
 class PlacedLink(Struct, gc=False, array_like=True):

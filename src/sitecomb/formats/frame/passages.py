@@ -12,7 +12,7 @@ from msgspec import Struct
 from sitecomb.formats.blocks import Block, blocks_of
 from sitecomb.formats.content import MEDIA_TAGS, cut, is_hidden, media_source
 from sitecomb.formats.frame.zones import Zone, Zones
-from sitecomb.formats.hrefs import cut_fragment, resolve_hrefs
+from sitecomb.formats.links.hrefs import cut_fragment, resolve_hrefs
 from sitecomb.model.urls import origin_of, public_form
 
 _SLOT_DEPTH = 3

@@ -6,7 +6,7 @@ from itertools import islice
 import turbohtml
 
 from sitecomb.formats.content import cut
-from sitecomb.formats.markdown_links import address_of
+from sitecomb.formats.markdown.links import address_of
 from sitecomb.formats.repairs.nodes import VERBATIM, has
 
 _FOR_SCREEN_READERS = "span:is(.sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text)"

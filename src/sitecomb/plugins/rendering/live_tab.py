@@ -9,8 +9,8 @@ from playwright.async_api import Error
 
 from sitecomb.engine.downloader import PageHeldError
 from sitecomb.fetch.browser.pool import TabLease
+from sitecomb.formats.links.routes import marked_for_routes
 from sitecomb.formats.outline import check_html
-from sitecomb.formats.route_links import marked_for_routes
 from sitecomb.model.errors import RequestError
 from sitecomb.model.reasons import Reason
 from sitecomb.model.response import PageRecord, Response

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sitecomb.formats.references import FoundLink
+from sitecomb.formats.links.references import FoundLink
 from sitecomb.model.response import PageRecord
 from sitecomb.reports.audit.findings import Findings, Mention, Rule
 from sitecomb.reports.eligibility import Eligibility

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sitecomb.fetch.folder import Folder
-from sitecomb.formats.source_lines import Clue, lines_of
+from sitecomb.formats.links.source_lines import Clue, lines_of
 from sitecomb.reports.audit.check import AuditContext
 from sitecomb.reports.audit.findings import Finding, Mention, Severity
 from sitecomb.reports.parsing import Reading

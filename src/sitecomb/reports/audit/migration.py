@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 from sitecomb.fetch.network import Resolver
-from sitecomb.formats.redirect_map import Move, parse_redirect_map
+from sitecomb.formats.user_files.redirect_map import Move, parse_redirect_map
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options

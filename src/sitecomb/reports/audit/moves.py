@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sitecomb.formats.redirect_map import Move
+from sitecomb.formats.user_files.redirect_map import Move
 from sitecomb.model import limits
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.response import TEMPORARY_REDIRECTS

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from msgspec.structs import asdict
 
-from sitecomb.formats.records import Record, is_table, writer_for
+from sitecomb.formats.records.writing import Record, is_table, writer_for
 from sitecomb.model.errors import UsageError
 from sitecomb.reports.audit.ci_reports import write_junit, write_markdown
 from sitecomb.reports.audit.findings import Finding, Mention, Severity

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 
-from sitecomb.formats.references import FoundLink, links_to
+from sitecomb.formats.links.references import FoundLink, links_to
 from sitecomb.model.urls import identity
 from sitecomb.reports.audit.check import AuditCheck, AuditContext, AuditedPage
 from sitecomb.reports.audit.overview import Overview

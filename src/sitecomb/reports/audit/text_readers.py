@@ -11,8 +11,8 @@ import turbohtml
 from msgspec import Struct
 
 from sitecomb.formats import content, similarity
+from sitecomb.formats.links.references import is_filled_by_scripts
 from sitecomb.formats.page import Page
-from sitecomb.formats.references import is_filled_by_scripts
 
 FEWEST_WORDS = 50
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from msgspec import Struct
 
 from sitecomb.formats.content_selectors import ContentSelectors
-from sitecomb.formats.records import writer_for
+from sitecomb.formats.records.writing import writer_for
 from sitecomb.model.css import Selectors
 from sitecomb.model.errors import UsageError
 from sitecomb.model.run import Run

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import msgspec
 
 from sitecomb.fetch.network import Resolver
-from sitecomb.formats.records import writer_for
+from sitecomb.formats.records.writing import writer_for
 from sitecomb.formats.sitemap.writer import written_date
 from sitecomb.model import limits
 from sitecomb.model.addresses import folder_url

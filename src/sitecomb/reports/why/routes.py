@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from sitecomb.formats.references import links_to
+from sitecomb.formats.links.references import links_to
 from sitecomb.model.request import Source
 from sitecomb.model.urls import identity
 from sitecomb.reports.depths import Depths

@@ -1,6 +1,6 @@
 """Links within the site that work, and lead to an address that is not the page's own."""
 
-from sitecomb.formats.references import FoundLink
+from sitecomb.formats.links.references import FoundLink
 from sitecomb.model.request import State
 from sitecomb.model.response import TEMPORARY_REDIRECTS
 from sitecomb.model.urls import hostname_of, identity

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 from operator import itemgetter
 
-from sitecomb.formats import references
+from sitecomb.formats.links import references
 from sitecomb.model.urls import identity
 from sitecomb.reports import readers
 from sitecomb.reports.audit.check import AuditCheck, AuditContext, AuditedPage

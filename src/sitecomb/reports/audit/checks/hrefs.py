@@ -1,7 +1,7 @@
 """Links that are never requested, since a browser cannot follow them."""
 
-from sitecomb.formats.bad_hrefs import UNKNOWN_SCHEME
-from sitecomb.formats.references import FoundLink, bad_links
+from sitecomb.formats.links.bad_hrefs import UNKNOWN_SCHEME
+from sitecomb.formats.links.references import FoundLink, bad_links
 from sitecomb.reports.audit.check import AuditCheck, AuditedPage
 from sitecomb.reports.audit.findings import Rule, Severity
 from sitecomb.reports.readers import Reader

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from sitecomb.engine.robots import UNREADABLE
 from sitecomb.fetch.certificates import NO_INTERMEDIATE
-from sitecomb.formats.references import FoundLink
+from sitecomb.formats.links.references import FoundLink
 from sitecomb.formats.walls import challenge_header
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHECK_HANDLER, QueueType, Source, State

@@ -1,6 +1,6 @@
 """Pages that a sitemap lists, and that no clicks lead to."""
 
-from sitecomb.formats.references import FoundLink
+from sitecomb.formats.links.references import FoundLink
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import SITEMAP_HANDLER
 from sitecomb.model.urls import identity, target_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sitecomb.formats.directives import read_link_headers
 from sitecomb.formats.languages import hreflang_fault
-from sitecomb.formats.references import FoundLink
+from sitecomb.formats.links.references import FoundLink
 from sitecomb.model.entries import Alternate
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import turbohtml
 
+from sitecomb.formats.links.references import label_of
 from sitecomb.formats.outline import shown
 from sitecomb.formats.page import Page
-from sitecomb.formats.references import label_of
 from sitecomb.reports.audit.page_rules.declaring import page_check
 
 _UNSEEN = "[hidden], [aria-hidden=true], noscript"  # an image in <noscript> is a counter, or has a twin outside

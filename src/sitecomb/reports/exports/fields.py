@@ -14,7 +14,7 @@ from sitecomb.model.errors import UsageError
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity
 from sitecomb.reports.depths import Depths
-from sitecomb.reports.extraction import Extract, Extraction, read_extractions, with_cells
+from sitecomb.reports.exports.extraction import Extract, Extraction, read_extractions, with_cells
 from sitecomb.reports.indexability import Indexability
 from sitecomb.reports.link_graph import LinkGraph
 from sitecomb.reports.parsing import Parser, Reading

@@ -7,16 +7,16 @@ from itertools import chain
 from pathlib import Path
 
 from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
-from sitecomb.formats.records import writer_for
+from sitecomb.formats.records.writing import writer_for
 from sitecomb.model.css import Selectors
 from sitecomb.model.errors import UsageError
 from sitecomb.model.outcome import DEFAULT_DATASET
 from sitecomb.model.request import State
 from sitecomb.model.run import Run
-from sitecomb.reports.editions import Edition
-from sitecomb.reports.extraction import Extract
-from sitecomb.reports.feeds import Feed, write_feed
-from sitecomb.reports.fields import checked_names, choose_fields, read_fields
+from sitecomb.reports.exports.editions import Edition
+from sitecomb.reports.exports.extraction import Extract
+from sitecomb.reports.exports.feeds import Feed, write_feed
+from sitecomb.reports.exports.fields import checked_names, choose_fields, read_fields
 from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import TRIED, WAITING, RunView
 from sitecomb.spiders.results import Output, check_output, write_items
@@ -100,7 +100,10 @@ def export_links(
     force: bool = False,
 ) -> tuple[int, Run]:
     """Write each link of a run's pages, as `export_pages` writes the pages. Returns the count and the run."""
-    from sitecomb.reports.link_list import LINK_FIELDS, read_links  # slow to import, and a crawl needs this module
+    from sitecomb.reports.exports.link_list import (  # slow to import, and a crawl needs this module
+        LINK_FIELDS,
+        read_links,
+    )
 
     names = checked_names(LINK_FIELDS if fields is None else fields, LINK_FIELDS)
     check_output(path)
@@ -201,12 +204,12 @@ def write_pages(
     with Parser(store) as parser:
         edition = Edition(view, parser, all_pages, published=_is_llms(path), given=given)
         if _is_llms(path):
-            from sitecomb.reports.documents import write_llms  # slow to import, as the mirror is
+            from sitecomb.reports.exports.documents import write_llms  # slow to import, as the mirror is
 
             in_full = Path(path).name.lower() == _LLMS_FULL
             return write_llms(edition, path, in_full, all_pages, feed.base_url)
         if _is_folder(path, format):
-            from sitecomb.reports.mirror import write_folder
+            from sitecomb.reports.exports.mirror import write_folder
 
             return write_folder(edition, path, chosen, feed.relative_links)
         if feed.has_records:

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 import turbohtml
 from msgspec import Struct
 
-from sitecomb.formats.bad_hrefs import href_fault
-from sitecomb.formats.hrefs import cut_fragment
+from sitecomb.formats.links.bad_hrefs import href_fault
+from sitecomb.formats.links.hrefs import cut_fragment
 from sitecomb.formats.outline import href_of, rel_of, shown
 from sitecomb.formats.page import Page
 from sitecomb.formats.text import text_of

@@ -10,7 +10,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_rowcol_to_cell
 from xlsxwriter.worksheet import Worksheet
 
-from sitecomb.formats.records import Columns, Record, as_text
+from sitecomb.formats.records.writing import Columns, Record, as_text
 from sitecomb.model.errors import UsageError
 
 log = logging.getLogger("sitecomb")

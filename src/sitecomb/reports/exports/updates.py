@@ -12,10 +12,10 @@ from msgspec import Struct
 
 from sitecomb.formats.content_selectors import ContentSelectors
 from sitecomb.formats.page import Page
-from sitecomb.formats.records import Record
+from sitecomb.formats.records.writing import Record
 from sitecomb.model.urls import identity
-from sitecomb.reports.editions import Edition
-from sitecomb.reports.fields import FIELDS, Field, read_fields
+from sitecomb.reports.exports.editions import Edition
+from sitecomb.reports.exports.fields import FIELDS, Field, read_fields
 from sitecomb.reports.parsing import Reading
 from sitecomb.reports.readers import Reader
 from sitecomb.store.profiles import site_frame

@@ -6,10 +6,10 @@ The Markdown is written differently now, so only the words can tell.
 import re
 from collections import Counter
 
+from sitecomb.formats.markdown.page_files import PageFile, page_file
 from sitecomb.formats.page import Page
-from sitecomb.formats.page_files import PageFile, page_file
-from sitecomb.reports.editions import Edition
-from sitecomb.reports.fields import markdown_reader
+from sitecomb.reports.exports.editions import Edition
+from sitecomb.reports.exports.fields import markdown_reader
 
 _WORD = re.compile(r"[^\W_]+")
 _MARKUP = re.compile(r"\[![A-Z]+\]|```.*|^[ >]*\d+\. |</?(?:strong|em|del|br)>|&#\d+;", re.MULTILINE)

@@ -10,19 +10,19 @@ from sitecomb.formats.content_selectors import ContentSelectors
 from sitecomb.formats.frame.cutting import Frame
 from sitecomb.formats.frame.passages import PageAddress, language_of
 from sitecomb.formats.main_content import main_content
-from sitecomb.formats.markdown_blocks import (
+from sitecomb.formats.markdown.blocks import (
     LINE_BREAK,
     quote_callouts,
     shape_code,
     shape_definitions,
     split_code_in_cells,
 )
-from sitecomb.formats.markdown_links import mend_links
-from sitecomb.formats.markdown_tidying import tidy
+from sitecomb.formats.markdown.links import mend_links
+from sitecomb.formats.markdown.spacing import separate_pieces
+from sitecomb.formats.markdown.tables import square_tables
+from sitecomb.formats.markdown.tidying import tidy
 from sitecomb.formats.repairs import repair
 from sitecomb.formats.repairs.nodes import VERBATIM
-from sitecomb.formats.spacing import separate_pieces
-from sitecomb.formats.tables import square_tables
 
 _HTML_OR_LINK = re.compile(r"(?<=<)(?=\S)|(?<=\])(?=[(:\[])")
 

@@ -25,10 +25,10 @@ def writer_for(path: str | os.PathLike[str]) -> Writer:
     extension = ".jsonl" if path == "-" else PurePath(path).suffix.lower()
     if extension == ".parquet":
         with needs_extra("parquet", "Parquet"):
-            from sitecomb.formats.parquet import write_parquet
+            from sitecomb.formats.records.parquet import write_parquet
         return write_parquet
     if extension == ".xlsx":
-        from sitecomb.formats.xlsx import write_xlsx  # slow to import
+        from sitecomb.formats.records.xlsx import write_xlsx  # slow to import
 
         return write_xlsx
     if extension not in _WRITERS:

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 from sitecomb.formats.frame.cutting import Frame
+from sitecomb.formats.markdown.sections import Section, sections_of
+from sitecomb.formats.markdown.splitting import split_markdown
 from sitecomb.formats.page import Page
-from sitecomb.formats.sections import Section, sections_of
-from sitecomb.formats.splitting import split_markdown
 from sitecomb.model.urls import public_form
 
 CHUNK_SIZE = 2000  # characters, which is about 500 tokens of English

@@ -7,12 +7,12 @@ from operator import attrgetter
 from pathlib import Path
 from urllib.parse import unquote
 
-from sitecomb.formats import llm_files
-from sitecomb.formats.written_links import is_only_a_list, with_links
+from sitecomb.formats.markdown import llm_files
+from sitecomb.formats.markdown.written_links import is_only_a_list, with_links
 from sitecomb.model.addresses import folder_url
 from sitecomb.model.urls import folder_of, host_of, identity, origin_of, public_form
-from sitecomb.reports.editions import Edition
-from sitecomb.reports.fields import markdown_reader
+from sitecomb.reports.exports.editions import Edition
+from sitecomb.reports.exports.fields import markdown_reader
 from sitecomb.reports.readers import Reader
 from sitecomb.reports.view import RunView
 from sitecomb.spiders.results import Output

@@ -6,14 +6,14 @@ from functools import partial
 
 from msgspec.structs import asdict
 
-from sitecomb.formats.chunks import Chunk, page_chunks
 from sitecomb.formats.content_selectors import ContentSelectors
 from sitecomb.formats.frame.cutting import Frame
-from sitecomb.formats.records import Record
+from sitecomb.formats.markdown.chunks import Chunk, page_chunks
+from sitecomb.formats.records.writing import Record
 from sitecomb.model.errors import StoreError
-from sitecomb.reports.editions import Edition
+from sitecomb.reports.exports.editions import Edition
+from sitecomb.reports.exports.updates import updates_since
 from sitecomb.reports.readers import Reader
-from sitecomb.reports.updates import updates_since
 from sitecomb.store.profiles import site_frame
 
 CHUNK_FIELDS = Chunk.__struct_fields__

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import turbohtml
 from msgspec import Struct
 
-from sitecomb.formats.hrefs import cut_fragment
+from sitecomb.formats.links.hrefs import cut_fragment
+from sitecomb.formats.links.resources import loads_in_page
 from sitecomb.formats.outline import LINK_TAGS, href_of, shown
 from sitecomb.formats.page import Page
-from sitecomb.formats.resources import loads_in_page
 from sitecomb.model.urls import identity
 
 

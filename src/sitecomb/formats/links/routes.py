@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import turbohtml
 
-from sitecomb.formats.hrefs import cut_fragment
+from sitecomb.formats.links.hrefs import cut_fragment
 from sitecomb.model.routes import route_of
 
 # A rendered body with routes ends in this. So a replay, a report or another process reads its links as the crawl did.

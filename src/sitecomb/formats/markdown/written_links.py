@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from sitecomb.formats.markdown_tidying import LITERAL
+from sitecomb.formats.markdown.tidying import LITERAL
 from sitecomb.model.urls import identity, origin_of
 
 _ADDRESS = r"https?://(?:\\.|[^\s()\\]|\([^\s()]*\))++"

@@ -2,11 +2,11 @@
 
 import turbohtml
 
+from sitecomb.formats.markdown.tables import flatten
 from sitecomb.formats.repairs import names
 from sitecomb.formats.repairs.callouts import CALLOUT
 from sitecomb.formats.repairs.code import LANGUAGE, code_of
 from sitecomb.formats.repairs.nodes import HEADINGS, child_elements, class_of, first_child, has, line_of, verbatim
-from sitecomb.formats.tables import flatten
 
 LINE_BREAK = "<br>"  # the only one that a table's cell can hold
 

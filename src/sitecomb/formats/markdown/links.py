@@ -4,7 +4,7 @@ import re
 
 import turbohtml
 
-from sitecomb.formats.hrefs import cut_fragment, resolve_hrefs
+from sitecomb.formats.links.hrefs import cut_fragment, resolve_hrefs
 from sitecomb.formats.repairs import names
 from sitecomb.formats.repairs.nodes import HEADINGS, parent_of
 from sitecomb.model.routes import route_of

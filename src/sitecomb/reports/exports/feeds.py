@@ -4,12 +4,12 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sitecomb.formats.records import writer_for
+from sitecomb.formats.records.writing import writer_for
 from sitecomb.model.addresses import folder_url
 from sitecomb.model.errors import UsageError
 from sitecomb.model.run import Run
-from sitecomb.reports.editions import Edition
-from sitecomb.reports.fields import Field
+from sitecomb.reports.exports.editions import Edition
+from sitecomb.reports.exports.fields import Field
 from sitecomb.spiders.results import Output
 from sitecomb.store.files import replacing
 from sitecomb.store.projects import choose_run
@@ -57,9 +57,9 @@ class Feed:
 def write_feed(edition: Edition, path: Output, feed: Feed, fields: Mapping[str, Field]) -> int:
     """Write the chunks, or what has changed since a run. Returns the count of records."""
     # These are slow to import, and a crawl needs this module.
-    from sitecomb.formats.chunks import CHUNK_SIZE
-    from sitecomb.reports.chunks import CHUNK_FIELDS, read_chunks, read_chunks_since
-    from sitecomb.reports.updates import read_pages_since
+    from sitecomb.formats.markdown.chunks import CHUNK_SIZE
+    from sitecomb.reports.exports.chunks import CHUNK_FIELDS, read_chunks, read_chunks_since
+    from sitecomb.reports.exports.updates import read_pages_since
 
     size = feed.chunk_size or CHUNK_SIZE
     columns = list(CHUNK_FIELDS if feed.chunks else fields)

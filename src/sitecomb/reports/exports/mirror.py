@@ -14,15 +14,15 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
 
-from sitecomb.formats.page_files import PageFile, page_file
-from sitecomb.formats.written_links import with_links
+from sitecomb.formats.markdown.page_files import PageFile, page_file
+from sitecomb.formats.markdown.written_links import with_links
 from sitecomb.model.errors import StoreError
 from sitecomb.model.routes import route_of
 from sitecomb.model.run import Job
 from sitecomb.model.urls import host_of, public_form
-from sitecomb.reports.editions import Edition, has_document
-from sitecomb.reports.fields import FIELDS, Field, read_fields
-from sitecomb.reports.unstamped import has_only_the_pages_words
+from sitecomb.reports.exports.editions import Edition, has_document
+from sitecomb.reports.exports.fields import FIELDS, Field, read_fields
+from sitecomb.reports.exports.unstamped import has_only_the_pages_words
 from sitecomb.spiders.results import Output
 from sitecomb.store.file_names import folded
 from sitecomb.store.name_index import NameIndex

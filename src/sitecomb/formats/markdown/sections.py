@@ -11,7 +11,7 @@ from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 from sitecomb.formats.frame.cutting import Frame
 from sitecomb.formats.frame.passages import PageAddress
 from sitecomb.formats.main_content.boxes import HEADING_LEVELS
-from sitecomb.formats.markdown import own_part, reshape, write_reshaped
+from sitecomb.formats.markdown.writing import own_part, reshape, write_reshaped
 from sitecomb.formats.page import Page
 from sitecomb.formats.repairs.nodes import element_before, line_of, parent_of
 

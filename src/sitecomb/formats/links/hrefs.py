@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import webencodings
 
-from sitecomb.formats.bad_hrefs import href_fault
+from sitecomb.formats.links.bad_hrefs import href_fault
 from sitecomb.model.urls import folder_of, origin_of, resolve
 
 # Stands in for the name of a page in its folder. It is also the cached result of an href that depends on the page.

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from sitecomb.formats import url_list
-from sitecomb.formats.url_list import Row
+from sitecomb.formats.user_files import url_list
+from sitecomb.formats.user_files.url_list import Row
 from sitecomb.model.addresses import looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.urls import host_of, identity, origin_of

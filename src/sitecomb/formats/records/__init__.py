@@ -1,0 +1,1 @@
+"""Records as files: JSON Lines, JSON, CSV, Excel and Parquet."""
