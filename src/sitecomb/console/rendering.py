@@ -15,6 +15,7 @@ from sitecomb.console.downloads import FILES, TABLES
 from sitecomb.console.forms import INPUTS
 from sitecomb.formats.dates import local_time
 from sitecomb.formats.printable import sentence
+from sitecomb.formats.readable import readable
 from sitecomb.model.stats import Sample
 from sitecomb.model.urls import resolve
 from sitecomb.reports.audit.checks import RULES
@@ -120,6 +121,7 @@ _environment.filters |= {
     "cell": _cell,
     "chart": _chart,
     "sentence": sentence,
+    "readable": readable,
 }
 _environment.globals |= {
     "project_path": project_path,
