@@ -12,6 +12,7 @@ from sitecomb.cli import terminal
 from sitecomb.cli.losses import Losses
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.version import __version__
+from sitecomb.processes.garbage import collecting_seldom
 
 COMMANDS = (
     "crawl",
@@ -68,9 +69,9 @@ def sitecomb() -> None:
     """Crawl a website once, politely and durably, and get every answer from that crawl."""
 
 
+@collecting_seldom()
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command, and exit: with 0, 1 for a failure, 2 for a wrong argument, or 130 after Ctrl-C."""
-    gc.set_threshold(100_000)  # a crawl makes many short-lived objects and hardly any cycles
     terminal.show_log()
     losses = Losses()
 

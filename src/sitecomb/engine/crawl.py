@@ -27,6 +27,7 @@ from sitecomb.model.errors import StoreAwayError, UsageError
 from sitecomb.model.request import NewRequest
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.stats import Progress
+from sitecomb.processes.garbage import collecting_seldom
 from sitecomb.processes.interrupts import Interrupts
 from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
@@ -53,7 +54,7 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     else:
         coroutine.close()
         raise UsageError("an event loop is running here already: use `await run()` in place of run_sync()")
-    with asyncio.Runner(loop_factory=new_event_loop) as runner:
+    with collecting_seldom(), asyncio.Runner(loop_factory=new_event_loop) as runner:
         return runner.run(coroutine)
 
 

@@ -5,8 +5,8 @@ import time
 
 from msgspec.structs import replace
 
+from sitecomb.engine.bodies import read_body
 from sitecomb.engine.discovery import named_in, new_site_search, new_sitemap
-from sitecomb.engine.downloader import read_body
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Hooks

@@ -1,12 +1,14 @@
 """The user's own word on what is content: `--content CSS` and `--drop CSS`."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import turbohtml
 
 from sitecomb.model.css import Selectors, checked_selectors
-from sitecomb.model.option_table import StoredOptions
+
+if TYPE_CHECKING:  # the pool's processes start sooner without it
+    from sitecomb.model.option_table import StoredOptions
 
 _TABLE_PARTS = frozenset({"thead", "tbody", "tfoot", "tr", "td", "th"})
 
@@ -28,7 +30,7 @@ class ContentSelectors:
         self.drop = checked_selectors(drop)
 
     @classmethod
-    def of(cls, options: StoredOptions) -> Self:
+    def of(cls, options: "StoredOptions") -> Self:
         """The selectors in a crawl's options, or in a run's settings."""
         return cls(options.content, options.drop)
 

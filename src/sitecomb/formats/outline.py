@@ -28,6 +28,7 @@ _CLOSING_TAG = re.compile(rb"</(?!(?:a|p|li|d[td]|t[rdh]|option)\b)[a-z]")
 _LINK_TAG = re.compile(rb"<a(?:rea)?\s")
 
 _XML_TYPES = ("/xml", "+xml")
+_DOCTYPE = b"<!doctype html"
 _SNIFFED = 1024  # characters in which the root element is looked for
 _ROOT = re.compile(rb"[^<]*+(<\?xml\s)?(?:<!--.*?-->|<[?!][^<>]*+|[^<]++)*+<(?:\w++:)?([\w.-]++)", re.DOTALL)
 _FEED_ROOTS = frozenset({b"rss", b"feed", b"RDF", b"urlset", b"sitemapindex"})
@@ -65,6 +66,9 @@ def check_html(body: bytes) -> None:
 
 def is_xml(source: bytes | str, media_type: str | None) -> bool:
     """Whether an answer is XML other than XHTML. Many servers send a feed as HTML or text, so its start counts too."""
+    if media_type == "text/html" and source[: len(_DOCTYPE)].lower() == _DOCTYPE:  # as nearly every page is
+        return False
+
     start = source[:_SNIFFED]
     root = _ROOT.match(start if isinstance(start, bytes) else start.encode(errors="replace"))
     declaration, name = root.groups() if root else (None, b"")

@@ -10,6 +10,7 @@ import turbohtml
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
+from sitecomb.formats.actions.marks import may_have_marks
 from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 from sitecomb.formats.elements import Searchable
 from sitecomb.formats.links.hrefs import cut_fragment, resolve_hrefs
@@ -59,6 +60,7 @@ class Skim(Struct, array_like=True):
     outline: Outline
     urls: list[str]
     encoding: str
+    may_mark_actions: bool
     resources: dict[str, str] | None = None
 
 
@@ -313,15 +315,22 @@ class Page(Searchable):
         """The hrefs that a browser cannot follow. There are none until something has asked for `urls`."""
         return self._outline.bad_hrefs
 
+    @cached_property
+    def may_mark_actions(self) -> bool:
+        """Whether a link may name a method or ask to confirm."""
+        return may_have_marks(self.source)
+
     def skim(self, with_resources: bool = False) -> Skim:
         """Read all that a crawl needs of the page, for another process to `adopt`."""
         urls = self.urls
-        return Skim(replace(self._outline, hrefs=[]), urls, self.encoding, self.resources if with_resources else None)
+        outline = replace(self._outline, hrefs=[])
+        return Skim(outline, urls, self.encoding, self.may_mark_actions, self.resources if with_resources else None)
 
     def adopt(self, skim: Skim) -> None:
         """Take what another process has read from the same source, so that this one need not parse it."""
         self._skim = skim
         self.encoding = skim.encoding
+        self.may_mark_actions = skim.may_mark_actions
 
     def take_tree(self) -> turbohtml.Document:
         """Give up the tree to a caller that will change it. The page parses a new one if it needs one again."""

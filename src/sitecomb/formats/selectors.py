@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -27,6 +26,7 @@ _XPATH_SIGN = re.compile(
     re.VERBOSE,
 )
 _UNQUOTED_VALUE = re.compile(r"\[\s*[\w-]+\s*[~|^$*]?=[^]@]*\]")  # as in a[href^=/shop], which is faulty CSS
+_CSS_ERRORS = (ValueError, RuntimeError)
 _PSEUDO_ELEMENT = re.compile(r"""::(?:text|attr\(\s*["']?(?P<attribute>(?:[\w.:-]|\\.)+)["']?\s*\))\s*$""")
 _COMBINATOR = re.compile(r"[\s>+~]")
 _CONTAINS = re.compile(r""":contains\(\s*("[^"]*"|'[^']*'|[\w-]+)\s*\)""")
@@ -43,18 +43,22 @@ class _Arm(NamedTuple):
 
 def select(node: turbohtml.Node, selector: str, xml: "XmlTree | None" = None) -> list[turbohtml.Element]:
     """The elements inside a node that match a user's CSS selector. Raises UsageError for a bad selector."""
-    with _css_errors(selector):
+    try:
         if xml or ":contains(" in selector:
             return _select_by_xpath(node, selector, xml, "descendant::")
         return node.select(selector)
+    except _CSS_ERRORS as error:
+        raise _not_css(selector, error) from None
 
 
 def select_first(node: turbohtml.Node, selector: str, xml: "XmlTree | None") -> turbohtml.Element | None:
     """The first of what `select` gives, or None."""
     if xml or ":contains(" in selector:
         return next(iter(select(node, selector, xml)), None)
-    with _css_errors(selector):
+    try:
         return node.select_one(selector)
+    except _CSS_ERRORS as error:
+        raise _not_css(selector, error) from None
 
 
 def evaluate(node: turbohtml.Node, expression: str, xml: "XmlTree | None") -> list[Result]:
@@ -73,8 +77,10 @@ def extract(node: turbohtml.Node, selector: str, xml: "XmlTree | None") -> Itera
         context = node.root if isinstance(node, turbohtml.Document) else node
         results = evaluate(context or node, selector, xml)
     else:
-        with _css_errors(selector, takes_pseudo_elements=True):
+        try:
             results = _css_results(node, selector, xml)
+        except _CSS_ERRORS as error:
+            raise _not_css(selector, error, takes_pseudo_elements=True) from None
     return (_as_string(result, xml) for result in results)
 
 
@@ -193,11 +199,7 @@ def _as_string(result: Result, xml: "XmlTree | None") -> str:
     return str(result)
 
 
-@contextmanager
-def _css_errors(selector: str, takes_pseudo_elements: bool = False) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, RuntimeError) as error:
-        is_misplaced = not takes_pseudo_elements and _PSEUDO_ELEMENT.search(selector)
-        hint = "::text and ::attr() are for get() and getall()" if is_misplaced else error
-        raise UsageError(f"{selector!r} is not a CSS selector: {hint}") from None
+def _not_css(selector: str, error: Exception, takes_pseudo_elements: bool = False) -> UsageError:
+    is_misplaced = not takes_pseudo_elements and _PSEUDO_ELEMENT.search(selector)
+    hint = "::text and ::attr() are for get() and getall()" if is_misplaced else error
+    return UsageError(f"{selector!r} is not a CSS selector: {hint}")

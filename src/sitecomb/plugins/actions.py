@@ -9,7 +9,7 @@ from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plugin import Plugin
 from sitecomb.formats.actions.judging import NO_MARKUP, Suspicion, judge_control, judge_link, judge_resource
 from sitecomb.formats.actions.markup import LinkMarkup, marked_urls, markup_of_links
-from sitecomb.formats.actions.screening import may_have_signs, may_mark_actions
+from sitecomb.formats.actions.screening import may_have_signs
 from sitecomb.formats.actions.urls import UrlSigns, read_url
 from sitecomb.formats.logins import is_logout_label, is_logout_url, names_logout
 from sitecomb.formats.page import Page
@@ -133,7 +133,7 @@ class ActionGuard(Plugin):
     def _doubtful(self, page: Page, urls: set[str]) -> set[str]:
         """The URLs whose links an anonymous crawl must judge. It may surely follow the others."""
         doubtful = {url for url in urls if url in self._by_markup or may_have_signs(url)}
-        if may_mark_actions(page):
+        if page.may_mark_actions:
             doubtful |= marked_urls(page) & urls
         return doubtful
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import groupby, islice
 from operator import itemgetter
 
-from sitecomb.engine.downloader import read_body
+from sitecomb.engine.bodies import read_body
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin
 from sitecomb.engine.retries import HostNotReadyError, is_transient

@@ -3,7 +3,6 @@
 It reads pickled batches of jobs from standard input, and answers each with its pickled results on standard output.
 """
 
-import gc
 import os
 import pickle
 import struct
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from sitecomb.model.limits import MIB
+from sitecomb.processes.garbage import collecting_seldom
 
 ANSWER_HEADER = struct.Struct("!Q")  # the length of the answer that follows
 
@@ -55,9 +55,9 @@ def start_process() -> "subprocess.Popen[bytes]":
     return process
 
 
+@collecting_seldom()
 def serve() -> None:
     """Answer batches until the parent closes the pipe or dies. After any other fault, the parent does the work."""
-    gc.set_threshold(100_000)
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
 
     answers = os.fdopen(os.dup(1), "wb")

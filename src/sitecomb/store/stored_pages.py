@@ -31,7 +31,12 @@ def stored_page(store: Store, url: str, record: PageRecord | None) -> Page | Non
     if not record.is_html:
         return None
     body = stored_body(store, url, record.content)
-    return None if body is None else Page(body, url, record.charset, record.content_type, _is_normal=True)
+    return None if body is None else page_of_record(url, record, body)
+
+
+def page_of_record(url: str, record: PageRecord, body: bytes) -> Page:
+    """The page in a stored body that has been read."""
+    return Page(body, url, record.charset, record.content_type, _is_normal=True)
 
 
 def stored_response(

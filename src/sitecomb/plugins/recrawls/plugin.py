@@ -9,7 +9,6 @@ from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin, Stage
 from sitecomb.fetch.protocol import Reply
 from sitecomb.formats.content_selectors import ContentSelectors
-from sitecomb.formats.directives import may_read_otherwise
 from sitecomb.formats.robots import product_token
 from sitecomb.model.errors import RequestError
 from sitecomb.model.request import PAGE_QUEUES, EarlierPage, State
@@ -157,7 +156,7 @@ class Recrawls(Plugin):
         is_comparable = body is not None and self._is_comparable(exchange, earlier)
         may_be_rendered = earlier.page.is_html and bool(self._run.job.render or exchange.policy.render)
         revisit = Revisit(self._store, exchange, earlier, is_comparable, may_be_rendered)
-        revisit.may_read_otherwise = may_read_otherwise(earlier.page, url, body or b"")
+        revisit.note_stored_body(body or b"")
         return revisit
 
     def _stored_body(self, url: str, record: PageRecord) -> bytes | None:

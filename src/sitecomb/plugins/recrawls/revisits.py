@@ -7,16 +7,18 @@ from sitecomb.formats.changes.differences import Snapshot, own_differences
 from sitecomb.formats.changes.files import is_resized, is_retagged
 from sitecomb.formats.changes.versions import digest, read_version
 from sitecomb.formats.content_selectors import ContentSelectors
-from sitecomb.formats.directives import has_directives, note_markup_again
+from sitecomb.formats.directives import has_directives, may_read_otherwise, note_markup_again
 from sitecomb.formats.lastmod import carry_lastmod, settled_last_modified
 from sitecomb.formats.page import Page
+from sitecomb.model.limits import KIB
 from sitecomb.model.request import EarlierPage
 from sitecomb.model.response import Headers, PageRecord, Response, Reuse
 from sitecomb.store.profiles import StoredSite
 from sitecomb.store.store import Store
-from sitecomb.store.stored_pages import links_of, stored_page, stored_response
+from sitecomb.store.stored_pages import links_of, page_of_record, stored_page, stored_response
 
 _OF_THE_BODY = frozenset({"content-length", "content-encoding", "content-type", "transfer-encoding"})
+_LARGEST_KEPT = 512 * KIB  # a larger body is read again if it is needed
 _PERSONAL = ("cookie", "authorization", "accept-language", "*")
 
 
@@ -28,7 +30,7 @@ class Revisit:
     ) -> None:
         self.earlier = earlier
         self.is_conditional = False  # whether the request has been given its `conditions`
-        self.may_read_otherwise = False  # whether the stored page's directives are to be read again
+        self._may_read_otherwise = False  # whether the stored page's directives are to be read again
         self._store = store
         self._url = exchange.request.url
         self._needs_body = not exchange.policy.links_only
@@ -38,6 +40,13 @@ class Revisit:
         # Scripts may give other things from the same source. And once a header such as X-Robots-Tag is gone, neither
         # a 304 nor an equal body could say what is left of the page's record.
         self._can_be_confirmed = self.is_reusable and not may_be_rendered and not has_directives(self._headers)
+
+    def note_stored_body(self, body: bytes) -> None:
+        """Take in the earlier answer's body, which has been read to see that it is whole."""
+        record = self.earlier.page
+        self._may_read_otherwise = may_read_otherwise(record, self._url, body)
+        if record.is_html and 0 < len(body) <= _LARGEST_KEPT:
+            self._page = page_of_record(self._url, record, body)
 
     def conditions(self) -> dict[str, str]:
         """The header that asks for the page only if it has changed."""
@@ -94,7 +103,7 @@ class Revisit:
 
     def update_directives(self, record: PageRecord, agent: str) -> None:
         """Give a reused record today's reading of its page. The pipeline then adds what its headers say."""
-        if self.may_read_otherwise and (page := self.page()):
+        if self._may_read_otherwise and (page := self.page()):
             note_markup_again(record, page, agent)
 
     def carry_date(self, record: PageRecord, page: Page | None, selectors: ContentSelectors) -> bool:
