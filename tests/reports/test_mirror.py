@@ -166,3 +166,9 @@ def test_an_export_that_was_killed_is_finished_by_the_next(site, forked):
     assert {path.name: path.read_text() for path in DOCS.iterdir()} == {
         path.name: path.read_text() for path in Path("whole").iterdir()
     }
+
+
+@pytest.mark.parametrize("url", ["http:old", "http://example.com", "https:///", "httpx"])
+def test_a_file_with_a_malformed_url_is_left_alone(manual, url):
+    (DOCS / "mine.md").write_text(f'---\nurl: "{url}"\n---\n')
+    assert touched() == []

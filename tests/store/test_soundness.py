@@ -44,16 +44,14 @@ def collapsed(healthy):
 
 
 def old_file(name):
-    path = Path(name, "index.md") if name.endswith("/") else Path(name)
-    path.parent.mkdir(exist_ok=True)
-    path.write_text('---\nurl: "http:old"')
+    path = Path(name)
+    path.write_text("old")
     return path
 
 
 WRITERS = {
     "pages.csv": lambda site, name, **given: export_pages(site.host, name, **given),
     "llms.txt": lambda site, name, **given: export_pages(site.host, name, **given),
-    "docs/": lambda site, name, **given: export_pages(site.host, name, **given),
     "map.txt": lambda site, name, **given: make_sitemap(site.url, name, crawl=False, **given),
     "audit.html": lambda site, name, **given: write_audit(make_audit(site.url, crawl=False), name, **given),
     "diff.csv": lambda site, name, **given: write_diff(diff_runs(site.host), name, **given),
@@ -65,10 +63,20 @@ def test_only_force_lets_a_collapsed_run_replace_an_output(collapsed, name):
     path = old_file(name)
     with pytest.raises(ReplaceRefusedError, match="lost 9 of the 10 pages of run 1"):
         WRITERS[name](collapsed, name)
-    assert path.read_text().endswith(':old"')
+    assert path.read_text() == "old"
 
     WRITERS[name](collapsed, name, force=True)
-    assert not path.read_text().endswith(':old"')
+    assert path.read_text() != "old"
+
+
+def test_only_force_lets_a_collapsed_run_change_a_folder(collapsed):
+    export_pages(collapsed.host, "docs/", run=1)
+    with pytest.raises(ReplaceRefusedError, match="lost 9 of the 10 pages of run 1"):
+        export_pages(collapsed.host, "docs/")
+    assert "Home" in Path("docs/index.md").read_text()
+
+    export_pages(collapsed.host, "docs/", force=True)
+    assert "Under construction" in Path("docs/index.md").read_text()
 
 
 def test_a_collapsed_run_may_write_a_new_file_with_a_warning(collapsed, caplog):
@@ -88,7 +96,7 @@ def test_the_crawl_command_keeps_the_file_until_it_is_forced_once(collapsed):
     refused = sitecomb("crawl", collapsed.url, "-o", path, "--quiet")
     assert refused.returncode == 1
     assert "Left pages.csv as it was" in refused.stderr
-    assert path.read_text().endswith(':old"')
+    assert path.read_text() == "old"
 
     assert sitecomb("crawl", collapsed.url, "-o", path, "--force").returncode == 0
     assert sitecomb("crawl", collapsed.url, "-o", path).returncode == 0

@@ -106,7 +106,7 @@ def _name(url: str, has_hosts: bool) -> str:
 
 def _may_be_named(url: str, name: str) -> bool:
     """Whether an export could have given this name to a URL's file."""
-    if not resolve(url):
+    if resolve(url) != url.partition("#")[0]:  # an export writes only URLs in their normal form
         return False
     if name.endswith(marked("", url) + ".md"):
         return True
