@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 from sitecomb.formats import directives
 from sitecomb.formats.page import Page
+from sitecomb.store.projects import open_store
+from sitecomb.store.sql.project_state import LAST_RUN_OF_FORMAT_1
 from tests.support.reports import canonical, listed, make_sitemap, page, tagged
 from tests.support.running import sitecomb
 
@@ -26,6 +28,8 @@ def test_a_new_reading_of_an_unchanged_page_is_no_change(site, monkeypatch):
         older_release.setattr(Page, "canonical", site.url)
         make_sitemap(site.url)
     assert listed(site.origin) == ["/"]
+    with open_store(None, site.host) as store:
+        store.state.remember(LAST_RUN_OF_FORMAT_1, 1)
 
     make_sitemap(site.url)
     assert listed(site.origin) == ["/", "/a"]

@@ -10,6 +10,7 @@ from sitecomb import export_items, export_pages, project_status, prune_project
 from sitecomb.store.postgres import schema as postgres_schema
 from sitecomb.store.projects import open_store
 from sitecomb.store.sql import schema
+from sitecomb.store.sql.project_state import LAST_RUN_OF_FORMAT_1
 from tests.support.released import restore, serve_shop, shop
 from tests.support.running import read_lines
 
@@ -83,3 +84,8 @@ def test_a_migration_that_is_cut_off_leaves_the_old_format_whole(released, monke
         with pytest.raises(KeyboardInterrupt):
             project_status("shop")
     assert len(texts("plain")) == 8
+
+
+def test_the_runs_of_the_first_format_are_known(released):
+    with open_store(None, "shop") as store:
+        assert store.state.recall(LAST_RUN_OF_FORMAT_1, int) == 3

@@ -48,12 +48,17 @@ def note_markup(record: PageRecord, page: Page, agent: str) -> None:
     _note_directives(record, page.metas, agent)
 
 
-def may_read_otherwise(record: PageRecord, url: str, body: bytes) -> bool:
-    """Whether a stored page's directives need reading again: one may have expired, or an older release read them."""
+def may_expire(body: bytes) -> bool:
+    """Whether a page may have a directive that says other things at other times."""
+    return b"unavailable_after" in _head_of(body)
+
+
+def may_have_been_misread(record: PageRecord, url: str, body: bytes) -> bool:
+    """Whether release 0.1.0 may have read a page's canonical link or its `noindex` otherwise."""
     if record.canonical and record.canonical != url:
         return True
-    head = body[: body.find(b"</head>")].lower()
-    return b"unavailable_after" in head or (not record.noindex and (b"noindex" in head or b"googlebot" in head))
+    head = _head_of(body)
+    return not record.noindex and (b"noindex" in head or b"googlebot" in head)
 
 
 def have_same_directives(one: PageRecord, other: PageRecord, body: bytes) -> bool:
@@ -178,3 +183,7 @@ def _has_expired(text: str) -> bool:
     found = _UNAVAILABLE_AFTER.search(text)
     date = parse_date(found[1].strip()) if found else None
     return date is not None and date.timestamp() < time.time()
+
+
+def _head_of(body: bytes) -> bytes:
+    return body[: body.find(b"</head>")].lower()

@@ -21,6 +21,7 @@ from sitecomb.plugins.recrawls.revisits import Revisit
 from sitecomb.plugins.recrawls.sitemap_dates import SitemapDates
 from sitecomb.plugins.recrawls.verdicts import Verdicts
 from sitecomb.store.profiles import StoredSite
+from sitecomb.store.sql.project_state import LAST_RUN_OF_FORMAT_1
 from sitecomb.store.stored_pages import DAMAGED
 
 log = logging.getLogger("sitecomb")
@@ -41,6 +42,7 @@ class Recrawls(Plugin):
         self._not_modified = NotModifiedCheck(engine)
         self._is_same_visitor = lru_cache(1024)(self._compare_visitors)
         self._revisits: WeakKeyDictionary[Exchange, Revisit] = WeakKeyDictionary()
+        self._last_run_of_format_1 = engine.store.state.recall(LAST_RUN_OF_FORMAT_1, int) or 0
         self._fallbacks = 0
         self._selectors = ContentSelectors.of(engine.run.settings)
         self._done_when_settled = 0
@@ -156,7 +158,7 @@ class Recrawls(Plugin):
         is_comparable = body is not None and self._is_comparable(exchange, earlier)
         may_be_rendered = earlier.page.is_html and bool(self._run.job.render or exchange.policy.render)
         revisit = Revisit(self._store, exchange, earlier, is_comparable, may_be_rendered)
-        revisit.note_stored_body(body or b"")
+        revisit.note_stored_body(body or b"", is_of_format_1=earlier.run <= self._last_run_of_format_1)
         return revisit
 
     def _stored_body(self, url: str, record: PageRecord) -> bytes | None:

@@ -7,7 +7,7 @@ from sitecomb.formats.changes.differences import Snapshot, own_differences
 from sitecomb.formats.changes.files import is_resized, is_retagged
 from sitecomb.formats.changes.versions import digest, read_version
 from sitecomb.formats.content_selectors import ContentSelectors
-from sitecomb.formats.directives import has_directives, may_read_otherwise, note_markup_again
+from sitecomb.formats.directives import has_directives, may_expire, may_have_been_misread, note_markup_again
 from sitecomb.formats.lastmod import carry_lastmod, settled_last_modified
 from sitecomb.formats.page import Page
 from sitecomb.model.limits import KIB
@@ -41,10 +41,11 @@ class Revisit:
         # a 304 nor an equal body could say what is left of the page's record.
         self._can_be_confirmed = self.is_reusable and not may_be_rendered and not has_directives(self._headers)
 
-    def note_stored_body(self, body: bytes) -> None:
+    def note_stored_body(self, body: bytes, is_of_format_1: bool) -> None:
         """Take in the earlier answer's body, which has been read to see that it is whole."""
         record = self.earlier.page
-        self._may_read_otherwise = may_read_otherwise(record, self._url, body)
+        is_doubtful = is_of_format_1 and may_have_been_misread(record, self._url, body)
+        self._may_read_otherwise = may_expire(body) or is_doubtful
         if record.is_html and 0 < len(body) <= _LARGEST_KEPT:
             self._page = page_of_record(self._url, record, body)
 

@@ -6,9 +6,9 @@ from typing import Any
 from sitecomb.model.request import header_mark
 from sitecomb.store.file_names import folded
 from sitecomb.store.sql.columns import REQUEST, request_from
-from sitecomb.store.sql.database import Database
+from sitecomb.store.sql.database import Database, first
 from sitecomb.store.sql.lineages import lineage_of_key, lineage_of_request
-from sitecomb.store.sql.project_state import FILE_NAME
+from sitecomb.store.sql.project_state import FILE_NAME, LAST_RUN_OF_FORMAT_1, ProjectState
 from sitecomb.store.sql.results import erase_passwords
 
 _BATCH_SIZE = 2_000
@@ -20,6 +20,7 @@ def fill_in(db: Database, version: int) -> None:
         _add_headers_to_keys(db)
         _give_items_lineages(db)
         _claim_file_names(db)
+        ProjectState(db).remember(LAST_RUN_OF_FORMAT_1, first(db, "SELECT max(id) FROM runs") or 0)
 
 
 def _add_headers_to_keys(db: Database) -> None:

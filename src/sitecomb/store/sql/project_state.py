@@ -15,6 +15,7 @@ from sitecomb.store.sql.database import Database, Insert, column, first
 T = TypeVar("T")
 
 RUNS_BEGUN = "runs begun"  # the memo that holds the id of the latest run
+LAST_RUN_OF_FORMAT_1 = "last run of format 1"  # a memo. Such runs read pages' directives by fewer rules
 _SESSIONS = "sessions"  # the memo that says how many sessions have a number
 FILE_NAME = Insert("file_names", "folded, name", "DO NOTHING")
 _LAST_POSTED = "last posted"  # a memo
