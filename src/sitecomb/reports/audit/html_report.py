@@ -1,16 +1,15 @@
 """An audit as one HTML page that needs nothing else."""
 
 import hashlib
-import re
 import time
 from base64 import b64encode
 from collections import Counter
 from importlib.resources import files
 from typing import BinaryIO
-from urllib.parse import unquote
 
 from msgspec import Struct
 
+from sitecomb.formats.readable import readable
 from sitecomb.model.urls import origin_of, resolve, target_of
 from sitecomb.model.version import __version__
 from sitecomb.reports.audit.findings import Finding, Rule, Severity
@@ -20,8 +19,6 @@ from sitecomb.reports.audit.site import Audit
 _MOST_FINDINGS = 2000  # of one rule, that are drawn
 _MOST_DRAWN = 25  # pages of one finding
 _MOST_SEARCHED = 300_000  # pages of all findings together, that the filter can search without their being drawn
-_ESCAPED_LETTERS = re.compile(r"(?:%[89a-f][0-9a-f])+", re.IGNORECASE)
-_PUNYCODE = re.compile(r"xn--[a-z0-9-]+")
 _DEEPEST_FOLDER = 12
 
 
@@ -44,8 +41,8 @@ def write_html(audit: Audit, out: BinaryIO) -> None:
     )
     origins = Counter([origin_of(audit.basis.start), *(origin_of(page.url) for page in audit.overview.pages)])
     [(home, _)] = origins.most_common(1)
-    environment.filters["short"] = lambda url: _readable(url.removeprefix(home) if url.startswith(f"{home}/") else url)
-    environment.filters["readable"] = _readable
+    environment.filters["short"] = lambda url: readable(url.removeprefix(home) if url.startswith(f"{home}/") else url)
+    environment.filters["readable"] = readable
     environment.tests["web"] = lambda url: url.startswith("http") and resolve(url) is not None
     environment.filters["number"] = "{:,}".format
 
@@ -55,7 +52,7 @@ def write_html(audit: Audit, out: BinaryIO) -> None:
     severities = Counter(finding.severity for finding in audit.findings)
     page = environment.from_string(_template("report.html")).stream(
         audit=audit,
-        home=_readable(home),
+        home=readable(home),
         groups=groups,
         most_findings=_MOST_FINDINGS,
         most_drawn=_MOST_DRAWN,
@@ -89,22 +86,6 @@ def _unsearched(groups: list[tuple[Rule, list[Finding]]], most_pages: int) -> st
     if any(len(finding.pages) > most_pages for _, findings in groups for finding in findings):
         parts.append(f"the pages of a finding after its first {most_pages:,}")
     return f"{' and '.join(parts)}, which the JSON and CSV reports hold" if parts else ""
-
-
-def _readable(text: str) -> str:
-    """The text with the letters of its addresses decoded. What is invisible, or no UTF-8, stays escaped."""
-
-    def decode_escapes(found: re.Match[str]) -> str:
-        letters = unquote(found[0], errors="surrogateescape")
-        return letters if letters.isprintable() else found[0]
-
-    def decode_label(found: re.Match[str]) -> str:
-        try:
-            return found[0].encode().decode("idna")
-        except UnicodeError:
-            return found[0]
-
-    return _PUNYCODE.sub(decode_label, _ESCAPED_LETTERS.sub(decode_escapes, text))
 
 
 def _template(name: str) -> str:
