@@ -19,6 +19,7 @@ from timing import BIN, HERE
 
 SUITES = (
     "crawl",
+    "real_pages",
     "requests",
     "scale",
     "sitemaps",

@@ -11,6 +11,7 @@ from nginx import MANUALS, OTHER_MANUALS, pages_by_wget, serving
 from timing import BIN, HERE, race, script, whole_peak
 
 OURS = ("sitecomb crawl", "sitecomb Crawler")
+TUNED = ("Scrapy, tuned", "Scrapling, tuned")
 PEERS = ("Scrapy", "Crawlee for Python", "Crawlee for JavaScript")
 CERTIFY = """import trustme
 (authority := trustme.CA()).cert_pem.write_to_path("ca.pem")
@@ -41,7 +42,8 @@ def contenders(url):
         "Scrapy": script("scrapy_spider", url, "out.jsonl", "follow"),
         "Crawlee for Python": script("crawlee_script", url, "out.jsonl"),
         "Crawlee for JavaScript": script("crawlee_script.mjs", url, "out.jsonl"),
-        "Scrapy, own link filter": script("scrapy_spider", url, "out.jsonl", "filter"),
+        "Scrapy, tuned": script("scrapy_spider", url, "out.jsonl", "filter"),
+        "Scrapling, tuned": script("scrapling_spider", url, "out.jsonl"),
         "spider-rs": script("spider_rs.mjs", url, "out.jsonl"),
         # It exits with 8 when it has found broken links.
         "wget2": ["sh", "-c", f"wget2 --no-config --no-proxy -r -l0 -q --max-threads 32 {url} || [ $? = 8 ]"],
@@ -49,11 +51,13 @@ def contenders(url):
 
 
 def show(title, results):
-    peer = min(results[name].seconds for name in PEERS if name in results)
+    tuned = min(results[name].seconds for name in TUNED)
+    plain = min(results[name].seconds for name in PEERS if name in results)
     print(f"\n{title}")
     for name, result in results.items():
-        ratio = f"{peer / result.seconds:5.1f}x the fastest framework" if name.startswith(OURS) else ""
-        print(f"  {name:26}{len(result.found):7,} pages{result.seconds:8.2f} s{result.megabytes:6.0f} MB  {ratio}")
+        ratios = f"{tuned / result.seconds:5.1f}x the fastest tuned, {plain / result.seconds:4.1f}x the fastest plain"
+        figures = f"{len(result.found):7,} pages{result.seconds:8.2f} s{result.megabytes:6.0f} MB"
+        print(f"  {name:26}{figures}  {ratios if name.startswith(OURS) else ''}")
 
 
 def run(rounds):
@@ -69,17 +73,18 @@ def run(rounds):
             show(f"{manual} manual: wget finds {len(expected):,} pages", results)
             for name, peak in peaks.items():
                 print(f"  {name} takes {peak:.0f} MB with its process pool")
-            for name in (*OURS, *PEERS[:2]):
+            for name in (*OURS, *TUNED, *PEERS[:2]):
                 if differing := results[name].found ^ expected:
                     sys.exit(f"{name} and wget differ in {len(differing)} pages, such as {min(differing)}")
-            charted[manual] = {name: results[name].seconds for name in (OURS[0], *PEERS, "spider-rs", "wget2")}
+            charted[manual] = {name: results[name].seconds for name in (OURS[0], *TUNED, *PEERS, "spider-rs", "wget2")}
     write_chart(HERE.parent / "docs" / "crawl.svg", {name: charted[name] for name in ("Python", "JDK")})
     for manual, (_, root) in OTHER_MANUALS.items():
         with serving(root) as url:
-            chosen = {name: each for name, each in contenders(url).items() if name in (*OURS, *PEERS[:2], "spider-rs")}
+            names = (*OURS, *TUNED, PEERS[1], "spider-rs")
+            chosen = {name: each for name, each in contenders(url).items() if name in names}
             show(f"{manual} manual", race(chosen, html_pages, rounds))
     with tempfile.TemporaryDirectory() as root, serving(root) as url:
         Path(root, "index.html").write_text('<title>One</title><a href="two.html">two</a>')
         Path(root, "two.html").write_text("<title>Two</title>")
-        chosen = {name: each for name, each in contenders(url).items() if name in (*OURS, PEERS[1])}
+        chosen = {name: each for name, each in contenders(url).items() if name in (*OURS, *TUNED, PEERS[1])}
         show("Two pages", race(chosen, html_pages, 3 * rounds))
