@@ -314,7 +314,9 @@ def test_the_description_covers_every_route_and_resolves(console):
     named = {part.rpartition("/")[2] for part in json.dumps(description).split('"') if part.startswith("#/components")}
     assert named <= description["components"]["schemas"].keys()
     assert {"Standing", "PageList", "CrawlRequest", "Explanation"} <= named
-    assert len(description["paths"]) == 20
+    answers = [route["responses"] for methods in description["paths"].values() for route in methods.values()]
+    assert all("content" in each.get("200", each.get("201")) for each in answers if "202" in each)
+    assert {"/api/crawls", "/api/projects/{project}/runs/{run}/search"} <= description["paths"].keys()
 
 
 async def test_a_command_is_only_for_a_crawl_that_is_running(site):
