@@ -22,6 +22,7 @@ SUITES = (
     "real_pages",
     "requests",
     "scale",
+    "ten_million",
     "sitemaps",
     "reports",
     "audit",
