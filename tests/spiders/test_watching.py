@@ -120,6 +120,66 @@ def test_an_item_is_removed_once_and_added_when_it_returns(shop, keep_runs):
     assert seen == [[("removed", "mate")], [], [], [("added", "mate")]]
 
 
+def renewing(site):
+    """A spider for an API of pages with cursors. It asks again for a page that is refused."""
+
+    @schedule.handle_non_200(401)
+    def page(self, ctx):
+        if ctx.response.status == 401:
+            ctx.dispatch(self.page, ctx.url, again=True)
+            return
+        *names, cursor = ctx.response.text.split(",")
+        for name in names:
+            ctx.save({"name": name}, "prices", key="name")
+        if cursor == "finish":
+            ctx.finish()
+        elif cursor:
+            ctx.dispatch(self.page, cursor)
+
+    return spider(site.url, page=page, options=Options(retries=0))
+
+
+REFUSED = Answer(status=401)
+FAILING = Answer(status=500)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "removed"),
+    [
+        ({"/2": [REFUSED, "mate,/3"]}, {"/2": "/3"}, ["mate"]),
+        ({}, {"/2": [REFUSED, "/3"]}, ["mate"]),
+        ({}, {"/": [REFUSED, "tea,/2"], "/2": "mate,"}, ["rice"]),
+        ({}, {"/2": [REFUSED, FAILING]}, []),
+        ({"/2": [REFUSED, "mate,/3"]}, {"/2": FAILING}, []),
+        ({}, {"/": "tea,/other", "/other": "/3"}, ["mate"]),
+        ({}, {"/": "tea,/other", "/other": FAILING}, []),
+        ({}, {"/2": "finish"}, ["mate"]),
+    ],
+)
+def test_removals_among_repeated_requests_new_cursors_and_early_ends(any_store, site, before, after, removed):
+    for pages in (before, after):
+        site.hits.clear()
+        site.update({"/": "tea,/2", "/2": "mate,/3", "/3": "rice,", **pages})
+        renewing(site).run_sync()
+    assert kinds() == [("removed", name) for name in removed]
+
+
+def test_an_unlinked_item_is_removed_though_its_neighbour_fails(shop):
+    monitor(shop).run_sync()
+    shop.update({"/": links("/tea", "/rice"), "/tea": FAILING})
+    monitor(shop).run_sync()
+    assert kinds() == [("removed", "mate")]
+
+
+def test_a_change_is_seen_across_a_run_whose_selector_was_broken(shop):
+    monitor(shop, expect={"prices": 1}).run_sync()
+    shop["/"] = "<p>A new design"
+    monitor(shop, expect={"prices": 1}).run_sync()
+    stock(shop, tea=5, mate=3, rice=2)
+    monitor(shop, expect={"prices": 1}).run_sync()
+    assert (kinds(1, 2), kinds(2, 3)) == ([], [("changed", "tea")])
+
+
 def test_runs_with_other_arguments_are_not_compared(shop, sites):
     other = sites()
     stock(other, tea=9, salt=1)
@@ -181,6 +241,15 @@ def test_a_dataset_that_falls_to_nothing_gets_a_warning_until_it_is_mended(shop)
         summary = monitor(shop).run_sync()
         assert summary.warnings == ["the dataset prices got no item, after 3 items in run 1"]
         assert summary.complete
+
+
+def test_a_dataset_of_errors_may_fall_to_nothing(shop):
+    def on_error(self, ctx, error):
+        ctx.save({"url": ctx.url}, "errors")
+
+    shop["/tea"] = [FAILING, "<b>4</b>"]
+    assert monitor(shop, on_error=on_error).run_sync().datasets["errors"] == 1
+    assert monitor(shop, on_error=on_error).run_sync().warnings == []
 
 
 def test_a_field_that_is_no_longer_filled_gets_a_warning(any_store, shop):
@@ -274,6 +343,25 @@ def test_a_run_that_is_killed_as_it_ends_still_notifies_once(shop, hook):
     assert [post["run"] for post in posts(hook)] == [1]
 
 
+def test_a_worker_notifies_for_a_leader_that_has_died(database, forked, hook):
+    source = """
+        import os
+        from sitecomb import Options
+        class Dying(Spider):
+            project = "p"
+            options = Options(notify="$hook")
+            expect = {"prices": 1}
+            def start(self, ctx):
+                if not os.path.exists("died"):
+                    open("died", "w").close()
+                    os.kill(os.getpid(), 9)
+    """
+    path = write_spider("dying.py", source, hook=hook(SECRET))
+    for command in ("run", "worker"):
+        forked.ends(forked.start(command, path))
+    assert [(post["event"], post["run"]) for post in posts(hook)] == [("failed", 1)]
+
+
 def test_the_scheduler_tells_of_a_process_that_dies(hook):
     source = """
         import os
@@ -300,4 +388,4 @@ def test_the_price_monitor(site, hook):
     assert read_lines("changes.jsonl") == posts(hook)[0]["changes"]
 
     assert run() == 1
-    assert posts(hook)[1]["text"].startswith("prices, run 3: failed, 2 removed\nthe dataset prices got 0 items")
+    assert posts(hook)[1]["text"].startswith("prices, run 3: failed\nthe dataset prices got 0 items")

@@ -31,7 +31,7 @@ DOWNLOADS_OF = "<download>"  # a prefix, before the name of the handler that ask
 MESSAGE_HANDLER = "on_message"
 CALLS = "call://-/"  # the prefix of a call's URL. A call runs a spider's method, and fetches nothing
 
-_AGAIN = " #again "  # in a key, before the mark of a request that is made again
+AGAIN = " #again "  # in a key, before the mark of a request that is made again
 _LONGEST_SESSION = 100
 
 
@@ -145,13 +145,13 @@ def key_of(request: Request, url: str | None = None) -> str:
     if request.session:
         key += f" @{quote(request.session)}"
     if request.again:
-        key += _AGAIN + request.again
+        key += AGAIN + request.again
     return key
 
 
 def first_key(key: str) -> str:
     """The key that a request would have without `again`. It is the same in every run."""
-    return key.partition(_AGAIN)[0]
+    return key.partition(AGAIN)[0]
 
 
 def header_mark(request: Request) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from sitecomb.engine.crawl import Crawl
+from sitecomb.engine.crawl import Crawl, run_blocking
 from sitecomb.engine.plan import Plan, Start
 from sitecomb.model.addresses import Address
 from sitecomb.model.errors import NotFoundError, StoreAwayError, UsageError
@@ -17,6 +17,7 @@ from sitecomb.model.stats import Progress
 from sitecomb.spiders.files import check_arguments_are_taken, load_programs, run_loaded, spider_files
 from sitecomb.spiders.program import Program
 from sitecomb.spiders.site import can_resume, plan_to_resume
+from sitecomb.spiders.watching.alerts import notify_for_leader
 from sitecomb.store.projects import Storage, check_shared, open_store
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary
@@ -74,7 +75,10 @@ def join_crawl(
         program = program.for_run(run)
         if not program or program.plan.arguments != run.job.arguments:
             raise UsageError(f"run {run.id} of {store.project} has other arguments than this worker was given")
-        return run_loaded(program.work(store, _plan_to_join(program.plan, run, logins), on_progress))
+        plan = _plan_to_join(program.plan, run, logins)
+        summary = run_loaded(program.work(store, plan, on_progress))
+        run_blocking(notify_for_leader(store, plan, summary))
+        return summary
 
 
 def _plan_to_join(own: Plan, run: Run, logins: Sequence[Address]) -> Plan:

@@ -26,9 +26,14 @@ class DatasetChecks:
     def shortfalls(self) -> Iterator[str]:
         """Each way in which the run has saved fewer items than `expect` asks for."""
         for dataset, expected in self._run.settings.expect.items():
-            count = self._counts.get(dataset, 0)
-            if count < expected and not self._is_explained_by_age(dataset):
+            if self.falls_short(dataset):
+                count = self._counts.get(dataset, 0)
                 yield f"the dataset {dataset} got {_items(count)}, and expect asks for at least {expected:,}"
+
+    def falls_short(self, dataset: str) -> bool:
+        """Whether the run has saved fewer items in a dataset than `expect` asks for, and `age` is not the cause."""
+        expected = self._run.settings.expect.get(dataset, 0)
+        return self._counts.get(dataset, 0) < expected and not self._is_explained_by_age(dataset)
 
     def warnings(self) -> Iterator[str]:
         """Each dataset that has fallen to nothing and has no `expect`, and each field that is no longer filled."""
@@ -51,8 +56,9 @@ class DatasetChecks:
         return [run.id for run in runs if run.finished_at and run.task == self._run.task]
 
     def _runs_with_items(self, dataset: str) -> list[int]:
-        """The last few earlier runs that saved to the dataset, latest first."""
-        runs = (run for run in self._earlier_runs if self._store.item_history.has_items(run, dataset))
+        """The last few earlier runs that saved to the dataset, latest first. A dataset of errors may well be empty."""
+        history = self._store.item_history
+        runs = (run for run in self._earlier_runs if history.has_items_of_handlers(run, dataset))
         return list(islice(runs, _RUNS_COMPARED))
 
     def _is_explained_by_age(self, dataset: str) -> bool:

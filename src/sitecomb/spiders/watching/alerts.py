@@ -10,6 +10,7 @@ from sitecomb.model.outcome import NoteKind
 from sitecomb.model.run import Run
 from sitecomb.spiders.watching.item_changes import ItemChange, ItemComparison, runs_before
 from sitecomb.spiders.watching.notifications import queue_notification, send_notifications
+from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary
 
@@ -32,6 +33,20 @@ async def notifying(store: Store, plan: Plan) -> AsyncIterator[None]:
                 note_error(store, str(error) if isinstance(error, SitecombError) else type(error).__name__)
                 await send_notifications(store, plan.options, plan.resolver)
         raise
+    await send_notifications(store, plan.options, plan.resolver)
+
+
+async def notify_for_leader(store: Store, plan: Plan, summary: Summary) -> None:
+    """In a worker: tell of a finished run whose leader has died. The leader's lock lets only one worker do that."""
+    run = store.runs.get(summary.run)
+    if not (plan.options.notify and run and run.finished_at) or _has_been_told(store, run):
+        return
+    try:
+        store.lock(beside_workers=True)
+    except ProjectBusyError:
+        return
+    note_ending(store, run, summary)
+    Soundness(store).record(run, summary.collapse)
     await send_notifications(store, plan.options, plan.resolver)
 
 
@@ -70,15 +85,19 @@ def note_error(store: Store, error: str) -> None:
 
 def _changes(store: Store, run: Run) -> Iterator[ItemChange]:
     """The changes in every dataset. A first run has none, since there is nothing to compare it with."""
-    # A run with no verdict was ended by the next tick or by workers, so nobody has been told of its changes.
     runs = list(runs_before(store, run))
-    told = (each for each in runs if store.runs.last_note(each.id, NoteKind.VERDICT))
+    told = (each for each in runs if _has_been_told(store, each))
     earlier = next(told, runs[0] if runs else None)
     if earlier is None:
         return
     comparison = ItemComparison(store, earlier, run)
     for dataset in filter(store.item_history.has_keys, store.items.datasets()):
         yield from comparison.changes(dataset)
+
+
+def _has_been_told(store: Store, run: Run) -> bool:
+    """A run gets its verdict after its notification. One that the next tick or workers have ended may lack both."""
+    return bool(store.runs.last_note(run.id, NoteKind.VERDICT))
 
 
 def first_few(lines: list[str], total: int | None = None) -> list[str]:

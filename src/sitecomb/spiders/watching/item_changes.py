@@ -4,7 +4,6 @@ An item stays as it was last saved until a run saves it again, or shows that it 
 skipped or failed is not removed, and is compared with its last version once the page is fetched again.
 """
 
-import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Literal
@@ -12,14 +11,13 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from sitecomb.model.request import State
 from sitecomb.model.run import Run
+from sitecomb.spiders.watching.removals import Evidence
 from sitecomb.store.projects import RECENT_RUNS
-from sitecomb.store.sql.item_history import Source, Version
+from sitecomb.store.sql.item_history import Version
 from sitecomb.store.store import Store
 
 _KINDS = ("added", "removed", "changed")
-_GONE = (404, 410)
 _LONGEST_VALUE = 200
 
 
@@ -71,8 +69,7 @@ class ItemComparison:
         self._ignored = [run.id for run in runs if run.id not in self._runs]
 
         self._source = lru_cache(4096)(self._history.source)
-        self._obstacle = lru_cache(None)(self._history.shallowest_obstacle)
-        self._has_items = lru_cache(None)(self._history.has_items)
+        self._evidence = lru_cache(None)(lambda run, dataset: Evidence(store, self._runs[run], dataset))
 
     def changes(self, dataset: str) -> list[ItemChange]:
         """The changes in one dataset, by kind and then by key."""
@@ -89,38 +86,12 @@ class ItemComparison:
         if version is None or version.run == last.id:
             return version.json if version else None
 
-        source = self._source(version.request, next(iter(self._runs)))
-        later_runs = (run for run in self._runs.values() if version.run < run.id <= last.id)
-        if any(self._shows_it_gone(run, dataset, version, source) for run in later_runs):
+        source = self._source(version.request)
+        saver = self._runs.get(version.run)
+        later_runs = (run for run in self._runs if version.run < run <= last.id)
+        if any(self._evidence(run, dataset).shows_gone(source, saver) for run in later_runs):
             return None
         return version.json
-
-    def _shows_it_gone(self, run: Run, dataset: str, version: Version, source: Source | None) -> bool:
-        """Whether a run that has not saved an item would have done so, if the item were still there."""
-        if source and run.id in source.endings:
-            state, status = source.endings[run.id]
-            if status in _GONE:
-                return True
-            if state is not State.DONE or (status or 0) >= 400:
-                return False
-            redirects = status is not None and status >= 300
-            return not redirects or self._saw_all(run, source.depth)
-
-        # Nothing led the run to the item's page, or a pruned run had that page.
-        if not run.finished_at:
-            return False
-        saver = self._runs.get(version.run)
-        if saver is None or source is None:
-            return self._has_items(run.id, dataset) and self._saw_all(run, math.inf)
-
-        # A redirect has the depth of its target, and any other way to a page is shallower.
-        depth = source.depth if source.was_redirected else source.depth - 1
-        return run.task == saver.task and not run.is_only_for_messages and self._saw_all(run, depth)
-
-    def _saw_all(self, run: Run, depth: float) -> bool:
-        """Whether nothing kept the run from a page at this depth or less."""
-        obstacle = self._obstacle(run.id)
-        return obstacle is None or obstacle > depth
 
 
 def _change(dataset: str, key: str, before: str | None, after: str | None) -> ItemChange | None:

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator
 from msgspec import Struct
 
 from sitecomb.model.reasons import Reason
-from sitecomb.model.request import State
+from sitecomb.model.request import AGAIN, State, first_key
 from sitecomb.store.sql.columns import IN_RUN
 from sitecomb.store.sql.database import Database, column, first
 
 _OF_THE_KEY = "dataset = ?1 AND key IS NOT NULL AND short(key) = short(latest.key) AND NOT (run = ANY(?4))"
+_SAME_REQUEST = "SELECT 1 FROM requests AS other INDEXED BY requests_known WHERE short(other.key) = short(this.key)"
 
 
 class Version(Struct, gc=False):
@@ -21,11 +22,29 @@ class Version(Struct, gc=False):
 
 
 class Source(Struct, gc=False):
-    """The request that gave an item, and how it ended in each later run that has met it."""
+    """A request, as every run knows it."""
 
+    handler: str
+    key: str  # without the mark of `again`
     depth: int
     was_redirected: bool
-    endings: dict[int, tuple[State, int | None]]  # the state and the status, by run
+
+
+class Ending(Struct, gc=False):
+    """How a request ended in one run."""
+
+    state: State
+    status: int | None
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether the server says that there is no such page."""
+        return self.status in (404, 410)
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether the run has learnt what is at the address, be it a page, a redirect or nothing."""
+        return self.is_gone or (self.state is State.DONE and (self.status or 0) < 400)
 
 
 class ItemHistory:
@@ -62,34 +81,49 @@ class ItemHistory:
         """Whether a run saved anything in a dataset."""
         return bool(first(self._db, "SELECT 1 FROM items WHERE dataset = ? AND run = ? LIMIT 1", dataset, run))
 
-    def source(self, request: int, since: int) -> Source | None:
-        """A request, with its endings from the run `since` on. None if its run has been dropped."""
-        rows = self._db.query("SELECT depth, redirects IS NOT NULL FROM requests WHERE id = ?", request)
-        if not rows:
-            return None
+    def has_items_of_handlers(self, run: int, dataset: str) -> bool:
+        """Whether a run saved anything in a dataset, other than in `on_error`."""
+        sql = """SELECT 1 FROM items JOIN requests ON requests.id = request
+                 WHERE dataset = ? AND items.run = ? AND state != 'failed' LIMIT 1"""
+        return bool(first(self._db, sql, dataset, run))
 
-        sql = """SELECT new.run, new.state, status FROM requests AS old
-                 JOIN requests AS new INDEXED BY requests_known
-                     ON short(new.key) = short(old.key) AND new.run >= ?2 AND new.handler = old.handler
-                 LEFT JOIN pages ON request = new.id WHERE old.id = ?1"""
-        endings = {run: (State(state), status) for run, state, status in self._db.query(sql, request, since)}
-        depth, was_redirected = rows[0]
-        return Source(depth, bool(was_redirected), endings)
+    def source(self, request: int) -> Source | None:
+        """The request that has this id. None if its run has been dropped."""
+        sql = "SELECT handler, key, depth, redirects IS NOT NULL FROM requests WHERE id = ?"
+        for handler, key, depth, was_redirected in self._db.query(sql, request):
+            return Source(handler, first_key(key), depth, bool(was_redirected))
+        return None
 
-    def shallowest_obstacle(self, run: int) -> int | None:
-        """The least depth at which a run was kept from a page, and so from all that the page leads to.
+    def first_ending(self, run: int, handler: str, key: str) -> Ending | None:
+        """How a request ended in a run, before any repeat. None if the run has not met it."""
+        sql = """SELECT state, status FROM requests INDEXED BY requests_known LEFT JOIN pages ON request = id
+                 WHERE short(key) = short(?2) AND run = ?1 AND handler = ?3"""
+        for state, status in self._db.query(sql, run, key, handler):
+            return Ending(State(state), status)
+        return None
+
+    def endings_of_repeats(self, run: int) -> dict[tuple[str, str], Ending]:
+        """How each request that a run made with `again=True` ended the last time, by its handler and key."""
+        sql = f"""SELECT handler, key, state, status FROM requests INDEXED BY requests_in_order
+                  LEFT JOIN pages ON request = id WHERE {IN_RUN} AND key LIKE ?2 ORDER BY id"""
+        rows = self._db.stream(sql, run, f"%{AGAIN}%")
+        return {(handler, first_key(key)): Ending(State(state), status) for handler, key, state, status in rows}
+
+    def obstacles(self, run: int, unknown_to: int | None = None) -> Iterator[Source]:
+        """The requests that kept a run from a page, and so from all that the page leads to.
 
         A page that is gone is no obstacle. Nor is a skipped URL that no run has ever fetched, such as an outside link.
+        With `unknown_to`, the requests that this other run had are left out.
         """
-        sql = f"""SELECT min(CASE WHEN lane = 'call' THEN -1 ELSE depth END)
+        sql = f"""SELECT handler, key, CASE WHEN lane = 'call' THEN -1 ELSE depth END, redirects IS NOT NULL
                   FROM requests AS this INDEXED BY requests_in_order LEFT JOIN pages ON request = id
                   WHERE {IN_RUN} AND coalesce(status, 0) NOT IN (404, 410) AND (state != 'done' OR status >= 400)
-                  AND (state != 'skipped' OR reason = ?2 OR EXISTS (
-                      SELECT 1 FROM requests AS other INDEXED BY requests_known
-                      WHERE short(other.key) = short(this.key) AND other.run < ?1 AND other.state = 'done'
-                  ))"""
-        depth: int | None = first(self._db, sql, run, Reason.FRESH)
-        return depth
+                  AND (state != 'skipped' OR reason IN (?2, ?3)
+                      OR EXISTS ({_SAME_REQUEST} AND other.run < ?1 AND other.state = 'done'))
+                  AND NOT EXISTS ({_SAME_REQUEST} AND other.run = ?4)"""
+        rows = self._db.stream(sql, run, Reason.FRESH, Reason.HANDED_ON, unknown_to or 0)
+        for handler, key, depth, was_redirected in rows:
+            yield Source(handler, first_key(key), depth, bool(was_redirected))
 
     def producers(self, run: int, dataset: str) -> set[str]:
         """The handlers that saved to a dataset in a run."""
