@@ -148,6 +148,32 @@ def test_each_session_has_its_own_browser_state_also_after_a_resume(bank, chromi
     assert shown() == [("alice", "ali,script=ali,user=ali"), ("bob smith", "bob,script=bob,user=bob")]
 
 
+IN_DATABASE = """<script>
+    const opening = indexedDB.open("login");
+    opening.onupgradeneeded = () => opening.result.createObjectStore("users").put(location.search, "me");
+    opening.onsuccess = () => {
+        const reading = opening.result.transaction("users").objectStore("users").get("me");
+        reading.onsuccess = () => document.title = reading.result;
+    };
+</script>"""
+
+
+@pytest.mark.parametrize(("limit", "title"), [(10_000, "?first"), (10, "?second")])
+def test_a_sessions_database_outlasts_its_browser_unless_it_is_too_large(site, chromium, monkeypatch, limit, title):
+    @schedule.render()
+    def page(self, ctx):
+        ctx.dispatch(self.shows, "/?second")
+
+    def start(self, ctx):
+        ctx.dispatch(self.page, site("/?first"), session="alice")
+
+    monkeypatch.setattr("sitecomb.fetch.browser.pool._PAGES_A_BROWSER", 1)
+    monkeypatch.setattr("sitecomb.fetch.browser.pool._LARGEST_STORAGE", limit)
+    site.update({"/?first": IN_DATABASE, "/?second": IN_DATABASE})
+    spider(start=start, page=page, shows=schedule.render()(lambda self, ctx: show(self, ctx))).run_sync()
+    assert shown() == [("alice", title)]
+
+
 def test_try_handler_shows_the_session_of_each_request():
     def page(self, ctx):
         ctx.dispatch(self.page, "/own")

@@ -1,11 +1,13 @@
 """The browser and its tabs. Both are replaced now and then, which is what bounds their memory."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 from typing import Any, Protocol
 
+import msgspec
 from playwright.async_api import Browser as PlaywrightBrowser
 from playwright.async_api import BrowserContext, Error, Playwright, async_playwright
 
@@ -15,25 +17,29 @@ from sitecomb.fetch.browser.tab import Tab
 from sitecomb.fetch.cookies import CookieJars
 from sitecomb.formats.cookies import Login
 from sitecomb.model.errors import RequestError
+from sitecomb.model.limits import MIB
 from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason
+
+log = logging.getLogger("sitecomb")
 
 _PAGES_A_TAB = 50
 _PAGES_A_BROWSER = 2_000
 _PROFILES_A_BROWSER = 100
 _CLOSING_TIME = 5.0
+_LARGEST_STORAGE = 5 * MIB  # with IndexedDB. It is read after each page
 
 
 class BrowserSession(Protocol):
-    """A named session, and where its local storage is kept. That is a list of origins, in Playwright's form."""
+    """A named session, and where its local storage and IndexedDB are kept, as a list of Playwright's origins."""
 
     name: str
 
     def load(self) -> list[Any]:
-        """The local storage as it was last saved."""
+        """The storage as it was last saved."""
 
     def save(self, origins: list[Any]) -> None:
-        """Keep the local storage."""
+        """Keep the storage."""
 
 
 class _Profile:
@@ -42,14 +48,27 @@ class _Profile:
     def __init__(self, context: BrowserContext, jars: CookieJars, origins: list[Any]) -> None:
         self.context = context
         self.cookies = SharedCookies(context, jars)
-        self.origins = origins  # its local storage, as it was last given or saved
+        self.origins = origins  # its storage, as it was last given or saved
+        self._keeps_databases = True
 
     async def save_storage(self, session: BrowserSession) -> None:
+        origins = await self._read_storage()
+        is_too_much = origins is None or len(msgspec.json.encode(origins)) > _LARGEST_STORAGE
+        if is_too_much and self._keeps_databases:
+            self._keeps_databases = False
+            origins = await self._read_storage()
+            if origins is not None:
+                log.warning("The IndexedDB of the session %s is not kept: it is large or unreadable.", session.name)
+
+        if origins is not None and origins != self.origins:
+            session.save(origins)
+            self.origins = origins
+
+    async def _read_storage(self) -> list[Any] | None:
         with suppress(Error, TimeoutError):  # a browser that has failed has failed its page too
-            origins = (await asyncio.wait_for(self.context.storage_state(), _CLOSING_TIME))["origins"]
-            if origins != self.origins:
-                session.save(origins)
-                self.origins = origins
+            state = await asyncio.wait_for(self.context.storage_state(indexed_db=self._keeps_databases), _CLOSING_TIME)
+            return state["origins"]
+        return None
 
 
 class _Chromium:
@@ -145,7 +164,7 @@ class Browser:
             return profile
 
     async def _new_context(self, chromium: _Chromium, origins: list[Any]) -> BrowserContext:
-        """Make a context whose local storage holds `origins`, in Playwright's form."""
+        """Make a context whose storage holds `origins`, in Playwright's form."""
         context = await chromium.browser.new_context(
             user_agent=self._options.user_agent,
             service_workers="block",

@@ -1,4 +1,4 @@
-"""A named session's local storage, which may hold its login. It is stored, for other workers and for a resume."""
+"""A named session's local storage and IndexedDB, which may hold its login. They are stored for workers and resumes."""
 
 from typing import Any
 
@@ -27,5 +27,5 @@ class StoredSession:
         return saved.origins if saved and saved.run == self._run else []
 
     def save(self, origins: list[Any]) -> None:
-        """Store the session's local storage."""
+        """Store the session's storage."""
         self._state.remember(self._memo, _Saved(self._run, origins))
