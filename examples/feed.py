@@ -16,7 +16,8 @@ class Feed(Spider):
     def feed(self, ctx: Context) -> None:
         for entry in ctx.page.css("item"):
             fields = {"title": entry.get("title::text"), "date": entry.get("pubDate::text")}
-            ctx.dispatch(self.article, entry.get("link::text", default=""), meta=fields)
+            for link in entry.getall("link::text"):
+                ctx.dispatch(self.article, link, meta=fields)
 
     def article(self, ctx: Context) -> None:
         ctx.save({**ctx.meta, "url": ctx.url, "text": ctx.page.markdown})

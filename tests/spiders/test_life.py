@@ -179,6 +179,27 @@ def test_a_method_that_nothing_will_call_gets_a_hint(caplog, name, ours):
     assert f"Nothing will call {name} of Made: sitecomb's hook is {ours}." in caplog.text
 
 
+def test_a_setting_of_scrapy_gets_a_hint_unless_a_method_reads_it(caplog):
+    spider(custom_settings={"DOWNLOAD_DELAY": 2}, start_urls=[], start=lambda self, ctx: self.start_urls).run_sync()
+    assert caplog.messages == ["Nothing will read custom_settings of Made: set options = Options(...)."]
+
+
+def test_a_crawler_that_its_script_has_run_can_be_replayed(site):
+    source = """
+        from sitecomb import Crawler
+        crawler = Crawler(project="p")
+        @crawler.handler
+        def page(ctx):
+            ctx.save({"text": ctx.page.get("b::text")})
+    """
+    site["/"] = "<b>Tea</b>"
+    crawler = Crawler(project="p")
+    crawler.handler(saving())
+    crawler.run_sync([site.url])
+    sitecomb("run", write_spider("script.py", source), "--replay")
+    assert items() == [{"text": "Tea"}]
+
+
 def test_running_a_cell_again_replaces_its_handler_and_its_hook(site):
     cell = """
 @crawler.handler

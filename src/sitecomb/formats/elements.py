@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator
 from re import Pattern
-from typing import TYPE_CHECKING, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import turbohtml
 
@@ -59,10 +59,11 @@ class Searchable:
         found = selectors.select_first(self.node, selector, self._page.xml)
         return None if found is None else Element(found, self._page)
 
-    def xpath(self, expression: str) -> list["Element | str | float | bool"]:
+    def xpath(self, expression: str) -> list[Any]:
         """The results of an XPath expression, always as a list.
 
-        `//a` gives elements, `//a/@href` and `//a/text()` give strings, and `count(//a)` gives one number.
+        `//a` gives elements, `//a/@href` and `//a/text()` give strings, and `count(//a)` gives one number. Only the
+        expression tells which, so a type checker lets you use the results as any of these.
         """
         return [self._wrap(result) for result in selectors.evaluate(self.node, expression, self._page.xml)]
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -12,7 +12,6 @@ from sitecomb.engine.crawl import Crawl, run_blocking
 from sitecomb.engine.plan import Plan, Start
 from sitecomb.fetch.network import Resolver
 from sitecomb.fetch.protocol import Fetcher
-from sitecomb.formats.records.writing import Record
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options
@@ -144,7 +143,7 @@ class Crawler(Options):
         """Crawl as `run` does, and block until the end. Where an event loop is running, use `await run()` instead."""
         return run_blocking(self.run(requests))
 
-    def stream(self, requests: Requests = (), dataset: str | None = None) -> AsyncIterator[Record]:
+    def stream(self, requests: Requests = (), dataset: str | None = None) -> AsyncIterator[dict[str, Any]]:
         """Crawl as `run` does, and give each item as a dict once it is stored. By default, all datasets are given.
 
             async for item in crawler.stream(["https://example.com/"]):
@@ -155,7 +154,7 @@ class Crawler(Options):
         program = self.program(requests)
         return stream_items(program, partial(self._run_program, program), dataset)
 
-    def items(self, dataset: str | None = None, *, all_runs: bool = False) -> list[Record]:
+    def items(self, dataset: str | None = None, *, all_runs: bool = False) -> list[dict[str, Any]]:
         """The last run's stored items as a list of dicts, which `pandas.DataFrame` takes.
 
         `dataset` is needed only if there are several. `all_runs` gives what `export_items` would write.

@@ -15,7 +15,6 @@ from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.exchange import Handler
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.plugin import Plugin
-from sitecomb.formats.records.writing import Record
 from sitecomb.model.errors import StoreError, UsageError
 from sitecomb.model.request import DOWNLOADS_OF, MESSAGE_HANDLER, Policy
 from sitecomb.model.run import Run, RunState, Trigger
@@ -84,7 +83,7 @@ class Program:
             for name in self.table.functions
         }
 
-    def items(self, dataset: str | None, all_runs: bool) -> list[Record]:
+    def items(self, dataset: str | None, all_runs: bool) -> list[dict[str, Any]]:
         """The stored items of the program's run, or if it has not run, of the project's latest."""
         with open_store(self.plan.options.storage, self.project) as store:
             run = None if all_runs else self.run_id or choose_run(store, None, finished=False).id

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import msgspec
 
@@ -23,7 +24,7 @@ def check_output(path: Output) -> None:
     check_writable(path)
 
 
-def read_items(store: Store, run: int | None, dataset: str | None) -> list[Record]:
+def read_items(store: Store, run: int | None, dataset: str | None) -> list[dict[str, Any]]:
     """A dataset's items. With no dataset named, those of the project's only one, or else of the default one."""
     datasets = store.items.datasets()
     if dataset is None:

@@ -28,6 +28,8 @@ def choose_programs(
     """Load the spiders of a file or folder: those whose projects `only` names, or else all."""
     files = spider_files(path)
     programs = [program for file in files for program in load_programs(file, options, for_stored_run=for_replay)]
+    if for_replay and not programs:  # a crawler that only its script can run is replayed like any other
+        programs = [each for file in files for each in load_programs(file, options, to_join=True, for_stored_run=True)]
     if not programs:
         raise UsageError(f"{path} holds no spider: that is a subclass of sitecomb.Spider with a project")
 

@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Self
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.engine.plan import Plan
 from sitecomb.fetch.network import Resolver
-from sitecomb.formats.records.writing import Record
 from sitecomb.model.errors import UsageError
 from sitecomb.model.options import Options, check_number
 from sitecomb.model.request import MESSAGE_HANDLER, Request
@@ -17,7 +16,7 @@ from sitecomb.model.stats import Progress
 from sitecomb.spiders.arguments import Constructor, for_job
 from sitecomb.spiders.handling.context import Context
 from sitecomb.spiders.handling.functions import Function, check_parameters
-from sitecomb.spiders.handling.hooks import PARAMETERS, RESERVED, UserHooks, hint_at_unused, is_hook
+from sitecomb.spiders.handling.hooks import PARAMETERS, RESERVED, UserHooks, hint_at_unread, hint_at_unused, is_hook
 from sitecomb.spiders.handling.marks import Marks, Table, marks_of
 from sitecomb.spiders.program import Program, warn_if_incomplete
 from sitecomb.spiders.streaming import stream_items
@@ -108,12 +107,12 @@ class Spider:
         """Run as `run` does, and block until the end. Where an event loop is running, use `await run()` instead."""
         return run_blocking(Spider.run(self, options, on_progress=on_progress))
 
-    def stream(self, options: Options | None = None, dataset: str | None = None) -> AsyncIterator[Record]:
+    def stream(self, options: Options | None = None, dataset: str | None = None) -> AsyncIterator[dict[str, Any]]:
         """Run as `run` does, and give each item as a dict once it is stored, as `Crawler.stream` does."""
         program = _program_to_run(self, options)
         return stream_items(program, partial(_run, program, None), dataset)
 
-    def items(self, dataset: str | None = None, *, all_runs: bool = False) -> list[Record]:
+    def items(self, dataset: str | None = None, *, all_runs: bool = False) -> list[dict[str, Any]]:
         """The last run's stored items as a list of dicts, as `Crawler.items` gives them."""
         program: Program = vars(self).get(_PROGRAM) or program_of(self)
         return program.items(dataset, all_runs)
@@ -131,8 +130,9 @@ async def _run(program: Program, on_progress: Callable[[Progress], None] | None)
 
 
 def give_hints(spider: Spider) -> None:
-    """Warn of the spider's methods that look like hooks, and that nothing will call."""
+    """Warn of the spider's members that look like hooks or settings, and that nothing will use."""
     table = table_of(spider)
+    hint_at_unread(spider, table.functions)
     hint_at_unused(type(spider).__name__, table.functions, table.hooks, [name for name, _ in table.crons()])
 
 

@@ -12,7 +12,6 @@ import msgspec
 
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plugin import Plugin
-from sitecomb.formats.records.writing import Record
 from sitecomb.model.outcome import Outcome
 from sitecomb.store.projects import open_store
 
@@ -27,7 +26,7 @@ _READER_POLL = 0.02
 _stopping: set[asyncio.Task[Any]] = set()  # the runs whose readers have left, until they have let go of their stores
 
 
-def stream_items(program: "Program", run: Run, dataset: str | None) -> AsyncIterator[Record]:
+def stream_items(program: "Program", run: Run, dataset: str | None) -> AsyncIterator[dict[str, Any]]:
     """Give the items of `run`, which runs the program. The run stops when the reader leaves."""
     stream = _Stream(program, dataset)
     items = stream.items(run)
@@ -56,7 +55,7 @@ class _Stream(Plugin):
         self._changed = asyncio.Event()
         self._task: asyncio.Task[BaseException | None] | None = None
 
-    async def items(self, run: Run) -> AsyncGenerator[Record, None]:
+    async def items(self, run: Run) -> AsyncGenerator[dict[str, Any], None]:
         """Yield what a resumed run had stored, then each new item, and last what other workers have saved."""
         self._program.stream = self
         task = self._task = asyncio.create_task(_error_of(run))
@@ -110,12 +109,12 @@ class _Stream(Plugin):
         assert self._task
         self._task.get_loop().call_soon_threadsafe(self._changed.set)
 
-    def _take_unread(self) -> Iterator[Record]:
+    def _take_unread(self) -> Iterator[dict[str, Any]]:
         while self._unread:
             request, items = self._unread.popleft()
             yield from self._give(request, items)
 
-    def _stored(self) -> Iterator[Record]:
+    def _stored(self) -> Iterator[dict[str, Any]]:
         """Yield the run's stored items that the reader has not had."""
         program = self._program
         if program.run_id is None:
@@ -127,7 +126,7 @@ class _Stream(Plugin):
                 if request not in self._given:
                     yield from self._give(request, [json for _, json in rows])
 
-    def _give(self, request: int, items: list[str]) -> Iterator[Record]:
+    def _give(self, request: int, items: list[str]) -> Iterator[dict[str, Any]]:
         if self._is_shared:
             self._given.add(request)
         return map(msgspec.json.decode, items)

@@ -33,6 +33,15 @@ _FOREIGN_NAMES = {
     "after_response": ("process_response",),
 }
 _OUR_NAME = {foreign: ours for ours, names in _FOREIGN_NAMES.items() for foreign in names}
+# The attributes that Scrapy reads, and what takes their place here.
+_FOREIGN_ATTRIBUTES = {
+    "start_urls": "dispatch them in start(ctx)",
+    "custom_settings": "set options = Options(...)",
+    "download_delay": "set options = Options(delay=...)",
+    "user_agent": "set options = Options(user_agent=...)",
+    "allowed_domains": "set options = Options(include=...), since ctx.dispatch goes to any host",
+    "handle_httpstatus_list": "use @schedule.handle_non_200(...)",
+}
 
 
 class UserHooks(Struct):
@@ -89,6 +98,13 @@ def hint_at_unused(owner: str, methods: Mapping[str, Function], hooks: UserHooks
             ours = _OUR_NAME.get(name, name)
             parameters = ", ".join(PARAMETERS.get(ours, ["ctx"]))
             log.warning("Nothing will call %s of %s: sitecomb's hook is %s(%s).", name, owner, ours, parameters)
+
+
+def hint_at_unread(spider: object, methods: Mapping[str, Function]) -> None:
+    """Warn of each attribute that Scrapy would read, and that none of the spider's methods does."""
+    for name in sorted(_FOREIGN_ATTRIBUTES.keys() & dir(spider)):
+        if name not in methods and name not in _names_used(methods):
+            log.warning("Nothing will read %s of %s: %s.", name, type(spider).__name__, _FOREIGN_ATTRIBUTES[name])
 
 
 def _names_used(methods: Mapping[str, Function]) -> set[str]:
