@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plugin import Plugin
-from sitecomb.formats.actions.judging import NO_MARKUP, Suspicion, judge_control, judge_link, judge_resource
+from sitecomb.formats.actions.judging import NO_MARKUP, Suspicion, is_view_of, judge_control, judge_link, judge_resource
 from sitecomb.formats.actions.markup import LinkMarkup, marked_urls, markup_of_links
 from sitecomb.formats.actions.screening import may_have_signs
 from sitecomb.formats.actions.urls import UrlSigns, read_url
@@ -80,7 +80,11 @@ class ActionGuard(Plugin):
             url = link.request.url
             if url not in urls:
                 continue
-            if refusal := self._judge_links(url, markup.get(url, [NO_MARKUP]), source):
+            its_markup = markup.get(url, [NO_MARKUP])
+            refusal = self._judge_links(url, its_markup, source)
+            if refusal and refusal.reason is Reason.ACTION and _is_chosen_view(exchange, url, its_markup):
+                link.request.source = Source.PROGRAM  # or the second look, at its URL alone, would refuse it
+            elif refusal:
                 link.reason = refusal.reason
                 link.detail = refusal.detail
 
@@ -213,6 +217,12 @@ class ActionGuard(Plugin):
 
 def _refusal(suspicion: Suspicion | None) -> Refusal | None:
     return Refusal(Reason.ACTION, f"it may change something: {suspicion.signs}") if suspicion else None
+
+
+def _is_chosen_view(exchange: Exchange, url: str, links: list[LinkMarkup]) -> bool:
+    """Whether a handler has picked a link to another view of its page, such as the next part of a list."""
+    is_chosen = any(follow.is_chosen and url in follow.urls for follow in exchange.follows)
+    return is_chosen and is_view_of(exchange.request.url, url, links)
 
 
 def _all_log_out(signs: UrlSigns, links: list[LinkMarkup]) -> bool:

@@ -1,18 +1,21 @@
 """Weighing the signs of a link. Skipping a page is the cheap mistake, and deleting someone's data the costly one."""
 
 import re
+from urllib.parse import parse_qsl
 
 from msgspec import Struct
 
 from sitecomb.formats.actions.markup import LinkMarkup
-from sitecomb.formats.actions.urls import UrlSigns, read_url
+from sitecomb.formats.actions.urls import UrlSigns, names_a_verb, read_url
 from sitecomb.formats.actions.verbs import NO_VERB, Strength, Verb, strongest, verb_in_label
 from sitecomb.formats.actions.vocabulary import split_words
 from sitecomb.model.request import FORM_TYPE, Request
+from sitecomb.model.urls import origin_of
 
 NO_MARKUP = LinkMarkup()  # for a redirect, and for whatever else leads to a URL with nothing to click
 _WORDS_OF_A_SLUG = 4
 _LONGEST_FORM = 8192  # bytes of it that are looked at
+_PAGE_NUMBER = re.compile(r"(?:/page/\d+)?/?$")
 _MUTATION = re.compile(rb'"query"\s*:\s*"(?:\s|\\[nrt])*mutation\b')
 
 
@@ -42,6 +45,26 @@ def judge_link(url: UrlSigns, link: LinkMarkup, is_logged_in: bool) -> Suspicion
     if is_record_changed and verb_in_label(link.label):
         return Suspicion(f'its URL has the word "{in_url.word}", and its label is "{link.label}"')
     return None
+
+
+def is_view_of(page_url: str, url: str, links: list[LinkMarkup]) -> bool:
+    """Whether links lead to another view of the page that has them, as `edit.php?paged=2` does on `edit.php`.
+
+    The path's own name then says nothing new, and rel="nofollow" only keeps search engines off a list.
+    """
+    page_path, _, page_query = page_url.partition("?")
+    path, _, query = url.partition("?")
+    if _PAGE_NUMBER.sub("", path) != _PAGE_NUMBER.sub("", page_path):
+        return False
+
+    whole = read_url(url)
+    in_query = read_url(f"{origin_of(url)}/?{query}")
+    if whole.token or in_query.verb or (whole.verb and not whole.verb.only_edits):
+        return False
+    changed = set(parse_qsl(query)) - set(parse_qsl(page_query))
+    if any(names_a_verb(name) for name, _ in changed):
+        return False
+    return not any(_judge_marks(link) or verb_in_label(link.label) for link in links)
 
 
 def judge_control(control: LinkMarkup) -> Suspicion | None:

@@ -92,7 +92,7 @@ def read_url(url: str) -> UrlSigns:
 
     names = [segment for segment in segments if not _ID.fullmatch(segment)]
     has_id = not is_dated and any(map(_ID.fullmatch, segments[1:]))
-    commands = [value for name, value in query if _names_a_verb(name)]
+    commands = [value for name, value in query if names_a_verb(name)]
     subjects = [value for name, value in query if _names_a_subject(name)]
     folders = segments[:-1] if is_static else segments
     return UrlSigns(
@@ -183,16 +183,17 @@ def _names_a_subject(parameter: str) -> bool:
     return not SUBJECT_PARAMETERS.isdisjoint(split_words(parameter)[-1:])
 
 
-def _names_a_verb(parameter: str) -> bool:
+def names_a_verb(parameter: str) -> bool:
+    """Whether a parameter's value says what the server is to do."""
     name = parameter.lower().strip("_")
     return name in VERB_PARAMETERS or (name.endswith("action") and not name.endswith(("transaction", "reaction")))
 
 
 def _verb_in_parameter(name: str, value: str) -> Verb:
     """As in `action=trash`, `route=cart/remove` or `add-to-cart=5`."""
-    if _names_a_verb(name) or name.lower() in MODE_PARAMETERS:
+    if names_a_verb(name) or name.lower() in MODE_PARAMETERS:
         verb = strongest(*map(verb_in_name, [value, *split_words(value)[:4]]))
-        return verb if verb.is_noun and not _names_a_verb(name) else verb.strengthened()
+        return verb if verb.is_noun and not names_a_verb(name) else verb.strengthened()
     if "/" in value:
         route = value.partition("?")[0].strip("/").split("/")
         return NO_VERB if _is_article(route) else _verb_in_path(route, "", False)
@@ -236,7 +237,7 @@ def _admin_area(url: str, segments: list[str], query: Query) -> str | None:
         if is_admin and not (is_subject or is_title):
             return "/".join([origin_of(url), *segments[: place + 1]])
     for name, value in query:
-        is_route = _names_a_verb(name) or name.lower() in MODE_PARAMETERS or "/" in value.strip("/")
+        is_route = names_a_verb(name) or name.lower() in MODE_PARAMETERS or "/" in value.strip("/")
         if is_route and _ADMIN.fullmatch(value.partition("/")[0]):
             return f"{url.partition('?')[0]}?admin"
     return None
