@@ -6,7 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import trustme
 
+from sitecomb import Page
 from sitecomb.formats.links.bad_hrefs import UNKNOWN_SCHEME, href_fault
+from sitecomb.formats.links.resources import addresses_in_css
 from tests.support.reports import make_audit, page, tagged, write_files
 from tests.support.server import Answer, robots
 
@@ -55,6 +57,52 @@ def test_each_href_that_cannot_be_followed_is_a_finding_with_its_pages(site):
     audit = make_audit(site.url, only="links")
     assert found(audit) == [*(("link-invalid", href) for href in hrefs), ("link-unknown-scheme", "ourapp://open")]
     assert [each.url for each in audit.findings[0].pages] == [site.url, site("/a")]
+
+
+@pytest.mark.parametrize("url", ["https://https//h.test/", "http://.h.test/", "http://h..test/", "http://h.test,/"])
+@pytest.mark.parametrize("external", [False, True])
+def test_a_host_that_cannot_exist_is_a_finding_with_no_request(site, url, external):
+    site["/"] = page("Home", url)
+    assert found(make_audit(site.url, only="links", external=external)) == [("link-invalid", url)]
+
+
+@pytest.mark.parametrize(
+    ("css", "addresses"),
+    [
+        ('p { background: image-set("a" type("image/avif"), "b" 96dpi, url("c(1)") 2x); content: "d" }', "a b c(1)"),
+        (r".bg-\[url\(\'a\'\)\] { background: url('b') }", "b"),
+        (r"p { cursor: url(\000061 b), url('\d800'), url('\ffffff') }", "ab \ufffd \ufffd"),
+        ("@supports (background: url(a)) { p { background: url(b) } }", "b"),
+        ('@import"a"; @import url( b ) supports(display: grid);', "a b"),
+    ],
+)
+def test_a_stylesheet_names_what_a_browser_loads(css, addresses):
+    assert list(addresses_in_css(css)) == addresses.split()
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<svg><filter><feImage href=a /></filter></svg>",
+        "<svg><script xlink:href=a /></svg>",
+        "<iframe srcdoc='<img src=a>'></iframe>",
+        "<link rel=prefetch href=a>",
+        "<meta property=og:video content=a>",
+    ],
+)
+def test_a_page_names_what_it_loads(html):
+    assert list(Page(html, BASE).resources) == [f"{BASE}a"]
+
+
+def test_no_file_is_requested_for_rules_that_are_off(site):
+    site["/"] = page("Home", text="<img src=a.png>")
+    make_audit(site.url, only="broken-link")
+    assert not site.times("/a.png")
+
+
+def test_a_line_break_in_a_fragment_is_dropped_as_a_browser_drops_it(site):
+    site["/"] = page("Home", text="<a href='#long-\nname' id=long-name>a</a>")
+    assert make_audit(site.url, only="links").findings == []
 
 
 def test_a_masked_address_gets_no_request_and_no_finding(site):

@@ -113,6 +113,32 @@ def test_a_sound_page_gives_no_finding(html):
     assert audit_of_folder({"a.html": html}).findings == []
 
 
+def site_of_pages(pages):
+    """A folder's files, in which each of these variants of `A` has a name, a title and words of its own."""
+    files = {}
+    for name, html in pages.items():
+        html = html.replace("a.html", f"{name}.html").replace("Title of a", name).replace("About a", name)
+        files[f"{name}.html"] = re.sub(r"\ba(?=\d)", name.replace("-", ""), html)
+    return files | {"index.html": sound("home", links=[*files, "b.html"])}
+
+
+def test_a_site_with_every_fault_of_a_page_gives_each_finding_once():
+    planted = dict(PLANTED_IN_A_PAGE)
+    assert sorted(codes(audit_of_folder(site_of_pages(planted)))) == sorted(planted)
+
+
+def test_the_mended_twin_of_that_site_gives_none():
+    assert audit_of_folder(site_of_pages({code: A for code, _ in PLANTED_IN_A_PAGE})).findings == []
+
+
+def test_the_summary_of_many_kinds_of_fault_fits_a_screen_and_names_each():
+    planted = dict(PLANTED_IN_A_PAGE)
+    write_files("public", site_of_pages(planted) | {"b.html": sound("b"), "i.png": "PNG"})
+    summary = sitecomb("audit", "public", "--base-url", BASE).stdout
+    assert len(summary.splitlines()) <= 40
+    assert [code for code in planted if f" {code} (1)" not in summary] == []
+
+
 def chain(length):
     return {f"/{n}": sound(f"n{n}x", links=[f"/{n + 1}"] if n < length else []) for n in range(1, length + 1)}
 

@@ -48,6 +48,21 @@ def test_links_are_counted_once_for_each_page(shop):
     assert max(each["link_score"] for each in pages.values()) == 100
 
 
+@pytest.mark.parametrize(("head", "rel"), [("", "NoFollow"), ("", "ugc"), ("<meta name=robots content=nofollow>", "")])
+def test_a_nofollow_link_passes_on_no_weight(site, head, rel):
+    site.update({"/": page("Home", "/a", "/b", "/c"), "/a": page("A"), "/b": page("B")})
+    site["/c"] = page("C", head=head, text=f"<a href=/a rel='{rel}'>a</a>")
+    pages = exported(site, "inlinks,link_score")
+    assert pages["/a"] == {"inlinks": 2, "link_score": pages["/b"]["link_score"]}
+
+
+def test_a_plain_link_counts_beside_a_nofollow_one(site):
+    site.update({"/": page("Home", "/a", "/b", "/c"), "/a": page("A"), "/b": page("B")})
+    site["/c"] = page("C", "/a#part", text="<a href=/a rel=nofollow>a</a>")
+    pages = exported(site, "link_score")
+    assert pages["/a"]["link_score"] > pages["/b"]["link_score"]
+
+
 def test_indexable_comes_with_its_reason(shop):
     pages = exported(shop, "indexable")
     assert pages["/tea"] == {"indexable": True, "indexable_reason": None}

@@ -16,8 +16,9 @@ from sitecomb.reports.audit.findings import Finding, Rule, Severity
 from sitecomb.reports.audit.output import check_audit_output, write_audit
 from sitecomb.reports.audit.site import Audit, audit_site
 
-_MOST_SHOWN = 5  # errors or warnings of each code
-_ROOM = 15  # for so many errors and warnings in all, if there are several codes
+_SCREEN = 40  # lines
+# How many errors and how many warnings of each code are shown. The first pair that fits the screen is taken.
+_EXAMPLES = ((5, 5), (5, 3), (3, 2), (3, 1), (1, 1), (3, 0), (1, 0), (0, 0))
 _OF_A_WHOLE_SITE = ("external", "resources", "checks", "all_files", "all_pages")
 
 
@@ -121,22 +122,26 @@ def _say_where_the_rest_is(found: Audit, outputs: tuple[str, ...]) -> None:
 
 
 def _describe(found: Audit) -> list[str]:
-    """A summary for one screen: some examples of each error and warning, and a line for each kind of notice."""
+    """A summary for one screen, with as many examples of each error and warning as fit."""
     groups = found.groups(found.new_findings)
-    serious = [(rule, findings) for rule, findings in groups if rule.severity is not Severity.NOTICE]
-    shown = max(1, min(_MOST_SHOWN, _ROOM // (len(serious) or 1)))
-
-    lines = []
-    for rule, findings in serious:
-        lines += ["", *_describe_group(rule, findings, shown)]
-    if notices := groups[len(serious) :]:
-        lines += ["", *(_describe_notices(rule, findings) for rule, findings in notices)]
-
-    lines.append("")
-    lines += [f"Not judged: {what}." for what in found.unjudged]
-
-    lines.append(found.totals)
+    ending = ["", *(f"Not judged: {what}." for what in found.unjudged), found.totals]
+    for errors, warnings in _EXAMPLES:
+        lines = _describe_groups(groups, {Severity.ERROR: errors, Severity.WARNING: warnings}) + ending
+        if len(lines) <= _SCREEN:
+            break
     return lines
+
+
+def _describe_groups(groups: list[tuple[Rule, list[Finding]]], examples: dict[Severity, int]) -> list[str]:
+    """A paragraph for each rule whose severity has examples, and then one line for each other rule."""
+    paragraphs = []
+    brief = []
+    for rule, findings in groups:
+        if shown := examples.get(rule.severity):
+            paragraphs += ["", *_describe_group(rule, findings, shown)]
+        else:
+            brief.append(_describe_briefly(rule, findings))
+    return [*paragraphs, "", *brief] if brief else paragraphs
 
 
 def _describe_group(rule: Rule, findings: list[Finding], shown: int) -> Iterator[str]:
@@ -151,10 +156,10 @@ def _describe_group(rule: Rule, findings: list[Finding], shown: int) -> Iterator
         yield f"  and {len(findings) - shown:,} more"
 
 
-def _describe_notices(rule: Rule, findings: list[Finding]) -> str:
+def _describe_briefly(rule: Rule, findings: list[Finding]) -> str:
     first = findings[0]
     where = f" ({first.where})" if first.where and not first.detail[0].isdigit() else ""
-    return f"NOTICE {rule.code} ({len(findings):,}): {first.url}: {first.detail}{where}"
+    return f"{rule.severity.upper()} {rule.code} ({len(findings):,}): {first.url}: {first.detail}{where}"
 
 
 def _describe_pages(rule: Rule, finding: Finding) -> str:

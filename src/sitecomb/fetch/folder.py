@@ -1,10 +1,14 @@
 """A built static site, read from its folder as a web server would serve it."""
 
+# Paths are strings here, since pathlib would take much of the time of a folder's crawl.
+# ruff: noqa: PTH112, PTH113, PTH114, PTH118, PTH120, PTH123, PTH202
+
 import mimetypes
 import os
 import re
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -30,43 +34,50 @@ class Folder:
     def __init__(self, root: Path, base: str) -> None:
         self.root = root.resolve()
         self.base = base
+        self._prefix = os.path.join(self.root, "")
+        self._real_folder = lru_cache(1024)(os.path.realpath)
 
-    def find(self, url: str) -> Path | None:
+    def find(self, url: str) -> str | None:
         """The file or folder that a URL names. It is never outside the root, not even through a symbolic link."""
         found = self._locate(url)
-        return found if found and found.resolve().is_relative_to(self.root) else None
+        return found if found and self._is_inside(found) else None
 
     def links_out(self, url: str) -> bool:
         """Whether the URL names a file that a symbolic link in the folder leads to, outside the root."""
         found = self._locate(url)
-        return found is not None and ".." not in found.parts and not self.find(url)
+        return found is not None and not self._is_inside(found) and ".." not in Path(found).parts
 
-    def _locate(self, url: str) -> Path | None:
+    def pages(self) -> Iterator[str]:
+        """The URL of each HTML file, but for hidden files, error pages and search engines' tokens."""
+        for folder, subfolders, names in os.walk(self.root):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            for name in sorted(names):
+                if name.startswith(".") or not name.lower().endswith(_PAGE_ENDINGS):
+                    continue
+                relative = os.path.join(folder, name).removeprefix(self._prefix).replace(os.sep, "/")
+                if _NO_PAGE.fullmatch(relative):
+                    continue
+
+                if name in _INDEXES:
+                    relative = relative.removesuffix(name)
+                yield self.base + quote(relative, safe="/!$&'()*+,;=:@", errors="surrogateescape")
+
+    def _locate(self, url: str) -> str | None:
         if not url.startswith(self.base):
             return None
 
         name = unquote(url.removeprefix(self.base).partition("?")[0], errors="surrogateescape")
         is_folder = not name or name.endswith("/")
         names = [name + index for index in _INDEXES] if is_folder else [name, f"{name}.html"]
-        paths = [self.root / each.lstrip("/") for each in names if "\0" not in each]
+        paths = [self._prefix + each.lstrip("/") for each in names if "\0" not in each]
 
         return next(filter(os.path.isfile, paths), None) or next(filter(os.path.isdir, paths), None)
 
-    def pages(self) -> Iterator[tuple[Path, str]]:
-        """Each HTML file with its URL, but for hidden files, error pages and search engines' tokens."""
-        for folder, subfolders, names in os.walk(self.root):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            for name in sorted(names):
-                if name.startswith(".") or not name.lower().endswith(_PAGE_ENDINGS):
-                    continue
-                path = Path(folder, name)
-                relative = path.relative_to(self.root).as_posix()
-                if _NO_PAGE.fullmatch(relative):
-                    continue
-
-                if name in _INDEXES:
-                    relative = relative.removesuffix(name)
-                yield path, self.base + quote(relative, safe="/!$&'()*+,;=:@", errors="surrogateescape")
+    def _is_inside(self, path: str) -> bool:
+        """A plain file lies where its folder does, and that is worked out once for all the folder's files."""
+        is_plain_file = os.path.isfile(path) and not os.path.islink(path)
+        real = self._real_folder(os.path.dirname(path)) if is_plain_file else os.path.realpath(path)
+        return os.path.join(real, "").startswith(self._prefix)
 
 
 class FolderFetcher(Locator):
@@ -106,10 +117,10 @@ class FolderFetcher(Locator):
     @asynccontextmanager
     async def _read(self, url: str) -> AsyncIterator[Reply]:
         address, mark, query = url.partition("?")
-        path = self._folder.root if f"{address}/" == self._folder.base else self._folder.find(url)
+        path = str(self._folder.root) if f"{address}/" == self._folder.base else self._folder.find(url)
         if path is None:
             yield Reply(404, Headers(), _chunks(None))
-        elif path.is_dir():
+        elif os.path.isdir(path):
             yield Reply(301, Headers([("location", f"{address}/{mark}{query}")]), _chunks(None))
         else:
             try:
@@ -122,15 +133,15 @@ def _is_robots(url: str) -> bool:
     return target_of(url) == "/robots.txt"
 
 
-def _headers_of(path: Path) -> Headers:
+def _headers_of(path: str) -> Headers:
     media_type, coding = mimetypes.guess_type(path)
     if coding:  # sitemap.xml.gz is served as the gzip file that it is
         media_type = f"application/{coding}"
-    return Headers([("content-type", media_type or ""), ("content-length", str(path.stat().st_size))])
+    return Headers([("content-type", media_type or ""), ("content-length", str(os.path.getsize(path)))])
 
 
-async def _chunks(path: Path | None) -> AsyncIterator[bytes]:
+async def _chunks(path: str | None) -> AsyncIterator[bytes]:
     if path:
-        with path.open("rb") as file:
+        with open(path, "rb", buffering=0) as file:
             while chunk := file.read(PIECE):
                 yield chunk

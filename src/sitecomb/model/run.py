@@ -106,9 +106,13 @@ _NOUNS = {
 class Check(StrEnum):
     """What a run requests beside its pages, only to see whether it works."""
 
-    OWN = "own"  # the site's own resources, and links to the parts of the site that are out of scope
+    OWN_LINKS = "own"  # to the parts of the site that are out of scope
+    OWN_RESOURCES = "own-resources"
     EXTERNAL = "external"
-    RESOURCES = "resources"
+    RESOURCES = "resources"  # on any host
+
+
+CHECKS_OF_OTHER_SITES = frozenset({Check.EXTERNAL, Check.RESOURCES})
 
 
 @dataclass(kw_only=True)
@@ -138,6 +142,11 @@ class Settings(StoredOptions):
             **values_of(options, StoredOptions),
             **from_plan,
         )
+
+    @property
+    def checks_resources(self) -> bool:
+        """Whether the files that pages load are checked."""
+        return Check.OWN_RESOURCES in self.checks or Check.RESOURCES in self.checks
 
     def applied_to(self, options: Options) -> Options:
         """A copy of `options` with these settings, for a process that joins the run or carries it on."""

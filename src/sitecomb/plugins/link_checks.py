@@ -9,6 +9,7 @@ from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plugin import Plugin
 from sitecomb.fetch.protocol import Reply
+from sitecomb.formats.links.bad_hrefs import host_fault
 from sitecomb.formats.links.hrefs import resolve_hrefs
 from sitecomb.formats.links.resources import addresses_in_css
 from sitecomb.model.errors import RequestError
@@ -16,7 +17,7 @@ from sitecomb.model.outcome import Outcome
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import CHECK_HANDLER, PAGE_QUEUES, NewRequest, Policy, QueueType, Request, Source, State
 from sitecomb.model.response import PageRecord
-from sitecomb.model.run import Check
+from sitecomb.model.run import CHECKS_OF_OTHER_SITES, Check
 from sitecomb.model.scope import UrlFilter
 from sitecomb.model.urls import is_too_long
 from sitecomb.plugins.follow_ups import queue_batches
@@ -36,6 +37,7 @@ class LinkChecks(Plugin):
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._checks = engine.run.settings.checks
+        self._checks_resources = engine.run.settings.checks_resources
         self._excluded = UrlFilter(exclude=engine.run.job.filters.exclude)
         self._queued: set[str] = set()  # the store drops repeats anyway, so this only saves time
         self._pages_read: set[int] = set()  # the ids of the pages whose resources have been queued
@@ -44,7 +46,7 @@ class LinkChecks(Plugin):
     def admit(self, exchange: Exchange) -> None:
         """Leave other sites alone unless the user asked, also when a file of this site redirects to one."""
         is_check = exchange.lease.queue_type is QueueType.CHECK
-        if is_check and set(self._checks) == {Check.OWN} and not self._is_own(exchange.request.url):
+        if is_check and CHECKS_OF_OTHER_SITES.isdisjoint(self._checks) and not self._is_own(exchange.request.url):
             exchange.skip(Reason.OUT_OF_SCOPE)
 
     async def on_headers(self, exchange: Exchange, reply: Reply) -> None:
@@ -66,6 +68,8 @@ class LinkChecks(Plugin):
 
     async def on_outcome(self, exchange: Exchange) -> None:
         """Queue the checks of what a page loads."""
+        if not self._checks_resources:
+            return
         outcome = exchange.outcome
         is_page = exchange.lease.queue_type in PAGE_QUEUES and outcome.state is State.DONE
         if is_page and outcome.page and outcome.page.status == 200 and (page := exchange.html_page()):
@@ -107,9 +111,10 @@ class LinkChecks(Plugin):
     def _stored_checks(self, row: Row) -> list[NewRequest]:
         url = row.request.url
         if row.reason is Reason.OUT_OF_SCOPE:
-            return self._new_checks([url]) if Check.EXTERNAL in self._checks or self._is_own(url) else []
+            is_wanted = Check.EXTERNAL in self._checks or self._is_own(url)
+            return self._new_checks([url]) if is_wanted and not host_fault(url) else []
         has_answered = row.state is State.DONE and row.page and row.page.status == 200
-        page = stored_page(self._engine.store, url, row.page) if has_answered else None
+        page = stored_page(self._engine.store, url, row.page) if has_answered and self._checks_resources else None
         return self._resource_checks(page.resources) if page else []
 
     def _resource_checks(self, urls: Iterable[str]) -> list[NewRequest]:

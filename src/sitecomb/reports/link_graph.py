@@ -1,13 +1,18 @@
 """A run's pages and the links between them, and the weight that those links give each page."""
 
 from array import array
-from functools import cached_property, lru_cache
-from itertools import islice
-from operator import mul, sub
+from collections import defaultdict
+from functools import cached_property, lru_cache, partial
+from itertools import filterfalse, islice
+from operator import attrgetter, mul, sub
 
+from sitecomb.formats.links.references import nofollow_urls
+from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity
+from sitecomb.reports.parsing import Parser, Reading
 from sitecomb.reports.view import TRIED, RunView
 from sitecomb.store.stored_pages import stored_links
+from sitecomb.store.values import Row
 
 _DAMPING = 0.85
 _TOLERANCE = 1e-3  # the iteration ends when under this share of all the weight has moved
@@ -27,14 +32,17 @@ class LinkGraph:
         self._add_edges(self._add_nodes())
 
     def score(self, url: str) -> float:
-        """The URL's PageRank, as a share of the whole site's. It is 0 for a URL that was not requested."""
+        """The URL's PageRank by all links, as a share of the whole site's. It is 0 for a URL that was not requested."""
         node = self._node(url)
         return 0 if node is None else self._scores[node]
 
     def percent_of_best(self, url: str) -> float | None:
-        """The URL's PageRank, to four digits, where the site's highest is 100. None if it was not requested."""
-        score = self.score(url)
-        return float(f"{100 * score / self._best_score:.4g}") if score else None
+        """The URL's PageRank, to four digits, where the site's highest is 100. None if it was not requested.
+
+        As in search engines, the share of a nofollow link is lost. Finding those links takes a parse of every page.
+        """
+        node = self._node(url)
+        return None if node is None else float(f"{self._percentages[node]:.4g}")
 
     def inlinks(self, url: str) -> int | None:
         """How many other pages link or redirect to the URL. None if it was not requested."""
@@ -42,8 +50,17 @@ class LinkGraph:
         return None if node is None else len(self._sources[node])
 
     @cached_property
-    def _best_score(self) -> float:
-        return max(self._scores)
+    def _scores(self) -> "array[float]":
+        return self._page_rank(self._sources)
+
+    @cached_property
+    def _percentages(self) -> "array[float]":
+        followed = list(self._sources)
+        for target, sources in self._nofollow_sources().items():
+            followed[target] = array("i", filterfalse(set(sources).__contains__, followed[target]))
+        scores = self._page_rank(followed)
+        best = max(scores)
+        return array("d", (100 * score / best for score in scores))
 
     def _node(self, url: str) -> int | None:
         node = self._nodes.get(hash(url))
@@ -81,16 +98,33 @@ class LinkGraph:
                 self._sources[target].append(source)
         self._out_degrees[source] += len(targets) - (None in targets)
 
-    @cached_property
-    def _scores(self) -> "array[float]":
+    def _nofollow_sources(self) -> "dict[int, array[int]]":
+        """For each node, the nodes whose links to it are all nofollow."""
+        view = self._view
+        found: dict[int, array[int]] = defaultdict(partial(array, "i"))
+
+        def reading(row: Row, record: PageRecord) -> Reading:
+            is_nofollow = record.nofollow and view.run.job.obeys_nofollow
+            return view.reading(row, {"urls": attrgetter("urls") if is_nofollow else nofollow_urls})
+
+        readings = ((row.request.url, reading(row, record)) for row, record in view.html_pages())
+        with Parser(view.store) as parser:
+            for url, results in parser.read(readings):
+                source = self._node(url)
+                for target in map(self._node, results.get("urls", ())):
+                    if source is not None and target is not None:
+                        found[target].append(source)
+        return found
+
+    def _page_rank(self, sources_by_node: "list[array[int]]") -> "array[float]":
         """PageRank by the power method, whose result does not depend on the order in which pages were crawled."""
-        count = len(self._sources)
+        count = len(sources_by_node)
         scores = array("d", [1 / count]) * count
         passed_on = array("d", (_DAMPING / degree if degree else 0 for degree in self._out_degrees))
 
         for _ in range(_MOST_ROUNDS):
             share_of = list(map(mul, scores, passed_on)).__getitem__
-            received = array("d", (sum(map(share_of, sources)) for sources in self._sources))
+            received = array("d", (sum(map(share_of, sources)) for sources in sources_by_node))
             jump = (1 - sum(received)) / count  # what links do not pass on is spread evenly
             before = scores
             scores = array("d", (weight + jump for weight in received))

@@ -1,7 +1,6 @@
 """The pages of a folder that no link leads to."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from sitecomb.fetch.folder import Folder
 from sitecomb.model.request import NewRequest, Request, Source
@@ -13,9 +12,16 @@ _BATCH = 500
 
 def unreached_files(store: Store, run: Run, folder: Folder) -> list[str]:
     """The URLs of the folder's pages that nothing has led the run to."""
-    found = (folder.find(row.request.url) for row in store.pages.rows(run.id))
-    met: set[Path] = {path for path in found if path}
-    return [url for path, url in folder.pages() if path not in met and not run.job.filters.objection(url)]
+    unmet = dict.fromkeys(folder.pages())
+    files_met = set()  # under another of their addresses, such as /a/index.html for /a/
+    for row in store.pages.rows(run.id):
+        if row.request.url in unmet:
+            del unmet[row.request.url]
+        else:
+            files_met.add(folder.find(row.request.url))
+
+    files_met.discard(None)
+    return [url for url in unmet if folder.find(url) not in files_met and not run.job.filters.objection(url)]
 
 
 def file_requests(folder: Folder, store: Store, run: Run) -> Iterator[list[NewRequest]]:

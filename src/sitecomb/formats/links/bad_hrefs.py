@@ -5,6 +5,8 @@ from difflib import get_close_matches
 
 from ada_url import join_url
 
+from sitecomb.model.urls import hostname_of
+
 # The schemes that browsers handle themselves, or hand to the system or to a common app.
 _SCHEMES = """
     about blob data javascript view-source chrome chrome-extension edge moz-extension intent android-app
@@ -24,6 +26,7 @@ _FAMILIES = ("web+", "ms-", "x-apple", "git+", "svn+", "vnd.", "com.")
 _OFTEN_MISTYPED = ("http", "https", "mailto", "tel", "javascript")
 _LOCAL_FILE = re.compile(r"file:|[a-z]:")
 _HOST_AND_PORT = re.compile(r"[a-z\d.-]+:\d{2,5}(?:[/?#]|$)")
+_POSSIBLE_HOST = re.compile(r"(?:[\w-]++\.?)++|.*:.*")  # a name, or an IPv6 address
 
 UNKNOWN_SCHEME = "only an app that knows its scheme can open it"
 
@@ -49,3 +52,13 @@ def href_fault(href: str, base: str) -> str | None:
     if "http" in scheme:
         return "it has stray text before its http: or https:"
     return UNKNOWN_SCHEME
+
+
+def host_fault(url: str) -> str | None:
+    """Why no server can have the host of a URL that is valid in form, such as `https://https://example.com/`."""
+    hostname = hostname_of(url)
+    if hostname in ("http", "https"):
+        return "its http:// or https:// is doubled"
+    if not _POSSIBLE_HOST.fullmatch(hostname):
+        return f"no host can have the name {hostname}"
+    return None

@@ -18,12 +18,13 @@ from sitecomb.model.urls import identity
 _NAVIGATION_TAGS = ("a", "area", "frame", "iframe")
 # #top, and what only a script can mean: a route, a parameter, a range of lines, or #0 on a link that is a button.
 _NEEDS_NO_TARGET = re.compile(r"[!/?#]|(?:top|0|L?\d+-L?\d+|)$|.*=", re.IGNORECASE)
+_DROPPED_FROM_URLS = re.compile(r"[\t\n\r]")
+_NOFOLLOW = "[rel~=nofollow i], [rel~=sponsored i], [rel~=ugc i]"
 _WITH_FRAGMENT = "a[href*='#'], area[href*='#']"
 # A script handles the clicks on such a link, so the browser never looks for its fragment.
 _SCRIPTED = "[onclick], [role=button], [role=tab], [data-toggle], [data-bs-toggle], [aria-controls], [aria-haspopup]"
-_USER_CONTENT = (
-    "user-content-"  # sites put this before the ids that their users write, and a script adds it to fragments
-)
+# Sites put this before the ids that their users write, and a script adds it to fragments.
+_USER_CONTENT = "user-content-"
 _PLACES = {
     "footer": "footer, [role=contentinfo], #footer, #colophon, .footer, .site-footer",
     "header": "header, [role=banner], #header, #masthead, .header, .site-header",
@@ -64,6 +65,14 @@ def links_to(page: Page, urls: Collection[str]) -> list[FoundLink]:
             return found
 
     return list(_leading_to(page, page.node.iter_elements(_NAVIGATION_TAGS), keys))
+
+
+def nofollow_urls(page: Page) -> set[str]:
+    """The identities of the URLs that the page links to only with `nofollow`, `sponsored` or `ugc`."""
+    marked = set(map(identity, page.urls_in(f"a[href]:is({_NOFOLLOW})")))
+    if marked:
+        marked.difference_update(map(identity, page.urls_in(f"a[href]:not({_NOFOLLOW})")))
+    return marked
 
 
 def bad_links(page: Page) -> list[tuple[FoundLink, str]]:
@@ -177,5 +186,5 @@ def _leading_to(page: Page, elements: Iterable[turbohtml.Element], keys: Contain
 
 
 def _clean_fragment(fragment: str) -> str:
-    """A fragment without the `:~:text=` that may follow it."""
-    return fragment.partition(":~:")[0].rstrip()
+    """A fragment without the `:~:text=` that may follow it, and the tabs and line breaks that a browser drops."""
+    return _DROPPED_FROM_URLS.sub("", fragment.partition(":~:")[0]).rstrip()

@@ -1,6 +1,7 @@
 """The files that a page or a stylesheet makes a browser load: images, scripts, styles, fonts and media."""
 
 import re
+import sys
 from collections.abc import Iterator
 
 import turbohtml
@@ -8,42 +9,49 @@ import turbohtml
 from sitecomb.formats.outline import rel_of, shown
 
 _RELS = frozenset(
-    {"stylesheet", "preload", "modulepreload", "manifest"}
+    {"stylesheet", "preload", "modulepreload", "prefetch", "manifest"}
     | {"icon", "mask-icon", "apple-touch-icon", "apple-touch-icon-precomposed", "apple-touch-startup-image"}
 )
-_SHARED_IMAGES = ("og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src")
+_PREVIEW_TAGS = frozenset(
+    {f"og:{kind}{part}" for kind in ("image", "video", "audio") for part in ("", ":url", ":secure_url")}
+    | {"twitter:image", "twitter:image:src", "msapplication-TileImage"}
+)
 
 # The attributes that hold one address. A script moves `data-src` and its like into place as the visitor scrolls.
 _SOURCES = ("src", "data-src", "data-lazy-src", "data-original")
+_SVG_SOURCES = ("href", "xlink:href")
 _ADDRESS_ATTRIBUTES = {
     "img": _SOURCES,
     "source": _SOURCES,
     "video": ("src", "data-src", "poster"),
     "audio": ("src", "data-src"),
-    "script": ("src",),
+    "script": ("src", *_SVG_SOURCES),
     "track": ("src",),
     "embed": ("src",),
     "object": ("data",),
-    "image": ("href", "xlink:href"),
-    "use": ("href", "xlink:href"),
+    "image": _SVG_SOURCES,
+    "feImage": _SVG_SOURCES,
+    "use": _SVG_SOURCES,
 }
 _SRCSET_ATTRIBUTES = ("srcset", "data-srcset", "data-lazy-srcset")
-_TAGS = (*_ADDRESS_ATTRIBUTES, "link", "meta", "input", "style")
+_TAGS = (*_ADDRESS_ATTRIBUTES, "link", "meta", "input", "style", "iframe")
 _STYLED = "[style*='url(' i], [style*='image-set(' i], [background]"
 
 _SRCSET_URL = re.compile(r"([^\s,]\S*+)(?:(?<=,)|[^,]*+)")  # which may hold commas
 _NAMES_NO_FILE = re.compile(r"\s*(?:#|$)|.*(?:\{\{|\$\{|\{\w+\}|<%)")  # empty, within the page, or for a script to fill
 
 _STRING = r""" "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' """
-# Comments and strings are matched whole, so that a `url(` inside one is passed over.
+# Comments, escapes and strings are matched whole, so that a `url(` or a quote inside one is passed over.
 _CSS_TOKEN = re.compile(
-    rf"""/\*.*?(?:\*/|\Z) | @namespace[^;]*+ | behavior\s*:[^;}}]*+
-    | (?: @import | image-set\( | \dx\s*, ) \s*+ (?P<named>{_STRING})
-    | \burl\(\s*+ (?: (?P<quoted>{_STRING}) | (?P<bare>(?:[^\s()\\]|\\.)++) )
-    | {_STRING}""",
+    rf"""/\*.*?(?:\*/|\Z) | \\. | @namespace[^;]*+ | @supports[^;{{]*+ | behavior\s*:[^;}}]*+ | \btype\([^()]*+
+    | image-set\( (?P<choices> (?: {_STRING} | [^()] | \( (?:{_STRING}|[^()])*+ \) )*+ )
+    | (?: @import | \burl\( ) \s*+ (?P<quoted>{_STRING})
+    | \burl\(\s*+ (?P<bare> (?: \\[0-9a-f]{{1,6}}\s? | \\. | [^\s()] )++ )
+    | (?P<string>{_STRING})""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
-_CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,5})\s?|(.))", re.DOTALL)
+_CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|(.))", re.DOTALL)
+_SURROGATES = range(0xD800, 0xE000)
 _LONGEST_LABEL = 200
 
 
@@ -65,10 +73,12 @@ def loads_in_page(document: turbohtml.Document) -> Iterator[tuple[turbohtml.Elem
                 yield element, address
 
 
-def addresses_in_css(css: str) -> Iterator[str]:
-    """The addresses that a stylesheet loads, as it wrote them."""
+def addresses_in_css(css: str, is_image_set: bool = False) -> Iterator[str]:
+    """The addresses that a stylesheet loads, as it wrote them. In an `image-set()`, every string is one."""
     for token in _CSS_TOKEN.finditer(css):
-        string = token["named"] or token["quoted"]
+        if token["choices"] and not is_image_set:
+            yield from addresses_in_css(token["choices"], is_image_set=True)
+        string = token["quoted"] or (token["string"] if is_image_set else None)
         address = string[1:-1] if string else token["bare"]
         if address and not _NAMES_NO_FILE.match(address):
             yield _CSS_ESCAPE.sub(_unescape, address)
@@ -81,16 +91,20 @@ def _loaded_by(element: turbohtml.Element) -> Iterator[str | None]:
             yield element.attr("href")
             yield from _srcset_addresses(element.attr("imagesrcset"))
     elif tag == "meta":
-        if (element.attr("property") or element.attr("name")) in _SHARED_IMAGES:
+        if (element.attr("property") or element.attr("name")) in _PREVIEW_TAGS:
             yield element.attr("content")
     elif tag == "input":
         if (element.attr("type") or "").lower() == "image":
             yield element.attr("src")
+    elif tag == "iframe":
+        if html := element.attr("srcdoc"):
+            for inner in turbohtml.parse(html).iter_elements(_TAGS):
+                yield from _loaded_by(inner) if inner.tag != "iframe" else ()
     elif tag == "style":
         yield from addresses_in_css(element.text)
     else:
         yield from map(element.attr, _ADDRESS_ATTRIBUTES[tag])
-        for name in _SRCSET_ATTRIBUTES:
+        for name in _SRCSET_ATTRIBUTES if tag in ("img", "source") else ():
             yield from _srcset_addresses(element.attr(name))
 
 
@@ -105,4 +119,8 @@ def _srcset_addresses(srcset: str | None) -> list[str]:
 
 
 def _unescape(escape: re.Match[str]) -> str:
-    return chr(int(escape[1], 16)) if escape[1] else escape[2]
+    if not escape[1]:
+        return escape[2]
+    number = int(escape[1], 16)
+    is_character = 0 < number <= sys.maxunicode and number not in _SURROGATES
+    return chr(number) if is_character else "\N{REPLACEMENT CHARACTER}"

@@ -43,6 +43,7 @@ class LineFinder:
     def __init__(self, audit: AuditContext, folder: Folder) -> None:
         self._audit = audit
         self._find = cache(folder.find)
+        self._working_folder = Path.cwd()
         self._lines: defaultdict[str, dict[Clue, int | None]] = defaultdict(dict)  # by the URL of the file
 
     def locate(self, findings: list[Finding]) -> None:
@@ -93,7 +94,7 @@ class LineFinder:
         text = ""
         if path := self._find(url):
             with suppress(OSError, UnicodeError):
-                text = path.read_text("utf-8")
+                text = Path(path).read_text("utf-8")
 
         def line_of(address: str) -> int | None:
             names = (f"{address}<", address.rpartition("/")[2]) if address else ()
@@ -103,11 +104,13 @@ class LineFinder:
         return [line_of(clue.address) for clue in clues]
 
     def _located(self, finding: Finding, page: Mention) -> Mention:
-        path = self._find(page.url)
-        if path is None:
+        found = self._find(page.url)
+        if found is None:
             return page
-        shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-        return replace(page, file=shown.as_posix(), line=self._lines[page.url][self._clue(finding, page)])
+        path = Path(found)
+        if path.is_relative_to(self._working_folder):
+            path = path.relative_to(self._working_folder)
+        return replace(page, file=path.as_posix(), line=self._lines[page.url][self._clue(finding, page)])
 
 
 def _first_pages(finding: Finding) -> list[Mention]:

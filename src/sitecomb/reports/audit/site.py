@@ -11,7 +11,7 @@ from msgspec import Struct
 from sitecomb.fetch.network import Resolver
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.options import Options
-from sitecomb.model.run import Check, Run
+from sitecomb.model.run import CHECKS_OF_OTHER_SITES, Check, Run
 from sitecomb.model.scope import UrlFilter
 from sitecomb.reports.audit.baseline import Baseline, mark_new, read_baseline
 from sitecomb.reports.audit.check import AuditContext
@@ -27,8 +27,6 @@ from sitecomb.spiders.site import site_plan
 from sitecomb.spiders.unreached_files import unreached_files
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Basis
-
-_NEED_OWN_CHECKS = ("broken-link", "broken-resource", "image-heavy")
 
 
 class Audit(Struct):
@@ -124,8 +122,12 @@ async def audit_site(
     """
     choice = Choice(only, ignore, checks)
     earlier = None if baseline is None else read_baseline(baseline)
-    checks_own = not choice.rules.keys().isdisjoint(_NEED_OWN_CHECKS)
-    is_wanted = {Check.OWN: checks_own, Check.EXTERNAL: external, Check.RESOURCES: resources}
+    is_wanted = {
+        Check.OWN_LINKS: "broken-link" in choice.rules,
+        Check.OWN_RESOURCES: "broken-resource" in choice.rules or "image-heavy" in choice.rules,
+        Check.EXTERNAL: external,
+        Check.RESOURCES: resources,
+    }
     requested = tuple(check for check in is_wanted if is_wanted[check])
     plan = site_plan(site, options, base_url, checks=requested, all_files=all_files, resolver=resolver)
     filters = UrlFilter.of(plan.options.include, plan.options.exclude)
@@ -151,7 +153,7 @@ async def audit_site(
         if audit.eligibility.real_pages.shares_noindex(basis.start):
             audit.unjudged.append("noindex, since the whole site has it and so is kept out of search engines")
 
-        files = unreached_files(store, chosen, plan.folder) if plan.folder else []
+        files = unreached_files(store, chosen, plan.folder) if plan.folder and not chosen.settings.all_files else []
         if files:
             audit.unjudged.append(f"HTML files that nothing leads to, such as {files[0]}, which --all-files takes in")
         if shapes := basis.summary.skipped_shapes:
@@ -169,7 +171,7 @@ async def audit_site(
 
 def _check_requested(run: Run, checks: Iterable[Check]) -> None:
     for check in checks:
-        if check is not Check.OWN and check not in run.settings.checks:
+        if check in CHECKS_OF_OTHER_SITES and check not in run.settings.checks:
             raise UsageError(f"run {run.id} was crawled without --{check}, which needs requests: crawl again")
 
 

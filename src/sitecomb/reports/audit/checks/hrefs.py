@@ -1,14 +1,18 @@
 """Links that are never requested, since a browser cannot follow them."""
 
-from sitecomb.formats.links.bad_hrefs import UNKNOWN_SCHEME
+from sitecomb.formats.links.bad_hrefs import UNKNOWN_SCHEME, host_fault
 from sitecomb.formats.links.references import FoundLink, bad_links
-from sitecomb.reports.audit.check import AuditCheck, AuditedPage
+from sitecomb.model.reasons import Reason
+from sitecomb.model.urls import identity
+from sitecomb.reports.audit.check import AuditCheck, AuditContext, AuditedPage
 from sitecomb.reports.audit.findings import Rule, Severity
 from sitecomb.reports.readers import Reader
+from sitecomb.reports.real_pages import Objection
+from sitecomb.store.values import Row
 
 
 class HrefCheck(AuditCheck):
-    """A finding's URL is the href, as its pages wrote it."""
+    """A finding's URL is the href, as its pages wrote it, unless only its host is at fault."""
 
     INVALID = Rule(
         code="link-invalid",
@@ -25,6 +29,22 @@ class HrefCheck(AuditCheck):
         remedy="Correct the scheme, unless the link is for an app that your visitors have.",
         is_doubt=True,
     )
+
+    def __init__(self, audit: AuditContext) -> None:
+        super().__init__(audit)
+        self._host_faults: dict[str, str] = {}  # by the identity of the URL
+
+    def see_row(self, row: Row, objection: Objection | None, depth: int | None) -> None:
+        """Ask for the links to a URL whose host cannot exist."""
+        url = row.request.url
+        if row.reason is Reason.OUT_OF_SCOPE and (fault := host_fault(url)):
+            self._host_faults[identity(url)] = fault
+            self.audit.traced.add(identity(url))
+
+    def see_link(self, page_url: str, link: FoundLink) -> None:
+        """Report a link to such a URL."""
+        if fault := self._host_faults.get(link.target):
+            self.report_link(self.INVALID, link.target, fault, page_url, link)
 
     def reader_for(self, page: AuditedPage) -> Reader | None:
         """Read the pages on which the crawl met such an href."""

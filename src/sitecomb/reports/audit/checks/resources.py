@@ -64,7 +64,7 @@ class ResourceCheck(AuditCheck):
             self._see_loads(row.request.url, ((url, "url()") for url in links_of(self.view.store, row.id)))
 
         if self._has_unchecked_own:
-            self.audit.unjudged.append("the site's images, scripts and styles, since this run was not made by an audit")
+            self.audit.unjudged.append("the site's images, scripts and styles, which this run did not check")
         if self._unchecked_hosts:
             hosts = sorted(self._unchecked_hosts)
             named = ", ".join(hosts[:_HOSTS_SHOWN]) + (", …" if len(hosts) > _HOSTS_SHOWN else "")
@@ -90,7 +90,7 @@ class ResourceCheck(AuditCheck):
                 continue
             elif not self.audit.owns(url):
                 self._unchecked_hosts.add(host_of(url))
-            elif Check.OWN not in self._checks:
+            elif not self.view.run.settings.checks_resources:
                 self._has_unchecked_own = True
 
 
