@@ -121,7 +121,7 @@ class StandardPlugins(PluginSet):
         if not job.render:
             yield ScriptOnlyDetector()
         yield Exhaustive(engine) if run.settings.exhaustive else Shapes(engine)
-        yield ParallelParser(reads_resources=bool(run.settings.checks or job.download))
+        yield ParallelParser(reads_resources=run.settings.checks_resources or bool(job.download))
         yield LargeBodies()
         yield ClockSteps(engine)
         if self._has_program:
