@@ -162,7 +162,7 @@ resuming = declared(Topic.RESUMING)
 requesting = declared(Topic.IDENTITY, Topic.ACCESS, Topic.FAULTS)
 unstored = together(declared(Topic.ACCESS), declared("browser"))  # a stored run must be given these again
 crawling = together(declared(*set(Topic) - {Topic.SPIDER}), quiet)
-spidering = together(declared(*set(Topic) - {Topic.SITEMAPS, Topic.SITEMAP_DATES, Topic.RESUMING}), quiet)
+spidering = together(declared(*set(Topic) - {Topic.PDFS, Topic.SITEMAPS, Topic.SITEMAP_DATES, Topic.RESUMING}), quiet)
 reporting = together(
     click.option("--all-files", is_flag=True, help="Of a folder: take in the pages that nothing links to."),
     all_pages,

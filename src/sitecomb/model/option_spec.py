@@ -34,6 +34,7 @@ class Topic(IntEnum):
     SELECTION = auto()
     CONTENT = auto()
     DOWNLOADS = auto()
+    PDFS = auto()
     RISKY_LINKS = auto()
     RENDERING = auto()
     BROWSER = auto()

@@ -78,6 +78,7 @@ class NoteKind(StrEnum):
 
     DAMAGE = "damage"  # something in a file had to be left out
     UNREAD = "unread"
+    UNREAD_PDF = "unread-pdf"
     FOREIGN = "foreign"  # entries on other hosts
     BAD_URL = "bad-url"  # a handler dispatched something that is no URL
     LOGIN = "login"

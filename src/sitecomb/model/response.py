@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+PDF_TYPE = "application/pdf"
 DOCUMENT_TYPES = (
-    "application/pdf",
+    PDF_TYPE,
     "application/msword",
     "application/rtf",
     "application/epub+zip",
@@ -196,6 +197,11 @@ class PageRecord(Struct, gc=False):
         return self.content_type in HTML_TYPES
 
     @property
+    def has_text(self) -> bool:
+        """Whether the stored body is a page to read: HTML, or a PDF's text. No other file is given a title."""
+        return bool(self.content) and (self.is_html or self.title is not None)
+
+    @property
     def milliseconds(self) -> int:
         """How long the request took."""
         return round(self.elapsed * 1000)
@@ -218,3 +224,13 @@ class PageRecord(Struct, gc=False):
         if alternates:
             distinct = list(dict.fromkeys(self.read_alternates() + alternates))
             self.alternates = msgspec.json.encode(distinct).decode()
+
+
+def is_pdf(url: str, record: PageRecord) -> bool:
+    """Whether an answer is a PDF. Many servers give one a general type, so its name counts too."""
+    media_type = record.content_type or ""
+    if record.status != 200 or media_type.startswith(("text/", "image/")) or media_type in HTML_TYPES:
+        return False
+    if media_type.endswith("pdf") or url.partition("?")[0].lower().endswith(".pdf"):
+        return True
+    return ".pdf" in record.read_headers().get("content-disposition", "").lower()

@@ -38,7 +38,7 @@ class Parser:
         self._pool.close()
 
     def read(self, readings: Iterable[tuple[T, Reading]]) -> Iterator[tuple[T, dict[str, Any]]]:
-        """Pair each item with its readers' results, lazily and in order. A page with no stored HTML has no results."""
+        """Pair each item with its readers' results, lazily and in order. A page with no stored text has no results."""
         waiting: deque[T] = deque()
 
         def jobs() -> Iterator[PageJob | None]:
@@ -51,7 +51,7 @@ class Parser:
 
     def _job(self, reading: Reading) -> PageJob | None:
         record = reading.record
-        if not (reading.readers and record and record.content and record.is_html):
+        if not (reading.readers and record and record.content and record.has_text):
             return None
         html = stored_body(reading.store or self._store, reading.url, record.content)
         if html is None:

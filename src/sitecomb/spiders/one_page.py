@@ -1,6 +1,8 @@
 """Getting one page, with nothing stored."""
 
+from contextlib import closing
 from html import escape
+from io import BytesIO
 from typing import Any
 
 from sitecomb.engine.crawl import Crawl
@@ -8,13 +10,14 @@ from sitecomb.engine.exchange import Exchange, Handler
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.redirects import redirected
 from sitecomb.fetch.network import Resolver
-from sitecomb.formats.content_selectors import ContentSelectors
+from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 from sitecomb.formats.page import Page
 from sitecomb.model.css import Selectors
 from sitecomb.model.errors import RequestError, SitecombError
 from sitecomb.model.options import Options
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import Policy
+from sitecomb.model.response import Response, is_pdf
 from sitecomb.spiders.plugins import StandardPlugins
 from sitecomb.spiders.queue import as_starts
 from sitecomb.store.projects import open_scratch_store
@@ -25,7 +28,7 @@ _TEXT_ENDINGS = ("json", "xml", "javascript", "yaml")
 
 
 async def get_page(url: str, *, select: Selectors = None, resolver: Resolver | None = None, **options: Any) -> Page:
-    """Fetch one page as a crawl would, and store nothing.
+    """Fetch one page or PDF as a crawl would, and store nothing.
 
         page = await get_page("https://example.com/docs/")
         print(page.markdown)
@@ -35,7 +38,14 @@ async def get_page(url: str, *, select: Selectors = None, resolver: Resolver | N
     """
     chosen = Options(**options)
     selectors = ContentSelectors(select or chosen.content, chosen.drop)
-    page = _page_of(await fetch_exchange(url, chosen, resolver, follows_refresh=True))
+    exchange = await fetch_exchange(url, chosen, resolver, follows_refresh=True)
+    assert exchange.response
+    if exchange.record and is_pdf(exchange.request.url, exchange.record):
+        if selectors != NO_SELECTORS:
+            raise SitecombError(f"{exchange.request.url} is a PDF, in which no selector can match")
+        return await _page_of_pdf(exchange.response)
+
+    page = _page_of(exchange.response)
     if page.refresh:
         raise SitecombError(f"{page.url} only redirects to {page.refresh}, which could not be read from there")
 
@@ -71,10 +81,16 @@ async def fetch_exchange(
     return exchanges[-1]
 
 
-def _page_of(exchange: Exchange) -> Page:
+async def _page_of_pdf(response: Response) -> Page:
+    from sitecomb.plugins.pdfs import PdfReader  # it needs the extra
+
+    with closing(PdfReader()) as reader:
+        text = await reader.read(BytesIO(response.body or b""), response.url)
+    return Page(text.html, response.url)
+
+
+def _page_of(response: Response) -> Page:
     """The response as a page. Plain text, JSON and the like become a page with one block of code."""
-    response = exchange.response
-    assert response
     if not 200 <= response.status < 300:
         raise RequestError(f"{response.url} answered {response.status}", Reason.HTTP_STATUS)
     if response.is_html:

@@ -29,6 +29,7 @@ class Chunk(Struct, frozen=True, gc=False):
     headings: tuple[str, ...]
     text: str
     hash: str  # the SHA-256 of the text
+    page: int | None = None  # in a PDF, counted from 1
 
 
 def page_chunks(
@@ -49,7 +50,7 @@ def chunks_of(url: str, title: str | None, sections: Iterable[Section], size: in
             digest = _digest(text)
             seen[digest] += 1  # a page may say the same thing twice
             chunk_id = _digest(f"{url} {digest} {seen[digest]}")[:_ID_LENGTH]
-            chunks.append(Chunk(chunk_id, place, title, section.headings, text, digest))
+            chunks.append(Chunk(chunk_id, place, title, section.headings, text, digest, section.page))
     return chunks
 
 

@@ -13,20 +13,26 @@ from sitecomb.formats.frame.passages import PageAddress
 from sitecomb.formats.main_content.boxes import HEADING_LEVELS
 from sitecomb.formats.markdown.writing import own_part, reshape, write_reshaped
 from sitecomb.formats.page import Page
+from sitecomb.formats.pdf.markup import is_pdf_text, page_number
 from sitecomb.formats.repairs.nodes import element_before, line_of, parent_of
 
 _MARK = f"section{os.urandom(8).hex()}x"  # no page can hold it
 _MARKED_LINE = re.compile(rf"^.*?{_MARK}(\d+).*", re.MULTILINE)
 _NESTING = "li, blockquote, table, a, pre, h1, h2, h3, h4, h5, h6"  # a heading inside these begins no section
+_PDF_STARTS = ("section", *HEADING_LEVELS)  # each page is a <section>
 _MOST_WRAPPERS = 3
 
 
 class Section(Struct, gc=False):
-    """A heading and what follows it, up to the next heading. What comes before the first has no `headings`."""
+    """A heading and what follows it, up to the next heading. What comes before the first has no `headings`.
+
+    In a PDF, a section also ends with its page.
+    """
 
     headings: tuple[str, ...]  # the path, from the outermost heading to the section's own
     anchor: str | None
     markdown: str
+    page: int | None = None  # of a PDF
 
 
 def sections_of(
@@ -35,23 +41,27 @@ def sections_of(
     """The sections of the page's Markdown, `as_text` with no markup. It uses up the parsed tree, so run it last."""
     address = PageAddress(page.url, page.base, page.encoding)
     document = page.take_tree()
+    is_pdf = is_pdf_text(document)
     anchors = _anchors(document)  # first, since the elements that bear them may be cut as clutter
     part = own_part(document, address, selectors, frame)
     reshape(part, address.base, address.encoding)
 
     # The writer does not say where it has put a heading, so a paragraph with a mark goes before each.
-    headings = list(filter(_begins_section, part.iter_elements(HEADING_LEVELS)))
-    for number, heading in enumerate(headings):
-        heading.insert_before(turbohtml.Element("p", children=[turbohtml.Text(f"{_MARK}{number}")]))
+    starts = list(filter(_begins_section, part.iter_elements(_PDF_STARTS if is_pdf else HEADING_LEVELS)))
+    for number, start in enumerate(starts):
+        start.insert_before(turbohtml.Element("p", children=[turbohtml.Text(f"{_MARK}{number}")]))
     before_headings, *rest = _MARKED_LINE.split(part.to_text() if as_text else write_reshaped(part))
 
     sections = [Section((), None, before_headings.strip())]
     path: dict[str, str] = {}  # by tag, from h1 down
     for digits, text in zip(rest[::2], rest[1::2], strict=True):
-        heading = headings[int(digits)]
-        path = {tag: title for tag, title in path.items() if tag < heading.tag}
-        path[heading.tag] = line_of(heading)
-        sections.append(Section(tuple(path.values()), anchors.get(heading), text.strip()))
+        start = starts[int(digits)]
+        if start.tag in HEADING_LEVELS:
+            path = {tag: title for tag, title in path.items() if tag < start.tag}
+            path[start.tag] = line_of(start)
+        pdf_page = page_number(start) if is_pdf else None
+        anchor = f"page={pdf_page}" if pdf_page else anchors.get(start)
+        sections.append(Section(tuple(path.values()), anchor, text.strip(), pdf_page))
     return [section for section in sections if section.markdown]
 
 

@@ -21,6 +21,7 @@ from sitecomb.formats.markdown.links import mend_links
 from sitecomb.formats.markdown.spacing import separate_pieces
 from sitecomb.formats.markdown.tables import square_tables
 from sitecomb.formats.markdown.tidying import tidy
+from sitecomb.formats.pdf.markup import is_pdf_text
 from sitecomb.formats.repairs import repair
 from sitecomb.formats.repairs.nodes import VERBATIM
 
@@ -55,6 +56,9 @@ def own_part(
     document: turbohtml.Document, address: PageAddress, selectors: ContentSelectors, frame: Frame | None
 ) -> turbohtml.Element:
     """The part of a page that its Markdown holds. This cuts up the tree."""
+    if is_pdf_text(document):  # it has no frame, and the site's selectors do not fit it
+        return next(document.iter_elements("body"))
+
     repair(document)
     part = main_content(document, selectors)
     if frame and not selectors.content:  # the user's choice is the last word

@@ -16,7 +16,7 @@ from sitecomb.reports.exports.updates import updates_since
 from sitecomb.reports.readers import Reader
 from sitecomb.store.profiles import site_frame
 
-CHUNK_FIELDS = Chunk.__struct_fields__
+CHUNK_FIELDS = ("id", "url", "title", "headings", "text", "hash")
 
 _MEMO = "frames of chunks"
 _FRAMES_KEPT = 30
@@ -26,7 +26,7 @@ def read_chunks(edition: Edition, size: int) -> Iterator[Record]:
     """The chunks of every real page, in the order of the URLs."""
     readers = _readers(edition, size, _frames(edition))
     for _, results in edition.parser.read((row, edition.view.reading(row, readers)) for row in edition.rows()):
-        yield from map(asdict, results.get("chunks", ()))
+        yield from map(_record, results.get("chunks", ()))
 
 
 def read_chunks_since(edition: Edition, since: Edition, size: int) -> Iterator[Record]:
@@ -40,13 +40,20 @@ def read_chunks_since(edition: Edition, since: Edition, size: int) -> Iterator[R
     for update in updates_since(edition, since, readers_for):
         chunks: list[Chunk] = update.now.get("chunks", [])
         known = set(update.known.get("chunks", ()))
-        yield from (asdict(chunk) for chunk in chunks if chunk not in known)
+        yield from (_record(chunk) for chunk in chunks if chunk not in known)
 
         if edition.is_trusted:
             ids = {chunk.id for chunk in chunks}
             old = (chunk for version in update.past for chunk in version.get("chunks", ()))
             gone = {chunk.id: chunk.url for chunk in old if chunk.id not in ids}
             yield from ({"id": chunk_id, "url": url, "deleted": True} for chunk_id, url in gone.items())
+
+
+def _record(chunk: Chunk) -> Record:
+    record = asdict(chunk)
+    if chunk.page is None:  # vector stores refuse a null among the metadata
+        del record["page"]
+    return record
 
 
 def _readers(edition: Edition, size: int, frames: dict[int, Frame]) -> dict[str, Reader]:
