@@ -69,7 +69,7 @@ def search_index(index: TextIndex, run: int, words: str, start: int, count: int)
     terms = terms_of(words)
     matches, total = index.search(run, terms, start, count)
     finder = Finder(terms)
-    return SearchResult([_hit(match, finder) for match in matches], total, is_capped=total == MOST_RANKED)
+    return SearchResult([hit_of(match, finder) for match in matches], total, is_capped=total == MOST_RANKED)
 
 
 def updated_index(store: Store, run: Run) -> TextIndex:
@@ -105,7 +105,9 @@ def _versions(edition: Edition, selectors: ContentSelectors) -> Iterator[tuple[R
             yield row, hashlib.sha256(recipe.encode(errors="replace") + body).digest()
 
 
-def _hit(match: Match, finder: Finder) -> Hit:
+def hit_of(match: Match, finder: Finder) -> Hit:
+    """The page at its section that fits the query best."""
+
     def fitness(part: Part) -> tuple[int, int]:
         terms = finder.count(f"{part.heading} {part.text}")
         return terms, terms and finder.count(part.heading)

@@ -52,6 +52,19 @@ class Match(Struct):
     text: Searchable
 
 
+class Ranking:
+    """The ids of the `pages` that hold a query's terms, best first."""
+
+    def __init__(self, db: sqlite3.Connection, ranked: list[tuple[int, int]]) -> None:
+        self._db = db
+        self._documents = {page: document for document, page in ranked}
+        self.pages = list(self._documents)
+
+    def match(self, page: int) -> Match:
+        """Read one of the pages."""
+        return Match(page, *_read(self._db, self._documents[page]))
+
+
 class TextIndex:
     """A project's index, in an SQLite file of its own."""
 
@@ -85,19 +98,23 @@ class TextIndex:
 
     def search(self, run: int, terms: Sequence[str], start: int, count: int) -> tuple[list[Match], int]:
         """Some of a run's pages that hold all of these folded terms, best first, and how many were ranked."""
-        if not terms:
-            return [], 0
+        with self.ranking(run, terms) as ranking:
+            pages = ranking.pages
+            return list(map(ranking.match, pages[start : start + count])), len(pages)
+
+    @contextmanager
+    def ranking(self, run: int, terms: Sequence[str], most: int = MOST_RANKED) -> Iterator[Ranking]:
+        """Rank up to `most` of a run's pages that hold all of these folded terms. -1 ranks them all."""
         query = " ".join(f'"{term}"' for term in terms)  # a folded term holds no quote
 
         with self._opened() as db:
             db.execute("BEGIN")  # so that an update meanwhile takes nothing away
             edition, _ = _edition_of(db, run)
-            ranked = db.execute(_RANKED, (edition, query, MOST_RANKED)).fetchall()
-            if len(ranked) == MOST_RANKED:  # the best may be among the rest, and their titles are quick to search
-                titled = db.execute(_RANKED, (edition, f"title: ({query})", MOST_RANKED)).fetchall()
-                ranked = list(dict.fromkeys(titled + ranked))[:MOST_RANKED]
-            matches = [Match(page, *_read(db, document)) for document, page in ranked[start : start + count]]
-        return matches, len(ranked)
+            ranked = db.execute(_RANKED, (edition, query, most)).fetchall() if terms else []
+            if len(ranked) == most:  # the best may be among the rest, and their titles are quick to search
+                titled = db.execute(_RANKED, (edition, f"title: ({query})", most)).fetchall()
+                ranked = list(dict.fromkeys(titled + ranked))[:most]
+            yield Ranking(db, ranked)
 
     @contextmanager
     def _opened(self, create: bool = False) -> Iterator[sqlite3.Connection]:
