@@ -9,6 +9,7 @@ import click
 import pytest
 
 import sitecomb
+from docs.generate import regenerated
 from sitecomb.cli.main import COMMANDS
 from sitecomb.cli.main import sitecomb as group
 from sitecomb.reports.audit import choosing
@@ -70,17 +71,10 @@ def test_the_examples_in_the_docs_run(site, page, output):
     assert site("/docs/a") in Path(output).read_text()
 
 
-def test_the_reference_has_each_option_under_its_own_command():
-    reference = (ROOT / "docs/commands.md").read_text("utf-8")
-    groups = dict(re.findall(r"^\| \*(\w+)\* \| (.*) \|$", reference, re.MULTILINE))
-    for name in COMMANDS:
-        [row] = re.findall(rf"^\| \[`{name}\b.*", reference, re.MULTILINE)
-        while within := re.search(r"\*(\w+)\*", row):
-            row = row.replace(within[0], groups[within[1]])
-        options = [
-            each for each in group.get_command(click.Context(group), name).params if isinstance(each, click.Option)
-        ]
-        assert set(re.findall(r"`(--[\w-]+)", row)) == {each.opts[-1] for each in options}, name
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_generated_tables_are_current(page):
+    text = page.read_text("utf-8")
+    assert regenerated(text) == text, "run python docs/generate.py"
 
 
 def test_every_link_between_the_pages_leads_somewhere():

@@ -75,7 +75,7 @@ class StoredOptions:
     timeout: float = option(
         Kind.SECONDS,
         30.0,
-        Flag(Topic.FAULTS, "The time that a page may take."),
+        Flag(Topic.FAULTS, "The time that a page may take. For a sitemap, the time without progress."),
         form=FormField(10, "Time-out in seconds"),
         least=0.001,
     )
@@ -86,12 +86,17 @@ class StoredOptions:
         least=0.001,
         default_text="no limit",
     )
-    retries: int = option(Kind.COUNT, 3, Flag(Topic.FAULTS, "After a passing fault."), form=FormField(11, "Retries"))
+    retries: int = option(
+        Kind.COUNT,
+        3,
+        Flag(Topic.FAULTS, "Further tries after a network error, 408, 429 or 5xx."),
+        form=FormField(11, "Retries"),
+    )
     max_outage: float = option(Kind.SECONDS, 300.0, Flag(Topic.FAULTS, "How long to wait for a host that is down."))
     user_agent: str = option(
         Kind.TEXT,
         f"sitecomb/{__version__}",
-        Flag(Topic.IDENTITY, "Also picks the rules in robots.txt.", "TEXT"),
+        Flag(Topic.IDENTITY, "Who the crawl says it is. This also picks its rules in robots.txt.", "TEXT"),
         form=FormField(12, "User agent"),
     )
     changed_only: bool = option(
@@ -134,7 +139,7 @@ class StoredOptions:
         form=FormField(19, "Fetch every link", "Even of a shape that brings no new pages, such as a calendar's."),
     )
     expect: dict[str, int] = option(Kind.ARGUMENTS, dict[str, int](), check=_checked_expect)
-    tabs: int = option(Kind.COUNT, 8, Flag(Topic.BROWSER, "Pages rendered at once."), least=1)
+    tabs: int = option(Kind.COUNT, 8, Flag(Topic.BROWSER, "How many pages are rendered at once."), least=1)
 
 
 @dataclass(kw_only=True, init=False, repr=False, eq=False)
@@ -166,7 +171,12 @@ class JobOptions:
         Kind.SWITCH,
         False,
         Flag(Topic.RENDERING, "Run each page's scripts in a browser.", sets=True),
-        Flag(Topic.RENDERING, "Only where that adds links or text.", names="--render-auto", sets="auto"),
+        Flag(
+            Topic.RENDERING,
+            "Run scripts only on pages where that adds links or text.",
+            names="--render-auto",
+            sets="auto",
+        ),
         form=FormField(
             16, "Run scripts where pages need them", "It needs Chromium on the server.", name="render_auto", sets="auto"
         ),
@@ -203,14 +213,14 @@ class PlainOptions:
     include: Patterns = option(
         Kind.TEXTS,
         None,
-        Flag(Topic.SELECTION, "Only URLs that match, such as '/docs/**'.", "GLOB"),
+        Flag(Topic.SELECTION, "Fetch only the URLs that match, such as '/docs/**'.", "GLOB"),
         form=FormField(3, "Only these URLs", "One pattern a line.", "/docs/**"),
         check=checked_patterns,
     )
     exclude: Patterns = option(
         Kind.TEXTS,
         None,
-        Flag(Topic.SELECTION, "No URLs that match. 're:...' is a regular expression.", "GLOB"),
+        Flag(Topic.SELECTION, "Skip the URLs that match. 're:...' is a regular expression.", "GLOB"),
         form=FormField(4, "Not these URLs", "One pattern a line.", "*.pdf"),
         check=checked_patterns,
     )
@@ -265,11 +275,15 @@ class PlainOptions:
     bearer: str | None = option(
         Kind.TEXT, None, Flag(Topic.ACCESS, "A bearer token, for the origins that you name.", "TOKEN"), is_secret=True
     )
-    cookies: Any = option(Kind.PATH, None, Flag(Topic.ACCESS, "A cookies.txt, or a Playwright storage state.", "FILE"))
+    cookies: Any = option(
+        Kind.PATH,
+        None,
+        Flag(Topic.ACCESS, "Start with the cookies of a cookies.txt or a Playwright storage state.", "FILE"),
+    )
     proxy: str | Iterable[str] | None = option(
         Kind.PROXIES,
         None,
-        Flag(Topic.ACCESS, "http://, socks5:// or none. Several rotate.", "URL"),
+        Flag(Topic.ACCESS, "An http:// or socks5:// proxy, or none. Several proxies take turns.", "URL"),
         check=checked_proxies,
         is_secret=True,
     )
@@ -282,7 +296,7 @@ class PlainOptions:
     notify: str | None = option(
         Kind.TEXT,
         None,
-        Flag(Topic.SPIDER, "Post JSON there when a run fails or keyed items change.", "URL"),
+        Flag(Topic.SPIDER, "Post JSON to this URL when a run fails or keyed items change.", "URL"),
         check=_checked_notify,
         is_secret=True,
     )
@@ -295,11 +309,15 @@ class PlainOptions:
     storage: str | os.PathLike[str] | None = option(
         Kind.TEXT,
         None,
-        Flag(Topic.STORAGE, "A folder, or postgresql://...", "DIR_OR_URL"),
+        Flag(Topic.STORAGE, "Where projects are kept: a folder, or a postgresql:// URL.", "DIR_OR_URL"),
         default_text="./sitecomb-data",
         is_secret=True,  # a database's URL may hold a password
     )
-    project: str | None = option(Kind.TEXT, None, Flag(Topic.RESUMING, "Another name for the project.", "NAME"))
+    project: str | None = option(
+        Kind.TEXT,
+        None,
+        Flag(Topic.RESUMING, "The project's name. By default it is the first URL's host and port.", "NAME"),
+    )
     fresh: bool = option(Kind.SWITCH, False, Flag(Topic.RESUMING, "Begin a new run, even if one is unfinished."))
     resume: bool = option(
         Kind.SWITCH, False, Flag(Topic.RESUMING, "Carry on the last run, even if its page limit ended it.")

@@ -28,7 +28,7 @@ class Options(PlainOptions, JobOptions, StoredOptions):
         Options(max_pages=500, include="/docs/**", delay=0.5)
 
     Each option is a keyword argument, named like its flag in `sitecomb crawl --help`. Times are in seconds.
-    A wrong value raises `UsageError` at once. `docs/crawling.md` explains each option.
+    A wrong value raises `UsageError` at once. `docs/options.md` lists each option.
     """
 
     # The names of the options that override a spider's own even at their defaults, because the user typed them.
