@@ -33,10 +33,13 @@ with tempfile.TemporaryDirectory() as work:
     for extra, arguments, expected in [
         ("browser", ("--render", "-o", "-"), '"Rendered"'),
         ("parquet", ("-o", "pages.parquet"), "Wrote 1 record"),
+        ("pdf", ("--pdf", "-o", "-"), '"Plain"'),
         ("postgres", ("--storage", f"postgresql:///none?host={work}"), "cannot connect"),
     ]:
         expected = expected if extra in sys.argv else f"pip install 'sitecomb[{extra}]'"
         assert expected in (said := run("crawl", *arguments)), said
+    served = subprocess.run([COMMAND, "mcp"], cwd=work, input="", capture_output=True, text=True, timeout=120)
+    assert served.returncode == 0 if "mcp" in sys.argv else "pip install 'sitecomb[mcp]'" in served.stderr, served
     with subprocess.Popen([COMMAND, "serve", "--port", "0"], cwd=work, stderr=subprocess.PIPE, text=True) as console:
         try:
             url, token = re.search(r"(http\S+)\?token=(\S+)", console.stderr.readline()).groups()

@@ -20,6 +20,7 @@ _SHOWN_DEFAULT = re.compile(r"\s*\[default: (.*)\]")
 _CODE = re.compile(r"(?<![\w`=])(--[a-z][a-z-]+|'[^' ]+'(?!\w)|\S+://\S*[\w/.](?<!\w\.))")
 _HEADINGS = {
     Topic.SPIDER: "Spiders",
+    Topic.PDFS: "Downloads",
     Topic.BROWSER: "Rendering",
     Topic.SITEMAP_DATES: "Sitemaps",
     Topic.IDENTITY: "Access",

@@ -8,6 +8,7 @@ from sitecomb.model.version import __version__ as __version__
 if TYPE_CHECKING:
     from sitecomb.console.app import make_app as make_app
     from sitecomb.console.app import serve as serve
+    from sitecomb.console.mcp_server import serve_mcp as serve_mcp
     from sitecomb.fetch.network import Resolver as Resolver
     from sitecomb.fetch.protocol import Fetcher as Fetcher
     from sitecomb.fetch.protocol import Reply as Reply
@@ -108,6 +109,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that a program pays only for what it needs.
 _MODULES = {
     "console.app": "make_app serve",
+    "console.mcp_server": "serve_mcp",
     "store.summary": "Summary",
     "fetch.network": "Resolver",
     "fetch.protocol": "Fetcher Reply",

@@ -30,6 +30,7 @@ COMMANDS = (
     "schedule",
     "worker",
     "serve",
+    "mcp",
     "export",
     "status",
     "retry",

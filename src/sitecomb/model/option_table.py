@@ -111,6 +111,12 @@ class StoredOptions:
         Flag(Topic.DOWNLOADS, "Download every page, even one that is said to be unchanged."),
         form=FormField(15, "Download unchanged pages again"),
     )
+    pdf: bool = option(
+        Kind.SWITCH,
+        False,
+        Flag(Topic.PDFS, "Read the text of PDFs, for Markdown, chunks and search."),
+        form=FormField(15, "Read the text of PDFs"),
+    )
     content: str | Sequence[str] = option(
         Kind.TEXTS,
         (),

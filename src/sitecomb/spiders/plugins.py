@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from importlib import import_module
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from sitecomb.engine.frontier import Frontier
 from sitecomb.engine.parts import Engine
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.plugin import Plugin, PluginSet
-from sitecomb.model.errors import needs_extra
+from sitecomb.model.errors import UsageError, needs_extra
 from sitecomb.model.run import Run
 from sitecomb.plugins.actions import ActionGuard
 from sitecomb.plugins.ages import Ages
@@ -111,6 +112,10 @@ class StandardPlugins(PluginSet):
             yield Messages(engine)
         if not self._has_program and not job.folder:
             yield CertificateDates(engine)  # before `Recrawls` answers a 304
+        if run.settings.pdf:
+            from sitecomb.plugins.pdfs import Pdfs
+
+            yield Pdfs(run.settings.timeout)  # before `Recrawls` compares its title, and `Files` takes its stream
         if run.id > 1:
             from sitecomb.plugins.recrawls.plugin import Recrawls
 
@@ -159,6 +164,10 @@ class StandardPlugins(PluginSet):
         A browser that cannot start fails the crawl before a run has begun.
         """
         plan = self.plan
+        if plan.options.pdf:
+            if self._has_program:
+                raise UsageError("pdf=True is for crawl_site: a handler gets the bytes of a PDF that it dispatches")
+            import_module("sitecomb.plugins.pdfs")  # it raises UsageError if the extra is missing
         if not plan.joins and (plan.options.download or self._has_program):
             SavedFiles(store).claim_folder()
 

@@ -12,7 +12,7 @@ from sitecomb.formats.content_selectors import ContentSelectors
 from sitecomb.formats.robots import product_token
 from sitecomb.model.errors import RequestError
 from sitecomb.model.request import PAGE_QUEUES, EarlierPage, State
-from sitecomb.model.response import PageRecord
+from sitecomb.model.response import PageRecord, is_pdf
 from sitecomb.model.run import Run
 from sitecomb.plugins.control_pages import ControlPages
 from sitecomb.plugins.downloads import is_download
@@ -177,6 +177,8 @@ class Recrawls(Plugin):
         if earlier.page.is_html:
             is_rendered = job.render is True or exchange.policy.render
             return job.render == "auto" or bool(earlier.page.rendered) == is_rendered
+        if self._run.settings.pdf and is_pdf(request.url, earlier.page) and not earlier.page.has_text:
+            return False
         return not is_download(job, request) or self._is_still_saved(earlier.page)
 
     def _is_still_saved(self, record: PageRecord) -> bool:
