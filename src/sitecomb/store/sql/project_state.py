@@ -109,6 +109,10 @@ class ProjectState:
         sql = "INSERT INTO memos VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET json = excluded.json"
         self._db.execute(sql, name, as_json(value))
 
+    def forget(self, name: str) -> None:
+        """Delete the memo of that name, if there is one."""
+        self._db.execute("DELETE FROM memos WHERE name = ?", name)
+
     def recall(self, name: str, kind: type[T]) -> T | None:
         """The memo of that name, if there is one."""
         json = first(self._db, "SELECT json FROM memos WHERE name = ?", name)
