@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import click
 
+from sitecomb import system
 from sitecomb.cli import terminal
 from sitecomb.cli.losses import Losses
 from sitecomb.model.errors import SitecombError, UsageError
@@ -73,11 +74,13 @@ def sitecomb() -> None:
 @collecting_seldom()
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command, and exit: with 0, 1 for a failure, 2 for a wrong argument, or 130 after Ctrl-C."""
+    system.prepare_streams()
     terminal.show_log()
     losses = Losses()
 
     try:
-        status = sitecomb.main(arguments, prog_name="sitecomb", standalone_mode=False)
+        # On Windows, Click would expand a pattern such as `--download *.pdf` against the working folder.
+        status = sitecomb.main(arguments, prog_name="sitecomb", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         status = 2

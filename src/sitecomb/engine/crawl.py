@@ -7,7 +7,6 @@ holds up no download, and objects that are tied to that thread or to its event l
 import asyncio
 import concurrent.futures
 import logging
-import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
@@ -15,6 +14,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
+from sitecomb import system
 from sitecomb.engine.cluster.reconnecting import Work, patiently, work_in_cluster
 from sitecomb.engine.control import Control
 from sitecomb.engine.frontier import Frontier
@@ -33,11 +33,6 @@ from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary, summarise
 
-if sys.platform == "win32":
-    from asyncio import new_event_loop
-else:
-    from uvloop import new_event_loop
-
 log = logging.getLogger("sitecomb")
 
 T = TypeVar("T")
@@ -54,7 +49,7 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     else:
         coroutine.close()
         raise UsageError("an event loop is running here already: use `await run()` in place of run_sync()")
-    with collecting_seldom(), asyncio.Runner(loop_factory=new_event_loop) as runner:
+    with collecting_seldom(), asyncio.Runner(loop_factory=system.new_event_loop) as runner:
         return runner.run(coroutine)
 
 
@@ -163,7 +158,7 @@ class Crawl:
         return added.done() and added.result()
 
     def _thread(self) -> None:
-        with asyncio.Runner(loop_factory=new_event_loop) as runner:
+        with asyncio.Runner(loop_factory=system.new_event_loop) as runner:
             try:
                 self._result.set_result(runner.run(self._work()))
             except BaseException as error:

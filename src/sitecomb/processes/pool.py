@@ -15,6 +15,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import IO, Any, Self, TypeVar
 
+from sitecomb import system
 from sitecomb.model.limits import KIB, MIB
 from sitecomb.processes.pool_child import ANSWER_HEADER, run_jobs, spare_cores, start_process
 from sitecomb.processes.threaded_pipes import READ_BYTES, ThreadedPipes
@@ -34,7 +35,6 @@ _OFFER_BACKLOG = 2 * MIB
 _READ_AHEAD_BYTES = 4 * MIB  # for each process: how far `map` may get ahead of the results that it has yielded
 _START_AFTER = 0.1  # `map` starts a child each time that the caller's process has worked for so many seconds
 _TIMEOUT = 10.0  # a child that keeps the caller waiting for so many seconds is taken to be frozen
-_CAN_POLL_PIPES = os.name == "posix"
 
 
 class Pool:
@@ -108,7 +108,7 @@ class Pool:
 
     def grow(self, function: Callable[[Any], Any]) -> None:
         """Start a child for `offer` if a core is spare. It takes work once it has imported the function's module."""
-        if _CAN_POLL_PIPES:
+        if system.CAN_POLL_PIPES:
             self._start(function, _PolledPipes)
         else:
             self._start(function, partial(ThreadedPipes, post=asyncio.get_running_loop().call_soon_threadsafe))
@@ -283,7 +283,7 @@ class _PolledPipes:
         self._stdout = stdout
         self._unsent: deque[memoryview] = deque()
         self._loop = asyncio.get_running_loop()
-        os.set_blocking(stdin.fileno(), False)
+        system.unblock_pipe(stdin)
         self._loop.add_reader(stdout.fileno(), lambda: on_data(os.read(stdout.fileno(), READ_BYTES)))
 
     def write(self, message: bytes) -> None:
