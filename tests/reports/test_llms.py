@@ -36,6 +36,7 @@ def test_a_suffix_is_what_every_title_ends_in(titles, suffix):
         ("page/2", ["# Blog", *(f"## {entry}\n\n{PROSE}" for entry in ENTRIES)], True),
         ("2024/05/", ["# May 2024", f"## {ENTRIES[0]}", PROSE], True),
         ("category/x/", ["# X", f"## {ENTRIES[0]}", PROSE], True),
+        ("category/news/", ["- in [News](https://h.test/category/news/)", "- 1 min read", f"## {ENTRIES[0]}"], True),
         ("2024/", ["# Our year", PROSE, *ENTRIES], False),
         ("guide", ["# Guide", PROSE, *(f"## {entry}" for entry in ENTRIES)], False),
         ("guide", ["# Guide", *(f"- {entry}: {PROSE}" for entry in ENTRIES)], False),
@@ -70,3 +71,12 @@ def test_the_base_url_holds_inside_llms_full_txt_too(site, base_url, published):
     text = Path("llms-full.txt").read_text()
     assert f"[a]({published}a#usage)" in text
     assert site.origin not in text
+
+
+def test_a_page_does_not_repeat_the_description_of_the_site(site):
+    described = '<meta name="description" content="{}">'.format
+    site["/"] = described("All of it") + chapter("home", more="<a href=a>a</a> <a href=b>b</a>")
+    site.update({"/a": described("All of it") + chapter("a"), "/b": described("Only b") + chapter("b")})
+    crawl_summary(site.url, project="p")
+    export_pages("p", "llms.txt")
+    assert Path("llms.txt").read_text().splitlines()[-2:] == [f"- [a]({site('/a')})", f"- [b]({site('/b')}): Only b"]

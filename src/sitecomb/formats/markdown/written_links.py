@@ -72,6 +72,7 @@ def is_only_a_list(markdown: str, url: str) -> bool:
             elif excerpt_level and level <= excerpt_level:
                 excerpt_level = None
         elif not excerpt_level:
+            letters = len(_LETTER.findall(rest.replace(f"]({url})", "]")))  # a caption may link to the list itself
             is_caption = letters <= _LETTERS_OF_A_CAPTION and (rest != line or _YEAR.search(rest))
             own_letters += 0 if is_caption else letters
             if own_letters > _LETTERS_OF_A_LIST:

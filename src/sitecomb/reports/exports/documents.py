@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from sitecomb.formats.markdown import llm_files
 from sitecomb.formats.markdown.written_links import is_only_a_list, with_links
+from sitecomb.formats.page import Page
 from sitecomb.model.addresses import folder_url
 from sitecomb.model.urls import folder_of, host_of, identity, origin_of, public_form
 from sitecomb.reports.exports.editions import Edition
@@ -39,9 +40,16 @@ def write_llms(edition: Edition, path: Output, in_full: bool, with_lists: bool, 
     def is_wanted(url: str, markdown: str) -> bool:
         return with_lists or identity(url) in view.start_pages or not is_only_a_list(markdown, url)
 
+    home = view.page(start) if start else None
+
+    def own_description(url: str, description: str | None) -> str | None:
+        """Many generators give the site's description to each page that has none."""
+        is_the_sites = home is not None and url != home.url and description == home.description
+        return None if is_the_sites else description
+
     count = 0
     with replacing(path) as out:
-        out.write(_heading(view, start, suffix).encode())
+        out.write(_heading(view, home, suffix).encode())
         wanted = ((url, page) for url, page in edition.parser.read(readings) if page and is_wanted(url, page["body"]))
         for section, pages in groupby(wanted, lambda page: _section(page[0], base)):
             if not in_full:
@@ -52,7 +60,7 @@ def write_llms(edition: Edition, path: Output, in_full: bool, with_lists: bool, 
                 if in_full:
                     entry = llm_files.full_entry(link, title, with_links(page["body"], published))
                 else:
-                    entry = llm_files.entry(link, title, page["description"])
+                    entry = llm_files.entry(link, title, own_description(url, page["description"]))
                 out.write(entry.encode(errors="replace"))
                 count += 1
     return count
@@ -80,8 +88,7 @@ def _inner_titles(edition: Edition, start: Row | None) -> Iterator[str]:
             yield row.page.title
 
 
-def _heading(view: RunView, start: Row | None, suffix: str) -> str:
-    home = view.page(start) if start else None
+def _heading(view: RunView, home: Page | None, suffix: str) -> str:
     if home is None:
         return llm_files.heading(view.store.project, None)
 

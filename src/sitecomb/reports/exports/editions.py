@@ -8,7 +8,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
-from sitecomb.model.response import PageRecord
+from sitecomb.model.response import PageRecord, is_pdf
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.scope import UrlFilter
 from sitecomb.model.urls import identity
@@ -75,6 +75,14 @@ class Edition:
         """Whether one of `documents` is a real page."""
         return self._real_pages.objection(row) is None
 
+    def lacks_pdfs(self) -> bool:
+        """Whether the crawl met a PDF, and was not asked to read it."""
+        run = self.view.run
+        if run.settings.pdf or run.job.is_program:
+            return False
+        rows = self.view.store.pages.rows(run.id, TRIED)
+        return any(row.page and is_pdf(row.request.url, row.page) and not row.page.has_text for row in rows)
+
     def page_at(self, url: str) -> str | None:
         """The URL of the page that a link ends up at, past redirects and copies. None if the run has not met it."""
         row = self.view.final(url)
@@ -136,6 +144,4 @@ class Edition:
 
 def has_document(record: PageRecord | None) -> bool:
     """Whether an answer is a stored page that has Markdown."""
-    if record is None or record.status != 200:
-        return False
-    return record.is_html and bool(record.content)
+    return record is not None and record.status == 200 and record.has_text

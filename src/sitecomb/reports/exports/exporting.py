@@ -203,6 +203,10 @@ def write_pages(
 
     with Parser(store) as parser:
         edition = Edition(view, parser, all_pages, published=_is_llms(path), given=given)
+        holds_text = feed.chunks or _is_folder(path, format) or chosen.keys() & {"text", "markdown"}
+        if holds_text and edition.lacks_pdfs():
+            log.info("The text of PDFs is left out. To have it, crawl with --pdf.")
+
         if _is_llms(path):
             from sitecomb.reports.exports.documents import write_llms  # slow to import, as the mirror is
 
