@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote, unquote_plus
 
+from sitecomb import system
 from sitecomb.formats.markdown.page_files import START, PageFile, parse_page_file
 from sitecomb.model.routes import route_as_path
 from sitecomb.model.urls import host_of, public_form, resolve, target_of
@@ -31,9 +32,11 @@ class PageFolder:
     def names_for(self, url: str, has_hosts: bool) -> tuple[str, ...]:
         """The names that a page's new file may have, the best first. This makes their folder."""
         folder, slash, name = _name(url, has_hosts).rpartition("/")
-        if not self._is_usable(folder):
+        names = (f"{folder}{slash}{name}", f"{folder}{slash}{marked(name, url)}")
+        is_too_long = any(len(f"{self._root}/{each}") > system.LONGEST_PATH for each in names)
+        if is_too_long or not self._is_usable(folder):
             return (marked(name, url),)
-        return f"{folder}{slash}{name}", f"{folder}{slash}{marked(name, url)}"
+        return names
 
     def files(self) -> Iterator[tuple[str, PageFile]]:
         """Each page's file. One that somebody has copied or moved to another name is theirs."""
@@ -60,7 +63,7 @@ class PageFolder:
         """Write a file whole or not at all. It does not wait for the disk, since there may be a million pages."""
         try:
             self._aside.write_bytes(data)
-            os.replace(self._aside, f"{self._root}/{name}")  # noqa: PTH105 - a Path would cost as much as the writing
+            system.replace_file(self._aside, f"{self._root}/{name}")
         except BaseException:
             self._aside.unlink(missing_ok=True)
             raise

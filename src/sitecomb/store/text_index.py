@@ -3,7 +3,6 @@
 A document is one version of one page, and is indexed once. An edition lists the documents of one run.
 """
 
-import hashlib
 import os
 import sqlite3
 import time
@@ -18,8 +17,9 @@ from msgspec import Struct
 
 from sitecomb.formats.searchable import Searchable
 from sitecomb.model.errors import StoreDamagedError, StoreError
+from sitecomb.store.files import cache_for
 from sitecomb.store.sqlite.lock import Lock
-from sitecomb.store.sqlite.reading import name_of
+from sitecomb.store.sqlite.reading import file_uri, name_of
 from sitecomb.store.store import Store
 
 MOST_RANKED = 5_000  # ranking takes time for each match, so a search stops at this many
@@ -121,7 +121,7 @@ class TextIndex:
         with self._translating_errors():
             if create and not self._path.exists():
                 self._path.touch(0o600)
-            uri = f"{self._path.absolute().as_uri()}?mode=rw"
+            uri = file_uri(self._path, "rw")
             with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_TIMEOUT)) as db:
                 yield db
 
@@ -203,6 +203,4 @@ def _writable_folder(project: Path) -> Path:
     needed = (nearest, folder) if nearest.is_file() else (nearest,)
     if all(os.access(path, os.W_OK) for path in needed):
         return folder
-
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "sitecomb" / hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+    return cache_for(folder)
