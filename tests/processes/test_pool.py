@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from sitecomb import system
 from sitecomb.processes import pool as pool_module
 from sitecomb.processes.pool import LARGEST_JOB, Pool
 from sitecomb.processes.pool_child import spare_cores
@@ -125,7 +126,7 @@ async def test_an_offer_is_declined_while_there_is_no_child(pool):
 async def async_child(request, pool, monkeypatch):
     """The id of a child that takes offers. Windows has only the threaded pipes."""
     if request.param == "threaded":
-        monkeypatch.setattr(pool_module, "_CAN_POLL_PIPES", False)
+        monkeypatch.setattr(system, "CAN_POLL_PIPES", False)
     pool.grow(with_process)
     async with asyncio.timeout(60):
         while pool.is_starting:

@@ -114,7 +114,7 @@ _endings = []  # in a child, the status that its command has exited with
 def _import_sitecomb():
     package = importlib.import_module("sitecomb")
     for module in pkgutil.walk_packages(package.__path__, "sitecomb."):
-        if not module.name.endswith(("__main__", "parquet")):  # pyarrow starts threads
+        if not module.name.endswith(("__main__", "windows", "parquet")):  # pyarrow starts threads
             importlib.import_module(module.name)
 
     assert len(os.listdir("/proc/self/task")) == 1, "an import has started a thread"  # noqa: PTH208

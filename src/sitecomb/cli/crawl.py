@@ -1,11 +1,11 @@
 """`sitecomb crawl`: crawl a site, and write its pages."""
 
-import shlex
 import time
 from typing import Any, BinaryIO
 
 import click
 
+from sitecomb import system
 from sitecomb.cli import options, terminal
 from sitecomb.cli.project_file import configured
 from sitecomb.cli.summaries import conclude, describe, headline, name_output, name_project, plural, progress_shower
@@ -84,7 +84,7 @@ def crawl(
     if not quiet:
         terminal.say(f"{headline(summary)} after {time.monotonic() - started:.1f} s", *describe(summary), *written)
         if not output:
-            columns = "".join(f" --extract {shlex.quote(each)}" for each in extract)
+            columns = "".join(f" --extract {system.shell_quote(each)}" for each in extract)
             terminal.say(f"To write a file: sitecomb export {project} -o pages.csv{columns}")
     status = conclude(summary)
     if kept:

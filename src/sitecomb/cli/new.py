@@ -1,9 +1,8 @@
 """`sitecomb new`: write a first spider."""
 
-import shlex
-
 import click
 
+from sitecomb import system
 from sitecomb.cli import terminal
 from sitecomb.spiders.starter import write_starter
 
@@ -13,5 +12,5 @@ from sitecomb.spiders.starter import write_starter
 @click.argument("url")
 def new(name: str, url: str) -> None:
     """Write NAME.py, a spider that starts at URL."""
-    path = shlex.quote(str(write_starter(name, url)))
+    path = system.shell_quote(str(write_starter(name, url)))
     terminal.say(f"Wrote {path}. Try it with `sitecomb run {path}`, and keep it going with `sitecomb schedule {path}`.")

@@ -1,11 +1,11 @@
 """`sitecomb run`: run spiders once, or replay their stored pages."""
 
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
+from sitecomb import system
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import conclude, describe, headline, name_project, plural, progress_shower
 from sitecomb.model.errors import UsageError
@@ -56,7 +56,7 @@ def _describe_run(summary: Summary, storage: str | None) -> list[str]:
     lines = [headline(summary), *describe(summary)]
     if summary.items:
         project = name_project(summary.project, storage)
-        dataset = shlex.quote(next(iter(summary.datasets)))
+        dataset = system.shell_quote(next(iter(summary.datasets)))
         lines.append(f"To write a file: sitecomb export {project} --dataset {dataset} -o items.csv")
     return lines
 

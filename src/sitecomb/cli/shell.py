@@ -1,11 +1,11 @@
 """`sitecomb shell`: try selectors on a page at a Python prompt."""
 
 import code
-from contextlib import suppress
 from typing import Any
 
 import click
 
+from sitecomb import system
 from sitecomb.cli import options, terminal
 from sitecomb.engine.crawl import run_blocking
 from sitecomb.model.option_spec import Topic
@@ -21,18 +21,9 @@ def shell(url: str, **chosen: Any) -> None:
     """Fetch a page, and open a Python prompt with `ctx` and `page` ready."""
     ctx = run_blocking(fetch_context(url, Options(**chosen)))
     names = {"ctx": ctx, "page": ctx.page}
-    _complete_on_tab(names)
+    system.complete_on_tab(names)
 
     response = ctx.response
     terminal.say(f"{ctx.url} answered {response.status}, with {response.content_type or 'no type'}.")
-    banner = 'Try page.css("a") or ctx.response.headers. Nothing is stored, and Ctrl-D ends.'
+    banner = f'Try page.css("a") or ctx.response.headers. Nothing is stored, and {system.END_OF_INPUT} ends.'
     code.interact(banner, local=names, exitmsg="")
-
-
-def _complete_on_tab(names: dict[str, Any]) -> None:
-    with suppress(ImportError):  # Windows has no readline
-        import readline
-        import rlcompleter
-
-        readline.set_completer(rlcompleter.Completer(names).complete)
-        readline.parse_and_bind("tab: complete")

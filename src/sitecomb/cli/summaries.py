@@ -1,10 +1,10 @@
 """A run's progress and summary in words."""
 
-import shlex
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
+from sitecomb import system
 from sitecomb.cli import terminal
 from sitecomb.formats.dates import local_time
 from sitecomb.model.run import Run, RunState
@@ -42,8 +42,8 @@ def name_output(output: str) -> str:
 def name_project(project: str, storage: str | None) -> str:
     """The arguments that name a project to another command, without a database's password."""
     if storage:
-        return shlex.join([project, "--storage", str(locate(storage))])
-    return shlex.quote(project)
+        return f"{system.shell_quote(project)} --storage {system.shell_quote(str(locate(storage)))}"
+    return system.shell_quote(project)
 
 
 def name_run(run: Run) -> str:

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 
 import msgspec
 
+from sitecomb import system
 from sitecomb.formats.printable import printable
 from sitecomb.model.stats import Progress
 
@@ -101,7 +102,9 @@ def stopping_at_closed_pipe() -> Iterator[None]:
     """Leave the block quietly if standard output is closed. `| head` does that when it has had enough."""
     try:
         yield
-    except BrokenPipeError:
+    except OSError as error:
+        if not system.is_closed_pipe(error):
+            raise
         drop_output()
 
 
@@ -111,7 +114,7 @@ def drop_output() -> None:
 
 
 def _is_live() -> bool:
-    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    return system.takes_escape_codes(sys.stderr)
 
 
 def _write(text: str) -> None:

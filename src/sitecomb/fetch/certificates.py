@@ -1,9 +1,10 @@
-"""When a server's certificate expires, and why one was refused.
+"""Which authorities are trusted, when a server's certificate expires, and why one was refused.
 
 The HTTP library does not say why, so a second handshake finds out.
 """
 
 import asyncio
+import os
 import re
 import ssl
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from urllib.parse import urlsplit
 
+from sitecomb import system
 from sitecomb.fetch.lookups import IpAddress
 
 _TIMEOUT = 3.0
@@ -46,7 +48,22 @@ def expiry_of(certificate: bytes) -> datetime | None:
         return None
     digits = validity[2].decode()
     year = "%y" if len(digits) == len("YYMMDDhhmmss") else "%Y"
-    return datetime.strptime(digits, f"{year}%m%d%H%M%S").replace(tzinfo=UTC)
+    with suppress(ValueError):
+        return datetime.strptime(digits, f"{year}%m%d%H%M%S").replace(tzinfo=UTC)
+    return None
+
+
+def system_authorities() -> list[bytes] | None:
+    """The authorities that the system trusts, in DER. None means those that OpenSSL finds by itself."""
+    if os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"):
+        return None
+    certificates = system.trusted_certificates()
+    if certificates is None:
+        return None
+
+    # Systems keep expired certificates, and one of those would be chosen over its successor of the same name.
+    now = datetime.now(UTC)
+    return [each for each in certificates if (expiry_of(each) or now) >= now]
 
 
 class CertificateFaults:
@@ -66,7 +83,13 @@ class CertificateFaults:
 
     @cached_property
     def _context(self) -> ssl.SSLContext:
-        context = ssl.create_default_context()
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Python's default context is stricter than the HTTP library
+        trusted = system_authorities()
+        if trusted is None:
+            context.set_default_verify_paths()
+        for certificate in trusted or ():
+            with suppress(ssl.SSLError):  # the HTTP library skips a damaged one too
+                context.load_verify_locations(cadata=certificate)
         if self._authorities:
             context.load_verify_locations(cadata="\n".join(self._authorities))
         return context

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import wreq
 from msgspec import Struct
 
+from sitecomb.fetch.certificates import system_authorities
 from sitecomb.fetch.faults import ERRORS
 from sitecomb.fetch.lookups import Answer, IpAddress
 from sitecomb.fetch.proxies import Proxy
@@ -49,8 +50,9 @@ class Clients:
         self.http1_origins: set[str] = set()  # those that have refused HTTP/2
         self._kept: OrderedDict[Route, Client] = OrderedDict()  # the least recently used comes first
         self._connections = 0
+        trusted = system_authorities()
         try:
-            self._authorities = wreq.CertStore(pem_certs=authorities or None, default_paths=True)
+            self._authorities = wreq.CertStore(trusted, authorities or None, default_paths=trusted is None)
         except ERRORS:
             raise UsageError("a certificate of the CA bundle is damaged") from None
         self._runtime = wreq.Runtime(workers=1)  # one thread keeps up with Python, and more only cost CPU

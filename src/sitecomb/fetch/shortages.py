@@ -2,11 +2,11 @@
 
 import errno
 import os
-import sys
 from typing import Self
 
 from msgspec import Struct
 
+from sitecomb import system
 from sitecomb.model.errors import ShortageError
 
 _SHORT_OF = {
@@ -33,7 +33,7 @@ class SocketBudget(Struct, frozen=True):
     @classmethod
     def of_process(cls) -> Self:
         """Share out the descriptors that this process may still open."""
-        free = _free_descriptors()
+        free = system.free_descriptors(_PLENTY)
         kept_free = min(free // 2, _KEPT_FREE + _KEPT_FREE_A_CORE * (os.cpu_count() or 1))
         sockets = max(_FEWEST_SOCKETS, free - kept_free)
         return cls(requests=sockets // 3, connections=sockets // 2, lookups=sockets // 6)
@@ -44,17 +44,3 @@ def shortage(code: int | None) -> ShortageError | None:
     if code not in _SHORT_OF:
         return None
     return ShortageError(f"this machine is short of {_SHORT_OF[code]}")
-
-
-def _free_descriptors() -> int:
-    if sys.platform == "win32":  # sockets are no descriptors there
-        return _PLENTY
-    import resource
-
-    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if limit == resource.RLIM_INFINITY:
-        return _PLENTY
-    try:
-        return min(_PLENTY, limit - len(os.listdir("/dev/fd")))  # noqa: PTH208 - only the count matters
-    except OSError:
-        return min(_PLENTY, limit) // 2

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from sitecomb.model.response import PageRecord, Reuse
 
 _MARGIN = 5.0  # seconds; a date this near the request only repeats the request's time
 _FURTHEST_ZONE = 14 * 3600  # from UTC
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _OLDEST = datetime(1991, 1, 1, tzinfo=UTC).timestamp()  # reproducible builds date their files 1970 or 1980
 _HAS_ZONE = re.compile(r":\d\d(?:[.,]\d+)? *(?:Z|[+-]\d\d(?::?\d\d)?|GMT|UTC?|[ECMP][SD]T)$", re.IGNORECASE)
 
@@ -51,7 +52,8 @@ def carry_lastmod(earlier: PageRecord, page: PageRecord, changed: bool) -> None:
 
 def instant(seconds: float) -> str:
     """A time since 1970 as a sitemap writes it, in UTC."""
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+    date = _EPOCH + timedelta(seconds=seconds)  # on Windows, `fromtimestamp` refuses times before 1970
+    return date.isoformat(timespec="seconds")
 
 
 def settled_last_modified(page: PageRecord, header: str, date: str) -> bool:

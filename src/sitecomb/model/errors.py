@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sitecomb import system
 from sitecomb.model.reasons import Reason
 
 # The `extra` of a logged error about something that a job has gone on without. A command then exits 1.
@@ -109,6 +110,6 @@ def needs_extra(extra: str, what: str) -> Iterator[None]:
     try:
         yield
     except ImportError:
-        raise UsageError(
-            f"{what} needs the {extra} extra: pip install 'sitecomb[{extra}]', or in a clone '.[{extra}]'"
-        ) from None
+        package = system.shell_quote(f"sitecomb[{extra}]")
+        clone = system.shell_quote(f".[{extra}]")
+        raise UsageError(f"{what} needs the {extra} extra: pip install {package}, or in a clone {clone}") from None

@@ -9,6 +9,7 @@ from functools import partial
 from types import FrameType
 from typing import Any
 
+from sitecomb import system
 from sitecomb.model.errors import Interrupted
 
 
@@ -23,14 +24,14 @@ class Interrupts:
 
     @contextmanager
     def catching(self) -> Iterator[None]:
-        """Handle both signals within the block.
+        """Handle the signals within the block.
 
-        A program that has its own SIGTERM handler keeps both signals, and stops a crawl by cancelling it.
+        A program that has its own SIGTERM handler keeps them all, and stops a crawl by cancelling it.
         """
         earlier_handlers = {}
         is_main_thread = threading.current_thread() is threading.main_thread()
         if is_main_thread and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in system.STOP_SIGNALS:
                 earlier_handlers[number] = signal.signal(number, self._catch)
 
         try:

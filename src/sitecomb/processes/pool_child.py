@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from sitecomb import system
 from sitecomb.model.limits import MIB
 from sitecomb.processes.garbage import collecting_seldom
 
@@ -29,9 +30,7 @@ def spare_cores() -> int:
     is_python = Path(sys.executable or "").name.lower().startswith("python")
     if not is_python or getattr(sys, "frozen", False):
         return 0  # in a frozen or embedding program, `sys.executable` would start that program again
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0)) - 1
-    return (os.cpu_count() or 1) - 1
+    return system.usable_cores() - 1
 
 
 def start_process() -> "subprocess.Popen[bytes]":
@@ -42,16 +41,11 @@ def start_process() -> "subprocess.Popen[bytes]":
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-        start_new_session=True,  # this and the next line keep Ctrl-C for the parent, on POSIX and on Windows
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        **system.APART_FROM_CTRL_C,
     )
-    if sys.platform == "linux":
-        import fcntl
-
-        # Wide pipes keep the child at work while the parent is too busy to serve them.
-        for pipe in filter(None, (process.stdin, process.stdout)):
-            with suppress(OSError):
-                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    # Wide pipes keep the child at work while the parent is too busy to serve them.
+    for pipe in filter(None, (process.stdin, process.stdout)):
+        system.widen_pipe(pipe, _PIPE_BYTES)
     return process
 
 

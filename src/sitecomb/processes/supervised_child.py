@@ -1,9 +1,9 @@
 """The child's side of a `Supervisor`: it reads one order, carries it out, and leaves a report."""
 
+import io
 import os
 import shutil
 import signal
-import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +12,8 @@ from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
+
+from sitecomb import system
 
 Order = TypeVar("Order")
 
@@ -27,17 +29,21 @@ def serve(order_type: type[Order] | UnionType, carry_out: Callable[[Order], Chil
 
     The order comes on standard input, where no other process can read its secrets. The report goes to a file.
     """
-    report_path, order = msgspec.json.decode(sys.stdin.buffer.readline(), type=tuple[str, msgspec.Raw])
-    report_file = Path(report_path)
-    threading.Thread(target=_exit_with_parent, args=(os.dup(0), report_file), daemon=True).start()
+    system.prepare_streams()
+    pipe = io.FileIO(os.dup(0))  # unbuffered, so that reading the order leaves what follows it
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    report_path, order = msgspec.json.decode(pipe.readline(), type=tuple[str, msgspec.Raw])
+    report_file = Path(report_path)
+    threading.Thread(target=_obey_parent, args=(pipe, report_file), daemon=True).start()
 
     report = carry_out(msgspec.json.decode(order, type=order_type))
     report_file.write_bytes(msgspec.json.encode(report))
 
 
-def _exit_with_parent(pipe: int, report_file: Path) -> None:
-    """Wait for the pipe to close, which it does however the parent dies."""
-    os.read(pipe, 1)
+def _obey_parent(pipe: io.FileIO, report_file: Path) -> None:
+    """Stop in good order when a byte comes. Exit at once when the pipe closes, as it does however the parent dies."""
+    while pipe.read(1):
+        system.terminate_self()
     shutil.rmtree(report_file.parent, ignore_errors=True)
     os._exit(128 + signal.SIGTERM)

@@ -1,8 +1,6 @@
 """Starting, watching, restarting and stopping children that live long."""
 
-import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -14,6 +12,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
+from sitecomb import system
 from sitecomb.processes.supervised_child import ChildReport
 
 Key = TypeVar("Key", bound=Hashable)
@@ -94,19 +93,17 @@ class _Child:
         self._started_at = time.monotonic()
         self._report_file = Path(tempfile.mkdtemp(prefix="sitecomb-"), "report")
 
-        # -P keeps a file in the working folder from hiding a library. A session of its own keeps Ctrl-C for the parent.
+        # -P keeps a file in the working folder from hiding a library.
         command = [sys.executable, "-P", "-u", "-m", module]
         try:
-            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, **system.APART_FROM_CTRL_C)
         except OSError:
             self._report_file.parent.rmdir()
             raise
 
         assert self._process.stdin
         self._stdin = self._process.stdin  # it stays open, because the child exits when it closes
-        with suppress(BrokenPipeError):
-            self._stdin.write(msgspec.json.encode((str(self._report_file), order)) + b"\n")
-            self._stdin.flush()
+        self._send(msgspec.json.encode((str(self._report_file), order)) + b"\n")
 
     @property
     def age(self) -> float:
@@ -135,17 +132,21 @@ class _Child:
         return f"its process exited with status {status}"
 
     def ask_to_stop(self) -> None:
-        self._process.terminate()
+        """Ask through the pipe, since Windows has no signal that one process can send and another can catch."""
+        self._send(b"\n")
 
     def end(self, grace: float) -> None:
         """Wait for the process to exit, and then kill it and whatever it has started."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(grace)
-        with suppress(AttributeError, OSError):  # Windows has no process groups
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.kill()
+        system.kill_tree(self._process)
         self._process.wait()
         self._clean_up()
+
+    def _send(self, message: bytes) -> None:
+        with suppress(OSError):  # the child has ended, which `poll` reports
+            self._stdin.write(message)
+            self._stdin.flush()
 
     def _clean_up(self) -> None:
         shutil.rmtree(self._report_file.parent, ignore_errors=True)

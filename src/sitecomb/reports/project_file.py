@@ -129,7 +129,7 @@ def _is_path(key: str, value: Any) -> bool:
     if key == "storage":
         return ":" not in value
     if key == "browser":
-        return os.sep in value  # a bare name is looked for on the PATH
+        return Path(value).name != str(value)  # a bare name is looked for on the PATH
     return KEYS[key].is_path
 
 

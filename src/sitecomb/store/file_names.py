@@ -11,7 +11,7 @@ from sitecomb.model.urls import host_of, target_of
 _UNSAFE = re.compile(
     r'[\x00-\x1f\x7f<>:"|?*\\\ud800-\udfff]'  # characters that some system refuses
     r"|^\.|[. ]$"  # a leading dot hides a file, and Windows drops a trailing dot or space
-    r"|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)).",  # the first letter of a device's name on Windows
+    r"|^(?=(?:con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[\d¹²³]) *(?:\.|$)).",  # a device's name on Windows
     re.IGNORECASE,
 )
 _LONGEST_PART = 200  # bytes

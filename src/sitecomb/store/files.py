@@ -1,5 +1,6 @@
 """Output files that are always whole, and the small text files that options name."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -11,6 +12,7 @@ from typing import BinaryIO
 
 import webencodings
 
+from sitecomb import system
 from sitecomb.model.errors import StoreError, UsageError
 from sitecomb.model.limits import MIB
 
@@ -73,7 +75,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 shutil.copymode(target, aside)
             yield out
             finish(out)
-        aside.replace(target)
+        system.replace_file(aside, target)
     except OSError as error:
         raise StoreError(f"cannot write {path}: {error.strerror}") from error
     finally:
@@ -104,6 +106,11 @@ def clear_leftovers(folder: Path) -> None:
                     Path(entry).unlink()
 
 
+def cache_for(folder: Path) -> Path:
+    """A folder in the account's cache that stands in for another."""
+    return system.cache_folder() / "sitecomb" / hashlib.sha256(os.fsencode(folder.absolute())).hexdigest()[:16]
+
+
 def read_text(path: str) -> str:
     """Read a text file that an option names. It is UTF-8, unless a byte order mark says otherwise."""
     try:
@@ -123,12 +130,8 @@ def _target(path: str | os.PathLike[str]) -> Path:
 
 
 def _is_abandoned(aside: re.Match[str]) -> bool:
-    if not aside["pid"] or sys.platform == "win32":  # Windows lets nobody delete a file that is being written
+    if not aside["pid"]:
         return True
     if int(aside["pid"]) == os.getpid():  # in a container, each run may have the same id
         return aside["process"] != _PROCESS
-    try:
-        os.kill(int(aside["pid"]), 0)  # signal 0 only asks whether the process exists
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
-    return False
+    return not system.is_running(int(aside["pid"]))

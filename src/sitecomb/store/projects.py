@@ -7,10 +7,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from sitecomb import system
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import NotFoundError, SitecombError, StoreError, UsageError, needs_extra
 from sitecomb.model.run import Run
 from sitecomb.model.urls import host_of
+from sitecomb.store.file_names import safe_name
 from sitecomb.store.postgres.address import ServerAddress, is_server, parse_server
 from sitecomb.store.sqlite.store import FILE_NAME, SqliteStore
 from sitecomb.store.store import Store
@@ -105,7 +107,7 @@ def folder_name(project: str) -> str:
     name = quote(project, safe="", errors="replace")
     if not name.strip(".") or len(name) > 255:
         raise UsageError(f"{project[:60]!r} cannot be a project's name")
-    return name
+    return safe_name(name) if system.HAS_DEVICE_NAMES else name  # as for the host aux.example.com
 
 
 def _numbered_run(store: Store, number: int, recent: list[Run]) -> Run:

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from sitecomb import system
 from sitecomb.model.errors import FolderNotSharedError, StoreError
 from sitecomb.model.outcome import StagedFile
 from sitecomb.store.file_names import flat_name, marked
@@ -156,7 +157,7 @@ def _move(source: Path, root: Path, name: str) -> str | None:
         if not target.parent.resolve().is_relative_to(root.resolve()):
             return "a link in its way leads out of the folder"
         target.parent.mkdir(parents=True, exist_ok=True)
-        source.replace(target)
+        system.replace_file(source, target)
     except (FileExistsError, NotADirectoryError, IsADirectoryError):
         return "a file or folder is in its way"
     except OSError as error:

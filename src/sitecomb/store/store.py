@@ -3,6 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from sitecomb.model.outcome import Outcome
@@ -121,7 +122,8 @@ class Store(ABC):
         dropped = {str(run) for run in runs}
         for path in self.folder.glob("indexes/*"):
             if path.name.partition(".")[0] in dropped:
-                path.unlink(missing_ok=True)
+                with suppress(OSError):  # Windows deletes no file that a console is reading
+                    path.unlink()
 
     @abstractmethod
     def lock(self, beside_workers: bool = False) -> None:

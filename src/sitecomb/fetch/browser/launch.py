@@ -6,9 +6,10 @@ from pathlib import Path
 
 from playwright.async_api import Browser, Error, Playwright
 
+from sitecomb import system
 from sitecomb.model.errors import UsageError
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
 _FLAGS = (
     # Whatever is not handed to us, such as a WebSocket or a pop-up, goes to a proxy that cannot be found.
     "--proxy-server=http://nowhere.invalid",
@@ -25,8 +26,7 @@ _FLAGS = (
 
 async def launch(playwright: Playwright, given: str | None) -> Browser:
     """Start the browser that the user gave, or else one that is installed. Raises UsageError if that fails."""
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # for whom Chromium has no sandbox
-    sandboxed = not is_root and not os.environ.get("SITECOMB_NO_SANDBOX")
+    sandboxed = not system.is_root() and not os.environ.get("SITECOMB_NO_SANDBOX")  # Chromium has no sandbox for root
     path = _find(playwright, given or os.environ.get("SITECOMB_BROWSER"))
     try:
         return await playwright.chromium.launch(
@@ -47,13 +47,14 @@ def first_line(error: Error) -> str:
 
 def _find(playwright: Playwright, given: str | None) -> str:
     if given:
-        if found := shutil.which(Path(given).expanduser()):
+        if found := shutil.which(str(Path(given).expanduser())):
             return found
         raise UsageError(f"there is no program {given} to render with")
 
-    for name in (*_NAMES, playwright.chromium.executable_path):
-        if found := shutil.which(name):
+    for name in (*_NAMES, playwright.chromium.executable_path, *system.installed_browsers()):
+        if found := shutil.which(str(name)):
             return found
     raise UsageError(
-        "rendering needs Chromium or Chrome: install one, name it with --browser, or run `playwright install chromium`"
+        "rendering needs Chromium, Chrome or Edge: "
+        "install one, name it with --browser, or run `playwright install chromium`"
     )

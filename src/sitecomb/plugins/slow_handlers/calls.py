@@ -1,15 +1,14 @@
 """One call of a handler, which the worker's thread can look at and interrupt while it runs in the user's thread."""
 
 import asyncio
-import signal
 import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
-from typing import Any
 
+from sitecomb import system
 from sitecomb.engine.exchange import Work
 
 # In seconds of processor time.
@@ -26,12 +25,12 @@ class Alarm:
 
     def __init__(self) -> None:
         self._calls: set[HandlerCall] = set()
-        self._before: Any = None
+        self._stop: Callable[[], None] | None = None
 
     @staticmethod
     def can_reach(thread: int) -> bool:
         """Whether the thread can be sent the signal."""
-        return sys.platform != "win32" and thread == threading.main_thread().ident
+        return system.HAS_ALARM and thread == threading.main_thread().ident
 
     @contextmanager
     def armed(self, call: "HandlerCall") -> Iterator[None]:
@@ -44,21 +43,18 @@ class Alarm:
             yield
             return
         if not self._calls:
-            self._before = signal.signal(signal.SIGVTALRM, self._on_signal)
-            signal.setitimer(signal.ITIMER_VIRTUAL, _FIRST_NUDGE, _NUDGE_INTERVAL)
+            self._stop = system.start_alarm(self._on_signal, _FIRST_NUDGE, _NUDGE_INTERVAL)
         self._calls.add(call)
         try:
             yield
         finally:
             self._calls.remove(call)
-            if not self._calls:
-                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-                # By default the signal ends the process, and one may still be on its way.
-                signal.signal(signal.SIGVTALRM, self._before or signal.SIG_IGN)
+            if self._stop and not self._calls:
+                self._stop()
 
     def ring(self, thread: int) -> None:
         """From any thread: interrupt the overdue call that is executing, if there is one."""
-        signal.pthread_kill(thread, signal.SIGVTALRM)
+        system.ring_alarm(thread)
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         if any(call.is_overdue and call.is_beneath(frame) for call in self._calls):

@@ -86,7 +86,9 @@ def parts_named_by(index: Path) -> list[str]:
 def _local_copy(index: Path, url: str) -> Path | None:
     """The file under the index's folder whose path is the longest ending of the URL's."""
     names = unquote(target_of(url)).split("/")[1:]
-    if index == _STDIN or ".." in names:
+    # On Windows, one name can be a whole path, as with a drive or with backslashes.
+    may_lead_out = any(name == ".." or Path(name).name != name for name in names)
+    if index == _STDIN or may_lead_out:
         return None
     paths = (index.parent.joinpath(*names[start:]) for start in range(len(names)))
     return next(filter(isfile, paths), None)

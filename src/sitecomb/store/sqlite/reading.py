@@ -1,16 +1,17 @@
 """Reading a store that cannot be written, because it is read-only or its disk is full."""
 
+import os
 import sqlite3
-import sys
 from collections.abc import Callable, Container, Iterable
 from contextlib import closing, suppress
 from pathlib import Path
+from urllib.parse import quote
 
+from sitecomb import system
 from sitecomb.store.sql.database import Values
 
 DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR")
 _CANNOT_WRITE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", *DISK_FULL)
-_NO_LOCKS = "win32-none" if sys.platform == "win32" else "unix-none"
 
 Read = Callable[[str], Iterable[Values]]  # runs a query on another database
 
@@ -25,25 +26,30 @@ def is_unwritable(error: BaseException) -> bool:
     return name_of(error).startswith(_CANNOT_WRITE)
 
 
+def file_uri(path: Path, mode: str) -> str:
+    """The URI that opens a file in a mode. SQLite refuses what `Path.as_uri` makes of a share on Windows."""
+    return f"file:{quote(os.fsencode(path.absolute()), safe='')}?mode={mode}"
+
+
 def reading_uri(path: Path) -> str:
     """The URI by which a file can be read with nothing written in its folder.
 
     The readers of a file in WAL mode share an index in a file beside it. If that index cannot be made, no crawl has the
     store open either, so the reader needs no locks.
     """
-    uri = f"{path.absolute().as_uri()}?mode=ro"
+    uri = file_uri(path, "ro")
     with suppress(sqlite3.OperationalError), closing(connect(uri)) as connection:
         connection.execute("PRAGMA user_version")
         return uri
 
     has_log = Path(f"{path}-wal").exists()  # a killed crawl leaves its last commits there
-    return f"{uri}&vfs={_NO_LOCKS}" if has_log else f"{uri}&immutable=1"
+    return f"{uri}&vfs={system.SQLITE_WITHOUT_LOCKS}" if has_log else f"{uri}&immutable=1"
 
 
 def connect(uri: str) -> sqlite3.Connection:
     """Connect to what `reading_uri` gave. An empty URI makes a temporary database, which goes even after a crash."""
     connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
-    if not uri or uri.endswith(_NO_LOCKS):
+    if not uri or uri.endswith(system.SQLITE_WITHOUT_LOCKS):
         connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # the index of a log is then kept in memory
     return connection
 
