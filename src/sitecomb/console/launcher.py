@@ -19,7 +19,7 @@ from sitecomb.spiders.processes.orders import CHILD_MODULE, CrawlSite, Report, a
 from sitecomb.store.projects import Storage, open_store
 
 _MAX_CRAWLS = 8
-_PRIVATE = "a private address. The console must be started with --allow-private"
+_PRIVATE = "a private address. The server must be started with --allow-private"
 
 
 @dataclass
