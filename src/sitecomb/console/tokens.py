@@ -1,6 +1,5 @@
 """The console's token, and the file that keeps it from one start to the next."""
 
-import fcntl
 import os
 import re
 import secrets
@@ -10,12 +9,13 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
+from sitecomb import system
+from sitecomb.store.files import cache_for
 from sitecomb.store.projects import Storage, locate
 
 _FILE_NAME = ".console-token"
 _TOKEN = re.compile(rb"[\w-]{32,256}")
 _LONGEST_FILE = 1024
-_OPEN_TO_OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 
 class Token(Struct, frozen=True):
@@ -33,6 +33,8 @@ def token_for(storage: Storage) -> Token:
     """The token that this storage keeps, made if need be. If none can be kept safely, a token for this start only."""
     place = locate(storage)
     folder = place if isinstance(place, Path) else place.files
+    if not system.HAS_FILE_MODES:  # only the account's own folders are then known to be private
+        folder = cache_for(folder)
     path = folder / _FILE_NAME
     try:
         return _kept_token(path)
@@ -53,7 +55,7 @@ def _kept_token(path: Path) -> Token:
             return Token(secret)
 
     with open(path, "r+b", opener=_open_private) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        system.lock_file(file)
         if secret := _read_secret(file):  # another console was starting too, and got the lock first
             return Token(secret)
         was_damaged = file.tell() > 0
@@ -76,7 +78,7 @@ def _delete_if_exposed(path: Path) -> bool:
     except FileNotFoundError:
         return False
     _check_own_file(status)
-    if not status.st_mode & _OPEN_TO_OTHERS:
+    if not system.is_open_to_others(status):
         return False
     path.unlink(missing_ok=True)
     return True
@@ -84,12 +86,11 @@ def _delete_if_exposed(path: Path) -> bool:
 
 def _open_private(path: str, flags: int) -> int:
     """Opens or makes the file, and checks it again: another file may have taken its name in the meantime."""
-    # Without O_NONBLOCK, a named pipe in the file's place would hang the start.
-    descriptor = os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+    descriptor = os.open(path, flags | os.O_CREAT | system.OPEN_PLAIN_FILE, 0o600)
     try:
         status = os.fstat(descriptor)
         _check_own_file(status)
-        if status.st_mode & _OPEN_TO_OTHERS:
+        if system.is_open_to_others(status):
             raise _UntrustedError("its file system does not keep it private")
     except _UntrustedError:
         os.close(descriptor)
@@ -102,7 +103,7 @@ def _check_own_file(status: os.stat_result) -> None:
         raise _UntrustedError("it is a symbolic link")
     if not stat.S_ISREG(status.st_mode):
         raise _UntrustedError("it is not a regular file")
-    if status.st_uid != os.geteuid():
+    if not system.is_own_file(status):
         raise _UntrustedError("another account owns it")
 
 

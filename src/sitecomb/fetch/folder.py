@@ -12,6 +12,8 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from sitecomb import system
+from sitecomb.fetch.file_spellings import FileSpellings
 from sitecomb.fetch.http import HttpFetcher
 from sitecomb.fetch.protocol import Locator, Reply
 from sitecomb.fetch.shortages import shortage
@@ -34,6 +36,7 @@ class Folder:
     def __init__(self, root: Path, base: str) -> None:
         self.root = root.resolve()
         self.base = base
+        self._spellings = FileSpellings(self.root)
         self._prefix = os.path.join(self.root, "")
         self._real_folder = lru_cache(1024)(os.path.realpath)
 
@@ -69,7 +72,7 @@ class Folder:
         name = unquote(url.removeprefix(self.base).partition("?")[0], errors="surrogateescape")
         is_folder = not name or name.endswith("/")
         names = [name + index for index in _INDEXES] if is_folder else [name, f"{name}.html"]
-        paths = [self._prefix + each.lstrip("/") for each in names if "\0" not in each]
+        paths = [self._prefix + each.lstrip("/") for each in names if self._spellings.may_look_up(each)]
 
         return next(filter(os.path.isfile, paths), None) or next(filter(os.path.isdir, paths), None)
 
@@ -89,6 +92,7 @@ class FolderFetcher(Locator):
     def __init__(self, folder: Folder, outside: HttpFetcher | None) -> None:
         self._folder = folder
         self._outside = outside
+        system.correct_media_types()
 
     def fetch(self, request: Request, headers: Mapping[str, str]) -> AbstractAsyncContextManager[Reply]:
         """Answer a request from the folder, or pass it to `outside`."""
