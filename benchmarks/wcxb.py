@@ -61,14 +61,18 @@ def score(markdown, expected):
     return Score(shared / got.total(), shared / wanted.total(), 2 * shared / (got.total() + wanted.total()))
 
 
+def by_type(typed_values):
+    """Group pairs of a page's type and a value. The last group, "all", has every value."""
+    groups = defaultdict(list)
+    for kind, value in sorted(typed_values):
+        groups[kind].append(value)
+    groups["all"] = [value for _, value in typed_values]
+    return groups
+
+
 def print_scores(typed_scores):
     """Print the means for each type of page, and for all. `typed_scores` has a type and a `Score` for each page."""
-    by_type = defaultdict(list)
-    for kind, each in sorted(typed_scores):
-        by_type[kind].append(each)
-    by_type["all"] = [each for _, each in typed_scores]
-
     print(f"  {'':14}{'pages':>6}{'F1':>8}{'precision':>11}{'recall':>8}")
-    for kind, scores in by_type.items():
+    for kind, scores in by_type(typed_scores).items():
         precision, recall, f1 = map(mean, zip(*scores, strict=True))
         print(f"  {kind:14}{len(scores):6,}{f1:8.3f}{precision:11.3f}{recall:8.3f}")

@@ -20,6 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks import wcxb
 from sitecomb.formats.main_content import main_content
 from sitecomb.formats.main_content.boxes import Layout, outwards
+from sitecomb.formats.main_content.claims import claims_of
 from sitecomb.formats.main_content.features import Features, Lexicon, name_weight, opening_of
 from sitecomb.formats.main_content.forest import Split
 from sitecomb.formats.main_content.landmarks import marked_content
@@ -31,15 +32,15 @@ from sitecomb.model.urls import resolve
 from training.labels import Expected
 
 CREDIT = "Learned from WCXB, the Web Content Extraction Benchmark, by Murrough Foley (CC BY 4.0), commit c039d5e."
-FOLDS = 5
+FOLDS = 10
 LEAST_SITES = {"names": 8, "openings": 15}  # that must use a word, so that no site is learned by heart
 LEAST_WEIGHT = 0.02  # of a word that is worth its place in the file
 LEAST_FOUND = 0.5  # of the expected text. A page with less was labelled from what its scripts showed
-TREES = 200
+TREES = 100
 BOOSTING = {
     "objective": "cross_entropy",
     "num_leaves": 12,
-    "learning_rate": 0.11,
+    "learning_rate": 0.17,
     "feature_fraction": 0.3,
     "min_sum_hessian_in_leaf": 20,
     "lambda_l2": 50,
@@ -60,7 +61,9 @@ class Example:
         self.page = page
         self.site = SUFFIXES.privatesuffix(host) or host
         self.fold = zlib.crc32(self.site.encode()) % FOLDS
-        part = marked_content(repaired(page))
+        document = repaired(page)
+        self.claims = claims_of(document)
+        part = marked_content(document)
         cut_trimmings(part)
         self.layout = Layout(part)
 
@@ -73,6 +76,9 @@ class Example:
         # A box weighs what it can cost the page's score, and no page weighs much more than another.
         weights = numpy.array([min(0.3, (label.words + 2) / (expected.size + 50)) for label in labels])
         self.weights = weights * min(1, 2 / (weights.sum() or 1)) ** 0.7
+
+    def rows(self, lexicon):
+        return Features(self.layout, lexicon, self.claims).rows()
 
     def names(self):
         """Yield for each box how much each name counts, of its own and of the boxes around it."""
@@ -129,7 +135,7 @@ class Trainer:
     def train(self, folds):
         """The trees see each page through a lexicon that was fitted without its site, as they will see new sites."""
         examples = [example for example in self._examples if example.fold in folds]
-        rows = [row for each in examples for row in Features(each.layout, self._lexicon(folds - {each.fold})).rows()]
+        rows = [row for each in examples for row in each.rows(self._lexicon(folds - {each.fold}))]
         shares, weights = labels_of(examples)
         booster = lightgbm.train(BOOSTING, lightgbm.Dataset(numpy.array(rows), shares, weight=weights), TREES)
         trees = [tree_of(each["tree_structure"]) for each in booster.dump_model()["tree_info"]]

@@ -3,6 +3,7 @@
 import sys
 import time
 from pathlib import Path
+from statistics import mean
 
 sys.path.append(str(Path(__file__).parents[1]))
 
@@ -26,12 +27,14 @@ extract = {"sitecomb": with_sitecomb, "trafilatura": with_trafilatura}[name]
 extract(next(wcxb.read_pages(wcxb.PAGES)))  # imports are not timed
 
 scores = []
-seconds = 0
+seconds = []
 for page in wcxb.read_pages(wcxb.PAGES):
     started = time.process_time()
     text = extract(page)
-    seconds += time.process_time() - started
+    seconds.append((page.type, time.process_time() - started))
     scores.append((page.type, wcxb.score(text, page.text)))
 
-print(f"{name}: {1000 * seconds / len(scores):.1f} ms of CPU a page")
+print(name)
 wcxb.print_scores(scores)
+times = (f"{kind} {1000 * mean(values):.1f}" for kind, values in wcxb.by_type(seconds).items())
+print(f"  ms of CPU a page: {', '.join(times)}")

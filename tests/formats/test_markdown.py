@@ -123,3 +123,12 @@ def test_any_tangle_of_these_constructs_is_converted():
         html = "<h1>Kept</h1>" + "".join(choose(pieces, k=25))
         assert "Kept" in markdown(html), html
         assert "Kept" in text(html), html
+
+
+def test_a_list_of_whole_sections_is_no_list():
+    section = "<li><section><h2>{}</h2><p>Text.</p></section>"
+    assert markdown(f"<ul>{section.format('A')}{section.format('B')}</ul>") == "## A\n\nText.\n\n## B\n\nText."
+
+
+def test_code_begins_with_no_blank_line():
+    assert markdown("<pre>  \n  run()</pre>") == "```\n  run()\n```"

@@ -306,12 +306,35 @@ def test_an_etag_that_is_new_each_time_says_nothing(blog):
     assert (blog.changes(), blog.dated()) == ([], [])
 
 
-def test_nor_do_the_etags_of_a_site_that_was_uploaded_again(blog):
+def upload_twice(blog, page_etags):
     blog.extra[1] = "".join(f"<a href=/{name}.pdf>{name}</a>" for name in WORDS[:5])
-    for upload in (1, 2):
+    for upload, etag in enumerate(page_etags):
         blog.site.update({f"/{name}.pdf": pdf(f"{name}{upload}") for name in WORDS[:5]})
+        blog.site.update({f"/p{number}": Answer(blog.post(number), headers={"ETag": etag}) for number in range(6)})
         blog.crawl()
+
+
+def test_nor_do_the_etags_of_a_site_that_was_uploaded_again(blog):
+    upload_twice(blog, page_etags=['"one"', '"two"'])
     assert (blog.changes(), blog.dated()) == ([], [])
+
+
+def test_all_files_may_be_replaced_while_the_pages_stay(blog):
+    upload_twice(blog, page_etags=['"one"', '"one"'])
+    assert [path for _, path, _, _ in blog.changes()] == sorted(f"/{name}.pdf" for name in WORDS[:5])
+
+
+@pytest.mark.parametrize(
+    ("body", "kinds"),
+    [(prose(1, 60), ["moved", "content"]), ("Coming soon", ["added", "removed"])],
+    ids=["long", "stub"],
+)
+def test_a_page_that_moves_with_no_redirect_may_have_a_new_heading(blog, body, kinds):
+    for name in ("team", "crew"):
+        blog.site["/"] = f"<nav><a href=/{name}>Us</a></nav>"
+        blog.site[f"/{name}"] = f"<main><h1>{name}</h1><p>{body}</p></main>"
+        blog.crawl()
+    assert [kind for kind, *_ in blog.changes() if kind != "frame"] == kinds
 
 
 @pytest.mark.parametrize("old_address", [redirect("/new", 301), Answer(status=404)], ids=["redirected", "gone"])

@@ -110,3 +110,20 @@ def test_the_users_choice_of_content_keeps_the_frame(blog):
 
 def test_a_page_alone_knows_no_frame(blog):
     assert prose(1) in Page(blog.post(1), blog.site("/p1")).markdown
+
+
+def test_the_first_line_of_a_pages_own_tree_stays(blog):
+    for number in range(6):
+        tree = f"<div class=tree><a href=/p0>Plants</a><div class=tree>{WORDS[number]} family</div></div>"
+        blog.site[f"/p{number}"] = f"<main><h1>{WORDS[number]}</h1>{tree}<p>{prose(number)}</p></main>"
+    assert "[Plants]" in markdown(blog)["/p1"]
+
+
+@pytest.mark.parametrize("place", [0, 10, 20])
+def test_a_long_page_loses_its_frame_at_either_end_and_its_controls_anywhere(blog, place):
+    frame = "<div><a href=?reply rel=nofollow>Reply</a></div>" if place == 10 else "<div><a href=/>Reply</a></div>"
+    for number in range(6):
+        blocks = [f"<p>{prose(100 * number + each)}</p>" for each in range(20)]
+        blocks.insert(place, frame)
+        blog.site[f"/p{number}"] = f"<main><h1>{WORDS[number]}</h1>{''.join(blocks)}</main>"
+    assert "Reply" not in markdown(blog)["/p1"]

@@ -22,7 +22,7 @@ _FRAME_WORDS = ("footer", "sidebar", "nav", "colophon", "copyright")
 PERHAPS_NAMED_FRAME = ", ".join(
     ["header", *(f"[{name}*={word} i]" for name in ("id", "class") for word in _FRAME_WORDS)]
 )
-_FRAME_NAME = re.compile(
+FRAME_NAME = re.compile(
     r"(?!(?:has|no|with|without|card|modal|panel|product)[-_])"
     r"(?:.*footer.*|(?:(?:left|right|main|site|primary)[-_]?)?(?:sidebar(?:[-_]?\d)?|nav|navbar|navigation)|colophon|copyright)",
     re.IGNORECASE,
@@ -77,7 +77,7 @@ def is_named_frame(element: turbohtml.Element) -> bool:
     """Whether an element is the page's header, or has the id or class of a part of the frame."""
     if element.tag == "header":
         return element.closest("article, section") is None and not holds_content(element)
-    return any(map(_FRAME_NAME.fullmatch, names_of(element))) and not holds_content(element)
+    return any(map(FRAME_NAME.fullmatch, names_of(element))) and not holds_content(element)
 
 
 def names_of(element: turbohtml.Element) -> list[str]:

@@ -146,9 +146,10 @@ class Page(Searchable):
         from sitecomb.formats.frame.passages import PageAddress
         from sitecomb.formats.markdown.writing import markdown_of
 
-        self.is_searched = True
         address = PageAddress(self.url, self.base, self.encoding)
-        return markdown_of(self._parse(), address, selectors, frame)  # a tree of its own, which is cut up
+        is_spare = "_tree" in self.__dict__ and not self.is_searched  # nobody holds a part of it, so it may be cut up
+        self.is_searched = True
+        return markdown_of(self.take_tree() if is_spare else self._parse(), address, selectors, frame)
 
     @cached_property
     def encoding(self) -> str:

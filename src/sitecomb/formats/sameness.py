@@ -6,10 +6,12 @@ from urllib.parse import unquote
 
 import turbohtml
 
-from sitecomb.formats.content import NO_CONTENT, distinctions, fingerprint
+from sitecomb.formats.content import NO_CONTENT, cut, distinctions, fingerprint, fingerprint_and_parts
 from sitecomb.formats.page import Page
 from sitecomb.formats.scripts import needs_scripts
 from sitecomb.model.urls import target_of
+
+_SHORTEST_BODY = 200  # bytes. Unrelated pages may share a shorter one, such as "Coming soon"
 
 
 def content_key(page: Page) -> int:
@@ -40,6 +42,15 @@ def message_key(page: Page) -> int:
     _cut_echoes(document, page.url)
     wording = _wording(page, document)
     return NO_CONTENT if wording is None else _hash(wording)
+
+
+def fingerprint_of_body(page: Page) -> int:
+    """The fingerprint of the main content without its main heading, or `NO_CONTENT` if that leaves too little."""
+    document = page.take_tree()
+    cut(document.iter_elements("h1"))
+    found, parts = fingerprint_and_parts(document)
+    size = sum(len(text.encode(errors="replace")) for part in parts for text in part.stripped_strings)
+    return found if size >= _SHORTEST_BODY else NO_CONTENT
 
 
 def _wording(page: Page, document: turbohtml.Document) -> tuple[object, ...] | None:

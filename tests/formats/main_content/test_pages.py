@@ -9,6 +9,7 @@ import turbohtml
 from sitecomb import Page
 from sitecomb.formats import main_content
 from sitecomb.formats.main_content.boxes import Layout
+from sitecomb.formats.main_content.claims import Claims
 from sitecomb.formats.main_content.features import Features, Lexicon
 from sitecomb.formats.main_content.model import MODEL_FILE, Weights
 
@@ -98,6 +99,38 @@ def test_a_page_keeps_all_of_its_content(kind, dress):
 def test_a_page_loses_the_clutter_around_its_content(kind):
     text = markdown(dressed(KINDS[kind][0]))
     assert [each for each in ("Menu", "Share", "Teaser", "Subscribe", "Legal", "Copyright") if each in text] == []
+
+
+def test_a_long_article_loses_its_comments():
+    comments = "".join(f"<div class=comment>{paragraphs(seed, 3)}</div>" for seed in range(20, 50, 3))
+    assert prose(20) not in markdown(dressed(f"<h1>T</h1><div>{paragraphs(0, 15)}</div><div>{comments}</div>"))
+
+
+def test_a_paragraph_comes_once_if_the_page_has_a_second_layout():
+    assert markdown(dressed(f"<h1>T</h1>{f'<div>{paragraphs(0, 3)}</div>' * 2}")).count(prose(0)) == 1
+
+
+def test_the_replies_to_a_very_long_post_stay():
+    posts = "".join(
+        f"<div class=post><div class=text>{text}</div></div>" for text in (paragraphs(0, 40), prose(50, 20))
+    )
+    assert prose(50, 20) in markdown(dressed(f"<h1>T</h1>{posts}"))
+
+
+@pytest.mark.parametrize("name", ["faq", "recipe__ingredients"])
+def test_questions_and_ingredients_beside_an_article_stay(name):
+    html = f"<h1>T</h1><div>{paragraphs(0, 15)}</div><div class={name}><div>Two cups of flour</div></div>"
+    assert "Two cups of flour" in markdown(dressed(html))
+
+
+def test_products_that_cost_the_same_keep_their_prices():
+    cards = "".join(f"<div class=item><div>{prose(seed, 20)}</div><div>$25</div></div>" for seed in range(8))
+    assert markdown(dressed(f"<h1>Kettles</h1><div>{cards}</div>")).count("$25") == 8
+
+
+def test_a_long_text_stays_although_its_name_is_like_a_footers():
+    html = f"<h1>T</h1>{paragraphs(50, 4)}<div class=body-and-footer>{paragraphs(0, 45)}</div>"
+    assert prose(44) in markdown(html)
 
 
 def test_a_plain_page_loses_only_its_menus_and_what_is_named_as_clutter():
@@ -214,5 +247,5 @@ def test_a_page_that_is_nested_deeper_than_python_can_recurse_keeps_its_text():
 
 def test_the_shipped_model_was_trained_on_these_features():
     layout = Layout(turbohtml.parse(ARTICLE).select_one("body"))
-    row = next(Features(layout, Lexicon({}, {})).rows())
+    row = next(Features(layout, Lexicon({}, {}), Claims()).rows())
     assert msgspec.json.decode(MODEL_FILE.read_bytes(), type=Weights).feature_count == len(row)

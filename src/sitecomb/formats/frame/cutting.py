@@ -1,7 +1,7 @@
 """Cutting a site's frame out of a page's main content."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import turbohtml
 from msgspec import Struct
@@ -9,12 +9,14 @@ from msgspec import Struct
 from sitecomb.formats.blocks import Block
 from sitecomb.formats.content import cut
 from sitecomb.formats.frame.edges import frame_among
-from sitecomb.formats.frame.passages import PageAddress, Passage, Role, key_of, read_passages
+from sitecomb.formats.frame.passages import PageAddress, Passage, PassageReader, Role, key_of
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BRACKETED_WORDS = re.compile(r"\s*\[[^\d\[\]]{1,40}\]\s*")
 _HEADING_LINK_SLOT = "heading link"
 _WARNINGS = "[data-callout], [role=note], [role=alert]"
+_CONTROLS = "a[rel*=nofollow]"  # the only frame that may lie between a page's own blocks
+_OWN_AT_AN_END = 3  # paragraphs, after which the content has surely begun
 
 
 class Frame(Struct, frozen=True):
@@ -28,12 +30,33 @@ class Frame(Struct, frozen=True):
             return
         cut(element for element, passage in heading_links(part) if passage.key in self.keys)
 
-        pairs = read_passages(part, address, language)
-        frame = frame_among([passage for _, passage in pairs], self.keys)
-        if all(index in frame or passage.is_heading for index, (_, passage) in enumerate(pairs)):
+        reader = PassageReader(part, address, language)
+        if part.select_one(_CONTROLS) is None and self._has_clean_ends(reader):
             return
-        for block in [pairs[index][0] for index in frame if not _is_warning(pairs[index][0])]:
+
+        passages = list(map(reader.read, reader.blocks))
+        frame = frame_among(passages, self.keys)
+        if all(index in frame or passage.is_heading for index, passage in enumerate(passages)):
+            return
+        for block in [reader.blocks[index] for index in frame if not _is_warning(reader.blocks[index])]:
             block.cut()
+
+    def _has_clean_ends(self, reader: PassageReader) -> bool:
+        """Whether neither end of a page has any frame. Reading all its blocks would be half of an export's work."""
+        blocks = reader.blocks
+        title = next((index for index, block in enumerate(blocks) if block.element.tag == "h1"), 0)
+        head = [*map(reader.read, blocks[:title]), *self._up_to_content(map(reader.read, blocks[title:]))]
+        tail = list(self._up_to_content(map(reader.read, reversed(blocks[len(head) :]))))
+        return not frame_among([*head, *reversed(tail)], self.keys)
+
+    def _up_to_content(self, passages: Iterable[Passage]) -> Iterator[Passage]:
+        own = 0
+        for passage in passages:
+            yield passage
+            if passage.text and not (passage.key in self.keys or passage.is_link or passage.is_heading):
+                own += 1
+            if own == _OWN_AT_AN_END:
+                return
 
 
 def heading_links(root: turbohtml.Element) -> Iterator[tuple[turbohtml.Element, Passage]]:

@@ -26,8 +26,7 @@ def frame_among(passages: Sequence[Passage], repeated: Container[int]) -> set[in
         passage = passages[index]
         if index < first or index > last or passage.is_metadata or passage.role is Role.CONTROL:
             return True
-        is_signage = passage.is_link or passage.slot.endswith(_NOT_FOR_PRINT)  # such as "Jump to navigation"
-        return is_signage and index < first_text
+        return index < first_text and _is_signage(passage, passages[first_text])
 
     frame = set(filter(is_at_edge, candidates))
     frame -= _continuing(passages, frame, range(first, last + 1))
@@ -42,6 +41,13 @@ def site_names_among(passages: Sequence[Passage], repeated: Container[int]) -> s
 def _may_be_frame(passage: Passage) -> bool:
     is_price_tag = len(passage.text) <= _LONGEST_PRICE_TAG and _PRICE.search(passage.text)
     return passage.role not in _NEVER_FRAME and not is_price_tag
+
+
+def _is_signage(passage: Passage, first_text: Passage) -> bool:
+    """Whether a passage above the text is like "Jump to navigation", and not the first line of that text."""
+    if "." in passage.step and passage.step == first_text.step:
+        return False
+    return passage.is_link or passage.slot.endswith(_NOT_FOR_PRINT)
 
 
 def _anchors(passages: Sequence[Passage], shared: set[int]) -> list[int]:
@@ -93,5 +99,4 @@ def _labels(passages: Sequence[Passage], frame: set[int]) -> set[int]:
 
 
 def _is_caption(passage: Passage) -> bool:
-    own_step = passage.slot.rpartition(" ")[2]
-    return own_step.startswith("summary") or own_step.endswith(("title", "caption", "label", "rubric"))
+    return passage.step.startswith("summary") or passage.step.endswith(("title", "caption", "label", "rubric"))

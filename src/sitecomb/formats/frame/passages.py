@@ -59,6 +59,11 @@ class Passage(Struct, frozen=True, gc=False):
     is_link: bool = False  # whether most of its text is that of links
 
     @property
+    def step(self) -> str:
+        """The tag and the first name of its own element, as in `div.note`."""
+        return self.slot.rpartition(" ")[2]
+
+    @property
     def is_heading(self) -> bool:
         """Whether it is a heading of any level."""
         return self.role in (Role.MAIN_HEADING, Role.HEADING)
@@ -92,17 +97,20 @@ def read_passages(
     root: turbohtml.Element, address: PageAddress, language: str, zones: Zones | None = None
 ) -> list[tuple[Block, Passage]]:
     """Each block beneath `root`, with its passage. This cuts scripts and styles out of the tree."""
-    cut(root.iter_elements(("script", "style", "template")))
+    reader = PassageReader(root, address, language, zones)
+    return [(block, reader.read(block)) for block in reader.blocks]
+
+
+def _blocks_with_media(root: turbohtml.Element) -> list[Block]:
     placeholders = []
     for media in list(root.iter_elements(MEDIA_TAGS)):
         placeholders.append(turbohtml.Text(_OBJECT))
         media.insert_after(placeholders[-1])
 
-    reader = _Reader(root, address, language, zones or Zones())
-    pairs = [(block, reader.read(block)) for block in blocks_of(root)]
+    blocks = blocks_of(root)
     for placeholder in placeholders:
         placeholder.extract()
-    return pairs
+    return blocks
 
 
 class _Context(Struct, gc=False):
@@ -114,12 +122,16 @@ class _Context(Struct, gc=False):
     link: turbohtml.Element | None  # a link that lies around whole blocks
 
 
-class _Reader:
-    """Makes the passages of one tree."""
+class PassageReader:
+    """Makes the passages of one tree's `blocks`, as they are asked for. It cuts scripts and styles out of the tree."""
 
-    def __init__(self, root: turbohtml.Element, address: PageAddress, language: str, zones: Zones) -> None:
+    def __init__(
+        self, root: turbohtml.Element, address: PageAddress, language: str, zones: Zones | None = None
+    ) -> None:
+        cut(root.iter_elements(("script", "style", "template")))
+        self.blocks = _blocks_with_media(root)
         self._language = language
-        self._zones = zones
+        self._zones = zones or Zones()
         self._contexts: dict[turbohtml.Element, _Context] = {}
         self._own_url = public_form(address.url)
         self._origin = origin_of(address.url)

@@ -12,6 +12,7 @@ import turbohtml
 from sitecomb.formats.content_selectors import NO_SELECTORS, ContentSelectors
 from sitecomb.formats.main_content.boxes import HEADING_LEVELS, Box, Layout, with_outer_boxes
 from sitecomb.formats.main_content.choice import choose, choose_cautiously
+from sitecomb.formats.main_content.claims import claims_of
 from sitecomb.formats.main_content.landmarks import cut_non_text, marked_content
 from sitecomb.formats.main_content.model import Model, shipped_model
 from sitecomb.formats.main_content.names import named_clutter
@@ -35,6 +36,7 @@ def main_content(
         cut_non_text(chosen)
         return chosen
 
+    claims = claims_of(document)
     is_small = _is_small(document)
     is_published = any(map(document.select_one, _PUBLISHERS_METADATA)) and not document.select_one(_PERMALINKS)
     part = marked_content(document)
@@ -50,7 +52,7 @@ def main_content(
 
     layout = Layout(part)
     if len(layout.filled) > 1:
-        chances = (model or shipped_model()).chances(layout)
+        chances = (model or shipped_model()).chances(layout, claims)
         kept = choose(layout, chances) if is_cluttered else choose_cautiously(layout, chances, clutter)
         _cut_all_but(kept, layout)
     return part

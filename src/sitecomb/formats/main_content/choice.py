@@ -2,18 +2,36 @@
 
 import turbohtml
 
+from sitecomb.formats.main_content import names
 from sitecomb.formats.main_content.boxes import Box, Layout, with_outer_boxes
 from sitecomb.formats.main_content.guards import Guards
+from sitecomb.formats.repairs.callouts import CALLOUT
 
-_STRICTNESS = 0.62  # 0.5 is best in theory. The guards keep so much more that a little more does better
+_STRICTNESS = 0.63  # 0.5 is best in theory. The guards keep so much more that a little more does better
+
+# Sizes in bytes
+_SHORT_POST = 600
+_LONG_ARTICLE = 2000
+_LONG_COPY = 100
 
 
 def choose(layout: Layout, chances: dict[Box, float]) -> set[Box]:
     """The boxes that are likely to be content, and those that belong with them."""
     likely = _likely(layout, chances)
     start = layout.title.own_start if layout.title else 0
-    menus = {box for box in likely if box.own_start < start and box.own.is_mostly_links}
-    return Guards(layout, likely - menus).complete()
+    likely -= {box for box in likely if box.own_start < start and _is_list_of_links(box)}
+
+    # The replies to a short post are the page's content. The comments on a long article are not, however long.
+    replies = layout.inside(lambda box: box.start > start and not names.COMMENTS.isdisjoint(box.names))
+    opening = [box.own.prose for box in likely - replies]
+    if max(opening, default=0) > _LONG_ARTICLE:
+        likely -= replies
+
+    guards = Guards(layout, likely)
+    if sum(opening) < _SHORT_POST:
+        guards.keep_text_of(replies)
+    kept = guards.complete()
+    return kept - _second_copies(kept)
 
 
 def choose_cautiously(layout: Layout, chances: dict[Box, float], clutter: set[turbohtml.Element]) -> set[Box]:
@@ -32,8 +50,10 @@ def choose_cautiously(layout: Layout, chances: dict[Box, float], clutter: set[tu
         if not box.total.is_mostly_links or box.total.headings or box.total.sentences:
             return False
         is_slight = 2 * box.total.size < holder.total.size  # more links than that may be an index
+        if box.end <= start:
+            return is_slight or box not in trusted
         is_beside = box.start >= holder.end and box.parent in around_text  # not a line of a comment, for one
-        return box.end <= start or (is_beside and is_slight and box not in trusted)
+        return is_beside and is_slight and box not in trusted
 
     left_out = layout.inside(lambda box: is_menu(box) or (box.element in clutter and box not in trusted))
     return set(layout.filled) - left_out or likely
@@ -55,3 +75,20 @@ def _likely(layout: Layout, chances: dict[Box, float]) -> set[Box]:
         best_f1 = max(best_f1, 2 * found / (taken + content))
     likely = {box for box in ranked if chances[box] >= _STRICTNESS * best_f1}
     return likely | {ranked[0], layout.title or ranked[0]}
+
+
+def _is_list_of_links(box: Box) -> bool:
+    return box.own.is_mostly_links and box.own.blocks > 2 and not box.own.headings
+
+
+def _second_copies(kept: set[Box]) -> set[Box]:
+    """The boxes that only repeat kept paragraphs, as on a page with one layout for phones and another for desks."""
+    originals = {block.text for box in kept if not box.own.repeated for block in box.blocks}
+
+    def is_copy(box: Box) -> bool:
+        if box.own.repeated < _LONG_COPY or box.has_code or box.is_table:
+            return False
+        is_warning = box.element.closest(f"[{CALLOUT}]") is not None  # which may be needed in both places
+        return not is_warning and all(block.text in originals for block in box.blocks)
+
+    return set(filter(is_copy, kept))

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from sitecomb.formats.main_content import names
 from sitecomb.formats.main_content.boxes import HEADING_LEVELS, Box, Layout, outwards
+from sitecomb.formats.main_content.claims import Claims
 
 _NAME_GROUPS = (names.CLUTTER, names.DOUBTFUL, names.COMMENTS, names.REVIEWS, names.OVERLAYS, names.FOLDS)
 _GROUPED_NAMES = frozenset().union(*_NAME_GROUPS)
@@ -57,8 +58,9 @@ class _Lineage(Struct, gc=False):
 class Features:
     """Describes the boxes of one page. The core is the box with the most prose in it, or just beneath it."""
 
-    def __init__(self, layout: Layout, lexicon: Lexicon) -> None:
+    def __init__(self, layout: Layout, lexicon: Lexicon, claims: Claims) -> None:
         self._layout = layout
+        self._claims = claims
         self._root = layout.root
         self._size = layout.root.total.size
         self._prose = layout.root.total.prose + 1
@@ -100,6 +102,7 @@ class Features:
             lineage = self._lineages[box]
             yield (
                 *page,
+                *self._claims,
                 level,
                 tag == "p",
                 tag == "li",

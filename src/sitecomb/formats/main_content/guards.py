@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from sitecomb.formats.main_content import names
-from sitecomb.formats.main_content.boxes import Box, Layout, with_outer_boxes
+from sitecomb.formats.main_content.boxes import Box, Layout, outwards, with_outer_boxes
 from sitecomb.formats.repairs.callouts import CALLOUT
 
 _SUSPECT_NAMES = names.CLUTTER | names.DOUBTFUL | names.COMMENTS | names.REVIEWS | names.OVERLAYS | {"<form"}
 _RUNNING_TAGS = frozenset({"<ul", "<ol", "<table", "<figure", "<section"})
 _PRICE = re.compile(r"[$€£¥￥฿₹₩]\s?\d|\d\s?(?:[€円元원]|บาท|kr\b|zł)")
 _SHORT_LINE = 100  # bytes
-_OPENING_POST = 600  # bytes of prose. Replies to less than this are a thread, and not comments on an article
+_LONGEST_ITEM = 400  # bytes
 
 
 class Guards:
@@ -28,13 +28,18 @@ class Guards:
         self._clutter = layout.inside(lambda box: self._is_named(box, names.CLUTTER))
         self._suspect = layout.inside(lambda box: self._is_named(box, _SUSPECT_NAMES))
 
+    def keep_text_of(self, boxes: set[Box]) -> None:
+        """Keep these boxes, but for their links, repeats and named clutter."""
+        self._keep(filter(_is_text, boxes - self._clutter))
+
     def complete(self) -> set[Box]:
         """Apply each rule, and return the boxes that stay."""
         self._keep_kinds_whole()
-        self._keep_thread()
+        self._keep_kind_of_body()
         self._keep_running_text()
         self._keep_code_and_tables()
         self._keep_price()
+        self._keep_prices_of_items()
         self._keep_short_lines()
         self._keep_notes_and_folds()
         self._keep_headings()
@@ -47,12 +52,11 @@ class Guards:
             balance[box.kind] += box.own.size if box in self._kept else -box.own.size
         self._keep(box for box in self._layout.filled if balance[box.kind] > 0 and box not in self._clutter)
 
-    def _keep_thread(self) -> None:
-        title = self._layout.title
-        start = title.own_start if title else 0
-        replies = self._layout.inside(lambda box: box.start > start and not names.COMMENTS.isdisjoint(box.names))
-        if replies and sum(box.own.prose for box in self._kept - replies) < _OPENING_POST:
-            self._keep(box for box in replies - self._clutter if _is_text(box))
+    def _keep_kind_of_body(self) -> None:
+        """The box with the most kept prose may be one of several, as the first post is, or one part of an article."""
+        body = max((box for box in self._layout.filled if box in self._kept), key=lambda box: box.own.prose)
+        alike = {box for box in self._layout.filled if box.kind == body.kind and box.own.prose}
+        self.keep_text_of(alike)
 
     def _keep_running_text(self) -> None:
         """A list, table, figure or section among kept paragraphs belongs to them."""
@@ -79,6 +83,15 @@ class Guards:
             if box.own_start >= title.own_start and box not in self._clutter and _is_price(box):
                 self._kept.add(box)
                 return
+
+    def _keep_prices_of_items(self) -> None:
+        """A product that stays in a list keeps its price, even if the product before it costs the same."""
+        holders = with_outer_boxes(self._kept)
+        for box in self._layout.filled:
+            if box not in self._kept and box not in self._suspect and _is_price(box):
+                item = next(outer for outer in outwards(box) if outer in holders)
+                if item.total.size < _LONGEST_ITEM:
+                    self._kept.add(box)
 
     def _keep_short_lines(self) -> None:
         """A line such as "In stock" stays if it lies among what is kept."""
@@ -124,6 +137,6 @@ def _is_heading(box: Box) -> bool:
 
 
 def _is_note_or_fold(box: Box) -> bool:
-    if not names.FOOTNOTES.isdisjoint(box.names):
+    if not names.ESSENTIALS.isdisjoint(box.names):
         return True
     return box.element.attr(CALLOUT) is not None or box.element.attr("data-unfolded") is not None

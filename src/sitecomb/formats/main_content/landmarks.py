@@ -8,7 +8,7 @@ from itertools import islice
 import turbohtml
 
 from sitecomb.formats.blocks import outermost
-from sitecomb.formats.content import cut, is_unseen
+from sitecomb.formats.content import FRAME_NAME, cut, is_unseen
 from sitecomb.formats.repairs.callouts import CALLOUT
 from sitecomb.formats.repairs.nodes import has
 
@@ -19,16 +19,12 @@ _PERHAPS_UNSEEN = "[role], [hidden], [style*=none], [aria-hidden=true]"
 _WIDGET_ROLES = ("search", "dialog", "alertdialog")
 _OTHER_HEADINGS = "a *, nav *, footer *, aside *, dialog *, [hidden] *, [role=banner] *, body > header *"
 
-# Whole classes and ids, of the containers that may have them. A layout's name, such as `has-sidebar`, does not count.
+# Whole classes and ids, of the containers that may have them.
 _NAMED_TAGS = ("div", "ul", "ol", "p", "section", "table", "td", "header", "form")
 _NAMES = {
     "clutter": re.compile(r"breadcrumbs?|(?:cookies?|consent)[-_]?(?:banner|bar|notice|consent|popup|modal)"),
     "menu": re.compile(r"sidebar|mainmenu|menu|page-header|path"),  # frame if it is mostly links
-    "bar": re.compile(  # frame on a page with no <main>
-        r"(?!(?:has|no|with|without|card|modal|panel|product)[-_])"
-        r"(?:.*footer.*|\w*sidebar|nav(?:header|menu|links)"
-        r"|(?:(?:left|right|main|site|primary)[-_]?)?(?:sidebar(?:[-_]?\d)?|nav|navbar|navigation))"
-    ),
+    "bar": re.compile(rf"nav(?:header|menu|links)|\w*sidebar|{FRAME_NAME.pattern}"),  # frame if there is no <main>
 }
 _HINT = re.compile("breadcrumb|cookie|consent|sidebar|menu|page-header|path|footer|nav")  # a quick test for those
 _LONGEST_LABEL = 500
@@ -36,6 +32,7 @@ _LONGEST_LABEL = 500
 # Sizes are bytes of UTF-8, without white space.
 _ARTICLE_SIZE = 600  # outside links. More than this may be an article, wherever it lies
 _BANNER_SIZE = 2000  # a <main> with more is trusted
+_LONGEST_BAR = 6000  # outside links. More is a wrapper with a name such as `body-and-footer`
 _OUTWEIGHS = 3  # times as much text
 _MOST_WRAPPERS = 4  # around an article, each marked as frame. Inside these, nothing more is cut
 
@@ -181,7 +178,9 @@ def _has_frame_name(element: turbohtml.Element, kinds: frozenset[str], is_main: 
         return "bar" in kinds and not is_main and not has(element, "h1", "h2", "h3", "article")
     if "clutter" in kinds or ("menu" in kinds and _is_mostly_links(element)):
         return True
-    return "bar" in kinds and not is_main and not has(element, "h1", "article", "pre")
+    if "bar" not in kinds or is_main or has(element, "h1", "article", "pre"):
+        return False
+    return _prose_size(element) < _LONGEST_BAR
 
 
 @lru_cache(4096)

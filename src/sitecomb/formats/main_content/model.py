@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from sitecomb.formats.main_content.boxes import Box, Layout
+from sitecomb.formats.main_content.claims import Claims
 from sitecomb.formats.main_content.features import Features, Lexicon
 from sitecomb.formats.main_content.forest import Forest, Split
 
@@ -35,9 +36,9 @@ class Model:
         self._lexicon = weights.lexicon
         self._forest = Forest(weights.trees)
 
-    def chances(self, layout: Layout) -> dict[Box, float]:
+    def chances(self, layout: Layout, claims: Claims) -> dict[Box, float]:
         """The chance, from 0 to 1, for each box that has text of its own."""
-        scores = map(self._forest.score, Features(layout, self._lexicon).rows())
+        scores = map(self._forest.score, Features(layout, self._lexicon, claims).rows())
         return {box: 1 / (1 + exp(-score / SCORE_SCALE)) for box, score in zip(layout.filled, scores, strict=True)}
 
 

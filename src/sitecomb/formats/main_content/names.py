@@ -24,7 +24,7 @@ DOUBTFUL = _words(
 COMMENTS = _words("comment commentlist comments replies reply")
 REVIEWS = _words("rating ratings review reviews testimonial testimonials")
 OVERLAYS = _words("dialog drawer dropdown hidden modal overlay popup sr tooltip")
-FOOTNOTES = _words("endnote endnotes footnote footnotes")
+ESSENTIALS = _words("endnote endnotes faq faqs footnote footnotes ingredient ingredients")
 FOLDS = _words("accordion description details faq faqs features specs tab tabs")
 
 _CONTAINERS = ("div", "section", "aside", "ul", "ol", "form")

@@ -1,5 +1,7 @@
 """Reshaping the blocks that Markdown lacks, or writes in a way of its own: callouts, definitions and code."""
 
+import re
+
 import turbohtml
 
 from sitecomb.formats.markdown.tables import flatten
@@ -12,6 +14,7 @@ LINE_BREAK = "<br>"  # the only one that a table's cell can hold
 
 _KINDS = frozenset(names.CALLOUT_KINDS.values())
 _WRAPPED_PROSE = ":is([style*=pre-wrap], [style*=pre-line], [style*=break-spaces]):not([style*=mono i])"
+_BLANK_OPENING = re.compile(r"\A\s*\n")
 _LONGEST_TITLE = 120
 _STRONG_ALREADY = ("strong", "b", "h1", "h2", "h3", "h4", "h5", "h6", "p", "pre")
 
@@ -84,12 +87,28 @@ def _make_list(definitions: turbohtml.Element) -> None:
     definitions.tag = "ul"
 
 
+def unlist_sections(part: turbohtml.Element) -> None:
+    """Make a list of whole sections into blocks, so that their headings and text are not nested in bullets."""
+    if not has(part, "section"):
+        return
+    for holder in list(part.iter_elements("ul")):
+        items = child_elements(holder)
+        if items and all(map(_is_section, items)):
+            for element in (holder, *items):
+                element.tag = "div"
+
+
+def _is_section(item: turbohtml.Element) -> bool:
+    section = first_child(item)
+    return section is not None and section.tag == "section" and has(section, "h2", "h3", "h4")
+
+
 def shape_code(part: turbohtml.Element) -> None:
     """Leave each code block its text, and the class from which the writer reads its language."""
     for block in list(part.iter_elements("pre")):
         language = block.attr(LANGUAGE)
         block.attrs["class"] = f"language-{language}" if language else ""
-        block.set_text(code_of(block))
+        block.set_text(_BLANK_OPENING.sub("", code_of(block)))
 
     # The writer takes wrapped prose for code, and some site builders give this style to every paragraph.
     for prose in part.select(_WRAPPED_PROSE):

@@ -16,6 +16,7 @@ from sitecomb.formats.markdown.blocks import (
     shape_code,
     shape_definitions,
     split_code_in_cells,
+    unlist_sections,
 )
 from sitecomb.formats.markdown.links import mend_links
 from sitecomb.formats.markdown.spacing import separate_pieces
@@ -89,6 +90,7 @@ def reshape(part: turbohtml.Element, base: str, encoding: str) -> None:
         block.tag = "div"
     quote_callouts(part)
     shape_definitions(part)
+    unlist_sections(part)
     square_tables(part)
     split_code_in_cells(part)
 

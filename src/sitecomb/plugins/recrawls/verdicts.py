@@ -102,11 +102,14 @@ class Verdicts:
         self._store.history.keep_dates(unchanged)
 
     def _is_upload(self) -> bool:
-        """Whether most files have a new ETag and their old size, as when the whole site has been uploaded again."""
+        """Whether the site was uploaded again: most pages have a new ETag, and most files too, at their old size."""
         files = self._store.history.count_files(self._run.id)
         if files < _FEWEST_IN_AN_UPLOAD:
             return False
-        return sum(map(_is_only_retagged, self._suspects())) >= max(_FEWEST_IN_AN_UPLOAD, files / 2)
+        if sum(map(_is_only_retagged, self._suspects())) < max(_FEWEST_IN_AN_UPLOAD, files / 2):
+            return False
+        pages = list(filter(None, map(self._suspect, self._site.sample(self._run.id))))
+        return 2 * sum(is_retagged(page.old, page.new) for page in pages) > len(pages)
 
     def _has_changed(self, suspect: Suspect) -> bool:
         if not suspect.is_file:

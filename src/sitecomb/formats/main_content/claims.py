@@ -1,0 +1,26 @@
+"""What a page tells social networks and search engines that it is."""
+
+from typing import NamedTuple
+
+import turbohtml
+
+
+class Claims(NamedTuple):
+    """The kinds of page that its Open Graph type and its JSON-LD name."""
+
+    og_article: bool = False
+    og_product: bool = False
+    schema_article: bool = False
+    schema_product: bool = False
+
+
+def claims_of(document: turbohtml.Document) -> Claims:
+    """Read a page's claims, before its scripts are cut. The JSON is only searched, which is quicker than parsing it."""
+    og_type = "".join(meta.attr("content") or "" for meta in document.select("meta[property='og:type']")).lower()
+    schema = "".join(script.text for script in document.select("script[type$='ld+json']"))
+    return Claims(
+        og_article="article" in og_type,
+        og_product="product" in og_type,
+        schema_article='Article"' in schema or 'Posting"' in schema,
+        schema_product='"Product"' in schema,
+    )
