@@ -2,7 +2,7 @@
 
 project = "sitecomb"
 root_doc = "docs/index"
-include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/*.md"]
+include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/*.md", "docs/tutorials/*.md"]
 
 extensions = ["myst_parser"]
 myst_heading_anchors = 4

@@ -22,7 +22,7 @@ from tests.support.running import ROOT, crawl
 from tests.support.running import sitecomb as run_command
 from tests.support.server import links, urlset
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_docs_name_every_command_option_field_and_public_name():
