@@ -7,7 +7,8 @@ import msgspec
 
 from sitecomb.engine.exchange import Exchange
 from sitecomb.engine.plugin import Plugin, Stage
-from sitecomb.formats.page import Page, Skim, skim_source
+from sitecomb.formats.page import Page, skim_source
+from sitecomb.formats.page_source import Skim
 from sitecomb.model.limits import KIB, MIB
 from sitecomb.processes.pool import LARGEST_JOB, Pool
 
