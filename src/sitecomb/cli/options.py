@@ -134,7 +134,12 @@ def overriding(chosen: dict[str, Any]) -> Options:
 
 # Flags that are no options of a crawl.
 _proxy_list = click.option(
-    "--proxy-list", is_eager=True, expose_value=False, callback=_read_proxy_list, metavar="FILE", help="One a line."
+    "--proxy-list",
+    is_eager=True,
+    expose_value=False,
+    callback=_read_proxy_list,
+    metavar="FILE",
+    help="A file with one proxy on each line.",
 )
 workers = click.option("--workers", type=int, metavar="N", help="Work in this many processes. It needs PostgreSQL.")
 run = click.option("--run", type=click.IntRange(min=1), metavar="N", help="The number of another run.")
