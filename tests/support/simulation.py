@@ -66,7 +66,7 @@ def simulate(monkeypatch, site):
     monkeypatch.setattr(Bridge, "call", call_in_no_time)
     monkeypatch.setattr(time, "monotonic", lambda: VirtualTime.now)
     monkeypatch.setattr(time, "time", lambda: _EPOCH + VirtualTime.now)
-    monkeypatch.setattr("sitecomb.engine.crawl.new_event_loop", _new_loop)
+    monkeypatch.setattr("sitecomb.system.new_event_loop", _new_loop)
     monkeypatch.setattr("sitecomb.engine.plan.Plan.open_fetcher", lambda plan: nullcontext(site))
     monkeypatch.setattr("sitecomb.engine.retries.random", random.Random(0))
     return site
