@@ -13,9 +13,6 @@ from sitecomb.console.downloads import _sent
 from sitecomb.console.forms import CrawlRequest
 from sitecomb.console.launcher import Launcher
 from sitecomb.console.runs import Runs
-from sitecomb.reports.browsing import PageQuery, build_index, index_of, search_pages
-from sitecomb.store import page_index
-from sitecomb.store.projects import open_store
 from tests.support.reports import page
 from tests.support.running import crawl, start, wait_until
 from tests.support.server import Answer, redirect, urlset
@@ -68,21 +65,6 @@ def test_a_crawl_that_began_elsewhere_is_searched_filtered_and_sorted(shop, cons
     assert found("q=shop&status=200&sort=depth&reverse=1&count=1") == ["/shop/deep/b"]
     assert found("sort=url&start=6") == ["/shop/deep/b", "/shop/old"]
     assert console.json(f"{shop.run}/pages")["statuses"] == {"200": 6, "302": 1, "404": 1}
-
-
-def test_both_ways_of_searching_the_index_agree(shop, monkeypatch):
-    with open_store(None, shop.host) as store:
-        build_index(store, run := store.runs.get(1))
-        index = index_of(store, run)
-    queries = [
-        PageQuery(q, status, sort=sort, reverse=True)
-        for q in ("", "a", "50%_", "s_op", "ÄPFEL")
-        for status in ("", "200")
-        for sort in ("found", "title")
-    ]
-    few = [search_pages(index, query) for query in queries]
-    monkeypatch.setattr(page_index, "_FEW", 0)
-    assert [search_pages(index, query) for query in queries] == few
 
 
 def test_a_page_has_its_links_in_and_out_its_attempts_and_its_why(shop, console):

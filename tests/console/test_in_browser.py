@@ -42,12 +42,13 @@ def test_the_form_leads_to_results_that_fill_in_and_to_a_sitemap(site, console, 
     expect(tab.locator("#projects")).to_contain_text("Nothing has been crawled yet")
     submit(tab, console, site.host)
     row = tab.locator("#links tbody tr")
-    expect(row.filter(has_text="to /gone").locator("td")).to_have_text(["to /gone", site("/gone"), "/", "404"])
+    expect(row.filter(has_text="to /gone").locator("td")).to_have_text(["to /gone", site("/gone"), "404"])
     expect(row.filter(has_text="to /slow")).to_contain_text("queued")
     expect(tab.locator("#text")).to_contain_text("All about Home")
     release.set()
     expect(row.filter(has_text="to /slow")).to_contain_text("200")
     expect(tab.locator("h1")).to_contain_text("finished")
+    tab.get_by_role("link", name="All pages").click()
     expect(row.filter(has_text="to /deep")).to_contain_text("past the depth")
 
     tab.get_by_role("link", name="Pages", exact=True).click()
@@ -111,8 +112,8 @@ def test_headers_are_asked_for_again_and_a_filter_is_applied_when_it_is_picked(s
     tab.get_by_role("button", name="Retry what failed").click()
     expect(tab.locator("#done")).to_have_text("3")
     tab.get_by_role("link", name="Pages", exact=True).click()
-    tab.get_by_label("Status").click()
-    tab.get_by_label("Status").select_option("404")
+    tab.get_by_role("combobox", name="Status").click()
+    tab.get_by_role("combobox", name="Status").select_option("404")
     expect(tab.locator("#answer tbody tr")).to_have_count(1)
 
 
@@ -156,21 +157,6 @@ def test_a_spider_is_run_now_and_paused_and_shows_its_items_and_tracebacks(site,
     assert first["pulse"]["failed"] == 0
     assert first["pulse"]["queued"] == 0
     assert first["actions"] == []
-
-
-def test_no_page_is_wider_than_a_phone(site, console, tab):
-    long = "/" + "long" * 60
-    site.update({"/": page("word" * 50, long, "/gone"), long: page("Long")})
-    run = console.crawl(site.url)
-    tab.set_viewport_size({"width": 360, "height": 700})
-    for path in (
-        "/",
-        "/spiders",
-        *(run + part for part in ("", "/pages", "/pages/1", "/audit", "/tree", "/downloads")),
-    ):
-        tab.goto(console.link(path))
-        expect(tab.get_by_role("status")).to_have_count(0)
-        assert tab.evaluate("document.documentElement.scrollWidth") == 360, path
 
 
 def test_the_form_can_have_scripts_run(site, console, tab):

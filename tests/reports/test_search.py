@@ -173,5 +173,5 @@ def test_the_command_takes_words_that_look_like_options(crawled, capsys):
 
 def test_the_console_shows_hits_as_text(crawled, console):
     wait_until(lambda: "max_pages, NOT &lt;script&gt;" in console.get("/projects/p/runs/1/pages?q=cafe").text)
-    assert "NOT &lt;script&gt;" in console.get("/projects/p/runs/1/search?q=cafe").text
+    assert "NOT &lt;script&gt;" in console.get("/projects/p/runs/1/pages?q=cafe&in_text=1").text
     assert console.get("/api/projects/p/runs/1/search?q=cafe").json()["total"] == 1

@@ -10,73 +10,109 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from msgspec import Struct
 from starlette.responses import FileResponse
 from starlette.types import Receive, Scope, Send
 
 from sitecomb.console.answers import Answers
+from sitecomb.console.audits import site_of
+from sitecomb.console.changes import in_order
 from sitecomb.console.jobs import NotReadyError
+from sitecomb.console.runs import Runs
 from sitecomb.model.errors import NotFoundError
 from sitecomb.model.options import Options
 from sitecomb.reports.audit.output import write_audit
 from sitecomb.reports.diff import diff_runs, write_diff
 from sitecomb.reports.exports.exporting import export_items, export_links, export_pages
+from sitecomb.reports.item_diff import diff_items
+from sitecomb.reports.page_table import PageQuery
 from sitecomb.reports.sitemap.site import generate_sitemap
-from sitecomb.store.projects import Storage
 
 TABLES = ("csv", "xlsx", "json", "jsonl", "parquet")
 FILES = {
-    "pages": TABLES,
-    "links": TABLES,
+    **dict.fromkeys(("pages", "view", "seo", "texts", "chunks", "links", "diff", "item-diff"), TABLES),
     "sitemap": ("xml", "xml.gz", "txt"),
     "audit": ("html", "csv", "xlsx", "json"),
-    "diff": TABLES,
     "markdown": ("zip",),
     "llms": ("txt",),
     "llms-full": ("txt",),
 }
 
+_PUBLISHED = ("sitemap", "llms", "llms-full")  # these go on the site, under their usual names
+_SEO_FIELDS = (
+    *("url", "status", "indexable", "title", "description", "h1", "word_count", "depth"),
+    *("inlinks", "outlinks", "link_score", "canonical", "final_url", "redirects"),
+)
+_TEXT_FIELDS = ("url", "status", "title", "text", "markdown")
+_UNFIT_FOR_NAMES = re.compile(r'[\x00-\x1f\x7f\s\\/:*?"<>|]+')
+_LONGEST_NAME = 40  # characters, which may take four bytes each
+_POLL_INTERVAL = 0.1
+
+
+class FileQuery(Struct):
+    """What a download is to hold. Each kind of file heeds only what is for it."""
+
+    table: PageQuery  # for the view
+    fields: str | None  # for the pages and the links
+    old: int | None  # for a diff
+    dataset: str  # for the diff of items
+
 
 class Downloads:
     """Writes the files that the console offers."""
 
-    def __init__(self, storage: Storage, answers: Answers) -> None:
-        self._storage = storage
+    def __init__(self, runs: Runs, answers: Answers) -> None:
+        self._runs = runs
         self._answers = answers
 
-    def of_run(self, project: str, run: int, name: str, fields: str | None, old: int | None) -> FileResponse:
-        """One of a run's `FILES`, such as `pages.csv`. `fields` is for an export, and `old` for a diff."""
+    def of_run(self, project: str, run: int, name: str, query: FileQuery) -> FileResponse:
+        """One of a run's `FILES`, such as `pages.csv`. It is saved under a name that has the project and the run."""
         what, _, ending = name.partition(".")
         if ending not in FILES.get(what, ()):
             raise NotFoundError(f"there is no download {name[:40]!r}")
 
-        site = self._answers.site_of(project, run)
-        options = Options(storage=self._storage, project=project)
-        export = partial(export_pages, project, storage=self._storage, run=run, fields=fields or None)
+        with self._runs.viewing(project, run) as view:
+            site = site_of(view)
+        storage = self._runs.storage_of(project)
+        options = Options(storage=storage, project=project)
+        export = partial(export_pages, project, storage=storage, run=run)
+        old, new = in_order(query.old, run)
         writers: dict[str, Callable[[Path], object]] = {
-            "pages": export,
-            "links": partial(export_links, project, storage=self._storage, run=run, fields=fields or None),
+            "pages": partial(export, fields=query.fields, extract=query.table.extract),
+            "view": partial(self._answers.tables.write, project, run, query.table),
+            "seo": partial(export, fields=_SEO_FIELDS),
+            "texts": partial(export, fields=_TEXT_FIELDS),
+            "chunks": partial(export, chunks=True),
+            "links": partial(export_links, project, storage=storage, run=run, fields=query.fields),
             "llms": export,
             "llms-full": export,
-            "markdown": lambda path: export(path.with_suffix(""), format="markdown"),
+            "markdown": lambda path: export(path.with_suffix(""), format="markdown", fields=query.fields),
             "sitemap": lambda path: asyncio.run(generate_sitemap(site, path, options, run=run)),
-            "audit": lambda path: self._write_audit(project, run, path),
-            "diff": lambda path: write_diff(diff_runs(project, old, run, storage=self._storage), path),
+            "audit": lambda path: write_audit(self._answers.audits.whole(project, run), path),
+            "diff": lambda path: write_diff(diff_runs(project, old, new, storage=storage), path),
+            "item-diff": lambda path: diff_items(project, query.dataset, old, new, storage=storage).write(path),
         }
-        return _sent(name, writers[what])
+        prefix = "" if what in _PUBLISHED else f"{_fit_for_name(project)}-run-{run}-"
+        return _sent(name, partial(_when_ready, writers[what]), prefix)
 
     def of_dataset(self, project: str, dataset: str, ending: str) -> FileResponse:
         """A dataset from all runs, in one of the `TABLES` formats."""
         if ending not in TABLES:
             raise NotFoundError(f"there is no format {ending[:40]!r}: choose from {', '.join(TABLES)}")
-        name = f"{re.sub(r'[^A-Za-z0-9_-]+', '-', dataset)[:60]}.{ending}"
-        return _sent(name, lambda path: export_items(project, path, dataset=dataset, storage=self._storage))
+        export = partial(export_items, project, dataset=dataset, storage=self._runs.storage_of(project))
+        return _sent(f"{_fit_for_name(dataset)}.{ending}", export, f"{_fit_for_name(project)}-")
 
-    def _write_audit(self, project: str, run: int, path: Path) -> None:
-        while True:
-            try:
-                return write_audit(self._answers.whole_audit(project, run), path)
-            except NotReadyError:
-                time.sleep(0.1)
+
+def _when_ready(write: Callable[[Path], object], path: Path) -> object:
+    while True:
+        try:
+            return write(path)
+        except NotReadyError:
+            time.sleep(_POLL_INTERVAL)
+
+
+def _fit_for_name(text: str) -> str:
+    return _UNFIT_FOR_NAMES.sub("-", text).lstrip(".")[:_LONGEST_NAME] or "-"
 
 
 class _TemporaryFileResponse(FileResponse):
@@ -89,8 +125,11 @@ class _TemporaryFileResponse(FileResponse):
             shutil.rmtree(Path(self.path).parent, ignore_errors=True)
 
 
-def _sent(name: str, write: Callable[[Path], object]) -> FileResponse:
-    """A response with what `write` writes: one file as it is, or several as a zip file."""
+def _sent(name: str, write: Callable[[Path], object], prefix: str = "") -> FileResponse:
+    """A response with what `write` writes under that `name`: one file as it is, or several as a zip file.
+
+    The browser saves it with `prefix` before its name.
+    """
     folder = Path(tempfile.mkdtemp(prefix="sitecomb-"))
     try:
         path = folder / name
@@ -104,4 +143,4 @@ def _sent(name: str, write: Callable[[Path], object]) -> FileResponse:
     except BaseException:
         shutil.rmtree(folder)
         raise
-    return _TemporaryFileResponse(path, filename=path.name, media_type="application/octet-stream")
+    return _TemporaryFileResponse(path, filename=prefix + path.name, media_type="application/octet-stream")

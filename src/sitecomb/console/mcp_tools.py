@@ -13,14 +13,16 @@ from typing import Annotated
 from msgspec import Struct
 from pydantic import Field
 
-from sitecomb.console.answers import Answers, AuditPart, DiffPart
+from sitecomb.console.answers import Answers
+from sitecomb.console.audits import AuditPart
+from sitecomb.console.changes import DiffPart
 from sitecomb.console.forms import CrawlRequest
 from sitecomb.console.runs import Runs, Standing
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import NotFoundError, SitecombError
-from sitecomb.reports.browsing import PageList, PageQuery
 from sitecomb.reports.exports.editions import has_document
 from sitecomb.reports.exports.fields import markdown_reader
+from sitecomb.reports.page_table import PageList, PageQuery
 from sitecomb.reports.parsing import Parser
 from sitecomb.reports.readers import Reader
 from sitecomb.reports.search import SearchResult
@@ -126,13 +128,13 @@ class Tools:
 
     def list_pages(self, project: Project, run: AnyRun = None, start: Start = 0, count: Count = 50) -> PageList:
         """List the URLs of a crawl, with their titles and statuses."""
-        return self._answers.pages(project, self._run(project, run), PageQuery(start=start, count=count))
+        return self._answers.tables.pages(project, self._run(project, run), PageQuery(start=start, count=count))
 
     def search(
         self, project: Project, words: str, run: AnyRun = None, start: Start = 0, count: Count = 10
     ) -> SearchResult:
         """Find the crawled pages that hold all the words, best first. Quotes make a phrase. Words are not stemmed."""
-        return self._answers.search(project, self._run(project, run), words, start, count)
+        return self._answers.tables.search(project, self._run(project, run), words, start, count)
 
     def read_page(self, project: Project, url: str, run: AnyRun = None, start: Offset = 0) -> PagePart:
         """Give a crawled page as Markdown, without fetching it again."""
@@ -153,7 +155,7 @@ class Tools:
         self, project: Project, code: str = "", run: AnyRun = None, start: Start = 0, count: Count = 20
     ) -> AuditPart:
         """Count a crawl's faults, such as broken links, by code. List those of one `code`, by default the worst."""
-        return self._answers.audit(project, self._run(project, run), code, start, count)
+        return self._answers.audits.part(project, self._run(project, run), code, start, count)
 
     def diff(
         self,
@@ -165,7 +167,7 @@ class Tools:
         count: Count = 50,
     ) -> DiffPart:
         """Count what has changed between two crawls of a site, by kind. List the changes, or those of one `kind`."""
-        return self._answers.diff(project, self._run(project, run), old, kind, start, count)
+        return self._answers.changes.of_pages(project, self._run(project, run), old, kind, start, count)
 
     def _run(self, project: str, number: int | None) -> int:
         with self._runs.opening(project) as store:

@@ -1,53 +1,32 @@
-"""Searching a run's pages, and walking its tree. Both go through an index that is made on first use."""
+"""Building the index of a run's pages, and walking the run's tree through it."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
-from operator import attrgetter
+from collections.abc import Iterator, Mapping
+from itertools import islice, tee
 
 from msgspec import Struct
 
+from sitecomb.formats.records.writing import as_text
+from sitecomb.formats.sort_keys import address_key, amount_in, text_key
 from sitecomb.model.errors import StoreError
 from sitecomb.model.run import Run
 from sitecomb.model.urls import folder_of, identity
 from sitecomb.reports.depths import Depths
-from sitecomb.reports.view import TRIED
-from sitecomb.store.page_index import MOST_INBOUND, MOST_MATCHES, Branch, Kind, Listed, PageIndex, Sort
+from sitecomb.reports.exports.fields import Field, read_fields
+from sitecomb.reports.parsing import Parser
+from sitecomb.reports.view import TRIED, RunView
+from sitecomb.store.page_index import MOST_INBOUND, Branch, Listed, PageIndex
+from sitecomb.store.page_indexing import IndexWriter, NewCell, NewPage, rewriting
 from sitecomb.store.store import Store
 from sitecomb.store.stored_pages import stored_links
 from sitecomb.store.values import Row
 
-NONE = "none"  # as a filter: no status, no type, or no link that leads there
-
-_FORMAT = 1
+_FORMAT = 2
 _BATCH = 1_000
 _ORIGIN_PARTS = 3  # "https://host" has so many parts between slashes
 _DEEPEST_FOLDER = 20
-_LONGEST_TITLE = 300
-
-
-class PageQuery(Struct):
-    """A search of a run's pages: words, filters, an order, and the part that is wanted."""
-
-    q: str = ""
-    status: str = ""  # such as 404, 4xx or none
-    depth: str = ""
-    type: str = ""
-    sort: Sort = "found"
-    reverse: bool = False
-    start: int = 0
-    count: int = 50
-
-
-class PageList(Struct):
-    """The pages that a search found, and the counts that its filters offer."""
-
-    pages: list[Listed]
-    total: int
-    is_capped: bool  # whether the search has more matches than were looked at
-    statuses: dict[str, int]  # of the whole run, as are the next two
-    depths: dict[str, int]
-    types: dict[str, int]
+_LONGEST_CELL = 300
+_MOST_COLUMNS = 60  # an index that has gathered more is built afresh
 
 
 class Folder(Struct):
@@ -65,63 +44,83 @@ def stamp_of(store: Store, run: Run) -> str:
     return f"{_FORMAT} {run.started_at} {run.finished_at} {stats.done} {stats.failed} {stats.queued}"
 
 
-def index_of(store: Store, run: Run) -> PageIndex:
-    """The run's index, which may not have been built yet."""
+def updated_page_index(view: RunView, columns: Mapping[str, Field] = {}) -> PageIndex:
+    """The run's index, once it holds the run as it is now and has these added columns."""
+    store = view.store
     if store.folder is None:
         raise StoreError("a store with no folder has no index")
-    return PageIndex(store.folder / "indexes" / f"{run.id}.sqlite3")
+    index = PageIndex(store.folder / "indexes" / f"{view.run.id}.sqlite3")
 
-
-def build_index(store: Store, run: Run) -> None:
-    """Build the run's index anew."""
-    stamp = stamp_of(store, run)
-    row_ids: dict[int, int] = {}  # by the hash of the identity. It is whole by the time that the links are read
-
-    def pages() -> Iterator[tuple[Listed, str]]:
-        depths = Depths(store, run)
-        for row in store.pages.rows(run.id, TRIED):
-            row_ids[hash(identity(row.request.url))] = row.id
-            yield _listed(row, depths.of(row.id)), _tree_folder(row.request.url)
-
-    index_of(store, run).build(stamp, pages(), _inbound_links(store, row_ids))
-
-
-def search_pages(index: PageIndex, query: PageQuery) -> PageList:
-    """The pages that match the query."""
-    kinds = index.kinds()
-    chosen = [kind for kind in kinds if _fits(kind, query)]
-    words = query.q.strip()
-    pages, total = index.search(chosen, words, query.sort, query.reverse, query.start, query.count)
-    return PageList(
-        pages,
-        total,
-        is_capped=bool(words) and total >= MOST_MATCHES,
-        statuses=_facet(kinds, "status"),
-        depths=_facet(kinds, "depth"),
-        types=_facet(kinds, "content_type"),
-    )
+    stamp = stamp_of(store, view.run)
+    is_outdated = index.stamp() != stamp or len(index.columns().keys() - columns.keys()) > _MOST_COLUMNS
+    present = {} if is_outdated else index.columns()
+    missing = {name: field for name, field in columns.items() if name not in present}
+    if is_outdated or missing:
+        with rewriting(index, from_scratch=is_outdated) as writer:
+            if is_outdated:
+                _fill(writer, view, stamp)
+            if missing:
+                writer.add_columns(list(missing), _cells(view, missing))
+    return index
 
 
 def open_folder(index: PageIndex, url: str, start: int = 0, count: int = 100) -> Folder:
     """Up to `count` of a folder's subfolders, and as many of its pages. The top of a single site is its root."""
-    folders = index.branches(url, start, count + 1)
-    is_top = not url and not start
-    if is_top and len(folders) == 1:
-        return open_folder(index, folders[0].url, start, count)
+    if not url and len(sites := index.branches("", 0, 2)) == 1:
+        url = sites[0].url
 
+    folders = index.branches(url, start, count + 1)
     pages = index.leaves(url, start, count + 1)
     return Folder(url, folders[:count], pages[:count], has_more=max(len(folders), len(pages)) > count)
+
+
+def _fill(writer: IndexWriter, view: RunView, stamp: str) -> None:
+    row_ids: dict[int, int] = {}  # by the hash of the identity. It is whole by the time that the links are read
+
+    def pages() -> Iterator[NewPage]:
+        depths = Depths(view.store, view.run)
+        for row in view.store.pages.rows(view.run.id, TRIED):
+            url = row.request.url
+            row_ids[hash(identity(url))] = row.id
+            listed = _listed(row, depths.of(row.id))
+            yield NewPage(listed, _tree_folder(url), address_key(url), text_key(listed.title) if listed.title else None)
+
+    writer.fill(stamp, pages(), _inbound_links(view.store, row_ids))
 
 
 def _listed(row: Row, depth: int | None) -> Listed:
     listed = Listed(row.id, row.request.url, None, None, None, depth, None, None, row.state.value)
     if record := row.page:
-        listed.title = record.title and record.title[:_LONGEST_TITLE]
+        listed.title = record.title and _shortened(record.title)
         listed.status = record.status
         listed.content_type = record.content_type
         listed.size = record.size
         listed.milliseconds = record.milliseconds
     return listed
+
+
+def _cells(view: RunView, columns: Mapping[str, Field]) -> Iterator[tuple[int, list[NewCell]]]:
+    """Each page's id, with its cells as an export reads them."""
+    fields = {field.extraction.name if field.extraction else name: field for name, field in columns.items()}
+    rows, rows_to_read = tee(view.store.pages.rows(view.run.id, TRIED))
+    with Parser(view.store) as parser:
+        for values, row in zip(read_fields(view, parser, rows_to_read, fields), rows, strict=True):
+            yield row.id, [_cell(values[name], field) for name, field in fields.items()]
+
+
+def _cell(value: object, field: Field) -> NewCell:
+    if value in (None, "", [], {}):
+        return NewCell(None, None)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return NewCell(value, value)
+
+    text = _shortened(as_text(value))
+    amount = amount_in(text) if field.extraction else None
+    return NewCell(text, address_key(text) if amount is None else amount)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
 
 
 def _tree_folder(url: str) -> str:
@@ -142,24 +141,3 @@ def _inbound_links(store: Store, row_ids: dict[int, int]) -> Iterator[tuple[int,
                 if target != source and counts[target] < MOST_INBOUND:
                     counts[target] += 1
                     yield target, source
-
-
-def _fits(kind: Kind, query: PageQuery) -> bool:
-    status = _label(kind.status)
-    fits_status = query.status.lower() in ("", status, f"{status[0]}xx")
-    fits_depth = query.depth in ("", _label(kind.depth))
-    fits_type = query.type in ("", _label(kind.content_type))
-    return fits_status and fits_depth and fits_type
-
-
-def _facet(kinds: list[Kind], name: str) -> dict[str, int]:
-    """How many pages have each value of an attribute, in order, with `NONE` last."""
-    value_of = attrgetter(name)
-    counts = Counter[str]()
-    for kind in sorted(kinds, key=lambda kind: (value_of(kind) is None, value_of(kind))):
-        counts[_label(value_of(kind))] += kind.count
-    return dict(counts)
-
-
-def _label(value: object) -> str:
-    return NONE if value is None else str(value)

@@ -6,10 +6,11 @@ from itertools import islice
 
 from msgspec import Struct
 
-from sitecomb.formats.page import Link
+from sitecomb.formats.page import Link, Page
 from sitecomb.model.errors import NotFoundError, UsageError
 from sitecomb.model.outcome import Attempt
-from sitecomb.model.request import State
+from sitecomb.model.request import QueueType, State
+from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import TRIED, WAITING, RunView, is_ok
 from sitecomb.store.summary import cause
 from sitecomb.store.values import Row
@@ -39,6 +40,7 @@ class FoundLinks(Struct):
 
     links: list[FoundLink]
     after: str | None  # the cursor for the next links
+    total: int | None = None  # if it is known
 
 
 class PageView(Struct):
@@ -62,10 +64,7 @@ class PageView(Struct):
 
 def view_page(view: RunView, number: int, with_links: bool = True) -> PageView:
     """The page whose row has this id. Raises NotFoundError if the run has none."""
-    row = next(view.store.pages.rows(view.run.id, after=number - 1), None)
-    if row is None or row.id != number:
-        raise NotFoundError(f"run {view.run.id} has no page {number}")
-
+    row = _row_of(view, number)
     shown = PageView(row.id, row.request.url, row.state, cause(row), attempts=view.store.pages.attempts(row.id))
     if record := row.page:
         shown.status = record.status
@@ -98,17 +97,53 @@ def links_found(view: RunView, after: str = "", count: int = 100) -> FoundLinks:
         if pages_read == _PAGES_A_CALL:
             return FoundLinks(links, f"{row.id}-0")
         start = first_link if row.id == first_row else 0
-        for number, link in enumerate(islice(_distinct_links(view, row), start, None), start):
+        for number, link in enumerate(islice(_links_of_row(view, row), start, None), start):
             if len(links) == count:
                 return FoundLinks(links, f"{row.id}-{number}")
             links.append(_found_link(view, row, link))
     return FoundLinks(links, None)
 
 
-def _distinct_links(view: RunView, row: Row) -> Iterator[Link]:
+def links_of_page(view: RunView, row: Row, start: int = 0, count: int = 100) -> FoundLinks:
+    """Some of one page's links, as `links_found` gives them."""
+    links = list(_links_of_row(view, row))
+    return FoundLinks([_found_link(view, row, link) for link in links[start : start + count]], None, len(links))
+
+
+def count_links(view: RunView) -> int:
+    """How many links `links_found` gives in all."""
+    rows = (row for row in view.store.pages.rows(view.run.id, [State.DONE]) if is_ok(row.page))
+    readings = ((None, view.reading(row, {"count": _count_distinct_links})) for row in rows)
+    with Parser(view.store) as parser:
+        return sum(results.get("count", 0) for _, results in parser.read(readings))
+
+
+def start_row(view: RunView) -> Row | None:
+    """The page at which the run's first request ended up, or None until it has."""
+    first = next(view.store.pages.rows(view.run.id), None)
+    last = view.route(first)[-1] if first else None
+    return last if last and last.state in TRIED else None
+
+
+def _row_of(view: RunView, number: int) -> Row:
+    """The run's page with this id, or its check of a link."""
+    for queue_type in (None, QueueType.CHECK):
+        row = next(view.store.pages.rows(view.run.id, queue_type=queue_type, after=number - 1), None)
+        if row and row.id == number:
+            return row
+    raise NotFoundError(f"run {view.run.id} has no page {number}")
+
+
+def _links_of_row(view: RunView, row: Row) -> Iterator[Link]:
     page = view.page(row) if is_ok(row.page) else None
-    if page is None:
-        return
+    return _distinct_links(page) if page else iter(())
+
+
+def _count_distinct_links(page: Page) -> int:
+    return sum(1 for _ in _distinct_links(page))
+
+
+def _distinct_links(page: Page) -> Iterator[Link]:
     seen = set()
     for link in page.iter_links():
         if (link.url, link.text) not in seen:

@@ -4,15 +4,15 @@ from msgspec import Struct
 
 from sitecomb.formats.lastmod import lastmod_of
 from sitecomb.formats.robots import Verdict
-from sitecomb.model.addresses import Address, parse_address
+from sitecomb.model.addresses import Address, looks_like_url, parse_address
 from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.outcome import Attempt
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import DOWNLOADS_OF, QueueType, State
-from sitecomb.model.run import Run
+from sitecomb.model.run import Run, RunState
 from sitecomb.model.scope import www_twin
 from sitecomb.model.shapes import SHAPE_REASONS, SkippedShape
-from sitecomb.model.urls import host_of, origin_of, without_tls
+from sitecomb.model.urls import host_of, origin_of, resolve, without_tls
 from sitecomb.reports.copies import Copies
 from sitecomb.reports.eligibility import Eligibility
 from sitecomb.reports.real_pages import LeftOut, Objection
@@ -50,6 +50,7 @@ class Explanation(Struct):
     header_names: list[str] = []  # of the headers that a program gave, whose values may be secrets
     others: list["Explanation"] = []  # the first few further requests for the URL, such as a POST
     more_others: int = 0
+    limit: str | None = None  # for a URL that the run never met: what kept the run from pages that may lead to it
 
 
 def explain_url(
@@ -59,7 +60,11 @@ def explain_url(
 
     The project is by default that of the URL's host, or another that has met the URL.
     The run is by default the latest finished, or else the latest.
+    If the project is named, `url` may be a path such as `/a.html`, which is taken on the run's site.
     """
+    if project and _is_path(url):
+        with open_store(storage, project) as store:
+            url = _on_site(url, _run_of(store, run))
     address = parse_address(url)
     spellings = _spellings(address)
     with open_store(storage, project or _project_of(address, storage)) as store:
@@ -98,6 +103,8 @@ def _explain_page(view: RunView, row: Row) -> Explanation:
     if row.reason is Reason.OUT_OF_SCOPE:
         found.detail = _outside(view)
         found.left_out = Objection(LeftOut.OTHER_SITE, "it is outside the crawl")
+    elif row.reason is Reason.TOO_DEEP:
+        found.detail = f"it is at depth {row.request.depth}, and the depth limit is {view.run.job.max_depth}"
 
     record = view.record(row)
     shape = row.detail if row.reason in SHAPE_REASONS else record and record.unpaid_shape
@@ -143,6 +150,8 @@ def _explain_unmet(view: RunView, url: str) -> Explanation:
     elif is_disallowed and not job.ignore_robots:
         found.reason = Reason.ROBOTS
         found.detail = f"robots.txt: {found.robots}"
+    else:
+        found.limit = _limit_met(view)
 
     twin = view.look_up(url.removesuffix("/") if url.endswith("/") else f"{url}/")
     but = f", but it met {twin.request.url}" if twin else ""
@@ -173,6 +182,30 @@ def _from_row(view: RunView, row: Row) -> Explanation:
 def _outside(view: RunView) -> str:
     roots = view.store.runs.scope_roots(view.run.id)
     return f"the scope is {view.run.job.scope} of {', '.join(roots[:3])}"
+
+
+def _limit_met(view: RunView) -> str | None:
+    run = view.run
+    if run.state is RunState.UNFINISHED:
+        return "the run is unfinished"
+    if run.state is RunState.LIMITED:
+        return f"the run ended at its page limit of {run.settings.max_pages or run.pages_tried:,}"
+    if run.job.max_depth is None:
+        return None
+
+    if any(tally.reason is Reason.TOO_DEEP for tally in view.store.pages.tallies(run.id)):
+        return f"the run ended at its depth limit of {run.job.max_depth}"
+    return f"the run has a depth limit of {run.job.max_depth}, and so did not look for sitemaps"
+
+
+def _is_path(text: str) -> bool:
+    return isinstance(text, str) and not looks_like_url(text.strip()) and "://" not in text.partition("?")[0]
+
+
+def _on_site(path: str, run: Run) -> str:
+    """The URL that a link to the path on the run's start page would lead to."""
+    start = run.start or next(iter(run.origins), None)
+    return (resolve(path.strip(), start) if start else None) or path
 
 
 def _spellings(address: Address) -> list[str]:

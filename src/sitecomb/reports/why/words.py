@@ -20,6 +20,7 @@ def sections(found: Explanation) -> dict[str, list[str]]:
     ignored = " (ignored)" if found.run.job.ignore_robots else ""
     parts = {
         "Crawl": _requests(found),
+        "Limit": [f"{found.limit}, so a crawl that goes further may find it"] if found.limit else [],
         "Shape": _shape(found),
         "Route": [_step(step) for step in found.route],
         "Listed in": [found.listed_in] if found.listed_in else [],

@@ -178,6 +178,15 @@ class StoredPages:
         rows.append(("new", "skipped", Reason.BAD_URL, None, None, None, None, sum(1 for _ in self.bad_hrefs(run))))
         return [_tally(row) for row in rows if row[-1]]
 
+    def timings(self, run: int) -> list[tuple[bool, int | None, int]]:
+        """The pages that were tried, counted by whether they are errors and by how many milliseconds they took."""
+        sql = f"""SELECT state = 'failed' OR coalesce(status, 0) >= 400,
+                         CASE WHEN coalesce(reuse, '') != 'same-date' THEN CAST(round(elapsed * 1000) AS INTEGER) END,
+                         count(*)
+                  FROM requests INDEXED BY requests_in_order LEFT JOIN pages ON request = id
+                  WHERE {IN_RUN} AND state IN ('done', 'failed') AND {_IS_PAGE} GROUP BY 1, 2"""
+        return self._db.query(sql, run)
+
     def links(self, rows: Collection[int]) -> Iterator[tuple[int, list[str] | None]]:
         """The id and the links of each of these pages that has a body, or whose stale fallback has one.
 

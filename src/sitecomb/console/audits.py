@@ -1,0 +1,167 @@
+"""A run's audit as the console shows it: kept on disk, less what the project ignores, and a part at a time."""
+
+import asyncio
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from sitecomb.console.runs import Runs
+from sitecomb.model.errors import NotFoundError
+from sitecomb.model.options import Options
+from sitecomb.reports.audit.checks import RULES
+from sitecomb.reports.audit.findings import Finding, Severity
+from sitecomb.reports.audit.site import Audit, audit_site
+from sitecomb.reports.ignoring import Ignored, key_of
+from sitecomb.reports.kept import kept
+from sitecomb.reports.structure import Section, structure_of
+from sitecomb.reports.view import RunView
+
+_PAGES_IN_A_LIST = 10  # of each finding
+
+
+class FindingPart(Finding):
+    """A finding with some of its `page_count` pages, and the `key` by which to ask for the rest or to ignore it."""
+
+    key: str = ""
+    page_count: int = 0
+
+
+class AuditPart(Struct):
+    """An audit's counts by code, and some of the findings of one code."""
+
+    counts: dict[str, int]
+    unjudged: list[str]
+    code: str | None  # the code that the findings have
+    findings: list[FindingPart]
+    caveat: str | None  # how many links went unchecked
+    doubt: str | None  # why the run is not sound, as when it has collapsed or was blocked
+    severities: dict[Severity, int]
+    ignored: int  # how many findings are left out
+
+
+class _Shown:
+    """An audit without what is ignored, laid out so that any part is quick to find."""
+
+    def __init__(self, whole: Audit, ignored: Ignored) -> None:
+        self.ignored_names = ignored.names
+        self.audit = ignored.applied_to(whole)
+        self.ignored_count = len(whole.findings) - len(self.audit.findings)
+        self.by_code = {rule.code: findings for rule, findings in self.audit.groups(self.audit.findings)}
+        self.by_key = {key_of(finding): finding for finding in self.audit.findings}
+        self.severities = Counter(finding.severity for finding in self.audit.findings)
+
+
+class _Audited:
+    """A whole audit. A change in what is ignored needs no new one."""
+
+    def __init__(self, whole: Audit, ignored: Ignored) -> None:
+        self._whole = whole
+        self._shown = _Shown(whole, ignored)
+
+    def without(self, ignored: Ignored) -> _Shown:
+        if self._shown.ignored_names != ignored.names:
+            self._shown = _Shown(self._whole, ignored)
+        return self._shown
+
+
+class Audits:
+    """Each answer raises NotReadyError until the run's audit has been worked out, or read from disk."""
+
+    def __init__(self, runs: Runs) -> None:
+        self._runs = runs
+        self._changing = threading.Lock()
+
+    def whole(self, project: str, run: int) -> Audit:
+        """The run's audit, with every finding that is not ignored."""
+        return self._shown(project, run).audit
+
+    def part(self, project: str, run: int, code: str = "", start: int = 0, count: int = 50) -> AuditPart:
+        """Some of the findings of one code, by default the worst."""
+        shown = self._shown(project, run)
+        audit = shown.audit
+        chosen = code or next(iter(shown.by_code), "")
+        findings = shown.by_code.get(chosen, [])[start : start + count]
+        return AuditPart(
+            counts={name: len(group) for name, group in shown.by_code.items()},
+            unjudged=audit.unjudged,
+            code=chosen or None,
+            findings=[_part_of(finding, 0, _PAGES_IN_A_LIST) for finding in findings],
+            caveat=audit.caveat,
+            doubt=audit.basis.summary.doubt,
+            severities={severity: shown.severities[severity] for severity in Severity},
+            ignored=shown.ignored_count,
+        )
+
+    def finding(self, project: str, run: int, key: str, start: int = 0, count: int = 100) -> FindingPart:
+        """One finding, with some of its pages."""
+        return _part_of(self._find(project, run, key), start, count)
+
+    def structure(self, project: str, run: int) -> Section:
+        """The site's main folders, with how many of their pages have errors and warnings."""
+        shown = self._shown(project, run)
+
+        def work() -> Section:
+            with self._runs.viewing(project, run) as view:
+                return structure_of(view, shown.audit.findings)
+
+        return self._runs.answer(("structure", shown.ignored_names), project, run, work)
+
+    def ignored(self, project: str) -> Ignored:
+        """What the project ignores."""
+        with self._runs.opening(project) as store:
+            return Ignored.of(store)
+
+    def ignore(self, project: str, run: int, code_or_key: str) -> None:
+        """Ignore a kind of finding, or one of this run's findings, in all the project's runs."""
+        with self._changing_ignored(project) as ignored:
+            if code_or_key in RULES:
+                ignored.add_code(code_or_key)
+            elif code_or_key not in ignored.findings:
+                ignored.add_finding(self._find(project, run, code_or_key))
+
+    def restore(self, project: str, code_or_key: str) -> None:
+        """Undo `ignore`."""
+        with self._changing_ignored(project) as ignored:
+            ignored.remove(code_or_key)
+
+    @contextmanager
+    def _changing_ignored(self, project: str) -> Iterator[Ignored]:
+        with self._changing, self._runs.opening(project) as store:
+            ignored = Ignored.of(store)
+            yield ignored
+            ignored.save(store)
+
+    def _find(self, project: str, run: int, key: str) -> Finding:
+        finding = self._shown(project, run).by_key.get(key)
+        if finding is None:
+            raise NotFoundError(f"the audit of run {run} has no such finding, or it is ignored")
+        return finding
+
+    def _shown(self, project: str, run: int) -> _Shown:
+        options = Options(storage=self._runs.storage_of(project), project=project)
+
+        def work() -> _Audited:
+            with self._runs.viewing(project, run) as view:
+                audit = kept(view, "audit", Audit, lambda: asyncio.run(audit_site(site_of(view), options, run=run)))
+                return _Audited(audit, Ignored.of(view.store))
+
+        return self._runs.answer("audit", project, run, work).without(self.ignored(project))
+
+
+def site_of(view: RunView) -> str:
+    """The root URL of the first site that the run was given."""
+    if not view.run.origins:
+        raise NotFoundError(f"run {view.run.id} of {view.store.project} has fetched no page")
+    return f"{view.run.origins[0]}/"
+
+
+def _part_of(finding: Finding, start: int, count: int) -> FindingPart:
+    part = FindingPart(*astuple(finding))
+    part.key = key_of(finding)
+    part.page_count = len(finding.pages)
+    part.pages = finding.pages[start : start + count]
+    return part
