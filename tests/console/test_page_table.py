@@ -74,6 +74,14 @@ def test_any_column_sorts_and_filters(shop, monkeypatch, few):
     assert paths(shop, sort="title", status="200", count=3) == ["/tea", "/guide", "/50%_off"]
 
 
+def test_a_filter_looks_at_the_whole_cell_as_it_is_written(site):
+    site["/"] = page("Home", "/long")
+    site["/long"] = product("Long", "$9.50", "word " * 200 + "free shipping")
+    crawl(site.url)
+    assert paths(site, fields=["url", "text"], column="text", value="Free Shipping") == ["/long"]
+    assert paths(site, extract=[PRICE], column="price", value="$9.50", sort="price") == ["/long"]
+
+
 def test_a_column_follows_its_selector(shop):
     assert read(shop, q="tea", fields=["url"], extract=[PRICE]).pages[0].cell("price") == "$10.25"
     assert read(shop, q="tea", fields=["url"], extract=["price=h1::text"]).pages[0].cell("price") == "=Tea"

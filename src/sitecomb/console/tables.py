@@ -8,8 +8,7 @@ from pathlib import Path
 from sitecomb.console.jobs import NotReadyError
 from sitecomb.console.runs import Runs
 from sitecomb.formats.search_words import Finder, terms_of
-from sitecomb.reports.browsing import Folder, open_folder, updated_page_index
-from sitecomb.reports.exports.fields import Field
+from sitecomb.reports.browsing import Column, Folder, open_folder, updated_page_index
 from sitecomb.reports.page_table import PageList, PageQuery, PageTable
 from sitecomb.reports.search import SearchResult, hit_of, search_index, updated_index
 from sitecomb.store.page_index import Listed, PageIndex
@@ -63,7 +62,7 @@ class Tables:
         """One folder of the site."""
         return open_folder(self._index(project, run), folder, start)
 
-    def _index(self, project: str, run: int, columns: Mapping[str, Field] = {}) -> PageIndex:
+    def _index(self, project: str, run: int, columns: Mapping[str, Column] = {}) -> PageIndex:
         def work() -> PageIndex:
             with self._writing[project, run], self._runs.viewing(project, run) as view:
                 return updated_page_index(view, columns)

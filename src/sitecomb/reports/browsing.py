@@ -38,13 +38,21 @@ class Folder(Struct):
     has_more: bool
 
 
+class Column(Struct, frozen=True):
+    """A field that is added to the index when a table first needs it."""
+
+    name: str
+    field: Field
+    is_for_search: bool = False  # its key is then the whole text, and not a number or the start of a text
+
+
 def stamp_of(store: Store, run: Run) -> str:
     """A text that changes whenever the run's pages do."""
     stats = store.runs.stats(run.id)
     return f"{_FORMAT} {run.started_at} {run.finished_at} {stats.done} {stats.failed} {stats.queued}"
 
 
-def updated_page_index(view: RunView, columns: Mapping[str, Field] = {}) -> PageIndex:
+def updated_page_index(view: RunView, columns: Mapping[str, Column] = {}) -> PageIndex:
     """The run's index, once it holds the run as it is now and has these added columns."""
     store = view.store
     if store.folder is None:
@@ -54,13 +62,13 @@ def updated_page_index(view: RunView, columns: Mapping[str, Field] = {}) -> Page
     stamp = stamp_of(store, view.run)
     is_outdated = index.stamp() != stamp or len(index.columns().keys() - columns.keys()) > _MOST_COLUMNS
     present = {} if is_outdated else index.columns()
-    missing = {name: field for name, field in columns.items() if name not in present}
+    missing = {name: column for name, column in columns.items() if name not in present}
     if is_outdated or missing:
         with rewriting(index, from_scratch=is_outdated) as writer:
             if is_outdated:
                 _fill(writer, view, stamp)
             if missing:
-                writer.add_columns(list(missing), _cells(view, missing))
+                writer.add_columns(list(missing), _cells(view, list(missing.values())))
     return index
 
 
@@ -99,23 +107,25 @@ def _listed(row: Row, depth: int | None) -> Listed:
     return listed
 
 
-def _cells(view: RunView, columns: Mapping[str, Field]) -> Iterator[tuple[int, list[NewCell]]]:
+def _cells(view: RunView, columns: list[Column]) -> Iterator[tuple[int, list[NewCell]]]:
     """Each page's id, with its cells as an export reads them."""
-    fields = {field.extraction.name if field.extraction else name: field for name, field in columns.items()}
+    fields = {column.name: column.field for column in columns}
     rows, rows_to_read = tee(view.store.pages.rows(view.run.id, TRIED))
     with Parser(view.store) as parser:
         for values, row in zip(read_fields(view, parser, rows_to_read, fields), rows, strict=True):
-            yield row.id, [_cell(values[name], field) for name, field in fields.items()]
+            yield row.id, [_cell(values[column.name], column) for column in columns]
 
 
-def _cell(value: object, field: Field) -> NewCell:
+def _cell(value: object, column: Column) -> NewCell:
     if value in (None, "", [], {}):
         return NewCell(None, None)
+    if column.is_for_search:
+        return NewCell(None, address_key(as_text(value)))
     if isinstance(value, int | float) and not isinstance(value, bool):
         return NewCell(value, value)
 
     text = _shortened(as_text(value))
-    amount = amount_in(text) if field.extraction else None
+    amount = amount_in(text) if column.field.extraction else None
     return NewCell(text, address_key(text) if amount is None else amount)
 
 

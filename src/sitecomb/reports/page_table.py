@@ -11,7 +11,8 @@ from msgspec.structs import asdict, astuple
 from sitecomb.formats.records.writing import writer_for
 from sitecomb.formats.sort_keys import address_key, amount_in
 from sitecomb.model.errors import UsageError
-from sitecomb.reports.exports.fields import Field, choose_fields, read_fields
+from sitecomb.reports.browsing import Column
+from sitecomb.reports.exports.fields import choose_fields, read_fields
 from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import RunView
 from sitecomb.store.files import replacing
@@ -87,13 +88,19 @@ class PageTable:
         if unknown := set(keyed).difference(self._fields):
             raise UsageError(f"there is no column {min(unknown)!r}: column names are case-sensitive")
         self._unlisted = [name for name in self.shown if not self._is_listed(name)]
-        self._added = self._unlisted + [name for name in keyed if self._index_name(name) not in BUILT_IN_KEYS]
         self._condition = self._read_condition()
 
     @property
-    def added_columns(self) -> dict[str, Field]:
+    def added_columns(self) -> dict[str, Column]:
         """The columns that the index needs beside its own, by their names in the index."""
-        return {self._index_name(name): self._fields[name] for name in self._added}
+        columns = {self._index_name(name): Column(name, self._fields[name]) for name in self._unlisted}
+        if self._sort and self._index_name(self._sort) not in BUILT_IN_KEYS:
+            columns[self._index_name(self._sort)] = Column(self._sort, self._fields[self._sort])
+
+        if self._condition and self._condition.column not in BUILT_IN_KEYS:
+            name = self.query.column
+            columns[self._condition.column] = Column(name, self._fields[name], self.query.test == "contains")
+        return columns
 
     def read(self, index: PageIndex, ranked: list[int] | None = None) -> PageList:
         """The wanted part of the table. `ranked` are the ids of the pages that a search of the text has found."""
@@ -148,7 +155,7 @@ class PageTable:
         if query.test in ("empty", "filled"):
             return Condition(column, query.test)
         if query.test == "contains":
-            return Condition(column, query.test, address_key(query.value))
+            return Condition(f"text of {column}", query.test, address_key(query.value))
 
         amount = amount_in(query.value)
         if amount is None:
