@@ -21,7 +21,7 @@ from sitecomb.model.request import (
 )
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import identity
-from sitecomb.store.sql.columns import IN_RUN, PAGE, REQUEST, UNREAD, decode_entry, request_from
+from sitecomb.store.sql.columns import IN_RUN, MET_LATER, PAGE, REQUEST, UNREAD, decode_entry, request_from
 from sitecomb.store.sql.database import Database, column, first
 from sitecomb.store.values import Row, Tally
 
@@ -80,6 +80,21 @@ class StoredPages:
         """The request with this id."""
         sql = f"SELECT {_ROW} FROM requests LEFT JOIN pages ON request = id WHERE id = ?"
         return _row(self._db.query(sql, number)[0])
+
+    def failures(self, run: int, count: int, unmended: bool = False) -> list[Row]:
+        """Up to `count` pages and calls that have failed, and then those that wait for a spider's next run.
+
+        `unmended` leaves out those that a later run has had again. Calls come before pages.
+        """
+        failed = f"requests_failed WHERE run = ?1 AND state = 'failed' AND NOT {MET_LATER if unmended else 'FALSE'}"
+        waiting = """requests_delayed WHERE run = ?1 AND state = 'delayed' AND reason IS NOT NULL
+                     AND EXISTS (SELECT 1 FROM runs WHERE runs.id = ?1 AND finished_at IS NOT NULL)"""
+        found: list[int] = []
+        for which in (failed, waiting):
+            for queue in ("lane = 'call'", _IN_PAGE_QUEUE):
+                sql = f"SELECT id FROM requests INDEXED BY {which} AND {queue} ORDER BY id LIMIT ?2"
+                found += column(self._db, sql, run, count - len(found))
+        return [self.row(number) for number in found]
 
     def find(self, run: int, urls: Collection[str], queue_type: QueueType | None = None) -> list[int]:
         """The ids of the pages, or the sitemap files or checks, with these URLs in any spelling."""
