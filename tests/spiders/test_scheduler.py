@@ -145,7 +145,7 @@ def test_an_edited_file_is_picked_up_and_a_broken_edit_is_shown_until_it_is_repa
     clock.tick()
     assert [item["version"] for item in items("a")] == [1, 2]
     assert len(items("new")) == 1
-    assert project_status("a").spider.trouble is None
+    assert project_status("a").spider.trouble.message == "its file a.py has been deleted"
     assert project_status("a").spider.is_scheduled is False
 
 

@@ -8,8 +8,9 @@ from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import describe, describe_left, plural
 from sitecomb.formats.dates import local_time
 from sitecomb.model.errors import SitecombError, UsageError
-from sitecomb.model.run import RunState
-from sitecomb.reports.status import SpiderStatus, Status, project_status
+from sitecomb.model.phases import Phase
+from sitecomb.reports.standing import SpiderStatus
+from sitecomb.reports.status import Status, project_status
 from sitecomb.store.projects import project_names
 
 _WARNINGS_SHOWN = 20
@@ -60,8 +61,7 @@ def _headline(status: Status) -> str:
     if not run or not status.summary:
         return "no run yet"
 
-    state = "running" if status.running else run.state
-    line = f"run {run.id}, {state}, begun {local_time(run.started_at)}"
+    line = f"run {run.id}, {status.phase}, begun {local_time(run.started_at)}"
     if run.trigger and run.trigger.missed:
         line += f", with {plural(run.trigger.missed, 'missed tick')} merged into it"
     return line
@@ -78,6 +78,8 @@ def _describe(status: Status, in_full: bool) -> Iterator[str]:
         yield f"The handler {slow.handler} has been on {slow.url} for {slow.seconds:,} s"
     if status.spider:
         yield from _describe_spider(status.spider)
+    if schedule := status.schedule:
+        yield f"Next crawl: {local_time(schedule.next_run)}, if `sitecomb serve` is running ({schedule.cron})"
     if status.unread_messages:
         yield f"{plural(status.unread_messages, 'message')} waiting for a spider with on_message"
 
@@ -98,15 +100,24 @@ def _describe_run(status: Status, in_full: bool) -> Iterator[str]:
     if in_full and start:
         yield f"From {start}"
     yield from describe(status.summary)
-    if run.state is RunState.UNFINISHED and not status.running:
-        yield "To resume, run the same command or program again."
+    if diagnosis := status.diagnosis:
+        yield f"{diagnosis.title}: {diagnosis.cause}"
+        yield f"{diagnosis.remedy}."
+    if status.next_step:
+        yield f"{status.next_step}."
+    elif status.phase is Phase.STOPPED:
+        yield "The run is unfinished. To resume, run the same command or program again."
     if in_full:
         yield from describe_left(status.summary)
-        yield from (f"Problem: {problem}" for problem in status.summary.problems)
+        others = [each for each in status.summary.problems if not (diagnosis and each.startswith(diagnosis.cause))]
+        yield from (f"Problem: {problem}" for problem in others)
     yield from (f"Warning: {warning}" for warning in status.summary.warnings)
 
 
 def _describe_spider(spider: SpiderStatus) -> Iterator[str]:
+    if spider.trouble and spider.trouble.is_dropped and not spider.is_scheduled:
+        yield f"Not scheduled: {spider.trouble.message}"
+        return
     if spider.is_paused:
         yield "Paused from the console: it runs at no tick."
     elif spider.next_run:
@@ -120,7 +131,8 @@ def _describe_failures(status: Status, most: int | None) -> Iterator[str]:
     shown = set()
     for failure in status.failures[:most]:
         earlier = f" in run {failure.run}" if status.run and failure.run != status.run.id else ""
-        yield f"Failed{earlier}: {failure.url}: {failure.error}"
+        waiting = ", and waits for the next run" if failure.is_waiting else ""
+        yield f"Failed{earlier}{waiting}: {failure.url}: {failure.error}"
         if failure.traceback and failure.traceback not in shown:  # a broken selector fails every page alike
             shown.add(failure.traceback)
             yield from (f"  {line}" for line in failure.traceback.splitlines())

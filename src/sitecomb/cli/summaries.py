@@ -63,9 +63,8 @@ def progress_shower(quiet: bool) -> Callable[[Progress], None] | None:
 
 
 def headline(summary: Summary) -> str:
-    """Which run a summary is of, and whether the run is finished."""
-    state = "failed, with too few items" if summary.shortfalls else summary.state
-    return f"Run {summary.run} of {summary.project}: {state}"
+    """Which run a summary is of, and how the run has ended."""
+    return f"Run {summary.run} of {summary.project}: {summary.phase}"
 
 
 def describe(summary: Summary) -> list[str]:
@@ -139,4 +138,6 @@ def conclude(summary: Summary) -> int:
         terminal.say(f"sitecomb: {problem}")
     if len(summary.problems) > _PROBLEMS_SHOWN:
         terminal.say(f"sitecomb: and {plural(len(summary.problems) - _PROBLEMS_SHOWN, 'more problem')}")
+    if summary.failure:
+        terminal.say(f"{summary.failure.title}. {summary.failure.remedy}.")
     return 0 if summary.complete else 1

@@ -5,7 +5,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sitecomb.model.urls import is_loopback
@@ -49,12 +49,17 @@ class Access:
         host = request.headers.get("host", "").lower()
         # Another site can point its own name at this address, which is called DNS rebinding.
         if self._loopback_only and not is_loopback(_hostname(host)):
-            return PlainTextResponse("This console answers only to localhost and 127.0.0.1.\n", 403)
+            return _refusal(request, 403, "This console answers only to localhost and 127.0.0.1.")
         if _is_from_another_site(request, host):
-            return PlainTextResponse("Another site may not use this console.\n", 403)
+            return _refusal(request, 403, "Another site may not use this console.")
         if not _has_small_body(request.headers):
-            return PlainTextResponse("A request needs a Content-Length of 64 KiB at most.\n", 413)
+            return _refusal(request, 413, "A request needs a Content-Length of 64 KiB at most.")
         return _check_token(request, self._token, host) if self._token else None
+
+
+def wants_json(request: Request) -> bool:
+    """Whether a program has made the request, and not a browser that follows a link into the API."""
+    return request.scope["path"].startswith("/api/") and "text/html" not in request.headers.get("accept", "")
 
 
 def _is_from_another_site(request: Request, host: str) -> bool:
@@ -89,11 +94,21 @@ def _check_token(request: Request, token: str, host: str) -> Response | None:
         answer.set_cookie(cookie, token, httponly=True, samesite="lax")
         return answer
 
-    bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
-    if is_right(request.cookies.get(cookie, "")) or is_right(bearer):
+    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+    has_bearer = scheme.lower() == "bearer" and is_right(bearer.strip())
+    if has_bearer or is_right(request.cookies.get(cookie, "")):
         return None
-    message = "This console needs its token. Open the address that `sitecomb serve` printed when it started.\n"
-    return PlainTextResponse(message, 401, {"www-authenticate": "Bearer"})
+
+    message = "This console needs its token. Open the address that `sitecomb serve` printed when it started."
+    refusal = _refusal(request, 401, message)
+    refusal.headers["www-authenticate"] = "Bearer"
+    return refusal
+
+
+def _refusal(request: Request, status: int, message: str) -> Response:
+    if wants_json(request):
+        return JSONResponse({"error": message, "fields": {}}, status)
+    return PlainTextResponse(f"{message}\n", status)
 
 
 def _without_token(request: Request) -> str:

@@ -1,18 +1,39 @@
 """The JSON API. Its OpenAPI description is made from the types that the library returns."""
 
+from dataclasses import dataclass
+
 from sitecomb.console.answers import Answers
 from sitecomb.console.answers_api import add_answers
 from sitecomb.console.downloads import Downloads
-from sitecomb.console.forms import CrawlRequest, HeadersAgain
+from sitecomb.console.forms import CrawlRequest, GoingOn
 from sitecomb.console.routing import RUN, Api, Number
-from sitecomb.console.runs import RunLine, Runs, SpiderAction, Standing
+from sitecomb.console.runs import RunLine, Runs, SpiderAction
+from sitecomb.console.upkeep import Upkeep
 from sitecomb.model.stats import Action
+from sitecomb.reports.standing import Standing
+from sitecomb.store.pruning import Pruned
 
 
-def make_api(runs: Runs, answers: Answers, downloads: Downloads) -> Api:
+@dataclass
+class ScheduleRequest:
+    """When to crawl again: a cron expression or a name like `@daily`, by default in the server's time zone."""
+
+    cron: str
+    zone: str | None = None
+
+
+@dataclass
+class PruneRequest:
+    """How many finished runs to keep."""
+
+    keep: int
+
+
+def make_api(runs: Runs, answers: Answers, downloads: Downloads, upkeep: Upkeep) -> Api:
     """Every route of the API."""
     api = Api()
     _add_steering(api, runs)
+    _add_upkeep(api, runs, upkeep)
     add_answers(api, runs, answers, downloads)
     return api
 
@@ -42,12 +63,35 @@ def _add_steering(api: Api, runs: Runs) -> None:
         return runs.standing(project, run)
 
     @api.route("POST", RUN + "/{action}")
-    def steer_run(project: str, run: Number, action: Action, given: HeadersAgain | None = None) -> Standing:
+    def steer_run(project: str, run: Number, action: Action, given: GoingOn | None = None) -> Standing:
         """It takes effect within a second, whichever process is crawling."""
-        runs.steer(project, run, action, given.headers if given else ())
+        runs.steer(project, run, action, given)
         return runs.standing(project, run)
 
     @api.route("POST", "/projects/{project:path}/spider/{action}")
     def steer_schedule(project: str, action: SpiderAction) -> Standing:
         runs.steer_schedule(project, action)
         return runs.standing(project)
+
+
+def _add_upkeep(api: Api, runs: Runs, upkeep: Upkeep) -> None:
+    @api.route("PUT", "/projects/{project:path}/schedule")
+    def schedule_crawl(project: str, schedule: ScheduleRequest) -> Standing:
+        """The latest crawl is repeated with its options, while a console is running."""
+        upkeep.schedule(project, schedule.cron, schedule.zone)
+        return runs.standing(project)
+
+    @api.route("DELETE", "/projects/{project:path}/schedule")
+    def end_schedule(project: str) -> Standing:
+        upkeep.schedule(project, None)
+        return runs.standing(project)
+
+    @api.route("POST", "/projects/{project:path}/prune")
+    def prune_project(project: str, prune: PruneRequest) -> Pruned:
+        return upkeep.prune(project, prune.keep)
+
+    @api.route("POST", "/projects/{project:path}/delete")
+    def delete_project(project: str) -> dict[str, str]:
+        """With all its runs, items and saved files, for good."""
+        upkeep.delete(project)
+        return {"deleted": project}

@@ -8,24 +8,28 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import uvicorn
-from fastapi import FastAPI, Request
+from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
-from sitecomb.console.access import Access
+from sitecomb import system
+from sitecomb.console.access import Access, wants_json
 from sitecomb.console.answers import Answers
 from sitecomb.console.api import make_api
 from sitecomb.console.downloads import Downloads
 from sitecomb.console.forms import FormError
 from sitecomb.console.jobs import NotReadyError
 from sitecomb.console.launcher import Launcher
-from sitecomb.console.pages import make_pages
 from sitecomb.console.rendering import render
 from sitecomb.console.runs import Runs
+from sitecomb.console.steering_pages import add_steering_pages
+from sitecomb.console.tabs import add_tabs
+from sitecomb.console.timer import CrawlTimer
 from sitecomb.console.tokens import Token, token_for
-from sitecomb.model.errors import NotFoundError, SitecombError, UsageError
+from sitecomb.console.upkeep import Upkeep
+from sitecomb.model.errors import NotFoundError, SitecombError, StoreAwayError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.urls import is_loopback
 from sitecomb.model.version import __version__
@@ -56,6 +60,8 @@ def make_app(
     scheduler = Scheduler(spiders, Options(storage=storage)) if spiders else None
     runs = Runs(storage, launcher, scheduler)
     answers = Answers(runs)
+    timer = CrawlTimer(storage, launcher)
+    upkeep = Upkeep(runs, timer)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -64,8 +70,10 @@ def make_app(
         if scheduler:
             thread = threading.Thread(target=_schedule, args=(scheduler, is_over), daemon=True)
             thread.start()
+        timer.start()
         yield
         is_over.set()
+        timer.close()
         launcher.close()
         if thread:
             thread.join()
@@ -79,9 +87,13 @@ def make_app(
         docs_url=None,
         redoc_url=None,
     )
-    api = make_api(runs, answers, Downloads(storage, answers))
+    api = make_api(runs, answers, Downloads(storage, answers), upkeep)
     api.install(app)
-    app.include_router(make_pages(runs, answers))
+    pages = APIRouter(include_in_schema=False)
+    add_steering_pages(pages, runs, answers, upkeep)
+    add_tabs(pages, runs, answers)
+    app.include_router(pages)
+    system.correct_media_types()
     app.mount("/static", StaticFiles(packages=[("sitecomb.console", "static")]))
 
     for kind in (SitecombError, NotReadyError, HTTPException, RequestValidationError):
@@ -161,10 +173,17 @@ def _announce(listener: socket.socket, token: Token | None) -> None:
 def _explain(request: Request, error: Exception) -> Response:
     """Answer an error with JSON for a program, or with a page for a browser."""
     status, message = _status_and_message(error)
-    wants_json = request.url.path.startswith("/api/") and "text/html" not in request.headers.get("accept", "")
-    if wants_json:
+    if wants_json(request):
         return JSONResponse({"error": message, "fields": _field_errors(error)}, status)
-    return render(request, "problem", status, message=message)
+    if isinstance(error, FormError):
+        message = " ".join(error.errors.values())
+    return render(request, "problem", status, message=message, back=_came_from(request), is_passing=status == 503)
+
+
+def _came_from(request: Request) -> str | None:
+    """The page of the console that has led to this request."""
+    referrer = request.headers.get("referer", "")
+    return referrer if referrer.startswith(str(request.base_url)) else None
 
 
 def _status_and_message(error: Exception) -> tuple[int, str]:
@@ -181,6 +200,8 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
             return 404, str(error)
         case UsageError():
             return 422, str(error)
+        case StoreAwayError():
+            return 503, str(error)
         case _:
             return 409, str(error)
 

@@ -3,17 +3,20 @@
 The form names no file or folder, and each wrong value is explained beside its field.
 """
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, TypeVar
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from sitecomb.formats.printable import sentence
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.option_spec import FormField, Kind, OptionSpec, specs_of
 from sitecomb.model.options import Options, parse_headers
+from sitecomb.model.run import Run
+from sitecomb.spiders.scheduling.crawls import typed_start
 
 T = TypeVar("T")
 
@@ -26,6 +29,7 @@ class Widget(Struct, frozen=True):
     read: Callable[[str], Any]
     input_mode: str = ""
     complaint: str = ""  # shown if `read` raises ValueError
+    write: Callable[[Any], str] = str
 
 
 def _read_lines(text: str) -> list[str]:
@@ -36,15 +40,19 @@ def _read_seconds(text: str) -> float:
     return float(text.replace(",", "."))
 
 
+def _write_headers(headers: Mapping[str, str]) -> str:
+    return "\n".join(f"{name}: {value}" for name, value in headers.items())
+
+
 # Paths and proxies have no widget: a visitor must not choose what the server reads or connects through.
 _WIDGETS = {
     Kind.SWITCH: Widget("checkbox", bool, bool),
     Kind.COUNT: Widget("text", int, int, "numeric", "Give a whole number."),
-    Kind.SECONDS: Widget("text", float, _read_seconds, "decimal", "Give a number of seconds."),
+    Kind.SECONDS: Widget("text", float, _read_seconds, "decimal", "Give a number of seconds.", "{:g}".format),
     Kind.TEXT: Widget("text", str, str),
     Kind.CHOICE: Widget("choice", str, str),
-    Kind.TEXTS: Widget("lines", list[str], _read_lines),
-    Kind.HEADERS: Widget("lines", list[str], _read_lines),
+    Kind.TEXTS: Widget("lines", list[str], _read_lines, write="\n".join),
+    Kind.HEADERS: Widget("lines", list[str], _read_lines, write=_write_headers),
 }
 
 
@@ -120,11 +128,42 @@ class CrawlRequest:
     url: str
 
 
+def _as_before() -> Any:
+    """The default of a setting that a run keeps unless it is given. None would mean no limit."""
+    return field(default_factory=lambda: UNSET)
+
+
 @dataclass
-class HeadersAgain:
-    """Lines of `Name: value`, for a run that had headers: their values are never stored."""
+class GoingOn:
+    """What a crawl is given when it is resumed or retried.
+
+    `headers`, as lines of `Name: value`, and `auth`, as `user:password`, are for a run that had them, since they are
+    never stored. The others replace the run's own settings when it is resumed. A `max_pages` of null is no limit,
+    which is also the default for a run that its page limit has ended.
+    """
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
 
     headers: list[str] = field(default_factory=list)
+    auth: str | None = None
+    max_pages: int | None = _as_before()
+    delay: float = _as_before()
+    refetch: bool = _as_before()
+
+    def all_headers(self) -> dict[str, str]:
+        """The headers, with the login as one of them."""
+        return dict(Options(headers=parse_headers(self.headers), auth=self.auth).headers)
+
+    def changes(self) -> dict[str, Any]:
+        """The settings that were given, by name. Raises FormError if any is wrong."""
+        given = [each for each in _CHANGEABLE if getattr(self, each.name) is not UNSET]
+        values, errors = _as_options(self, given)
+        if errors:
+            raise FormError(errors)
+        return values
+
+
+_CHANGEABLE = [each for each in INPUTS if each.name in ("max_pages", "delay", "refetch")]
 
 
 class FormError(UsageError):
@@ -138,16 +177,7 @@ class FormError(UsageError):
 def read_form(typed: Mapping[str, str]) -> CrawlRequest:
     """Read what a visitor typed. Raises FormError, with all that is wrong."""
     request = CrawlRequest(typed.get("url", ""))
-    errors = {}
-    for each in INPUTS:
-        if text := typed.get(each.name, "").strip():
-            try:
-                setattr(request, each.name, each.widget.read(text))
-            except ValueError:
-                errors[each.name] = each.widget.complaint
-        elif each.name in typed and each.form.initial is not None:  # the visitor cleared the console's own default
-            setattr(request, each.name, None)
-
+    errors = _read_into(request, typed, INPUTS)
     try:
         options_of(request)
     except FormError as error:
@@ -155,6 +185,28 @@ def read_form(typed: Mapping[str, str]) -> CrawlRequest:
     if errors:
         raise FormError(errors)
     return request
+
+
+def read_going_on(typed: Mapping[str, str], with_changes: bool) -> GoingOn:
+    """Read what a visitor typed to have a run go on. Raises UsageError."""
+    given = GoingOn(_read_lines(typed.get("headers", "")))
+    if typed.get("user") or typed.get("password"):
+        given.auth = f"{typed.get('user', '')}:{typed.get('password', '')}"
+    if with_changes and (errors := _read_into(given, typed, _CHANGEABLE)):
+        raise FormError(errors)
+    return given
+
+
+def as_typed(run: Run) -> dict[str, str]:
+    """The form as a visitor would fill it in for this run. Fields that are at their defaults are left out."""
+    options = run.settings.applied_to(run.job.as_options())
+    typed = {"url": typed_start(run), "max_depth": ""}
+    defaults = Options()
+    for each in INPUTS:
+        value = getattr(options, each.option)
+        if value != getattr(defaults, each.option):
+            typed[each.name] = each.widget.write(value)
+    return typed
 
 
 def options_of(request: CrawlRequest) -> Options:
@@ -165,18 +217,40 @@ def options_of(request: CrawlRequest) -> Options:
     except UsageError as error:
         errors["url"] = sentence(str(error))
 
-    values = {}
-    for each in INPUTS:
-        try:
-            values[each.option] = each.as_option(getattr(request, each.name))
-        except UsageError as error:
-            errors[each.name] = sentence(str(error))
-
+    values, wrong = _as_options(request, INPUTS)
+    errors |= wrong
     if values["changed_only"] and values["refetch"]:
         errors["refetch"] = "This and trusting sitemap dates exclude each other."
     if errors:
         raise FormError(errors)
     return Options(**values)
+
+
+def _read_into(request: object, typed: Mapping[str, str], inputs: Iterable[Input]) -> dict[str, str]:
+    """Set the request's fields from what was typed. Returns a complaint for each text that cannot be read."""
+    errors = {}
+    for each in inputs:
+        if text := typed.get(each.name, "").strip():
+            try:
+                setattr(request, each.name, each.widget.read(text))
+            except ValueError:
+                errors[each.name] = each.widget.complaint
+        elif each.name in typed and each.form.initial is not None:  # the visitor cleared the console's own default
+            setattr(request, each.name, None)
+    return errors
+
+
+def _as_options(request: object, inputs: Iterable[Input]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The value of each input's option, and a complaint for each field that is wrong."""
+    values = {}
+    errors = {}
+    for each in inputs:
+        try:
+            values[each.option] = each.as_option(getattr(request, each.name))
+        except UsageError as error:
+            # The complaint stands beside its field, which has another name than the option.
+            errors[each.name] = sentence(re.sub(f"^{each.option.replace('_', '.')} must", "this must", str(error)))
+    return values, errors
 
 
 def _check_url(url: str) -> None:

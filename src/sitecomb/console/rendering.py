@@ -13,6 +13,7 @@ from starlette.responses import HTMLResponse
 
 from sitecomb.console.downloads import FILES, TABLES
 from sitecomb.console.forms import INPUTS
+from sitecomb.console.wording import plain, skip_remedy, skip_words
 from sitecomb.formats.dates import local_time
 from sitecomb.formats.printable import sentence
 from sitecomb.formats.readable import readable
@@ -122,6 +123,9 @@ _environment.filters |= {
     "chart": _chart,
     "sentence": sentence,
     "readable": readable,
+    "plain": plain,
+    "skip_words": skip_words,
+    "skip_remedy": skip_remedy,
 }
 _environment.globals |= {
     "project_path": project_path,

@@ -1,59 +1,36 @@
-"""Projects and runs as the console shows and steers them."""
+"""Projects and runs as the console shows and steers them. The library says how they stand."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Literal, TypeVar
 
-from msgspec import Struct, field
+from msgspec import Struct
 
+from sitecomb.console.forms import GoingOn
 from sitecomb.console.jobs import Jobs
 from sitecomb.console.launcher import Launcher
-from sitecomb.model.cluster import Member
 from sitecomb.model.errors import NotFoundError, SitecombError, UsageError
-from sitecomb.model.options import parse_headers
-from sitecomb.model.run import Run, RunState
-from sitecomb.model.stats import Action, HostTrouble, Stats
+from sitecomb.model.options import Options, parse_headers
+from sitecomb.model.phases import Phase
+from sitecomb.model.run import Check, Run, RunState
+from sitecomb.model.stats import Action
 from sitecomb.reports.browsing import stamp_of
-from sitecomb.reports.status import SpiderStatus, spider_status, troubles_of, workers_on
+from sitecomb.reports.standing import Standing, standing_of
 from sitecomb.reports.view import RunView
+from sitecomb.spiders.processes.orders import CrawlSite
 from sitecomb.spiders.scheduling.scheduler import Scheduler
-from sitecomb.spiders.site import can_resume, retry_failed
+from sitecomb.spiders.site import retry_failed, with_changes
 from sitecomb.spiders.steering import steer_crawl, steer_spider
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary, summarise
 
-Phase = Literal["new", "starting", "running", "paused", "stopped", "finished", "limited", "unreadable"]
-SpiderAction = Literal["run", "pause", "resume"]
+SpiderAction = Literal["run", "pause", "resume", "retry"]
 
 T = TypeVar("T")
 
 _RUNS_OFFERED = 30
-
-
-class Standing(Struct):
-    """How a run stands. A project that has none yet has only a name and a phase."""
-
-    project: str
-    phase: Phase
-    run: int | None = None
-    start: str | None = None
-    began: float | None = None
-    ended: float | None = None
-    limits: list[str] = []
-    stats: Stats | None = field(default=None, name="pulse")
-    actions: list[Action] = []  # what the run can be told to do now
-    headers: list[str] = []  # the headers whose values must be given again to resume the run
-    error: str | None = None
-    spider: SpiderStatus | None = None
-    workers: list[Member] = []
-    troubles: list[HostTrouble] = []
-
-    @property
-    def is_moving(self) -> bool:
-        """Whether a process is on the run, or about to be."""
-        return self.phase in ("starting", "running", "paused")
 
 
 class RunLine(Struct):
@@ -65,13 +42,17 @@ class RunLine(Struct):
 
 
 class Runs:
-    """The projects of one storage, and their runs."""
+    """The projects of one storage and of a scheduler's spiders, and their runs."""
 
     def __init__(self, storage: Storage, launcher: Launcher, scheduler: Scheduler | None) -> None:
         self.storage = storage
         self.launcher = launcher
         self._scheduler = scheduler
         self._jobs = Jobs()
+
+    def storage_of(self, project: str) -> Storage:
+        """Where a project is kept. A spider may have a storage of its own."""
+        return self._spider_storages().get(project, self.storage)
 
     def spider_errors(self) -> dict[str, str]:
         """Why a spider's file could not be loaded, by the file's name."""
@@ -86,24 +67,25 @@ class Runs:
     @contextmanager
     def opening(self, project: str) -> Iterator[Store]:
         """Open a project's store, or raise NotFoundError."""
-        if project not in project_names(self.storage):  # `open_store` would name a folder of this machine
+        storage = self.storage_of(project)
+        if project not in project_names(storage):  # `open_store` would name a folder of this machine
             raise NotFoundError(f"there is no project {project}")
-        with open_store(self.storage, project) as store:
+        with open_store(storage, project) as store:
             yield store
 
     def everything(self) -> list[Standing]:
         """Each project's latest run: first those that are moving, and then the newest."""
         found = []
-        for project in project_names(self.storage):
+        for project in dict.fromkeys([*project_names(self.storage), *self._spider_storages()]):
             try:
-                with open_store(self.storage, project) as store:
+                with suppress(NotFoundError), open_store(self.storage_of(project), project) as store:
                     found.append(self._standing(store, None))
             except SitecombError as error:
-                found.append(Standing(project, "unreadable", error=str(error)))
+                found.append(Standing(project, Phase.UNREADABLE, error=str(error)))
         return sorted(found, key=lambda each: (not each.is_moving, -(each.began or 0)))
 
     def standing(self, project: str, number: int | None = None) -> Standing:
-        """How a run stands, by default the project's latest."""
+        """How a run stands: by default the one that is going, or else the project's latest."""
         with self.opening(project) as store:
             return self._standing(store, number)
 
@@ -111,6 +93,11 @@ class Runs:
         """Raise NotFoundError if there is no such project, or StoreError if it cannot be opened."""
         with self.opening(project):
             pass
+
+    def stored(self, project: str, number: int) -> Run:
+        """A run as it is stored."""
+        with self.viewing(project, number) as view:
+            return view.run
 
     def history(self, project: str) -> list[RunLine]:
         """A project's latest runs, the newest first."""
@@ -137,109 +124,61 @@ class Runs:
         """Drop an answer that `answer` has kept."""
         self._jobs.forget((what, project, number))
 
-    def steer(self, project: str, number: int, action: Action, headers: Iterable[str] = ()) -> None:
-        """Tell a run to pause, resume, stop or retry. `headers` are the secret headers that a stopped crawl needs."""
+    def steer(self, project: str, number: int, action: Action, given: GoingOn | None = None) -> None:
+        """Tell a run to pause, resume, stop or retry. `given` is for a crawl that no process is on."""
+        given = given or GoingOn()
         standing = self.standing(project, number)
         if action not in standing.actions:
-            raise UsageError(f"run {number} of {project} is {standing.phase}, so it cannot be told to {action}")
+            why = f". {standing.next_step}" if standing.next_step else ""
+            raise UsageError(f"run {number} of {project} is {standing.phase}, so it cannot be told to {action}{why}")
 
+        run = self.stored(project, number)
+        is_launched = not standing.is_moving and not run.job.is_spider
+        changes = given.changes()
+        if changes and not (is_launched and action is Action.RESUME):
+            raise UsageError(f"only a crawl that has stopped or ended can be resumed with another {min(changes)}")
+
+        storage = self.storage_of(project)
         if standing.is_moving:
-            steer_crawl(project, action, storage=self.storage)
-        elif not standing.spider:
-            with self.viewing(project, number) as view:
-                run = view.run
-            self.launcher.resume(project, run, action is Action.RETRY, parse_headers(headers))
+            steer_crawl(project, action, storage=storage)
+        elif is_launched:
+            if action is Action.RESUME and run.state is RunState.LIMITED:
+                changes.setdefault("max_pages", None)
+            with_changes(Options(), run, changes)  # this refuses a wrong one here, where the user can be told
+            order = CrawlSite(project, run=number, retry=action is Action.RETRY, changes=changes, options={})
+            self.launcher.go_on(run, order, given.all_headers())
         elif action is Action.RETRY:
-            asyncio.run(retry_failed(project, storage=self.storage, run=number))
+            asyncio.run(retry_failed(project, storage=storage, run=number))
         else:
-            steer_spider(project, "run", storage=self.storage)
+            steer_spider(project, "run", storage=storage)
+
+    def check_links(self, project: str, number: int, checks: Iterable[Check], headers: Iterable[str] = ()) -> None:
+        """Carry a stored run on, to make these checks as well as its own."""
+        run = self.stored(project, number)
+        if not run.job.needs_no_program:
+            raise UsageError(f"run {number} of {project} needs its own command or program to check links")
+        order = CrawlSite(project, run=number, checks=tuple(checks), options={})
+        self.launcher.go_on(run, order, parse_headers(headers))
 
     def steer_schedule(self, project: str, action: SpiderAction) -> None:
-        """Tell a spider's scheduler to run it now, to pause it or to resume it."""
-        self.check_exists(project)
-        steer_spider(project, action, storage=self.storage)
+        """Tell a spider's scheduler to run it now, to pause it, to resume it, or to retry what has failed."""
+        if not self.standing(project).spider:
+            raise UsageError(f"the project {project} is no spider's")
+        if action == "retry":
+            asyncio.run(retry_failed(project, storage=self.storage_of(project), crawl=False))
+        else:
+            steer_spider(project, action, storage=self.storage_of(project))
+
+    def _spider_storages(self) -> dict[str, Storage]:
+        return self._scheduler.storages if self._scheduler else {}
 
     def _standing(self, store: Store, number: int | None) -> Standing:
-        launched = self.launcher.run_of(store.project)  # the run that a child of this console is on
-        standing = Standing(store.project, "new", spider=spider_status(store))
-        run = _find_run(store, number or launched)
-        standing.error = self.launcher.error_of(store.project, run.id if run else number or 1)
-
-        if run:
-            _describe_run(standing, store, run, is_launched=launched == run.id)
-        elif launched and number in (None, launched):
-            standing.phase = "starting"
-            standing.run = launched
-        elif number and not standing.error:
-            choose_run(store, number)  # this raises an error that says why there is no such run
+        launch = self.launcher.launch_of(store.project)
+        try:
+            standing = standing_of(store, number, launch)
+        except NotFoundError:
+            if not self.launcher.error_of(store.project, number):
+                raise
+            standing = Standing(store.project, Phase.FAILED, number)  # its process ended before the run began
+        standing.error = self.launcher.error_of(store.project, standing.run)
         return standing
-
-
-def _find_run(store: Store, number: int | None) -> Run | None:
-    """The run with that number, or with no number the latest."""
-    if number:
-        return store.runs.get(number)
-    return next(iter(store.runs.latest(1)), None)
-
-
-def _describe_run(standing: Standing, store: Store, run: Run, is_launched: bool) -> None:
-    stats = store.runs.stats(run.id)
-    standing.run = run.id
-    standing.start = run.start
-    standing.began = run.started_at
-    standing.ended = run.finished_at
-    standing.limits = run.limits
-    standing.stats = stats
-
-    is_busy = store.is_locked()
-    if is_busy and _is_the_busy_run(store, run):
-        standing.phase = "paused" if stats.is_paused else "running"
-        standing.actions = _actions_while_moving(stats)
-        standing.workers = workers_on(store, run.id)
-    elif is_launched:  # its process is just beginning, or just ending
-        standing.phase = "running"
-    else:
-        standing.phase = _phase_at_rest(run)
-        if not is_busy and _can_go_on(run, standing.spider):
-            standing.actions = _actions_at_rest(run, stats)
-        if standing.actions and not standing.spider:
-            standing.headers = run.settings.secret_names
-    standing.troubles = troubles_of(store, run, standing.is_moving)
-
-
-def _is_the_busy_run(store: Store, run: Run) -> bool:
-    """Whether the project's lock is held for this run. Of several unfinished runs, it is the last to be heard from."""
-    if run.finished_at:
-        return False
-    unfinished = [each for each in store.runs.latest(_RUNS_OFFERED) if not each.finished_at]
-    if len(unfinished) < 2:
-        return True
-    last_heard = max(unfinished, key=lambda each: max(store.runs.stats(each.id).at, each.started_at))
-    return last_heard.id == run.id
-
-
-def _phase_at_rest(run: Run) -> Phase:
-    if run.state is RunState.LIMITED:
-        return "limited"
-    return "finished" if run.finished_at else "stopped"
-
-
-def _can_go_on(run: Run, spider: SpiderStatus | None) -> bool:
-    """Whether anything could resume the run: a spider needs its scheduler, and a crawl must need no program."""
-    return spider.is_scheduled if spider else can_resume(run)
-
-
-def _actions_while_moving(stats: Stats) -> list[Action]:
-    actions = [Action.RESUME if stats.is_paused else Action.PAUSE, Action.STOP]
-    if stats.failed:
-        actions.append(Action.RETRY)
-    return actions
-
-
-def _actions_at_rest(run: Run, stats: Stats) -> list[Action]:
-    actions = []
-    if not run.finished_at:
-        actions.append(Action.RESUME)
-    if stats.failed:
-        actions.append(Action.RETRY)
-    return actions

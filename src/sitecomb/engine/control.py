@@ -26,8 +26,10 @@ class Control:
         self.progress = Progress()
         self._store = store
         self._run = run
-        # Commands that were given before this process began are not for it. No clocks are compared.
+        # Commands that were given before this process began are not for it, unless they still hold for its run.
         self._commands = {name: store.state.recall(name, Command) for name in (COMMAND, RETRY)}
+        if store.runs.hold(run):
+            self._commands[COMMAND] = None
         self._recent: deque[Sample] = deque(maxlen=_RATE_SAMPLES)
         self._stored = Stats()
         self._sample_spacing = 0.0

@@ -11,12 +11,13 @@ from sitecomb.engine.discovery import new_site_search, new_sitemap
 from sitecomb.engine.link_filter import scope_root_for
 from sitecomb.engine.plan import Plan
 from sitecomb.engine.plugin import PluginSet
-from sitecomb.engine.schemes import settle_schemes
+from sitecomb.engine.schemes import Schemes, settle_again, settle_schemes
 from sitecomb.fetch.protocol import Fetcher
 from sitecomb.model.addresses import Address
 from sitecomb.model.errors import ProjectBusyError, UsageError
 from sitecomb.model.request import DOWNLOADS_OF, NewRequest, Source, new_call
 from sitecomb.model.run import Job, Run, RunState, Trigger
+from sitecomb.model.stats import Action
 from sitecomb.model.urls import origin_of, target_of
 from sitecomb.store.projects import RECENT_RUNS
 from sitecomb.store.store import Store
@@ -45,6 +46,7 @@ async def open_run(store: Store, plan: Plan, fetcher: Fetcher, plugins: PluginSe
         run = _run_to_resume(store.runs.latest(RECENT_RUNS), job, plan.options.resume)
     if run:
         _resume(store, plan, run, job)
+        await settle_again(store, plan, run, fetcher)
         _prepare_to_go_on(store, run, plugins)
         return run
     return _begin(store, plan, job, await settle_schemes(plan, fetcher), plugins)
@@ -101,13 +103,16 @@ def _is_same(job: Job, stored: Job) -> bool:
 def _resume(store: Store, plan: Plan, run: Run, job: Job) -> None:
     # A spider's headers are in its file, and an edit there must not keep it from running.
     plan.check_can_resume(replace(run.settings, header_names=()) if job.is_spider else run.settings)
-    if store.cluster and any(member.run != run.id for member in store.cluster.members()):
+    workers = store.cluster.members() if store.cluster else []
+    if any(worker.run != run.id for worker in workers):
         raise on_another_run(store)
+    if not workers or store.runs.hold(run.id) is Action.STOP:  # a process that joins paused workers is paused too
+        store.runs.release(run.id)
 
     log.warning("Resuming run %d of %s, after %s pages.", run.id, store.project, f"{run.pages_tried:,}")
     run.state = RunState.UNFINISHED
     run.finished_at = None
-    run.settings = plan.settings
+    run.settings = replace(plan.settings, unsettled=run.settings.unsettled)
     store.runs.update(run)
 
 
@@ -116,7 +121,8 @@ def _prepare_to_go_on(store: Store, run: Run, plugins: PluginSet) -> None:
     store.health.forget_all(run.id)
 
 
-def _begin(store: Store, plan: Plan, job: Job, urls: dict[Address, str], plugins: PluginSet) -> Run:
+def _begin(store: Store, plan: Plan, job: Job, schemes: Schemes, plugins: PluginSet) -> Run:
+    urls = schemes.urls
     roots = list(dict.fromkeys(scope_root_for(job, urls[address]) for address in plan.roots))
     folders = [root for root in roots if target_of(root) != "/"]
     hint = "the base URL" if plan.folder else "--scope same-hostname takes in the whole site"
@@ -124,7 +130,7 @@ def _begin(store: Store, plan: Plan, job: Job, urls: dict[Address, str], plugins
         log.info("Staying beneath %s (%s).", folder, hint)
 
     origins = list(dict.fromkeys(map(origin_of, urls.values())))
-    run = Run(job, plan.settings, origins, time.time())
+    run = Run(job, replace(plan.settings, unsettled=schemes.unsettled), origins, time.time())
     handovers = []
     if plan.trigger:
         run.trigger = copy.deepcopy(plan.trigger)

@@ -70,6 +70,21 @@ class Job(JobOptions):
             **from_plan,
         )
 
+    def as_options(self) -> Options:
+        """The options that give a built-in crawl this job."""
+        is_whole_host = self.scope is EnqueueStrategy.SAME_HOSTNAME
+        has_default_scope = self.stay_in_folder or (self.filters.include and is_whole_host)
+        avoids_sitemaps = not self.discover_sitemaps and self.max_depth is None
+        return Options(
+            scope=None if has_default_scope else self.scope,
+            include=self.filters.include,
+            exclude=self.filters.exclude,
+            download=self.download.include,
+            sitemaps=self.sitemaps,
+            discover_sitemaps=False if avoids_sitemaps else None,
+            **values_of(self, JobOptions),
+        )
+
     def owns(self, url: str, scope: Scope) -> bool:
         """Whether a URL is on the site, in scope or not. A site that is read from a folder ends at its base URL."""
         return scope.admits(url) if self.folder else bool(scope.folders(url))
@@ -78,6 +93,11 @@ class Job(JobOptions):
     def is_program(self) -> bool:
         """Whether a user's handlers choose the pages, and not the built-in crawl."""
         return self.handlers not in ((SITE_HANDLER,), (FOLDER_HANDLER,))
+
+    @property
+    def needs_no_program(self) -> bool:
+        """Whether any process can carry the run on, since it needs no handler and no folder of a program."""
+        return self.handlers == (SITE_HANDLER,)
 
     @property
     def obeys_nofollow(self) -> bool:
@@ -126,6 +146,7 @@ class Settings(StoredOptions):
     checks: tuple[Check, ...] = ()
     all_files: bool = False  # take in every page of a folder, whether or not anything links to it
     until: float | None = None  # when a spider's next run is due
+    unsettled: tuple[str, ...] = ()  # the origins that are https only by guess: neither scheme answered at the start
 
     # Declared again, so that they are read back from the store as tuples.
     content: tuple[str, ...] = ()

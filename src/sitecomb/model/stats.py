@@ -19,10 +19,11 @@ class Action(StrEnum):
 
 
 class Command(Struct):
-    """An action and its time. It holds only for the processes that were crawling at that time."""
+    """An action and its time. A pause or a stop holds for its `run` until that is resumed."""
 
     action: Action
     at: float
+    run: int = 0
 
 
 class HostPace(Struct):
@@ -51,6 +52,12 @@ REMEDIES = {
         "If the site has really changed since the last run, add --refetch"
     ),
 }
+# What the user should know of such a host while the run is going.
+_ADVICE = {
+    Condition.SLOWED: "It gets fewer requests until it recovers, and you need do nothing",
+    Condition.DOWN: "Its pages wait, and the crawl goes on by itself if it is back within --max-outage",
+    Condition.BLOCKED: "It is asked no more. Its pages stay queued, for when you resume the run",
+}
 
 
 class HostTrouble(Struct):
@@ -63,6 +70,16 @@ class HostTrouble(Struct):
 
     def __str__(self) -> str:
         return f"{self.host} is {self.condition}: {self.cause}"
+
+    @property
+    def advice(self) -> str:
+        """What becomes of the host while the run is going."""
+        return _ADVICE[self.condition]
+
+    @property
+    def remedy(self) -> str:
+        """What to do about a host that has left the run unfinished."""
+        return REMEDIES[self.condition]
 
 
 class SlowHandler(Struct):

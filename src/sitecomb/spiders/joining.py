@@ -13,10 +13,10 @@ from sitecomb.model.addresses import Address
 from sitecomb.model.errors import NotFoundError, StoreAwayError, UsageError
 from sitecomb.model.options import Options
 from sitecomb.model.run import Run
-from sitecomb.model.stats import Progress
+from sitecomb.model.stats import Action, Progress
 from sitecomb.spiders.files import check_arguments_are_taken, load_programs, run_loaded, spider_files
 from sitecomb.spiders.program import Program
-from sitecomb.spiders.site import can_resume, plan_to_resume
+from sitecomb.spiders.site import plan_to_resume
 from sitecomb.spiders.watching.alerts import notify_for_leader
 from sitecomb.store.projects import Storage, check_shared, open_store
 from sitecomb.store.store import Store
@@ -62,7 +62,7 @@ def join_crawl(
 
     with open_store(options.storage, project) as store:
         log.info("Joining run %d of %s.", run.id, store.project)
-        if can_resume(run):
+        if run.job.needs_no_program:
             plan = plan_to_resume(run, options, logins)
             plan.joins = True
             return run_loaded(Crawl(plan, store).run(on_progress))
@@ -124,8 +124,9 @@ def _wait_for_run(storage: Storage, project: str, wait: float) -> Run | None:
 
 
 def _run_to_join(store: Store) -> Run | None:
-    """Return the run that has workers, or else the latest run if it is unfinished."""
+    """Return the run that has workers, or else the latest run if it is unfinished and no user has stopped it."""
     assert store.cluster
     if members := store.cluster.members():
         return store.runs.get(members[0].run)
-    return next((run for run in store.runs.latest(1) if not run.finished_at), None)
+    unfinished = (run for run in store.runs.latest(1) if not run.finished_at)
+    return next((run for run in unfinished if store.runs.hold(run.id) is not Action.STOP), None)

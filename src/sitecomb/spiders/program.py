@@ -7,6 +7,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -27,7 +28,7 @@ from sitecomb.spiders.handling.life import call_on_close, call_on_open
 from sitecomb.spiders.handling.marks import Table
 from sitecomb.spiders.plugins import StandardPlugins
 from sitecomb.spiders.results import read_items
-from sitecomb.spiders.scheduling.timetable import Timetable, save_timetable
+from sitecomb.spiders.scheduling.timetable import Timetable, answer_run_request, save_timetable
 from sitecomb.spiders.streaming import wait_for_stopped_streams
 from sitecomb.spiders.watching.alerts import note_ending, notifying
 from sitecomb.store import mail
@@ -73,7 +74,8 @@ class Program:
     @property
     def timetable(self) -> Timetable:
         """The program's schedules, as a scheduler needs them."""
-        return Timetable(self.project, self.table.crons(), self.entries or (), self.takes_messages)
+        file = str(Path(self.path).resolve()) if self.path else ""
+        return Timetable(self.project, self.table.crons(), self.entries or (), self.takes_messages, file)
 
     def handlers(self, caller: Caller) -> dict[str, Handler]:
         """Wrap the program's functions as the engine's handlers, which `caller` runs."""
@@ -122,8 +124,9 @@ class Program:
             store.lock(beside_workers=True)
             store.keep_private()
             plan.logs_in_first = logs_in(store)
-            if self.entries is not None:
+            if plan.trigger:
                 save_timetable(store, self.timetable)
+                answer_run_request(store, self.timetable, plan.trigger)
             if self.takes_messages:
                 mail.deliver_all(plan.options.storage)
             async with notifying(store, plan):

@@ -58,7 +58,7 @@ async def check_robots(
         return RobotsCheck(url, None, f"robots.txt could not be read: the site asks for a pause of {wait:.0f} s")
 
     with plan.open_fetcher() as fetcher:
-        settled = await settle_schemes(plan, fetcher)
+        settled = (await settle_schemes(plan, fetcher)).urls
         downloader = Downloader(
             plan, map(origin_of, settled.values()), fetcher, throttle, on_pause=lambda host, until: None
         )

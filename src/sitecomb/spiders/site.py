@@ -1,10 +1,11 @@
 """The built-in crawl of a whole site, which keeps its pages and follows every link."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from sitecomb.engine.crawl import Crawl
 from sitecomb.engine.exchange import Exchange, Follow, Handler
@@ -13,6 +14,8 @@ from sitecomb.fetch.folder import Folder
 from sitecomb.fetch.network import Resolver
 from sitecomb.model.addresses import Address, folder_url, looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
+from sitecomb.model.option_spec import specs_of
+from sitecomb.model.option_table import StoredOptions
 from sitecomb.model.options import Options
 from sitecomb.model.request import FOLDER_HANDLER, SITE_HANDLER, Policy, State
 from sitecomb.model.run import Check, Run, RunState
@@ -141,7 +144,7 @@ async def retry_failed(
             return sum(map(store.requeue.failed_for_next_run, numbers)), None
         if not any(tally.state is State.FAILED for tally in store.pages.tallies(chosen.id)):
             return 0, None
-        plan = plan_to_resume(chosen, options or Options()) if crawl and can_resume(chosen) else None
+        plan = plan_to_resume(chosen, options or Options()) if crawl and chosen.job.needs_no_program else None
         chosen.state = RunState.UNFINISHED
         chosen.finished_at = None
         store.runs.update(chosen)
@@ -157,18 +160,32 @@ async def resume_crawl(
     storage: Storage = None,
     run: int | None = None,
     options: Options | None = None,
+    checks: Iterable[Check] = (),
+    **changes: Any,
 ) -> Summary:
-    """Carry on a run of the built-in crawl, the latest by default, with its own settings."""
+    """Carry on a run of the built-in crawl, the latest by default, with its own settings.
+
+    `changes` replace some of them: `max_pages=None` carries a run on past its page limit. `checks` are made as well
+    as the run's own. `options` give what a run never stores, such as secret headers and proxies.
+    """
     with open_store(storage, project) as store:
         chosen = choose_run(store, run, finished=False)
-        if not can_resume(chosen):
+        if not chosen.job.needs_no_program:
             raise UsageError(f"run {chosen.id} of {store.project} needs its own command or program: start that again")
-        return await Crawl(plan_to_resume(chosen, options or Options()), store).run()
+        plan = plan_to_resume(chosen, options or Options())
+        plan.options = with_changes(plan.options, chosen, changes)
+        plan.checks = tuple(dict.fromkeys([*plan.checks, *checks]))
+        return await Crawl(plan, store).run()
 
 
-def can_resume(run: Run) -> bool:
-    """Whether it needs no handler of a program."""
-    return run.job.handlers == (SITE_HANDLER,)
+def with_changes(options: Options, run: Run, changes: Mapping[str, Any]) -> Options:
+    """The options with which a run is to go on. Raises UsageError for a change that it cannot go on with."""
+    if fixed := changes.keys() - specs_of(StoredOptions).keys():
+        raise UsageError(f"a run cannot go on with another {min(fixed)}: begin a new run")
+    changed = replace(options, **changes)
+    if changes.get("max_pages") and changes["max_pages"] <= run.pages_tried:
+        raise UsageError(f"the run has tried {run.pages_tried:,} pages already: give a higher limit, or none")
+    return changed
 
 
 def plan_to_resume(run: Run, given: Options, logins: Iterable[Address] = ()) -> Plan:

@@ -21,6 +21,7 @@ Storage = str | os.PathLike[str] | None
 
 RECENT_RUNS = 200  # a spider may have hundreds of thousands of runs, so nothing routine reads them all
 _NOTED_RUNS = 100
+_RESUMABLE_RUNS = 30
 _LIKE_AN_ADDRESS = re.compile(r"://|^postgres(?:ql)?:|(?:^|\s)(?:password|dbname|host)=|:[^/\\]*@")
 
 
@@ -63,6 +64,16 @@ def choose_run(store: Store, number: int | None, finished: bool = True) -> Run:
             f"the project {store.project} has no finished run: resume it, or read what it has with --run {runs[-1].id}"
         )
     return max(ended, key=lambda run: run.finished_at or 0)
+
+
+def busy_run(store: Store) -> Run | None:
+    """The run that a process is working on. Of several unfinished runs, that is the last to have been heard from."""
+    if store.cluster and (members := store.cluster.members()):
+        return store.runs.get(members[0].run)
+    if not store.is_locked():
+        return None
+    unfinished = [run for run in store.runs.latest(_RESUMABLE_RUNS) if not run.finished_at]
+    return max(unfinished, key=lambda run: max(store.runs.stats(run.id).at, run.started_at), default=None)
 
 
 def runs_of_note(store: Store) -> list[int]:

@@ -1,8 +1,10 @@
-"""Dropping old runs."""
+"""Dropping old runs, or a whole project."""
+
+import shutil
 
 from msgspec import Struct
 
-from sitecomb.model.errors import UsageError
+from sitecomb.model.errors import ProjectBusyError, StoreError, UsageError
 from sitecomb.model.request import PAGE_QUEUES, State
 from sitecomb.model.run import Run, RunState
 from sitecomb.store.projects import Storage, open_store
@@ -39,6 +41,21 @@ def prune_project(project: str, *, keep: int = 1, storage: Storage = None, dry_r
             store.drop_runs(dropped)
             store.compact()
         return Pruned(store.project, dropped, sorted(kept), bytes_before, store.size())
+
+
+def delete_project(project: str, *, storage: Storage = None) -> None:
+    """Delete a project for good, with its runs, items and saved files. Raises ProjectBusyError while it is in use."""
+    with open_store(storage, project) as store:
+        store.lock()
+        if not store.take_schedule():
+            raise ProjectBusyError(f"a scheduler has {store.project}: stop that, or take the spider's file away first")
+        store.drop_tables()
+
+    if store.folder and store.folder.exists():
+        try:
+            shutil.rmtree(store.folder)
+        except OSError as error:
+            raise StoreError(f"cannot delete the folder {store.folder}: {error.strerror or error}") from error
 
 
 def keep_latest(store: Store, count: int) -> None:

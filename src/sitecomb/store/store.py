@@ -157,5 +157,9 @@ class Store(ABC):
         """Give unused space back to the system."""
 
     @abstractmethod
+    def drop_tables(self) -> None:
+        """Delete what the project has outside its folder."""
+
+    @abstractmethod
     def close(self) -> None:
         """Release the locks and the connection."""

@@ -1,25 +1,25 @@
 """How a run stands: its counts, and what keeps it from being complete."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import Struct
 
-from sitecomb.formats.dates import local_time
+from sitecomb.model.outcome import NoteKind
+from sitecomb.model.phases import Diagnosis, Phase
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_QUEUES, QueueType, Source, State
 from sitecomb.model.response import Reuse
 from sitecomb.model.run import Run, RunState
 from sitecomb.model.shapes import SkippedShape
-from sitecomb.model.stats import REMEDIES, Condition, HostTrouble
+from sitecomb.model.stats import Condition, HostTrouble
 from sitecomb.store.dataset_checks import DatasetChecks
+from sitecomb.store.diagnosis import cause as cause
+from sitecomb.store.diagnosis import failure_of, missing_pages, obstacles_of
 from sitecomb.store.lost_pages import Collapse
 from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
-from sitecomb.store.values import Row, Tally
-
-_PAUSE_WORTH_REPORTING = 60.0  # seconds
+from sitecomb.store.values import Tally
 
 
 class Summary(Struct):
@@ -58,6 +58,14 @@ class Summary(Struct):
     dropped: dict[str, int] = {}  # how many items `on_item` has dropped for each reason
     finish_reason: str | None = None  # what a handler gave to `ctx.finish`
     troubles: list[HostTrouble] = []  # the hosts that an unfinished run has found blocked or down
+    failure: Diagnosis | None = None  # set if the run has failed as a whole
+    waiting: int = 0  # the requests that a spider's finished run has left for its next run
+    needs_scripts: bool = False  # whether a page was found that is empty until its scripts have run
+
+    @property
+    def phase(self) -> Phase:
+        """How the run has ended: `finished`, `limited`, `failed`, `waiting` or `stopped`."""
+        return Phase.at_rest(self.state, has_failed=bool(self.failure), is_waiting=bool(self.waiting))
 
     @property
     def items(self) -> int:
@@ -111,13 +119,16 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
     summary.counts = store.runs.counts(run.id)
     summary.dropped = store.runs.counts(run.id, of_drops=True)
     summary.finish_reason = store.runs.finish_reason(run.id)
+    summary.needs_scripts = bool(store.runs.last_note(run.id, NoteKind.SHELL))
+    summary.failure = failure_of(store, run) if pages_expected else None
 
     summary.problems += summary.sitemap_errors
     if run.state is RunState.UNFINISHED:
         summary.lost_logins = store.runs.lost_logins(run.id)
         summary.troubles = [each for each in store.health.troubles(run.id) if each.condition is not Condition.SLOWED]
-        summary.problems += _problems_of_unfinished(store, summary)
+        summary.problems += [f"{each.cause}. {each.remedy}" for each in obstacles_of(store, run)]
     elif run.job.is_spider:
+        summary.waiting = sum(each.count for each in tallies if each.state is State.DELAYED)
         summary.problems += _problems_of_spider(store, run, summary, tallies)
     else:
         summary.problems += _problems_of_crawl(store, run, summary, pages_expected)
@@ -132,11 +143,6 @@ def summarise(store: Store, run: Run, pages_expected: bool = True) -> Summary:
         summary.problems += summary.shortfalls
         summary.warnings += checks.warnings()
     return summary
-
-
-def cause(row: Row) -> str | None:
-    """Why a request was skipped or failed, in one line."""
-    return (row.detail or row.reason or "").partition("\n")[0] or None
 
 
 def _describe_collapse(run: int, collapse: Collapse) -> str:
@@ -203,20 +209,9 @@ def _count_items(store: Store, run: Run) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count}
 
 
-def _problems_of_unfinished(store: Store, summary: Summary) -> Iterator[str]:
-    for trouble in summary.troubles:
-        yield f"{trouble}. {REMEDIES[trouble.condition]}"
-    for host in summary.lost_logins:
-        yield f"the login to {host} is lost: log in again, and resume with the new cookies or header"
-    for host, until in store.hosts.paused(time.time() + _PAUSE_WORTH_REPORTING).items():
-        if " " not in host:  # a name with a space stands for a handler's own delay
-            yield f"{host} has asked not to be crawled until {local_time(until)} (Retry-After)"
-
-
 def _problems_of_crawl(store: Store, run: Run, summary: Summary, pages_expected: bool) -> Iterator[str]:
-    has_a_page = summary.ok or Reason.FRESH in summary.skipped
-    if pages_expected and not has_a_page:
-        yield _why_no_page(store, run)
+    if pages_expected and (missing := missing_pages(store, run)):
+        yield missing.cause
     elif summary.failed:
         yield _pages_failed(summary)
 
@@ -227,32 +222,14 @@ def _problems_of_spider(store: Store, run: Run, summary: Summary, tallies: list[
         yield f"{row.request.handler} failed: {cause(row)}"
 
     gone = sum(each.count for each in tallies if each.reason is Reason.HTTP_STATUS and each.status in (404, 410))
-    has_a_page = summary.done > summary.redirects or Reason.FRESH in summary.skipped
-    wanted_a_page = summary.failed or summary.skipped.keys() & {Reason.ROBOTS, Reason.PRIVATE_ADDRESS}
-    if wanted_a_page and not has_a_page:
-        yield _why_no_page(store, run)
+    if missing := missing_pages(store, run):
+        yield missing.cause
     elif summary.failed > gone:
         yield _pages_failed(summary)
 
-    if waiting := sum(each.count for each in tallies if each.state is State.DELAYED):
+    if waiting := summary.waiting:
         yield f"{waiting:,} {'request waits' if waiting == 1 else 'requests wait'} for the next run"
 
 
 def _pages_failed(summary: Summary) -> str:
     return f"{summary.failed:,} {'page' if summary.failed == 1 else 'pages'} failed"
-
-
-def _why_no_page(store: Store, run: Run) -> str:
-    """The first request that did not just redirect gives the reason."""
-    why = "no sitemap listed one"
-    for row in store.pages.rows(run.id, (State.DONE, State.FAILED, State.SKIPPED)):
-        url = row.request.url
-        if row.reason is Reason.HANDLER:
-            return f"the handler failed on every page: {url}: {cause(row)}"
-
-        has_final_answer = row.page and not row.page.location
-        if row.reason or has_final_answer:
-            answer = f"the server answered {row.page and row.page.status}"
-            return f"no page could be fetched: {url}: {cause(row) or answer}"
-        why = "every one redirects"
-    return f"no page could be fetched: {why}"

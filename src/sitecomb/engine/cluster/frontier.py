@@ -43,11 +43,6 @@ class ClusterFrontier(Frontier):
         self._slots = Slots(store.cluster, me.id, self.throttle)
 
     @property
-    def has_others(self) -> bool:
-        """Whether other workers are on the run."""
-        return bool(self._membership.others)
-
-    @property
     def problem(self) -> str | None:
         """Why requests are left that no worker will make."""
         if not self._left_to_others or any(map(self._membership.is_taken_by_another, self._left_to_others)):

@@ -56,7 +56,7 @@ async def work_in_cluster(plan: Plan, store: Store, run: Run, work: Work) -> Run
                 return run
             plan.adopt(run.settings)
             frontier = ClusterFrontier(plan, store, run, me)
-            control = control or _first_control(store, run, frontier)
+            control = control or Control(store, run.id)
             run.state = await work(run, frontier, control)
             break
         except RunChangedError:
@@ -90,14 +90,6 @@ def _join(store: Store, me: Member) -> tuple[Run, bool]:
     if not (has_joined or run.finished_at):
         raise on_another_run(store)
     return run, has_joined
-
-
-def _first_control(store: Store, run: Run, frontier: ClusterFrontier) -> Control:
-    """Make the process's `Control`. A worker that joins paused workers is paused too."""
-    control = Control(store, run.id)
-    if frontier.has_others:
-        control.is_paused = store.runs.stats(run.id).is_paused
-    return control
 
 
 async def _finish(store: Store, run: Run) -> None:

@@ -79,12 +79,14 @@ def _run_spider(order: RunSpider, options: Options) -> Report:
 
 
 async def _crawl_site(order: CrawlSite, options: Options) -> Summary | None:
-    if order.urls:
+    if not order.run:
         return await crawl_site(order.urls, options)
     if order.retry:
         _, summary = await retry_failed(order.project, storage=options.storage, run=order.run, options=options)
         return summary
-    return await resume_crawl(order.project, storage=options.storage, run=order.run, options=options)
+    return await resume_crawl(
+        order.project, storage=options.storage, run=order.run, options=options, checks=order.checks, **order.changes
+    )
 
 
 def _set_up_logging(order: Order) -> None:

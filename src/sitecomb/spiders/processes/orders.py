@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from sitecomb.model.addresses import Address
 from sitecomb.model.options import Options
-from sitecomb.model.run import Arguments, Trigger
+from sitecomb.model.run import Arguments, Check, Trigger
 from sitecomb.processes.supervised_child import ChildReport
 from sitecomb.spiders.scheduling.timetable import Timetable
 from sitecomb.store.summary import Summary
@@ -44,6 +44,8 @@ class CrawlSite(_Order):
     urls: list[str] = field(default_factory=list)
     run: int | None = None
     retry: bool = False  # whether to retry what has failed in the stored run
+    changes: dict[str, Any] = field(default_factory=dict)  # of the stored run's settings
+    checks: tuple[Check, ...] = ()  # to add to the stored run's
 
 
 class JoinRun(_Order):

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from sitecomb.formats.dates import local_time
-from sitecomb.model.errors import ProjectBusyError
+from sitecomb.model.errors import ProjectBusyError, SitecombError
 from sitecomb.model.options import Options
 from sitecomb.model.request import QueueType, State
 from sitecomb.model.run import Run, RunState, Trigger
@@ -19,6 +19,7 @@ from sitecomb.spiders.scheduling.timetable import (
     RUN_REQUESTED,
     Trouble,
     due_ticks,
+    load_timetable,
     note_trouble,
     save_timetable,
 )
@@ -31,6 +32,7 @@ log = logging.getLogger("sitecomb")
 
 _CHECK_INTERVAL = 0.5  # between two ticks, the store is checked this often for other reasons to run
 _OVERRUN_WARNING = 2.0  # a run that is still going so many seconds after the next tick gets a warning
+_REST_AFTER_FAULT = 2.0  # seconds between tries to open a store that cannot be used
 _FOR_EVER = 1e12  # JSON has no infinity
 _FIRST_BACKOFF = 1.0  # the back-off after a failure, which doubles with each further one
 _LONGEST_BACKOFF = 300.0
@@ -51,15 +53,10 @@ class ScheduledSpider:
         self._backoff = _FIRST_BACKOFF
         self._not_before = 0.0
         self._next_check = 0.0
-        self._postponed_run = 0  # an unfinished run that was stopped or waits for a host, and is left to the next tick
-
-        with ExitStack() as opening:
-            self._store = opening.enter_context(open_store(self.storage, self.project, create=True))
-            if not self._store.take_schedule():
-                raise ProjectBusyError(f"another scheduler has the project {self.project}")
-            self._courier = Courier(self._store, self.storage, options)
-            self.update(loaded, now)
-            self._opened = opening.pop_all()
+        self._postponed_run = 0  # an unfinished run that waits for a host, and is left to the next tick
+        self._fault: str | None = None  # what keeps the store from being used
+        self._opened = ExitStack()
+        self._open(loaded, now)
 
     @property
     def is_running(self) -> bool:
@@ -72,6 +69,7 @@ class ScheduledSpider:
 
     def update(self, loaded: LoadedSpider, now: float) -> None:
         """Take the timetable of a spider that has just been loaded, and log when it runs next."""
+        self._loaded = loaded
         self._timetable = loaded.timetable
         self._courier.post_to(loaded.notify)
         self._arguments = loaded.arguments
@@ -94,39 +92,69 @@ class ScheduledSpider:
         note_trouble(self._store, Trouble(time.time(), message))
         self._courier.note_error(message)
 
-    def back_off(self, cause: str | None) -> None:
-        """Start no run for a while that grows with each failure, so that a lasting fault costs little."""
-        log.error("%s: %s. It is tried again in %g s.", self.project, cause, self._backoff)
-        self._not_before = time.monotonic() + self._backoff
-        self._backoff = min(2 * self._backoff, _LONGEST_BACKOFF)
-
     def step(self, now: float) -> None:
         """Note the end of the current run, and start the next one if it is due."""
-        if report := self._supervisor.poll(self.project):
-            self._next_check = 0
-            self._finish_run(report, now)
+        if self._fault and time.monotonic() < self._next_check:
+            return
+        try:
+            self._step(now)
+        except (SitecombError, OSError) as error:  # such as a full disk, or a database that is away
+            if str(error) != self._fault:
+                log.error("%s: %s. It is tried again every %g s.", self.project, error, _REST_AFTER_FAULT)
+            self._fault = str(error)
+            self._next_check = time.monotonic() + _REST_AFTER_FAULT
+        else:
+            self._fault = None
 
+    def _open(self, loaded: LoadedSpider, now: float) -> None:
+        """Open the store in place of any that was open, and take the schedule lock."""
+        self.close()
+        with ExitStack() as opening:
+            self._store = opening.enter_context(open_store(self.storage, self.project, create=True))
+            if not self._store.take_schedule():
+                raise ProjectBusyError(f"another scheduler has the project {self.project}")
+            self._courier = Courier(self._store, self.storage, self._options)
+            if not self._fault or not load_timetable(self._store):
+                self.update(loaded, now)
+            self._courier.post_to(loaded.notify)
+            self._opened = opening.pop_all()
+
+    def _step(self, now: float) -> None:
+        is_time_to_check = time.monotonic() >= self._next_check
+        if is_time_to_check:
+            self._next_check = time.monotonic() + _CHECK_INTERVAL
+            self._keep_store(now)
+
+        if report := self._supervisor.poll(self.project):
+            is_time_to_check = True
+            self._finish_run(report, now)
         if self.is_running:
             self._warn_if_overrun(now)
             return
 
         self._courier.step()
-        if self._is_time_to_check(now):
-            self._next_check = time.monotonic() + _CHECK_INTERVAL
+        if not self.is_dropped and (is_time_to_check or now >= self._next_tick):
             self._next_tick = self._timetable.next_after(now) or math.inf
             trigger = self._next_trigger(now)
             if trigger and self._may_start_run():
                 self._start_run(trigger, now)
 
+    def _keep_store(self, now: float) -> None:
+        """Open the store again after a fault, and start afresh if the project has been deleted."""
+        if self._fault:
+            self._open(self._loaded, now)
+            return
+
+        self._store.take_schedule()  # a lost connection takes the lock with it
+        if not self._store.is_scheduled() or not load_timetable(self._store):
+            self._supervisor.kill(self.project)  # its run writes to a store that nobody can read or steer
+            self._postponed_run = 0
+            self._open(self._loaded, now)
+
     def _warn_if_overrun(self, now: float) -> None:
         if now >= self._next_tick + _OVERRUN_WARNING:
             log.warning("%s: its run is still going, so the next one waits.", self.project)
             self._next_tick = math.inf
-
-    def _is_time_to_check(self, now: float) -> bool:
-        if self.is_dropped or time.monotonic() < self._not_before:
-            return False
-        return now >= self._next_tick or time.monotonic() >= self._next_check
 
     def _may_start_run(self) -> bool:
         return not self._store.is_locked() and self._store.take_schedule()
@@ -136,10 +164,12 @@ class ScheduledSpider:
         last = self._last_run()
         unfinished = last if last and last.state is RunState.UNFINISHED else None
 
-        if self._take_run_request():
+        if self._store.state.recall(RUN_REQUESTED, bool):
             return Trigger() if unfinished else Trigger(self._timetable.entries)
-        if self._store.state.recall(PAUSED, bool):
+        if self._store.state.recall(PAUSED, bool) or time.monotonic() < self._not_before:
             return None
+        if unfinished and self._store.runs.hold(unfinished.id):
+            return due_ticks(self._store, self._timetable, now)
         if unfinished and unfinished.id != self._postponed_run:
             return Trigger()
         if trigger := self._one_off_trigger(last) or due_ticks(self._store, self._timetable, now):
@@ -153,13 +183,6 @@ class ScheduledSpider:
     def _is_own(self, run: Run) -> bool:
         """Whether a run is a spider's with the same arguments. No other is resumed or taken over."""
         return run.job.is_spider and run.job.arguments == self._arguments
-
-    def _take_run_request(self) -> bool:
-        is_requested = self._store.state.recall(RUN_REQUESTED, bool)
-        if not is_requested or self._store.is_locked():
-            return False
-        self._store.state.remember(RUN_REQUESTED, False)
-        return True
 
     def _one_off_trigger(self, last: Run | None) -> Trigger | None:
         """A `start` with no cron is run once: when the spider is new, or has been edited since that method failed."""
@@ -197,16 +220,20 @@ class ScheduledSpider:
         self._supervisor.start(self.project, order)
 
     def _finish_run(self, report: Report, now: float) -> None:
-        if report.was_stopped:
-            self._postponed_run = self._store.runs.latest(1)[0].id
-            self._store.state.remember(RUN_REQUESTED, False)
-        elif report.summary:
+        if report.summary:
             self._update_if_changed(report.spiders, now)
             self._note_summary(report.summary)
-        elif not report.was_busy:
-            self.back_off(report.error)
-            self.note_error(report.error or "")
+        elif report.failure and not report.was_busy:
+            self._back_off(report.failure)
+            self._store.state.forget(RUN_REQUESTED)
+            self.note_error(report.failure)
             mail.deliver(self._store, self.storage)
+
+    def _back_off(self, cause: str) -> None:
+        """Start no run for a while that grows with each failure, so that a lasting fault costs little."""
+        log.error("%s: %s. It is tried again in %g s.", self.project, cause, self._backoff)
+        self._not_before = time.monotonic() + self._backoff
+        self._backoff = min(2 * self._backoff, _LONGEST_BACKOFF)
 
     def _update_if_changed(self, spiders: list[LoadedSpider], now: float) -> None:
         """A module that the spider's file imports may have changed its cron."""
@@ -220,7 +247,7 @@ class ScheduledSpider:
         note_trouble(self._store, None)
 
         counts = f"{summary.done:,} done, {summary.failed:,} failed, {summary.items:,} saved"
-        log.info("%s %s: run %d %s: %s.", local_time(time.time()), self.project, summary.run, summary.state, counts)
+        log.info("%s %s: run %d %s: %s.", local_time(time.time()), self.project, summary.run, summary.phase, counts)
         for problem in summary.problems:
             log.error("%s: run %d is incomplete: %s.", self.project, summary.run, problem)
         for warning in summary.warnings:

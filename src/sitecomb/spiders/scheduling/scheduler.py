@@ -17,6 +17,8 @@ from sitecomb.processes.supervisor import Supervisor
 from sitecomb.spiders.files import spider_files
 from sitecomb.spiders.processes.orders import CHILD_MODULE, LoadedSpider, LoadFile, Report, as_values
 from sitecomb.spiders.scheduling.scheduled import ScheduledSpider
+from sitecomb.spiders.scheduling.timetable import Trouble, load_timetable, note_trouble
+from sitecomb.store.projects import Storage, open_store, project_names
 
 log = logging.getLogger("sitecomb")
 
@@ -51,6 +53,8 @@ class Scheduler:
         self._clock = clock
         self._files = {file: _File() for file in spider_files(path)}
         self._spiders: dict[str, ScheduledSpider] = {}
+        self._storages: dict[str, Storage] = {}
+        self._has_changed = True  # a file has been loaded, or a spider dropped
         self._next_scan = 0.0
         # A child that loads a file is known by the file's path, and a child that runs a spider by its project.
         self._supervisor: Supervisor[Path | str, Report] = Supervisor(CHILD_MODULE, Report)
@@ -75,6 +79,11 @@ class Scheduler:
     def errors(self) -> dict[str, str]:
         """Why each faulty file could not be loaded, by the file's name."""
         return {path.name: file.error for path, file in list(self._files.items()) if file.error}
+
+    @property
+    def storages(self) -> dict[str, Storage]:
+        """The storage of each project that the scheduler has had, since a spider may name its own."""
+        return dict(self._storages)
 
     def run(self) -> None:
         """Run until Ctrl-C or SIGTERM, which raise Interrupted. Raises UsageError if no spider can be loaded."""
@@ -101,12 +110,14 @@ class Scheduler:
                 log.error("Cannot look at %s: %s.", self._path, error.strerror)
 
         for project, spider in list(self._spiders.items()):
-            try:
-                spider.step(self._clock())
-            except (SitecombError, OSError) as error:  # such as a full disk
-                spider.back_off(str(error))
+            spider.step(self._clock())
             if spider.is_dropped and not spider.is_running:
                 self._spiders.pop(project).close()
+                self._has_changed = True
+
+        if self._has_changed and not self.is_loading:
+            self._has_changed = False
+            self._explain_missing_spiders()
 
     def close(self) -> None:
         """Stop the runs in good order. The next scheduler resumes them."""
@@ -153,6 +164,7 @@ class Scheduler:
         if error and error != file.error:
             log.error("%s", error if error.startswith(str(path)) else f"{path}: {error}")
         file.error = error
+        self._has_changed = True
         file.retry_at = time.monotonic() + _RELOAD_AFTER
 
         if report.error:
@@ -180,6 +192,7 @@ class Scheduler:
         if known is None:
             spider = ScheduledSpider(path, loaded, self._options, self._supervisor, self._clock())
             self._spiders[loaded.project] = spider
+            self._storages[loaded.project] = loaded.storage
             return
 
         is_in_another_file = known.path != path and not known.is_dropped
@@ -188,6 +201,28 @@ class Scheduler:
         known.path = path
         known.is_dropped = False
         known.update(loaded, self._clock())
+
+    def _explain_missing_spiders(self) -> None:
+        """Tell each project whose spider was once in one of these files why the scheduler does not have it."""
+        storages: dict[str, Storage] = {}
+        with suppress(SitecombError):
+            storages = dict.fromkeys(project_names(self._options.storage), self._options.storage)
+        for project, storage in (storages | self._storages).items():
+            if project in self._spiders:
+                continue
+            with suppress(SitecombError), open_store(storage, project) as store:
+                timetable = load_timetable(store)
+                why = self._why_missing(Path(timetable.file)) if timetable and timetable.file else None
+                if why and not store.is_scheduled():
+                    note_trouble(store, Trouble(time.time(), why, is_dropped=True))
+
+    def _why_missing(self, path: Path) -> str | None:
+        """None if the file is not one of this scheduler's."""
+        for known, file in self._files.items():
+            if known.resolve() == path:
+                return file.error or f"its file {path.name} no longer holds this spider"
+        is_ours = Path(self._path).expanduser().resolve() in (path, path.parent)
+        return f"its file {path.name} has been deleted" if is_ours and not path.exists() else None
 
     def _spiders_of(self, path: Path) -> list[ScheduledSpider]:
         return [spider for spider in self._spiders.values() if spider.path == path]

@@ -24,6 +24,7 @@ class Timetable(Struct):
     crons: list[tuple[str, Cron]]  # each with the name of its method
     entries: tuple[str, ...]  # the methods that a run by hand begins with
     takes_messages: bool
+    file: str = ""  # the absolute path of the spider's file, if it was loaded from one
 
     @property
     def entries_without_cron(self) -> tuple[str, ...]:
@@ -41,6 +42,7 @@ class Trouble(Struct):
 
     at: float
     message: str
+    is_dropped: bool = False  # a scheduler would have the spider, if its file were there and could be loaded
 
 
 def save_timetable(store: Store, timetable: Timetable) -> None:
@@ -64,6 +66,17 @@ def load_trouble(store: Store) -> Trouble | None:
     """Return the spider's trouble, unless it has been cleared."""
     trouble = store.state.recall(_TROUBLE, Trouble)
     return trouble if trouble and trouble.at else None
+
+
+def answer_run_request(store: Store, timetable: Timetable, trigger: Trigger) -> None:
+    """Clear a user's request for a run, if the run that has just taken the project's lock is such a run.
+
+    Until then the request stands, so that a second click asks for nothing more.
+    """
+    resumes = any(not run.finished_at for run in store.runs.latest(1))
+    is_answered = resumes or set(trigger.methods) == set(timetable.entries)
+    if is_answered and store.state.recall(RUN_REQUESTED, bool):
+        store.state.forget(RUN_REQUESTED)
 
 
 def due_ticks(store: Store, timetable: Timetable, now: float) -> Trigger | None:

@@ -84,6 +84,10 @@ class PostgresStore(Store):
         tables = [name for (name,) in self._session.run(f"SELECT relname {_TABLES}")]
         self._session.run(f"VACUUM (FULL, ANALYZE) {', '.join(tables)}")
 
+    def drop_tables(self) -> None:
+        """Drop the project's schema."""
+        self._session.run(f"DROP SCHEMA {self._session.schema} CASCADE")
+
     def _refuse_if_worked_on(self) -> None:
         if members := self._cluster.members():
             raise ProjectBusyError(

@@ -40,6 +40,12 @@ PAGE = ", ".join(PageRecord.__struct_fields__)
 # Otherwise it might prefer that index to a better one while the table is small.
 IN_RUN = "run = ?1 AND id > 0"
 
+# Whether a run after run ?1 has had the same request. What became of it there is what counts.
+MET_LATER = """EXISTS (
+    SELECT 1 FROM requests AS later
+    WHERE short(later.key) = short(requests.key) AND later.run > ?1 AND later.handler = requests.handler
+)"""
+
 UNREAD = b"?"  # stored in place of a page's links if nothing has read them
 
 decode_entry = msgspec.json.Decoder(SitemapEntry).decode

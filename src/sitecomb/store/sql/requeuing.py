@@ -6,8 +6,10 @@ from collections.abc import Collection, Sequence
 from sitecomb.model.reasons import Reason
 from sitecomb.model.request import PAGE_QUEUES, State
 from sitecomb.model.response import GIVEN_COOKIE, Reuse
+from sitecomb.model.run import Run
+from sitecomb.model.urls import without_tls
 from sitecomb.store.sql import counts, queue
-from sitecomb.store.sql.columns import IN_RUN
+from sitecomb.store.sql.columns import IN_RUN, MET_LATER, as_json
 from sitecomb.store.sql.database import Database, Values, column
 from sitecomb.store.sql.handover import HELD
 from sitecomb.store.sql.items import StoredItems
@@ -15,10 +17,7 @@ from sitecomb.store.sql.lineages import drop_items
 from sitecomb.store.sql.results import erase_passwords
 from sitecomb.store.sql.runs import lost_logins_memo
 
-_MET_LATER = """EXISTS (
-    SELECT 1 FROM requests AS later
-    WHERE short(later.key) = short(requests.key) AND later.run > ?1 AND later.handler = requests.handler
-)"""
+_ON_ORIGIN = "run + 0 = ?1 AND short(key) >= ?2 AND short(key) < ?3"  # `run + 0` keeps the search on the key
 
 
 class Requeuing:
@@ -40,7 +39,7 @@ class Requeuing:
 
     def failed_for_next_run(self, run: int) -> int:
         """Delay a spider's failed requests for its next run, except those that a later run has met."""
-        return self._db.write(_retry, run, f"state = 'failed' AND NOT {_MET_LATER}", State.DELAYED)
+        return self._db.write(_retry, run, f"state = 'failed' AND NOT {MET_LATER}", State.DELAYED)
 
     def held(self, run: int) -> int:
         """Release the requests that a handover held. Each is due when it would have been."""
@@ -77,6 +76,25 @@ class Requeuing:
         """Redo the requests with these ids, but skip the `hops` among them. Forget the cookies that sites have set."""
         return self._db.write(_after_lost_login, run, numbers, hops)
 
+    def is_unanswered(self, run: int, origin: str) -> bool:
+        """Whether requests wait for an https origin that has answered none, and the run has none for its http twin."""
+        sql = f"SELECT DISTINCT state FROM requests INDEXED BY requests_known WHERE {_ON_ORIGIN}"
+        states = column(self._db, sql, run, *_key_range(origin))
+        has_twin = column(self._db, sql, run, *_key_range(without_tls(origin)))
+        return State.QUEUED in states and State.DONE not in states and not has_twin
+
+    def without_tls(self, run: Run, origin: str) -> int:
+        """Move a run's requests, scope and credentials from an unanswered https origin to its http twin."""
+        plain = without_tls(origin)
+        run.origins = [plain if each == origin else each for each in run.origins]
+        with self._db.transaction():
+            self._db.execute("UPDATE runs SET origins = ? WHERE id = ?", as_json(run.origins), run.id)
+            sql = "UPDATE anchors SET url = 'http' || substr(url, 6) WHERE run = ?1 AND url >= ?2 AND url < ?3"
+            self._db.execute(sql, run.id, *_key_range(origin))
+            sql = f"""UPDATE requests SET url = 'http' || substr(url, 6), key = 'http' || substr(key, 6),
+                      site = 'http' || substr(site, 6) WHERE {_ON_ORIGIN}"""
+            return self._db.execute(sql, run.id, *_key_range(origin))
+
     def skip_rest(self, run: int, detail: str) -> int:
         """Do the opposite, for a run that a handler has ended: skip all that waits, except ticks and messages."""
         return self._db.write(_skip_rest, run, detail)
@@ -92,6 +110,10 @@ class Requeuing:
         """Skip the queued links with these ids, which only a wall has led to. A page's link queues them again."""
         is_only_a_link = "source = 'link' AND listed_in IS NULL AND redirects IS NULL"
         self._db.write(_skip_for_wall, run, numbers, is_only_a_link)
+
+
+def _key_range(origin: str) -> tuple[str, str]:
+    return f"{origin}/", f"{origin}0"  # "0" follows "/"
 
 
 def _skip_rest(db: Database, run: int, detail: str) -> int:
@@ -162,8 +184,9 @@ def _reset(db: Database, run: int, rows: Sequence[Values], new_state: State) -> 
     if ids:
         drop_items(db, run, ids, StoredItems(db).datasets())
         counts.drop(db, run, ids)
-    sql = """UPDATE requests SET state = ?, due = 1, attempts = 0, reason = NULL, detail = NULL, stand_in = NULL,
-             strikes = NULL WHERE id = ANY(?)"""
+    cause = "" if new_state is State.DELAYED else ", reason = NULL, detail = NULL"  # a request that waits shows why
+    sql = f"""UPDATE requests SET state = ?, due = 1, attempts = 0, stand_in = NULL, strikes = NULL {cause}
+              WHERE id = ANY(?)"""
     db.execute(sql, new_state, ids)
     db.execute("DELETE FROM pages WHERE request = ANY(?)", ids)
 

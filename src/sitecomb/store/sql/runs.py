@@ -1,6 +1,7 @@
 """A project's runs, and how each stands."""
 
 import math
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from msgspec.structs import astuple, replace
 from sitecomb.model.outcome import Note, NoteKind
 from sitecomb.model.request import MESSAGE_HANDLER
 from sitecomb.model.run import Run, RunState, Settings
-from sitecomb.model.stats import Progress, Stats
+from sitecomb.model.stats import COMMAND, Action, Command, Progress, Stats
 from sitecomb.store.sql import counts
 from sitecomb.store.sql.columns import as_json
 from sitecomb.store.sql.database import NO_LIMIT, Database, column, first
@@ -101,6 +102,17 @@ class StoredRuns:
         """Store a run's stats, in the column `pulse`."""
         with self._db.transaction(durable=False):
             self._db.execute("UPDATE runs SET pulse = ? WHERE id = ?", as_json(stats), run)
+
+    def hold(self, run: int) -> Action | None:
+        """`PAUSE` or `STOP`, if a user has told the run so and has not resumed it since."""
+        command = ProjectState(self._db).recall(COMMAND, Command)
+        is_held = command and command.run == run and command.action is not Action.RESUME
+        return command.action if command and is_held else None
+
+    def release(self, run: int) -> None:
+        """End the run's `hold`, if it has one."""
+        if self.hold(run):
+            ProjectState(self._db).remember(COMMAND, Command(Action.RESUME, time.time(), run))
 
     def lost_logins(self, run: int) -> list[str]:
         """The hosts on which the run has lost its login, until it is resumed."""

@@ -64,6 +64,9 @@ class SqliteStore(Store):
         self._crawling.release()
         self._scheduling.release()
 
+    def drop_tables(self) -> None:
+        """Do nothing, since the tables are in the folder."""
+
     def size(self) -> int:
         """The size of the database's pages, in bytes."""
         return int(first(self._file, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"))
