@@ -87,7 +87,7 @@ def make_app(
         docs_url=None,
         redoc_url=None,
     )
-    api = make_api(runs, answers, Downloads(storage, answers), upkeep)
+    api = make_api(runs, answers, Downloads(runs, answers), upkeep)
     api.install(app)
     pages = APIRouter(include_in_schema=False)
     add_steering_pages(pages, runs, answers, upkeep)

@@ -1,38 +1,46 @@
 """Filling the templates. Everything is escaped, and only an HTTP URL ever becomes a link."""
 
+import re
 from importlib.util import find_spec
-from itertools import pairwise
 from typing import Any
 from urllib.parse import quote, urlencode
 
 import jinja2
 import msgspec
-from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from sitecomb.console.charts import blocks, chart
 from sitecomb.console.downloads import FILES, TABLES
 from sitecomb.console.forms import INPUTS
 from sitecomb.console.wording import plain, skip_remedy, skip_words
+from sitecomb.formats.changes.differences import unequal_runs
 from sitecomb.formats.dates import local_time
 from sitecomb.formats.printable import sentence
 from sitecomb.formats.readable import readable
-from sitecomb.model.stats import Sample
 from sitecomb.model.urls import resolve
 from sitecomb.reports.audit.checks import RULES
+from sitecomb.reports.exports.fields import FIELDS
 from sitecomb.reports.why import words
 
-_CHART_WIDTH = 300
-_CHART_HEIGHT = 60
 _LONGEST_CELL = 200
-
-
-class Chart(Struct):
-    """A line chart of a run's recent stats, with its highest value and the time that it spans."""
-
-    points: str  # the points of an SVG polyline
-    top: float
-    seconds: float
+_WORD = re.compile(r"[^\W\u3000-\u9fff]+|.", re.DOTALL)  # in Chinese and Japanese, each character is a word
+# The headings of the columns whose names would not do.
+_HEADINGS = {
+    "url": "URL",
+    "content_type": "Type",
+    "elapsed_ms": "Time, ms",
+    "size": "Bytes",
+    "h1": "H1",
+    "word_count": "Words",
+    "inlinks": "Links in",
+    "outlinks": "Links out",
+    "final_url": "Final URL",
+    "indexable_reason": "Why not indexable",
+    "json_ld": "JSON-LD",
+    "open_graph": "Open Graph",
+    "location": "Redirects to",
+}
 
 
 def project_path(project: str) -> str:
@@ -50,8 +58,8 @@ def render(request: Request, name: str, status: int = 200, **values: Any) -> HTM
 
     def with_query(**changes: object) -> str:
         """This page's address, with some parameters changed."""
-        parameters = {**request.query_params, **changes}
-        return f"?{urlencode({key: value for key, value in parameters.items() if value})}"
+        kept = [(key, value) for key, value in request.query_params.multi_items() if key not in changes]
+        return f"?{urlencode([(key, value) for key, value in (*kept, *changes.items()) if value])}"
 
     page = _environment.get_template(f"{name}.html").render(
         tab=name, asked=request.query_params, with_query=with_query, **values
@@ -59,33 +67,20 @@ def render(request: Request, name: str, status: int = 200, **values: Any) -> HTM
     return HTMLResponse(page.encode(errors="replace"), status)
 
 
-def _chart(samples: list[Sample], what: str) -> Chart | None:
-    """A chart of the pages a second if `what` is "rate", or else of the failures so far."""
-    if len(samples) < 2:
-        return None
-    start = samples[0].at
-    seconds = samples[-1].at - start
-    if seconds <= 0:
-        return None
-
-    values = _rates(samples) if what == "rate" else [(sample.at, float(sample.failed)) for sample in samples]
-    top = max(value for _, value in values)
-    points = []
-    for at, value in values:
-        x = (at - start) / seconds * _CHART_WIDTH
-        y = _CHART_HEIGHT - value / (top or 1) * (_CHART_HEIGHT - 2)
-        points.append(f"{x:.1f},{y:.1f}")
-    return Chart(" ".join(points), top, seconds)
+def _heading(column: str) -> str:
+    return _HEADINGS.get(column) or (column.replace("_", " ").capitalize() if column in FIELDS else column)
 
 
-def _rates(samples: list[Sample]) -> list[tuple[float, float]]:
-    """Each sample's time, with the pages a second since the sample before. The first takes the rate of the second."""
-    rates = []
-    for before, after in pairwise(samples):
-        if after.at > before.at:
-            pages = max(0, after.done + after.failed - before.done - before.failed)
-            rates.append((after.at, pages / (after.at - before.at)))
-    return [(samples[0].at, rates[0][1]), *rates]
+def _marked(text: str, other: str) -> list[tuple[str, bool]]:
+    """The text in pieces, each with whether the other text lacks it."""
+    words = _WORD.findall(text)
+    pieces = []
+    end = 0
+    for own, _ in unequal_runs(words, _WORD.findall(other)):
+        pieces.append(("".join(words[end : own.start]), False))
+        pieces.append(("".join(words[own.start : own.stop]), True))
+        end = own.stop
+    return [*pieces, ("".join(words[end:]), False)]
 
 
 def _duration(seconds: float) -> str:
@@ -120,7 +115,10 @@ _environment.filters |= {
     "duration": _duration,
     "web": lambda url: resolve(url) or "#",
     "cell": _cell,
-    "chart": _chart,
+    "chart": chart,
+    "blocks": blocks,
+    "heading": _heading,
+    "marked": _marked,
     "sentence": sentence,
     "readable": readable,
     "plain": plain,
@@ -133,6 +131,7 @@ _environment.globals |= {
     "rules": RULES,
     "inputs": INPUTS,
     "files": FILES,
+    "fields": FIELDS,
     "tables": TABLES,
     "has_parquet": find_spec("pyarrow") is not None,
     "words": words,
