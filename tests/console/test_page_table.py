@@ -5,6 +5,7 @@ import openpyxl
 import pytest
 
 from sitecomb import UsageError
+from sitecomb.reports import page_table
 from sitecomb.reports.browsing import updated_page_index
 from sitecomb.reports.page_table import PageQuery, PageTable
 from sitecomb.reports.view import RunView
@@ -72,6 +73,16 @@ def test_any_column_sorts_and_filters(shop, monkeypatch, few):
     assert paths(shop, column="title", value="ÄPF") == ["/50%_off"]
     assert paths(shop, sort="outlinks", reverse=True, count=1) == ["/"]
     assert paths(shop, sort="title", status="200", count=3) == ["/tea", "/guide", "/50%_off"]
+
+
+@pytest.mark.parametrize("few", [20_000, 1], ids=["near-the-start", "further-on"])
+def test_a_search_with_too_many_matches_to_count_is_still_in_order(shop, monkeypatch, few):
+    monkeypatch.setattr(page_index, "_FEW", few)
+    monkeypatch.setattr(page_table, "MOST_MATCHES", 2)
+    dearest = {"extract": [PRICE], "column": "price", "test": "filled", "sort": "price", "reverse": True, "count": 2}
+    assert read(shop, **dearest).is_capped
+    assert paths(shop, **dearest) == ["/guide", "/tea"]
+    assert paths(shop, q="http", status="200", sort="title", count=2) == ["/tea", "/guide"]
 
 
 def test_a_filter_looks_at_the_whole_cell_as_it_is_written(site):

@@ -21,7 +21,7 @@ from sitecomb.store.page_index import BUILT_IN_KEYS, Cell, Condition, Kind, List
 NONE = "none"  # as a filter: no status, no type, or no link that leads there
 FOUND = "found"  # as an order: that of the crawl, or the best first in a search of the text
 DEFAULT_COLUMNS = ("url", "title", "status", "content_type", "depth", "elapsed_ms", "size")
-MOST_MATCHES = 10_000  # a search for a screen stops at this many pages, and sorts those
+MOST_MATCHES = 10_000  # a search for a screen counts no more pages than this
 
 # The fields that a `Listed` holds, each with its attribute.
 _LISTED = {name: name for name in DEFAULT_COLUMNS} | {"elapsed_ms": "milliseconds"}
@@ -68,7 +68,7 @@ class PageList(Struct):
 
     pages: list[PageLine]
     total: int
-    is_capped: bool  # whether the search has more matches than were looked at
+    is_capped: bool  # whether the search has more matches than were counted
     statuses: dict[str, int]  # of the whole run, as are the next two
     depths: dict[str, int]
     types: dict[str, int]

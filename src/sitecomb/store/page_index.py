@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sitecomb.model.errors import StoreError
 from sitecomb.store.sql.columns import as_json
@@ -90,6 +91,11 @@ class Selection(Struct):
     reverse: bool = False
 
     @property
+    def candidates(self) -> int:
+        """How many pages are of the wanted kinds."""
+        return sum(kind.count for kind in self.kinds)
+
+    @property
     def is_search(self) -> bool:
         """Whether pages must be tested one by one, and not just counted by their kinds."""
         return bool(self.words) or self.among is not None or self.condition is not None
@@ -119,27 +125,15 @@ class PageIndex:
     def select(
         self, selection: Selection, start: int = 0, count: int = -1, most_matches: int = -1
     ) -> tuple[list[int], int]:
-        """The ids of some of the selected pages, and how many there are in all. A search stops at `most_matches`."""
-        key = self._key_of(selection.sort) if selection.sort else "id"
-        way = "DESC" if selection.reverse else "ASC"
-        order = f"{key} {way}, kind {way}, id {way}" if selection.sort else f"id {way}"
-        parameters: dict[str, object] = {"start": start, "count": count}
+        """The ids of some of the selected pages, and how many there are. A search counts up to `most_matches`."""
+        if not selection.is_search:
+            return self._in_order(selection, None, start, count), selection.candidates
 
-        total = sum(kind.count for kind in selection.kinds)
-        if selection.is_search:
-            matches = self._matching(selection, total, most_matches)
-            total = len(matches)
-            parameters["ids"] = as_json(matches)
-            source = "(SELECT value AS id, key AS rank FROM json_each(:ids)) CROSS JOIN pages USING (id)"
-            if selection.among is not None and not selection.sort:
-                order = f"rank {way}"
-        elif total <= _FEW:
-            source = f"pages INDEXED BY by_kind WHERE {_of_kinds(selection)}"
-        else:  # the + keeps SQLite from searching by kind
-            source = f"pages INDEXED BY by_{key} WHERE +{_of_kinds(selection)}"
-
-        rows = self._query(f"SELECT id FROM {source} ORDER BY {order} LIMIT :count OFFSET :start", parameters)
-        return [number for (number,) in rows], total
+        matches = self._matching(selection, most_matches)
+        total = len(matches)
+        if total == most_matches and selection.among is None:
+            matches = self._matching_first(selection, start + count)
+        return self._in_order(selection, matches, start, count), total
 
     def listed(self, ids: Sequence[int], columns: Sequence[str]) -> list[tuple[Listed, list[Cell]]]:
         """These pages in this order, each with its cells in these added columns."""
@@ -169,8 +163,37 @@ class PageIndex:
     def _key_of(self, column: str) -> str:
         return BUILT_IN_KEYS.get(column) or f"key_{self.columns()[column]}"
 
-    def _matching(self, selection: Selection, total: int, most: int) -> list[int]:
-        """The ids of the pages that pass a search, among the `total` that are of its kinds."""
+    def _in_order(self, selection: Selection, ids: Sequence[int] | None, start: int, count: int) -> list[int]:
+        """Some of these pages in the selection's order. With no `ids`, they are all the pages of its kinds."""
+        key = self._key_of(selection.sort) if selection.sort else "id"
+        way = "DESC" if selection.reverse else "ASC"
+        order = f"{key} {way}, kind {way}, id {way}" if selection.sort else f"id {way}"
+        parameters: dict[str, object] = {"start": start, "count": count}
+
+        if ids is not None:
+            parameters["ids"] = as_json(ids)
+            source = "(SELECT value AS id, key AS rank FROM json_each(:ids)) CROSS JOIN pages USING (id)"
+            if selection.among is not None and not selection.sort:
+                order = f"rank {way}"
+        elif selection.candidates <= _FEW:
+            source = f"pages INDEXED BY by_kind WHERE {_of_kinds(selection)}"
+        else:  # the + keeps SQLite from searching by kind
+            source = f"pages INDEXED BY by_{key} WHERE +{_of_kinds(selection)}"
+
+        rows = self._query(f"SELECT id FROM {source} ORDER BY {order} LIMIT :count OFFSET :start", parameters)
+        return [number for (number,) in rows]
+
+    def _matching_first(self, selection: Selection, count: int) -> list[int]:
+        """Matches that include the first `count` in the selection's order.
+
+        Where many pages match, those are usually near the start of that order, and the rest need not be found.
+        """
+        near_start = self._in_order(selection, None, 0, _FEW)
+        matches = self._matching(replace(selection, among=near_start), count)
+        return matches if len(matches) == count else self._matching(selection)
+
+    def _matching(self, selection: Selection, most: int = -1) -> list[int]:
+        """The ids of the pages that pass a search."""
         parameters: dict[str, object] = {"most": most}
         tests = []
         for number, word in enumerate(selection.words):
@@ -189,7 +212,7 @@ class PageIndex:
         if selection.among is not None:
             parameters["among"] = as_json(selection.among)
             source = f"(SELECT value AS id FROM json_each(:among)) CROSS JOIN pages USING (id) {texts}"
-        elif total <= _FEW:
+        elif selection.candidates <= _FEW:
             source = f"pages INDEXED BY by_kind {texts}"
             of_kinds = _of_kinds(selection)
         elif trigrams := _trigrams(selection.words):
