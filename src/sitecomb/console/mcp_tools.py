@@ -17,7 +17,7 @@ from sitecomb.console.answers import Answers
 from sitecomb.console.audits import AuditPart
 from sitecomb.console.changes import DiffPart
 from sitecomb.console.forms import CrawlRequest
-from sitecomb.console.runs import Runs, Standing
+from sitecomb.console.runs import Runs
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.errors import NotFoundError, SitecombError
 from sitecomb.reports.exports.editions import has_document
@@ -26,9 +26,10 @@ from sitecomb.reports.page_table import PageList, PageQuery
 from sitecomb.reports.parsing import Parser
 from sitecomb.reports.readers import Reader
 from sitecomb.reports.search import SearchResult
+from sitecomb.reports.standing import Standing
 from sitecomb.spiders.one_page import get_page
+from sitecomb.store.diagnosis import cause
 from sitecomb.store.projects import choose_run
-from sitecomb.store.summary import cause
 
 PATIENCE = 45  # seconds. Clients commonly give up on a call after 60
 

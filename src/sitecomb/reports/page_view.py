@@ -12,7 +12,7 @@ from sitecomb.model.outcome import Attempt
 from sitecomb.model.request import QueueType, State
 from sitecomb.reports.parsing import Parser
 from sitecomb.reports.view import TRIED, WAITING, RunView, is_ok
-from sitecomb.store.summary import cause
+from sitecomb.store.diagnosis import cause
 from sitecomb.store.values import Row
 
 _SECRET = re.compile(r"cookie|authorization|token|secret|session|api-?key|password|csrf|xsrf|jwt")
