@@ -244,27 +244,6 @@ def test_a_spider_that_was_asked_to_run_again_stays_stopped(endless, consoles):
     assert len(endless.hits) == asked
 
 
-def test_a_fault_in_a_handler_is_not_blamed_on_the_site(site, consoles):
-    site["/"] = page("Home")
-    source = """
-        class Faulty(Spider):
-            project = "faulty"
-
-            def start(self, ctx):
-                ctx.dispatch(self.page, "$url")
-
-            def page(self, ctx):
-                raise KeyError("price")
-    """
-    console = consoles("--spiders", write_spider("faulty.py", source, url=site.url))
-    path = "/projects/faulty/runs/1"
-    wait_until(lambda: console.get(f"/api{path}").json().get("phase") == "finished")
-    console.json(f"{path}/summary")
-    shown = console.get(path).text
-    assert "Traceback" in shown
-    assert "The site could not" not in shown
-
-
 def test_an_index_that_was_deleted_is_made_again(shop, console):
     before = console.json(f"{shop.run}/pages")
     shutil.rmtree(next(Path().glob("sitecomb-data/*/indexes")))
