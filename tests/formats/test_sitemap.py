@@ -1,4 +1,5 @@
 import gzip
+import random
 import sys
 from datetime import UTC, datetime
 from itertools import product
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from fuzz.readers import SITEMAP_PIECES, read_in_chunks
 from sitecomb import ChangeFreq, SitemapEntry, SitemapError, parse_sitemap
 from sitecomb.formats.sitemap.reader import SitemapReader
+from sitecomb.formats.sitemap.usual import read_usual
 from sitecomb.formats.sitemap.values import UrlReader
 from sitecomb.model.entries import Alternate, Image, News, Video
 from sitecomb.model.urls import resolve
@@ -88,6 +90,63 @@ def test_passing_over_extensions_changes_no_url(size):
         batches = [batch for start in range(0, len(data), size) for batch in reader.feed(data[start : start + size])]
         found.append([entry.url for batch in (*batches, *reader.close()) for entry in batch])
     assert found[0] == found[1] == [f"http://h/{n}" for n in range(25)]
+
+
+def link(language, href):
+    return f'<xhtml:link rel="alternate" hreflang="{language}" href="{href}"/>'
+
+
+def image(loc, **texts):
+    inside = "".join(f"<image:{name}>{text}</image:{name}>" for name, text in {"loc": loc, **texts}.items())
+    return f"<image:image>{inside}</image:image>"
+
+
+FRENCH = f'<xhtml:link href="{H}" hreflang="fr" rel="alternate" />'
+USUAL_LOCS = [f"{H}/a", f"\n {H}/b\n", f"{H}/c?d&amp;e", f"<![CDATA[{H}/f]]>", f"{H}/é", f"{H}/g/../h", "/i"]
+USUAL_FIELDS = [
+    [
+        "",
+        "<lastmod>2024-05-06</lastmod>",
+        "<lastmod><![CDATA[2024-05-06T07:08+02:00]]></lastmod>",
+        "<lastmod> </lastmod>",
+    ],
+    ["", "<changefreq>Daily</changefreq>"],
+    ["", "<priority>0</priority>", "<priority>0,5</priority>"],
+    ["", link("de", "/de") + link("x-default", f"{H}/?a&amp;b"), image(f"{H}/i", title="A &lt; B") + FRENCH],
+]
+ODD_PIECES = [
+    *["<lastmod>soon</lastmod>", "<priority>2</priority>", "<priority>1</priority>", "<loc>/j</loc>", "<loc></loc>"],
+    *[link("de", ""), link("de", "mailto:a"), image(""), image("/k", caption="&x;"), image("/l", license="/m")],
+    *[link("", "/n"), FRENCH.replace("hreflang", "href"), FRENCH.replace("alternate", "next")],
+    *["<!--", "-->", "<![CDATA[", "]]>", "<![CDATA[&amp;]]>", "<url>", "</url>", "</urlset>", "<", "text"],
+]
+
+
+def made_entries(dice, odd):
+    """Twelve entries from one template, with so many odd pieces between their tags."""
+    fields = dice.sample(USUAL_FIELDS, len(USUAL_FIELDS))
+    pieces = []
+    for number in range(12):
+        has_all = number == 0  # the first entry shows the order
+        values = [dice.choice(each[1:] if has_all else each) for each in fields]
+        pieces += ["<url>", f"<loc>{dice.choice(USUAL_LOCS)}</loc>", *values, "</url>"]
+    for _ in range(odd):
+        pieces.insert(dice.randrange(len(pieces)), dice.choice(ODD_PIECES))
+    return dice.choice(["", "\n  "]).join(pieces)
+
+
+def test_usual_entries_are_read_in_bulk():
+    texts = [made_entries(random.Random(seed), odd=0) for seed in range(30)]
+    assert {len(read_usual(text, UrlReader(H), is_bare=False)) for text in texts} == {12}
+
+
+@pytest.mark.parametrize("odd", [0, 1, 2])
+def test_reading_in_bulk_gives_the_entries_and_warnings_that_scanning_gives(odd):
+    for seed in range(80):
+        first = "<url><loc>/first</loc></url>"
+        data = f"<urlset>{first}{made_entries(random.Random(seed), odd)}<url><loc/></url></urlset>".encode()
+        before_last = data.rindex(b"<url>") + 1
+        assert read_in_chunks(data, [before_last]) == read_in_chunks(data, [40])
 
 
 def test_a_declared_encoding_is_used():

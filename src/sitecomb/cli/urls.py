@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
+from msgspec.structs import asdict
 
 from sitecomb.cli import options, terminal
 from sitecomb.cli.summaries import plural
@@ -105,5 +106,11 @@ def _write_urls(out: BinaryIO, batches: Iterable[list[SitemapEntry]]) -> int:
 
 
 def _write_fields(out: BinaryIO, batches: Iterable[list[SitemapEntry]], name: str) -> int:
-    records = ({field: getattr(entry, field) for field in _FIELDS} for entry in chain.from_iterable(batches))
+    records = map(_as_record, chain.from_iterable(batches))
     return writer_for(name)(out, records, lambda: _FIELDS)
+
+
+def _as_record(entry: SitemapEntry) -> dict[str, Any]:
+    record = asdict(entry)
+    del record["is_sitemap"]
+    return record

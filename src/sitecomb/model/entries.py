@@ -18,14 +18,14 @@ class ChangeFreq(StrEnum):
     NEVER = "never"
 
 
-class Alternate(Struct, frozen=True):
+class Alternate(Struct, frozen=True, gc=False):
     """The same page in another language. `hreflang` is a code such as `de-CH`, or `x-default`."""
 
     hreflang: str
     url: str
 
 
-class Image(Struct, frozen=True, omit_defaults=True):
+class Image(Struct, frozen=True, omit_defaults=True, gc=False):
     """An image on a page, from a sitemap's `<image:image>`."""
 
     url: str

@@ -11,10 +11,14 @@ from typing import Any, BinaryIO
 import msgspec
 
 from sitecomb.model.errors import UsageError, needs_extra
+from sitecomb.model.limits import KIB
 
 Record = Mapping[str, Any]
 Columns = Callable[[], Sequence[str]]  # a function, since finding them may take a pass over the records
 Writer = Callable[[BinaryIO, Iterable[Record], Columns], int]  # it returns the number of records
+
+_WRITE_BYTES = 64 * KIB  # each write lets go of the GIL, and a busy thread is slow to give it back
+_encode_into = msgspec.json.Encoder().encode_into
 
 # The start of a cell that a spreadsheet would run as a formula.
 _FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?!\d+(?:\.\d+)?\Z))")
@@ -51,9 +55,15 @@ def as_text(value: Any) -> str:
 
 def _write_lines(out: BinaryIO, records: Iterable[Record], columns: Columns) -> int:
     count = 0
+    lines = bytearray()
     for record in records:
-        out.write(msgspec.json.encode(record) + b"\n")
+        _encode_into(record, lines, len(lines))
+        lines += b"\n"
         count += 1
+        if len(lines) >= _WRITE_BYTES:
+            out.write(lines)
+            lines = bytearray()
+    out.write(lines)
     return count
 
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TypeVar
 
 from sitecomb.formats.sitemap.markup import Node, local_name
+from sitecomb.formats.sitemap.usual import read_usual
 from sitecomb.formats.sitemap.values import (
     UrlReader,
     read_attributes,
@@ -45,10 +46,11 @@ class _ValueCache(dict[str | Node, T | None]):
 class EntryReader:
     """Makes the entries of one file. A bad field is left out with a warning, and so is an entry with no good URL."""
 
-    def __init__(self, base: str | None, warn: Callable[[str, str], None]) -> None:
-        """`warn` gets the name of the field at fault, which may be empty, and a message."""
+    def __init__(self, base: str | None, warn: Callable[[str, str], None], is_bare: bool) -> None:
+        """`warn` gets the name of the field at fault, if any, and a message. `is_bare` leaves out extensions."""
         self._base = base
         self._warn = warn
+        self._is_bare = is_bare
         self._url_reader = UrlReader(base)
         self._url = self._url_reader.resolve
         self._frequencies = _ValueCache(partial(self._read, "changefreq", read=read_frequency))
@@ -70,6 +72,10 @@ class EntryReader:
         except ValueError as error:
             self._warn("", f"skipped a line: {error}")
             return None
+
+    def from_usual(self, text: str) -> list[SitemapEntry] | None:
+        """The entries of some whole `<url>` elements. None if they must be scanned, and given to `from_xml`."""
+        return read_usual(text, self._url_reader, self._is_bare)
 
     def from_xml(self, nodes: Iterable[Node]) -> Iterator[SitemapEntry]:
         """The entry of each `<url>` or `<sitemap>`."""
@@ -99,7 +105,7 @@ class EntryReader:
                     read("lastmod", fields["lastmod"], read_date) if "lastmod" in fields else None,
                     frequencies[fields.get("changefreq", "")],
                     priorities[fields.get("priority", "")],
-                    *(self._extensions(node) if has_extensions else ()),
+                    *(self._extensions(node) if has_extensions and not self._is_bare else ()),
                 )
 
     def from_rss(self, node: Node) -> SitemapEntry | None:

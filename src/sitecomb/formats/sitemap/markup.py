@@ -19,27 +19,17 @@ _FIELDS = ("loc", "lastmod", "changefreq", "priority", "link")
 _MAX_NESTING = 64
 _MAX_TEXT = 4 * limits.URL_LENGTH
 
-# An alternate or an image in its usual form. A run of these is one token, which saves many turns of the loop.
-_USUAL = r"""(?: <xhtml:link (?: \s++ [a-z]++ = "[^<>"]*+" )++ \s*+ />
-    | <image:image> (?: \s*+ <image:loc> [^<]*+ </image:loc> | \s*+ <image:title> [^<]*+ </image:title>
-        | \s*+ <image:caption> [^<]*+ </image:caption> )++ \s*+ </image:image> )"""
-
 # A token is a pair of groups, so that `findall` gives a plain field ready to be stored as a child:
 #   ("loc", "https://…")         a whole field that has only text
 #   ("", 'link rel="x">text')    any other tag, comment or CDATA section, less its "<" and with the text after it
 #   ("", "/url><url>")           a closing tag, with the opening tag that follows if that one has children
-#   ("", "<image:image>…")       a run of whole extensions in their usual form, which alone keeps its "<"
-_TOKEN = r"""(?:(?=<[xi])(?<!<)(?={usual})
-    | <(?:([a-z_:]++)(?<![{last_letters}])> (?:<!\[CDATA\[(?=[^<&\]]*+\]\]></))? |))
+_TOKEN = r"""<(?:([a-z_:]++)(?<![{last_letters}])> (?:<!\[CDATA\[(?=[^<&\]]*+\]\]></))? |)
     ((?(1)(?>(?<=\[)[^\]]*+|[^<]*+)|(?:
         /[^<>]*+> (?: [ \t\r\n]*+ <[a-z:]++> [ \t\r\n]*+ (?=<[a-z]) )?
-      | (?<!<) (?: {usual} \s*+ )++
       | !--.*?(?:-->[^<]*+|\Z)
       | !\[CDATA\[.*?(?:\]\]>[^<]*+|\Z)
       | [^<]*+
     )))(?(1)(?:\]\]>)?</\1>)"""
-_EXTENSION = re.compile(r"<([a-z:]++)(?:(\s[^>]*+)>|>((?:[^<]*+<(?!/\1>))*+))")  # in a run
-_FIELD = re.compile(r"<([a-z:]++)>([^<]*+)")
 _BOUNDARY = re.compile(r"/([a-z:]++)>\s*+<\1>\s*+")  # between two entries
 _TAG = re.compile(r"""([^\W\d][\w:.-]*+)((?:\s(?:[^>"']++|"[^"]*+"|'[^']*+'|["'])*+|/)?)>(.*)""", re.DOTALL)
 
@@ -70,22 +60,19 @@ class _Block:
 class Scanner:
     """Finds each element that has one of the `entry_names`, whatever its prefix, in text that comes in chunks."""
 
-    def __init__(
-        self, root: str, entry_names: tuple[str, ...], warn: Callable[[str, str], None], is_bare: bool
-    ) -> None:
-        """`warn` gets a field's name and a message. With `is_bare`, extensions may be passed over."""
+    def __init__(self, root: str, entry_names: tuple[str, ...], warn: Callable[[str, str], None]) -> None:
+        """`warn` gets a field's name and a message."""
         self.root = Node(root)
         self.root_is_open = True
         self._root_name = root
         self._entry_names = entry_names
         self._warn = warn
-        self._is_bare = is_bare
         self._open: list[Node] = []  # the entry, then the elements that are open inside it
         self._held = ""  # the end of the last chunk, where a token may go on in the next
 
         # The root and the entries are never plain fields, and their last letter is the cheapest sign of them.
         last_letters = "".join(name[-1] for name in (root, *entry_names))
-        self._tokens = re.compile(_TOKEN.format(last_letters=last_letters, usual=_USUAL), re.DOTALL | re.VERBOSE)
+        self._tokens = re.compile(_TOKEN.format(last_letters=last_letters), re.DOTALL | re.VERBOSE)
 
         # Where the current entry is, for the line numbers of warnings:
         self._block = _Block("", 1, self._tokens)
@@ -101,7 +88,7 @@ class Scanner:
         boundary = None  # entries are written alike, so the token between two of them is parsed only once
         entry_name = ""
 
-        # This loop runs for every field of a sitemap. The first three branches are shortcuts for the usual tokens.
+        # This loop runs for every field of a sitemap. The first two branches are shortcuts for the usual tokens.
         for index, token in enumerate(self._tokenize(text, final)):
             if token[0] and opened:
                 opened[-1].children.append(token)
@@ -111,9 +98,6 @@ class Scanner:
                 opened[0] = Node(entry_name)
                 self._first_token = index
                 self._earlier_blocks = None
-            elif not token[0] and token[1].startswith("<"):
-                if opened and not self._is_bare:
-                    opened[-1].children += _read_run(token[1])
             else:
                 self._token = index
                 yield from self._step(index, *token)
@@ -121,6 +105,15 @@ class Scanner:
                 if tags and tags[1] == opened[0].name:
                     boundary = token
                     entry_name = tags[1]
+
+    @property
+    def is_between_entries(self) -> bool:
+        """Whether all the text so far has been read, and has left no entry open."""
+        return not (self._open or self._held)
+
+    def skip(self, text: str) -> None:
+        """Pass over whole entries that have been read in another way."""
+        self._next_line += text.count("\n")
 
     def line(self, field: str = "") -> int:
         """The line number of the current entry, or of a field in it."""
@@ -268,14 +261,6 @@ class Scanner:
 def local_name(name: str) -> str:
     """An element's name without its prefix."""
     return name.rpartition(":")[2]
-
-
-def _read_run(run: str) -> list[tuple[str, Node]]:
-    """The children that a run of usual extensions stands for."""
-    return [
-        (name, Node(name, attributes, "", _FIELD.findall(inside) if inside else []))
-        for name, attributes, inside in _EXTENSION.findall(run)
-    ]
 
 
 def _add_text(node: Node, token: str) -> None:

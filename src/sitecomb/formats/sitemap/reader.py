@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 
 import webencodings
@@ -11,6 +12,7 @@ from sitecomb.formats.compression import GZIP_MAGIC, PIECE, Decompressor
 from sitecomb.formats.sitemap.fields import EntryReader
 from sitecomb.formats.sitemap.markup import Scanner
 from sitecomb.formats.sitemap.strict import SIGNATURE, StrictXml
+from sitecomb.formats.sitemap.usual import ENTRY_END
 from sitecomb.model import limits
 from sitecomb.model.addresses import parse_address
 from sitecomb.model.entries import SitemapEntry
@@ -62,7 +64,7 @@ class SitemapReader:
     """Reads one file from chunks of any size, in bounded memory.
 
     `feed` and `close` raise RequestError where the rest of the file cannot be read. What had to be forgiven collects
-    in `warnings`, and with `strict` so does what a search engine would refuse. With `is_bare`, entries may lack their
+    in `warnings`, and with `strict` so does what a search engine would refuse. With `is_bare`, entries lack their
     extensions, which is quicker.
     """
 
@@ -71,7 +73,6 @@ class SitemapReader:
         self.warnings: list[Note] = []
         self.count = 0  # of entries
         self.is_ours = False  # whether sitecomb wrote the file
-        self._is_bare = is_bare
         self._strict = StrictXml() if strict else None
         self._unlisted_warnings = 0
 
@@ -86,7 +87,7 @@ class SitemapReader:
         self._unread = ""  # the prologue, and later a text sitemap's unfinished line
         self._line = 0  # of a text sitemap
         self._scanner: Scanner | None = None  # of XML
-        self._entries = EntryReader(base, self._warn)
+        self._entries = EntryReader(base, self._warn, is_bare)
         self._since_last_entry = 0  # tags or lines
 
     @property
@@ -179,8 +180,10 @@ class SitemapReader:
 
     def _xml_reader(self, root: str) -> _TextReader:
         names = _ENTRY_NAMES.get(root, ("url", "sitemap"))
-        scanner = self._scanner = Scanner(root, names, self._warn, self._is_bare)
+        scanner = self._scanner = Scanner(root, names, self._warn)
         entries = self._entries
+        if root == "urlset":
+            return partial(self._read_url_set, scanner)
 
         def read(text: str, final: bool) -> Iterable[SitemapEntry | None]:
             nodes = scanner.feed(text, final)
@@ -191,6 +194,20 @@ class SitemapReader:
             return entries.from_xml(nodes)
 
         return read
+
+    def _read_url_set(self, scanner: Scanner, text: str, final: bool) -> list[SitemapEntry]:
+        """Read a text's whole entries in bulk if they allow that. The scanner reads the rest."""
+        head, end, rest = text.partition(ENTRY_END)
+        entries = list(self._entries.from_xml(scanner.feed(head + end)))
+
+        middle, end, tail = rest.rpartition(ENTRY_END)
+        whole = middle + end
+        if scanner.is_between_entries and (usual := self._entries.from_usual(whole)):
+            entries += usual
+            scanner.skip(whole)
+            rest = tail
+        entries += self._entries.from_xml(scanner.feed(rest, final))
+        return entries
 
     def _read_lines(self, text: str, final: bool) -> Iterator[SitemapEntry | None]:
         if final:

@@ -1,6 +1,7 @@
 """The values in a sitemap's fields. A value that cannot be trusted raises ValueError."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from html.entities import html5
@@ -90,7 +91,7 @@ class UrlReader:
     def resolve(self, text: str) -> str:
         """The absolute, normal form of a URL."""
         # The fast path, for nearly every entry: a known origin, and nothing that the URL parser would change.
-        if self._is_plain(text) and "/." not in text and "/%2" not in text:
+        if self._is_plain(text) and not _may_have_dot_segment(text):
             return text
 
         if len(text) > limits.URL_LENGTH:
@@ -104,6 +105,13 @@ class UrlReader:
         if len(self._origins) < _MAX_ORIGINS:
             self._learn(origin_of(url))
         return url
+
+    def resolve_all(self, written: Sequence[str]) -> Sequence[str]:
+        """The URLs in some fields, whose text is still escaped."""
+        joined = " ".join(written)
+        if "&" not in joined and not _may_have_dot_segment(joined) and all(map(self._is_plain, written)):
+            return written
+        return [self.resolve(read_text(text)) for text in written]
 
     def _learn(self, origin: str) -> None:
         if origin not in self._origins and len(origin) <= _LONGEST_ORIGIN:
@@ -125,6 +133,10 @@ class UrlReader:
         if url and not self.first_partial:
             self.first_partial = text
         return url
+
+
+def _may_have_dot_segment(text: str) -> bool:
+    return "/." in text or "/%2" in text
 
 
 def _character(reference: re.Match[str]) -> str:
