@@ -123,6 +123,7 @@ class Request(Struct):
     has_password: bool = False
     session: str | None = None
     again: str | None = None  # of a request that is made even if it is a repeat: a mark that no other has in the run
+    is_chosen_view: bool = False  # a handler picked this link to another view of its page, so it does not act
     verify: bool = True  # whether the server's certificate is checked
     uses_jar: bool = True  # a browser's requests bring their own cookies
 
