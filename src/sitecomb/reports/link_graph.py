@@ -1,7 +1,9 @@
 """A run's pages and the links between them, and the weight that those links give each page."""
 
 from array import array
+from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
 from itertools import filterfalse, islice
 from operator import attrgetter, mul, sub
@@ -28,13 +30,24 @@ class LinkGraph:
         self._nodes: dict[int, int] = {}  # by the hash of the URL, which takes far less memory than the URL
         self._sources: list[array[int]] = []  # for each node, the nodes that lead to it
         self._out_degrees = array("i")
-        self._respelt = lru_cache(1 << 14)(self._node_of_identity)
+        self._respelt = lru_cache(1 << 14)(partial(_node_of_identity, self._nodes))
         self._add_edges(self._add_nodes())
 
-    def score(self, url: str) -> float:
-        """The URL's PageRank by all links, as a share of the whole site's. It is 0 for a URL that was not requested."""
-        node = self._node(url)
-        return 0 if node is None else self._scores[node]
+    def weights(self) -> Callable[[str], float]:
+        """A function that gives a URL's PageRank by all links, as a share of the site's, or 0 if it was not requested.
+
+        It takes 16 bytes a URL, and does not keep the graph in memory.
+        """
+        hashes = array("q", sorted(self._nodes))
+        by_node = self._page_rank(self._sources)
+        scores = array("d", (by_node[self._nodes[each]] for each in hashes))
+
+        def weight_of(url: str) -> float:
+            wanted = hash(identity(url))
+            index = bisect_left(hashes, wanted)
+            return scores[index] if index < len(hashes) and hashes[index] == wanted else 0
+
+        return weight_of
 
     def percent_of_best(self, url: str) -> float | None:
         """The URL's PageRank, to four digits, where the site's highest is 100. None if it was not requested.
@@ -50,10 +63,6 @@ class LinkGraph:
         return None if node is None else len(self._sources[node])
 
     @cached_property
-    def _scores(self) -> "array[float]":
-        return self._page_rank(self._sources)
-
-    @cached_property
     def _percentages(self) -> "array[float]":
         followed = list(self._sources)
         for target, sources in self._nofollow_sources().items():
@@ -65,9 +74,6 @@ class LinkGraph:
     def _node(self, url: str) -> int | None:
         node = self._nodes.get(hash(url))
         return self._respelt(url) if node is None else node
-
-    def _node_of_identity(self, url: str) -> int | None:
-        return self._nodes.get(hash(identity(url)))
 
     def _add_nodes(self) -> "array[int]":
         """Number the URLs, and return the id of each node's row."""
@@ -119,6 +125,8 @@ class LinkGraph:
     def _page_rank(self, sources_by_node: "list[array[int]]") -> "array[float]":
         """PageRank by the power method, whose result does not depend on the order in which pages were crawled."""
         count = len(sources_by_node)
+        if not count:
+            return array("d")
         scores = array("d", [1 / count]) * count
         passed_on = array("d", (_DAMPING / degree if degree else 0 for degree in self._out_degrees))
 
@@ -131,3 +139,7 @@ class LinkGraph:
             if sum(map(abs, map(sub, scores, before))) < _TOLERANCE:
                 break
         return scores
+
+
+def _node_of_identity(nodes: dict[int, int], url: str) -> int | None:
+    return nodes.get(hash(identity(url)))

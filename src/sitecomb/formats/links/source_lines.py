@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import turbohtml
 from msgspec import Struct
 
-from sitecomb.formats.links.hrefs import cut_fragment
+from sitecomb.formats.links.hrefs import cut_fragment, resolve_hrefs
 from sitecomb.formats.links.resources import loads_in_page
-from sitecomb.formats.outline import LINK_TAGS, href_of, shown
+from sitecomb.formats.outline import BASE_TAGS, LINK_TAGS, href_of, read_outline, shown
 from sitecomb.formats.page import Page
 from sitecomb.model.urls import identity
 
@@ -38,13 +38,18 @@ def _lines_of_addresses(page: Page, document: turbohtml.Document, wanted: set[st
     """An address is a URL, with or without a fragment, or an href that leads to none."""
     spellings = {identity(address): address for address in wanted} | {address: address for address in wanted}
     named = list(_named_addresses(document))
-    urls = page.resolve_each(written for _, written in named)
+    base = read_outline(document, page.url, BASE_TAGS).base  # `page.base` would parse the page a second time
+    urls = resolve_hrefs((written for _, written in named), base, document.encoding or "UTF-8")
+    keys = {href: identity(url) for href, url in urls.items()}
+    wanted_keys = {spelling.partition("#")[0] for spelling in spellings}
 
     lines: dict[str, int] = {}
     for element, written in named:
-        url = urls.get(written) or urls.get(cut_fragment(written))
+        key = keys.get(cut_fragment(written))
+        if key and key not in wanted_keys:
+            continue
         fragment = written.partition("#")[2].rstrip()
-        names = (identity(url), f"{identity(url)}#{fragment}") if url else (" ".join(written.split()),)
+        names = (key, f"{key}#{fragment}") if key else (" ".join(written.split()),)
         for name in names:
             if name in spellings and any(shown([element])):
                 lines.setdefault(spellings[name], _line_within(element, written))

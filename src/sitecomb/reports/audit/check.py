@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import lru_cache
+from sys import intern
 from typing import Any
 
 from msgspec import Struct
@@ -89,7 +90,7 @@ class AuditCheck:
     def report_link(self, rule: Rule, url: str, detail: str, page_url: str, link: FoundLink) -> None:
         """Record a page's link to a faulty URL."""
         if self.is_on(rule):
-            self.audit.findings.add_link(rule, url, detail, Mention(page_url, link.text), link.place)
+            self.audit.findings.add_link(rule, url, detail, Mention(page_url, intern(link.text)), link.place)
 
     def report_page(self, rule: Rule, url: str, detail: str) -> None:
         """Record a fault of a page's own. Pages that share it become one finding."""

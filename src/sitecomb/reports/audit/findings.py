@@ -3,7 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import StrEnum
+from itertools import groupby
 from math import fsum
+from operator import attrgetter
 from typing import NoReturn
 
 from msgspec import Struct
@@ -119,14 +121,13 @@ class Findings:
 
     def finish(self, rules: Mapping[str, Rule]) -> list[Finding]:
         """The findings, each with its pages in order and in words."""
-        for rule, by_detail in self._faulty_pages.items():
-            self._merge(rule, by_detail)
+        for rule in list(self._faulty_pages):
+            self._merge(rule, self._faulty_pages.pop(rule))
         for key, finding in self._found.items():
-            finding.pages = sorted(set(finding.pages))
-            urls = {page.url for page in finding.pages}
-            if rules[finding.code].is_of_pages:
-                urls.add(finding.url)
-            finding.where = _where(len(urls), self._places.get(key))
+            finding.pages = _sorted_and_distinct(finding.pages)
+            own_url = finding.url if rules[finding.code].is_of_pages else None
+            count = sum(1 for _ in _urls_of(finding.pages, own_url))
+            finding.where = _where(count, self._places.get(key))
         return list(self._found.values())
 
     def _merge(self, rule: Rule, by_detail: dict[str, list[Mention]]) -> None:
@@ -150,7 +151,7 @@ def in_order(findings: list[Finding], rules: Mapping[str, Rule], score: Callable
     """The findings by severity, and then by the link weight that they touch. Those of one code stay together."""
 
     def weight(finding: Finding) -> float:
-        urls = {finding.url.partition("#")[0], *(page.url for page in finding.pages)}
+        urls = _urls_of(finding.pages, finding.url.partition("#")[0])
         return round(fsum(map(score, urls)), 9)  # so that equal weights are equal
 
     weighed = [(weight(finding), finding) for finding in findings]
@@ -182,6 +183,20 @@ def without(findings: list[Finding], rules: Mapping[str, Rule], ignored: Mapping
     for code, filters in ignored.items():
         kept += narrowed((finding for finding in findings if finding.code == code), rules, filters)
     return kept
+
+
+def _sorted_and_distinct(pages: list[Mention]) -> list[Mention]:
+    """A finding may have a million pages, so this makes no set of them and no tuple for each."""
+    pages.sort(key=attrgetter("text"))
+    pages.sort(key=attrgetter("url"))
+    return [page for page, _ in groupby(pages)]
+
+
+def _urls_of(sorted_pages: list[Mention], also: str | None) -> Iterator[str]:
+    """Each URL of the pages once, and one more that may be among them."""
+    if also:
+        yield also
+    yield from (url for url, _ in groupby(sorted_pages, attrgetter("url")) if url != also)
 
 
 def _place(file: str | None, line: int | None) -> str:

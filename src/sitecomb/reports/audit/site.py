@@ -135,6 +135,7 @@ async def audit_site(
     def answer(store: Store, chosen: Run, basis: Basis) -> Audit:
         _check_requested(chosen, requested)
         view = RunView(store, chosen)
+        weight_of = LinkGraph(view).weights()  # first, so that the graph and the findings are never in memory together
         with ExitStack() as stack:
             audit = AuditContext(view, choice.rules, stack, all_pages)
             overview = run_checks(audit, choice.checks(audit))
@@ -147,8 +148,7 @@ async def audit_site(
             if plan.folder:
                 LineFinder(audit, plan.folder).locate(findings)
 
-        if len(findings) > 1:
-            findings = in_order(findings, choice.rules, LinkGraph(view).score)
+        findings = in_order(findings, choice.rules, weight_of)
 
         if audit.eligibility.real_pages.shares_noindex(basis.start):
             audit.unjudged.append("noindex, since the whole site has it and so is kept out of search engines")

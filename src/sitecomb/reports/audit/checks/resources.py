@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from operator import attrgetter
+from sys import intern
 
 from sitecomb.model.limits import KIB
 from sitecomb.model.reasons import Reason
@@ -85,7 +86,7 @@ class ResourceCheck(AuditCheck):
     def _see_loads(self, loader: str, loads: Iterable[tuple[str, str]]) -> None:
         for url, label in loads:
             if fault := self._faults.get(identity(url)):
-                self.report(fault.rule, fault.url, fault.detail, Mention(loader, label))
+                self.report(fault.rule, fault.url, fault.detail, Mention(loader, intern(label)))
             elif Check.RESOURCES in self._checks:
                 continue
             elif not self.audit.owns(url):
