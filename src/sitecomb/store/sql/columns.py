@@ -62,6 +62,7 @@ class _Sending(msgspec.Struct, array_like=True):
     has_password: bool
     session: str | None = None
     again: str | None = None
+    is_chosen_view: bool = False
 
 
 _decode_sending = msgspec.json.Decoder(_Sending).decode
@@ -77,7 +78,7 @@ def new_request_columns(new: NewRequest) -> tuple[Any, ...]:
     """The values of the `NEW_REQUEST` columns."""
     request = new.request
     sending = ""
-    if not request.is_plain:
+    if request.is_chosen_view or not request.is_plain:
         # A skipped request is never sent, so its password is not stored.
         sending = sending_of(without_password(request) if new.reason else request)
 
