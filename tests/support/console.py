@@ -31,16 +31,17 @@ class Got:
 
 
 class Console:
-    """`sitecomb serve` on a free port. It is forked, unless `is_forked` is false."""
+    """`sitecomb serve` on a free port. It is forked, unless `is_forked` is false. Its client connects to `host`."""
 
-    def __init__(self, *arguments, is_forked=True):
+    def __init__(self, *arguments, is_forked=True, host="127.0.0.1"):
+        self._host = host
         self._processes = Processes(is_forking=is_forked)
         self.process = self._processes.start("serve", "--port", 0, *arguments)
         wait_until(lambda: "\n" in self.said())
 
         first_line = self.said().splitlines()[0]
         self.port, self.token = re.search(r":(\d+)/(?:\?token=(\S+))?$", first_line).groups()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http://{self._host}:{self.port}"
 
     def said(self):
         """All that it has written so far."""
@@ -52,7 +53,7 @@ class Console:
 
     def ask(self, method, path, body=None, headers=()):
         """Send one request as it is given, with no token."""
-        connection = HTTPConnection("127.0.0.1", int(self.port), timeout=60)
+        connection = HTTPConnection(self._host, int(self.port), timeout=60)
         try:
             connection.request(method, path, body, dict(headers))
             answer = connection.getresponse()

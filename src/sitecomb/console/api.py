@@ -16,9 +16,9 @@ from sitecomb.store.pruning import Pruned
 
 @dataclass
 class ScheduleRequest:
-    """When to crawl again: a cron expression or a name like `@daily`, by default in the server's time zone."""
+    """When to crawl again, by default in the server's time zone. A `cron` of null ends the schedule."""
 
-    cron: str
+    cron: str | None
     zone: str | None = None
 
 
@@ -75,15 +75,10 @@ def _add_steering(api: Api, runs: Runs) -> None:
 
 
 def _add_upkeep(api: Api, runs: Runs, upkeep: Upkeep) -> None:
-    @api.route("PUT", "/projects/{project:path}/schedule")
+    @api.route("POST", "/projects/{project:path}/schedule")
     def schedule_crawl(project: str, schedule: ScheduleRequest) -> Standing:
         """The latest crawl is repeated with its options, while a console is running."""
         upkeep.schedule(project, schedule.cron, schedule.zone)
-        return runs.standing(project)
-
-    @api.route("DELETE", "/projects/{project:path}/schedule")
-    def end_schedule(project: str) -> Standing:
-        upkeep.schedule(project, None)
         return runs.standing(project)
 
     @api.route("POST", "/projects/{project:path}/prune")

@@ -7,6 +7,8 @@ from sitecomb.model.reasons import Reason
 
 _FLAG = re.compile(r"(?<![^\s(])--[a-z-]+(?![^\s,.:;)])")  # a whole word, and so no part of an address
 
+_NOT_FROM_THE_FORM = "Only a command or a program can be told to follow them"
+
 # What a count of skipped URLs is called, and how to have them fetched. No words here need a plural.
 _SKIPS = {
     Reason.OUT_OF_SCOPE: ("Outside the site", "A wider --scope takes in more"),
@@ -23,8 +25,8 @@ _SKIPS = {
     Reason.NOT_A_PAGE: ("Not a page, such as an image", ""),
     Reason.PRIVATE_ADDRESS: ("At a private address", ""),
     Reason.FRESH: ("Fetched recently enough", ""),
-    Reason.LOG_OUT: ("Would log out", "Tick --follow-logout"),
-    Reason.ACTION: ("May change something on the site", "If that is safe, tick --follow-actions"),
+    Reason.LOG_OUT: ("Would log out", _NOT_FROM_THE_FORM),
+    Reason.ACTION: ("May change something on the site", _NOT_FROM_THE_FORM),
     Reason.HANDED_ON: ("Handed on to the next run", ""),
     Reason.RUN_FINISHED: ("Left when the spider ended the run", ""),
     Reason.BLOCKED: ("Linked only from a page that blocked the crawl", ""),

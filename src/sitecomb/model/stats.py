@@ -7,6 +7,7 @@ from msgspec import Struct, field
 # The keys in the project's state for the latest pause, resume or stop, and for the latest retry.
 COMMAND = "command"
 RETRY = "retry"
+RUN_REQUESTED = "asked"  # a user wants a run of a spider, which has not begun yet
 
 
 class Action(StrEnum):

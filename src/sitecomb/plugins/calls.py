@@ -13,6 +13,7 @@ from sitecomb.engine.plugin import Plugin
 from sitecomb.model.errors import StoreError
 from sitecomb.model.outcome import Message, Outcome
 from sitecomb.model.request import MESSAGE_HANDLER, QueueType, Source
+from sitecomb.model.stats import RUN_REQUESTED
 from sitecomb.model.urls import hostname_of, origin_of
 from sitecomb.store import mail
 
@@ -38,6 +39,11 @@ class Calls(Plugin):
         self._guard.trust(engine.run.hosts)
         self._origins = set(engine.run.origins)
         engine.frontier.subscribe(PlacesNamed, self._apply_event)
+
+    def on_start(self) -> None:
+        """Clear a user's request for a run. It has stood until now, so that a second click asked for nothing more."""
+        if not self._run.is_only_for_messages and self._store.state.recall(RUN_REQUESTED, bool):
+            self._store.state.forget(RUN_REQUESTED)
 
     def admit(self, exchange: Exchange) -> None:
         """A call goes straight to its handler."""

@@ -12,10 +12,10 @@ from sitecomb.model.cluster import Member
 from sitecomb.model.phases import Diagnosis, Phase
 from sitecomb.model.request import State
 from sitecomb.model.run import Run, RunState
-from sitecomb.model.stats import Action, Condition, HostTrouble, SlowHandler, Stats
+from sitecomb.model.stats import RUN_REQUESTED, Action, Condition, HostTrouble, SlowHandler, Stats
 from sitecomb.plugins.slow_handlers.plugin import slow_handlers
 from sitecomb.spiders.scheduling.crawls import load_crawl_schedule
-from sitecomb.spiders.scheduling.timetable import PAUSED, RUN_REQUESTED, Trouble, load_timetable, load_trouble
+from sitecomb.spiders.scheduling.timetable import PAUSED, Trouble, load_timetable, load_trouble
 from sitecomb.store.diagnosis import failure_of, obstacles_of, pauses
 from sitecomb.store.projects import busy_run, choose_run
 from sitecomb.store.store import Store
@@ -86,8 +86,9 @@ class Standing(Struct):
 
 def standing_of(store: Store, number: int | None = None, launch: Launch | None = None) -> Standing:
     """How a run stands: the one with that number, or else the one that is going, or else the latest."""
-    busy = busy_run(store)  # first, so that a run which ends meanwhile is read as finished, and not as stopped
+    # A run is asked for, is busy, and has ended. Reading in that order misses no run that moves on meanwhile.
     standing = Standing(store.project, Phase.NEW, spider=_spider_status(store), schedule=_scheduled_crawl(store))
+    busy = busy_run(store)
     going = _run_going(store, busy, launch, standing.spider)
 
     standing.run = number or going or next((run.id for run in store.runs.latest(1)), None)

@@ -28,7 +28,7 @@ from sitecomb.spiders.handling.life import call_on_close, call_on_open
 from sitecomb.spiders.handling.marks import Table
 from sitecomb.spiders.plugins import StandardPlugins
 from sitecomb.spiders.results import read_items
-from sitecomb.spiders.scheduling.timetable import Timetable, answer_run_request, save_timetable
+from sitecomb.spiders.scheduling.timetable import Timetable, save_timetable
 from sitecomb.spiders.streaming import wait_for_stopped_streams
 from sitecomb.spiders.watching.alerts import note_ending, notifying
 from sitecomb.store import mail
@@ -126,7 +126,6 @@ class Program:
             plan.logs_in_first = logs_in(store)
             if plan.trigger:
                 save_timetable(store, self.timetable)
-                answer_run_request(store, self.timetable, plan.trigger)
             if self.takes_messages:
                 mail.deliver_all(plan.options.storage)
             async with notifying(store, plan):

@@ -3,8 +3,8 @@
 import time
 
 from sitecomb.model.errors import SitecombError, UsageError
-from sitecomb.model.stats import COMMAND, RETRY, Action, Command
-from sitecomb.spiders.scheduling.timetable import PAUSED, RUN_REQUESTED, load_timetable
+from sitecomb.model.stats import COMMAND, RETRY, RUN_REQUESTED, Action, Command
+from sitecomb.spiders.scheduling.timetable import PAUSED, load_timetable
 from sitecomb.store.projects import Storage, busy_run, open_store
 from sitecomb.store.store import Store
 
@@ -22,7 +22,7 @@ def steer_crawl(project: str, action: Action | str, *, storage: Storage = None) 
             raise SitecombError(f"no crawl of {store.project} is running")
         run = busy_run(store)
         key = RETRY if action == Action.RETRY else COMMAND
-        store.state.remember(key, Command(Action(action), time.time(), run.id if run else store.next_run()))
+        store.state.remember(key, Command(Action(action), time.time(), run.id if run else 0))
 
 
 def steer_spider(project: str, action: str, *, storage: Storage = None) -> None:

@@ -21,6 +21,7 @@ _STATUS = re.compile(r"the server answered (\d{3})")
 # Each is a title and a remedy.
 _NO_PAGE = "No page could be fetched", "Check the address, and any filters"
 _UNREACHABLE = "The site could not be reached", "Check the address and that the site is up, and then retry"
+_NO_SUCH_NAME = "The site's name was not found", "Check its spelling, and this machine's connection"
 _SERVER_ERROR = "The site answers with errors", "Retry once the site works again"
 _NOT_FOUND = "The start page was not found", "Check the address"
 _REFUSED = "The site refuses the crawl", "If it needs a login, give one with --header"
@@ -134,6 +135,8 @@ def _advice(reason: Reason | None, detail: str) -> tuple[str, str]:
         if reason is Reason.ROBOTS_UNREACHABLE:
             return _NO_ROBOTS
         return _SERVER_ERROR if status >= 500 else _NO_PAGE
+    if "cannot find the host" in detail:
+        return _NO_SUCH_NAME
     if reason is Reason.ROBOTS_UNREACHABLE and "certificate" in detail:
         reason = Reason.CERTIFICATE
     return _BY_REASON.get(reason, _NO_PAGE) if reason else _NO_PAGE

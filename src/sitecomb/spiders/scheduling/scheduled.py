@@ -11,12 +11,12 @@ from sitecomb.model.errors import ProjectBusyError, SitecombError
 from sitecomb.model.options import Options
 from sitecomb.model.request import QueueType, State
 from sitecomb.model.run import Run, RunState, Trigger
+from sitecomb.model.stats import RUN_REQUESTED
 from sitecomb.processes.supervisor import Supervisor
 from sitecomb.spiders.processes.orders import LoadedSpider, Report, RunSpider, as_values
 from sitecomb.spiders.scheduling.timetable import (
     MAX_MISSED,
     PAUSED,
-    RUN_REQUESTED,
     Trouble,
     due_ticks,
     load_timetable,
@@ -220,12 +220,15 @@ class ScheduledSpider:
         self._supervisor.start(self.project, order)
 
     def _finish_run(self, report: Report, now: float) -> None:
+        has_finished = report.summary and report.summary.state is not RunState.UNFINISHED
+        if not has_finished and not report.was_busy:
+            self._store.state.forget(RUN_REQUESTED)  # or what has just been cut short would be tried again at once
+
         if report.summary:
             self._update_if_changed(report.spiders, now)
             self._note_summary(report.summary)
         elif report.failure and not report.was_busy:
             self._back_off(report.failure)
-            self._store.state.forget(RUN_REQUESTED)
             self.note_error(report.failure)
             mail.deliver(self._store, self.storage)
 

@@ -12,7 +12,6 @@ _CLOCK_RESET = 3 * 3600  # after the clock goes back by less than this, ticks wa
 
 # Keys in the project's state
 PAUSED = "held"  # the spider's ticks are paused
-RUN_REQUESTED = "asked"  # a user wants a run now
 _TIMETABLE = "timetable"
 _TROUBLE = "trouble"
 
@@ -66,17 +65,6 @@ def load_trouble(store: Store) -> Trouble | None:
     """Return the spider's trouble, unless it has been cleared."""
     trouble = store.state.recall(_TROUBLE, Trouble)
     return trouble if trouble and trouble.at else None
-
-
-def answer_run_request(store: Store, timetable: Timetable, trigger: Trigger) -> None:
-    """Clear a user's request for a run, if the run that has just taken the project's lock is such a run.
-
-    Until then the request stands, so that a second click asks for nothing more.
-    """
-    resumes = any(not run.finished_at for run in store.runs.latest(1))
-    is_answered = resumes or set(trigger.methods) == set(timetable.entries)
-    if is_answered and store.state.recall(RUN_REQUESTED, bool):
-        store.state.forget(RUN_REQUESTED)
 
 
 def due_ticks(store: Store, timetable: Timetable, now: float) -> Trigger | None:
