@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from sitecomb.model.errors import StoreError as StoreError
     from sitecomb.model.errors import UsageError as UsageError
     from sitecomb.model.options import Options as Options
+    from sitecomb.model.phases import Phase as Phase
     from sitecomb.model.reasons import Reason as Reason
     from sitecomb.model.request import Request as Request
     from sitecomb.model.response import Headers as Headers
@@ -88,6 +89,7 @@ if TYPE_CHECKING:
     from sitecomb.spiders.replay import replay_spiders as replay_spiders
     from sitecomb.spiders.robots import check_robots as check_robots
     from sitecomb.spiders.running import run_spiders as run_spiders
+    from sitecomb.spiders.scheduling.crawls import schedule_crawl as schedule_crawl
     from sitecomb.spiders.scheduling.scheduler import Scheduler as Scheduler
     from sitecomb.spiders.site import crawl_site as crawl_site
     from sitecomb.spiders.site import resume_crawl as resume_crawl
@@ -103,6 +105,7 @@ if TYPE_CHECKING:
     from sitecomb.spiders.trying import try_handler as try_handler
     from sitecomb.spiders.watching.item_changes import ItemChange as ItemChange
     from sitecomb.store.projects import project_names as project_names
+    from sitecomb.store.pruning import delete_project as delete_project
     from sitecomb.store.pruning import prune_project as prune_project
     from sitecomb.store.summary import Summary as Summary
 
@@ -125,6 +128,7 @@ _MODULES = {
         "SitecombError SitemapError SitemapRefusedError StoppedError StoreError UsageError"
     ),
     "model.options": "Options",
+    "model.phases": "Phase",
     "model.shapes": "SkippedShape",
     "model.stats": "HostTrouble Progress",
     "model.reasons": "Reason",
@@ -160,6 +164,7 @@ _MODULES = {
     "spiders.sitemaps.sitemap": "Sitemap",
     "spiders.replay": "replay_spiders",
     "spiders.running": "run_spiders",
+    "spiders.scheduling.crawls": "schedule_crawl",
     "spiders.scheduling.scheduler": "Scheduler",
     "spiders.spider": "Spider",
     "spiders.starter": "write_starter",
@@ -167,7 +172,7 @@ _MODULES = {
     "spiders.trying": "fetch_context try_handler",
     "spiders.watching.item_changes": "ItemChange",
     "store.projects": "project_names",
-    "store.pruning": "prune_project",
+    "store.pruning": "delete_project prune_project",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
