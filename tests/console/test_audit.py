@@ -41,6 +41,15 @@ def test_the_audit_opens_on_the_worst_and_a_finding_leads_to_all_its_pages(blog,
     assert texts(shown(console, own_view), "#answer > h2")[0] == "Post 0 200"
 
 
+def test_a_page_counts_once_in_a_finding(site, console):
+    site["/"] = page("Home", "/a", text="<a href=/gone>one</a> <a href=/gone>two</a>")
+    site["/a"] = page("A", "/gone")
+    run = console.crawl(site.url, max_depth=None)
+    finding = broken_links(console, run)[site("/gone")]
+    assert (finding["page_count"], finding["pages"][0]["text"]) == (2, "one; two")
+    assert texts(shown(console, f"{run}/audit"), ".codes a")[0] == "error Broken links on 2 pages 1"
+
+
 def test_what_is_ignored_stays_out_of_later_runs_and_downloads_until_it_is_restored(blog, console):
     key = broken_links(console, blog.run)[blog("/gone")]["key"]
     for name in (key, key, "description-missing"):
@@ -111,7 +120,7 @@ def test_the_project_page_charts_the_runs_and_shows_where_the_faults_are(blog, c
     folders = [title.rpartition(",")[0] for title in texts(overview, ".structure title")]
     assert folders == [
         f"{blog.host}/: 125 pages, 3 with errors",
-        "posts/: 120 pages, 0 with errors",
         "about/: 2 pages, 1 with errors",
+        "posts/: 120 pages, 0 with errors",
         "the rest: 3 pages, 2 with errors",
     ]

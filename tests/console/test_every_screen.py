@@ -79,12 +79,14 @@ def screens(site, console, run):
     for _ in range(2):
         in_thread(spider(start=lambda self, ctx: ctx.dispatch(self.page, site.url), page=save, fail=fail).run_sync)
     in_thread(lambda: crawl(site("/gone"), project="dead"))
+    in_thread(lambda: crawl(site.url, project="limited", max_pages=1))
 
     first = console.json(f"{run}/pages")["pages"][0]["id"]
     key = console.json(f"{run}/audit")["findings"][0]["key"]
     tabs = ("", "/pages?q=shop", f"/pages/{first}", "/why?url=/gone", "/audit", f"/findings/{key}", "/tree", "/diff")
     return [
         *("/", "/spiders", "/projects/p/spider", "/projects/p/runs/2/diff", "/projects/dead/runs/1", "/nowhere"),
+        "/projects/limited/runs/1",
         *(run + tab for tab in (*tabs, "/downloads")),
         f"/projects/{site.host}/overview",
     ]

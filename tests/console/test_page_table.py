@@ -72,6 +72,7 @@ def test_any_column_sorts_and_filters(shop, monkeypatch, few):
     assert paths(shop, column="h1", test="empty", status="200") == ["/", "/50%_off"]
     assert paths(shop, column="title", value="ÄPF") == ["/50%_off"]
     assert paths(shop, sort="outlinks", reverse=True, count=1) == ["/"]
+    assert paths(shop, extract=[PRICE], sort="price", count=3) == ["/caf%C3%A9", "/tea", "/guide"]
     assert paths(shop, sort="title", status="200", count=3) == ["/tea", "/guide", "/50%_off"]
 
 

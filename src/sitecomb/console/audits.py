@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from sitecomb.console.runs import Runs
 from sitecomb.model.errors import NotFoundError
 from sitecomb.model.options import Options
 from sitecomb.reports.audit.checks import RULES
-from sitecomb.reports.audit.findings import Finding, Severity
+from sitecomb.reports.audit.findings import Finding, Mention, Rule, Severity
 from sitecomb.reports.audit.site import Audit, audit_site
 from sitecomb.reports.ignoring import Ignored, key_of
 from sitecomb.reports.kept import kept
@@ -29,6 +29,10 @@ class FindingPart(Finding):
     key: str = ""
     page_count: int = 0
 
+    def cut_to(self, start: int, count: int) -> "FindingPart":
+        """A copy with only some of the pages."""
+        return replace(self, pages=self.pages[start : start + count])
+
 
 class AuditPart(Struct):
     """An audit's counts by code, and some of the findings of one code."""
@@ -41,6 +45,7 @@ class AuditPart(Struct):
     doubt: str | None  # why the run is not sound, as when it has collapsed or was blocked
     severities: dict[Severity, int]
     ignored: int  # how many findings are left out
+    page_counts: dict[str, int]  # how many pages have a code's faults, or link to them
 
 
 class _Shown:
@@ -50,8 +55,10 @@ class _Shown:
         self.ignored_names = ignored.names
         self.audit = ignored.applied_to(whole)
         self.ignored_count = len(whole.findings) - len(self.audit.findings)
-        self.by_code = {rule.code: findings for rule, findings in self.audit.groups(self.audit.findings)}
-        self.by_key = {key_of(finding): finding for finding in self.audit.findings}
+        groups = self.audit.groups(self.audit.findings)
+        self.by_code = {rule.code: [_listed(finding, rule) for finding in findings] for rule, findings in groups}
+        self.by_key = {finding.key: finding for findings in self.by_code.values() for finding in findings}
+        self.page_counts = {rule.code: _count_pages(findings, rule) for rule, findings in groups}
         self.severities = Counter(finding.severity for finding in self.audit.findings)
 
 
@@ -89,16 +96,17 @@ class Audits:
             counts={name: len(group) for name, group in shown.by_code.items()},
             unjudged=audit.unjudged,
             code=chosen or None,
-            findings=[_part_of(finding, 0, _PAGES_IN_A_LIST) for finding in findings],
+            findings=[finding.cut_to(0, _PAGES_IN_A_LIST) for finding in findings],
             caveat=audit.caveat,
             doubt=audit.basis.summary.doubt,
             severities={severity: shown.severities[severity] for severity in Severity},
             ignored=shown.ignored_count,
+            page_counts=shown.page_counts,
         )
 
     def finding(self, project: str, run: int, key: str, start: int = 0, count: int = 100) -> FindingPart:
         """One finding, with some of its pages."""
-        return _part_of(self._find(project, run, key), start, count)
+        return self._find(project, run, key).cut_to(start, count)
 
     def structure(self, project: str, run: int) -> Section:
         """The site's main folders, with how many of their pages have errors and warnings."""
@@ -121,7 +129,9 @@ class Audits:
             if code_or_key in RULES:
                 ignored.add_code(code_or_key)
             elif code_or_key not in ignored.findings:
-                ignored.add_finding(self._find(project, run, code_or_key))
+                wanted = self._find(project, run, code_or_key)
+                alike = (finding for finding in self.whole(project, run).findings if finding.url == wanted.url)
+                ignored.add_finding(next(finding for finding in alike if key_of(finding) == wanted.key))
 
     def restore(self, project: str, code_or_key: str) -> None:
         """Undo `ignore`."""
@@ -135,7 +145,7 @@ class Audits:
             yield ignored
             ignored.save(store)
 
-    def _find(self, project: str, run: int, key: str) -> Finding:
+    def _find(self, project: str, run: int, key: str) -> FindingPart:
         finding = self._shown(project, run).by_key.get(key)
         if finding is None:
             raise NotFoundError(f"the audit of run {run} has no such finding, or it is ignored")
@@ -159,9 +169,22 @@ def site_of(view: RunView) -> str:
     return f"{view.run.origins[0]}/"
 
 
-def _part_of(finding: Finding, start: int, count: int) -> FindingPart:
-    part = FindingPart(*astuple(finding))
-    part.key = key_of(finding)
-    part.page_count = len(finding.pages)
-    part.pages = finding.pages[start : start + count]
-    return part
+def _listed(finding: Finding, rule: Rule) -> FindingPart:
+    """The finding with each of its pages once. Where pages share a fault, the one that it is named after is first."""
+    pages = {finding.url: Mention(finding.url)} if rule.is_of_pages and finding.pages else {}
+    for page in finding.pages:
+        earlier = pages.get(page.url)
+        pages[page.url] = replace(page, text=f"{earlier.text}; {page.text}") if earlier and earlier.text else page
+
+    listed = FindingPart(*astuple(finding))
+    listed.key = key_of(finding)
+    listed.pages = list(pages.values())
+    listed.page_count = len(pages)
+    return listed
+
+
+def _count_pages(findings: list[Finding], rule: Rule) -> int:
+    urls = {page.url for finding in findings for page in finding.pages}
+    if rule.is_of_pages:
+        urls.update(finding.url for finding in findings)
+    return len(urls)

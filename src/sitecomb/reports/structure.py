@@ -9,8 +9,8 @@ from sitecomb.model.urls import folder_of, identity
 from sitecomb.reports.audit.findings import Finding, Severity
 from sitecomb.reports.view import TRIED, RunView
 
-_WIDEST = (8, 3, 2)  # how many subfolders a folder shows, at each level below the top
-_SMALLEST_SHARE = 0.02  # of the site, for a folder that has no error
+_WIDEST = (8, 5, 3)  # how many subfolders a folder shows, at each level below the top
+_SMALLEST_SHARE = (0.02, 0.05, 0.05)  # of the site, for a folder at that level that has no error
 _ORIGIN_PARTS = 3  # "https://host" has so many parts between slashes
 
 
@@ -42,7 +42,7 @@ def structure_of(view: RunView, findings: Iterable[Finding]) -> Section:
 
     def with_parts(section: Section, level: int) -> Section:
         if level < len(_WIDEST):
-            shown = _worth_showing(children[section.url], sections[""].pages)[: _WIDEST[level]]
+            shown = _worth_showing(children[section.url], sections[""].pages, level)
             section.parts = (*(with_parts(part, level + 1) for part in shown), *_rest(section, shown))
         return section
 
@@ -76,7 +76,7 @@ def _count(section: Section, severity: Severity | None) -> None:
         section.warnings += 1
 
 
-def _worth_showing(folders: list[Section], total: int) -> list[Section]:
+def _worth_showing(folders: list[Section], total: int, level: int) -> list[Section]:
     """The folders that are large or have errors, the most telling first. A folder of one page is just a page."""
 
     def weight(folder: Section) -> float:
@@ -84,8 +84,8 @@ def _worth_showing(folders: list[Section], total: int) -> list[Section]:
 
     all_errors = sum(folder.errors for folder in folders) or 1
     several = (folder for folder in folders if folder.pages > 1)
-    notable = [folder for folder in several if folder.errors or folder.pages >= total * _SMALLEST_SHARE]
-    return sorted(notable, key=lambda folder: (-weight(folder), folder.url))
+    notable = [folder for folder in several if folder.errors or folder.pages >= total * _SMALLEST_SHARE[level]]
+    return sorted(notable, key=lambda folder: (-weight(folder), folder.url))[: _WIDEST[level]]
 
 
 def _rest(whole: Section, shown: list[Section]) -> Iterator[Section]:

@@ -167,7 +167,7 @@ class PageIndex:
         """Some of these pages in the selection's order. With no `ids`, they are all the pages of its kinds."""
         key = self._key_of(selection.sort) if selection.sort else "id"
         way = "DESC" if selection.reverse else "ASC"
-        order = f"{key} {way}, kind {way}, id {way}" if selection.sort else f"id {way}"
+        order = f"{key} {way} NULLS LAST, kind {way}, id {way}" if selection.sort else f"id {way}"
         parameters: dict[str, object] = {"start": start, "count": count}
 
         if ids is not None:
