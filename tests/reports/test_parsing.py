@@ -48,7 +48,7 @@ def test_the_pools_processes_import_neither_the_store_nor_the_engine():
     program = "import sys, sitecomb.reports.readers, sitecomb.reports.audit.page_rules; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     packages = {name.split(".")[1] for name in modules if name.startswith("sitecomb.")}
-    assert packages == {"formats", "model", "reports"}
+    assert packages == {"formats", "model", "reports", "system"}
 
 
 def test_no_two_rules_share_a_code():
@@ -56,7 +56,7 @@ def test_no_two_rules_share_a_code():
 
 
 def test_a_new_field_is_one_entry(site, monkeypatch):
-    monkeypatch.setitem(FIELDS, "encoding", Field(html=attrgetter("encoding")))
+    monkeypatch.setitem(FIELDS, "encoding", Field("", html=attrgetter("encoding")))
     site["/"] = page("Home")
     project = crawl(site.url).summary.project
 

@@ -45,6 +45,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     code: str
     severity: Severity
     title: str
+    finds: str = ""  # what is reported, in Markdown, for the manual's table of rules
     reason: str  # why the fault matters
     remedy: str
     is_of_pages: bool = False  # a finding's pages have the fault themselves, and do not just link to it

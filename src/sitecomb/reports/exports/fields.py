@@ -66,8 +66,9 @@ class _Run:
 
 
 class Field(Struct, frozen=True):
-    """Where a field's value comes from: the first of these sources that applies and gives a value."""
+    """What a field holds, and where its value comes from: the first source that applies and gives a value."""
 
+    holds: str  # in Markdown, for the manual's table of fields
     html: Reader | None = None  # for a stored HTML page. It may run in another process, so it cannot be a lambda
     record: Callable[[PageRecord], Any] | None = None  # for a request that was answered
     row: Callable[[Row], Any] | None = None
@@ -76,40 +77,63 @@ class Field(Struct, frozen=True):
 
 
 FIELDS = {
-    "url": Field(row=attrgetter("request.url")),
-    "status": Field(record=attrgetter("status")),
-    "content_type": Field(record=attrgetter("content_type")),
-    "title": Field(record=attrgetter("title")),
-    "depth": Field(run=lambda run, row: run.depths.of(row.id)),
-    "location": Field(record=attrgetter("location")),
-    "error": Field(row=cause),
-    "text": Field(html=attrgetter("text")),
-    "markdown": Field(html=attrgetter("markdown")),
-    "description": Field(html=attrgetter("description")),
-    "language": Field(html=attrgetter("language"), record=lambda record: record.read_headers().get("content-language")),
-    "open_graph": Field(html=attrgetter("open_graph")),
-    "json_ld": Field(html=attrgetter("json_ld")),
-    "microdata": Field(html=attrgetter("microdata")),
-    "rendered": Field(record=lambda record: bool(record.rendered)),
-    "file": Field(record=attrgetter("file")),
-    "links": Field(run=lambda run, row: links_of(run.store, row.id)),
-    "canonical": Field(record=attrgetter("canonical")),
-    "noindex": Field(record=lambda record: bool(record.noindex)),
-    "lastmod": Field(record=lambda record: lastmod_of(record) if record.status == 200 else None),
-    "size": Field(record=attrgetter("size")),
-    "fetched_at": Field(record=lambda record: instant(record.fetched_at)),
-    "elapsed_ms": Field(record=attrgetter("milliseconds")),
-    "state": Field(row=shown_state),
-    "reason": Field(row=attrgetter("reason")),
-    "h1": Field(html=main_heading),
-    "word_count": Field(html=word_count),
-    "inlinks": Field(run=lambda run, row: run.graph.inlinks(row.request.url)),
-    "outlinks": Field(run=_Run.outlinks),
-    "link_score": Field(run=lambda run, row: run.graph.percent_of_best(row.request.url)),
-    "indexable": Field(run=lambda run, row: run.indexability.verdict(row)),
-    "indexable_reason": Field(run=lambda run, row: run.indexability.obstacle(row)),
-    "final_url": Field(run=_Run.final_url),
-    "redirects": Field(run=_Run.redirects),
+    "url": Field("The URL that was requested", row=attrgetter("request.url")),
+    "status": Field("The HTTP status, or null where there was no answer", record=attrgetter("status")),
+    "content_type": Field("The media type, such as `text/html`", record=attrgetter("content_type")),
+    "title": Field("The text of `<title>`", record=attrgetter("title")),
+    "depth": Field(
+        "Clicks by the shortest route, or null where no link leads to the page",
+        run=lambda run, row: run.depths.of(row.id),
+    ),
+    "location": Field("A redirect's target", record=attrgetter("location")),
+    "error": Field("Why the page failed or was skipped", row=cause),
+    "text": Field("The whole page as text", html=attrgetter("text")),
+    "markdown": Field("The page's main content as Markdown", html=attrgetter("markdown")),
+    "description": Field("The meta description, or else Open Graph's", html=attrgetter("description")),
+    "language": Field(
+        "From `<html lang>`, or else from `Content-Language`",
+        html=attrgetter("language"),
+        record=lambda record: record.read_headers().get("content-language"),
+    ),
+    "open_graph": Field("The `og:` values, by name", html=attrgetter("open_graph")),
+    "json_ld": Field("A list of the JSON-LD blocks", html=attrgetter("json_ld")),
+    "microdata": Field("A list of the microdata items", html=attrgetter("microdata")),
+    "rendered": Field("Whether the page went through a browser", record=lambda record: bool(record.rendered)),
+    "file": Field("The name that a download was saved under", record=attrgetter("file")),
+    "links": Field("The distinct URLs that the page links to", run=lambda run, row: links_of(run.store, row.id)),
+    "canonical": Field("The canonical URL, from the markup or the `Link` header", record=attrgetter("canonical")),
+    "noindex": Field("Whether the markup or `X-Robots-Tag` says `noindex`", record=lambda record: bool(record.noindex)),
+    "lastmod": Field(
+        "When the page last changed, if that is known",
+        record=lambda record: lastmod_of(record) if record.status == 200 else None,
+    ),
+    "size": Field("The body's bytes after decompression", record=attrgetter("size")),
+    "fetched_at": Field("When the page was fetched, in UTC", record=lambda record: instant(record.fetched_at)),
+    "elapsed_ms": Field("The wait for the answer's headers", record=attrgetter("milliseconds")),
+    "state": Field("`done`, `failed`, `skipped` or `queued`", row=shown_state),
+    "reason": Field("The code of the reason for a failure or a skip", row=attrgetter("reason")),
+    "h1": Field("The first `<h1>` that has text. A logo stands for its alt text", html=main_heading),
+    "word_count": Field("The visible words outside the menus, header, sidebars and footer", html=word_count),
+    "inlinks": Field(
+        "How many other pages link or redirect to the URL. Each page counts once",
+        run=lambda run, row: run.graph.inlinks(row.request.url),
+    ),
+    "outlinks": Field("How many other URLs the page links to, on any host", run=_Run.outlinks),
+    "link_score": Field(
+        "The URL's PageRank within the site, where the highest is 100",
+        run=lambda run, row: run.graph.percent_of_best(row.request.url),
+    ),
+    "indexable": Field(
+        "Whether search engines may index the URL, or null if it was not fetched",
+        run=lambda run, row: run.indexability.verdict(row),
+    ),
+    "indexable_reason": Field(
+        "Why search engines may not index the URL", run=lambda run, row: run.indexability.obstacle(row)
+    ),
+    "final_url": Field(
+        "Where the URL's redirects end: the URL itself if it has none, and null for a loop", run=_Run.final_url
+    ),
+    "redirects": Field("How many redirects follow a request for the URL", run=_Run.redirects),
 }
 _RESERVED = ("url", "markdown")  # a folder of Markdown always needs these
 
@@ -130,7 +154,7 @@ def choose_fields(fields: str | Iterable[str], extract: Extract = None, hint: st
 
     `indexable` brings its reason along. Raises UsageError as `checked_names` does, and for a column with two meanings.
     """
-    own = {name: Field(html=each.reader, extraction=each) for name, each in read_extractions(extract).items()}
+    own = {name: Field("", html=each.reader, extraction=each) for name, each in read_extractions(extract).items()}
     names = checked_names(fields, [*own, *FIELDS], hint)
     if "indexable" in names and "indexable_reason" not in names:
         names.insert(names.index("indexable") + 1, "indexable_reason")

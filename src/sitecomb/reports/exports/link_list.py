@@ -11,7 +11,17 @@ from sitecomb.reports.view import RunView
 from sitecomb.store.profiles import site_frame
 from sitecomb.store.summary import cause
 
-LINK_FIELDS = ("source", "target", "text", "rel", "status", "place", "fragment", "error")
+# What each field holds, in Markdown, for the manual's table.
+LINK_FIELDS = {
+    "source": "The page that holds the link",
+    "target": "The absolute URL, without its fragment. A target such as `mailto:` stays as written",
+    "text": "The first 200 characters of the link's text, or else of its label or alt text",
+    "rel": "The words of the link's `rel`",
+    "status": "What the target answered. Other sites have a status after `audit --external`",
+    "place": "`content`, or `frame` for a link in a menu, a footer or another block that the site repeats",
+    "fragment": "What follows the `#`",
+    "error": "Why the target failed or was not requested",
+}
 
 _TARGETS_REMEMBERED = 1 << 16
 _NO_ANSWER = (None, None)

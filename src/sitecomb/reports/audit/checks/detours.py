@@ -18,6 +18,7 @@ class DetourCheck(AuditCheck):
         code="link-to-http",
         severity=Severity.WARNING,
         title="Links to the site by http",
+        finds="A link by `http:` to a site that is served by https",
         reason="The request can be read and changed on its way, and Google prefers the https address.",
         remedy="Link to the https address.",
     )
@@ -25,6 +26,7 @@ class DetourCheck(AuditCheck):
         code="link-to-redirect",
         severity=Severity.NOTICE,
         title="Links to redirects",
+        finds="A link to a permanent redirect",
         reason="Each click costs a request more.",
         remedy="Link to the final address.",
     )
@@ -32,6 +34,7 @@ class DetourCheck(AuditCheck):
         code="link-to-non-canonical",
         severity=Severity.NOTICE,
         title="Links to copies",
+        finds="A link to a page whose canonical link names another page",
         reason="Google counts links as votes for which address is canonical.",
         remedy="Link to the canonical address.",
     )

@@ -27,6 +27,7 @@ class FragmentCheck(AuditCheck):
         code="broken-fragment",
         severity=Severity.WARNING,
         title="Broken #fragments",
+        finds="A link to an id or anchor that its page lacks",
         reason="The visitor lands at the top of the page, and not at the section.",
         remedy="Correct the fragment, or give an element that id.",
     )

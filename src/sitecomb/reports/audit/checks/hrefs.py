@@ -18,6 +18,7 @@ class HrefCheck(AuditCheck):
         code="link-invalid",
         severity=Severity.ERROR,
         title="Links that a browser cannot follow",
+        finds="An href such as `hhttp://…`, `http://host:80:80/`, `file:///C:/…` or `localhost:8000`",
         reason="A click on the link does nothing, or shows an error.",
         remedy="Correct the address, or remove the link.",
     )
@@ -25,6 +26,7 @@ class HrefCheck(AuditCheck):
         code="link-unknown-scheme",
         severity=Severity.NOTICE,
         title="Links with an unknown scheme",
+        finds="An href for an uncommon app. `mailto:`, `tel:`, `whatsapp:` and their like are not reported",
         reason="The link does nothing for a visitor who lacks the app.",
         remedy="Correct the scheme, unless the link is for an app that your visitors have.",
         is_doubt=True,

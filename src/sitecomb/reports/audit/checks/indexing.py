@@ -29,6 +29,7 @@ class SiteIndexingCheck(AuditCheck):
         code="site-noindex",
         severity=Severity.ERROR,
         title="A start page that asks not to be indexed",
+        finds="A start page that is `noindex`. Ignore this rule on a staging site",
         reason="Search engines drop the page, and the setting is usually the whole site's.",
         remedy="Remove the noindex, unless the site is meant to be private.",
     )
@@ -36,6 +37,7 @@ class SiteIndexingCheck(AuditCheck):
         code="site-blocked",
         severity=Severity.ERROR,
         title="A robots.txt that forbids search engines the site",
+        finds="A robots.txt that forbids Googlebot or Bingbot the start page",
         reason="Search engines read none of its pages.",
         remedy="Remove the rule, unless the site is meant to be private.",
     )
@@ -43,6 +45,7 @@ class SiteIndexingCheck(AuditCheck):
         code="site-nofollow",
         severity=Severity.WARNING,
         title="A start page that asks for its links not to be followed",
+        finds="A start page that is `nofollow`",
         reason="Search engines do not find the site's other pages through it.",
         remedy="Remove the nofollow.",
     )
@@ -50,6 +53,7 @@ class SiteIndexingCheck(AuditCheck):
         code="crawlers-blocked",
         severity=Severity.NOTICE,
         title="Crawlers that robots.txt shuts out",
+        finds="The other search crawlers and the AI crawlers that robots.txt shuts out",
         reason="Their services do not show or use the site.",
         remedy="Nothing, if that is what you want.",
     )
@@ -94,6 +98,7 @@ class HiddenNoindexCheck(AuditCheck):
         code="noindex-hidden",
         severity=Severity.WARNING,
         title="Pages with a noindex that is easily overlooked",
+        finds="A `noindex` for Googlebot alone or with a comma missing, or an `unavailable_after` that has passed",
         reason="Google drops the page, and other search engines may not.",
         remedy='Remove the directive, or write <meta name="robots" content="noindex">.',
         is_of_pages=True,

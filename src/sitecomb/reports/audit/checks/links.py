@@ -40,6 +40,7 @@ class LinkCheck(AuditCheck):
         code="broken-link",
         severity=Severity.ERROR,
         title="Broken links",
+        finds="A linked URL or a start URL of the site that answers 4xx or 5xx, or not at all, also after redirects",
         reason="Visitors and search engines meet an error.",
         remedy="Correct or remove the link, or restore or redirect the page.",
     )
@@ -47,6 +48,7 @@ class LinkCheck(AuditCheck):
         code="broken-external-link",
         severity=Severity.ERROR,
         title="Broken links to other sites",
+        finds="With `--external`, a link to another site that answers 4xx or 5xx, or not at all",
         reason="Visitors meet an error.",
         remedy="Link to the page's new address, or remove the link.",
     )
@@ -54,6 +56,7 @@ class LinkCheck(AuditCheck):
         code="redirect-loop",
         severity=Severity.ERROR,
         title="Redirect loops",
+        finds="Redirects that come back to themselves, or go on past 10 hops",
         reason="The page can never be reached.",
         remedy="Make the last redirect lead to a page.",
     )
@@ -61,6 +64,7 @@ class LinkCheck(AuditCheck):
         code="redirect-chain",
         severity=Severity.WARNING,
         title="Redirect chains",
+        finds="A URL that takes two redirects or more",
         reason="Each hop delays visitors, and Google gives up after ten.",
         remedy="Link to the final address, and redirect to it in one step.",
     )
@@ -68,6 +72,7 @@ class LinkCheck(AuditCheck):
         code="link-unchecked",
         severity=Severity.NOTICE,
         title="Links that could not be checked",
+        finds="Another site's URL that may well work in a browser, or a page that the crawl gave up on",
         reason="The site would not tell a robot whether the link works.",
         remedy="Open the link in a browser.",
         is_doubt=True,

@@ -19,6 +19,7 @@ class OrphanCheck(AuditCheck):
         code="orphan",
         severity=Severity.WARNING,
         title="Orphans",
+        finds="A page in the sitemap that no page links to",
         reason="Visitors cannot get to the page, and no link gives it weight.",
         remedy="Link to the page, or remove it from the sitemap.",
     )
@@ -26,6 +27,7 @@ class OrphanCheck(AuditCheck):
         code="unreachable",
         severity=Severity.NOTICE,
         title="Pages that no clicks lead to",
+        finds="A page in the sitemap that is linked only from pages that no clicks lead to",
         reason="Visitors cannot get to the page.",
         remedy="Link to the page from one that visitors can reach.",
     )

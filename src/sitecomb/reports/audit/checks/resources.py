@@ -29,6 +29,7 @@ class ResourceCheck(AuditCheck):
         code="broken-resource",
         severity=Severity.ERROR,
         title="Broken images, scripts and styles",
+        finds="A file that a page or a stylesheet loads, and that answers 4xx or 5xx, or not at all",
         reason="The page is shown without the file.",
         remedy="Restore the file, or correct its address.",
     )
@@ -36,6 +37,7 @@ class ResourceCheck(AuditCheck):
         code="image-heavy",
         severity=Severity.NOTICE,
         title="Heavy images",
+        finds=f"An image of over {_HEAVIEST_IMAGE // KIB} KB",
         reason="The page is slow to load on a phone.",
         remedy="Scale the image to the size that is shown, or save it as WebP or AVIF.",
     )

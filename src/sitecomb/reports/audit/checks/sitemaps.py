@@ -25,6 +25,7 @@ class SitemapCheck(AuditCheck):
         code="sitemap-unreadable",
         severity=Severity.ERROR,
         title="Sitemaps that cannot be read",
+        finds="A sitemap that is named, and is missing, failing or cut short",
         reason="Search engines do not learn of its pages.",
         remedy="Repair the file, or stop naming it.",
     )
@@ -32,6 +33,7 @@ class SitemapCheck(AuditCheck):
         code="sitemap-invalid",
         severity=Severity.ERROR,
         title="Faults in sitemap files",
+        finds="XML that is not well-formed, a wrong namespace, a URL that is not whole, or a bad date or priority",
         reason="Search engines may drop the entry, or the whole file.",
         remedy="Correct the file, or write it with sitecomb sitemap.",
     )
@@ -39,6 +41,7 @@ class SitemapCheck(AuditCheck):
         code="sitemap-too-large",
         severity=Severity.ERROR,
         title="Sitemaps past the limit",
+        finds="Over 50,000 entries or 50 MB in one file",
         reason="Search engines reject the file.",
         remedy="Split it into parts of at most 50,000 URLs and 50 MB.",
     )
@@ -46,6 +49,7 @@ class SitemapCheck(AuditCheck):
         code="sitemap-dead",
         severity=Severity.ERROR,
         title="Dead sitemap entries",
+        finds="An entry that answers 4xx or 5xx, or not at all",
         reason="The sitemap sends search engines to an error.",
         remedy="Remove the entry, or restore the page.",
     )
@@ -53,6 +57,7 @@ class SitemapCheck(AuditCheck):
         code="sitemap-blocked",
         severity=Severity.ERROR,
         title="Sitemap entries that robots.txt blocks",
+        finds="An entry that robots.txt forbids",
         reason="The sitemap asks for a crawl that robots.txt forbids.",
         remedy="Remove the entry, or the rule.",
     )
@@ -60,6 +65,7 @@ class SitemapCheck(AuditCheck):
         code="sitemap-noindex",
         severity=Severity.ERROR,
         title="Sitemap entries marked noindex",
+        finds="An entry whose page is `noindex`",
         reason="The sitemap asks for indexing that the page forbids.",
         remedy="Remove the entry, or the noindex.",
     )
@@ -67,6 +73,7 @@ class SitemapCheck(AuditCheck):
         code="sitemap-redirect",
         severity=Severity.WARNING,
         title="Sitemap entries that redirect",
+        finds="An entry that redirects",
         reason="A sitemap should list the addresses that you want in search results.",
         remedy="List the final address.",
     )
@@ -74,6 +81,7 @@ class SitemapCheck(AuditCheck):
         code="sitemap-not-canonical",
         severity=Severity.WARNING,
         title="Sitemap entries that are not canonical",
+        finds="An entry that is a copy of another page",
         reason="The sitemap and the page disagree on which address to index.",
         remedy="List the canonical address.",
     )
@@ -81,6 +89,7 @@ class SitemapCheck(AuditCheck):
         code="sitemap-foreign",
         severity=Severity.WARNING,
         title="Sitemap entries on other sites",
+        finds="Entries on other hosts",
         reason="Search engines ignore entries on a site that has not vouched for the sitemap.",
         remedy="List only URLs on the sitemap's own site.",
     )
@@ -136,6 +145,7 @@ class CoverageCheck(AuditCheck):
         code="not-in-sitemap",
         severity=Severity.WARNING,
         title="Pages missing from the sitemap",
+        finds="A page that belongs in a sitemap, and is in none of the site's sitemaps",
         reason="Search engines learn later of the page and its changes.",
         remedy="Add the page to the sitemap, or mark it noindex.",
     )
@@ -143,6 +153,7 @@ class CoverageCheck(AuditCheck):
         code="kind-not-in-sitemap",
         severity=Severity.NOTICE,
         title="Kinds of page that the sitemap leaves out",
+        finds="A kind of URL that the sitemaps leave out as a whole, such as date archives",
         reason="That is usually meant, as for archives and further pages of a list.",
         remedy="Add them if searchers should find them.",
         is_of_pages=True,
@@ -151,6 +162,7 @@ class CoverageCheck(AuditCheck):
         code="no-sitemap",
         severity=Severity.NOTICE,
         title="No sitemap",
+        finds="A site with no sitemap. Its pages are then not each called missing",
         reason="Search engines find pages only by their links, and learn late of changes.",
         remedy="Write one with sitecomb sitemap, and name it in robots.txt.",
     )
@@ -219,6 +231,7 @@ class RobotsCheck(AuditCheck):
         code="robots-unreachable",
         severity=Severity.ERROR,
         title="Failing robots.txt",
+        finds="A robots.txt that keeps failing",
         reason="Search engines stop crawling the whole site.",
         remedy="Make it answer 200 or 404: crawlers stay away while it fails.",
     )
@@ -226,6 +239,7 @@ class RobotsCheck(AuditCheck):
         code="robots-invalid",
         severity=Severity.WARNING,
         title="Faults in robots.txt",
+        finds="An unknown line, a rule with no agent, a path with no slash, a relative sitemap, HTML, or over 512 KiB",
         reason="The rule may not do what it was meant to.",
         remedy="Correct the line: crawlers ignore it or read it differently.",
     )

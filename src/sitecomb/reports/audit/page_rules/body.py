@@ -15,7 +15,10 @@ _SIZED = "[width][height], [style*=aspect-ratio], [style*=width][style*=height]"
 
 
 @page_check(
-    "notice", reason="Readers and search engines take it for the page's subject.", remedy="Give the page an <h1>."
+    "notice",
+    finds="No `<h1>` with text",
+    reason="Readers and search engines take it for the page's subject.",
+    remedy="Give the page an <h1>.",
 )
 def h1_missing(page: Page) -> str | None:
     """Missing main headings."""
@@ -27,6 +30,7 @@ def h1_missing(page: Page) -> str | None:
 
 @page_check(
     "notice",
+    finds="Several `<h1>` with different texts",
     reason="Google may then take the wrong one for the page's title.",
     remedy="Keep <h1> for the page's subject, and use <h2> for the rest.",
 )
@@ -39,6 +43,7 @@ def h1_multiple(page: Page) -> str | None:
 
 @page_check(
     "notice",
+    finds="An image with no `alt`",
     reason="Screen readers and image search go by the alt text.",
     remedy='Describe the image in alt, or give alt="" if it only decorates.',
 )
@@ -50,6 +55,7 @@ def image_alt_missing(page: Page) -> Iterator[str]:
 
 @page_check(
     "notice",
+    finds="An image with no width and height",
     reason="The page jumps while the image loads, unless a stylesheet reserves its room.",
     remedy="Give the image its width and height.",
 )
@@ -61,6 +67,7 @@ def image_size_missing(page: Page) -> Iterator[str]:
 
 @page_check(
     "notice",
+    finds="A link with no text and no label",
     reason="Screen readers and search engines cannot tell where the link leads.",
     remedy="Give the link text, an aria-label, or an image with alt text.",
 )

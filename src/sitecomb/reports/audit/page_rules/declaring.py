@@ -32,7 +32,12 @@ class PageRule(Struct, frozen=True):
 
 
 def page_check(
-    severity: Severity | str = Severity.WARNING, *, reason: str = "", remedy: str = "", all_pages: bool = False
+    severity: Severity | str = Severity.WARNING,
+    *,
+    finds: str = "",
+    reason: str = "",
+    remedy: str = "",
+    all_pages: bool = False,
 ) -> Callable[[PageFunction], PageRule]:
     """Make an audit check of a function that takes a `Page`, and returns or yields what is wrong with it.
 
@@ -42,6 +47,7 @@ def page_check(
                 return "it shows no price"
 
     The function's name gives the code, `price-missing`, and the first line of its docstring the title.
+    `finds` says what the check reports, `reason` why that matters, and `remedy` what to do.
     The function sees the pages that can be indexed, or with `all_pages` every page that answered 200.
     """
 
@@ -49,7 +55,15 @@ def page_check(
         code = function.__name__.strip("_<>").replace("_", "-").lower()
         summary = (inspect.getdoc(function) or code).splitlines()[0]
         title = summary.removesuffix(".")
-        rule = Rule(code=code, severity=Severity(severity), title=title, reason=reason, remedy=remedy, is_of_pages=True)
+        rule = Rule(
+            code=code,
+            severity=Severity(severity),
+            title=title,
+            finds=finds,
+            reason=reason,
+            remedy=remedy,
+            is_of_pages=True,
+        )
         return PageRule(rule, function, all_pages)
 
     return declare

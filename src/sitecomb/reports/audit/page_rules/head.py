@@ -14,6 +14,7 @@ _CANONICAL_LINKS = "link[rel~=canonical i][href]:not([href=''], template *)"
 
 @page_check(
     "warning",
+    finds="A canonical link in the body, or two that conflict. sitecomb ignores them, as Google does",
     reason="Google ignores a canonical link outside the head, and all of them if they conflict.",
     remedy="Have one canonical link, in <head>, before any element that belongs in the body.",
     all_pages=True,
@@ -27,7 +28,12 @@ def canonical_ignored(page: Page) -> str | None:
     return None
 
 
-@page_check("notice", reason="Search results cut it short.", remedy="Put the words that matter first, or shorten it.")
+@page_check(
+    "notice",
+    finds=f"A title of over {_LONGEST_TITLE} characters",
+    reason="Search results cut it short.",
+    remedy="Put the words that matter first, or shorten it.",
+)
 def title_long(page: Page) -> str | None:
     """Long titles."""
     if len(page.title or "") > _LONGEST_TITLE:
@@ -37,6 +43,7 @@ def title_long(page: Page) -> str | None:
 
 @page_check(
     "notice",
+    finds="No meta description",
     reason="Search results then show whatever text the engine picks.",
     remedy='Sum the page up in <meta name="description">.',
 )
@@ -45,7 +52,12 @@ def description_missing(page: Page) -> str | None:
     return None if page.meta("description") else "it has no meta description"
 
 
-@page_check("notice", reason="Search results cut it short.", remedy="Say it in a sentence or two.")
+@page_check(
+    "notice",
+    finds=f"A meta description of over {_LONGEST_DESCRIPTION} characters",
+    reason="Search results cut it short.",
+    remedy="Say it in a sentence or two.",
+)
 def description_long(page: Page) -> str | None:
     """Long descriptions."""
     if len(page.meta("description")) > _LONGEST_DESCRIPTION:
@@ -55,6 +67,7 @@ def description_long(page: Page) -> str | None:
 
 @page_check(
     "notice",
+    finds="No `lang` on `<html>`",
     reason="Screen readers, translators and Bing go by the declared language.",
     remedy='Name the language, as in <html lang="en">.',
 )
@@ -65,6 +78,7 @@ def language_missing(page: Page) -> str | None:
 
 @page_check(
     "notice",
+    finds="A `lang` that is no language's code, such as `en_US`",
     reason="Screen readers and translators ignore a code that they do not know.",
     remedy="Write a language's code, with a country's if you like: en, or en-GB.",
 )
@@ -76,6 +90,7 @@ def language_invalid(page: Page) -> str | None:
 
 @page_check(
     "notice",
+    finds="No viewport that follows the device's width",
     reason="Phones show the page shrunk, and Google indexes what a phone gets.",
     remedy='Add <meta name="viewport" content="width=device-width, initial-scale=1">.',
 )
@@ -91,6 +106,7 @@ def viewport_missing(page: Page) -> str | None:
 
 @page_check(
     "notice",
+    finds="No `og:title`, or no `og:image` with a whole URL",
     reason="Chat apps and social sites make a link's preview from these tags.",
     remedy="Give og:title, and og:image with a whole URL.",
 )

@@ -12,6 +12,7 @@ _UPGRADES = "meta[http-equiv='content-security-policy' i][content*='upgrade-inse
 
 @page_check(
     "warning",
+    finds="A file or frame that an https page loads by http",
     reason="Browsers block scripts, styles and frames that an https page loads by http. They ask for images by https.",
     remedy="Load it by https.",
     all_pages=True,
@@ -29,6 +30,7 @@ def mixed_content(page: Page) -> Iterator[str]:
 
 @page_check(
     "warning",
+    finds="A form that an https page sends by http, or a password field on an http page",
     reason="Anyone on the network can read what is typed, and browsers warn the visitor.",
     remedy="Serve the page by https, and send the form by https.",
     all_pages=True,

@@ -42,6 +42,7 @@ _NO_VALUE: tuple[Any, ...] = (None, "", [], {})
 
 @page_check(
     "warning",
+    finds="JSON-LD that is not JSON, or has no `@context` or `@type`",
     reason="Search engines drop the whole block.",
     remedy="Write the block with a JSON encoder, and give each item a @context and a @type.",
 )
@@ -63,6 +64,7 @@ def structured_data_invalid(page: Page) -> Iterator[str]:
 
 @page_check(
     "warning",
+    finds="A product, recipe, event or the like that lacks what Google requires, in JSON-LD or microdata",
     reason="Google shows no rich result for an item that lacks a required property.",
     remedy="Add the property, or remove the item.",
 )
