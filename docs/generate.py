@@ -5,6 +5,7 @@ Each table stands between `<!-- generated: NAME -->` and `<!-- end -->` in its p
 
 import inspect
 import re
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -13,6 +14,11 @@ import click
 from sitecomb.cli.main import COMMANDS, sitecomb
 from sitecomb.model.option_spec import Topic, specs_of
 from sitecomb.model.options import Options
+from sitecomb.reports.audit.checks import GROUPS
+from sitecomb.reports.audit.moves import MOVE_RULES
+from sitecomb.reports.exports.exporting import DEFAULT_FIELDS
+from sitecomb.reports.exports.fields import FIELDS
+from sitecomb.reports.exports.link_list import LINK_FIELDS
 
 DOCS = Path(__file__).parent
 _GENERATED = re.compile(r"(<!-- generated: ([\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -105,7 +111,33 @@ def heading_of(declared_flag):
     return _HEADINGS.get(topic) or topic.name.replace("_", " ").capitalize()
 
 
-TABLES = {"commands": commands, "options": options}
+def rules(declared):
+    worst_first = sorted(declared, key=lambda rule: (rule.severity.rank, rule.is_doubt))
+    rows = [(f"`{rule.code}`", rule.severity, rule.finds, prose(rule.reason)) for rule in worst_first]
+    return table(("Code", "Severity", "Finds", "Why it matters"), rows)
+
+
+def rules_of(group):
+    return rules(rule for check in GROUPS[group] for rule in check.rules())
+
+
+def page_fields():
+    rows = [(f"`{name}`", field.holds, "yes" if name in DEFAULT_FIELDS else "") for name, field in FIELDS.items()]
+    return table(("Field", "Holds", "By default"), rows)
+
+
+def link_fields():
+    return table(("Field", "Holds"), [(f"`{name}`", holds) for name, holds in LINK_FIELDS.items()])
+
+
+TABLES = {
+    "commands": commands,
+    "options": options,
+    "page fields": page_fields,
+    "link fields": link_fields,
+    "rules of migrations": partial(rules, MOVE_RULES.values()),
+    **{f"rules {group}": partial(rules_of, group) for group in GROUPS},
+}
 
 
 def regenerated(text):
