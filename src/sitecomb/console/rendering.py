@@ -1,6 +1,5 @@
 """Filling the templates. Everything is escaped, and only an HTTP URL ever becomes a link."""
 
-import re
 from importlib.util import find_spec
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -14,17 +13,17 @@ from sitecomb.console.charts import blocks, chart
 from sitecomb.console.downloads import FILES, TABLES
 from sitecomb.console.forms import INPUTS
 from sitecomb.console.wording import plain, skip_remedy, skip_words
-from sitecomb.formats.changes.differences import unequal_runs
+from sitecomb.formats.changes.marking import marked
 from sitecomb.formats.dates import local_time
 from sitecomb.formats.printable import sentence
 from sitecomb.formats.readable import readable
+from sitecomb.formats.records.writing import as_text
 from sitecomb.model.urls import resolve
 from sitecomb.reports.audit.checks import RULES
 from sitecomb.reports.exports.fields import FIELDS
 from sitecomb.reports.why import words
 
 _LONGEST_CELL = 200
-_WORD = re.compile(r"[^\W\u3000-\u9fff]+|.", re.DOTALL)  # in Chinese and Japanese, each character is a word
 # The headings of the columns whose names would not do.
 _HEADINGS = {
     "url": "URL",
@@ -71,18 +70,6 @@ def _heading(column: str) -> str:
     return _HEADINGS.get(column) or (column.replace("_", " ").capitalize() if column in FIELDS else column)
 
 
-def _marked(text: str, other: str) -> list[tuple[str, bool]]:
-    """The text in pieces, each with whether the other text lacks it."""
-    words = _WORD.findall(text)
-    pieces = []
-    end = 0
-    for own, _ in unequal_runs(words, _WORD.findall(other)):
-        pieces.append(("".join(words[end : own.start]), False))
-        pieces.append(("".join(words[own.start : own.stop]), True))
-        end = own.stop
-    return [*pieces, ("".join(words[end:]), False)]
-
-
 def _duration(seconds: float) -> str:
     for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
         if seconds >= 2 * size:
@@ -118,7 +105,8 @@ _environment.filters |= {
     "chart": chart,
     "blocks": blocks,
     "heading": _heading,
-    "marked": _marked,
+    "marked": marked,
+    "as_text": as_text,
     "sentence": sentence,
     "readable": readable,
     "plain": plain,
