@@ -12,6 +12,11 @@ from sitecomb.formats.scripts import needs_scripts
 from sitecomb.model.urls import target_of
 
 _SHORTEST_BODY = 200  # bytes. Unrelated pages may share a shorter one, such as "Coming soon"
+NOT_FOUND_WORDS = (
+    *("not found", "not be found", "nothing found", "not exist", "doesn't exist", "no such", "404"),
+    *("nicht gefunden", "introuvable", "non trouv", "non trovat", "o encontrad", "niet gevonden"),
+    *("nie znalezion", "не найден", "見つかりません", "不存在"),
+)
 
 
 def content_key(page: Page) -> int:
@@ -23,7 +28,7 @@ def content_key(page: Page) -> int:
         return NO_CONTENT
 
     document = page.take_tree()
-    wording = _wording(page, document)
+    wording = _wording(page.title, document)
     if wording is None:
         return NO_CONTENT
 
@@ -39,8 +44,8 @@ def message_key(page: Page) -> int:
         return NO_CONTENT
 
     document = page.take_tree()
-    _cut_echoes(document, page.url)
-    wording = _wording(page, document)
+    _cut_echoes(document, page.url, with_name=says_missing(page.title))
+    wording = _wording(message_title(page.title), document)
     return NO_CONTENT if wording is None else _hash(wording)
 
 
@@ -53,24 +58,39 @@ def fingerprint_of_body(page: Page) -> int:
     return found if size >= _SHORTEST_BODY else NO_CONTENT
 
 
-def _wording(page: Page, document: turbohtml.Document) -> tuple[object, ...] | None:
+def says_missing(title: str | None) -> bool:
+    """Whether a title has the usual words for a page that does not exist."""
+    lower = (title or "").lower()
+    return any(words in lower for words in NOT_FOUND_WORDS)
+
+
+def message_title(title: str | None) -> str | None:
+    """A title as messages are compared by it. All that say "not found" are one, since they often repeat the URL."""
+    return NOT_FOUND_WORDS[0] if says_missing(title) else title
+
+
+def _wording(title: str | None, document: turbohtml.Document) -> tuple[object, ...] | None:
     details = distinctions(document)
     main_content = fingerprint(document)
     if main_content == NO_CONTENT:
         return None
-    return page.title, main_content, details
+    return title, main_content, details
 
 
-def _cut_echoes(document: turbohtml.Document, url: str) -> None:
+def _cut_echoes(document: turbohtml.Document, url: str, with_name: bool) -> None:
+    """Cut the URL's path from the text. `with_name` also cuts it without its slashes, and its last segment."""
     target = target_of(url)
     path = target.partition("?")[0]
-    spellings = [spelling for each in (target, path) for spelling in (each, unquote(each)) if spelling != "/"]
+    echoes = [target, path]
+    if with_name:
+        echoes += [path.strip("/"), path.strip("/").rpartition("/")[2]]
+    spellings = [spelling for each in echoes for spelling in (each, unquote(each)) if spelling.strip("/")]
     if not spellings:
         return
 
-    echo = re.compile(f"(?:{'|'.join(map(re.escape, spellings))})(?![\\w/])")
+    echo = re.compile(rf"(?:(?=/)|(?<!\w))(?:{'|'.join(map(re.escape, spellings))})(?![\w/])")
     for node in document.descendants:
-        if isinstance(node, turbohtml.Text) and "/" in node.data:
+        if isinstance(node, turbohtml.Text) and (with_name or "/" in node.data):
             node.data = echo.sub("", node.data)
 
 
