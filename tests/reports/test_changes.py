@@ -196,6 +196,28 @@ def test_nor_do_they_hide_a_new_entry_in_a_list_of_the_same_markup(site):
     assert [change[:2] for change in blog.changes()] == [("content", "/")]
 
 
+@pytest.mark.parametrize("style", ["named", "bare", "inline", "cards"])
+def test_markdown_loses_random_related_posts_once_they_are_known(site, style):
+    blog = Blog(site, posts=12)
+    draw = random.Random(1)
+    blog.tail = lambda: related(style, draw, blog.posts)
+    blog.crawl()
+    blog.crawl()
+    assert blog.exported("markdown")["/p1"] == f"# Post rose\n\n{prose(1)}\n\n{prose(-2)}"
+
+
+def test_an_excerpt_leaves_out_the_address_of_a_new_revision(blog):
+    for revision, addition in enumerate(["", "<p>One more line.</p>"]):
+        for number in range(6):
+            url = blog.site(f"/p{number}?oldid={revision}")
+            source = f"<div class=source>Retrieved from <a href={url}>{url}</a></div>"
+            text = f"<p>{prose(number)}</p>{addition if number == 1 else ''}"
+            blog.site[f"/p{number}"] = f"<main><h1>{WORDS[number]}</h1>{text}{source}</main>"
+        blog.crawl(exclude="re:oldid")
+    [(_, path, before, after)] = blog.changes()
+    assert (path, after) == ("/p1", f"{before} One more line.")
+
+
 def test_only_a_few_pages_are_asked_for_again_and_only_once(site):
     blog = Blog(site, posts=12)
     draw = random.Random(1)

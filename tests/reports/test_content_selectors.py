@@ -64,3 +64,8 @@ def test_a_handler_gets_the_markdown_that_the_options_choose(site):
 
     crawler.run_sync([site.url])
     assert seen == ["# Title"]
+
+
+def test_the_title_may_be_chosen_as_content():
+    page = Page("<title>Roses</title><p>Prune them.</p>", "https://example.com/")
+    assert page.markdown_with(ContentSelectors(content="title")) == "Roses"

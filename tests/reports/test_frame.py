@@ -127,3 +127,21 @@ def test_a_long_page_loses_its_frame_at_either_end_and_its_controls_anywhere(blo
         blocks.insert(place, frame)
         blog.site[f"/p{number}"] = f"<main><h1>{WORDS[number]}</h1>{''.join(blocks)}</main>"
     assert "Reply" not in markdown(blog)["/p1"]
+
+
+def test_a_post_keeps_what_the_archives_repeat_of_it(blog):
+    def post(number):
+        tags = f"<div class=tags>Filed under {WORDS[number]}</div>"
+        return f"<article class='post-{number} post'><p>{prose(number)}</p>{tags}</article>"
+
+    blog.posts = 9
+    for number in range(9):
+        blog.site[f"/p{number}"] = f"<main><h1>{WORDS[number]}</h1>{post(1 if number < 4 else number)}</main>"
+    assert f"Filed under {WORDS[1]}" in markdown(blog)["/p1"]
+
+
+def test_archives_that_all_list_one_post_keep_it(blog):
+    teaser = f"<div class=teaser><h2><a href=/p0>The only post</a></h2><p>{prose(0)}</p></div>"
+    for number in range(1, 6):
+        blog.site[f"/p{number}"] = f"<main><h1>{WORDS[number]}</h1><p>{number} posts</p>{teaser}</main>"
+    assert prose(0) in markdown(blog)["/p1"]

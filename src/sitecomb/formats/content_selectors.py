@@ -10,7 +10,7 @@ from sitecomb.model.css import Selectors, checked_selectors
 if TYPE_CHECKING:  # the pool's processes start sooner without it
     from sitecomb.model.option_table import StoredOptions
 
-_TABLE_PARTS = frozenset({"thead", "tbody", "tfoot", "tr", "td", "th"})
+_NEED_THEIR_PLACE = frozenset({"title", "thead", "tbody", "tfoot", "tr", "td", "th"})
 
 
 @dataclass(init=False, unsafe_hash=True)
@@ -54,7 +54,7 @@ class ContentSelectors:
 
         part = turbohtml.Element("div")
         for element in outermost:
-            if element.tag in _TABLE_PARTS:  # it is leaving its table
+            if element.tag in _NEED_THEIR_PLACE:  # it is leaving its table, or the head
                 element.tag = "div"
             part.append(turbohtml.Element("div", children=[element]))  # on its own line, even if it is inline
         return part

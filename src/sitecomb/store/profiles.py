@@ -27,7 +27,7 @@ def site_frame(store: Store, run: int) -> Frame:
     """The frame that the Markdown of a run's pages leaves out."""
     site = StoredSite(store)
     site.learn(run)
-    return Frame(frozenset(site.profile.frame))
+    return Frame(frozenset(site.profile.frame), frozenset(site.profile.variations.places))
 
 
 class StoredSite:

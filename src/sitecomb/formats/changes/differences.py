@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from sitecomb.formats.changes.clocks import differ_by_the_clock
 from sitecomb.formats.changes.profile import Profile
-from sitecomb.formats.changes.variations import Line, lines_of
 from sitecomb.formats.changes.versions import Version
 from sitecomb.formats.frame.edges import frame_among, site_names_among
+from sitecomb.formats.frame.lines import Line, lines_of
 from sitecomb.formats.frame.zones import Zone
 
 T = TypeVar("T")
@@ -128,6 +128,12 @@ class _Side:
             return False
         return any(each.slot in profile.particular and each.key not in profile.repeated for each in passages)
 
+    def frame_by_key(self, indexes: Sequence[int]) -> dict[int, int]:
+        """Those of the indexes whose lines are frame within the page's own zone, by their keys."""
+        if self._is_chosen or self._zone is not Zone.OWN:
+            return {}
+        return {self.lines[index].passage.key: index for index in indexes if index in self._frame}
+
     @cached_property
     def _frame(self) -> set[int]:
         """The indexes of the frame, with the site's name, all repeated links, and a trail above the heading."""
@@ -146,6 +152,13 @@ class _Side:
 
 def _difference(before: _Side, went: Sequence[int], after: _Side, came: Sequence[int]) -> Difference:
     is_own = before.has_own(went) or after.has_own(came)
+    if is_own:
+        # A block of the frame may differ only in the page's address, as "Retrieved from" does after each edit.
+        old_frame = before.frame_by_key(went)
+        new_frame = after.frame_by_key(came)
+        for key in old_frame.keys() & new_frame.keys():
+            went = [index for index in went if index != old_frame[key]]
+            came = [index for index in came if index != new_frame[key]]
     return Difference([before.lines[index] for index in went], [after.lines[index] for index in came], is_own)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from sitecomb.formats.changes.differences import Difference, Snapshot, differences
 from sitecomb.formats.changes.profile import Profile
-from sitecomb.formats.changes.variations import Line, differing_counters, differing_parameters, lines_of
+from sitecomb.formats.changes.variations import differing_counters, differing_parameters
+from sitecomb.formats.frame.lines import Line, lines_of
 from sitecomb.formats.frame.zones import Zone
 
 FEWEST_REDRAWN = 5  # pages, before a list that is new on most of them counts as varying by itself

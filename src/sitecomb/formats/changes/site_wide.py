@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from sitecomb.formats.changes.differences import Difference, Snapshot, differences, unequal_runs
 from sitecomb.formats.changes.profile import FEWEST_PAGES, Profile
-from sitecomb.formats.changes.variations import Line, shape_of
+from sitecomb.formats.changes.variations import shape_of
+from sitecomb.formats.frame.lines import Line
 from sitecomb.formats.frame.passages import Passage
 
 _NEARLY_ALL = 0.9

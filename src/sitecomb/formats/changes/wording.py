@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sitecomb.formats.changes.differences import Difference, unequal_runs
-from sitecomb.formats.changes.variations import Line
+from sitecomb.formats.frame.lines import Line
 from sitecomb.formats.frame.passages import Role
 
 _CONTEXT = 4  # words on each side of those that differ

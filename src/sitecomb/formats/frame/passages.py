@@ -21,8 +21,9 @@ _WIDGET_TAGS = ("button", "select", "textarea", "svg")
 _NOTABLE_TAGS = (*_LINKING_TAGS, *_WIDGET_TAGS)
 _OBJECT = "\ufffc"  # stands beside an image for a moment, since a block with no text would be passed over
 _NAMED_BY_ID = frozenset({"div", "ul", "aside", "form"})  # the ids of sections and headings are one page's
-# Not a name such as `post-172` or `is-active`, which the same element lacks on the next page.
-_STEADY_NAME = re.compile(r"(?<!\S)(?!\S*(?:current|active|selected)|(?:first|last|odd|even)\b)[^\s\d]+\d?(?!\S)")
+# Not a name such as `post-7` or `is-active`, which the same element lacks on the next page.
+_STEADY_NAME = re.compile(r"(?<!\S)(?!\S*(?:current|active|selected)|(?:first|last|odd|even)\b)[^\s\d]+(?!\S)")
+_NUMBERED_CLASS = re.compile(r"(?<!\S)[^\s\d]+\d(?!\S)")  # such as `col-8`. It serves where there is no other
 _FILE_PARAMETER = re.compile(r"[^?&]+\.(?:jpe?g|png|gif|webp|avif|svg|mp[34])(?=&|$)", re.IGNORECASE)
 
 
@@ -261,8 +262,9 @@ def _step_of(element: turbohtml.Element) -> str:
     tag = element.tag
     if tag in ("html", "body"):
         return tag
-    names = element.attr("class") or (tag in _NAMED_BY_ID and element.attr("id"))
-    if names and (name := _STEADY_NAME.search(names[:200])):
+    classes = element.attr("class") or ""
+    names = classes or (tag in _NAMED_BY_ID and element.attr("id"))
+    if names and (name := _STEADY_NAME.search(names[:200]) or _NUMBERED_CLASS.search(classes[:200])):
         return f"{tag}.{name[0]}"
     if tag == "ul" and not any(getattr(later, "tag", None) == tag for later in element.next_siblings):
         return "ul:last"  # all that may tell a template's list from an author's
