@@ -102,11 +102,11 @@ def in_thread(function):
 def test_every_screen_is_accessible(console, screens, tab, size, scheme):
     tab.set_viewport_size(size)
     tab.emulate_media(color_scheme=scheme)
-    faults = {}
+    faults = []
     for path in screens:
         visit(tab, console, path)
-        faults[path] = faults_of(tab)
-    assert {path: found for path, found in faults.items() if found} == {}
+        faults += [f"{path}: {fault}" for fault in faults_of(tab)]
+    assert not faults, "\n".join(faults)
 
 
 def test_on_a_phone_the_chosen_findings_and_the_menu_of_runs_are_in_view(console, run, tab):

@@ -98,3 +98,16 @@ def test_a_sitemap_that_cannot_be_made_says_why_in_place(site, console):
     offer = shown(console, f"{run}/downloads").css("#sitemap")
     assert not offer.css("a")
     assert "The run is unfinished" in texts(offer, "button[disabled] + p")[0]
+
+
+def test_the_views_read_postgresql_too(site, database, consoles):
+    site["/"] = page("Home", "/gone", text="<p class=price>20</p>")
+    console = consoles("--storage", database)
+    run = console.crawl(site.url)
+    assert console.json(f"{run}/pages?extract=price=.price::text")["pages"][0]["cells"] == {"price": "20"}
+    [figures] = console.json(f"/projects/{site.host}/trend")["runs"]
+    assert (figures["pages"], figures["errors"]) == (2, 1)
+
+    assert console.json(f"{run}/structure")["errors"] == 2
+    console.ask("PUT", f"/api{run}/ignored/broken-link", headers={"Authorization": f"Bearer {console.token}"})
+    assert console.json(f"{run}/structure")["errors"] == 0
