@@ -52,7 +52,13 @@ def test_an_edit_and_a_deletion_give_just_their_own_records(manual, site, store,
 
 
 @pytest.mark.parametrize(
-    "answer", [Answer(status=410), redirect("/b", 301), '<meta name="robots" content="noindex">' + chapter("a")]
+    "answer",
+    [
+        Answer(status=410),
+        redirect("/b", 301),
+        '<meta name="robots" content="noindex">' + chapter("a"),
+        Answer(b"PK", type="application/zip"),
+    ],
 )
 def test_a_page_has_gone_if_the_site_says_so(manual, site, answer):
     manual.crawl()
@@ -144,3 +150,12 @@ def test_options_that_do_not_fit_are_refused(site, given):
         Manual(site).crawl(max_pages=1)
     with pytest.raises(UsageError):
         export_pages("p", **{"path": "out.jsonl", **given})
+
+
+def test_a_page_that_fails_and_is_then_unlinked_has_gone(manual, site):
+    manual.crawl()
+    site["/f"] = Answer(status=500)
+    manual.crawl()
+    manual.link_to(*NAMES[:-1])
+    manual.crawl()
+    assert news(site, since_run=2) == [("/f", True)]

@@ -109,10 +109,15 @@ class Edition:
         view = self.view
         row = view.look_up(url)
         if row is None:
-            return last is not None and identity(url) in self._unlinked_since(last)
+            # `last` may have had only the stale fallback of a page that failed, which no comparison takes.
+            holders = (last, *last.earlier) if last else ()
+            fetcher = next((each for each in holders if status_of(each.view.look_up(url)) == 200), None)
+            return fetcher is not None and identity(url) in self._unlinked_since(fetcher)
 
         record = view.record(row)
-        if is_ok(record):
+        if record and is_ok(record):
+            if record.content_type and not (record.is_html or is_pdf(url, record)):  # a file has taken its place
+                return True
             objection = self._real_pages.objection(row)
             return objection is not None and objection.reason is not LeftOut.NOTHING_NEW
         has_moved = bool(record and record.location) and not row.reason and not view.is_down(row)
