@@ -102,6 +102,16 @@ def test_an_edited_file_and_a_copy_are_left_alone(manual, site, answer, edit, ca
     assert "a.md as it was, since it has been edited" in caplog.text
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_the_line_ends_of_a_checkout_on_windows_are_no_edit(manual, site, encoding):
+    for path in DOCS.iterdir():
+        path.write_text(path.read_text(), encoding, newline="\r\n")
+    site["/a"] = chapter("a", "Call it twice.")
+    manual.link_to(*NAMES[:-1])
+    manual.crawl()
+    assert touched() == ["a.md", "f.md"]
+
+
 def test_a_link_in_a_files_place_is_left_alone(manual, site):
     (DOCS / "a.md").rename("elsewhere.md")
     (DOCS / "a.md").symlink_to("../elsewhere.md")

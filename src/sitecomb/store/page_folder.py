@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote, unquote_plus
 
 from sitecomb import system
-from sitecomb.formats.markdown.page_files import START, PageFile, parse_page_file
+from sitecomb.formats.markdown.page_files import PageFile, parse_page_file
 from sitecomb.model.routes import route_as_path
 from sitecomb.model.urls import host_of, public_form, resolve, target_of
 from sitecomb.store.file_names import folded, marked, safe_name
@@ -55,8 +55,7 @@ class PageFolder:
         if path.is_symlink() or not path.is_file():
             return None
         with suppress(PermissionError), path.open("rb") as file:
-            if file.read(len(START)) == START:
-                return parse_page_file(START + file.read())
+            return parse_page_file(file)
         return None
 
     def write(self, name: str, data: bytes) -> None:

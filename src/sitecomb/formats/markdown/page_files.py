@@ -2,13 +2,16 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from hashlib import sha256
+from typing import BinaryIO
 
 from msgspec import Struct
 
-START = b'---\nurl: "http'
-
+_START = re.compile(rb'---\r?\nurl: "http')
+_START_LENGTH = 20  # bytes, with room for a byte order mark
+_LINE_END = re.compile(r"(?<!\r)\r+\n")
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _END_OF_HEAD = "\n---\n"
 _URL = re.compile(r'url: ("(?:[^"\\\s]|\\["\\])+")')
@@ -46,12 +49,17 @@ def page_file(values: Mapping[str, object], markdown: str) -> PageFile:
     """A file with these values, of which `url` is the first. They are written as JSON, which is valid YAML."""
     lines = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in values.items() if value is not None]
     head = _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", "\n".join(["---", *lines]))
-    return PageFile(str(values["url"]), head, f"\n{markdown}\n")
+    return PageFile(str(values["url"]), head, _LINE_END.sub("\n", f"\n{markdown}\n"))
 
 
-def parse_page_file(data: bytes) -> PageFile | None:
-    """Read a file that begins with `START`. None if it names no URL."""
-    head, _, body = data.decode(errors="replace").partition(_END_OF_HEAD)
+def parse_page_file(file: BinaryIO) -> PageFile | None:
+    """Read a file, unless it is no page's. Windows' line ends and byte order mark do not count as an edit."""
+    start = file.read(_START_LENGTH).removeprefix(BOM_UTF8)
+    if not _START.match(start):
+        return None
+
+    text = _LINE_END.sub("\n", (start + file.read()).decode(errors="replace"))
+    head, _, body = text.partition(_END_OF_HEAD)
     url = _URL.search(head)
     if url is None:
         return None
