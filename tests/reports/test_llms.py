@@ -80,3 +80,13 @@ def test_a_page_does_not_repeat_the_description_of_the_site(site):
     crawl_summary(site.url, project="p")
     export_pages("p", "llms.txt")
     assert Path("llms.txt").read_text().splitlines()[-2:] == [f"- [a]({site('/a')})", f"- [b]({site('/b')}): Only b"]
+
+
+def test_a_folder_that_is_only_one_page_is_no_section(site):
+    paths = ("a/", "b/", "b/c/", "d/e.html", "f/index.html")
+    Manual(site).link_to(*paths)
+    site.update({f"/{path}": chapter(path) for path in paths})
+    crawl_summary(site.url, project="p")
+    export_pages("p", "llms.txt")
+    lines = [line.partition("](")[0] for line in Path("llms.txt").read_text().splitlines() if line]
+    assert lines[3:] == ["- [a/", "- [f/index.html", "## b", "- [b/", "- [b/c/", "## d", "- [d/e.html"]

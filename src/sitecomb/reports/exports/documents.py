@@ -1,9 +1,10 @@
 """A run's pages as an llms.txt or an llms-full.txt."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
+from itertools import chain, groupby, islice
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -20,6 +21,8 @@ from sitecomb.spiders.results import Output
 from sitecomb.store.files import replacing
 from sitecomb.store.values import Row
 
+_INDEX_PAGE = re.compile(r"[^/]+/(?:index\.\w+)?")
+
 
 def write_llms(edition: Edition, path: Output, in_full: bool, with_lists: bool, base_url: str | None) -> int:
     """Write an llms.txt, or with `in_full` an llms-full.txt. Returns the count of pages.
@@ -35,7 +38,8 @@ def write_llms(edition: Edition, path: Output, in_full: bool, with_lists: bool, 
 
     readers: dict[str, Reader] = {name: attrgetter(name) for name in ("title", "description")}
     readers["body"] = markdown_reader(view)
-    readings = ((row.request.url, view.reading(row, readers)) for row in _top_folder_first(edition, base))
+    rows = _top_section_first(edition, base)
+    readings = (((section, row.request.url), view.reading(row, readers)) for section, row in rows)
 
     def is_wanted(url: str, markdown: str) -> bool:
         return with_lists or identity(url) in view.start_pages or not is_only_a_list(markdown, url)
@@ -50,11 +54,12 @@ def write_llms(edition: Edition, path: Output, in_full: bool, with_lists: bool, 
     count = 0
     with replacing(path) as out:
         out.write(_heading(view, home, suffix).encode())
-        wanted = ((url, page) for url, page in edition.parser.read(readings) if page and is_wanted(url, page["body"]))
-        for section, pages in groupby(wanted, lambda page: _section(page[0], base)):
+        read = edition.parser.read(readings)
+        wanted = ((section, url, page) for (section, url), page in read if page and is_wanted(url, page["body"]))
+        for section, pages in groupby(wanted, itemgetter(0)):
             if not in_full:
                 out.write(llm_files.section(section or "Pages").encode())
-            for url, page in pages:
+            for _, url, page in pages:
                 link = published(public_form(url))
                 title = (page["title"] or "").removesuffix(suffix)
                 if in_full:
@@ -98,13 +103,20 @@ def _heading(view: RunView, home: Page | None, suffix: str) -> str:
     return llm_files.heading(home.open_graph.get("site_name") or title, home.description)
 
 
-def _top_folder_first(edition: Edition, base: str) -> Iterator[Row]:
-    """The real pages of the top folder, and then the rest."""
-    for wants_top in (True, False):
-        for row in edition.documents():
-            is_top = not _section(row.request.url, base)
-            if is_top == wants_top and edition.is_real(row):
-                yield row
+def _top_section_first(edition: Edition, base: str) -> Iterator[tuple[str, Row]]:
+    """Each real page with its section. The top section has no name."""
+    yield from ((section, row) for section, row in _sectioned(edition, base) if not section)
+    yield from ((section, row) for section, row in _sectioned(edition, base) if section)
+
+
+def _sectioned(edition: Edition, base: str) -> Iterator[tuple[str, Row]]:
+    """Many generators give each page a folder of its own. Such a folder is no section."""
+    for section, rows in groupby(edition.rows(), lambda row: _section(row.request.url, base)):
+        first, *more = islice(rows, 2)
+        if not more and _INDEX_PAGE.fullmatch(first.request.url.removeprefix(base)):
+            yield "", first
+        else:
+            yield from ((section, row) for row in chain([first], more, rows))
 
 
 def _section(url: str, base: str) -> str:
