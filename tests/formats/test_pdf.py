@@ -4,7 +4,7 @@ import pytest
 
 from sitecomb import Page
 from sitecomb.formats.pdf.reading import read_pdf
-from tests.support.pdfs import encrypted, guide, line, pdf
+from tests.support.pdfs import encrypted, guide, line, pdf, with_outline
 
 LONG = "Every line of this paragraph runs on to the right margin of the page, where it is"
 
@@ -33,6 +33,18 @@ def test_a_split_word_keeps_its_hyphen_only_if_the_document_spells_it_so(elsewhe
 def test_larger_text_is_a_heading_of_its_rank():
     page = line("Manual", 740, size=24) + line("Usage", 700, size=14) + lines(LONG, top=670)
     assert markdown(page) == f"# Manual\n\n## Usage\n\n{LONG}"
+
+
+def test_the_outline_gives_the_levels_of_the_headings_that_it_names():
+    cover = line("Manual", 740, size=24) + line("Ann Author", 700, size=18)
+    chapter = line("Chapter 1. Usage", 740, size=14) + line("1.1 Flags", 700) + lines(LONG, "wrapped.", top=670)
+    text = read_pdf((with_outline(pdf(cover, chapter), "Usage", "Flags"), "a.pdf"))
+    headings = [each for each in Page(text.html, "https://example.com/").markdown.splitlines() if each.startswith("#")]
+    assert headings == ["# Manual", "## Ann Author", "# Chapter 1. Usage", "## 1.1 Flags"]
+
+
+def test_an_accent_that_is_drawn_before_its_letter_is_joined_to_it():
+    assert markdown(lines("M\xc8oller, it\xc2s")) == "Möller, it\N{ACUTE ACCENT}s"  # in the font's standard encoding
 
 
 def test_monospaced_lines_are_code():

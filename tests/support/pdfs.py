@@ -48,6 +48,16 @@ def encrypted(data, password):
     return out.getvalue()
 
 
+def with_outline(data, chapter, section):
+    """The PDF with a bookmark for its second page, and another beneath that."""
+    writer = pypdf.PdfWriter(clone_from=io.BytesIO(data))
+    parent = writer.add_outline_item(title=chapter, page_number=1)
+    writer.add_outline_item(title=section, page_number=1, parent=parent)
+    out = io.BytesIO()
+    writer.write(out)
+    return out.getvalue()
+
+
 def served(data, **more):
     """An answer with a PDF."""
     return Answer(data, **{"type": "application/pdf", **more})

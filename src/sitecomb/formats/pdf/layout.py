@@ -2,10 +2,11 @@
 
 import re
 import statistics
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import pairwise
+from operator import attrgetter
 from unicodedata import east_asian_width
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 
 _HEADING_SIZE = 1.15  # times the size of the running text
 _MOST_HEADING_LINES = 3
+_LONGEST_LABEL = 12  # letters before a heading that its bookmark may lack, such as "Appendix"
 _LEAST_RUNNING_PAGES = 3
 _PARAGRAPH_GAP = 1.2  # times the usual distance between lines
 _FULL_LINE = 0.85  # of a paragraph's width. A shorter line was ended on purpose, as in code or a table
@@ -25,7 +27,7 @@ _DOT_LEADER = re.compile(r"(?: ?\.){5,} ?")
 _ITEM = re.compile(r"[•◦▪■●*-] |\(?(?:\d{1,2}|[a-z])[.)] ")
 
 
-class Line(Struct, gc=False):
+class Line(Struct, eq=False, gc=False):
     """A line of text, and where it is on its page. Measures are in points, from the page's lower left corner."""
 
     text: str
@@ -35,6 +37,14 @@ class Line(Struct, gc=False):
     size: float
     is_hyphenated: bool = False  # it ends in a hyphen, which `text` lacks
     is_code: bool = False  # its font is monospaced
+
+
+class Bookmark(Struct):
+    """An entry of a PDF's outline. The top `level` is 1, and the first `page` is 0."""
+
+    title: str
+    level: int
+    page: int
 
 
 class Layout(Struct):
@@ -47,18 +57,18 @@ class Layout(Struct):
 Block = list[Line]
 
 
-def lay_out(pages: list[list[Line]]) -> Layout:
+def lay_out(pages: list[list[Line]], outline: Sequence[Bookmark]) -> Layout:
     """Join lines into paragraphs, take larger text for headings, and leave out running headers and page numbers."""
     pages = [_whole_lines(lines) for lines in pages]
     text_size = _usual_size(pages)
     gap = _PARAGRAPH_GAP * _usual_leading(pages, text_size)
     blocks = _without_running_lines([list(_blocks(lines, gap)) for lines in pages], text_size)
-    heading_sizes = sorted({round(block[0].size) for page in blocks for block in page if _is_heading(block, text_size)})
+    levels = _heading_levels(blocks, text_size, outline)
     compounds = {word.lower().strip(".,;:()") for lines in pages for line in lines for word in line.text.split()}
 
     def html_of(block: Block) -> str:
-        if _is_heading(block, text_size):
-            level = min(6, len(heading_sizes) - heading_sizes.index(round(block[0].size)))
+        if block[0] in levels:
+            level = min(6, levels[block[0]])
             return f"<h{level}>{_joined(block, compounds, keeps_breaks=False)}</h{level}>"
         if all(line.is_code for line in block):
             return f"<pre>{escape(_indented(block))}</pre>"
@@ -120,6 +130,42 @@ def _is_heading(block: Block, text_size: float) -> bool:
     has_words = sum(map(str.isalpha, block[0].text)) > 1
     is_in_contents = any(_DOT_LEADER.search(line.text) for line in block)
     return is_large and has_words and len(block) <= _MOST_HEADING_LINES and not is_in_contents
+
+
+def _heading_levels(pages: list[list[Block]], text_size: float, outline: Sequence[Bookmark]) -> dict[Line, int]:
+    """The level of each heading, by its first line. The outline gives it, or else the heading's size does."""
+    stated = {}
+    for bookmark in outline:
+        candidates = (block[0] for block in pages[bookmark.page] if _has_title(block, bookmark.title, text_size))
+        if line := max((line for line in candidates if line not in stated), key=attrgetter("size"), default=None):
+            stated[line] = bookmark.level
+
+    stated_by_size = defaultdict(list)
+    for line, level in stated.items():
+        stated_by_size[round(line.size)].append(level)
+
+    large = [block[0] for page in pages for block in page if _is_heading(block, text_size)]
+    by_size = {}
+    level = 0
+    for size in sorted({round(line.size) for line in large}, reverse=True):
+        level = statistics.mode(stated_by_size[size]) if size in stated_by_size else level + 1
+        by_size[size] = level
+    return {line: by_size[round(line.size)] for line in large} | stated
+
+
+def _has_title(block: Block, title: str, text_size: float) -> bool:
+    """Whether a block is the heading that a bookmark names. Numbers do not count, since often only one has them."""
+    if len(block) > _MOST_HEADING_LINES or block[0].size < text_size:
+        return False
+
+    drawn = _letters("".join(line.text for line in block))
+    shorter, longer = sorted((drawn, _letters(title)), key=len)
+    label = _LONGEST_LABEL if _is_heading(block, text_size) else 0
+    return bool(shorter) and longer.endswith(shorter) and len(longer) - len(shorter) <= label
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text)).casefold()
 
 
 def _without_running_lines(pages: list[list[Block]], text_size: float) -> list[list[Block]]:

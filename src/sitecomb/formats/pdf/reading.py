@@ -4,14 +4,15 @@ import ctypes
 import math
 import re
 import statistics
+import unicodedata
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pypdfium2
 from msgspec import Struct
 from pypdfium2 import raw
 
-from sitecomb.formats.pdf.layout import Line, lay_out
+from sitecomb.formats.pdf.layout import Bookmark, Line, lay_out
 from sitecomb.formats.pdf.markup import document_html
 from sitecomb.model.limits import MIB, PAGE_BYTES
 
@@ -20,6 +21,8 @@ _LOCKED = (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
 _LINE = re.compile(r"[^\s\ufffe](?:[^\r\n\ufffe]*[^\s\ufffe])?\ufffe?")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\uffff]")
 _MONOSPACED = re.compile(rb"(?i)mono(?!type)|courier|consol|menlo|typewriter|nimbusmon|sourcecode|tt\d|txtt")
+_LOOSE_ACCENT = re.compile("[\xa8\xb4\u02c6][aeiouAEIOU]|\u02dc[anoANO]")  # TeX draws the accent, and then its letter
+_COMBINING = {"\xa8": "\u0308", "\xb4": "\u0301", "\u02c6": "\u0302", "\u02dc": "\u0303"}
 _LONGEST_TITLE = 300
 
 
@@ -37,12 +40,13 @@ def read_pdf(job: tuple[bytes, str]) -> PdfText | str:
         with closing(pypdfium2.PdfDocument(data)) as document:
             stated_title = _stated_title(document)
             pages = [list(_lines(page)) for page in document]
+            outline = list(_outline(document))
     except pypdfium2.PdfiumError as error:
         return "it is encrypted, and needs a password" if error.err_code in _LOCKED else "it is damaged"
     if not any(pages):
         return "it has no text, so it may be scanned"
 
-    layout = lay_out(pages)
+    layout = lay_out(pages, outline)
     title = (stated_title or layout.title or name)[:_LONGEST_TITLE]
     html = document_html(title, layout.pages).encode(errors="replace")
     if len(html) > PAGE_BYTES:
@@ -57,6 +61,15 @@ def _stated_title(document: pypdfium2.PdfDocument) -> str:
         return ""
 
 
+def _outline(document: pypdfium2.PdfDocument) -> Iterator[Bookmark]:
+    for entry in document.get_toc():
+        target = entry.get_dest()
+        page = target.get_index() if target else None
+        if page is not None and page < len(document):
+            with suppress(UnicodeDecodeError):
+                yield Bookmark(entry.get_title(), entry.level + 1, page)
+
+
 def _lines(page: pypdfium2.PdfPage) -> Iterator[Line]:
     with closing(page), closing(page.get_textpage()) as characters:
         text = characters.get_text_range(errors="replace")
@@ -67,7 +80,9 @@ def _lines(page: pypdfium2.PdfPage) -> Iterator[Line]:
             position = start + _units(found[0])
             done = found.end()
             if words := _clean(found[0].removesuffix("\ufffe")):
-                yield _line(characters, words, start, position - 1, is_hyphenated=found[0].endswith("\ufffe"))
+                line = _line(characters, words, start, position - 1, is_hyphenated=found[0].endswith("\ufffe"))
+                line.text = _LOOSE_ACCENT.sub(_accented, words)
+                yield line
 
 
 def _line(characters: pypdfium2.PdfTextPage, text: str, start: int, end: int, is_hyphenated: bool) -> Line:
@@ -107,6 +122,11 @@ def _font_size(characters: pypdfium2.PdfTextPage, index: int) -> float:
     matrix = raw.FS_MATRIX()
     raw.FPDFText_GetMatrix(characters, index, matrix)
     return abs(float(raw.FPDFText_GetFontSize(characters, index))) * math.hypot(matrix.c, matrix.d)
+
+
+def _accented(found: re.Match[str]) -> str:
+    accent, letter = found[0]
+    return unicodedata.normalize("NFC", letter + _COMBINING[accent])
 
 
 def _units(text: str) -> int:
