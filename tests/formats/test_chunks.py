@@ -135,6 +135,7 @@ def test_a_chunk_has_the_path_of_its_headings_in_plain_text():
         ('<a name="old"></a>\n<h2>Title</h2>', "#old"),
         ('<div id="all"><p>Before</p><h2>Title</h2></div>', ""),
         ('<h2 id="twice">First</h2><h2 id="twice">Title</h2>', ""),
+        ("<div id=docbook><div><div><div><h2>Title</h2></div></div></div></div>", "#docbook"),
         ("<h2>Title</h2>", ""),
     ],
 )

@@ -1,5 +1,6 @@
 """`--pdf`: PDFs in a crawl, and in what is read from it."""
 
+import csv
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,13 @@ def test_chunks_and_hits_have_their_page(site):
         (2, site("/guide.pdf#page=2"), ["Garden guide"]),
     ]
     assert [hit.url for hit in search_project("p", "roses").hits] == [site("/guide.pdf#page=2")]
+
+
+def test_a_table_of_chunks_has_a_column_for_the_page(site):
+    crawl(site)
+    export_pages("p", "out.csv", chunks=True)
+    with Path("out.csv").open() as file:
+        assert [row["page"] for row in csv.DictReader(file) if ".pdf" in row["url"]] == ["1", "2"]
 
 
 def test_an_edit_replaces_the_chunk_of_its_page(site):

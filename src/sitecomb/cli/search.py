@@ -18,7 +18,8 @@ def search(
     project: str, words: tuple[str, ...], limit: int, as_json: bool, run: int | None, storage: str | None
 ) -> None:
     """Find the pages that hold all the words, best first. Quotes make a phrase: '"rate limit"'."""
-    found = search_project(project, " ".join(words), limit=limit, run=run, storage=storage)
+    query = " ".join(words)
+    found = search_project(project, query, limit=limit, run=run, storage=storage)
     with terminal.stopping_at_closed_pipe():
         for hit in found.hits:
             if as_json:
@@ -27,7 +28,7 @@ def search(
                 terminal.show(_described(hit))
 
     if not found.hits:
-        terminal.say("No page holds all of these words.")
+        terminal.say(f"No page holds all of these words: {query}")
     elif found.total > len(found.hits):
         at_least = "at least " if found.is_capped else ""
         terminal.say(f"These are the best {len(found.hits):,} of {at_least}{found.total:,} pages. --limit shows more.")

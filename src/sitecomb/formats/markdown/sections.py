@@ -20,7 +20,7 @@ _MARK = f"section{os.urandom(8).hex()}x"  # no page can hold it
 _MARKED_LINE = re.compile(rf"^.*?{_MARK}(\d+).*", re.MULTILINE)
 _NESTING = "li, blockquote, table, a, pre, h1, h2, h3, h4, h5, h6"  # a heading inside these begins no section
 _PDF_STARTS = ("section", *HEADING_LEVELS)  # each page is a <section>
-_MOST_WRAPPERS = 3
+_MOST_WRAPPERS = 4  # as many as DocBook has
 
 
 class Section(Struct, gc=False):

@@ -16,10 +16,14 @@ from sitecomb.reports.exports.updates import updates_since
 from sitecomb.reports.readers import Reader
 from sitecomb.store.profiles import site_frame
 
-CHUNK_FIELDS = ("id", "url", "title", "headings", "text", "hash")
-
+_FIELDS = ("id", "url", "title", "headings", "text", "hash")
 _MEMO = "frames of chunks"
 _FRAMES_KEPT = 30
+
+
+def chunk_fields(edition: Edition) -> list[str]:
+    """The columns of a table of the run's chunks."""
+    return [*_FIELDS, "page"] if edition.view.run.settings.pdf else [*_FIELDS]
 
 
 def read_chunks(edition: Edition, size: int) -> Iterator[Record]:

@@ -58,11 +58,11 @@ def write_feed(edition: Edition, path: Output, feed: Feed, fields: Mapping[str, 
     """Write the chunks, or what has changed since a run. Returns the count of records."""
     # These are slow to import, and a crawl needs this module.
     from sitecomb.formats.markdown.chunks import CHUNK_SIZE
-    from sitecomb.reports.exports.chunks import CHUNK_FIELDS, read_chunks, read_chunks_since
+    from sitecomb.reports.exports.chunks import chunk_fields, read_chunks, read_chunks_since
     from sitecomb.reports.exports.updates import read_pages_since
 
     size = feed.chunk_size or CHUNK_SIZE
-    columns = list(CHUNK_FIELDS if feed.chunks else fields)
+    columns = chunk_fields(edition) if feed.chunks else list(fields)
     if feed.since_run is None:
         records = read_chunks(edition, size)
     else:
