@@ -3,11 +3,11 @@
 import asyncio
 import pickle
 import subprocess
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from sitecomb import system
 from sitecomb.model.errors import SitecombError
 from sitecomb.model.limits import MIB
 from sitecomb.processes.pool_child import ANSWER_HEADER, spare_cores, start_process
@@ -57,12 +57,7 @@ class LimitedPool:
 
     def _start(self) -> "subprocess.Popen[bytes]":
         process = start_process()
-        if sys.platform == "linux":
-            import resource
-
-            with suppress(PermissionError):  # the limit is lower already
-                resource.prlimit(process.pid, resource.RLIMIT_DATA, (self._memory, self._memory))
-            resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
+        system.limit_memory(process.pid, self._memory)
         return process
 
 

@@ -36,7 +36,7 @@ def spare_cores() -> int:
 def start_process() -> "subprocess.Popen[bytes]":
     """Start a child without multiprocessing, which would run the user's script again."""
     process = subprocess.Popen(
-        [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()"],
+        [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve({os.getpid()})"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -50,9 +50,9 @@ def start_process() -> "subprocess.Popen[bytes]":
 
 
 @collecting_seldom()
-def serve() -> None:
+def serve(parent: int) -> None:
     """Answer batches until the parent closes the pipe or dies. After any other fault, the parent does the work."""
-    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
 
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a stray print must not get among the answers
@@ -76,6 +76,6 @@ def run_jobs(function: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
 
 def _exit_with_parent(parent: int) -> None:
     """End the process in the middle of a long batch, when it would not notice that its pipe has closed."""
-    while os.getppid() == parent:
+    while system.has_parent(parent):
         time.sleep(_PARENT_CHECK_INTERVAL)
     os._exit(1)

@@ -58,6 +58,11 @@ def is_running(pid: int) -> bool:
     return True
 
 
+def has_parent(pid: int) -> bool:
+    """Whether the process that started this one, and had this id, is still alive."""
+    return os.getppid() == pid
+
+
 def terminate_self() -> None:
     """From any thread: send SIGTERM to this process."""
     os.kill(os.getpid(), signal.SIGTERM)
@@ -68,6 +73,16 @@ def kill_tree(process: "Popen[bytes]") -> None:
     with suppress(OSError):
         os.killpg(process.pid, signal.SIGKILL)
     process.kill()
+
+
+def limit_memory(pid: int, most: int) -> None:
+    """Keep a child to so many bytes, and from leaving a core file. macOS has no way to do this."""
+    if sys.platform == "linux":
+        import resource
+
+        with suppress(PermissionError):  # the limit is lower already
+            resource.prlimit(pid, resource.RLIMIT_DATA, (most, most))
+        resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
 
 
 def start_alarm(handler: Callable[[int, FrameType | None], None], first: float, interval: float) -> Callable[[], None]:

@@ -86,6 +86,11 @@ def is_running(pid: int) -> bool:
         _kernel.CloseHandle(process)
 
 
+def has_parent(pid: int) -> bool:
+    """`os.getppid` still names a parent that has died, and in a virtual environment it names a launcher."""
+    return is_running(pid)
+
+
 def terminate_self() -> None:
     """Only a signal that a process raises itself reaches its handler. `os.kill` would end it at once."""
     signal.raise_signal(signal.SIGTERM)
@@ -98,6 +103,10 @@ def kill_tree(process: "subprocess.Popen[bytes]") -> None:
         with suppress(OSError):
             subprocess.run([taskkill, "/F", "/T", "/PID", str(process.pid)], capture_output=True)
     process.kill()
+
+
+def limit_memory(pid: int, most: int) -> None:
+    """No limit is set."""
 
 
 def start_alarm(handler: Callable[[int, FrameType | None], None], first: float, interval: float) -> Callable[[], None]:
