@@ -31,6 +31,11 @@ SHOP = Page(
         ("th:contains('Size') + td::text", ["2 x 30"]),
         ("li:not(:contains(One))::text", ["Two"]),
         ("h2::text", []),
+        ("table > tr:first-child > td::text", ["2 x 30"]),
+        ("//table[not(@title='/tr')]/tr[1]/td/text()", ["2 x 30"]),
+        ("normalize-space(//table/tr/th)", ["Size"]),
+        ("count(//table/tr)", ["1.0"]),
+        ("body > tr, table > track", []),
         ("//h1/text()", ["Green ", " leaves"]),
         ("(//li)[1]/@id", ["a"]),
         ("body/h1/b", ["<b>tea</b>"]),
@@ -42,6 +47,14 @@ SHOP = Page(
 )
 def test_getall_gives_what_parsel_gives(selector, found):
     assert SHOP.getall(selector) == found
+
+
+def test_a_row_is_found_as_a_child_of_its_table_in_every_kind_of_search():
+    page = Page("<table id=t><thead><tr><th>A</thead><tr><td><table><tbody><tr><td>B</table><tr><td>C", "http://h/")
+    table = page.css_first("#t")
+    assert [row.text for row in page.css("#t > tr")] == [row.text for row in table.xpath("./tr")] == ["B", "C"]
+    assert page.css_first("#t>tr+tr").text == table.get("tr[2]/td/text()") == "C"
+    assert page.getall("//table/tr/td/table/tbody/tr/td/text()") == ["B"]
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def fill_form(page: Page, values: Mapping[str, object], selector: str | None) ->
 
 
 def _find_form(page: Page, values: Mapping[str, object], selector: str | None) -> turbohtml.Element:
-    forms = [element for element in select(page.node, selector or "form") if element.tag == "form"]
+    forms = [element for element in select(page.node, selector or "form", None) if element.tag == "form"]
     for form in forms:
         if selector or _field_names(form) >= values.keys():
             return form

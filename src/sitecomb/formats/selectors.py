@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import turbohtml
 
+from sitecomb.formats.table_rows import looking_into_tbody
 from sitecomb.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -41,7 +42,8 @@ class _Arm(NamedTuple):
     has_combinator: bool
 
 
-def select(node: turbohtml.Node, selector: str, xml: "XmlTree | None" = None) -> list[turbohtml.Element]:
+@looking_into_tbody
+def select(node: turbohtml.Node, selector: str, xml: "XmlTree | None") -> list[turbohtml.Element]:
     """The elements inside a node that match a user's CSS selector. Raises UsageError for a bad selector."""
     try:
         if xml or ":contains(" in selector:
@@ -51,6 +53,7 @@ def select(node: turbohtml.Node, selector: str, xml: "XmlTree | None" = None) ->
         raise _not_css(selector, error) from None
 
 
+@looking_into_tbody
 def select_first(node: turbohtml.Node, selector: str, xml: "XmlTree | None") -> turbohtml.Element | None:
     """The first of what `select` gives, or None."""
     if xml or ":contains(" in selector:
@@ -61,6 +64,7 @@ def select_first(node: turbohtml.Node, selector: str, xml: "XmlTree | None") -> 
         raise _not_css(selector, error) from None
 
 
+@looking_into_tbody
 def evaluate(node: turbohtml.Node, expression: str, xml: "XmlTree | None") -> list[Result]:
     """The results of a user's XPath expression, always as a list. Raises UsageError for a bad expression."""
     extensions = {(None, "has-class"): _has_class} if "has-class" in expression else None
@@ -109,6 +113,7 @@ def _is_xpath(selector: str) -> bool:
     return bool(_XPATH_SIGN.search(_UNQUOTED_VALUE.sub("", _LITERAL.sub("x", selector))))
 
 
+@looking_into_tbody
 def _css_results(node: turbohtml.Node, selector: str, xml: "XmlTree | None") -> list[Result]:
     """One union takes the steps from each arm's elements, so that the results are in the page's order."""
     arms = _arms_of(selector)
