@@ -171,6 +171,20 @@ def test_an_unlinked_item_is_removed_though_its_neighbour_fails(shop):
     assert kinds() == [("removed", "mate")]
 
 
+@pytest.mark.parametrize(("first_answer", "expected"), [(FAILING, [("removed", "rice")]), ("<b>4</b>", [])])
+def test_a_page_that_keeps_failing_hides_no_removal_on_a_later_list(site, first_answer, expected):
+    def page(self, ctx):
+        ctx.enqueue_links()
+        if price := ctx.page.get("b::text"):
+            ctx.save({"name": ctx.url.rpartition("/")[2], "price": price}, "prices", key="name")
+
+    site.update({"/": links("/tea", "/more"), "/more": links("/rice"), "/tea": first_answer, "/rice": "<b>2</b>"})
+    spider(site.url, page=page, options=Options(retries=0)).run_sync()
+    site.update({"/more": "<p>Sold out", "/tea": FAILING})
+    spider(site.url, page=page, options=Options(retries=0)).run_sync()
+    assert kinds() == expected
+
+
 def test_a_change_is_seen_across_a_run_whose_selector_was_broken(shop):
     monitor(shop, expect={"prices": 1}).run_sync()
     shop["/"] = "<p>A new design"

@@ -3,6 +3,7 @@
 import math
 from functools import cached_property, lru_cache
 
+from sitecomb.model.request import State
 from sitecomb.model.run import Run
 from sitecomb.store.dataset_checks import DatasetChecks
 from sitecomb.store.sql.item_history import Ending, Source
@@ -18,6 +19,7 @@ class Evidence:
         self._run = run
         self._dataset = dataset
         self._first_ending = lru_cache(4096)(self._history.first_ending)
+        self._repeats = lru_cache(None)(self._history.endings_of_repeats)
         self._obstacle = lru_cache(None)(self._shallowest_obstacle)
 
     def shows_gone(self, source: Source | None, saver: Run | None) -> bool:
@@ -27,7 +29,7 @@ class Evidence:
         """
         if self._is_broken:
             return False
-        if source and (ending := self._ending_of(source)):
+        if source and (ending := self._ending_of(source, self._run.id)):
             redirects = 300 <= (ending.status or 0) < 400
             return ending.is_conclusive and (not redirects or self._obstacle() > source.depth)
 
@@ -41,27 +43,33 @@ class Evidence:
 
         # A redirect has the depth of its target, and any other way to a page is shallower.
         depth = source.depth if source.was_redirected else source.depth - 1
+        is_way_clear = self._obstacle(unless_failed_in=saver.id) > depth
         # An unread page at a new address may be the item's own, since cursors and tokens change from run to run.
-        return self._obstacle() > depth and self._obstacle(source.handler, saver.id) > source.depth
+        return is_way_clear and self._obstacle(source.handler, unknown_to=saver.id) > source.depth
 
-    def _ending_of(self, source: Source) -> Ending | None:
-        """How the run's last try of a request ended."""
-        repeat = self._repeats.get((source.handler, source.key))
-        return repeat or self._first_ending(self._run.id, source.handler, source.key)
+    def _ending_of(self, source: Source, run: int) -> Ending | None:
+        """How a run's last try of a request ended."""
+        repeat = self._repeats(run).get((source.handler, source.key))
+        return repeat or self._first_ending(run, source.handler, source.key)
 
-    def _shallowest_obstacle(self, handler: str | None = None, unknown_to: int | None = None) -> float:
-        """The least depth at which the run was kept from a page, or from a page of one handler."""
+    def _shallowest_obstacle(
+        self, handler: str | None = None, unknown_to: int | None = None, unless_failed_in: int | None = None
+    ) -> float:
+        """The least depth at which the run was kept from a page, or from a page of one handler.
+
+        A page that failed in the run `unless_failed_in` too does not count, since it led that run to nothing.
+        """
         shallowest = math.inf
         for obstacle in self._history.obstacles(self._run.id, unknown_to):
-            repeat = self._repeats.get((obstacle.handler, obstacle.key))
+            if obstacle.depth >= shallowest or handler not in (None, obstacle.handler):
+                continue
+            repeat = self._repeats(self._run.id).get((obstacle.handler, obstacle.key))
             was_overcome = repeat and repeat.is_conclusive
-            if handler in (None, obstacle.handler) and not was_overcome:
-                shallowest = min(shallowest, obstacle.depth)
+            earlier = self._ending_of(obstacle, unless_failed_in) if unless_failed_in else None
+            has_failed_before = earlier and earlier.state is State.FAILED
+            if not (was_overcome or has_failed_before):
+                shallowest = obstacle.depth
         return shallowest
-
-    @cached_property
-    def _repeats(self) -> dict[tuple[str, str], Ending]:
-        return self._history.endings_of_repeats(self._run.id)
 
     @cached_property
     def _has_items(self) -> bool:
