@@ -61,7 +61,8 @@ def diff(project: str, output: str | None, fail_on: set[ChangeKind], force: bool
     found = diff_runs(project, against=against, **chosen)
     with terminal.stopping_at_closed_pipe():
         tell = terminal.say if output else terminal.show
-        for doubt in filter(None, (summary.doubt for summary in reversed(found.summaries))):
+        doubts = [found.held_up, *(summary.doubt for summary in reversed(found.summaries))]
+        for doubt in filter(None, doubts):
             tell(f"Warning: {doubt}.")
         if output:
             write_diff(found, output, force=force)
@@ -78,6 +79,9 @@ def diff(project: str, output: str | None, fail_on: set[ChangeKind], force: bool
         terminal.say(f"From {runs}: {counts}.", *(f"Note: {note}." for note in found.notes))
         if found.uncompared:
             terminal.say(f"Not compared: {plural(found.uncompared, 'page')} that one of the runs did not get to.")
+    if fail_on and found.held_up:
+        terminal.say("sitecomb: the latest run could not be compared, so --fail-on cannot pass")
+        return 1
     if fail_on and found.is_inconclusive:
         terminal.say("sitecomb: most pages could not be compared, so --fail-on cannot pass")
         return 1

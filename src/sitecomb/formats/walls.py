@@ -5,11 +5,12 @@ from typing import Self
 from urllib.parse import unquote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sitecomb.formats.logins import login_place
 from sitecomb.formats.page import Page
 from sitecomb.model.response import TEMPORARY_REDIRECTS, Headers, Response
-from sitecomb.model.urls import resolve_header
+from sitecomb.model.urls import origin_of, resolve_header
 
 REFUSALS = (401, 403, 406, 418, 451, 999)
 
@@ -20,13 +21,15 @@ _CHALLENGE_HEADERS = {
     "x-amzn-waf-action": ("challenge", "captcha"),
     "x-vercel-mitigated": ("challenge", "deny"),
 }
-# What walls often call themselves. These words only raise a doubt early, and never settle one.
+# What walls often call themselves. These words raise a doubt early. They settle one only if no control page exists.
 _WALL_WORDS = re.compile(
     rb"just a moment|checking (?:your|if)|one moment|attention required|access denied|request (?:blocked|rejected)"
     rb"|captcha|(?:not|you) a (?:ro)?bot|(?:are|a) human|human verif"
     rb"|security check|browser (?:check|verif)|pardon our|ddos"
 )
 _TITLE = re.compile(rb"<title[^>]{0,200}>([^<]{0,200})", re.IGNORECASE)
+# An app's shell has its only text in <noscript>, and the parser moves that text out if it is in the head.
+_NOSCRIPT = re.compile(rb"(?is)<noscript.*?(?:</noscript>|\Z)")
 _HEAD = 8192  # bytes in which a title is looked for
 _UNTITLED_START = 300
 _LARGEST = 2**20  # no wall has more bytes
@@ -35,6 +38,7 @@ _WORD = re.compile(r"[\w-]+")
 _DIGIT = re.compile(r"\d")
 _TOKEN = re.compile(r"(?=[\w-]*\d)[\w-]{8,}")  # such as a request's id
 _MOST_ODD_WORDS = 3
+_LONGEST_NOTICE = 1_500  # characters
 
 
 def challenge_header(headers: Headers) -> str | None:
@@ -44,6 +48,15 @@ def challenge_header(headers: Headers) -> str | None:
             if value.strip().lower() in values:
                 return f"{name}: {value.strip().lower()}"
     return None
+
+
+def calls_itself_a_wall(response: Response) -> bool:
+    """Whether a page is only a short notice that both its title and its text call a check, and leads nowhere."""
+    page = Page.of(replace(response, body=_NOSCRIPT.sub(b"", response.body or b"")))
+    leads_on = any(origin_of(address) == origin_of(page.url) for address in _other_addresses(page))
+    if leads_on or len(page.text) > _LONGEST_NOTICE:
+        return False
+    return all(_WALL_WORDS.search(each.lower().encode(errors="replace")) for each in (page.title or "", page.text))
 
 
 class Glance(Struct, frozen=True, gc=False):
@@ -100,20 +113,14 @@ class Look(Struct, frozen=True):
     @classmethod
     def of(cls, response: Response) -> Self | None:
         """The look of a refusal, a temporary redirect or a page. No other answer has one."""
-        status = response.status
-        if status in REFUSALS:
-            return cls(is_refusal=True)
-        if status in TEMPORARY_REDIRECTS:
-            return cls(title=detour) if (detour := _detour_of(response)) else None
-        if not (response.is_html and 200 <= status < 300):
-            return None
+        if not (response.is_html and 200 <= response.status < 300):
+            glance = Glance.of(response)
+            return cls(glance.is_refusal, glance.detour or "") if glance else None
 
         page = Page.of(response)
-        own_address = page.url.partition("?")[0]
         echoed = set(_WORD.findall(f"{page.url} {unquote(page.url)}"))
-        addresses = {url.partition("?")[0] for url in page.urls} - {own_address}
         words = {word for word in _WORD.findall(page.text) if not _DIGIT.search(word)} - echoed
-        links = {_TOKEN.sub("", address) for address in addresses}
+        links = {_TOKEN.sub("", address) for address in _other_addresses(page)}
         return cls(False, _TOKEN.sub("", page.title or ""), frozenset(words), frozenset(links))
 
     def is_akin_to(self, other: "Look | None") -> bool:
@@ -131,6 +138,11 @@ class Look(Struct, frozen=True):
         # A link to the front page is missing on the front page itself.
         odd_links = {url for url in self.links ^ other.links if url.count("/") > 3 or not url.endswith("/")}
         return odd_words <= allowed and not odd_links
+
+
+def _other_addresses(page: Page) -> set[str]:
+    """Where a page's links lead, less their queries and the page itself."""
+    return {url.partition("?")[0] for url in page.urls} - {page.url.partition("?")[0]}
 
 
 def _detour_of(response: Response) -> str | None:

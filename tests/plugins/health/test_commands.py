@@ -46,6 +46,20 @@ def test_a_blocked_command_exits_1_and_status_says_why(site):
     assert "Blocked since" in sitecomb("status").stdout
 
 
+@pytest.mark.parametrize(("good_runs", "status"), [(1, 1), (2, 0)])
+def test_diff_says_first_that_the_latest_run_is_blocked(site, good_runs, status):
+    faulty = Faulty(site, None, after=0)
+    for _ in range(good_runs):
+        crawl_summary(site.url, project="p")
+    faulty.answer = Answer(status=403)
+    crawl_summary(site.url, project="p")
+
+    result = sitecomb("diff", "p")
+    assert f"{site.host} is blocked" in (result.stdout + result.stderr).splitlines()[0]
+    assert result.returncode == status
+    assert sitecomb("diff", "p", "--fail-on", "any").returncode == 1
+
+
 def test_the_progress_line_names_the_host_in_the_worst_trouble(capsys, monkeypatch):
     monkeypatch.setattr(terminal, "_PLAIN_INTERVAL", 0)
     troubles = [HostTrouble("a.test", Condition.DOWN, "", 0), HostTrouble("b.test", Condition.SLOWED, "", 0)]
@@ -70,6 +84,17 @@ def test_workers_leave_a_wall_together_and_resume(site, database):
     faulty.mend()
     assert sitecomb(*command(site, "--workers", 2)).returncode == 0
     assert [record["title"] for record in read_lines("pages.jsonl")] == [""] * 40
+
+
+def test_a_collapsed_run_of_workers_replaces_nothing(site, database):
+    tree(site, 10)
+    assert sitecomb(*command(site, "--workers", 2)).returncode == 0
+    site["/"] = links("/9", text="Under repair")
+    site["/9"] = links("/")
+    collapsed = sitecomb(*command(site, "--workers", 2))
+    assert collapsed.returncode == 1
+    assert "run 2 has collapsed" in collapsed.stderr
+    assert len(read_lines("pages.jsonl")) == 10
 
 
 def test_workers_wait_out_an_outage_with_one_probe_at_a_time(site, database, forked):

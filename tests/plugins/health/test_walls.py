@@ -1,7 +1,8 @@
 import pytest
 
-from sitecomb import Crawler, Spider, schedule
+from sitecomb import Crawler, Options, Spider, schedule
 from sitecomb.plugins.health.walls import WallWatch
+from sitecomb.store.projects import open_store
 from tests.support.running import crawl, crawl_summary
 from tests.support.server import Answer, links, redirect
 from tests.support.simulation import ORIGIN, WALLS
@@ -43,6 +44,40 @@ def test_a_blocked_run_is_resumed_as_if_there_had_been_no_wall(rough, kind):
     rough.faults.clear()
     summary = crawl_summary(rough.url)
     assert (summary.run, summary.complete, summary.done, summary.ok) == (1, True, 40, 40)
+
+
+NOTICE = "<title>Just a moment...</title><h1>Checking your browser</h1>"
+
+
+def test_a_first_run_that_gets_only_a_firewalls_notice_is_blocked(rough):
+    rough.add_tree(10).add_fault(Answer(NOTICE), after=0)
+    [problem] = crawl_summary(rough.url).problems
+    assert problem.startswith("rough.test is blocked: it gives only a firewall's page")
+
+    rough.faults.clear()
+    assert crawl_summary(rough.url).ok == 10
+
+
+def test_a_walls_answer_for_robots_txt_is_forgotten_on_resuming(rough):
+    rough.add_tree(10).add_fault(Answer(NOTICE), after=0)
+    crawl_summary(rough.url)
+    rough.faults.clear()
+    summary = crawl_summary(rough.url)
+    with open_store(Options().storage, summary.project) as store:
+        assert store.hosts.robots(summary.run, ORIGIN) is None
+
+
+def test_a_site_that_only_sounds_like_a_wall_is_accepted_once_and_for_all(rough):
+    rough.routes["/"] = NOTICE
+    crawl_summary(rough.url)
+    assert crawl_summary(rough.url, refetch=True).complete
+    assert crawl_summary(rough.url).complete
+
+
+@pytest.mark.parametrize("page", [f'{NOTICE}<a href="/about">About</a>', shell("Captcha maker"), "<p>Are you a human?"])
+def test_a_first_page_that_speaks_of_checks_is_no_wall(rough, page):
+    rough.routes["/"] = page
+    assert crawl_summary(rough.url).complete
 
 
 def test_links_that_only_a_wall_had_are_not_fetched_later(rough):

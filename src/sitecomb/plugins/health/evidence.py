@@ -10,7 +10,7 @@ from sitecomb.engine.retries import HostNotReadyError, challenge_error, is_hosts
 from sitecomb.formats.login_pages import login_field
 from sitecomb.formats.page import Page
 from sitecomb.formats.scripts import needs_scripts
-from sitecomb.formats.walls import Glance, Look, challenge_header
+from sitecomb.formats.walls import Glance, Look, calls_itself_a_wall, challenge_header
 from sitecomb.model import limits
 from sitecomb.model.errors import RequestError
 from sitecomb.model.request import Policy, Request
@@ -33,6 +33,7 @@ class Verdict(Enum):
     CONTROL_DIFFERS = auto()
     HARMLESS = auto()  # that was plain without a request
     NO_CONTROL = auto()
+    SELF_DECLARED = auto()  # there is no control page, and the answer says that it is a wall's
     UNKNOWN = auto()  # no control page could be fetched
 
 
@@ -56,7 +57,7 @@ class Suspect:
         """What a visitor sees of it."""
         return Look.of(self.response)
 
-    def describe(self) -> str:
+    def describe(self, verdict: Verdict) -> str:
         """What a wall with this answer does, in words."""
         if self.challenge:
             return str(challenge_error(self.challenge))
@@ -65,6 +66,8 @@ class Suspect:
         if self.glance.detour:
             return f"it redirects to {self.glance.detour}, also from pages that it gave before"
         title = f" ({self.look.title[:80]!r})" if self.look and self.look.title else ""
+        if verdict is Verdict.SELF_DECLARED:
+            return f"it gives only a firewall's page{title}"
         return f"it answers with one page{title}, also in place of pages that it gave before"
 
 
@@ -73,7 +76,8 @@ class Evidence:
 
     def __init__(self, engine: Engine, controls: ControlPages, session: Session) -> None:
         self._store = engine.store
-        self._trusts_last_run = engine.run.id > 1 and not engine.run.settings.refetch
+        self._refetches = engine.run.settings.refetch
+        self._trusts_last_run = engine.run.id > 1 and not self._refetches
         self._controls = controls
         self._session = session
         self._usual_looks: dict[str, Look] = {}  # of the hosts whose pages all look the same
@@ -101,6 +105,8 @@ class Evidence:
         if self._is_harmless(suspect, previous):
             return Verdict.HARMLESS
         controls = self._controls_for(suspect)
+        if not controls and self._declares_itself(suspect):
+            return Verdict.SELF_DECLARED
         if not controls:
             if suspect.look and suspect.glance.is_page:
                 self._usual_looks[host_of(suspect.url)] = suspect.look
@@ -127,6 +133,14 @@ class Evidence:
         if self._session.is_logged_in and login_field(Page.of(suspect.response)) is not None:
             return True  # a login that has ended has its own watch
         return not (suspect.is_odd or previous is None or look.is_like(previous))
+
+    def _declares_itself(self, suspect: Suspect) -> bool:
+        """A challenge header does. So do a notice's words, unless the user or an earlier run has accepted the site."""
+        if suspect.challenge:
+            return True
+        if not suspect.glance.sounds_like_wall or self._refetches or self._controls.of_last_run(suspect.url):
+            return False
+        return calls_itself_a_wall(suspect.response)
 
     def _controls_for(self, suspect: Suspect) -> list[Row]:
         """Pages that have answered unlike the suspect: in this run, or failing that in the last."""

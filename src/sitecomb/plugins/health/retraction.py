@@ -59,6 +59,7 @@ def recover_from_walls(store: Store, run: int) -> None:
     """Before a run goes on, take back what a crash has left of its walls, and the links that only they have led to."""
     for host in stored_walls(store, run):
         take_back(run, store, host)
+        store.hosts.forget_robots(run, host)  # the wall may have answered for that too
     for wall in stored_walls(store, run).values():
         store.requeue.drop_links_of_wall(run, store.pages.find(run, _linked_by_no_page(store, run, wall.links)))
 

@@ -167,10 +167,9 @@ class WallWatch(Plugin):
             verdict = await self._evidence.judge(suspects, streak.first_request)
 
         suspect = suspects[-1]
-        is_only_challenged = verdict is Verdict.NO_CONTROL and suspect.challenge
-        if verdict is Verdict.WALL or (is_only_challenged and self._is_needed(suspect.url)):
+        if verdict is Verdict.WALL or (verdict is Verdict.SELF_DECLARED and self._is_needed(suspect.url)):
             wall = Wall(suspect.response.status, Glance.of(suspect.response), suspect.look)
-            self._block(host, wall, suspect.describe())
+            self._block(host, wall, suspect.describe(verdict))
         elif verdict is not Verdict.UNKNOWN:
             self._hosts[host].clear_streak(streak, by_control=verdict is Verdict.CONTROL_DIFFERS)
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from sitecomb.formats.content_selectors import ContentSelectors
 from sitecomb.formats.records.writing import writer_for
 from sitecomb.model.css import Selectors
-from sitecomb.model.errors import UsageError
+from sitecomb.model.errors import SitecombError, UsageError
 from sitecomb.model.run import Run
 from sitecomb.model.scope import Patterns, UrlFilter
 from sitecomb.reports.diff.across_sites import TwinComparison, TwinContents
@@ -37,6 +37,7 @@ class Diff(Struct):
     changes: list[Change] = []
     uncompared: int = 0  # pages that one of the runs did not get to
     summaries: list[Summary] = []  # of the old run and the new one. The `doubt` of each says if it is not sound
+    held_up: str | None = None  # why a later run was not compared, if its host is down or blocks it
     sites: tuple[str, str] | None = None  # the old and the new site's URL, if two sites were compared by path
     notes: list[str] = []  # what could not be compared between two sites
     is_inconclusive: bool = False  # most pages of two sites could not be compared
@@ -76,7 +77,8 @@ def diff_runs(
         store = stack.enter_context(open_store(storage, project))
         old_store = stack.enter_context(open_store(storage, against)) if against else store
         later = choose_run(store, new)
-        earlier = choose_run(old_store, old) if old or against else _run_before(store, later)
+        held_up = None if new else _held_up_after(store, later)
+        earlier = choose_run(old_store, old) if old or against else _run_before(store, later, held_up)
         if (old_store.project, earlier.id) == (store.project, later.id):
             raise UsageError(f"run {later.id} cannot be compared with itself")
 
@@ -85,6 +87,7 @@ def diff_runs(
         selectors = ContentSelectors.of(later.with_selectors(content, drop).settings)
         parser = stack.enter_context(Parser(store))
         diff = Diff(store.project, earlier, later, summaries=[summarise(old_store, earlier), summarise(store, later)])
+        diff.held_up = held_up
         if against or are_two_sites(old_view, new_view):
             twins = as_twins(old_view, new_view)
             contents: Contents = TwinContents(*twins, parser, selectors, with_text=text)
@@ -122,8 +125,19 @@ def write_diff(diff: Diff, path: Output, *, force: bool = False) -> None:
         writer_for(path)(out, records, lambda: names)
 
 
-def _run_before(store: Store, later: Run) -> Run:
+def _held_up_after(store: Store, compared: Run) -> str | None:
+    """What holds up the latest run, if that is unfinished because a host is down or blocks it."""
+    latest = choose_run(store, None, finished=False)
+    if latest.finished_at or latest.id < compared.id:
+        return None
+    summary = summarise(store, latest)
+    return summary.doubt if summary.troubles else None
+
+
+def _run_before(store: Store, later: Run, held_up: str | None) -> Run:
     runs = [run for run in store.runs.latest() if run.finished_at and run.id < later.id]
+    if not runs and held_up:
+        raise SitecombError(f"there is nothing to compare run {later.id} with, since {held_up}")
     if not runs:
         raise UsageError(f"the project {store.project} has no finished run before run {later.id}: crawl it again")
 

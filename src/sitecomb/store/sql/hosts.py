@@ -41,6 +41,12 @@ class StoredHosts:
         with self._db.transaction(durable=False):
             self._db.execute(sql, run, origin, packed, verified_at)
 
+    def forget_robots(self, run: int, host: str) -> None:
+        """Drop the robots.txt files that the run has read from a host."""
+        origins = [f"http://{host}", f"https://{host}"]
+        with self._db.transaction(durable=False):
+            self._db.execute("DELETE FROM robots WHERE run = ? AND origin = ANY(?)", run, origins)
+
     def robots(self, run: int, origin: str) -> bytes | None:
         """The robots.txt that the run read, if there was one."""
         packed = first(self._db, "SELECT body FROM robots WHERE run = ? AND origin = ?", run, origin)
