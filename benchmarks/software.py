@@ -3,6 +3,7 @@
 Each function is a context manager that yields a `Site`.
 """
 
+import json
 import random
 import re
 import socket
@@ -26,6 +27,8 @@ from tests.support.real_software.wordpress import WordPress
 
 ADDRESS = "127.0.23.10"
 RELEASE = "5c4f704"  # the repository browsers show this project as it was then: 61 commits and 434 files
+_PHP_OPTIONS = ("-dopcache.enable_cli=1", "-dallow_url_fopen=0")
+_SHAARLI = Path("/usr/share/shaarli")
 
 
 @dataclass
@@ -72,9 +75,66 @@ def dokuwiki():
         Path(work, "local.php").write_text(f"<?php {settings} $conf['dnslookups'] = 0; $conf['useacl'] = 0;")
         Path(work, "first.php").write_text(f"<?php define('DOKU_CONF', '{work}/');")
         host = _free_host()
-        options = [f"-dauto_prepend_file={work}/first.php", "-dopcache.enable_cli=1", "-dallow_url_fopen=0"]
+        options = [f"-dauto_prepend_file={work}/first.php", *_PHP_OPTIONS]
         with _running(["php", *options, "-S", host, "-t", "/usr/share/dokuwiki"], host):
             yield Site(host, set(pages), lambda target: unquote(target).removeprefix("/doku.php?id="))
+
+
+@contextmanager
+def shaarli():
+    """300 notes, one a day, with three tags each."""
+    with tempfile.TemporaryDirectory() as work:
+        files = ("datastore", "ban_file", "updates", "log", "history")
+        folders = ("data_dir", "raintpl_tmp", "thumbnails_cache", "page_cache")
+        settings = {
+            "resource": {name: f"{work}/{name}" for name in files} | dict.fromkeys(folders, f"{work}/"),
+            "credentials": {"login": "nobody", "hash": "none", "salt": "none"},
+            "updates": {"check_updates": False},
+            "thumbnails": {"mode": "none"},
+        }
+        Path(work, "config.json.php").write_text(f"<?php /*\n{json.dumps(settings)}\n*/ ?>")
+
+        # Debian's entry point has its settings in a fixed place.
+        entry = (_SHAARLI / "index.php").read_text().replace("__DIR__", f"'{_SHAARLI}'")
+        entry = entry.replace("new ConfigManager()", f"new ConfigManager('{work}/config')")
+        Path(work, "index.php").write_text(entry.replace("<?php", f"<?php chdir('{_SHAARLI}');", 1))
+
+        notes = [[prose(-n, 4), prose(n), random.Random(n).sample(WORDS, 3)] for n in range(300)]
+        filling = ["php", HERE / "shaarli_notes.php", f"{work}/config"]
+        paths = subprocess.check_output(filling, input=json.dumps(notes), text=True, cwd=_SHAARLI).split()
+
+        host = _free_host()
+        with _running(["php", *_PHP_OPTIONS, "-S", host, "-t", work], host):
+            yield Site(host, set(paths), lambda target: target)
+
+
+@contextmanager
+def fossil():
+    """100 wiki pages and 100 tickets. Visitors get links, which Fossil hides from robots by default."""
+
+    def shows(target):
+        found = re.fullmatch(r"/wiki\?name=(\w+)|/(?:tktview|info)(?:/|\?name=)(\w{10})\w*", target)
+        return found and (found[1] or found[2])
+
+    with tempfile.TemporaryDirectory() as work:
+        repository = f"{work}/project.fossil"
+        program = ["env", f"FOSSIL_HOME={work}", "USER=owner", "fossil"]
+
+        def command(*arguments, text=None):
+            return subprocess.check_output([*program, *arguments, "-R", repository], input=text, text=True)
+
+        subprocess.run([*program, "init", repository], check=True, stdout=subprocess.DEVNULL)
+        command("user", "capabilities", "nobody", "ghjorz")
+        command("settings", "auto-hyperlink", "0")
+        real = {f"{first}_{second}" for first in WORDS[:10] for second in WORDS[7:]}
+        for name in sorted(real):
+            command("wiki", "create", name, text=prose(name))
+            added = command("ticket", "add", "title", prose(name, 4), "comment", prose(name * 2), "status", "Open")
+            real.add(added.split()[-1][:10])
+
+        host = _free_host()
+        with _running([*program, "server", "--nojail", "--port", host, repository], host):
+            yield Site(host, real, shows)
 
 
 def gitweb():

@@ -17,12 +17,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from timing import BIN, HERE, script
 
-CAP = 2_000  # requests, at which a peer is stopped
+CAP = 1_000  # requests, at which a peer is stopped
 OUR_CAP = 20_000
 POLITE_DELAY = 1.0  # seconds
 PACKAGES = (
-    *("wordpress", "wordpress-theme-twentytwentyone", "mariadb-server", "php-cli", "php-mysql", "php-xml"),
+    *("wordpress", "wordpress-theme-twentytwentyone", "mariadb-server-core", "php-cli", "php-mysql", "php-xml"),
     *("mediawiki", "php-sqlite3", "php-intl", "dokuwiki", "gitweb", "libcgi-pm-perl", "cgit", "lighttpd"),
+    *("shaarli", "fossil"),
 )
 
 
@@ -95,6 +96,8 @@ def sites():
         "DokuWiki": (software.dokuwiki, None),
         "gitweb": (software.gitweb, None),
         "cgit": (software.cgit, None),
+        "Shaarli": (software.shaarli, None),
+        "Fossil": (software.fossil, None),
     }
 
 
