@@ -33,6 +33,7 @@ def test_a_failed_run_says_why_in_the_list_and_on_its_page(site, console):
     results = shown(console, f"/projects/{site.host}/runs/1")
     assert texts(results, ".diagnosis h2") == ["The start page was not found"]
     assert "Run scripts" not in results.get()
+    assert console.json(f"/projects/{site.host}/runs")[0]["has_failed"]
 
 
 def test_the_same_crawl_asked_for_twice_is_one_run_and_an_older_run_leads_to_it(site, console):
@@ -56,7 +57,7 @@ def test_a_login_in_the_address_is_asked_for_again_as_a_login(site, console):
 
     refused = console.post(f"/api{run}/resume")
     assert refused.status == 422
-    assert "auth" in refused.json()["error"]
+    assert "a login is never stored" in refused.json()["error"]
     typed = urlencode({"user": "ann", "password": "pa:ss"})
     assert console.ask("POST", f"{run}/resume", typed, {"Authorization": f"bearer {console.token}"}).status == 303
     console.wait_for(run, "finished")

@@ -146,6 +146,12 @@ def test_a_run_is_starting_until_its_process_has_reached_the_store_and_holds_up_
     assert (older.phase, older.other_run, older.actions) == ("limited", 2, [])
 
 
+def test_a_run_number_that_no_database_could_hold_is_not_found(site):
+    crawl_summary(site.url)
+    with pytest.raises(UsageError, match="its latest is 1"):
+        project_status(site.host, run=10**20)
+
+
 @pytest.mark.parametrize(
     ("message", "shown"),
     [

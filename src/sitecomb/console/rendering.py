@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse
 from sitecomb.console.charts import blocks, chart
 from sitecomb.console.downloads import FILES, TABLES
 from sitecomb.console.forms import INPUTS
-from sitecomb.console.wording import plain, skip_remedy, skip_words
+from sitecomb.console.wording import limit_words, plain, skip_remedy, skip_words
 from sitecomb.formats.changes.marking import marked
 from sitecomb.formats.dates import local_time
 from sitecomb.formats.printable import sentence
@@ -110,6 +110,7 @@ _environment.filters |= {
     "sentence": sentence,
     "readable": readable,
     "plain": plain,
+    "limit_words": limit_words,
     "skip_words": skip_words,
     "skip_remedy": skip_remedy,
 }

@@ -22,6 +22,7 @@ from sitecomb.spiders.processes.orders import CrawlSite
 from sitecomb.spiders.scheduling.scheduler import Scheduler
 from sitecomb.spiders.site import retry_failed, with_changes
 from sitecomb.spiders.steering import steer_crawl, steer_spider
+from sitecomb.store.diagnosis import failure_of
 from sitecomb.store.projects import Storage, choose_run, open_store, project_names
 from sitecomb.store.store import Store
 from sitecomb.store.summary import Summary, summarise
@@ -39,6 +40,7 @@ class RunLine(Struct):
     run: int
     began: float
     state: RunState
+    has_failed: bool
 
 
 class Runs:
@@ -102,7 +104,8 @@ class Runs:
     def history(self, project: str) -> list[RunLine]:
         """A project's latest runs, the newest first."""
         with self.opening(project) as store:
-            return [RunLine(run.id, run.started_at, run.state) for run in reversed(store.runs.latest(_RUNS_OFFERED))]
+            latest = reversed(store.runs.latest(_RUNS_OFFERED))
+            return [RunLine(run.id, run.started_at, run.state, bool(failure_of(store, run))) for run in latest]
 
     def summary(self, project: str, number: int) -> Summary:
         """A run's summary. Raises NotReadyError until it has been worked out."""

@@ -7,6 +7,7 @@ from sitecomb.model.reasons import Reason
 
 _FLAG = re.compile(r"(?<![^\s(])--[a-z-]+(?![^\s,.:;)])")  # a whole word, and so no part of an address
 
+_LIMITS = {"--max-pages": "page limit {}", "--max-depth": "max depth {}", "--include": "only {}", "--exclude": "not {}"}
 _NOT_FROM_THE_FORM = "Only a command or a program can be told to follow them"
 
 # What a count of skipped URLs is called, and how to have them fetched. No words here need a plural.
@@ -37,6 +38,12 @@ _SKIPS = {
 def plain(message: str) -> str:
     """A message with each flag replaced by its field's label. A flag that only the commands have stays."""
     return _FLAG.sub(lambda flag: _LABELS.get(flag[0], flag[0]), message)
+
+
+def limit_words(limit: str) -> str:
+    """One of a run's limits, such as `--max-depth 1`."""
+    flag, _, value = limit.partition(" ")
+    return _LIMITS[flag].format(value) if flag in _LIMITS else limit
 
 
 def skip_words(reason: Reason) -> str:

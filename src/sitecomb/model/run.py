@@ -185,6 +185,8 @@ class Settings(StoredOptions):
     def check_given(self, headers: Iterable[str]) -> None:
         """Raise UsageError unless every secret header of the run is among these names."""
         if missing := set(self.secret_names).difference(headers):
+            if missing == {"authorization"}:
+                raise UsageError("a login is never stored: give its user and password, or give authorization again")
             names = ", ".join(sorted(missing))
             raise UsageError(f"header values are never stored: give {names} again to carry this run on")
 

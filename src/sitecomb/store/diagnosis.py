@@ -69,7 +69,8 @@ def obstacles_of(store: Store, run: Run) -> Iterator[Diagnosis]:
     """What keeps an unfinished run from going on."""
     for trouble in store.health.troubles(run.id):
         if trouble.condition is not Condition.SLOWED:
-            yield Diagnosis(f"A host is {trouble.condition}", str(trouble), trouble.remedy)
+            title = "A host is down" if trouble.condition is Condition.DOWN else "A host blocks the crawl"
+            yield Diagnosis(title, str(trouble), trouble.remedy)
     for host in store.runs.lost_logins(run.id):
         remedy = "Log in again, and resume with the new cookies or header"
         yield Diagnosis("The login is lost", f"the login to {host} is lost", remedy)

@@ -122,7 +122,8 @@ def folder_name(project: str) -> str:
 
 
 def _numbered_run(store: Store, number: int, recent: list[Run]) -> Run:
-    run = store.runs.get(number) if isinstance(number, int) else None
+    is_possible = isinstance(number, int) and 1 <= number <= recent[-1].id  # a huge number would overflow in SQL
+    run = store.runs.get(number) if is_possible else None
     if run:
         return run
 

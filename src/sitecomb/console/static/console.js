@@ -59,7 +59,8 @@ async function refresh() {
   } catch {
     warn(OFFLINE);
   }
-  hurry *= 1.5;
+  // Once a crawl shows results, each further look would only take processor time from it.
+  hurry = document.querySelector("#links td") ? Infinity : hurry * 1.5;
   setTimeout(refresh, Math.min(Number(document.body.dataset.poll), hurry));
 }
 
