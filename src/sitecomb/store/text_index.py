@@ -32,7 +32,11 @@ _BUSY_TIMEOUT = 60.0
 _TABLES = """
     PRAGMA journal_mode = WAL;
     CREATE TABLE IF NOT EXISTS editions (id INTEGER PRIMARY KEY AUTOINCREMENT, run, stamp);
-    CREATE TABLE IF NOT EXISTS members (edition, document, page, PRIMARY KEY (edition, document)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS members (
+        edition, page,
+        document INTEGER,  -- with no type, its key could not serve a join with a rowid
+        PRIMARY KEY (edition, document)
+    ) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, version BLOB UNIQUE, url, text);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, headings, text, content = '', tokenize = 'ascii');
 """
@@ -150,7 +154,7 @@ class NewEdition:
 
     def reuse(self, page: int, version: bytes) -> bool:
         """Take in a page whose version has been indexed before. Returns False if it has not."""
-        sql = "INSERT OR REPLACE INTO members SELECT ?, id, ? FROM documents WHERE version = ?"
+        sql = "INSERT OR REPLACE INTO members (edition, document, page) SELECT ?, id, ? FROM documents WHERE version = ?"
         return self._db.execute(sql, (self._id, page, version)).rowcount > 0
 
     def add(self, page: int, version: bytes, url: str, text: Searchable) -> None:
