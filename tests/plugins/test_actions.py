@@ -7,7 +7,7 @@ import re
 import pytest
 
 from sitecomb import Crawler, Options, audit_site
-from tests.support.running import crawl, sitecomb
+from tests.support.running import crawl, read_lines, sitecomb
 from tests.support.server import Answer, links, redirect, robots, urlset
 
 LOGIN = {"headers": {"Cookie": "s=1"}}
@@ -200,6 +200,47 @@ def test_what_is_named_listed_or_dispatched_is_requested_and_so_are_its_redirect
 
     crawler.run_sync([site.url, site("/named"), site(acting[6])])
     assert sorted(path for path in site.pages() if path in acting) == [*acting[:4], *acting[5:]]
+
+
+VIEWS = """<a href="?paged=2">Next page</a> <a href="?status=draft">Drafts</a> <a href="?p=3" rel=nofollow>3</a>"""
+NO_VIEWS = """
+    <a href="?action=trash&id=5">Roses</a> <a href="?id=5">Delete</a> <a href="?id=6&_wpnonce=abc123">Roses</a>
+    <a href="?do=frobnicate" rel=nofollow>Go</a> <a href="?id=7" data-method=post>7</a> <a href="post-new.php">Post</a>
+    <a href="?id=8" onclick="confirm()">8</a> <a href="?logout=1">Log out</a>
+"""
+
+
+@pytest.mark.parametrize(("selector", "followed"), [("main", ["p=3", "paged=2", "status=draft"]), (None, [])])
+def test_a_handler_may_choose_another_view_of_its_page_and_nothing_that_acts(site, selector, followed):
+    site["/admin/edit.php"] = f"<main>{VIEWS}{NO_VIEWS}</main>"
+    crawler = Crawler(headers={"Cookie": "user=ann"})
+    crawler.handler(lambda ctx: ctx.enqueue_links(selector))
+    crawler.run_sync([site("/admin/edit.php")])
+    asked = {hit.path for hit in site.page_hits()} - {"/admin/edit.php"}
+    assert sorted(asked) == [f"/admin/edit.php?{query}" for query in followed]
+
+
+def test_a_chosen_view_stays_a_link_with_its_depth_and_its_redirects_are_judged(site):
+    views = [f"/admin/edit.php?paged={number}" for number in range(1, 6)]
+    site["/admin/edit.php"] = links(views[1])
+    site[views[1]] = links(*views[2:])
+    site[views[2]] = redirect(views[0])
+    site[views[3]] = redirect("/admin/edit.php?action=trash&id=5")
+    site["*"] = "ok"
+    crawler = Crawler(project="views", headers={"Cookie": "user=ann"})
+
+    @crawler.handler
+    def page(ctx):
+        ctx.save({"url": ctx.url, "source": ctx.request.source})
+        ctx.enqueue_links("a")
+
+    crawler.run_sync([site("/admin/edit.php")])
+    sources = {item["url"]: item["source"] for item in crawler.items()}
+    assert sources == {site("/admin/edit.php"): "start", **{site(views[n]): "link" for n in (0, 1, 4)}}
+
+    sitecomb("export", "views", "--fields", "url,depth", "-o", "pages.jsonl")
+    depths = {page["url"]: page["depth"] for page in read_lines("pages.jsonl")}
+    assert [depths[site(views[n])] for n in (0, 1, 4)] == [2, 1, 2]
 
 
 def test_an_admin_area_is_crawled_only_from_a_start_inside_it(site):

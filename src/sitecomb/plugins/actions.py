@@ -83,7 +83,7 @@ class ActionGuard(Plugin):
             its_markup = markup.get(url, [NO_MARKUP])
             refusal = self._judge_links(url, its_markup, source)
             if refusal and refusal.reason is Reason.ACTION and _is_chosen_view(exchange, url, its_markup):
-                link.request.source = Source.PROGRAM  # or the second look, at its URL alone, would refuse it
+                link.request.is_chosen_view = True  # or the second look, at its URL alone, would refuse it
             elif refusal:
                 link.reason = refusal.reason
                 link.detail = refusal.detail
@@ -100,7 +100,7 @@ class ActionGuard(Plugin):
         if self._ends_login(request.url):
             return _LOGS_OUT
         is_listed = request.sitemap_entry or request.source in (Source.OLD_SITEMAP, Source.FILE)
-        if is_chosen or is_listed:
+        if is_chosen or is_listed or _is_still_a_view(request):
             return None
         if request.handler == CHECK_HANDLER and read_url(request.url).is_static:  # such as an admin area's style sheet
             return self.of_resource(request)
@@ -223,6 +223,13 @@ def _is_chosen_view(exchange: Exchange, url: str, links: list[LinkMarkup]) -> bo
     """Whether a handler has picked a link to another view of its page, such as the next part of a list."""
     is_chosen = any(follow.is_chosen and url in follow.urls for follow in exchange.follows)
     return is_chosen and is_view_of(exchange.request.url, url, links)
+
+
+def _is_still_a_view(request: Request) -> bool:
+    """Whether a request is for a view that a handler has picked, or has been redirected from one to another."""
+    if not request.is_chosen_view:
+        return False
+    return not request.redirects or is_view_of(request.redirects[0], request.url, [NO_MARKUP])
 
 
 def _all_log_out(signs: UrlSigns, links: list[LinkMarkup]) -> bool:
