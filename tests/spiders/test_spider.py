@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecomb import Options, UsageError, project_status, retry_failed, schedule, try_handler
+from sitecomb import Options, Request, UsageError, project_status, retry_failed, schedule, try_handler
 from sitecomb.store.file_names import safe_name
 from tests.support.running import Names
 from tests.support.server import Answer, links, raw, redirect, robots
@@ -54,6 +54,17 @@ def test_a_result_that_is_not_saved_is_mentioned(site, caplog):
     spider(site.url, page=lambda self, ctx: {"a": 1}).run_sync()
     assert items() == []
     assert "page returned a dict, which is not saved" in caplog.text
+
+
+@pytest.mark.parametrize("decorate", [schedule.return_result(), lambda method: method])
+def test_a_request_that_is_yielded_is_not_taken_for_an_item(site, decorate):
+    def page(self, ctx):
+        yield Request(site("/next"))
+
+    site["/"] = "hi"
+    summary = spider(site.url, page=decorate(page)).run_sync()
+    assert "ctx.dispatch" in summary.problems[0]
+    assert items() == []
 
 
 def test_dispatch_resolves_against_the_page_reaches_any_host_and_gets_any_body(site, sites, caplog):
@@ -334,6 +345,24 @@ async def test_a_handler_is_tried_on_a_string_with_nothing_stored():
     assert tried.messages == [("q", [1])]
     assert [each.handler for each in try_handler(made.start).requests] == ["page"]
     assert list(Path().iterdir()) == []
+
+
+def test_a_handler_that_scrolls_is_tried_on_the_last_view_unless_it_reads_an_earlier_one():
+    async def last_view(ctx):
+        url = ctx.url
+        await ctx.scroll()
+        await ctx.settle("p")
+        ctx.save({"url": url, "lines": ctx.page.getall("p::text")})
+
+    async def every_view(ctx):
+        ctx.save({"lines": ctx.page.getall("p::text")})
+        await ctx.scroll()
+
+    assert try_handler(last_view, "<p>a<p>b").items == [{"url": "https://example.com/", "lines": ["a", "b"]}]
+    with pytest.raises(UsageError, match="has a tab"):
+        try_handler(every_view, "<p>a<p>b")
+    with pytest.raises(UsageError, match="text or bytes, not as a dict"):
+        try_handler(last_view, {"lines": []})
 
 
 def test_start_urls_pass_the_filters_and_a_lone_one_takes_the_scope_where_it_redirects(site):

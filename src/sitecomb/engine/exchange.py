@@ -85,6 +85,7 @@ class Exchange:
         self.response: Response | None = None
         self.earlier: PageRecord | None = None  # what the same visitor got in the last run
         self.load_stored_page: Callable[[], Page | None] | None = None  # set if the body was not downloaded again
+        self.is_snapshot = False  # in a replay or a test: the body stands for what a tab showed last
 
         # A user's handler is begun through this, in the user's thread.
         self.run_handler: Callable[[Callable[[], Work | None]], Work | None] = operator.call

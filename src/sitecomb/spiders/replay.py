@@ -156,6 +156,7 @@ class _Replay:
         except RequestError:  # its body is damaged, which has been reported
             self._result.failed += 1
             return None
+        exchange.is_snapshot = bool(record.rendered)
         outcome = await self._pipeline.process(exchange)
         if outcome.state is not State.DONE:
             self._result.failed += 1

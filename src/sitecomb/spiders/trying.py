@@ -142,12 +142,15 @@ def _pipeline_for(table: Table, name: str, error: Exception | None) -> Pipeline:
 
 
 def _answer(exchange: Exchange, html: str | bytes, status: int, content_type: str) -> None:
+    if not isinstance(html, str | bytes):
+        raise UsageError(f"give the response's body as text or bytes, not as a {type(html).__name__}")
     headers = Headers([("content-type", content_type)])
     record = record_of_headers(status, headers, 0)
     body = html.encode() if isinstance(html, str) else html
     charset = "utf-8" if isinstance(html, str) else None
     response = Response(exchange.request.url, status, headers, body, content_type, charset, record.fetched_at)
     exchange.answer(response, record)
+    exchange.is_snapshot = True
 
 
 async def _call_and_wait(function: Callable[[], Work | None], afterwards: Callable[[], None] | None = None) -> None:

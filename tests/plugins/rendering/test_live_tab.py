@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from sitecomb import Crawler, Options, project_status, schedule
+from sitecomb import Crawler, Options, project_status, replay_spiders, run_spiders, schedule
 from tests.support.scripts import as_json, scripted, writing
 from tests.support.server import links, redirect, robots
-from tests.support.spiders import files, items, paths, saving, spider
+from tests.support.spiders import files, items, paths, saving, spider, write_spider
 
 pytestmark = pytest.mark.usefixtures("chromium")
 
@@ -29,6 +29,25 @@ def test_an_endless_scroll_is_followed_as_far_as_asked(site):
 
     assert spider(site.url, page=page, item=saving()).run_sync().rendered == 1
     assert paths() == ["/1", "/2", "/3", "/4", "/5"]
+
+
+def test_a_handler_that_scrolls_is_replayed_on_what_its_tab_showed_last(site):
+    site["/"] = scripted("onscroll = () => app.textContent = 'end'", '<p id=app style="height:3000px">top')
+    source = """
+        class Feed(Spider):
+            project = "p"
+
+            def start(self, ctx):
+                ctx.dispatch(self.page, "$url")
+
+            @schedule.render
+            async def page(self, ctx):
+                await ctx.scroll(times=1)
+                ctx.save({"text": ctx.page.get("$selector")})
+    """
+    run_spiders(write_spider("feed.py", source, url=site.url, selector="h1::text"))
+    replay_spiders(write_spider("feed.py", source, url=site.url, selector="p::text"))
+    assert items() == [{"text": "end"}]
 
 
 def test_a_handler_can_click_wait_and_take_a_screenshot(site):

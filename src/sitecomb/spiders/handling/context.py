@@ -58,13 +58,14 @@ class Context:
         self._effects = exchange.effects
         self._table = table
         self._project = project
+        self._has_read_response = False
 
     @property
     def url(self) -> str:
         """The page's URL, after any redirects. `on_error` has it even if there is no response."""
         if self._exchange.has_failed:
             return self.request.url
-        return self.response.url
+        return (self._response or self.response).url
 
     @property
     def response(self) -> Response:
@@ -73,6 +74,7 @@ class Context:
             raise UsageError(f"{self.request.url} got no response: in on_error, look at the error first")
         if self._response is None:
             raise UsageError(f"{self.request.handler} is not called for a page: fetch one with ctx.dispatch")
+        self._has_read_response = True
         return self._response
 
     @property
@@ -92,13 +94,15 @@ class Context:
 
         `wait_for` is a selector that the page must match first.
         """
-        live = self._live_tab()
-        await on_loop(live.settle(wait_for), live.loop)
+        if not self._can_skip_to_last_view:
+            live = self._live_tab()
+            await on_loop(live.settle(wait_for), live.loop)
 
     async def scroll(self, times: int = 20) -> None:
         """Scroll `tab` and its inner scrollers to the end and `settle`, until no more loads or `times` is reached."""
-        live = self._live_tab()
-        await on_loop(live.scroll(times), live.loop)
+        if not self._can_skip_to_last_view:
+            live = self._live_tab()
+            await on_loop(live.scroll(times), live.loop)
 
     @property
     def meta(self) -> dict[str, Any]:
@@ -311,6 +315,11 @@ class Context:
     @property
     def _is_call(self) -> bool:
         return self.request.source is Source.CALL
+
+    @property
+    def _can_skip_to_last_view(self) -> bool:
+        """A snapshot is the page after its last scroll. A handler that has read it already wanted an earlier view."""
+        return self._exchange.is_snapshot and not self._has_read_response
 
     def _live_tab(self) -> LiveTab:
         if self.response.tab is None:

@@ -95,6 +95,8 @@ class Invoker:
     def _save_one(self, context: Context, item: Any) -> None:
         if item is None:
             return
+        if isinstance(item, Request):  # as a spider for Scrapy would yield it
+            raise UsageError(f"{self._name} gave a Request, which is no item: queue it with ctx.dispatch(handler, url)")
         if self._dataset:
             context.save(item, self._dataset)
         elif not self._has_warned and not isinstance(item, str | int):
