@@ -12,10 +12,11 @@ from sitecomb.formats.scripts import needs_scripts
 from sitecomb.model.urls import target_of
 
 _SHORTEST_BODY = 200  # bytes. Unrelated pages may share a shorter one, such as "Coming soon"
-NOT_FOUND_WORDS = (
-    *("not found", "not be found", "nothing found", "not exist", "doesn't exist", "no such", "404"),
+_NEVER = "(?!)"  # a pattern that matches nothing
+_NOT_FOUND_WORDS = (
+    *("not found", "not be found", "nothing found", "not exist", "doesn't exist", "no such"),
     *("nicht gefunden", "introuvable", "non trouv", "non trovat", "o encontrad", "niet gevonden"),
-    *("nie znalezion", "не найден", "見つかりません", "不存在"),
+    *("nie znalezion", "не найден", "見つかりません", "不存在", "error 404"),
 )
 
 
@@ -39,13 +40,19 @@ def content_key(page: Page) -> int:
 
 
 def message_key(page: Page) -> int:
-    """Like `content_key`, but for a message such as "/a was not found": links and echoes of the URL do not count."""
+    """Like `content_key`, but for a message such as "/a was not found": links and echoes of the URL do not count.
+
+    An echo in the title is cut only if the page says that it is missing, since "Item 7" may be a page's whole point.
+    """
     if needs_scripts(page):
         return NO_CONTENT
 
+    title = page.title or ""
     document = page.take_tree()
-    _cut_echoes(document, page.url, with_name=says_missing(page.title))
-    wording = _wording(message_title(page.title), document)
+    bare_title = message_title(title, page.url)
+    is_named_in_title = bare_title != title and says_missing(f"{bare_title} {document.to_text()}")
+    _cut_echoes(document, _echo_of(page.url, with_name=is_named_in_title))
+    wording = _wording(bare_title if is_named_in_title else title, document)
     return NO_CONTENT if wording is None else _hash(wording)
 
 
@@ -58,15 +65,17 @@ def fingerprint_of_body(page: Page) -> int:
     return found if size >= _SHORTEST_BODY else NO_CONTENT
 
 
-def says_missing(title: str | None) -> bool:
-    """Whether a title has the usual words for a page that does not exist."""
-    lower = (title or "").lower()
-    return any(words in lower for words in NOT_FOUND_WORDS)
+def says_missing(text: str) -> bool:
+    """Whether a text has the usual words for a page that does not exist."""
+    lower = text.lower()
+    return any(words in lower for words in _NOT_FOUND_WORDS)
 
 
-def message_title(title: str | None) -> str | None:
-    """A title as messages are compared by it. All that say "not found" are one, since they often repeat the URL."""
-    return NOT_FOUND_WORDS[0] if says_missing(title) else title
+def message_title(title: str | None, url: str) -> str:
+    """A title without the echoes of its URL. Pages with one `message_key` have the same."""
+    name = unquote(url.partition("?")[0].rstrip("/").rpartition("/")[2])
+    may_echo = name in unquote(title or "")  # few titles do, and a pattern is slow to compile
+    return _echo_of(url, with_name=True).sub("", title) if title and may_echo else title or ""
 
 
 def _wording(title: str | None, document: turbohtml.Document) -> tuple[object, ...] | None:
@@ -77,20 +86,21 @@ def _wording(title: str | None, document: turbohtml.Document) -> tuple[object, .
     return title, main_content, details
 
 
-def _cut_echoes(document: turbohtml.Document, url: str, with_name: bool) -> None:
-    """Cut the URL's path from the text. `with_name` also cuts it without its slashes, and its last segment."""
+def _echo_of(url: str, with_name: bool) -> re.Pattern[str]:
+    """What matches the URL's path in a text. `with_name` also matches it with no first slash, and its last segment."""
     target = target_of(url)
     path = target.partition("?")[0]
     echoes = [target, path]
     if with_name:
-        echoes += [path.strip("/"), path.strip("/").rpartition("/")[2]]
-    spellings = [spelling for each in echoes for spelling in (each, unquote(each)) if spelling.strip("/")]
-    if not spellings:
-        return
+        name = path.strip("/").rpartition("/")[2]
+        echoes += [target.lstrip("/"), path.strip("/"), name]
+    spellings = [re.escape(spelling) for each in echoes for spelling in (each, unquote(each)) if spelling.strip("/")]
+    return re.compile(rf"(?:(?=/)|(?<!\w))(?:{'|'.join(spellings) or _NEVER})(?![\w/])")
 
-    echo = re.compile(rf"(?:(?=/)|(?<!\w))(?:{'|'.join(map(re.escape, spellings))})(?![\w/])")
+
+def _cut_echoes(document: turbohtml.Document, echo: re.Pattern[str]) -> None:
     for node in document.descendants:
-        if isinstance(node, turbohtml.Text) and (with_name or "/" in node.data):
+        if isinstance(node, turbohtml.Text) and echo.search(node.data):
             node.data = echo.sub("", node.data)
 
 
