@@ -7,7 +7,6 @@ import asyncio
 import time
 from contextlib import suppress
 from functools import lru_cache
-from operator import attrgetter
 from typing import Annotated
 
 from msgspec import Struct
@@ -17,41 +16,25 @@ from sitecomb.console.answers import Answers
 from sitecomb.console.audits import AuditPart
 from sitecomb.console.changes import DiffPart
 from sitecomb.console.forms import CrawlRequest
+from sitecomb.console.mcp_pages import LongPage, PagePart
 from sitecomb.console.runs import Runs
-from sitecomb.model.addresses import parse_address
-from sitecomb.model.errors import NotFoundError, SitecombError
-from sitecomb.reports.exports.editions import has_document
-from sitecomb.reports.exports.fields import markdown_reader
+from sitecomb.model.errors import SitecombError
 from sitecomb.reports.page_table import PageList, PageQuery
-from sitecomb.reports.parsing import Parser
-from sitecomb.reports.readers import Reader
 from sitecomb.reports.search import SearchResult
 from sitecomb.reports.standing import Standing
 from sitecomb.spiders.one_page import get_page
-from sitecomb.store.diagnosis import cause
 from sitecomb.store.projects import choose_run
 
 PATIENCE = 45  # seconds. Clients commonly give up on a call after 60
 
-_PART_LENGTH = 20_000  # characters
 _WATCH_INTERVAL = 0.2
 
 Project = Annotated[str, Field(description="The crawl's project, as start_crawl or list_crawls gives it")]
 AnyRun = Annotated[int | None, Field(ge=1, le=10**15, description="By default the latest run that has finished")]
 Start = Annotated[int, Field(ge=0, le=10**12, description="How many results to skip")]
 Count = Annotated[int, Field(ge=1, le=100)]
-Offset = Annotated[int, Field(ge=0, description="The next_start of the part before")]
+Offset = Annotated[int | None, Field(ge=0, description="The next_start of the part before")]
 Patterns = Annotated[tuple[str, ...], Field(description="URL patterns such as /docs/** or *.zip")]
-
-
-class PagePart(Struct):
-    """A part of a page's Markdown, which has `length` characters in all."""
-
-    url: str
-    title: str | None
-    markdown: str
-    length: int
-    next_start: int | None
 
 
 class CrawlState(Struct, omit_defaults=True):
@@ -93,11 +76,11 @@ class Tools:
         self._public_only = public_only
         self._fetched = lru_cache(8)(self._fetch)
 
-    def get_page(self, url: str, select: str | None = None, start: Offset = 0) -> PagePart:
+    def get_page(self, url: str, select: str | None = None, start: Offset = None) -> PagePart:
         """Fetch a web page or a PDF now, and give its main content as Markdown. `select` is a CSS selector."""
         if not start:  # the later parts are cut from the same answer
             self._fetched.cache_clear()
-        return _part(*self._fetched(url, select), start)
+        return self._fetched(url, select).part(url, start)
 
     def start_crawl(
         self,
@@ -137,20 +120,10 @@ class Tools:
         """Find the crawled pages that hold all the words, best first. Quotes make a phrase. Words are not stemmed."""
         return self._answers.tables.search(project, self._run(project, run), words, start, count)
 
-    def read_page(self, project: Project, url: str, run: AnyRun = None, start: Offset = 0) -> PagePart:
-        """Give a crawled page as Markdown, without fetching it again."""
-        with self._runs.viewing(project, self._run(project, run)) as view, Parser(view.store) as parser:
-            row = view.final(url) if "#" in url else None  # an application's route is a page of its own
-            row = row or view.final(parse_address(url.partition("#")[0]).url)
-            if row is None:
-                raise NotFoundError(f"the crawl has not met {url}: try get_page")
-
-            readers: dict[str, Reader] = {"title": attrgetter("title"), "markdown": markdown_reader(view)}
-            [(_, page)] = parser.read([(row, view.reading(row, readers))])
-            if not (page and has_document(view.record(row))):
-                answer = f"it answered {row.page.status} with {row.page.content_type}" if row.page else row.state
-                raise NotFoundError(f"the crawl has no text of {url}: {cause(row) or answer}")
-            return _part(row.request.url, page["title"], page["markdown"], start)
+    def read_page(self, project: Project, url: str, run: AnyRun = None, start: Offset = None) -> PagePart:
+        """Give a crawled page as Markdown, without fetching it again. A long page begins at the URL's #anchor."""
+        with self._runs.viewing(project, self._run(project, run)) as view:
+            return LongPage.stored(view, url).part(url, start)
 
     def audit(
         self, project: Project, code: str = "", run: AnyRun = None, start: Start = 0, count: Count = 20
@@ -174,17 +147,8 @@ class Tools:
         with self._runs.opening(project) as store:
             return number or choose_run(store, None).id
 
-    def _fetch(self, url: str, select: str | None) -> tuple[str, str | None, str]:
+    def _fetch(self, url: str, select: str | None) -> LongPage:
         with suppress(TimeoutError):
             page = asyncio.run(asyncio.wait_for(get_page(url, select=select, public_only=self._public_only), PATIENCE))
-            return page.url, page.title, page.markdown
+            return LongPage.fetched(page)
         raise SitecombError(f"{url} could not be read within {PATIENCE} s")
-
-
-def _part(url: str, title: str | None, markdown: str, start: int) -> PagePart:
-    """The part that begins at `start`. It ends with a line, unless that would make it short."""
-    end = start + _PART_LENGTH
-    if end >= len(markdown):
-        return PagePart(url, title, markdown[start:], len(markdown), None)
-    end = markdown.rfind("\n", start + _PART_LENGTH // 2, end) + 1 or end
-    return PagePart(url, title, markdown[start:end], len(markdown), end)
