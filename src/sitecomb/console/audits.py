@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -48,18 +47,29 @@ class AuditPart(Struct):
     page_counts: dict[str, int]  # how many pages have a code's faults, or link to them
 
 
-class _Shown:
-    """An audit without what is ignored, laid out so that any part is quick to find."""
+class _Kind:
+    """The findings of one rule, laid out so that any of them is quick to find."""
 
-    def __init__(self, whole: Audit, ignored: Ignored) -> None:
+    def __init__(self, rule: Rule, findings: list[Finding]) -> None:
+        self.findings = [_listed(finding, rule) for finding in findings]
+        self.by_key = {finding.key: finding for finding in self.findings}
+        self.page_count = _count_pages(findings, rule)
+
+
+class _Shown:
+    """An audit without what is ignored. `kinds` are those of the whole audit, by code."""
+
+    def __init__(self, whole: Audit, kinds: dict[str, _Kind], ignored: Ignored) -> None:
         self.ignored_names = ignored.names
         self.audit = ignored.applied_to(whole)
         self.ignored_count = len(whole.findings) - len(self.audit.findings)
-        groups = self.audit.groups(self.audit.findings)
-        self.by_code = {rule.code: [_listed(finding, rule) for finding in findings] for rule, findings in groups}
-        self.by_key = {finding.key: finding for findings in self.by_code.values() for finding in findings}
-        self.page_counts = {rule.code: _count_pages(findings, rule) for rule, findings in groups}
-        self.severities = Counter(finding.severity for finding in self.audit.findings)
+
+        self.kinds: dict[str, _Kind] = {}
+        self.severities = dict.fromkeys(Severity, 0)
+        for rule, findings in self.audit.groups(self.audit.findings):
+            is_whole = len(findings) == len(kinds[rule.code].findings)
+            self.kinds[rule.code] = kinds[rule.code] if is_whole else _Kind(rule, findings)
+            self.severities[rule.severity] += len(findings)
 
 
 class _Audited:
@@ -67,11 +77,12 @@ class _Audited:
 
     def __init__(self, whole: Audit, ignored: Ignored) -> None:
         self._whole = whole
-        self._shown = _Shown(whole, ignored)
+        self._kinds = {rule.code: _Kind(rule, findings) for rule, findings in whole.groups(whole.findings)}
+        self._shown = _Shown(whole, self._kinds, ignored)
 
     def without(self, ignored: Ignored) -> _Shown:
         if self._shown.ignored_names != ignored.names:
-            self._shown = _Shown(self._whole, ignored)
+            self._shown = _Shown(self._whole, self._kinds, ignored)
         return self._shown
 
 
@@ -90,18 +101,18 @@ class Audits:
         """Some of the findings of one code, by default the worst."""
         shown = self._shown(project, run)
         audit = shown.audit
-        chosen = code or next(iter(shown.by_code), "")
-        findings = shown.by_code.get(chosen, [])[start : start + count]
+        chosen = code or next(iter(shown.kinds), "")
+        findings = shown.kinds[chosen].findings[start : start + count] if chosen in shown.kinds else []
         return AuditPart(
-            counts={name: len(group) for name, group in shown.by_code.items()},
+            counts={name: len(kind.findings) for name, kind in shown.kinds.items()},
             unjudged=audit.unjudged,
             code=chosen or None,
             findings=[finding.cut_to(0, _PAGES_IN_A_LIST) for finding in findings],
             caveat=audit.caveat,
             doubt=audit.basis.summary.doubt,
-            severities={severity: shown.severities[severity] for severity in Severity},
+            severities=shown.severities,
             ignored=shown.ignored_count,
-            page_counts=shown.page_counts,
+            page_counts={name: kind.page_count for name, kind in shown.kinds.items()},
         )
 
     def finding(self, project: str, run: int, key: str, start: int = 0, count: int = 100) -> FindingPart:
@@ -146,10 +157,10 @@ class Audits:
             ignored.save(store)
 
     def _find(self, project: str, run: int, key: str) -> FindingPart:
-        finding = self._shown(project, run).by_key.get(key)
-        if finding is None:
-            raise NotFoundError(f"the audit of run {run} has no such finding, or it is ignored")
-        return finding
+        for kind in self._shown(project, run).kinds.values():
+            if key in kind.by_key:
+                return kind.by_key[key]
+        raise NotFoundError(f"the audit of run {run} has no such finding, or it is ignored")
 
     def _shown(self, project: str, run: int) -> _Shown:
         options = Options(storage=self._runs.storage_of(project), project=project)

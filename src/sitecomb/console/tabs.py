@@ -18,7 +18,7 @@ from sitecomb.console.rendering import render, run_path
 from sitecomb.console.routing import RUN, AnyRun, Number, Start, Typed
 from sitecomb.console.runs import Runs
 from sitecomb.model.errors import NotFoundError, SitecombError, StoreAwayError, UsageError
-from sitecomb.model.run import CHECKS_OF_OTHER_SITES, Check, Run, RunState
+from sitecomb.model.run import CHECKS_OF_OTHER_SITES, Check, RunState
 from sitecomb.model.urls import resolve
 from sitecomb.reports.exports.fields import choose_fields
 from sitecomb.reports.page_table import FOUND, PageQuery
@@ -65,7 +65,8 @@ def _tab(runs: Runs, request: Request, name: str, project: str, run: int | None,
 def _add_overview(router: APIRouter, tab: Tab, runs: Runs, answers: Answers) -> None:
     @router.get("/projects/{project:path}/overview")
     def overview(request: Request, project: str, start: Start = 0) -> Response:
-        finished = next((line.run for line in runs.history(project) if line.state is not RunState.UNFINISHED), None)
+        ended = (line for line in runs.history(project) if line.state is not RunState.UNFINISHED)
+        finished = next((line.run for line in ended if not line.has_failed), None)
         return tab(
             request,
             "overview",
@@ -154,14 +155,9 @@ def _add_audit(router: APIRouter, tab: Tab, runs: Runs, answers: Answers) -> Non
             part = audits.part(project, run, code, start)
             return part if part.findings else audits.part(project, run)  # the last of a kind may have been ignored
 
-        def stored_run() -> Run:
-            with runs.viewing(project, run) as view:
-                return view.run
-
+        stored = partial(runs.stored, project, run)
         ignored = audits.ignored(project)
-        return tab(
-            request, "audit", project, run, audit=chosen_or_worst, stored=stored_run, ignored=ignored, start=start
-        )
+        return tab(request, "audit", project, run, audit=chosen_or_worst, stored=stored, ignored=ignored, start=start)
 
     @router.get(RUN + "/findings/{key}")
     def finding(request: Request, project: str, run: Number, key: str, start: Start = 0) -> Response:

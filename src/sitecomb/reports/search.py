@@ -32,7 +32,7 @@ class Hit(Struct):
     title: str | None
     heading: str | None
     excerpt: str
-    page: int  # the page's id in the console
+    page_id: int  # in the console
 
 
 class SearchResult(Struct):
