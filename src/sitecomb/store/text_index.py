@@ -21,6 +21,7 @@ from sitecomb.store.files import cache_for
 from sitecomb.store.sqlite.lock import Lock
 from sitecomb.store.sqlite.reading import file_uri, name_of
 from sitecomb.store.store import Store
+from sitecomb.store.text_ranking import rank
 
 MOST_RANKED = 5_000  # ranking takes time for each match, so a search stops at this many
 
@@ -39,12 +40,6 @@ _TABLES = """
     ) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, version BLOB UNIQUE, url, text);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, headings, text, content = '', tokenize = 'ascii');
-"""
-_RANKED = """
-    SELECT document, page FROM (
-        SELECT document, page, bm25(words, 8, 4, 1) AS score
-        FROM words CROSS JOIN members ON edition = ? AND document = words.rowid WHERE words MATCH ? LIMIT ?
-    ) ORDER BY score, document
 """
 
 
@@ -102,23 +97,17 @@ class TextIndex:
 
     def search(self, run: int, terms: Sequence[str], start: int, count: int) -> tuple[list[Match], int]:
         """Some of a run's pages that hold all of these folded terms, best first, and how many were ranked."""
-        with self.ranking(run, terms) as ranking:
+        with self.ranking(run, terms, MOST_RANKED) as ranking:
             pages = ranking.pages
             return list(map(ranking.match, pages[start : start + count])), len(pages)
 
     @contextmanager
     def ranking(self, run: int, terms: Sequence[str], most: int = MOST_RANKED) -> Iterator[Ranking]:
         """Rank up to `most` of a run's pages that hold all of these folded terms. -1 ranks them all."""
-        query = " ".join(f'"{term}"' for term in terms)  # a folded term holds no quote
-
         with self._opened() as db:
             db.execute("BEGIN")  # so that an update meanwhile takes nothing away
             edition, _ = _edition_of(db, run)
-            ranked = db.execute(_RANKED, (edition, query, most)).fetchall() if terms else []
-            if len(ranked) == most:  # the best may be among the rest, and their titles are quick to search
-                titled = db.execute(_RANKED, (edition, f"title: ({query})", most)).fetchall()
-                ranked = list(dict.fromkeys(titled + ranked))[:most]
-            yield Ranking(db, ranked)
+            yield Ranking(db, rank(db, edition, terms, most) if edition and terms else [])
 
     @contextmanager
     def _opened(self, create: bool = False) -> Iterator[sqlite3.Connection]:
@@ -154,7 +143,9 @@ class NewEdition:
 
     def reuse(self, page: int, version: bytes) -> bool:
         """Take in a page whose version has been indexed before. Returns False if it has not."""
-        sql = "INSERT OR REPLACE INTO members (edition, document, page) SELECT ?, id, ? FROM documents WHERE version = ?"
+        sql = (
+            "INSERT OR REPLACE INTO members (edition, document, page) SELECT ?, id, ? FROM documents WHERE version = ?"
+        )
         return self._db.execute(sql, (self._id, page, version)).rowcount > 0
 
     def add(self, page: int, version: bytes, url: str, text: Searchable) -> None:
