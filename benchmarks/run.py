@@ -32,6 +32,7 @@ SUITES = (
     "workers",
     "rendering",
     "markdown",
+    "pipelines",
     "content",
     "rough",
 )
