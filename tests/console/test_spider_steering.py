@@ -3,6 +3,9 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
+from benchmarks.postgres import Postgres, find_postgres
 from sitecomb import project_status, steer_crawl
 from tests.support.console import Console
 from tests.support.running import sitecomb, wait_until
@@ -146,3 +149,22 @@ def test_a_file_that_is_broken_at_the_start_or_deleted_is_listed_with_that_cause
     assert "SyntaxError" not in listing()
     Path("all/walk.py").unlink()
     wait_until(lambda: "walk.py has been deleted" in listing())
+
+
+@pytest.mark.skipif(not find_postgres(), reason="needs PostgreSQL")
+def test_a_scheduler_has_its_spider_again_after_the_database_was_away(site):
+    tree(site, 1)
+    walk(site, "1 / 0")
+    with (
+        closing(Postgres("fsync=off")) as postgres,  # its own, since it is stopped
+        closing(Console("--spiders", "all", "--storage", postgres.url())) as console,
+    ):
+        wait_until(lambda: "next run" in console.said())
+        postgres.stop("fast")
+        wait_until(lambda: "tried again" in console.said())
+        walk(site)
+        wait_until(lambda: console.json("/spider-errors"))
+        postgres.start()
+
+        wait_until(lambda: console.post("/api/projects/p/spider/run").status == 200)
+        console.wait_for(RUN, "finished")

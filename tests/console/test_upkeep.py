@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sitecomb import SitecombError, UsageError
+from sitecomb import SitecombError, UsageError, search_project
 from sitecomb.console.launcher import Launcher
 from sitecomb.console.timer import CrawlTimer
 from sitecomb.spiders.scheduling.crawls import load_crawl_schedule, schedule_crawl
@@ -106,3 +106,14 @@ def test_only_the_named_project_is_deleted_and_not_while_it_is_in_use(site, stor
     delete_project("news")
     assert project_names(None) == ["news/daily"]
     assert len(list(Path().rglob("a.txt"))) == 1
+    assert not list(Path().rglob("news"))
+
+
+def test_deleting_a_project_leaves_what_the_user_keeps_in_its_folder(site):
+    tree(site, 1)
+    Path("sites/blog").mkdir(parents=True)
+    Path("sites/blog/index.html").write_text("Mine")
+    crawl_summary(site.url, storage="sites", project="blog")
+    assert search_project("blog", "word0x", storage="sites").total == 1
+    delete_project("blog", storage="sites")
+    assert [path.name for path in Path("sites/blog").iterdir()] == ["index.html"]

@@ -1,6 +1,8 @@
 """Dropping old runs, or a whole project."""
 
 import shutil
+from contextlib import suppress
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -10,6 +12,8 @@ from sitecomb.model.run import Run, RunState
 from sitecomb.store.projects import Storage, open_store
 from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
+
+_OWN_ENTRIES = ("files", "staged", "indexes", "folder-id", "lock", "schedule-lock", "text-*.sqlite3*", "store.sqlite3*")
 
 
 class Pruned(Struct):
@@ -51,11 +55,23 @@ def delete_project(project: str, *, storage: Storage = None) -> None:
             raise ProjectBusyError(f"a scheduler has {store.project}: stop that, or take the spider's file away first")
         store.drop_tables()
 
-    if store.folder and store.folder.exists():
+    if store.folder:
         try:
-            shutil.rmtree(store.folder)
+            _clear_folder(store.folder)
         except OSError as error:
             raise StoreError(f"cannot delete the folder {store.folder}: {error.strerror or error}") from error
+
+
+def _clear_folder(folder: Path) -> None:
+    """Delete only what a project puts there. The folder may be older than the project, and hold the user's files."""
+    for pattern in _OWN_ENTRIES:
+        for path in folder.glob(pattern):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def keep_latest(store: Store, count: int) -> None:
