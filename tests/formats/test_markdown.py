@@ -132,3 +132,9 @@ def test_a_list_of_whole_sections_is_no_list():
 
 def test_code_begins_with_no_blank_line():
     assert markdown("<pre>  \n  run()</pre>") == "```\n  run()\n```"
+
+
+def test_what_shows_nothing_is_not_written():
+    icon = "<a href=/share><i class=icon></i></a>"
+    assert markdown(f"<h2>{icon}</h2><ul><li>{icon}<li>One{icon}</ul><ol><li><li></ol>") == "- One"
+    assert markdown("<ol><li>One<li><li>Three</ol>").endswith("3. Three")

@@ -106,6 +106,12 @@ def test_a_long_article_loses_its_comments():
     assert prose(20) not in markdown(dressed(f"<h1>T</h1><div>{paragraphs(0, 15)}</div><div>{comments}</div>"))
 
 
+def test_a_long_post_in_a_forum_keeps_its_replies():
+    comments = "".join(f"<div class=comment>{paragraphs(seed, 3)}</div>" for seed in range(20, 50, 3))
+    thread = f"<h1>T</h1><div>{paragraphs(0, 15)}</div><div>{comments}</div>"
+    assert prose(20) in markdown(dressed(f'<div itemtype="https://schema.org/DiscussionForumPosting">{thread}</div>'))
+
+
 def test_a_paragraph_comes_once_if_the_page_has_a_second_layout():
     assert markdown(dressed(f"<h1>T</h1>{f'<div>{paragraphs(0, 3)}</div>' * 2}")).count(prose(0)) == 1
 

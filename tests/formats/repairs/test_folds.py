@@ -59,3 +59,12 @@ TABS = {
 @pytest.mark.parametrize("html", TABS.values(), ids=TABS)
 def test_each_tab_stands_under_its_label(html):
     assert markdown(html) == "**One**\n\nFirst\n\n**Two**\n\nSecond"
+
+
+def test_a_tab_that_holds_its_own_panel_is_an_accordion():
+    item = "<div role=tab id=t><h2>Times</h2><div role=tabpanel aria-labelledby=t><p>At dawn.</p></div></div>"
+    assert markdown(f"<h1>Boats</h1><div role=tablist>{item}</div>") == "# Boats\n\n## Times\n\nAt dawn."
+
+
+def test_a_panel_is_known_by_its_usual_class():
+    assert markdown("<h1>Boats</h1><div class=tab-pane style=display:none>At dawn.</div>") == "# Boats\n\nAt dawn."

@@ -53,7 +53,7 @@ def main_content(
     layout = Layout(part)
     if len(layout.filled) > 1:
         chances = (model or shipped_model()).chances(layout, claims)
-        kept = choose(layout, chances) if is_cluttered else choose_cautiously(layout, chances, clutter)
+        kept = choose(layout, chances, claims) if is_cluttered else choose_cautiously(layout, chances, clutter)
         _cut_all_but(kept, layout)
     return part
 

@@ -4,6 +4,7 @@ import turbohtml
 
 from sitecomb.formats.main_content import names
 from sitecomb.formats.main_content.boxes import Box, Layout, with_outer_boxes
+from sitecomb.formats.main_content.claims import Claims
 from sitecomb.formats.main_content.guards import Guards
 from sitecomb.formats.repairs.callouts import CALLOUT
 
@@ -15,20 +16,21 @@ _LONG_ARTICLE = 2000
 _LONG_COPY = 100
 
 
-def choose(layout: Layout, chances: dict[Box, float]) -> set[Box]:
+def choose(layout: Layout, chances: dict[Box, float], claims: Claims) -> set[Box]:
     """The boxes that are likely to be content, and those that belong with them."""
     likely = _likely(layout, chances)
     start = layout.title.own_start if layout.title else 0
     likely -= {box for box in likely if box.own_start < start and _is_list_of_links(box)}
 
-    # The replies to a short post are the page's content. The comments on a long article are not, however long.
+    # The replies in a forum, or to a short post, are content. The comments on a long article are not, however long.
     replies = layout.inside(lambda box: box.start > start and not names.COMMENTS.isdisjoint(box.names))
     opening = [box.own.prose for box in likely - replies]
-    if max(opening, default=0) > _LONG_ARTICLE:
+    is_thread = claims.schema_discussion or sum(opening) < _SHORT_POST
+    if not is_thread and max(opening, default=0) > _LONG_ARTICLE:
         likely -= replies
 
     guards = Guards(layout, likely)
-    if sum(opening) < _SHORT_POST:
+    if is_thread:
         guards.keep_text_of(replies)
     kept = guards.complete()
     return kept - _second_copies(kept)

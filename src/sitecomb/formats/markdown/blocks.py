@@ -16,6 +16,7 @@ _KINDS = frozenset(names.CALLOUT_KINDS.values())
 _WRAPPED_PROSE = ":is([style*=pre-wrap], [style*=pre-line], [style*=break-spaces]):not([style*=mono i])"
 _BLANK_OPENING = re.compile(r"\A\s*\n")
 _LONGEST_TITLE = 120
+_MARKED_TAGS = ("a", "li", "h1", "h2", "h3", "h4", "h5", "h6")  # which are written even if they are empty
 _STRONG_ALREADY = ("strong", "b", "h1", "h2", "h3", "h4", "h5", "h6", "p", "pre")
 
 
@@ -101,6 +102,20 @@ def unlist_sections(part: turbohtml.Element) -> None:
 def _is_section(item: turbohtml.Element) -> bool:
     section = first_child(item)
     return section is not None and section.tag == "section" and has(section, "h2", "h3", "h4")
+
+
+def cut_blanks(part: turbohtml.Element) -> None:
+    """Cut the links, bullets and headings that show nothing, such as those of icons. A table's cell keeps its link."""
+    for element in [each for each in part.iter_elements(_MARKED_TAGS) if _is_blank(each)]:
+        if element.tag == "a":
+            if element.closest("td") is None:
+                element.tag = "span"  # its spaces may part two words
+        elif not element.matches("ol > li") or _is_blank(element.parent):  # the later items keep their numbers
+            element.extract()
+
+
+def _is_blank(node: turbohtml.Node | None) -> bool:
+    return node is None or (next(node.stripped_strings, None) is None and not has(node, "img"))
 
 
 def shape_code(part: turbohtml.Element) -> None:

@@ -12,6 +12,7 @@ from sitecomb.formats.frame.passages import PageAddress, language_of
 from sitecomb.formats.main_content import main_content
 from sitecomb.formats.markdown.blocks import (
     LINE_BREAK,
+    cut_blanks,
     quote_callouts,
     shape_code,
     shape_definitions,
@@ -86,6 +87,7 @@ def reshape(part: turbohtml.Element, base: str, encoding: str) -> None:
     shape_code(part)
     separate_pieces(part)
     mend_links(part, base, encoding)
+    cut_blanks(part)
     for block in list(part.iter_elements(_UNKNOWN_BLOCKS)):
         block.tag = "div"
     quote_callouts(part)

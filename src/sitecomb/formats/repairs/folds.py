@@ -92,7 +92,7 @@ def _may_be_content(element: turbohtml.Element) -> bool:
 
 
 def _is_folded(element: turbohtml.Element, controls: _Controls) -> bool:
-    if element.matches(_PANELS):
+    if element.matches(_PANELS) or element.matches(names.TAB_PANELS):
         return True
     if has(element, "textarea") or element.select_one("input[type=password i], input[type=email i]"):
         return False  # a form to reply, log in or subscribe

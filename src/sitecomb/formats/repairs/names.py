@@ -19,6 +19,7 @@ TEX_SCRIPTS = ("script[src*=mathjax i]", "script[src*=katex i]")
 TYPESET_PREFIX = "MathJax"  # of the classes of what MathJax 2 puts before a formula's script
 
 # Folds and tabs
+TAB_PANELS = ".tab-pane, .tab-panel, .tab-content, .tab__content, .tabcontent"
 TARGET_ATTRIBUTES = ("aria-controls", "data-target", "data-bs-target", "href", "onclick")
 TABS = ("[role=tab]", "a[data-toggle=tab]", "a[data-bs-toggle=tab]", "button[data-bs-toggle=tab]")
 OVERLAY = re.compile(r"modal|dialog|pop-?(?:up|over)|tooltip|drawer|dropdown|menu|overlay|cookie", re.IGNORECASE)

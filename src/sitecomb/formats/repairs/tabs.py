@@ -84,6 +84,9 @@ def _run_of_panels(first: turbohtml.Element) -> _Elements:
 
 def _move_label(label: turbohtml.Element, panel: turbohtml.Element) -> None:
     reveal(panel)
+    if label in panel.ancestors:  # an item of an accordion, whose title is in its place already
+        return
+
     for icon in list(label.iter_elements(("svg", "style"))):
         icon.extract()
     text = " ".join(label.stripped_strings)
