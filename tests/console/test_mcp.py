@@ -64,14 +64,19 @@ async def test_a_model_crawls_a_site_and_asks_about_it(site):
 async def test_a_long_page_comes_in_parts_of_one_answer(site):
     paragraphs = [f"Paragraph {number} says a few words." for number in range(1500)]
     site["/"] = Answer("<main><p>" + "<p>".join(paragraphs))
+    site["/parts"] = "<main>" + "".join(f"<h2 id=é{number}>{number}</h2><p>{'word ' * 3000}" for number in range(3))
+    site["/empty"] = "<div id=root></div>"
     async with serving("--allow-private") as (_, call):
         parts = [await call("get_page", url=site.url)]
         while start := parts[-1]["next_start"]:
             parts.append(await call("get_page", url=site.url, start=start))
+        assert (await call("get_page", url=site("/parts#%C3%A92")))["markdown"].startswith("## 2\n")
+        with pytest.raises(ToolFailedError, match="has no text"):
+            await call("get_page", url=site("/empty"))
 
     assert len(parts) == 3
     assert "".join(part["markdown"] for part in parts) == "\n\n".join(paragraphs)
-    assert site.pages() == ["/"]
+    assert site.pages() == ["/", "/parts", "/empty"]
 
 
 async def test_by_default_the_tools_reach_nothing_of_this_machine(site):
