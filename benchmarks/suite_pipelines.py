@@ -14,7 +14,7 @@ from timing import BIN, measure, script
 ENGLISH = ["the", "of", "and", *(f"word{number}" for number in range(3, 50_000))]
 CHINESE = [chr(0x4E00 + number) for number in range(3_000)]
 WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(ENGLISH) + 1)))  # Zipf's law
-QUERIES = ["word30000", "word500", "word20 word90", "the", "the of and", '"of the"', '"the word900"', "一", "一丁"]
+QUERIES = ["word30000", "word500", "word300 of the word20", "the", '"of the"', '"the of and the"', "一", "一丁"]
 
 
 def cpu_seconds(action):
@@ -26,9 +26,11 @@ def cpu_seconds(action):
 
 
 def report(name, command, rounds=1):
+    """Print the median CPU time and the highest peak of memory, and return the time."""
     runs = [cpu_seconds(lambda: measure(command, lambda folder: None)) for _ in range(rounds)]
     seconds = statistics.median(seconds for seconds, _ in runs)
     print(f"  {name:24}{seconds:8.2f} s{max(result.megabytes for _, result in runs):6.0f} MB", flush=True)
+    return seconds
 
 
 def sitecomb(command, url, storage, *more):
@@ -44,12 +46,13 @@ def on_a_manual(name, page, rounds):
         print(f"\n{name} manual")
         report(f"get {page}", [BIN / "sitecomb", "get", url + page], 5 * rounds)
         crawl(url, storage)
-        for job, options in {
-            "Markdown to JSON Lines": ("--fields", "url,title,markdown", "-o", "out.jsonl"),
-            "Markdown to a folder": ("-o", "out/"),
-            "chunks": ("--chunks", "-o", "out.jsonl"),
-        }.items():
-            report(job, sitecomb("export", url, storage, "-q", *options), rounds)
+        export = sitecomb("export", url, storage, "-q")
+        subprocess.run([*export, "--chunks", "-o", Path(storage, "first.jsonl")], check=True)  # this learns the frame
+
+        lines = report("Markdown to JSON Lines", [*export, "--fields", "url,title,markdown", "-o", "out.jsonl"], rounds)
+        folder = report("Markdown to a folder", [*export, "-o", "out/"], rounds)
+        chunks = report("chunks", [*export, "--chunks", "-o", "out.jsonl"], rounds)
+        print(f"  Chunks take {chunks / lines:.2f} times the first, and {chunks / folder:.2f} times the second")
 
 
 def write_page(root, number, pages):
@@ -68,6 +71,7 @@ def write_page(root, number, pages):
 
 
 def at_scale(pages):
+    """Memory is flat if its peaks hardly differ between two sizes."""
     random.seed(1)
     with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as storage, serving(root) as url:
         for number in range(pages):
