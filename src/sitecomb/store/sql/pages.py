@@ -81,6 +81,14 @@ class StoredPages:
         sql = f"SELECT {_ROW} FROM requests LEFT JOIN pages ON request = id WHERE id = ?"
         return _row(self._db.query(sql, number)[0])
 
+    def has_page(self, run: int, takes_errors: bool) -> bool:
+        """Whether a run has got a page, or has skipped one as fresh. With `takes_errors`, a 404 or a 500 counts too."""
+        is_good = "coalesce(status, 0) NOT BETWEEN 300 AND 399" if takes_errors else "status BETWEEN 200 AND 299"
+        sql = f"""SELECT id FROM requests INDEXED BY requests_in_order LEFT JOIN pages ON request = id
+                  WHERE {IN_RUN} AND (state = 'done' AND {is_good} OR reason = '{Reason.FRESH}') AND {_IS_PAGE}
+                  ORDER BY id LIMIT 1"""
+        return first(self._db, sql, run) is not None
+
     def failures(self, run: int, count: int, unmended: bool = False) -> list[Row]:
         """Up to `count` pages and calls that have failed, and then those that wait for a spider's next run.
 
