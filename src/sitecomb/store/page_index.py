@@ -164,7 +164,10 @@ class PageIndex:
         return BUILT_IN_KEYS.get(column) or f"key_{self.columns()[column]}"
 
     def _in_order(self, selection: Selection, ids: Sequence[int] | None, start: int, count: int) -> list[int]:
-        """Some of these pages in the selection's order. With no `ids`, they are all the pages of its kinds."""
+        """Some of these pages in the selection's order.
+
+        With no `ids`, they are the pages of its kinds, less those that the order's own index can rule out.
+        """
         key = self._key_of(selection.sort) if selection.sort else "id"
         way = "DESC" if selection.reverse else "ASC"
         order = f"{key} {way} NULLS LAST, kind {way}, id {way}" if selection.sort else f"id {way}"
@@ -179,6 +182,9 @@ class PageIndex:
             source = f"pages INDEXED BY by_kind WHERE {_of_kinds(selection)}"
         else:  # the + keeps SQLite from searching by kind
             source = f"pages INDEXED BY by_{key} WHERE +{_of_kinds(selection)}"
+            if (condition := selection.condition) and condition.column == selection.sort:
+                parameters["value"] = condition.value
+                source += f" AND {_TESTS[condition.test].format(key=key)}"
 
         rows = self._query(f"SELECT id FROM {source} ORDER BY {order} LIMIT :count OFFSET :start", parameters)
         return [number for (number,) in rows]
