@@ -7,7 +7,7 @@ import pytest
 from sitecomb import Crawler, diff_runs, explain_url, export_pages
 from tests.support.reports import canonical, listed, make_audit, make_sitemap, page
 from tests.support.running import crawl, crawl_summary, sitecomb
-from tests.support.server import Answer, robots
+from tests.support.server import Answer, redirect, robots
 
 NOINDEX = '<meta name="robots" content="noindex">'
 SHELL = '<title>App</title><div id="root">Loading…</div><script src="/app.js"></script>'
@@ -145,6 +145,40 @@ def test_equal_pages_stay_if_the_site_does_not_answer_200_for_a_missing_one(site
     site.update({"/": page("Home", *DEAD), "*": answer, **dict.fromkeys(DEAD, page("Coming soon"))})
     crawl_summary(site.url)
     assert len(in_folder(site)) == 4
+
+
+@pytest.mark.parametrize("echo", [str, lambda path: path.rpartition("/")[2]])
+@pytest.mark.parametrize(("title", "text"), [("{} not found", "We lack {}, sorry."), ("Oops: {}", "{} was not found.")])
+def test_a_soft_404_may_repeat_its_url_in_its_title(site, echo, title, text):
+    def missing(hit):
+        return not_found(hit) and page(title.format(echo(hit.path)), "/", text=text.format(echo(hit.path)))
+
+    site.update({"/": page("Home", "/dead/x", "/dead/y", "/z"), "*": missing})
+    crawl_summary(site.url)
+    assert in_folder(site) == ["/"]
+
+
+def test_pages_whose_titles_are_their_paths_are_no_soft_404s(site):
+    site.update({"/": page("Home", *DEAD), "*": lambda hit: not_found(hit) and page(hit.path, text="Open daily.")})
+    crawl_summary(site.url)
+    assert len(in_folder(site)) == 4
+
+
+def test_the_probe_follows_a_redirect_that_adds_a_slash(site):
+    def missing(hit):
+        return not_found(hit) and (not_found(hit) if hit.path.endswith("/") else redirect(f"{hit.path}/"))
+
+    site.update({"/": page("Home", *DEAD), "*": missing})
+    crawl_summary(site.url)
+    assert in_folder(site) == ["/"]
+
+
+@pytest.mark.parametrize(("title", "real"), [("Page not found", 1), ("Log in", 4)])
+def test_a_page_that_the_probe_is_sent_to_must_say_that_it_is_missing(site, title, real):
+    pages = dict.fromkeys([*DEAD, "/other"], page(title, text="Please try the menu."))
+    site.update({"/": page("Home", *DEAD), "*": lambda hit: not_found(hit) and redirect("/other"), **pages})
+    crawl_summary(site.url)
+    assert len(in_folder(site)) == real
 
 
 def test_the_start_page_is_never_a_soft_404(site):

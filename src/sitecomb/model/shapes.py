@@ -35,6 +35,11 @@ class ShapeTally(Struct):
         """Whether the shape has used up the crawl's patience."""
         return self.debt > 0.999
 
+    @property
+    def changes_nothing(self) -> bool:
+        """Whether the tally is of a parameter that has proved to change nothing."""
+        return self.is_parameter and self.is_spent
+
     def add(self, change: "ShapeTally") -> None:
         """Apply a change. A payment clears the debt and the samples that came before it."""
         if change.has_paid:

@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from sitecomb.formats.content import NO_CONTENT
-from sitecomb.formats.sameness import message_key
+from sitecomb.formats.sameness import message_key, message_title
 from sitecomb.model.response import PageRecord
 from sitecomb.model.urls import host_of, identity
 from sitecomb.reports.copies import Copies
@@ -111,8 +111,9 @@ class RealPages:
 
         def is_suspect(row: Row, record: PageRecord) -> bool:
             answer = answers.get(host_of(row.request.url))
-            is_start = identity(row.request.url) in view.start_pages
-            return answer is not None and answer.title == record.title and not is_start
+            if answer is None or identity(row.request.url) in view.start_pages:
+                return False
+            return answer.title == message_title(record.title, row.request.url)
 
         suspects = (row for row, record in view.html_pages() if is_suspect(row, record))
         with Parser(view.store) as parser:

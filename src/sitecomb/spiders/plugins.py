@@ -88,6 +88,7 @@ class StandardPlugins(PluginSet):
         has_credentials = self._has_credentials(session)
         before_request = BeforeRequest(engine, session, self._hooks) if self._hooks.before_request else None
         controls = ControlPages(engine, actions, before_request)
+        shapes = None if run.settings.exhaustive else Shapes(engine)
 
         yield session
         yield from self._outer(engine.store, run, actions)
@@ -100,6 +101,8 @@ class StandardPlugins(PluginSet):
             from sitecomb.plugins.rendering.renderer import Renderer
 
             yield Renderer(engine, self._browser, actions)
+        if shapes:
+            yield shapes.waves  # before the watches, which ask for control pages whenever the run seems to be over
         yield from health_plugins(engine, controls, session)
         if has_credentials:
             yield LoginWatch(engine, session, controls)
@@ -125,7 +128,7 @@ class StandardPlugins(PluginSet):
         yield from self._inner(engine.store, run, engine.frontier)
         if not job.render:
             yield ScriptOnlyDetector()
-        yield Exhaustive(engine) if run.settings.exhaustive else Shapes(engine)
+        yield shapes or Exhaustive(engine)
         yield ParallelParser(reads_resources=run.settings.checks_resources or bool(job.download))
         yield LargeBodies()
         yield ClockSteps(engine)
@@ -138,7 +141,7 @@ class StandardPlugins(PluginSet):
         if run.settings.checks:
             yield LinkChecks(engine)
         if not self._has_program and not job.folder:
-            yield NotFoundProbe(engine)
+            yield NotFoundProbe(engine, controls)
 
     def _outer(self, store: Store, run: Run, actions: ActionGuard) -> Iterator[Plugin]:
         """Yield the plug-ins that need no network, and come before those that do."""

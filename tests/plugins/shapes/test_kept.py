@@ -31,6 +31,19 @@ def test_pages_named_by_an_id_are_kept_when_the_first_are_noindex(form, hidden):
     assert_nothing_is_left(listing(ids(form), pages))
 
 
+@pytest.mark.parametrize("real", [range(380, 400), [0, 399]])
+def test_a_catalogue_is_kept_when_nearly_all_its_items_are_withdrawn(real):
+    urls = [f"/item?id={number}" for number in range(400)]
+    pages = [page("Item", prose(n)) if n in real else page("Gone", "Withdrawn.", head=NOINDEX) for n in range(400)]
+    assert_nothing_is_left(listing(urls, pages))
+
+
+@pytest.mark.parametrize("original", ["/", "/item"])
+def test_pages_with_text_of_their_own_are_kept_when_a_template_gives_all_one_canonical_link(original):
+    head = f'<link rel="canonical" href="{original}">'
+    assert_nothing_is_left(listing(ids(), [page("Item", prose(n), head=head) for n in range(MANY)]))
+
+
 @pytest.mark.parametrize("form", ["/?id={}", "/read?book=1&verse={}", "/item?id=2{:03}"])
 @pytest.mark.parametrize("text", ["Item {}", "In stock: {}", "Minutes of 1 May 1{:03}"])
 def test_short_pages_that_differ_by_a_number_are_kept(form, text):
@@ -148,6 +161,29 @@ def test_a_diary_with_a_page_for_each_day_is_kept():
     site = {"/": page("Home", prose("home"), [f"/log/{days[0]}"])}
     for day in days:
         site[f"/log/{day}"] = page(day, f"Rain: {day.toordinal() % 977} mm", [f"/log/{day + timedelta(1)}"])
+    assert_nothing_is_left(site)
+
+
+def test_an_archive_with_only_figures_for_each_day_is_kept():
+    urls = [f"/rates?date={date(2020, 1, 1) + timedelta(step)}" for step in range(60)]
+    site = {url: page("Rates", 1000 + step, urls[step : step + 2]) for step, url in enumerate(urls)}
+    assert_nothing_is_left({"/": page("Home", prose("home"), urls[:1]), **site})
+
+
+def test_a_gallery_whose_pictures_are_backgrounds_is_kept():
+    urls = ids("/photo?n={}")
+    picture = '<span style="background: url(/{}.jpg)"></span>'
+    site = {url: page("Holiday", picture.format(n), urls[n : n + 2]) for n, url in enumerate(urls)}
+    assert_nothing_is_left({"/": page("Home", prose("home"), urls[:1]), **site})
+
+
+def test_the_few_second_variants_are_found_when_each_first_variant_is_its_product():
+    products = [f"/product/{number}" for number in range(150)]
+    site = {"/": page("Home", prose("home"), products)}
+    for number, product in enumerate(products):
+        variants = [f"{product}?sku=A{number:04}{step}" for step in range(2 if number % 50 == 49 else 1)]
+        site |= dict.fromkeys([product, variants[0]], page("Product", prose(product), variants))
+        site |= {url: page("Product", prose(url), variants) for url in variants[1:]}
     assert_nothing_is_left(site)
 
 

@@ -191,3 +191,21 @@ def test_exhaustive_and_include_fetch_every_view(options):
 def test_a_run_that_is_resumed_as_exhaustive_fetches_what_it_had_skipped():
     crawl_canned(lambda target: wiki(target) + '<a href="/wiki/more?id=1">' * (target == "/"), max_pages=110)
     assert crawl_canned(wiki, resume=True, exhaustive=True).summary.skipped == {}
+
+
+def test_a_view_that_also_names_its_pages_namespace_is_one_shape():
+    names = [f"{space}:{name}" for space in WORDS[:10] for name in WORDS[10:15]]
+    site = {"/": page("Home", prose("home"), [f"/wiki?id={name}" for name in names])}
+    for name in names:
+        view = f"/wiki?id={name}&do=media&ns={name.partition(':')[0]}"
+        site |= {f"/wiki?id={name}": page(name, prose(name), [view]), view: page("Media", "None.", head=NOINDEX)}
+    assert len(crawl_canned(site).having("do=media")) < 25
+
+
+def test_a_chain_of_alike_pages_costs_no_control_page_for_each_wave():
+    def site(target):
+        path, query = split(target)
+        return page("List", "No results here.", [f"/?n={int(query.get('n', 0)) + 1}"]) if path == "/" else None
+
+    asked = crawl_canned(lambda target: page("Home", prose(0), ["/?n=1"]) if target == "/" else site(target)).asked
+    assert len(asked) - len(set(asked)) < 15

@@ -11,6 +11,7 @@ from sitecomb.formats.page import Page
 from sitecomb.formats.scripts import script_signs
 from sitecomb.model.response import DOCUMENT_TYPES, PageRecord
 from sitecomb.model.shapes import ShapeTally
+from sitecomb.model.urls import resolve
 from sitecomb.plugins.shapes import patience
 from sitecomb.plugins.shapes.fetched import FetchedPages
 from sitecomb.plugins.shapes.memory import Memory
@@ -62,6 +63,9 @@ class Judge:
         # Only noindex counts against a view that has no query.
         is_plain_view = trail.kind is Kind.VIEW and not visit.url.pairs
         miss = None if is_plain_view and not self._signals.is_noindex(record) else self._declared_miss(visit)
+        if miss and self._belies_canonical_link(visit):
+            self._pay(trail)
+            return True
         if miss:
             self._judge_declared(visit, miss)
             return False
@@ -87,6 +91,23 @@ class Judge:
             return None if (record.content_type or "").startswith(DOCUMENT_TYPES) else Miss.FILE
         is_copy = self._signals.is_declared_copy(visit.exchange.request.url, record)
         return Miss.DISOWNED if is_copy or self._signals.is_noindex(record) else None
+
+    def _belies_canonical_link(self, visit: _Visit) -> bool:
+        """Whether a named page has text that its source and its canonical page lack. Templates often err."""
+        record = visit.record
+        may_be_real = visit.trail.kind in (Kind.NAMED, Kind.CHAIN) and not visit.trail.is_nofollow
+        if not (may_be_real and record.canonical and record.status == 200) or self._signals.is_noindex(record):
+            return False
+        original = resolve(record.canonical)
+        page = visit.exchange.html_page()
+        if not (original and page):
+            return False
+
+        # Where the run lacks the original, the first page that names it stands in for it.
+        is_first_to_name_it = self._seen.is_first(("canonical", original), visit.url.url)
+        is_original_known = self._read_stored(original) is not None or not is_first_to_name_it
+        self._read_stored(visit.trail.source)
+        return self._reader.read(page).new_words >= _FEW_WORDS and is_original_known
 
     def _judge_declared(self, visit: _Visit, miss: Miss) -> None:
         """Pagination that is noindex costs nothing while it lists further pages, since the next may list a new one."""

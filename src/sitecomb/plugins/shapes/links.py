@@ -72,7 +72,10 @@ class LinkSorter:
         url = parts_of(request.url)
         if idle := self._parameters.idle_in(url):
             exchange.skip(Reason.MERGED, min(idle.values()))
-            exchange.outcome.new_requests = [self._without(request, idle)]
+            bare = self._without(request, idle)
+            if "?" in bare.request.url:  # it may still be of a shape that does not pay
+                bare.request.trail = request.trail
+            exchange.outcome.new_requests = [bare]
         elif not may_go_now(url, trail, self._tallies[trail.shape]):
             exchange.skip(_reason(trail), trail.shape)
             self._link_filter.forget(request)

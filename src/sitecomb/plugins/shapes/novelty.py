@@ -11,10 +11,12 @@ from sitecomb.formats.content import cut, own_content
 from sitecomb.formats.page import Page
 from sitecomb.plugins.shapes.dates import DATE_WORDS, undated
 from sitecomb.plugins.shapes.memory import Memory
-from sitecomb.plugins.shapes.patterns import Parts, parts_of, words_of
+from sitecomb.plugins.shapes.patterns import YEAR, Parts, parts_of, words_of
 
 _MOST_BLOCKS = 2_000
 _STATIC_OR_CAPTCHA = re.compile(r"\.(?!php|asp|cgi|jsp)\w{2,4}$|captcha", re.IGNORECASE)
+_STYLE_URL = re.compile(r"""url\(\s*["']?([^"')]+)""")
+_PART_OF_DATE = re.compile(rf"[0-5]?\d|{YEAR}")  # up to a year's weeks and an hour's minutes
 _NUMBERED_SPAN = re.compile(r"\b(?:day|week|wk|w|mon|tue|wed|thu|fri|sat|sun)\W{0,2}\d+")
 
 
@@ -84,6 +86,8 @@ def _text_of(page: Page) -> _Text:
     document = page.take_tree()
     cut(document.iter_elements("noscript"))  # it holds tracking pixels
     _, files = own_content(document)
+    for element in document.select('[style*="url("]'):
+        files += _STYLE_URL.findall(element.attr("style") or "")
     links = [link for link in document.iter_elements("a") if link.attr("href")]
     labels = [link.text for link in links[:_MOST_BLOCKS]]
     cut(links)
@@ -108,18 +112,20 @@ def _echoes(parts: Parts) -> set[str]:
 
 
 def _gist(block: str, echoes: Container[str], url: Parts) -> str:
-    """A block's words without the echoes. Where URLs multiply, a block of only dates and figures is empty."""
+    """A block's words without the echoes. Only dates are nothing in a calendar, nor are figures where URLs multiply."""
     if url.is_dated:
         block = _NUMBERED_SPAN.sub("", block)
     words = [word for word in words_of(block) if word not in echoes]
-    if (url.is_dated or url.is_compound) and all(map(_may_be_date, words)):
+    if url.is_compound and all(map(_is_date_or_figure, words)):
+        return ""
+    if url.is_dated and all(word in DATE_WORDS or _PART_OF_DATE.fullmatch(word) for word in words):
         return ""
     return " ".join(words)
 
 
 def _label(label: str, echoes: Container[str]) -> str:
-    return " ".join(word for word in words_of(label) if word not in echoes and not _may_be_date(word))
+    return " ".join(word for word in words_of(label) if word not in echoes and not _is_date_or_figure(word))
 
 
-def _may_be_date(word: str) -> bool:
+def _is_date_or_figure(word: str) -> bool:
     return word.isdigit() or word in DATE_WORDS

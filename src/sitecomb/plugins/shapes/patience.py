@@ -14,7 +14,7 @@ from msgspec import Struct
 from sitecomb.model.request import Request
 from sitecomb.model.shapes import ShapeTally
 from sitecomb.plugins.shapes.patterns import Parts, parts_of
-from sitecomb.plugins.shapes.trails import Kind, Trail
+from sitecomb.plugins.shapes.trails import Kind, Trail, decode_trail
 
 _USUAL = 120
 _VIEWS = 24  # each of another page. Halved if the pages say that they are no pages, and again for nofollow
@@ -30,6 +30,7 @@ _NUMBERED_STEPS = 1_000_000
 _SEVERAL = 3
 _DOUBT = 0.05  # from this debt on, a shape's links wait until the other pages are done
 _CLEAR_SIGN = 1 / 8  # a shape whose pages cost this much needs fewer samples
+_ONE_SAMPLE_IN = 8
 CARRIED_DEBT = 0.5  # the most that a shape starts the next run with, since the site may have changed
 LARGEST_WAVE = 5_000
 _LARGEST_WAVE_OF_FACETS = 30
@@ -92,8 +93,7 @@ def may_go_now(url: Parts, trail: Trail, tally: ShapeTally) -> bool:
     is_trusted = tally.debt < _DOUBT
     match trail.kind:
         case Kind.NAMED:
-            names_real_pages = tally.real > (tally.fetched // 10 if url.is_compound else 0)
-            return is_trusted or names_real_pages or url.is_dated or not url.pairs
+            return is_trusted or names_real_pages(url, trail, tally) or url.is_dated or not url.pairs
         case Kind.VIEW if not url.pairs:
             return is_trusted or tally.real > 0
         case Kind.CHAIN if not url.is_dated:
@@ -106,6 +106,11 @@ def may_go_now(url: Parts, trail: Trail, tally: ShapeTally) -> bool:
             return is_trusted and tally.has_paid
 
 
+def names_real_pages(url: Parts, trail: Trail, tally: ShapeTally) -> bool:
+    """Whether a link names a page, as `/item?id=7` does, and enough such pages were real to fetch them all."""
+    return trail.kind is Kind.NAMED and tally.real > (tally.fetched // 10 if url.is_compound else 0)
+
+
 def wave_size(tally: ShapeTally, trail: Trail) -> int:
     """How many waiting links to fetch next, for a shape that is not spent. The waves of a new shape double."""
     if tally.mostly_pays:
@@ -115,13 +120,20 @@ def wave_size(tally: ShapeTally, trail: Trail) -> int:
     return max(1, min(tally.fetched, pages_left, largest))
 
 
-def samples_in_all(tally: ShapeTally, trail: Trail, waiting: int) -> int:
-    """How many samples a spent shape gets. That is about one for each doubling of the links that wait."""
+def samples_in_all(url: Parts, trail: Trail, tally: ShapeTally, waiting: int) -> int:
+    """How many samples a spent shape gets. That is about one for each doubling of the links that wait.
+
+    A catalogue gets a fixed share, since most of its items may be withdrawn and the rest real.
+    """
     doublings = waiting.bit_length()
     if tally.cost >= _CLEAR_SIGN:
         return (doublings + 1) // 2
-    may_name_pages = tally.is_parameter or trail.kind is Kind.NAMED
-    return 3 * doublings if may_name_pages else doublings
+    if tally.is_parameter:
+        return 3 * doublings
+    if trail.kind is not Kind.NAMED:
+        return doublings
+    may_be_catalogue = not (trail.is_nofollow or trail.via or url.is_compound)
+    return max(3 * doublings, waiting // _ONE_SAMPLE_IN if may_be_catalogue else 0)
 
 
 def next_wave(waiting: list[Request], size: int) -> list[Request]:
@@ -138,6 +150,17 @@ def spread(waiting: list[Request], size: int) -> list[Request]:
         by_pattern[parts_of(link.url).pattern].append(link)
     in_turns = chain.from_iterable(zip_longest(*by_pattern.values()))
     return [link for link in in_turns if link][:size]
+
+
+def parameter_samples(waiting: list[Request], size: int) -> list[Request]:
+    """Choose links that test a parameter. Half are of pages that offer a choice, as one with two variants does."""
+    by_offer = defaultdict(list)
+    for link in waiting:
+        by_offer[decode_trail(link.trail or "").source, parts_of(link.url).path].append(link)
+    offers = sorted((links for links in by_offer.values() if len(links) > 1), key=lambda links: _scrambled(links[0]))
+    choices = [link for links in offers for link in links[:2]][: max(2, size // 2)]  # one of two may be the default
+    chosen = {link.url for link in choices}
+    return choices + spread([link for link in waiting if link.url not in chosen], max(0, size - len(choices)))
 
 
 def _names(link: Request) -> list[str]:

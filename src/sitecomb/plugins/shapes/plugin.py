@@ -42,7 +42,7 @@ class Shapes(Plugin):
         self._judge = Judge(self._tallies, self._signals, fetched)
         self._parameters = Parameters(self._tallies, fetched)
         self._sorter = LinkSorter(engine, self._tallies, self._parameters, fetched)
-        self._waves = Waves(engine, self._tallies)
+        self.waves = Waves(engine, self._tallies)  # a plug-in of its own, for its place in the order
 
         self._has_met_noindex = False
         self._plain_views: deque[Request] = deque(maxlen=_PLAIN_VIEWS_KEPT)  # those that came before any noindex
@@ -92,10 +92,6 @@ class Shapes(Plugin):
         """Take in what other workers have learnt."""
         if self._store.cluster:
             self._tallies.refresh()
-
-    async def on_idle(self) -> bool:
-        """Queue the next of the links that wait."""
-        return self._waves.queue_next()
 
     def _streak_after(self, exchange: Exchange, record: PageRecord, trail: Trail) -> int:
         """Judge a page. Returns how many pages in a row, up to this one, brought nothing new."""

@@ -149,6 +149,7 @@ def echoes_in(link: Parts, source: Parts) -> set[str]:
     echoes = {each for each in (*link.segments, *values) if any(_repeats(each, subject) for subject in subjects)}
     if _holds_url(link, source):
         echoes.update(value for value in values if "/" in value)
+    echoes.update({echo.rpartition(":")[0] for echo in echoes}.intersection(filter(None, values)))  # its namespace
 
     if link.path.startswith(source.path) and source.last_segment in echoes:
         echoes.update(filter(None, source.segments[1:]))  # folders such as a post's category vary with the subject

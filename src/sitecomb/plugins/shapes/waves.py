@@ -9,11 +9,12 @@ from sitecomb.engine.plugin import Plugin
 from sitecomb.model.request import NewRequest, Request
 from sitecomb.model.shapes import ShapeTally
 from sitecomb.plugins.shapes import patience
+from sitecomb.plugins.shapes.patterns import parts_of
 from sitecomb.plugins.shapes.tallies import Tallies
 from sitecomb.plugins.shapes.trails import ENDLESS_PATHS, decode_trail
 
 
-class Waves:
+class Waves(Plugin):
     """Chooses the next links of each waiting shape.
 
     The choice rests on what is stored once all else is done, and not on the order in which answers came.
@@ -26,7 +27,7 @@ class Waves:
         self._tallies = tallies
         self._payments: dict[str, int] = {}  # of each waiting shape, at its last wave
 
-    def queue_next(self) -> bool:
+    async def on_idle(self) -> bool:
         """Queue a wave of each shape that has patience or samples left. Returns whether there was any."""
         self._tallies.refresh()
         counts = self._shapes.skipped_counts(self._run)
@@ -35,12 +36,20 @@ class Waves:
             return self._queue_undecided(counts)
 
         self._payments = {shape: self._payments.get(shape, 0) for shape in counts}
+
+        # A parameter is sampled last, since the other waves add to the links that its samples are chosen from.
+        merged = {shape: count for shape, count in counts.items() if self._tallies[shape].changes_nothing}
+        others = {shape: count for shape, count in counts.items() if shape not in merged}
+        queued = self._queue_waves(others) or self._queue_waves(merged)
+        self._tallies.store()
+        return bool(queued or (counts and self._release(self._shapes.skipped_but_listed(self._run))))
+
+    def _queue_waves(self, counts: dict[str, int]) -> int:
         queued = 0
         for shape, count in counts.items():
             queued += self._queue_wave(shape, count)
             self._engine.heartbeat()
-        self._tallies.store()
-        return bool(queued or (counts and self._release(self._shapes.skipped_but_listed(self._run))))
+        return queued
 
     def _queue_wave(self, shape: str, count: int) -> int:
         tally = self._settled_tally(shape)
@@ -49,14 +58,18 @@ class Waves:
 
         [first] = self._shapes.skipped_links(self._run, shape, 1)
         trail = decode_trail(first.trail or "")
+        url = parts_of(first.url)
+        if patience.names_real_pages(url, trail, tally) and not tally.is_parameter:
+            return self._release(self._waiting(shape))
         if not tally.is_spent:
             return self._release(patience.next_wave(self._waiting(shape), patience.wave_size(tally, trail)))
 
-        due = patience.samples_in_all(tally, trail, count) - tally.samples
+        due = patience.samples_in_all(url, trail, tally, count) - tally.samples
         if due <= 0:
             return 0
         self._tallies.add(shape, ShapeTally(samples=due))
-        return self._release(patience.spread(self._waiting(shape), due), tally.is_parameter)
+        choose = patience.parameter_samples if tally.is_parameter else patience.spread
+        return self._release(choose(self._waiting(shape), due), tally.is_parameter)
 
     def _settled_tally(self, shape: str) -> ShapeTally:
         """A wave that paid leaves no debt, whichever of its pages happened to answer last."""

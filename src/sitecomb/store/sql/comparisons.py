@@ -24,17 +24,19 @@ class Comparisons:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def sharing_a_title(self, run: int, least: int, sample: int) -> Iterator[tuple[str, int]]:
-        """The host and id of the smallest pages of each title that `least` pages of a host share.
+    def smallest_pages(self, run: int, of_host: int, of_title: int, least: int) -> Iterator[tuple[str, int, str, str]]:
+        """The host, id, URL and title of the smallest pages of each host, and of each title that `least` pages share.
 
-        There are at most `sample` for each title. They come by host, and then by size.
+        They come by host, and then by size.
         """
-        sql = f"""SELECT host, id FROM (
-                      SELECT host, id, size, count(*) OVER alike AS sharers,
-                          row_number() OVER (alike ORDER BY size, id) AS place
+        sql = f"""SELECT host, id, url, coalesce(title, '') FROM (
+                      SELECT host, id, url, title, size, count(*) OVER alike AS sharers,
+                          row_number() OVER (alike ORDER BY size, id) AS place_in_title,
+                          row_number() OVER (PARTITION BY host ORDER BY size, id) AS place_in_host
                       FROM {_ANSWERED} AND content IS NOT NULL WINDOW alike AS (PARTITION BY host, title)
-                  ) AS ranked WHERE sharers >= ?2 AND place <= ?3 ORDER BY host, size, id"""
-        return self._db.stream(sql, run, least, sample)
+                  ) AS ranked WHERE place_in_host <= ?2 OR (place_in_title <= ?3 AND sharers >= ?4)
+                  ORDER BY host, size, id"""
+        return self._db.stream(sql, run, of_host, of_title, least)
 
     def unanswered_since(self, earlier: int, later: int) -> list[int]:
         """The ids of the pages that answered with success in one run, and not in another."""
