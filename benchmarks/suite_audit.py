@@ -1,6 +1,7 @@
 """An audit of the manuals' folders beside lychee, and of 100,000 and a million generated pages."""
 
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -53,7 +54,11 @@ def broken_in(folder, root):
     else:
         errors = json.loads((folder / "lychee.json").read_text())["error_map"]
         urls = [each["url"] for page in errors.values() for each in page]
-    return {unquote(url).removeprefix(BASE).removeprefix(f"file://{root}/").rstrip("/") for url in urls}
+
+    # lychee follows `../` out of the folder, where a browser stops at the site's root.
+    starts = [BASE, f"file://{root}/", f"file://{root.parent}/"]
+    start = re.compile("^(?:" + "|".join(map(re.escape, starts)) + ")")
+    return {start.sub("", unquote(url)).rstrip("/") for url in urls}
 
 
 def at_scale(digits):

@@ -59,3 +59,9 @@ def test_a_doubtful_list_is_refused(text, message):
 def test_paths_need_a_site():
     with pytest.raises(UsageError, match="name the site"):
         parse("/a,/b", site=None)
+
+
+def test_an_accent_that_is_stored_apart_is_kept_with_a_warning(caplog):
+    [move] = parse_redirect_map("old\nhttps://a.test/cafe\u0301\n".encode(), "map.csv")
+    assert move.old == "https://a.test/cafe\u0301"
+    assert "map.csv, row 2: an accent is stored apart" in caplog.text

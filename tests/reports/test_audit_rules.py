@@ -201,11 +201,13 @@ def test_the_sitemap_reads_directives_as_google_does(site, head, headers, is_lis
 def test_own_resources_are_checked_unasked_however_they_are_named(site, sites):
     other = sites("127.0.0.2")
     names = ["img", "set", "lazy", "inline", "block", "svg", "input", "preload", "share", "sheet", "imported"]
+    names += ["lazy-background", "lazy-style"]
     head = f"""<style>/* url(/comment.png) */ body {{ background: url("block.png") }}</style>
         <link rel=stylesheet href=/css/s.css><link rel=preload as=image imagesrcset='preload.png 2x'>
         <meta name=twitter:image content={site("/share.png")}><script src={other("/lib.js")}></script>"""
     body = """<img src=img.png srcset='set.png 2x' data-src=lazy.png><p style='background:url(/inline.png)'>
-        <svg><image href=svg.png /></svg><input type=image src=input.png><img src=/moved.png>"""
+        <svg><image href=svg.png /></svg><input type=image src=input.png><img src=/moved.png>
+        <p data-bg=lazy-background.png data-background=dark data-background-image="url('lazy-style.png')">"""
     site["/"] = page("Home", head=head, text=body)
     site["/css/s.css"] = Answer(
         "@import 't.css'; p { content: 'url(no)'; background: URL(../sheet.png) }", type="text/css"
@@ -218,6 +220,12 @@ def test_own_resources_are_checked_unasked_however_they_are_named(site, sites):
     assert [each.pages[0].url for each in audit.findings if "imported" in each.url] == [site("/css/t.css")]
     assert other.hits == []
     assert "not checked without --resources" in audit.unjudged[0]
+
+
+def test_a_link_in_an_svg_is_checked(site):
+    site["/"] = page("Home", text="<svg><a xlink:href=/gone><text>Box</text></a></svg>")
+    [finding] = make_audit(site.url, only="links").findings
+    assert (finding.url, finding.pages[0].url) == (site("/gone"), site.url)
 
 
 def test_the_audit_of_a_plain_crawl_says_that_resources_were_not_checked(site):

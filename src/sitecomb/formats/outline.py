@@ -93,6 +93,8 @@ def read_outline(document: turbohtml.Document, url: str, tags: tuple[str, ...], 
         tag = element.tag
         if tag == "a":
             href = element.attr("href")
+            if href is None:
+                href = element.attr("xlink:href")  # in an SVG
             if href is not None:
                 hrefs.append(href)
         elif tag == "script":
@@ -131,7 +133,8 @@ def href_of(element: turbohtml.Element) -> str | None:
         is_translation = "alternate" in rel and element.attr("hreflang")
         if "canonical" not in rel and not is_translation:
             return None
-    return element.attr("href")
+    href = element.attr("href")
+    return element.attr("xlink:href") if href is None else href
 
 
 def rel_of(element: turbohtml.Element) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import turbohtml
 from sitecomb.formats.outline import rel_of, shown
 
 _RELS = frozenset(
-    {"stylesheet", "preload", "modulepreload", "prefetch", "manifest"}
+    {"stylesheet", "preload", "modulepreload", "prefetch", "manifest", "image_src"}
     | {"icon", "mask-icon", "apple-touch-icon", "apple-touch-icon-precomposed", "apple-touch-startup-image"}
 )
 _PREVIEW_TAGS = frozenset(
@@ -23,7 +23,7 @@ _SVG_SOURCES = ("href", "xlink:href")
 _ADDRESS_ATTRIBUTES = {
     "img": _SOURCES,
     "source": _SOURCES,
-    "video": ("src", "data-src", "poster"),
+    "video": ("src", "data-src", "poster", "data-poster"),
     "audio": ("src", "data-src"),
     "script": ("src", *_SVG_SOURCES),
     "track": ("src",),
@@ -35,8 +35,12 @@ _ADDRESS_ATTRIBUTES = {
 }
 _SRCSET_ATTRIBUTES = ("srcset", "data-srcset", "data-lazy-srcset")
 _TAGS = (*_ADDRESS_ATTRIBUTES, "link", "meta", "input", "style", "iframe")
-_STYLED = "[style*='url(' i], [style*='image-set(' i], [background]"
+_LAZY_BACKGROUNDS = ("data-bg", "data-background", "data-background-image")  # which may also name a colour
+_STYLED = ", ".join(
+    ["[style*='url(' i], [style*='image-set(' i], [background]", *map("[{}]".format, _LAZY_BACKGROUNDS)]
+)
 
+_IMAGE_FILE = re.compile(r"[^\s,(){}]+\.(?:avif|gif|jpe?g|png|svg|webp)(?:\?\S*)?", re.IGNORECASE)
 _SRCSET_URL = re.compile(r"([^\s,]\S*+)(?:(?<=,)|[^,]*+)")  # which may hold commas
 _NAMES_NO_FILE = re.compile(r"\s*(?:#|$)|.*(?:\{\{|\$\{|\{\w+\}|<%)")  # empty, within the page, or for a script to fill
 
@@ -112,6 +116,8 @@ def _loaded_by_style(element: turbohtml.Element) -> Iterator[str | None]:
     yield from addresses_in_css(element.attr("style") or "")
     if element.tag in ("body", "table", "tr", "td", "th"):
         yield element.attr("background")
+    for value in filter(None, map(element.attr, _LAZY_BACKGROUNDS)):
+        yield from [value] if _IMAGE_FILE.fullmatch(value) else addresses_in_css(value)
 
 
 def _srcset_addresses(srcset: str | None) -> list[str]:

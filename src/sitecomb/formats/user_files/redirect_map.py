@@ -1,6 +1,8 @@
 """A migration's old URLs and the targets that they should lead to, as people and spreadsheets save them."""
 
+import logging
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -12,11 +14,16 @@ from sitecomb.model.addresses import looks_like_url, parse_address
 from sitecomb.model.errors import UsageError
 from sitecomb.model.urls import host_of, identity, origin_of
 
+log = logging.getLogger("sitecomb")
+
 _OLD_HEADING = re.compile(r"(?<![a-z])(?:old|from|source|original|legacy|before|alte?|ancien\w*|antigua)(?![a-z])")
 _NEW_HEADING = re.compile(r"(?<![a-z])(?:new|to|target|dest\w*|expected|final|after|neue?|nouve\w*|nueva)(?![a-z])")
 _GONE = ("404", "410", "gone")
 _ONE_COLUMN = "\x1f"  # a delimiter that no text has
 _ROWS_SAMPLED = 200
+_SPLIT_ACCENTS = (
+    "an accent is stored apart from its letter. It is requested so, and a server may take it for another URL."
+)
 
 
 class Move(Struct, frozen=True):
@@ -49,6 +56,8 @@ def parse_redirect_map(data: bytes, name: str, site: str | None = None) -> list[
     faults = []
     for row in body:
         target = "" if target_column is None else row.cell(target_column)
+        if not unicodedata.is_normalized("NFC", row.cell(old_column) + target):
+            log.warning("%s, row %d: %s", name, row.number, _SPLIT_ACCENTS)
         try:
             _add(moves, _move(row.cell(old_column), target, site))
         except UsageError as error:

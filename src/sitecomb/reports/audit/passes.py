@@ -1,5 +1,7 @@
 """Taking the checks through a run: one pass over its rows, and one over its pages."""
 
+from array import array
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -21,47 +23,53 @@ def run_checks(audit: AuditContext, chosen: Iterable[AuditCheck]) -> Overview:
     """Run the checks, which fill `audit.findings`. Returns the site in figures."""
     checks = {type(check).__name__: check for check in chosen}
 
-    overview = _pass_over_rows(audit, checks)
+    overview, judged = _pass_over_rows(audit, checks)
     for check in checks.values():
         check.after_rows()
 
-    _pass_over_pages(audit, checks)
+    _pass_over_pages(audit, checks, _pages(audit, judged))
     for check in checks.values():
         check.finish()
     return overview
 
 
-def _pass_over_rows(audit: AuditContext, checks: dict[str, AuditCheck]) -> Overview:
+def _pass_over_rows(audit: AuditContext, checks: dict[str, AuditCheck]) -> "tuple[Overview, array[int]]":
+    """Returns the site in figures, and the ids of the rows whose content is judged, in ascending order."""
     view = audit.view
     overview = Overview()
+    judged = array("q")
     depths = Depths(view.store, view.run)
     for row in view.store.pages.rows(view.run.id):
         objection = audit.eligibility.objection(row)
+        if audit.judges(objection):
+            judged.append(row.id)
         depth = depths.of(row.id)
         overview.see_row(row, depth)
         for check in checks.values():
             check.see_row(row, objection, depth)
     overview.finish()
-    return overview
+    return overview, judged
 
 
-def _pass_over_pages(audit: AuditContext, checks: dict[str, AuditCheck]) -> None:
-    for page, results in audit.parser.read(_readings(audit, checks)):
+def _pass_over_pages(audit: AuditContext, checks: dict[str, AuditCheck], pages: Iterator[AuditedPage]) -> None:
+    for page, results in audit.parser.read(_readings(audit, checks, pages)):
         if _LINKS in results:
             _show_links(checks, page, results.pop(_LINKS))
         for name, result in results.items():
             checks[name].see_page(page, result)
 
 
-def _pages(audit: AuditContext) -> Iterator[AuditedPage]:
+def _pages(audit: AuditContext, judged: "array[int]") -> Iterator[AuditedPage]:
     for row, record in audit.view.html_pages():
-        is_judged = audit.judges(audit.eligibility.objection(row))
+        index = bisect_left(judged, row.id)
+        is_judged = index < len(judged) and judged[index] == row.id
         yield AuditedPage(row, row.request.url, record, is_judged)
 
 
-def _readings(audit: AuditContext, checks: dict[str, AuditCheck]) -> Iterator[tuple[AuditedPage, Reading]]:
+def _readings(
+    audit: AuditContext, checks: dict[str, AuditCheck], pages: Iterator[AuditedPage]
+) -> Iterator[tuple[AuditedPage, Reading]]:
     """Each page, with the readers that the checks want to run on it."""
-    pages = _pages(audit)
     while batch := list(islice(pages, _BATCH)):
         traced_links = _traced_links(audit, batch)
         for page in batch:

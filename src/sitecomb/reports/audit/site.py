@@ -151,7 +151,9 @@ async def audit_site(
         findings = in_order(findings, choice.rules, weight_of)
 
         if audit.eligibility.real_pages.shares_noindex(basis.start):
-            audit.unjudged.append("noindex, since the whole site has it and so is kept out of search engines")
+            audit.unjudged.append(
+                "each page's noindex, since the whole site has it and so is kept out of search engines"
+            )
 
         files = unreached_files(store, chosen, plan.folder) if plan.folder and not chosen.settings.all_files else []
         if files:

@@ -14,7 +14,7 @@ function fold(text) {
 
 // The site's own addresses are shown without their origin.
 function wordsOf(typed) {
-  const words = fold(typed).split(/\s+/).filter(Boolean);
+  const words = typed.split(/\s+/).filter(Boolean).map(fold);
   return words.map((word) => (word.startsWith(`${HOME}/`) ? word.slice(HOME.length) : word));
 }
 
