@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _Search = Callable[[turbohtml.Node, str, "XmlTree | None"], T]
 
-_NOTHING = (None, [], [0], [""])  # an XPath's count or string is in a list too
+_NOTHING: tuple[object, ...] = (None, [], [0], [""])  # an XPath's count or string is in a list too
 _STEP_TO_ROW = re.compile(
     r""""[^"]*" | '[^']*' | \bt(?:body|head|foot) \s* [/>] \s* tr  # these are passed over
     | (?P<step> (?<!/)/ | >\s* ) (?= tr(?![\w-]) )
