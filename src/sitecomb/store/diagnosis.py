@@ -56,12 +56,9 @@ def failure_of(store: Store, run: Run) -> Diagnosis | None:
 
 def missing_pages(store: Store, run: Run) -> Diagnosis | None:
     """Why a run got no page, if it wanted one. A spider may well have nothing to fetch."""
-    wanted_a_page = not run.job.is_spider
-    for row in store.pages.rows(run.id, _ENDED):
-        if _is_a_page(row, run):
-            return None
-        if row.state is State.FAILED or row.reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS):
-            wanted_a_page = True
+    if store.pages.has_page(run.id, takes_errors=run.job.is_spider):  # a spider's handler may take any status
+        return None
+    wanted_a_page = not run.job.is_spider or any(map(_is_withheld, store.pages.rows(run.id, _ENDED)))
     return _why_no_page(store, run) if wanted_a_page else None
 
 
@@ -103,12 +100,8 @@ def _shortfall(store: Store, run: Run) -> Diagnosis | None:
     return _diagnosis(_TOO_FEW, shortfall) if shortfall else None
 
 
-def _is_a_page(row: Row, run: Run) -> bool:
-    """A spider's handler may take any status."""
-    if row.state is not State.DONE:
-        return row.reason is Reason.FRESH
-    status = row.page.status if row.page else 0
-    return not 300 <= status < 400 if run.job.is_spider else 200 <= status < 300
+def _is_withheld(row: Row) -> bool:
+    return row.state is State.FAILED or row.reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS)
 
 
 def _why_no_page(store: Store, run: Run) -> Diagnosis:
