@@ -125,7 +125,8 @@ def _font_size(characters: pypdfium2.PdfTextPage, index: int) -> float:
 
 
 def _accented(found: re.Match[str]) -> str:
-    accent, letter = found[0]
+    accent = found[0][:1]
+    letter = found[0][1:]
     return unicodedata.normalize("NFC", letter + _COMBINING[accent])
 
 

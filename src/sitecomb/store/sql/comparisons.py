@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from sitecomb.store.sql.columns import IN_RUN
 from sitecomb.store.sql.database import Database, column, first
 
+_LARGEST_MESSAGE = 4 * 2**20  # no "not found" page is larger, and a larger page is costly to parse
+
 # The pages of run ?1 that answered with success.
 _ANSWERED = f"""
     requests AS old INDEXED BY requests_in_order JOIN pages ON request = id
@@ -27,13 +29,14 @@ class Comparisons:
     def smallest_pages(self, run: int, of_host: int, of_title: int, least: int) -> Iterator[tuple[str, int, str, str]]:
         """The host, id, URL and title of the smallest pages of each host, and of each title that `least` pages share.
 
-        They come by host, and then by size.
+        They come by host, and then by size. A page of over `_LARGEST_MESSAGE` bytes is left out.
         """
         sql = f"""SELECT host, id, url, coalesce(title, '') FROM (
                       SELECT host, id, url, title, size, count(*) OVER alike AS sharers,
                           row_number() OVER (alike ORDER BY size, id) AS place_in_title,
                           row_number() OVER (PARTITION BY host ORDER BY size, id) AS place_in_host
-                      FROM {_ANSWERED} AND content IS NOT NULL WINDOW alike AS (PARTITION BY host, title)
+                      FROM {_ANSWERED} AND content IS NOT NULL AND size <= {_LARGEST_MESSAGE}
+                      WINDOW alike AS (PARTITION BY host, title)
                   ) AS ranked WHERE place_in_host <= ?2 OR (place_in_title <= ?3 AND sharers >= ?4)
                   ORDER BY host, size, id"""
         return self._db.stream(sql, run, of_host, of_title, least)
