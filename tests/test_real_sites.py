@@ -10,7 +10,7 @@ from sitecomb import Page
 from tests.support.running import read_lines, sitecomb
 
 
-@pytest.mark.parametrize("manual", MANUALS)
+@pytest.mark.parametrize("manual", ["PostgreSQL", "Python"])
 def test_the_crawl_finds_every_page_that_wget_finds(manual):
     package, root = MANUALS[manual]
     if not (find_nginx() and shutil.which("wget") and root.exists()):
@@ -21,6 +21,20 @@ def test_the_crawl_finds_every_page_that_wget_finds(manual):
     found = [record["url"] for record in read_lines("pages.jsonl") if record["status"] == 200]
     assert len(expected) > 500
     assert expected - set(found) == set()
+    assert len(found) == len(set(found))
+
+
+def test_the_crawl_finds_every_linked_file_of_the_jdk_manual():
+    """The folder is the reference here, since wget needs minutes for it on a busy machine."""
+    package, root = MANUALS["JDK"]
+    if not (find_nginx() and root.exists()):
+        pytest.skip(f"needs nginx and Debian's {package}")
+    with serving(root) as url:
+        assert sitecomb("crawl", url, "-o", "pages.jsonl").returncode == 0
+    files = {url + path.relative_to(root).as_posix() for path in root.rglob("*.html")}
+    found = [record["url"] for record in read_lines("pages.jsonl") if record["status"] == 200]
+    assert len(files) > 10_000
+    assert files - set(found) == {f"{url}overview-summary.html"}  # a redirect that nothing links to
     assert len(found) == len(set(found))
 
 
