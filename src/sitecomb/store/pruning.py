@@ -13,7 +13,7 @@ from sitecomb.store.projects import Storage, open_store
 from sitecomb.store.soundness import Soundness
 from sitecomb.store.store import Store
 
-_OWN_ENTRIES = ("files", "staged", "indexes", "folder-id", "lock", "schedule-lock", "text-*.sqlite3*", "store.sqlite3*")
+_OWN_ENTRIES = ("files", "staged", "indexes", "folder-id", "lock", "schedule-lock", "store.sqlite3*")
 
 
 class Pruned(Struct):
