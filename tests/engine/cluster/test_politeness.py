@@ -61,16 +61,18 @@ def test_a_hosts_concurrency_holds_for_all_workers_together(site, together):
 
 @pytest.mark.parametrize(
     ("options", "rules", "marks"),
-    [(["--delay", 0.15], "", ""), ([], "Crawl-delay: 0.15", ""), ([], "", "@schedule.request_interval(0.15)")],
+    [(["--delay", 0.3], "", ""), ([], "Crawl-delay: 0.3", ""), ([], "", "@schedule.request_interval(0.3)")],
     ids=["--delay", "Crawl-delay", "request_interval"],
 )
 def test_a_delay_holds_between_the_requests_of_different_workers(site, together, options, rules, marks):
-    tree(site, 20)
+    tree(site, 16)
     site["/robots.txt"] = robots(rules)
-    saved = together(*options, work=0.5, marks=marks)
-    assert len(saved) == 20
+    saved = together(*options, "--concurrency", 2, work=1, marks=marks)  # so that one worker soon has its hands full
+    hits = site.page_hits()
+    assert len(saved) == 16
     assert sharers(saved) > 1
-    assert shortest_interval(site.page_hits()) > 0.12
+    assert hits[-1].time - hits[0].time > 15 * 0.3 - 0.2
+    assert shortest_interval(hits) > 0.15  # on a busy machine, a request may arrive late and the next on time
 
 
 def test_one_workers_retry_after_stops_them_all(site, together):
