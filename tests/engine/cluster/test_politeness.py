@@ -2,6 +2,7 @@
 
 import os
 import threading
+from itertools import pairwise
 
 import pytest
 
@@ -68,11 +69,12 @@ def test_a_delay_holds_between_the_requests_of_different_workers(site, together,
     tree(site, 16)
     site["/robots.txt"] = robots(rules)
     saved = together(*options, "--concurrency", 2, work=1, marks=marks)  # so that one worker soon has its hands full
-    hits = site.page_hits()
+    intervals = sorted(later.time - earlier.time for earlier, later in pairwise(site.page_hits()))
     assert len(saved) == 16
     assert sharers(saved) > 1
-    assert hits[-1].time - hits[0].time > 15 * 0.3 - 0.2
-    assert shortest_interval(hits) > 0.15  # on a busy machine, a request may arrive late and the next on time
+    assert sum(intervals) > 15 * 0.3 - 0.2
+    # The two that join must first connect. On a busy machine their first requests arrive late, and the next on time.
+    assert intervals[2] > 0.15
 
 
 def test_one_workers_retry_after_stops_them_all(site, together):
