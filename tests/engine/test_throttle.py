@@ -1,12 +1,12 @@
 import time
 from email.utils import formatdate
-from itertools import pairwise
 
 import pytest
 
 from sitecomb.engine.throttle import Throttle
 from tests.support.running import crawl
 from tests.support.server import Answer, links, robots
+from tests.support.workers import intervals
 
 
 class Clock:
@@ -64,15 +64,11 @@ def test_requests_that_were_sent_together_halve_a_host_once():
     assert throttle.allowance("other") == 16
 
 
-def intervals(site):
-    return [later.time - earlier.time for earlier, later in pairwise(site.hits)]
-
-
 @pytest.mark.parametrize(("delay", "least"), [(0, 0.2), (0.5, 0.5)])
 def test_the_larger_of_crawl_delay_and_the_users_delay_holds_for_the_whole_host(site, delay, least):
     site.update({"/robots.txt": robots("Crawl-delay: 0.2"), "/": links("/1", "/2", "/3", "/4"), "*": "<p>"})
     assert len(crawl(site.url, concurrency=8, delay=delay, discover_sitemaps=False).ok) == 5
-    assert min(intervals(site)) >= least * 0.9  # a busy test server reads its clock late
+    assert min(intervals(site.hits)) >= least * 0.9  # a busy test server reads its clock late
 
 
 def test_pages_that_robots_txt_forbids_cost_no_delay(site):

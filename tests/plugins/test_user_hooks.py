@@ -11,7 +11,7 @@ from sitecomb import Crawler, Options, RequestError, UsageError, project_status,
 from tests.support.running import sitecomb
 from tests.support.server import Answer, links, redirect, robots, urlset
 from tests.support.spiders import items, paths, saving, spider, write_spider
-from tests.support.workers import shortest_interval
+from tests.support.workers import intervals
 
 
 def following(**options):
@@ -87,7 +87,7 @@ def test_robots_txt_and_the_delay_hold_after_a_slow_hook(site):
     crawler.run_sync(site.url)
     assert sorted(site.pages()) == ["/", "/a", "/b"]
     assert site("/private") not in asked
-    assert shortest_interval(site.hits) >= 0.19
+    assert min(intervals(site.hits)) >= 0.19
 
 
 @pytest.mark.parametrize(

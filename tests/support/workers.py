@@ -73,6 +73,6 @@ def tree(site, count, delay=0.0):
     return sorted(f"/{n or ''}" for n in range(count))
 
 
-def shortest_interval(hits):
-    """The fewest seconds between two successive requests."""
-    return min(later.time - earlier.time for earlier, later in pairwise(hits))
+def intervals(hits):
+    """The seconds between each request and the next."""
+    return [later.time - earlier.time for earlier, later in pairwise(hits)]

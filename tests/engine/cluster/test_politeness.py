@@ -2,14 +2,13 @@
 
 import os
 import threading
-from itertools import pairwise
 
 import pytest
 
 from tests.support.running import read_lines, sitecomb, wait_until
 from tests.support.server import Answer, held, links, redirect, robots
 from tests.support.spiders import items, write_spider
-from tests.support.workers import shortest_interval, standing, tree, wait_for_workers
+from tests.support.workers import intervals, standing, tree, wait_for_workers
 
 pytestmark = pytest.mark.usefixtures("database")
 
@@ -69,12 +68,12 @@ def test_a_delay_holds_between_the_requests_of_different_workers(site, together,
     tree(site, 16)
     site["/robots.txt"] = robots(rules)
     saved = together(*options, "--concurrency", 2, work=1, marks=marks)  # so that one worker soon has its hands full
-    intervals = sorted(later.time - earlier.time for earlier, later in pairwise(site.page_hits()))
+    waits = sorted(intervals(site.page_hits()))
     assert len(saved) == 16
     assert sharers(saved) > 1
-    assert sum(intervals) > 15 * 0.3 - 0.2
+    assert sum(waits) > 15 * 0.3 - 0.2
     # The two that join must first connect. On a busy machine their first requests arrive late, and the next on time.
-    assert intervals[2] > 0.15
+    assert waits[2] > 0.15
 
 
 def test_one_workers_retry_after_stops_them_all(site, together):
@@ -139,7 +138,7 @@ def test_due_times_go_by_the_databases_clock(site, processes, tmp_path):
     wait_until(lambda: (status := standing()) and status.run and status.run.pages_tried)
     leader.kill()
     processes.succeed(processes.start("worker", "busy.py", env={**os.environ, "PYTHONPATH": str(tmp_path)}))
-    assert 5.9 < shortest_interval(site.page_hits()) < 60
+    assert 5.9 < min(intervals(site.page_hits())) < 60
 
 
 def test_two_schedulers_make_one_run_for_each_tick(site, forked):
